@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint models
+
+run: .venv/installed
+	$(BIN)/clinrisk serve
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Retrains the shipped models from the public data in the folder $CLINRISK_DATA.
+models: .venv/installed
+	$(BIN)/python scripts/build_models.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --editable '.[dev]'
+	touch .venv/installed $@

@@ -1,0 +1,35 @@
+"""What a model file says about its own making. It holds aggregates only."""
+
+from clinrisk.record import Record
+
+SMALLEST_GROUP = 10
+
+
+class Estimate(Record):
+    """A statistic with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Evaluation(Record):
+    """Results on rows that took no part in fitting, tuning or calibration."""
+
+    n: int
+    events: int | None = None
+    metrics: dict[str, Estimate]
+    notes: tuple[str, ...] = ()
+
+
+class Card(Record):
+    trained_on: str
+    rows: int
+    outcome_mean: float
+    data_checksum: str
+    device: str
+    versions: dict[str, str]
+    rows_left_out: dict[str, int]
+    warnings: tuple[str, ...]
+    method: str
+    evaluation: Evaluation

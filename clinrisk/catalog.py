@@ -1,0 +1,55 @@
+"""The models that can be used by name."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from clinrisk.bundle import SUFFIX, Bundle
+from clinrisk.errors import ClinriskError, listing
+from clinrisk.files import ASSETS, StrPath
+
+SHIPPED_FOLDER = ASSETS / "models"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    path: Path
+
+    @property
+    def bundle(self) -> Bundle:
+        return _read(self.path)
+
+    def describe(self) -> dict[str, Any]:
+        bundle = self.bundle
+        return {
+            "name": self.name,
+            "title": bundle.schema.title or self.name,
+            "summary": bundle.schema.summary,
+            "kind": bundle.settings.model,
+            "questions": len(bundle.schema.asked),
+            "rows": bundle.card.rows,
+            "trained_on": bundle.card.trained_on,
+        }
+
+
+_read = lru_cache(maxsize=64)(Bundle.read)
+
+
+def entries() -> list[Entry]:
+    paths = sorted(SHIPPED_FOLDER.glob(f"*{SUFFIX}"), key=lambda path: path.stem)
+    return [Entry(path.stem, path) for path in paths]
+
+
+def locate(model: StrPath) -> Path:
+    """The file that a path or a model's name stands for. A file of that name comes first."""
+    if Path(model).is_file():
+        return Path(model)
+    named = {entry.name: entry.path for entry in entries()}
+    if str(model) not in named:
+        raise ClinriskError(
+            f"There is no model file or model named '{model}'. "
+            f"Give a {SUFFIX} file's path or one of {listing(named, 20)}."
+        )
+    return named[str(model)]

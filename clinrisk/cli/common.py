@@ -1,0 +1,53 @@
+"""What the commands share: results go to standard output, all else to standard error."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+MODEL_HELP = "a model file, or a name from `clinrisk models`"
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}")
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a table with a row for each patient")
+
+
+def read_data(arguments: argparse.Namespace) -> pd.DataFrame:
+    from clinrisk.data.read import read_table
+
+    return read_table(arguments.data)
+
+
+def print_report(report: dict[str, Any]) -> None:
+    from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS
+
+    events = f", {report['events']:,} with the event" if "events" in report else ""
+    print(f"{report['n']:,} rows{events}")
+    for name, title in (RISK_METRICS | SCORE_METRICS).items():
+        if report.get(name) is not None:
+            low, high = report["intervals"][name]
+            print(f"{title:<34}{report[name]:>8.4f}   95% interval {low:.4f} to {high:.4f}")
+    for note in report["notes"]:
+        print(note)

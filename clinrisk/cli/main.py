@@ -1,0 +1,41 @@
+"""The `clinrisk` command. Each command imports what it needs only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from clinrisk.cli import models, score, serve, train
+from clinrisk.errors import ClinriskError
+
+COMMAND_MODULES = (serve, models, train, score)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="clinrisk",
+        description="Calibrated clinical risk from a questionnaire. Alone, it starts the app.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in COMMAND_MODULES:
+        module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if not arguments or arguments[0].startswith(("--port", "--host")):
+        arguments.insert(0, "serve")
+    parsed = build_parser().parse_args(arguments)
+    try:
+        parsed.run(parsed)
+        sys.stdout.flush()
+    except ClinriskError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,31 @@
+"""`clinrisk models`."""
+
+import argparse
+
+from clinrisk.cli.common import Commands, add_json, print_json, warn
+from clinrisk.errors import ClinriskError
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("models", help="list the models that can be used by name")
+    add_json(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.catalog import entries
+
+    models = []
+    for entry in entries():
+        try:
+            models.append(entry.describe())
+        except ClinriskError as error:
+            warn(str(error))
+    if arguments.json:
+        print_json(models)
+        return
+    width = max((len(model["name"]) for model in models), default=0)
+    for model in models:
+        print(
+            f"{model['name']:<{width}}  {model['kind']:<11}  {model['summary'] or model['title']}"
+        )

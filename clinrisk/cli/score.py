@@ -1,0 +1,57 @@
+"""`clinrisk predict` and `clinrisk evaluate`."""
+
+import argparse
+import sys
+
+from clinrisk.cli.common import (
+    MODEL_HELP,
+    Commands,
+    add_data,
+    add_json,
+    print_json,
+    print_report,
+    read_data,
+    warn,
+)
+from clinrisk.files import atomic_output, check_writable
+
+
+def register(commands: Commands) -> None:
+    predict = commands.add_parser("predict", help="write a CSV with each row's risk")
+    evaluate = commands.add_parser("evaluate", help="measure a model on rows with known outcomes")
+    for parser in (predict, evaluate):
+        parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+        add_data(parser)
+    predict.add_argument("--out", metavar="FILE", help="default: standard output")
+    predict.add_argument(
+        "--baseline-risk",
+        type=float,
+        metavar="R",
+        help="for a case-control model: the risk, 0 to 1, before any answer is known",
+    )
+    predict.set_defaults(run=run_predict)
+    add_json(evaluate)
+    evaluate.set_defaults(run=run_evaluate)
+
+
+def run_predict(arguments: argparse.Namespace) -> None:
+    from clinrisk.api import load
+    from clinrisk.data.write import write_csv
+
+    if arguments.out:
+        check_writable(arguments.out)
+    predictor = load(arguments.model)
+    table = read_data(arguments)
+    results = predictor.predict(table, baseline_risk=arguments.baseline_risk, notify=warn)
+    if arguments.out:
+        with atomic_output(arguments.out) as file:
+            write_csv(results, file)
+    else:
+        write_csv(results, sys.stdout.buffer)
+
+
+def run_evaluate(arguments: argparse.Namespace) -> None:
+    from clinrisk.api import load
+
+    report = load(arguments.model).evaluate(read_data(arguments), notify=warn)
+    (print_json if arguments.json else print_report)(report)

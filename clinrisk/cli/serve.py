@@ -1,0 +1,48 @@
+"""`clinrisk serve`."""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+
+from clinrisk.cli.common import Commands
+from clinrisk.errors import ClinriskError
+from clinrisk.files import APP_FOLDER
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("serve", help="start the app")
+    parser.add_argument("--port", type=int, default=8501, metavar="N", help="default: 8501")
+    parser.add_argument("--host", default="127.0.0.1", metavar="H", help="default: 127.0.0.1")
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a further name by which browsers reach the app; repeatable",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    host, port = arguments.host, arguments.port
+    if not 0 < port < 65536:
+        raise ClinriskError(f"A port lies between 1 and 65535, got {port}. Choose another --port.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise ClinriskError(
+            f"Can't listen on {host}, port {port}: {error}. Choose another --port or --host."
+        ) from error
+    names = ["localhost", "127.0.0.1", "[::1]", host, socket.gethostname(), *arguments.allow_host]
+    command = [
+        *(sys.executable, "-m", "streamlit", "run", str(APP_FOLDER / "app.py")),
+        *(f"--server.address={host}", f"--server.port={port}"),
+        *(f"--server.allowedHosts={name}" for name in names),
+    ]
+    if os.name == "posix":
+        # Becoming the server lets a service manager's signals reach it.
+        os.execv(sys.executable, command)
+    subprocess.run(command, check=False)

@@ -1,0 +1,94 @@
+"""`clinrisk train`."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from typing import TYPE_CHECKING, Any
+
+from clinrisk.cli.common import Commands, add_data, print_report, read_data, say, warn
+from clinrisk.files import check_writable
+
+if TYPE_CHECKING:
+    from clinrisk.training.progress import Progress
+
+SECONDS_BETWEEN_REPORTS = 2.0
+SETTING_FLAGS: dict[str, tuple[type, str]] = {
+    "model": (str, "attentive (default), nonnegative or logistic"),
+    "preset": (str, "paper: the thesis's architecture and settings"),
+    "seed": (int, "the same seed, data and machine give the same model (default: 0)"),
+    "members": (int, "networks to average"),
+    "width": (int, "size of a token, or of the first hidden layer"),
+    "layers": (int, "encoder layers"),
+    "heads": (int, "attention heads"),
+    "loss": (str, "focal (default), cross-entropy or weighted"),
+    "alpha": (float, "the events' weight in focal loss, between 0 and 1"),
+    "gamma": (float, "how strongly focal loss favours hard rows"),
+    "positive_weight": (float, "the events' weight in weighted loss (default: balanced)"),
+    "positive_share": (float, "sample each batch with this share of events"),
+    "hidden_share": (float, "share of rows in which answers are hidden at random"),
+    "hidden_skew": (float, "above 1, more of those rows are left nearly empty"),
+    "optimizer": (str, "adamw (default), adam or rmsprop"),
+    "learning_rate": (float, "the peak learning rate"),
+    "weight_decay": (float, "the optimizer's weight decay"),
+    "batch_size": (int, "rows in a batch"),
+    "epochs": (int, "the most passes over the rows"),
+}
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("train", help="train, calibrate and measure a model")
+    add_data(parser)
+    parser.add_argument("--out", required=True, metavar="FILE", help="the model file to write")
+    parser.add_argument("--target", metavar="COL", help="the outcome column")
+    parser.add_argument("--schema", metavar="FILE", help="a schema file, in place of a guess")
+    parser.add_argument("--positive", metavar="VALUE", help="the outcome's value for the event")
+    parser.add_argument("--drop", action="append", default=[], metavar="COL", help="leave out")
+    parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
+    group = parser.add_argument_group("settings (the defaults follow the table's size)")
+    for name, (kind, text) in SETTING_FLAGS.items():
+        metavar = {str: "NAME", int: "N", float: "X"}[kind]
+        group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    parser.set_defaults(run=run)
+
+
+def chosen_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {n: value for n in SETTING_FLAGS if (value := getattr(arguments, n)) is not None}
+
+
+class ProgressPrinter:
+    def __init__(self) -> None:
+        self.printed_at = time.monotonic()
+
+    def __call__(self, progress: Progress) -> None:
+        if time.monotonic() - self.printed_at < SECONDS_BETWEEN_REPORTS:
+            return
+        self.printed_at = time.monotonic()
+        line = f"{progress.done:4.0%}  {progress.stage}"
+        if progress.epoch:
+            line += f", epoch {progress.epoch:.1f}"
+        if progress.held_out_loss is not None:
+            line += f": loss {progress.training_loss:.4f}, held out {progress.held_out_loss:.4f}"
+        say(line)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.api import train
+    from clinrisk.predictor import flat_report
+
+    check_writable(arguments.out)
+    predictor = train(
+        read_data(arguments),
+        arguments.target,
+        schema=arguments.schema,
+        positive=arguments.positive,
+        drop=arguments.drop,
+        device=arguments.device,
+        notify=warn,
+        progress=ProgressPrinter(),
+        **chosen_settings(arguments),
+    )
+    predictor.save(arguments.out)
+    print(f"Saved {arguments.out}, trained on: {predictor.card.device}.")
+    print(predictor.card.method)
+    print_report(flat_report(predictor.card.evaluation))

@@ -1,0 +1,1 @@
+"""From a table to the answers that a model reads."""

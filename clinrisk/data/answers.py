@@ -1,0 +1,275 @@
+"""Reads a table into an answer matrix, and says what could not be used."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from clinrisk import cells
+from clinrisk.data.columns import Columns, Distinct
+from clinrisk.data.layout import Array, Item, Layout
+from clinrisk.errors import ClinriskError, counted, listing, nearest, shorten
+from clinrisk.schema import Checkboxes, Choice, Number, question_columns
+
+UNREADABLE = -1.0
+NOTHING_TICKED = frozenset({"none", "none of these", "none of the above"})
+# Beyond this a value is a code or an error in any unit, and float32 sums would overflow.
+LARGEST_NUMBER = 1e18
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Cells of one question that were treated as unknown, with the reason for each."""
+
+    question: str
+    rows: Array
+    reasons: Array
+
+
+@dataclass
+class Answers:
+    values: Array
+    problems: list[Problem] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)
+
+    def flags(self) -> Array:
+        """For each row, the text of its problems."""
+        flags = np.full(len(self.values), "", dtype=object)
+        for problem in self.problems:
+            before = flags[problem.rows]
+            joined = np.where(before == "", before, before + "; ")
+            flags[problem.rows] = joined + f"{problem.question}: " + problem.reasons
+        return flags
+
+    def warnings(self) -> list[str]:
+        lines = []
+        if self.absent:
+            lines.append(
+                f"The table has no column for {listing(self.absent, 50)}: "
+                "treated as unknown in every row."
+            )
+        for problem in self.problems:
+            examples = zip(problem.rows[:3], problem.reasons, strict=False)
+            lines.append(
+                f"{problem.question}: {counted(len(problem.rows), 'cell')} treated as unknown ("
+                + "; ".join(f"row {row + 1}: {reason}" for row, reason in examples)
+                + ")."
+            )
+        return lines
+
+
+def read_answers(layout: Layout, table: pd.DataFrame) -> Answers:
+    columns = Columns(table)
+    expected = [name for question in layout.schema.asked for name in question_columns(question)]
+    if not any(name in columns for name in expected):
+        raise ClinriskError(
+            f"The table shares no column with the model, which reads {listing(expected)}. "
+            f"The table has {listing(table.columns)}. Rename its columns or choose another model."
+        )
+    reader = _Reader(layout, columns, Answers(layout.blank(len(table))))
+    for question in layout.schema.asked:
+        items = layout.by_question[question.name]
+        if isinstance(question, Checkboxes):
+            reader.read_checkboxes(question, items)
+        elif question.source not in columns:
+            reader.answers.absent.append(question.source)
+        elif isinstance(question, Number):
+            reader.read_number(question, items[0])
+        else:
+            reader.read_choice(question, items[0])
+    reader.derive()
+    return reader.answers
+
+
+def write_answers(layout: Layout, values: Array) -> pd.DataFrame:
+    """The table that `read_answers` reads as these answers, in the file's columns and codes."""
+    table = {}
+    for item in layout.asked:
+        column, question = values[:, item.index], item.question
+        if isinstance(question, Number):
+            # Through text, so that a float32 1.7 is written as 1.7.
+            table[item.column] = column.astype(str).astype(np.float64) / question.scale
+            continue
+        if isinstance(question, Choice):
+            codes = [level.file_codes[0] for level in question.levels]
+        else:
+            codes = [(*question.unticked, "0")[0], (*question.ticked, "1")[0]]
+        positions = np.nan_to_num(column, nan=-1).astype(int)
+        table[item.column] = pd.array(np.array([*codes, None])[positions], dtype="str")
+    return pd.DataFrame(table)
+
+
+def plausible_range(question: Number) -> str:
+    unit = f" {question.unit}" if question.unit else ""
+    if question.min is not None and question.max is not None:
+        return f"{question.min:g} to {question.max:g}{unit}"
+    if question.min is not None:
+        return f"at least {question.min:g}{unit}"
+    return f"at most {LARGEST_NUMBER if question.max is None else question.max:g}{unit}"
+
+
+def parse_numbers(column: pd.Series, missing: tuple[str, ...]) -> tuple[Array, Array]:
+    """A column's numbers (NaN where missing or unreadable), and which cells were unreadable."""
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        unreadable = np.isinf(values)
+        codes = [code for code in map(cells.number, missing) if code is not None]
+        values[unreadable | np.isin(values, codes)] = np.nan
+        return values, unreadable
+    blank = cells.BLANK | set(map(cells.key, missing))
+
+    def meaning(key: str) -> float:
+        value = np.nan if key in blank else cells.number(key)
+        return np.inf if value is None else value
+
+    values = Distinct.of(column).spread(meaning)
+    unreadable = np.isinf(values)
+    values[unreadable] = np.nan
+    return values, unreadable
+
+
+def with_synonyms(meanings: dict[str, float], present: list[str]) -> dict[str, float]:
+    """Let Y, TRUE and so on stand for a declared Yes, and likewise for No."""
+    # 1 means yes only beside 0: where 2 appears, files differ on which is which.
+    binary = {key for key in present if cells.number(key) is not None} <= {"0", "1"}
+    binary &= not any(cells.number(key) is not None for key in meanings)
+    widened = dict(meanings)
+    for words, digit in ((cells.YES, "1"), (cells.NO, "0")):
+        declared = {meanings[word] for word in words if word in meanings}
+        if len(declared) == 1:
+            widened = dict.fromkeys(words | {digit} if binary else words, declared.pop()) | widened
+    return widened
+
+
+def split_cell(cell: str, separators: str) -> Iterator[str]:
+    """The parts of a delimited cell. A separator inside brackets is part of an option's name."""
+    part = rf"(?:\([^()]*\)|[^{re.escape(separators)}])+"
+    return (text for match in re.findall(part, cell) if (text := cells.tidy(match)))
+
+
+@dataclass
+class _Reader:
+    layout: Layout
+    columns: Columns
+    answers: Answers
+
+    def report(self, name: str, rows: Array, reasons: list[str] | Array) -> None:
+        if len(rows):
+            self.answers.problems.append(Problem(name, rows, np.array(reasons, dtype=object)))
+
+    def read_number(self, question: Number, item: Item) -> None:
+        column = self.columns.get(question.source)
+        raw, unreadable = parse_numbers(column, question.missing)
+        with np.errstate(over="ignore"):
+            values = raw * question.scale
+        if question.recode:
+            recode = {cells.key(code): value for code, value in question.recode.items()}
+            recoded = Distinct.of(column).spread(lambda key: recode.get(key, np.nan))
+            values = np.where(np.isnan(recoded), values, recoded)
+            unreadable &= np.isnan(recoded)
+        rows = np.flatnonzero(unreadable)
+        reasons = [f"{listing([cell])} is not a number" for cell in column.iloc[rows]]
+        self.report(question.name, rows, reasons)
+        values[self._implausible(question, values)] = np.nan
+        self.answers.values[:, item.index] = values
+
+    def _implausible(self, question: Number, values: Array) -> Array:
+        low = -LARGEST_NUMBER if question.min is None else question.min
+        high = LARGEST_NUMBER if question.max is None else question.max
+        # The slack keeps a value on the limit inside it after a change of unit or precision.
+        rows = np.flatnonzero((values < low - abs(low) * 1e-6) | (values > high + abs(high) * 1e-6))
+        expected = plausible_range(question)
+        reasons = [f"{value:.6g} is implausible, expected {expected}" for value in values[rows]]
+        self.report(question.name, rows, reasons)
+        return rows
+
+    def derive(self) -> None:
+        values = self.answers.values
+        self.layout.derive(values)
+        for index, inputs in self.layout.derived.items():
+            question = self.layout.items[index].question
+            assert isinstance(question, Number)
+            # One of the inputs is wrong, and nothing says which.
+            rows = self._implausible(question, values[:, index])
+            values[rows[:, None], [index, *inputs]] = np.nan
+            values[~np.isfinite(values[:, index]), index] = np.nan
+
+    def read_choice(self, question: Choice, item: Item) -> None:
+        levels = list(enumerate(question.levels))
+        meanings = {cells.key(level.label): float(index) for index, level in levels}
+        meanings |= {cells.key(code): index for index, level in levels for code in level.file_codes}
+        known = [code for level in question.levels for code in level.file_codes]
+        self._read_coded(item, question.name, meanings, known)
+
+    def _read_coded(
+        self, item: Item, name: str, meanings: dict[str, float], known: list[str]
+    ) -> None:
+        column = Distinct.of(self.columns.get(item.column))
+        missing = set(map(cells.key, item.question.missing))
+        meanings = with_synonyms(meanings, [key for key in column.keys if key not in missing])
+        meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | dict.fromkeys(missing, np.nan)
+        values = column.spread(lambda key: meanings.get(key, UNREADABLE))
+        rows = np.flatnonzero(values == UNREADABLE)
+        codes, positions = np.unique(column.row_codes[rows], return_inverse=True)
+        # Spelling suggestions are slow, and past a few dozen the column is simply the wrong one.
+        reasons = [
+            _not_a_level(column.values[code], known, suggest=rank < 50)
+            for rank, code in enumerate(codes)
+        ]
+        self.report(name, rows, np.array(reasons, dtype=object)[positions])
+        values[rows] = np.nan
+        self.answers.values[:, item.index] = values
+
+    def read_checkboxes(self, question: Checkboxes, items: list[Item]) -> None:
+        if question.separators and question.source in self.columns:
+            self._read_delimited(question, items)
+        elif question.separators and not any(item.column in self.columns for item in items):
+            self.answers.absent.append(question.source)
+        else:
+            ticked, unticked = question.ticked or ("1",), question.unticked or ("0",)
+            meanings = {"yes": 1.0, "no": 0.0} | dict.fromkeys(map(cells.key, ticked), 1.0)
+            meanings |= dict.fromkeys(map(cells.key, unticked), 0.0)
+            for item in items:
+                if item.column in self.columns:
+                    self._read_coded(item, item.column, meanings, [*ticked, *unticked, "Yes", "No"])
+                else:
+                    self.answers.absent.append(item.column)
+        if question.none_is_unknown:
+            group = self.answers.values[:, items[0].index : items[-1].index + 1]
+            group[~(group == 1).any(axis=1)] = np.nan
+
+    def _read_delimited(self, question: Checkboxes, items: list[Item]) -> None:
+        column = Distinct.of(self.columns.get(question.source))
+        positions = {
+            cells.key(code): position
+            for position, option in enumerate(question.options)
+            for code in (option.name, *option.codes)
+        }
+        names = [option.name for option in question.options]
+        blank = cells.BLANK | set(map(cells.key, question.missing))
+        nothing = NOTHING_TICKED | set(map(cells.key, question.unticked))
+        ticks = np.zeros((len(column.values), len(items)), dtype=np.float32)
+        reasons = np.full(len(column.values), "", dtype=object)
+        for code, (cell, key) in enumerate(zip(column.values, column.keys, strict=True)):
+            if key in blank:
+                ticks[code] = np.nan
+                continue
+            for part in [cell] if key in positions else split_cell(cell, question.separators):
+                if cells.key(part) in positions:
+                    ticks[code, positions[cells.key(part)]] = 1
+                elif cells.key(part) not in nothing:
+                    reasons[code] = _not_a_level(part, names, suggest=code < 500)
+            if reasons[code]:
+                # The odd part may be a misspelling of any option that isn't ticked.
+                ticks[code, ticks[code] == 0] = np.nan
+        rows = np.flatnonzero((reasons != "")[column.row_codes])
+        self.report(question.name, rows, reasons[column.row_codes[rows]])
+        self.answers.values[:, items[0].index : items[-1].index + 1] = ticks[column.row_codes]
+
+
+def _not_a_level(cell: str, known: list[str], *, suggest: bool) -> str:
+    close = nearest(cell, known) if suggest else None
+    hint = f"the nearest is '{close}'" if close else f"expected {listing(known, 4)}"
+    return f"'{shorten(cell)}' is not a known answer, {hint}"

@@ -1,0 +1,71 @@
+"""What a model needs to know about each item's scale. Aggregates only."""
+
+from typing import Self
+
+import numpy as np
+
+from clinrisk.card import SMALLEST_GROUP
+from clinrisk.data.layout import Array, Item, Layout
+from clinrisk.record import Record
+from clinrisk.schema import Number
+
+OUTER_SHARE = 0.002
+
+
+class Scale(Record):
+    """One item: a number's knots, mean and spread, or the share of each level."""
+
+    knots: tuple[float, ...] = ()
+    mean: float = 0.0
+    spread: float = 1.0
+    shares: tuple[float, ...] = ()
+
+
+class Encoder(Record):
+    scales: tuple[Scale, ...]
+
+    @classmethod
+    def declared(cls, layout: Layout, bins: int) -> Self:
+        """From the schema alone, without seeing a row."""
+        return cls(scales=tuple(_declared(item, bins) for item in layout.items))
+
+    @classmethod
+    def fitted(cls, layout: Layout, answers: Array, bins: int) -> Self:
+        return cls(
+            scales=tuple(_fitted(item, answers[:, item.index], bins) for item in layout.items)
+        )
+
+
+def _declared(item: Item, bins: int) -> Scale:
+    question = item.question
+    if not isinstance(question, Number):
+        return Scale(shares=(1 / len(item.categories),) * len(item.categories))
+    low = question.min if question.min is not None else min(0.0, (question.max or 1) - 1)
+    high = question.max if question.max is not None else low + 1
+    knots = np.linspace(low, high, bins + 1)
+    return Scale(knots=tuple(knots), mean=(low + high) / 2, spread=(high - low) / 4)
+
+
+def _fitted(item: Item, column: Array, bins: int) -> Scale:
+    known = column[~np.isnan(column)].astype(np.float64)
+    if len(known) < 2 * SMALLEST_GROUP:
+        return _declared(item, bins)
+    if item.categories:
+        counts = np.bincount(known.astype(int), minlength=len(item.categories)).astype(float)
+        counts[counts < SMALLEST_GROUP] = SMALLEST_GROUP / 2
+        return Scale(shares=tuple(counts / counts.sum()))
+    # The outer knots stay well inside the data: they resist outliers and reveal no one's extreme.
+    outer = min(max(OUTER_SHARE, SMALLEST_GROUP / len(known)), 0.4)
+    quantiles = np.quantile(known, np.linspace(outer, 1 - outer, bins + 1))
+    if quantiles[0] == quantiles[-1]:
+        return _declared(item, bins)
+    decimals = 3 - int(np.floor(np.log10(np.diff(np.unique(quantiles)).min() * 10)))
+    knots = np.unique(quantiles.round(decimals).astype(np.float32))
+    if len(knots) < 2:
+        return _declared(item, bins)
+    clipped = known.clip(knots[0], knots[-1])
+    return Scale(
+        knots=tuple(float(str(knot)) for knot in knots),
+        mean=clipped.mean(),
+        spread=clipped.std() or 1.0,
+    )

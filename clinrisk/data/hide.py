@@ -1,0 +1,49 @@
+"""Blanks answers at random, as a clinician in a hurry does."""
+
+import torch
+from torch import Tensor
+
+from clinrisk.data.layout import Array, Layout
+
+
+def hide(layout: Layout, answers: Tensor, rates: Tensor, generator: torch.Generator) -> Tensor:
+    """Hide each answer with its row's rate. Shapes: answers (rows, items), rates (rows,).
+
+    A checkbox group goes either as a whole or option by option, with even chances.
+    A derived number goes when any of its inputs does.
+    """
+
+    def draw(columns: int) -> Tensor:
+        return torch.rand(len(answers), columns, generator=generator, device=answers.device)
+
+    draws = draw(len(layout.items))
+    for items in layout.by_question.values():
+        if len(items) > 1:
+            group = draws[:, items[0].index : items[-1].index + 1]
+            group.copy_(torch.where(draw(1) < 0.5, group[:, :1], group))
+    hidden = draws < rates[:, None]
+    for index, (first, second) in layout.derived.items():
+        hidden[:, index] = hidden[:, first] | hidden[:, second]
+    return answers.masked_fill(hidden, torch.nan)
+
+
+def hide_some_rows(
+    layout: Layout, answers: Tensor, share: float, skew: float, generator: torch.Generator
+) -> Tensor:
+    """Hide answers in a share of the rows, each at its own rate between 0 and 1.
+
+    The rates are uniform at skew 1. A larger skew makes nearly empty forms more common.
+    """
+    draws = torch.rand(2, len(answers), generator=generator, device=answers.device)
+    return hide(layout, answers, (1 - draws[0] ** skew) * (draws[1] < share), generator)
+
+
+def hidden_copy(
+    layout: Layout, answers: Array, seed: int, rate: float | None = None, skew: float = 1.0
+) -> Array:
+    """A part-blank copy of an answer matrix, at one rate or at a random rate for each row."""
+    generator = torch.Generator().manual_seed(seed)
+    values = torch.from_numpy(answers)
+    if rate is None:
+        return hide_some_rows(layout, values, 1.0, skew, generator).numpy()
+    return hide(layout, values, torch.full((len(values),), rate), generator).numpy()

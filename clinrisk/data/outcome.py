@@ -1,0 +1,47 @@
+"""Reads the outcome column."""
+
+import numpy as np
+import pandas as pd
+
+from clinrisk import cells
+from clinrisk.data.answers import LARGEST_NUMBER, UNREADABLE, parse_numbers, with_synonyms
+from clinrisk.data.columns import Columns, Distinct
+from clinrisk.data.layout import Array
+from clinrisk.errors import ClinriskError, listing
+from clinrisk.schema import Outcome
+
+
+def read_outcome(outcome: Outcome, table: pd.DataFrame) -> Array:
+    """1 and 0 for the event and its absence, or the score; NaN where it is blank.
+
+    An unreadable outcome is refused: treated as blank or as "no", it would bias the result.
+    """
+    column = Columns(table).get(outcome.column, "outcome column")
+    if outcome.kind == "numeric":
+        values, unreadable = parse_numbers(column, outcome.missing)
+        unreadable |= np.abs(values) > LARGEST_NUMBER
+        expected = "numbers"
+    else:
+        distinct = Distinct.of(column)
+        meanings = dict.fromkeys(map(cells.key, outcome.positive), 1.0)
+        meanings |= dict.fromkeys(map(cells.key, outcome.negative), 0.0)
+        missing = dict.fromkeys(map(cells.key, outcome.missing), np.nan)
+        meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
+        meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
+        others = {key for key in distinct.keys if key not in meanings}
+        other = 0.0 if not outcome.negative and len(others) == 1 else UNREADABLE
+        values = distinct.spread(lambda key: meanings.get(key, other))
+        unreadable = values == UNREADABLE
+        expected = f"{listing(outcome.positive)} for the event and " + (
+            f"{listing(outcome.negative)} for its absence"
+            if outcome.negative
+            else "one other value"
+        )
+    if unreadable.any():
+        odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
+        raise ClinriskError(
+            f"The outcome '{outcome.column}' should hold {expected}, but holds {listing(odd)} "
+            f"(first in row {unreadable.argmax() + 1}). Correct those cells, or list the values "
+            "in the schema's outcome as positive, negative or missing."
+        )
+    return values

@@ -1,0 +1,26 @@
+"""Writes tables that are safe to open in a spreadsheet."""
+
+from typing import BinaryIO
+
+import pandas as pd
+
+from clinrisk import cells
+
+
+def as_text(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
+
+    >>> as_text("=1+1"), as_text("-5")
+    ("'=1+1", '-5')
+    """
+    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if formula and cells.number(cell) is None else cell
+
+
+def write_csv(table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8") -> None:
+    safe = table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+    safe.columns = [as_text(name) for name in table.columns]
+    safe.to_csv(file, index=False, encoding=encoding, lineterminator="\n")

@@ -1,0 +1,1 @@
+"""Plotly figures and the words that go with them."""

@@ -1,0 +1,34 @@
+"""Colours and layout shared by all figures.
+
+Blue against orange stays distinct in the common kinds of colour blindness, and each colour reads
+on both a light and a dark page. There is no green: no result here means "safe".
+"""
+
+import html
+
+import plotly.graph_objects as go
+
+from clinrisk.errors import shorten
+
+BLUE = "#2f7fc1"
+ORANGE = "#d9730d"
+GREY = "#8691a0"
+FAINT = "rgba(134, 145, 160, 0.25)"
+SEQUENTIAL = "Cividis"
+
+
+def literal(text: str, most: int = 200) -> str:
+    """Users' text for Plotly, which would otherwise render tags and fill in %{...} fields."""
+    return html.escape(shorten(text, most), quote=False).replace("%{", "%&#123;")
+
+
+def finish(figure: go.Figure, height: int, **layout: object) -> go.Figure:
+    figure.update_layout(
+        height=height,
+        margin={"l": 8, "r": 8, "t": 8, "b": 8},
+        paper_bgcolor="rgba(0,0,0,0)",
+        plot_bgcolor="rgba(0,0,0,0)",
+        dragmode=False,
+        showlegend=False,
+    )
+    return figure.update_layout(**layout)

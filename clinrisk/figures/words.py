@@ -1,0 +1,74 @@
+"""How a result is put in words. The same sentences go wherever the number goes."""
+
+import numpy as np
+
+from clinrisk.data.layout import Array, Item, Layout
+from clinrisk.schema import Checkboxes, Number, Outcome, Question
+
+DISCLAIMER = "Research software, not a medical device. It doesn't replace clinical judgement."
+ALREADY_PRESENT = "already present"
+
+
+def percent(risk: float) -> str:
+    """A risk with no more digits than it deserves, and never as a certainty.
+
+    >>> percent(0.0001), percent(0.088), percent(0.304), percent(0.999)
+    ('<0.1%', '8.8%', '30%', '>99%')
+    """
+    if risk < 0.001:
+        return "<0.1%"
+    if risk > 0.99:
+        return ">99%"
+    return f"{risk:.1%}" if risk < 0.0995 else f"{risk:.0%}"
+
+
+def of_hundred(risk: float) -> str:
+    """
+    >>> of_hundred(0.304), of_hundred(0.004)
+    ('about 30 of 100', 'fewer than 1 of 100')
+    """
+    if risk < 0.0095:
+        return "fewer than 1 of 100"
+    return "more than 99 of 100" if risk > 0.99 else f"about {round(risk * 100)} of 100"
+
+
+def event_phrase(outcome: Outcome) -> str:
+    """The end of "about N of 100 people ..."."""
+    if outcome.horizon == ALREADY_PRESENT:
+        return f"already have {outcome.text}"
+    if outcome.horizon:
+        return f"go on to have {outcome.text} {outcome.horizon}"
+    return f"have {outcome.text}"
+
+
+def meaning(outcome: Outcome) -> str:
+    """What the number is."""
+    among = f", among {outcome.population}" if outcome.population else ""
+    if outcome.horizon == ALREADY_PRESENT:
+        return f"The chance of already having {outcome.text}{among}. It is not a forecast."
+    if outcome.horizon:
+        return f"The chance of {outcome.text} {outcome.horizon}{among}."
+    return (
+        f"The chance of {outcome.text}{among}. The model doesn't say whether that is present "
+        "now or lies in the future."
+    )
+
+
+def item_answer(item: Item, value: float) -> str:
+    if np.isnan(value):
+        return "unknown"
+    if isinstance(item.question, Number):
+        digits = f"{value:.1f}" if item.question.derived else f"{value:.5g}"
+        return f"{digits} {item.question.unit}".strip()
+    return item.categories[int(value)]
+
+
+def question_answer(layout: Layout, question: Question, row: Array) -> str:
+    items = layout.by_question[question.name]
+    if not isinstance(question, Checkboxes):
+        return item_answer(items[0], row[items[0].index])
+    ticked = [item.label for item in items if row[item.index] == 1]
+    unknown = sum(bool(np.isnan(row[item.index])) for item in items)
+    if unknown == len(items):
+        return "unknown"
+    return (", ".join(ticked) or "none") + (f" ({unknown} unknown)" if unknown else "")

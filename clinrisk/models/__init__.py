@@ -1,0 +1,1 @@
+"""The networks and the maps that turn their scores into risks."""

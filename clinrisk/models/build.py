@@ -1,0 +1,34 @@
+"""Builds the untrained network that some settings describe."""
+
+import torch
+
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Layout
+from clinrisk.models.attentive import AttentiveNetwork
+from clinrisk.models.features import Features
+from clinrisk.models.logistic import LinearNetwork
+from clinrisk.models.network import Network
+from clinrisk.models.nonnegative import NonNegativeNetwork
+from clinrisk.models.tokens import Tokenizer
+from clinrisk.settings import Settings
+
+
+def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: int = 0) -> Network:
+    features = Features(layout, encoder)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        if settings.model == "logistic":
+            return LinearNetwork(features=features)
+        if settings.model == "nonnegative":
+            return NonNegativeNetwork(layout=layout, features=features, width=settings.width)
+        paper = settings.preset == "paper"
+        return AttentiveNetwork(
+            tokenizer=Tokenizer(
+                layout=layout, features=features, width=settings.width, paper=paper
+            ),
+            width=settings.width,
+            layers=settings.layers,
+            heads=settings.heads,
+            ratio=settings.feed_forward_ratio,
+            pre_norm=not paper,
+        )

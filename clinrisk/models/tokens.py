@@ -1,0 +1,102 @@
+"""One token for each question."""
+
+import torch
+from torch import Tensor, nn
+
+from clinrisk.data.layout import Layout
+from clinrisk.models.features import Features
+
+ANSWER_SCALE = 0.02
+UNANSWERED_PENALTY = 3.0
+
+
+class BinnedNumbers(nn.Module):
+    """A piecewise-linear path through token space for each number: (rows, numbers, width)."""
+
+    def __init__(self, *, count: int, bins: int, width: int) -> None:
+        super().__init__()
+        self.steps = nn.Parameter(torch.randn(count, bins + 1, width) * ANSWER_SCALE / 2)
+
+    def forward(self, ramps: Tensor, known: Tensor) -> Tensor:
+        # Centred, so that a middling value starts out close to unknown.
+        known = known[..., None]
+        return torch.einsum(
+            "rnb,nbw->rnw", torch.cat([(ramps - 0.5) * known, known], 2), self.steps
+        )
+
+
+class MlpNumbers(nn.Module):
+    """The thesis's Linear, ReLU, Linear, with separate weights for each number."""
+
+    def __init__(self, *, count: int, width: int) -> None:
+        super().__init__()
+        self.inner = nn.Parameter(torch.empty(2, count, width).uniform_(-1, 1))
+        self.outer = nn.Parameter(torch.empty(count, width, width).uniform_(-1, 1) / width**0.5)
+        self.bias = nn.Parameter(torch.zeros(count, width))
+
+    def forward(self, values: Tensor, known: Tensor) -> Tensor:
+        hidden = (values[..., None] * self.inner[0] + self.inner[1]).relu()
+        return (torch.einsum("rnh,nhw->rnw", hidden, self.outer) + self.bias) * known[..., None]
+
+
+class QuestionVectors(nn.Module):
+    """Adds each question's own vector, so that a token says which question is unanswered."""
+
+    def __init__(self, *, count: int, width: int) -> None:
+        super().__init__()
+        self.vectors = nn.Parameter(torch.randn(count, width) * 0.3)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens + self.vectors
+
+
+class Tokenizer(nn.Module):
+    """Answers (rows, items) to tokens (rows, questions, width): numbers, choices, then groups."""
+
+    membership: Tensor
+
+    def __init__(self, *, layout: Layout, features: Features, width: int, paper: bool) -> None:
+        super().__init__()
+        self.features, self.paper, self.choices = features, paper, len(layout.choices)
+        owners = [layout.items[index].question_index for index in layout.options]
+        groups = sorted(set(owners))
+        single = [layout.items[index].question_index for index in layout.numbers + layout.choices]
+        self.question_of_token = single + groups
+        membership = torch.tensor(groups)[:, None] == torch.tensor(owners)
+        self.register_buffer("membership", membership.float(), persistent=False)
+
+        count = len(layout.numbers)
+        self.levels = nn.Embedding(features.categories, width)
+        self.numbers: nn.Module
+        self.questions: nn.Module
+        if paper:
+            self.numbers = MlpNumbers(count=count, width=width)
+            self.questions = nn.Identity()
+        else:
+            # Answers start as small offsets, so a rare level stays near unknown until learned.
+            nn.init.normal_(self.levels.weight, std=ANSWER_SCALE)
+            self.numbers = BinnedNumbers(count=count, bins=features.bins, width=width)
+            self.questions = QuestionVectors(count=len(self.question_of_token), width=width)
+
+    def forward(self, answers: Tensor) -> Tensor:
+        features = self.features
+        values = features.standardized(answers) if self.paper else features.ramps(answers)
+        indices = features.category_indices(answers)
+        # Masked by hand, since Opacus adds noise to a padding row like any other.
+        levels = self.levels(indices) * (indices != features.first_category)[..., None]
+        # Unlike in the thesis, an unticked option has a vector too: "none" is not "unknown".
+        groups = self.membership @ levels[:, self.choices :]
+        numbers = self.numbers(values, features.known(answers))
+        return self.questions(torch.cat([numbers, levels[:, : self.choices], groups], dim=1))
+
+    def key_bias(self, answers: Tensor) -> Tensor:
+        """Added to each key's attention score: (rows, questions).
+
+        It turns attention away from unanswered questions, so a few answers are heard louder
+        than each of many. That is how they should count: alone, an answer also speaks for the
+        blank ones that go with it.
+        """
+        known = (~answers[:, self.features.discrete].isnan()).float()
+        groups = (known[:, self.choices :] @ self.membership.T).clamp(max=1)
+        answered = torch.cat([self.features.known(answers), known[:, : self.choices], groups], 1)
+        return (answered - 1) * (0.0 if self.paper else UNANSWERED_PENALTY)

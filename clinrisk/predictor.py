@@ -1,0 +1,163 @@
+"""A schema, a fitted model, its calibration and its card."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from warnings import warn
+
+import numpy as np
+import pandas as pd
+import safetensors.torch
+from scipy.special import expit, logit
+
+from clinrisk.bundle import Bundle, damaged
+from clinrisk.card import Card, Evaluation
+from clinrisk.data.answers import read_answers
+from clinrisk.data.cohort import read_cohort
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Array, Layout
+from clinrisk.errors import ClinriskError
+from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate_risks, evaluate_scores
+from clinrisk.files import StrPath, atomic_output
+from clinrisk.models.build import build_network
+from clinrisk.models.calibration import Calibration, Distortion
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.schema import Schema
+from clinrisk.settings import Settings
+
+Notify = Callable[[str], None]
+NO_ANSWERS = "no usable answers: this is the population's figure"
+
+
+def python_warning(message: str) -> None:
+    warn(message, stacklevel=3)
+
+
+@dataclass(frozen=True, repr=False)
+class Predictor:
+    """A trained model. Get one from `clinrisk.train` or `clinrisk.load`."""
+
+    ensemble: Ensemble
+    settings: Settings
+    card: Card
+
+    @property
+    def layout(self) -> Layout:
+        return self.ensemble.layout
+
+    @property
+    def schema(self) -> Schema:
+        return self.layout.schema
+
+    def __repr__(self) -> str:
+        return f"<Predictor: {self.settings.model}, {self.schema.outcome.text}>"
+
+    def predict(
+        self,
+        table: pd.DataFrame,
+        *,
+        baseline_risk: float | None = None,
+        notify: Notify = python_warning,
+    ) -> pd.DataFrame:
+        """A row for each of the table's, on the same index.
+
+        The columns are `risk` (or `prediction`, or `relative_odds`), `answered` and `flags`.
+        Absent columns and unusable cells count as unknown, and are reported to `notify`.
+        """
+        answers = read_answers(self.layout, table)
+        results = self.results(answers.values, baseline_risk)
+        for message in answers.warnings():
+            notify(message)
+        answered, flags = self.layout.questions_answered(answers.values), answers.flags()
+        flags[answered == 0] = [
+            f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[answered == 0]
+        ]
+        return pd.DataFrame({**results, "answered": answered, "flags": flags}, index=table.index)
+
+    def results(self, answers: Array, baseline_risk: float | None = None) -> dict[str, Array]:
+        """What may honestly be reported for an answer matrix, by column name."""
+        outcome = self.schema.outcome
+        if baseline_risk is not None and not outcome.case_control:
+            raise ClinriskError(
+                "A baseline risk applies only to a case-control model, and this is not one. "
+                "Leave the baseline out."
+            )
+        if baseline_risk is not None and not 0 < baseline_risk < 1:
+            raise ClinriskError(
+                f"The baseline risk must lie between 0 and 1 (0.02 for 2%), got {baseline_risk:g}."
+            )
+        if not outcome.case_control:
+            name = "risk" if outcome.kind == "binary" else "prediction"
+            return {name: self.ensemble.predict(answers)}
+        # The sample's own odds were set by the study's design, so they are divided out.
+        log_ratio = self.ensemble.linear(answers) - self.ensemble.calibration.base
+        results = {"relative_odds": np.exp(log_ratio)}
+        if baseline_risk is not None:
+            results["risk"] = expit(logit(baseline_risk) + log_ratio)
+        return results
+
+    def evaluate(self, table: pd.DataFrame, *, notify: Notify = python_warning) -> dict[str, Any]:
+        """Statistics on a table with known outcomes. One that can't be computed is None."""
+        cohort = read_cohort(self.layout, table)
+        for message in cohort.warnings:
+            notify(message)
+        predicted = self.ensemble.predict(cohort.answers)
+        if self.schema.outcome.kind == "binary":
+            evaluation = evaluate_risks(cohort.outcome, predicted, cohort.patients)
+        else:
+            mean = self.card.outcome_mean
+            evaluation = evaluate_scores(cohort.outcome, predicted, mean, cohort.patients)
+        return flat_report(evaluation)
+
+    def save(self, path: StrPath) -> None:
+        with atomic_output(path) as file:
+            file.write(self.to_bundle().to_bytes())
+
+    def to_bundle(self) -> Bundle:
+        ensemble = self.ensemble
+        fitted = {
+            "encoder": ensemble.encoder.model_dump(mode="json"),
+            "distortion": ensemble.distortion.model_dump(mode="json"),
+            "calibration": ensemble.calibration.model_dump(mode="json"),
+        }
+        weights = {
+            _weights_name(index): safetensors.torch.save(member.state_dict())
+            for index, member in enumerate(ensemble.members)
+        }
+        return Bundle(self.schema, self.settings, self.card, fitted, weights)
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle, source: str) -> "Predictor":
+        layout = Layout(bundle.schema)
+        try:
+            encoder = Encoder.model_validate(bundle.fitted["encoder"])
+            members = []
+            for index in range(bundle.settings.members):
+                member = build_network(layout, encoder, bundle.settings)
+                member.load_state_dict(safetensors.torch.load(bundle.weights[_weights_name(index)]))
+                members.append(member)
+            distortion = Distortion.model_validate(bundle.fitted["distortion"])
+            calibration = Calibration.model_validate(bundle.fitted["calibration"])
+            ensemble = Ensemble(layout, encoder, members, distortion, calibration)
+            if not np.isfinite(ensemble.predict(layout.blank())).all():
+                raise ValueError("the weights are not finite")
+        except Exception as error:  # any mismatch between the parts, from torch or safetensors
+            raise damaged(source, "its weights don't fit its description") from error
+        return cls(ensemble, bundle.settings, bundle.card)
+
+
+def flat_report(evaluation: Evaluation) -> dict[str, Any]:
+    """An evaluation under the documented JSON keys."""
+    metrics = evaluation.metrics
+    names = SCORE_METRICS if evaluation.events is None else RISK_METRICS
+    return {
+        "n": evaluation.n,
+        **({} if evaluation.events is None else {"events": evaluation.events}),
+        **{name: metrics[name].value if name in metrics else None for name in names},
+        "intervals": {name: [metric.low, metric.high] for name, metric in metrics.items()},
+        "notes": list(evaluation.notes),
+    }
+
+
+def _weights_name(index: int) -> str:
+    return f"member-{index + 1}.safetensors"

@@ -1,0 +1,51 @@
+"""Everything that decides how a model is built and trained."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from clinrisk.record import Record
+
+Kind = Literal["attentive", "nonnegative", "logistic"]
+KIND_NAMES: dict[str, str] = {
+    "attentive": "attentive network",
+    "nonnegative": "non-negative MLP",
+    "logistic": "logistic regression",
+}
+
+
+class Settings(Record):
+    """A complete recipe. `training.recipe` fills it in for a table's size."""
+
+    model: Kind = "attentive"
+    preset: Literal["default", "paper"] = "default"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    members: int = Field(default=1, ge=1, le=20)
+
+    width: int = Field(default=32, ge=2, le=1024)
+    layers: int = Field(default=1, ge=1, le=8)
+    heads: int = Field(default=2, ge=1, le=16)
+    feed_forward_ratio: int = Field(default=2, ge=1, le=8)
+    bins: int = Field(default=12, ge=1, le=64)
+
+    loss: Literal["focal", "cross-entropy", "weighted"] = "focal"
+    alpha: float = Field(default=0.5, gt=0, lt=1)
+    gamma: float = Field(default=2.0, ge=0, le=10)
+    positive_weight: float | None = Field(default=None, gt=0)
+    positive_share: float | None = Field(default=None, gt=0, lt=1)
+    hidden_share: float = Field(default=0.5, ge=0, le=1)
+    hidden_skew: float = Field(default=1.0, gt=0, le=10)
+
+    optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
+    learning_rate: float = Field(default=5e-3, gt=0, le=1)
+    weight_decay: float = Field(default=0.0, ge=0)
+    batch_size: int = Field(default=256, ge=2)
+    epochs: int = Field(default=3, ge=1, le=10_000)
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.model == "attentive" and self.width % self.heads:
+            raise ValueError(
+                f"width must be a multiple of heads, got {self.width} and {self.heads}"
+            )
+        return self

@@ -1,0 +1,57 @@
+"""Chooses where to train."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from clinrisk.errors import ClinriskError
+
+CPU_BUILD_ADVICE = (
+    "This computer has an NVIDIA card, but the installed torch is a CPU-only build. To use the "
+    "card, run `pip uninstall torch`, then the CUDA install command from "
+    "https://pytorch.org/get-started/locally/ in the same environment."
+)
+DRIVER_ADVICE = (
+    "This computer has an NVIDIA card, but torch can't use it. Check that `nvidia-smi` lists the "
+    "card, that CUDA_VISIBLE_DEVICES doesn't hide it, and that the driver is up to date."
+)
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    description: str
+    advice: str = ""
+
+
+CPU = Device("cpu", "CPU")
+
+
+def has_nvidia_card() -> bool:
+    return shutil.which("nvidia-smi") is not None or Path("/proc/driver/nvidia/version").exists()
+
+
+def choose_device(requested: str = "auto") -> Device:
+    """CUDA if present, else Apple's MPS, else the CPU; or the one that was asked for."""
+    available = {}
+    if torch.cuda.is_available():
+        for index in range(torch.cuda.device_count()):
+            name = f"cuda:{index}"
+            available[name] = Device(name, f"{torch.cuda.get_device_name(index)} (CUDA)")
+    advice = ""
+    if not available and has_nvidia_card():
+        advice = CPU_BUILD_ADVICE if torch.version.cuda is None else DRIVER_ADVICE
+    if torch.backends.mps.is_available():
+        available["mps"] = Device("mps", "Apple GPU (MPS)")
+    if requested == "auto":
+        return next(iter(available.values()), Device(CPU.name, CPU.description, advice))
+    available["cpu"] = CPU
+    name = "cuda:0" if requested == "cuda" else requested
+    if name not in available:
+        raise ClinriskError(
+            f"The device '{requested}' is not available here. "
+            f"Choose auto or {' or '.join(available)}. {advice}".strip()
+        )
+    return available[name]

@@ -1,0 +1,56 @@
+"""Solves the baseline exactly, so that it is never beaten for want of training."""
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from clinrisk.data.layout import Array
+from clinrisk.models.calibration import Distortion
+from clinrisk.models.logistic import LinearNetwork
+from clinrisk.training.loop import Rows
+
+PENALTIES = np.logspace(4, -0.5, 10)
+
+
+def solve_linear(
+    members: list[LinearNetwork],
+    rows: Rows,
+    folds: Array,
+    distortion: Distortion,
+    *,
+    binary: bool,
+) -> None:
+    """Fit member k without fold k, all at the ridge penalty that does best on those folds."""
+    target = (rows.outcome - distortion.shift) / distortion.scale
+    design = np.ones((len(rows), members[0].head.in_features + 1), dtype=np.float32)
+    for start in range(0, len(rows), 10_000):
+        chunk = torch.from_numpy(rows.answers[start : start + 10_000])
+        design[start : start + 10_000, :-1] = members[0].inputs(chunk).numpy()
+
+    def losses_and_errors(weights: Array) -> tuple[Array, Array]:
+        linear = (design @ weights.astype(np.float32)).astype(np.float64)
+        if binary:
+            return np.logaddexp(0, linear) - target * linear, expit(linear) - target
+        return (linear - target) ** 2 / 2, linear - target
+
+    def objective(weights: Array, used: Array, penalty: float) -> tuple[float, Array]:
+        losses, errors = losses_and_errors(weights)
+        penalized = np.r_[weights[:-1], 0.0]
+        gradient = (errors * used).astype(np.float32) @ design + penalty * penalized
+        return losses @ used + penalty * penalized @ penalized / 2, gradient
+
+    solutions = [np.zeros(design.shape[1]) for _ in members]
+    best_loss, best = np.inf, solutions
+    for penalty in PENALTIES:
+        solutions = [
+            minimize(objective, start, (folds != fold, penalty), jac=True, method="L-BFGS-B").x
+            for fold, start in enumerate(solutions)
+        ]
+        loss = sum(losses_and_errors(w)[0] @ (folds == fold) for fold, w in enumerate(solutions))
+        if loss < best_loss:
+            best_loss, best = loss, solutions
+    with torch.no_grad():
+        for member, weights in zip(members, best, strict=True):
+            member.head.weight[0] = torch.from_numpy(weights[:-1])
+            member.head.bias[0] = weights[-1]

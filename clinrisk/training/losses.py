@@ -1,0 +1,46 @@
+"""Training losses, and the exact distortion that each one leaves in the scores."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from scipy.special import logit
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from clinrisk.data.layout import Array
+from clinrisk.models.calibration import Distortion
+from clinrisk.settings import Settings
+
+Loss = Callable[[Tensor, Tensor], Tensor]
+
+
+def focal_loss(scores: Tensor, outcome: Tensor, *, alpha: float, gamma: float) -> Tensor:
+    """Mean focal loss, doubled so that alpha 0.5 with gamma 0 is plain cross-entropy."""
+    wrongness = scores * (1 - 2 * outcome)
+    weights = 2 * (1 - alpha) + 2 * (2 * alpha - 1) * outcome
+    # (1 - p) ** gamma in log space, where its gradient stays finite for gamma below 1.
+    focus = torch.exp(-gamma * softplus(-wrongness))
+    return (weights * focus * softplus(wrongness)).mean()
+
+
+def squared_error(scores: Tensor, outcome: Tensor, *, mean: float, spread: float) -> Tensor:
+    return (scores - (outcome - mean) / spread).square().mean()
+
+
+def choose_loss(settings: Settings, outcome: Array, *, binary: bool) -> tuple[Loss, Distortion]:
+    mean = float(outcome.mean())
+    if not binary:
+        spread = float(outcome.std())
+        return partial(squared_error, mean=mean, spread=spread), Distortion(
+            shift=mean, scale=spread
+        )
+    share = settings.positive_share or mean
+    alpha, gamma = 0.5, 0.0
+    if settings.loss == "focal":
+        alpha, gamma = settings.alpha, settings.gamma
+    elif settings.loss == "weighted":
+        weight = settings.positive_weight or (1 - share) / share
+        alpha = weight / (1 + weight)
+    distortion = Distortion(alpha=alpha, gamma=gamma, shift=logit(mean) - logit(share))
+    return partial(focal_loss, alpha=alpha, gamma=gamma), distortion

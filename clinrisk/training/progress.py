@@ -1,0 +1,32 @@
+"""Reports from a training run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` runs from 0 to 1 over the whole run. The losses come at each held-out check."""
+
+    done: float
+    stage: str = ""
+    epoch: float = 0.0
+    training_loss: float | None = None
+    held_out_loss: float | None = None
+
+
+Reporter = Callable[[Progress], None]
+
+
+def silent(progress: Progress) -> None:
+    """The reporter for runs that nobody watches."""
+
+
+def part_of(report: Reporter, index: int, parts: int, stage: str) -> Reporter:
+    """The reporter for one of several equal parts of a run."""
+
+    def report_part(progress: Progress) -> None:
+        name = ", ".join(filter(None, [stage, progress.stage]))
+        report(replace(progress, done=(index + progress.done) / parts, stage=name))
+
+    return report_part

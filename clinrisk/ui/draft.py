@@ -1,0 +1,75 @@
+"""A form in progress. It lives in the session's memory only, and outlasts its widgets."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from clinrisk.data.answers import Answers, read_answers, write_answers
+from clinrisk.data.layout import Array, Item, Layout
+from clinrisk.schema import Example
+
+
+@dataclass
+class Draft:
+    layout: Layout
+    values: Array = field(init=False)
+    unsure: set[int] = field(default_factory=set)
+    # Widget keys carry this, so that clearing the form also discards half-typed text.
+    generation: int = 0
+
+    def __post_init__(self) -> None:
+        self.values = self.layout.blank()[0]
+
+    def read(self) -> Answers:
+        """The form as a one-row table, read like any file."""
+        return read_answers(self.layout, write_answers(self.layout, self.values[None]))
+
+    def get(self, item: Item) -> float | None:
+        value = self.values[item.index]
+        return None if np.isnan(value) else float(str(value))
+
+    def set(self, item: Item, value: float | None) -> None:
+        with np.errstate(over="ignore"):
+            self.values[item.index] = np.nan if value is None else value
+
+    def clear(self) -> None:
+        self.values[:] = np.nan
+        self.unsure.clear()
+        self.generation += 1
+
+    def fill(self, example: Example) -> None:
+        self.clear()
+        for name, answer in example.answers.items():
+            for item in self.layout.by_question[name]:
+                if isinstance(answer, tuple) and item.option:
+                    self.set(item, item.option.name in answer)
+                elif isinstance(answer, str):
+                    self.set(item, item.categories.index(answer))
+                elif isinstance(answer, float):
+                    self.set(item, answer)
+
+    def ticked(self, group: list[Item]) -> list[Item]:
+        return [item for item in group if self.get(item) == 1]
+
+    def is_none(self, group: list[Item]) -> bool:
+        return not self.ticked(group) and any(self.get(item) == 0 for item in group)
+
+    def tick(self, group: list[Item], option: Item, on: bool) -> None:
+        """Ticking an option makes the others "no". Unticking the last makes the group unknown."""
+        self.unsure.discard(option.index)
+        others = [item for item in self.ticked(group) if item != option]
+        self._set_group(group, [*others, option] if on else others, none=False)
+
+    def tick_none(self, group: list[Item], on: bool) -> None:
+        self._set_group(group, [], none=on)
+
+    def mark_unsure(self, group: list[Item], unsure: list[int]) -> None:
+        none = self.is_none(group)
+        self.unsure = (self.unsure - {item.index for item in group}) | {*unsure}
+        ticked = [item for item in self.ticked(group) if item.index not in unsure]
+        self._set_group(group, ticked, none=none)
+
+    def _set_group(self, group: list[Item], ticked: list[Item], *, none: bool) -> None:
+        for item in group:
+            known = (ticked or none) and item.index not in self.unsure
+            self.set(item, item in ticked if known else None)

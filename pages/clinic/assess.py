@@ -1,0 +1,51 @@
+"""Assess: answer what is known, and read the risk."""
+
+import streamlit as st
+
+from clinrisk.figures import words
+from clinrisk.figures.attention import attention_heatmap
+from clinrisk.ui.form import Form
+from clinrisk.ui.result import draw_result, show_figure
+from clinrisk.ui.session import draft_for, new_patient, pick_model
+from clinrisk.ui.text import plain
+
+main, side = st.columns([5, 3], gap="medium")
+
+with main:
+    heading = st.container(gap=None)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name, predictor = pick_model()
+        schema, draft = predictor.schema, draft_for(name, predictor)
+        st.button("New patient", on_click=new_patient)
+        if schema.examples:
+            with st.popover("Examples"):
+                for example in schema.examples:
+                    st.button(plain(example.name), on_click=draft.fill, args=(example,))
+    heading.title(plain(schema.title or name), anchor=False)
+    heading.caption(plain(schema.summary))
+
+answers = draft.read()
+with side:
+    draw_result(predictor, answers)
+
+questions, attention = main.tabs(["Questions", "Attention"])
+with questions:
+    Form(draft, answers, name).draw()
+
+with attention:
+    if not predictor.ensemble.has_attention:
+        st.info("This kind of model has no attention.")
+    elif not predictor.layout.questions_answered(answers.values)[0]:
+        st.info("Answer a question to see where the network looks.")
+    else:
+        st.caption(
+            "Each row shows how one question spreads its attention over the others. Attention is "
+            "where the network looks, not which way the risk moves."
+        )
+        weights = predictor.ensemble.attention(answers.values).mean(axis=(0, 1, 2, 3))
+        labels = [question.short_text for question in schema.questions]
+        details = [
+            f"{q.short_text}: {words.question_answer(predictor.layout, q, answers.values[0])}"
+            for q in schema.questions
+        ]
+        show_figure(attention_heatmap(weights, labels, details), "heatmap", "Attention heatmap")

@@ -1,0 +1,44 @@
+"""Trains the shipped models from the public data in the folder that CLINRISK_DATA names.
+
+Usage: python scripts/build_models.py [NAME]...
+"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from clinrisk.api import train
+from clinrisk.catalog import SHIPPED_FOLDER
+from clinrisk.cli.common import warn
+from clinrisk.cli.train import ProgressPrinter
+from clinrisk.files import ASSETS
+
+RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
+    # Far longer than the default, and mostly on nearly empty forms: that is what it takes for
+    # two answers to give their group's rate.
+    "heart": (
+        "brfss2022_train.parquet",
+        {"members": 3, "epochs": 14, "hidden_share": 0.85, "hidden_skew": 3},
+    ),
+}
+
+
+def build(name: str) -> None:
+    file, settings = RECIPES[name]
+    predictor = train(
+        Path(os.environ["CLINRISK_DATA"]) / file,
+        schema=ASSETS / "questionnaires" / f"{name}.toml",
+        notify=warn,
+        progress=ProgressPrinter(),
+        **settings,
+    )
+    predictor.save(SHIPPED_FOLDER / f"{name}.clinrisk")
+    print(name, {key: round(m.value, 4) for key, m in predictor.card.evaluation.metrics.items()})
+
+
+if __name__ == "__main__":
+    if "CLINRISK_DATA" not in os.environ:
+        sys.exit("Set CLINRISK_DATA to the folder that holds the public data.")
+    for model in sys.argv[1:] or RECIPES:
+        build(model)

@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import clinrisk
+from clinrisk.cli.main import main
+from tests.tables import SCHEMA, planted_table
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+# The tests run in two processes, and their tables are too small to gain from threads.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLINRISK_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("CLINRISK_DATA"):
+        pytest.skip("set CLINRISK_DATA to the folder of public data")
+    return Path(os.environ["CLINRISK_DATA"])
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """A function from a kind to a model of the planted table, trained once."""
+    models = {}
+
+    def get(kind):
+        if kind not in models:
+            table = planted_table(24_000, seed=0)
+            models[kind] = clinrisk.train(table, schema=SCHEMA, model=kind, device="cpu")
+        return models[kind]
+
+    return get
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command, and returns its exit status, standard output and standard error."""
+
+    def run_command(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run_command

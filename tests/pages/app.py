@@ -1,0 +1,38 @@
+"""Helpers for driving the app without a browser."""
+
+import json
+
+from streamlit.testing.v1 import AppTest
+
+from clinrisk.files import APP_FOLDER
+
+
+def start():
+    app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=60).run()
+    assert not app.exception
+    return app
+
+
+def shown(text):
+    """A label as the reader sees it."""
+    return text.replace("\\", "").replace("\u2060", "")
+
+
+def widget(widgets, label):
+    return next(each for each in widgets if shown(each.label).startswith(label))
+
+
+def page_text(app):
+    kinds = (app.title, app.subheader, app.markdown, app.caption, app.info, app.warning, app.error)
+    return shown("\n".join(element.value for kind in (*kinds, app.success) for element in kind))
+
+
+def traces(app, kind):
+    figures = [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
+    return [trace for figure in figures for trace in figure["data"] if trace["type"] == kind]
+
+
+def gauge(app):
+    assert not app.exception
+    dials = traces(app, "indicator")
+    return dials[0]["value"] / 100 if dials else None

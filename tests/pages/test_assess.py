@@ -1,0 +1,63 @@
+import pandas as pd
+import pytest
+
+import clinrisk
+from tests.pages.app import gauge, page_text, start, traces, widget
+
+
+def file_risk(**row):
+    results = clinrisk.load("heart").predict(pd.DataFrame([row]), notify=lambda message: None)
+    return pytest.approx(results["risk"][0], abs=1e-6)
+
+
+def test_an_empty_form_shows_no_risk_but_says_what_the_model_is_for():
+    app = start()
+    assert gauge(app) is None
+    for words in ("not a forecast", "chest pain", "statins", "telephone", "not a medical device"):
+        assert words in page_text(app)
+
+
+def test_form_and_file_give_the_same_risk():
+    app = start()
+    widget(app.pills, "Age").set_value(12).run()
+    widget(app.number_input, "Days of poor physical").set_value(0).run()
+    widget(app.checkbox, "Dressing").check().run()
+    others = ["DifficultyWalking", "DeafOrHardOfHearing", "BlindOrVisionDifficulty"]
+    others += ["DifficultyConcentrating", "DifficultyErrands"]
+    assert gauge(app) == file_risk(
+        AgeCategory="Age 80 or older",
+        PhysicalHealthDays=0,
+        DifficultyDressingBathing="Yes",
+        **dict.fromkeys(others, "No"),
+    )
+    assert len(traces(app, "heatmap")) == 1
+
+
+def test_us_units_give_the_metric_risk_and_survive_a_switch():
+    app = start()
+    app.segmented_control(key="units").set_value("US").run()
+    widget(app.number_input, "Height (ft)").set_value(5).run()
+    widget(app.number_input, "Height (in)").set_value(10).run()
+    widget(app.number_input, "Weight (lb)").set_value(200).run()
+    expected = file_risk(HeightInMeters=1.778, WeightInKilograms=90.718474)
+    assert gauge(app) == expected
+    app.segmented_control(key="units").set_value("Metric").run()
+    assert widget(app.number_input, "Height (cm)").value == 177.8
+    assert gauge(app) == expected
+
+
+def test_an_implausible_value_is_caught_and_not_used():
+    app = start()
+    widget(app.number_input, "Height (cm)").set_value(1.75).run()
+    assert "at least 90 cm and at most 250 cm" in page_text(app)
+    assert gauge(app) is None
+
+
+def test_the_examples_contrast_and_new_patient_clears_everything():
+    app = start()
+    assert gauge(widget(app.button, "Woman of 42").click().run()) < 0.02
+    assert gauge(widget(app.button, "Man of 72").click().run()) > 0.3
+    widget(app.button, "New patient").click().run()
+    assert gauge(app) is None
+    assert not any(box.value for box in app.checkbox)
+    assert all(field.value is None for field in app.number_input)

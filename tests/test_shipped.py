@@ -1,0 +1,66 @@
+"""The shipped models, on real rows that they never saw."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import clinrisk
+from clinrisk.data.cohort import read_cohort
+from clinrisk.data.hide import hidden_copy
+from clinrisk.evaluation.metrics import evaluate_risks
+from clinrisk.files import ASSETS
+
+
+@pytest.fixture(scope="module")
+def heart():
+    return clinrisk.load("heart")
+
+
+@pytest.fixture(scope="module")
+def brfss(real_data):
+    return pd.read_parquet(real_data / "brfss2022_test.parquet")
+
+
+@pytest.mark.parametrize("path", sorted((ASSETS / "models").iterdir()), ids=lambda path: path.stem)
+def test_a_shipped_model_has_its_questionnaire(path):
+    questionnaire = clinrisk.Schema.load(ASSETS / "questionnaires" / f"{path.stem}.toml")
+    assert clinrisk.load(path.stem).schema == questionnaire
+
+
+def test_heart_asks_nothing_sensitive(heart):
+    sensitive = {"State", "RaceEthnicityCategory", "Income", "Education", "Marital"}
+    sensitive |= {"HIVTesting", "HighRiskLastYear"}
+    assert not sensitive & {item.column for item in heart.layout.items}
+
+
+def test_heart_discriminates_and_is_calibrated(heart, brfss):
+    report = heart.evaluate(brfss)
+    assert report["auroc"] >= 0.846
+    assert 0.9 <= report["calibration_slope"] <= 1.1
+    assert report["mean_risk"] == pytest.approx(report["observed_rate"], abs=0.005)
+
+
+@pytest.mark.parametrize("blank", [0.5, 0.8])
+def test_heart_stays_calibrated_on_part_blank_forms(heart, brfss, blank):
+    cohort = read_cohort(heart.layout, brfss)
+    risk = heart.ensemble.predict(hidden_copy(heart.layout, cohort.answers, 0, blank))
+    assert 0.85 <= evaluate_risks(cohort.outcome, risk).metrics["calibration_slope"].value <= 1.15
+    assert risk.mean() == pytest.approx(cohort.outcome.mean(), abs=0.01)
+
+
+def test_heart_matches_the_observed_rate_given_age_and_sex(heart):
+    rows = pd.DataFrame({"Sex": ["Male", "Female"], "AgeCategory": ["80 or older", "18–24"]})
+    old_man, young_woman = heart.predict(rows, notify=lambda message: None)["risk"]
+    assert old_man == pytest.approx(0.30, abs=0.03)
+    assert young_woman == pytest.approx(0.005, abs=0.004)
+
+
+def test_heart_matches_the_observed_rate_given_any_two_answers(heart, brfss):
+    from benchmarks.two_answers import two_answer_groups
+
+    groups = two_answer_groups(heart, brfss)
+    errors = (groups["risk"] - groups["observed"]).abs()
+    noise = np.sqrt(groups["observed"] * (1 - groups["observed"]) / groups["rows"])
+    assert len(groups) > 2_000
+    assert np.average(errors, weights=groups["rows"]) < 0.006
+    assert (errors < 0.02 + 2 * noise).mean() > 0.97

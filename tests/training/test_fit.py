@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+import clinrisk
+from clinrisk import ClinriskError
+from clinrisk.data.hide import hidden_copy
+from clinrisk.evaluation.metrics import evaluate_risks
+from tests.tables import KINDS, LAYOUT, SCHEMA, answers_of, events_of, planted_table, true_risk
+
+FRESH = planted_table(30_000, seed=9)
+
+
+def quick(table, **settings):
+    settings = {"members": 1, "epochs": 3} | settings
+    return clinrisk.train(table, schema=SCHEMA, device="cpu", notify=print, **settings)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_planted_risk_is_recovered(kind, trained):
+    assert np.abs(trained(kind).predict(FRESH)["risk"] - true_risk(FRESH)).mean() < 0.025
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("blank", [0.5, 0.8])
+def test_part_blank_forms_stay_calibrated(kind, blank, trained):
+    risk = trained(kind).ensemble.predict(hidden_copy(LAYOUT, answers_of(FRESH), 0, blank))
+    slope = evaluate_risks(events_of(FRESH), risk).metrics["calibration_slope"].value
+    assert 0.85 < slope < 1.15
+    assert risk.mean() == pytest.approx(events_of(FRESH).mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"alpha": 0.9}, {"loss": "weighted"}, {"loss": "cross-entropy"}, {"positive_share": 0.5}],
+    ids=str,
+)
+def test_no_loss_or_sampler_distorts_the_risk(settings):
+    risk = quick(planted_table(24_000, seed=0), **settings).predict(FRESH)["risk"]
+    assert np.abs(risk - true_risk(FRESH)).mean() < 0.03
+
+
+def test_a_seed_reproduces_a_run():
+    table = planted_table(900, seed=0)
+    first, again, other = (quick(table, seed=seed).to_bundle().weights for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_the_paper_preset_is_the_thesis_model():
+    model = quick(planted_table(400, seed=0), preset="paper", epochs=1)
+    used = model.settings
+    assert (used.width, used.layers, used.heads, used.feed_forward_ratio) == (128, 1, 2, 4)
+    assert (used.optimizer, used.learning_rate, used.loss, used.gamma) == ("adam", 2e-4, "focal", 2)
+    assert (used.positive_share, used.hidden_share) == (0.1, 0)
+    assert model.predict(FRESH[:3000])["risk"].mean() == pytest.approx(0.2, abs=0.06)
+
+
+def test_training_on_noise_stops_early_and_reports_chance():
+    table = planted_table(600, seed=0)
+    table["ill"] = np.random.default_rng(0).permutation(table["ill"])
+    reports = []
+    model = quick(table, epochs=100, progress=reports.append)
+    done = [report.done for report in reports]
+    assert done == sorted(done)
+    assert done[-1] == 1
+    assert max(report.epoch for report in reports if report.stage == "final model") < 90
+    auroc = model.card.evaluation.metrics["auroc"]
+    assert auroc.low < 0.5 < auroc.high + 0.03
+
+
+def test_a_numeric_outcome_is_predicted_in_its_own_units():
+    table = planted_table(1_500, seed=0)
+    table["score"] = 500 + 2 * table["age"] + np.random.default_rng(0).normal(0, 10, len(table))
+    schema = SCHEMA.changed(outcome={"column": "score", "kind": "numeric"})
+    for kind in KINDS:
+        model = clinrisk.train(table, schema=schema, model=kind, members=1)
+        errors = model.predict(FRESH[:500])["prediction"] - (500 + 2 * FRESH["age"][:500])
+        assert errors.abs().mean() < 5
+
+
+def test_a_blank_outcome_is_left_out_and_counted():
+    table = planted_table(900, seed=0)
+    table.loc[:6, "ill"] = None
+    card = quick(table).card
+    assert (card.rows, card.rows_left_out) == (893, {"the outcome is blank": 7})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"widht": 8}, "widht: no such setting"),
+        ({"width": 9}, "multiple of heads"),
+        ({"model": "logistic"}, "'epochs' would have no effect"),
+        ({"loss": "weighted", "gamma": 1}, "'gamma' would have no effect"),
+    ],
+)
+def test_a_useless_setting_is_refused(settings, message):
+    with pytest.raises(ClinriskError, match=message):
+        quick(planted_table(900, seed=0), **settings)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import clinrisk
+from benchmarks.two_answers import two_answer_groups
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.hide import hidden_copy
 from clinrisk.evaluation.metrics import evaluate_risks
@@ -56,8 +57,6 @@ def test_heart_matches_the_observed_rate_given_age_and_sex(heart):
 
 
 def test_heart_matches_the_observed_rate_given_any_two_answers(heart, brfss):
-    from benchmarks.two_answers import two_answer_groups
-
     groups = two_answer_groups(heart, brfss)
     errors = (groups["risk"] - groups["observed"]).abs()
     noise = np.sqrt(groups["observed"] * (1 - groups["observed"]) / groups["rows"])

@@ -104,7 +104,8 @@ class Form:
         value = self.draft.get(item)
         if value is not None and unit.size != 1:
             value = round(value / unit.size, 1)
-        label = f"{question.text} ({unit.name})" if unit.name else question.text
+        unit_is_said = not unit.name or unit.name.casefold() in question.text.casefold().split()
+        label = question.text if unit_is_said else f"{question.text} ({unit.name})"
 
         def changed(typed: float | None) -> None:
             self.draft.set(item, None if typed is None else typed * unit.size)

@@ -2,7 +2,10 @@
 
 import re
 
-_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
+# No more than is needed, because screen readers are given a label with its backslashes.
+_PUNCTUATION = re.compile(
+    r"([\\`*\[\]<>#~$|&]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= |$))", re.MULTILINE
+)
 # Streamlit looks for links, emoji and icons after Markdown's escapes are gone, so these are
 # broken up with an invisible word joiner.
 _FOUND_LATER = re.compile(

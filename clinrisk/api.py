@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 
 from clinrisk.bundle import Bundle
-from clinrisk.catalog import locate
-from clinrisk.data.infer import infer_schema
+from clinrisk.catalog import load_schema, locate
+from clinrisk.cells import tidy
+from clinrisk.data.infer import Directions, resolve_schema
 from clinrisk.data.read import read_table
-from clinrisk.errors import ClinriskError
+from clinrisk.errors import Notify, python_warning
 from clinrisk.files import StrPath
-from clinrisk.predictor import Notify, Predictor, python_warning
+from clinrisk.predictor import Predictor
 from clinrisk.schema import Schema
 from clinrisk.training.fit import fit
 from clinrisk.training.progress import Reporter, silent
@@ -28,18 +29,33 @@ def train(
     *,
     schema: Schema | StrPath | None = None,
     positive: object = None,
-    drop: Sequence[str] = (),
+    numeric: bool = False,
+    drop: str | Sequence[str] = (),
+    group: str | None = None,
+    case_control: bool = False,
     device: str = "auto",
     notify: Notify = python_warning,
     progress: Reporter = silent,
     **settings: Any,
 ) -> Predictor:
     """Train, calibrate and measure a model. Without a schema, one is guessed from the data."""
-    table = data if isinstance(data, pd.DataFrame) else read_table(data)
-    if schema is None:
-        if target is None:
-            raise ClinriskError("Name the outcome column, or give a schema.")
-        schema = infer_schema(table, target, [str(positive)] if positive else [], drop)
-    elif not isinstance(schema, Schema):
-        schema = Schema.load(schema)
-    return fit(table, schema, settings, device=device, notify=notify, report=progress)
+    given = schema if schema is None or isinstance(schema, Schema) else load_schema(schema)
+    directions = Directions(
+        target=target,
+        positive=_texts(positive),
+        numeric=numeric,
+        drop=_texts(drop),
+        group=group,
+        case_control=case_control,
+    )
+    if isinstance(data, pd.DataFrame):
+        table = data.rename(columns=str)
+    else:
+        table = read_table(data, columns=directions.columns_needed(given), notify=notify)
+    resolved = resolve_schema(table, given, directions)
+    return fit(table, resolved, settings, device=device, notify=notify, report=progress)
+
+
+def _texts(values: object) -> list[str]:
+    several = values if isinstance(values, list | tuple | set) else [values]
+    return [tidy(value) for value in several if value is not None]

@@ -30,6 +30,7 @@ class Card(Record):
     device: str
     versions: dict[str, str]
     rows_left_out: dict[str, int]
+    columns_left_out: dict[str, str] = {}
     warnings: tuple[str, ...]
     method: str
     evaluation: Evaluation

@@ -7,7 +7,8 @@ from typing import Any
 
 from clinrisk.bundle import SUFFIX, Bundle
 from clinrisk.errors import ClinriskError, listing
-from clinrisk.files import ASSETS, StrPath
+from clinrisk.files import ASSETS, QUESTIONNAIRES, StrPath
+from clinrisk.schema import Schema
 
 SHIPPED_FOLDER = ASSETS / "models"
 
@@ -21,12 +22,21 @@ class Entry:
     def bundle(self) -> Bundle:
         return _read(self.path)
 
+    @property
+    def title(self) -> str:
+        return self.bundle.schema.title or self.name
+
+    @property
+    def is_demonstration(self) -> bool:
+        return self.bundle.schema.synthetic
+
     def describe(self) -> dict[str, Any]:
         bundle = self.bundle
         return {
             "name": self.name,
-            "title": bundle.schema.title or self.name,
+            "title": self.title,
             "summary": bundle.schema.summary,
+            "synthetic": bundle.schema.synthetic,
             "kind": bundle.settings.model,
             "questions": len(bundle.schema.asked),
             "rows": bundle.card.rows,
@@ -53,3 +63,9 @@ def locate(model: StrPath) -> Path:
             f"Give a {SUFFIX} file's path or one of {listing(named, 20)}."
         )
     return named[str(model)]
+
+
+def load_schema(schema: StrPath) -> Schema:
+    """A schema file, or a shipped questionnaire by its name."""
+    shipped = {path.stem: path for path in QUESTIONNAIRES.glob("*.toml")}
+    return Schema.load(schema if Path(schema).is_file() else shipped.get(str(schema), schema))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 # "None" is absent on purpose: it is a real answer, as in "freckles: None".
-BLANK = frozenset({"", "?", ".", "na", "n/a", "#n/a", "null", "nan", "<na>", "nat"})
+BLANK = frozenset({"", "?", ".", "na", "n/a", "#n/a", "n.a", "n.a.", "null", "nan", "<na>", "nat"})
 YES = frozenset({"yes", "y", "true", "checked"})
 NO = frozenset({"no", "n", "false", "unchecked"})
 
@@ -23,14 +23,14 @@ def tidy(cell: object) -> str:
 
 
 def key(cell: object) -> str:
-    """The form in which cells are compared: case, spacing and number format don't count.
+    """The form in which cells are compared, whatever their case, spacing or number format.
 
     >>> key(" YES"), key("1.0"), key(1), key("0.50")
     ('yes', '1', '1', '0.5')
     """
     text = unicodedata.normalize("NFKC", tidy(cell)).casefold()
     if not _NUMBER.fullmatch(text):
-        return text
+        return text.removesuffix(".") if text[-2:-1].isalpha() else text
     # Long digit strings are identifiers, which a float would round together.
     if text.isdigit():
         return text.lstrip("0") or "0"
@@ -39,7 +39,7 @@ def key(cell: object) -> str:
 
 def number(cell: object) -> float | None:
     """The finite number in a cell, if it holds one."""
-    text = str(cell).strip().lower().replace("−", "-")
+    text = str(cell).strip().lower().replace("−", "-").removesuffix("%").rstrip()
     value = float(text) if _NUMBER.fullmatch(text) else math.nan
     return value if math.isfinite(value) else None
 

@@ -1,11 +1,18 @@
 """The one error that users see, and helpers to word it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from warnings import warn
+
+Notify = Callable[[str], None]
 
 
 class ClinriskError(ValueError):
     """Bad input. The message names the cause and the cure."""
+
+
+def python_warning(message: str) -> None:
+    warn(message, stacklevel=3)
 
 
 def listing(values: Iterable[object], most: int = 6) -> str:

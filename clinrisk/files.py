@@ -15,6 +15,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the app inside the package; a checkout has it alongside.
 APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 ASSETS = APP_FOLDER / "assets"
+QUESTIONNAIRES = ASSETS / "questionnaires"
 
 
 def open_input(path: StrPath) -> BinaryIO:

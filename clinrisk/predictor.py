@@ -1,9 +1,7 @@
 """A schema, a fitted model, its calibration and its card."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -16,21 +14,20 @@ from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError
+from clinrisk.errors import ClinriskError, Notify, python_warning
 from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate_risks, evaluate_scores
 from clinrisk.files import StrPath, atomic_output
 from clinrisk.models.build import build_network
 from clinrisk.models.calibration import Calibration, Distortion
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.schema import Schema
+from clinrisk.schema import SYNTHETIC, Schema
 from clinrisk.settings import Settings
 
-Notify = Callable[[str], None]
+CASE_CONTROL = (
+    "This is a case-control model. Its AUROC and calibration slope carry over to other samples; "
+    "the other figures hold only at the study's own share of cases."
+)
 NO_ANSWERS = "no usable answers: this is the population's figure"
-
-
-def python_warning(message: str) -> None:
-    warn(message, stacklevel=3)
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +47,8 @@ class Predictor:
         return self.layout.schema
 
     def __repr__(self) -> str:
-        return f"<Predictor: {self.settings.model}, {self.schema.outcome.text}>"
+        synthetic = ", synthetic" * self.schema.synthetic
+        return f"<Predictor: {self.settings.model}, {self.schema.outcome.text}{synthetic}>"
 
     def predict(
         self,
@@ -72,7 +70,11 @@ class Predictor:
         flags[answered == 0] = [
             f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[answered == 0]
         ]
-        return pd.DataFrame({**results, "answered": answered, "flags": flags}, index=table.index)
+        frame = pd.DataFrame({**results, "answered": answered, "flags": flags}, index=table.index)
+        if self.schema.synthetic:
+            notify(SYNTHETIC)
+            frame["note"] = SYNTHETIC
+        return frame
 
     def results(self, answers: Array, baseline_risk: float | None = None) -> dict[str, Array]:
         """What may honestly be reported for an answer matrix, by column name."""
@@ -99,7 +101,7 @@ class Predictor:
     def evaluate(self, table: pd.DataFrame, *, notify: Notify = python_warning) -> dict[str, Any]:
         """Statistics on a table with known outcomes. One that can't be computed is None."""
         cohort = read_cohort(self.layout, table)
-        for message in cohort.warnings:
+        for message in cohort.warnings():
             notify(message)
         predicted = self.ensemble.predict(cohort.answers)
         if self.schema.outcome.kind == "binary":
@@ -107,7 +109,7 @@ class Predictor:
         else:
             mean = self.card.outcome_mean
             evaluation = evaluate_scores(cohort.outcome, predicted, mean, cohort.patients)
-        return flat_report(evaluation)
+        return flat_report(evaluation, self.schema)
 
     def save(self, path: StrPath) -> None:
         with atomic_output(path) as file:
@@ -146,16 +148,17 @@ class Predictor:
         return cls(ensemble, bundle.settings, bundle.card)
 
 
-def flat_report(evaluation: Evaluation) -> dict[str, Any]:
+def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
     """An evaluation under the documented JSON keys."""
     metrics = evaluation.metrics
     names = SCORE_METRICS if evaluation.events is None else RISK_METRICS
+    notes = [SYNTHETIC] * schema.synthetic + [CASE_CONTROL] * schema.outcome.case_control
     return {
         "n": evaluation.n,
         **({} if evaluation.events is None else {"events": evaluation.events}),
         **{name: metrics[name].value if name in metrics else None for name in names},
         "intervals": {name: [metric.low, metric.high] for name, metric in metrics.items()},
-        "notes": list(evaluation.notes),
+        "notes": [*notes, *evaluation.notes],
     }
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import Field, model_validator
 
-from clinrisk.cells import key, name_key
+from clinrisk.cells import BLANK, key, name_key
 from clinrisk.errors import ClinriskError, listing
 from clinrisk.files import StrPath, atomic_output, open_input
 from clinrisk.record import Record
@@ -16,6 +16,8 @@ from clinrisk.record import Record
 FORMAT_VERSION = 1
 MAX_QUESTIONS = 500
 MAX_SCHEMA_BYTES = 20_000_000
+
+SYNTHETIC = "Trained on synthetic data, for demonstration only. It says nothing of real patients."
 
 Name = Annotated[str, Field(min_length=1)]
 Codes = tuple[str, ...]
@@ -100,6 +102,8 @@ class Choice(_Question):
     @model_validator(mode="after")
     def _check_levels(self) -> Self:
         _refuse_repeats("level", (key(level.label) for level in self.levels))
+        if blank := [c for level in self.levels for c in level.file_codes if key(c) in BLANK]:
+            raise ValueError(f"{listing(blank)} always means missing; give that level another code")
         meanings = [*(level.file_codes for level in self.levels), self.missing]
         _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
         return self
@@ -134,7 +138,9 @@ Question = Number | Choice | Checkboxes
 
 
 class Outcome(Record):
-    column: Name
+    """A draft may leave the column or the event open. Training then asks for them."""
+
+    column: str = ""
     kind: Literal["binary", "numeric"] = "binary"
     positive: Codes = ()
     negative: Codes = ()
@@ -144,6 +150,7 @@ class Outcome(Record):
     horizon: str = ""
     population: str = ""
     case_control: bool = False
+    matched_on: str = ""
     not_for: str = ""
     next_step: str = ""
 
@@ -155,12 +162,28 @@ class Outcome(Record):
 
     @model_validator(mode="after")
     def _check_event(self) -> Self:
-        if self.kind == "binary" and not self.positive:
-            raise ValueError('name the event\'s value in the file, such as positive = ["Yes"]')
         if self.kind == "numeric" and (self.case_control or self.positive):
             raise ValueError("a numeric outcome has no event and can't be case-control")
         meanings = (self.positive, self.negative, self.missing)
         _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+        return self
+
+
+class Filter(Record):
+    """Keeps only the rows with one of some values in a column, or skips those rows."""
+
+    column: Name
+    keep: Codes = ()
+    skip: Codes = ()
+
+    @property
+    def reason(self) -> str:
+        return f"'{self.column}' is {'not ' if self.keep else ''}{listing(self.keep or self.skip)}"
+
+    @model_validator(mode="after")
+    def _check_one_action(self) -> Self:
+        if bool(self.keep) == bool(self.skip):
+            raise ValueError("give either keep or skip, with at least one value")
         return self
 
 
@@ -176,12 +199,14 @@ class Schema(Record):
 
     title: str = ""
     summary: str = ""
+    synthetic: bool = False
     notice: str = ""
     credit: str = ""
     patient_id: str = ""
     subgroups: tuple[str, ...] = ()
     excluded: dict[str, str] = {}
-    outcome: Outcome
+    filters: tuple[Filter, ...] = ()
+    outcome: Outcome = Outcome()
     questions: tuple[Annotated[Question, Field(discriminator="kind")], ...] = Field(
         min_length=1, max_length=MAX_QUESTIONS
     )
@@ -192,13 +217,20 @@ class Schema(Record):
         """The questions on the form: all but the derived ones."""
         return [q for q in self.questions if not (isinstance(q, Number) and q.derived)]
 
+    @property
+    def columns(self) -> list[str]:
+        """Every column of a file that this schema reads."""
+        answers = [name for question in self.asked for name in question_columns(question)]
+        others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
+        return list(dict.fromkeys(filter(None, [*answers, *others, *self.subgroups])))
+
     def question(self, name: str) -> Question:
         return next(question for question in self.questions if question.name == name)
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         _refuse_repeats("question", (question.name for question in self.questions))
-        columns = [self.outcome.column, *([self.patient_id] if self.patient_id else [])]
+        columns = list(filter(None, [self.outcome.column, self.patient_id]))
         for question in self.asked:
             columns += question_columns(question)
         _refuse_repeats("column (outcome, patient id or answer)", map(name_key, columns))

@@ -12,8 +12,9 @@ from clinrisk.api import train
 from clinrisk.catalog import SHIPPED_FOLDER
 from clinrisk.cli.common import warn
 from clinrisk.cli.train import ProgressPrinter
-from clinrisk.files import ASSETS
+from clinrisk.data.synthetic import synthetic_cohort
 
+SYNTHETIC = "the synthetic cohort"
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     # Far longer than the default, and mostly on nearly empty forms: that is what it takes for
     # two answers to give their group's rate.
@@ -21,14 +22,16 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
         "brfss2022_train.parquet",
         {"members": 3, "epochs": 14, "hidden_share": 0.85, "hidden_skew": 3},
     ),
+    "melanoma": ("melanoma_denmark.dat", {}),
+    "melanoma-demo": (SYNTHETIC, {}),
 }
 
 
 def build(name: str) -> None:
     file, settings = RECIPES[name]
     predictor = train(
-        Path(os.environ["CLINRISK_DATA"]) / file,
-        schema=ASSETS / "questionnaires" / f"{name}.toml",
+        synthetic_cohort(12_000) if file == SYNTHETIC else Path(os.environ["CLINRISK_DATA"]) / file,
+        schema=name,
         notify=warn,
         progress=ProgressPrinter(),
         **settings,

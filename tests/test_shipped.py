@@ -63,3 +63,29 @@ def test_heart_matches_the_observed_rate_given_any_two_answers(heart, brfss):
     assert len(groups) > 2_000
     assert np.average(errors, weights=groups["rows"]) < 0.006
     assert (errors < 0.02 + 2 * noise).mean() > 0.97
+
+
+def test_melanoma_agrees_with_the_published_relative_risks(real_data):
+    model = clinrisk.load("melanoma")
+    study = clinrisk.read_table(real_data / "melanoma_denmark.dat")
+
+    def odds(**answers):
+        return np.log(model.predict(study.assign(**answers))["relative_odds"]).mean()
+
+    many = study[study["nvsmall"] + study["nvlarge"] >= 5].sample(
+        len(study), replace=True, random_state=0
+    )
+    counts = {name: many[name].to_numpy() for name in ("nvsmall", "nvlarge")}
+    for published, difference in [
+        (5.1, odds(**counts) - odds(nvsmall=0, nvlarge=0)),
+        (2.9, odds(freckles=1) - odds(freckles=3)),
+        (1.7, odds(hair=2) - odds(hair=0)),
+    ]:
+        assert published / 1.5 < np.exp(difference) < published * 1.5
+
+
+def test_every_output_of_the_demo_says_synthetic(run, tmp_path):
+    run("synthesize", "--rows", 300, "--seed", 5, "--out", tmp_path / "d.csv")
+    predicted = run("predict", "melanoma-demo", tmp_path / "d.csv")[1]
+    assert predicted.count("synthetic") == 300
+    assert "synthetic" in run("evaluate", "melanoma-demo", tmp_path / "d.csv", "--json")[1]

@@ -7,6 +7,8 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from clinrisk.errors import Notify
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -32,12 +34,22 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table with a row for each patient")
+    group = parser.add_argument_group("reading DATA (detected unless given)")
+    group.add_argument("--separator", metavar="CHAR", help="one character, tab or space")
+    group.add_argument("--decimal", metavar="MARK", help="point or comma")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1252")
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet")
+    group.add_argument("--dictionary", metavar="FILE", help="a REDCap data dictionary")
 
 
-def read_data(arguments: argparse.Namespace) -> pd.DataFrame:
+def read_data(
+    arguments: argparse.Namespace, columns: list[str] | None = None, notify: Notify = warn
+) -> pd.DataFrame:
     from clinrisk.data.read import read_table
 
-    return read_table(arguments.data)
+    names = ("separator", "decimal", "encoding", "sheet", "dictionary")
+    options = {name: getattr(arguments, name) for name in names}
+    return read_table(arguments.data, columns=columns, notify=notify, **options)
 
 
 def print_report(report: dict[str, Any]) -> None:

@@ -1,14 +1,15 @@
 """The `clinrisk` command. Each command imports what it needs only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 
-from clinrisk.cli import models, score, serve, train
+from clinrisk.cli import inspect, models, score, serve, train
 from clinrisk.errors import ClinriskError
 
-COMMAND_MODULES = (serve, models, train, score)
+COMMAND_MODULES = (serve, models, inspect, train, score)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -26,6 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if not arguments or arguments[0].startswith(("--port", "--host")):
         arguments.insert(0, "serve")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console that can't show a column's name is no reason to fail.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parsed = build_parser().parse_args(arguments)
     try:
         parsed.run(parsed)

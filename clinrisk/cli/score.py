@@ -41,7 +41,7 @@ def run_predict(arguments: argparse.Namespace) -> None:
     if arguments.out:
         check_writable(arguments.out)
     predictor = load(arguments.model)
-    table = read_data(arguments)
+    table = read_data(arguments, predictor.schema.columns)
     results = predictor.predict(table, baseline_risk=arguments.baseline_risk, notify=warn)
     if arguments.out:
         with atomic_output(arguments.out) as file:
@@ -53,5 +53,6 @@ def run_predict(arguments: argparse.Namespace) -> None:
 def run_evaluate(arguments: argparse.Namespace) -> None:
     from clinrisk.api import load
 
-    report = load(arguments.model).evaluate(read_data(arguments), notify=warn)
+    predictor = load(arguments.model)
+    report = predictor.evaluate(read_data(arguments, predictor.schema.columns), notify=warn)
     (print_json if arguments.json else print_report)(report)

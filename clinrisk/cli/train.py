@@ -6,7 +6,8 @@ import argparse
 import time
 from typing import TYPE_CHECKING, Any
 
-from clinrisk.cli.common import Commands, add_data, print_report, read_data, say, warn
+from clinrisk.cli.common import Commands, add_data, print_report, say, warn
+from clinrisk.cli.directions import add_directions, describe_outcome, describe_schema, read_directed
 from clinrisk.files import check_writable
 
 if TYPE_CHECKING:
@@ -40,10 +41,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("train", help="train, calibrate and measure a model")
     add_data(parser)
     parser.add_argument("--out", required=True, metavar="FILE", help="the model file to write")
-    parser.add_argument("--target", metavar="COL", help="the outcome column")
-    parser.add_argument("--schema", metavar="FILE", help="a schema file, in place of a guess")
-    parser.add_argument("--positive", metavar="VALUE", help="the outcome's value for the event")
-    parser.add_argument("--drop", action="append", default=[], metavar="COL", help="leave out")
+    add_directions(parser)
     parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
     group = parser.add_argument_group("settings (the defaults follow the table's size)")
     for name, (kind, text) in SETTING_FLAGS.items():
@@ -73,22 +71,22 @@ class ProgressPrinter:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import train
     from clinrisk.predictor import flat_report
+    from clinrisk.training.fit import fit
+    from clinrisk.training.recipe import check_choices
 
     check_writable(arguments.out)
-    predictor = train(
-        read_data(arguments),
-        arguments.target,
-        schema=arguments.schema,
-        positive=arguments.positive,
-        drop=arguments.drop,
-        device=arguments.device,
-        notify=warn,
-        progress=ProgressPrinter(),
-        **chosen_settings(arguments),
+    settings = chosen_settings(arguments)
+    check_choices(settings)
+    table, schema = read_directed(arguments, warn)
+    if not arguments.schema:
+        say(describe_schema(schema))
+    elif schema.outcome.positive:
+        say(describe_outcome(schema.outcome))
+    predictor = fit(
+        table, schema, settings, device=arguments.device, notify=warn, report=ProgressPrinter()
     )
     predictor.save(arguments.out)
     print(f"Saved {arguments.out}, trained on: {predictor.card.device}.")
     print(predictor.card.method)
-    print_report(flat_report(predictor.card.evaluation))
+    print_report(flat_report(predictor.card.evaluation, schema))

@@ -43,7 +43,16 @@ class Answers:
             flags[problem.rows] = joined + f"{problem.question}: " + problem.reasons
         return flags
 
-    def warnings(self) -> list[str]:
+    def of_rows(self, kept: Array) -> "Answers":
+        """Only some rows' values and problems. The problems keep their original row numbers."""
+        problems = [
+            Problem(problem.question, problem.rows[own], problem.reasons[own])
+            for problem in self.problems
+            if (own := kept[problem.rows]).any()
+        ]
+        return Answers(self.values if kept.all() else self.values[kept], problems, self.absent)
+
+    def warnings(self, *, quote_cells: bool = True) -> list[str]:
         lines = []
         if self.absent:
             lines.append(
@@ -52,10 +61,10 @@ class Answers:
             )
         for problem in self.problems:
             examples = zip(problem.rows[:3], problem.reasons, strict=False)
+            quoted = "; ".join(f"row {row + 1}: {reason}" for row, reason in examples)
             lines.append(
-                f"{problem.question}: {counted(len(problem.rows), 'cell')} treated as unknown ("
-                + "; ".join(f"row {row + 1}: {reason}" for row, reason in examples)
-                + ")."
+                f"{problem.question}: {counted(len(problem.rows), 'cell')} treated as unknown "
+                f"({quoted if quote_cells else 'unreadable or implausible'})."
             )
         return lines
 
@@ -95,7 +104,7 @@ def write_answers(layout: Layout, values: Array) -> pd.DataFrame:
         if isinstance(question, Choice):
             codes = [level.file_codes[0] for level in question.levels]
         else:
-            codes = [(*question.unticked, "0")[0], (*question.ticked, "1")[0]]
+            codes = [next(filter(None, question.unticked), "0"), (*question.ticked, "1")[0]]
         positions = np.nan_to_num(column, nan=-1).astype(int)
         table[item.column] = pd.array(np.array([*codes, None])[positions], dtype="str")
     return pd.DataFrame(table)
@@ -229,8 +238,11 @@ class _Reader:
             self.answers.absent.append(question.source)
         else:
             ticked, unticked = question.ticked or ("1",), question.unticked or ("0",)
+            unticked += () if any(unticked) else ("0",)
             meanings = {"yes": 1.0, "no": 0.0} | dict.fromkeys(map(cells.key, ticked), 1.0)
-            meanings |= dict.fromkeys(map(cells.key, unticked), 0.0)
+            # Beside a cell that may be blank for "none", a blank option column is still unknown.
+            codes = filter(None, unticked) if question.separators else unticked
+            meanings |= dict.fromkeys(map(cells.key, codes), 0.0)
             for item in items:
                 if item.column in self.columns:
                     self._read_coded(item, item.column, meanings, [*ticked, *unticked, "Yes", "No"])
@@ -248,8 +260,8 @@ class _Reader:
             for code in (option.name, *option.codes)
         }
         names = [option.name for option in question.options]
-        blank = cells.BLANK | set(map(cells.key, question.missing))
         nothing = NOTHING_TICKED | set(map(cells.key, question.unticked))
+        blank = (cells.BLANK | set(map(cells.key, question.missing))) - nothing
         ticks = np.zeros((len(column.values), len(items)), dtype=np.float32)
         reasons = np.full(len(column.values), "", dtype=object)
         for code, (cell, key) in enumerate(zip(column.values, column.keys, strict=True)):

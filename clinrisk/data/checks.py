@@ -1,17 +1,25 @@
 """What would spoil a model, found before training."""
 
 import numpy as np
+import pandas as pd
 
+from clinrisk.cells import name_key
+from clinrisk.data.codebook import unread_columns
 from clinrisk.data.cohort import Cohort
-from clinrisk.errors import ClinriskError, counted
-from clinrisk.schema import Schema
+from clinrisk.data.columns import Columns
+from clinrisk.data.layout import Layout
+from clinrisk.data.leakage import leakage_warnings
+from clinrisk.data.missing_codes import missing_code_warnings
+from clinrisk.data.sample_size import rows_for_binary, rows_for_score
+from clinrisk.errors import counted
+from clinrisk.schema import Number, Schema, question_columns
 
 FEWEST_PATIENTS = 50
 FEWEST_EVENTS = 10
 
 
-def refuse_if_untrainable(schema: Schema, cohort: Cohort) -> None:
-    """Refuse a table from which no model could be both fitted and measured."""
+def obstacles(schema: Schema, cohort: Cohort) -> list[str]:
+    """Why no model could be both fitted and measured on these rows."""
     name, outcome = schema.outcome.column, cohort.outcome
     problems = []
     patients = len(np.unique(cohort.patients))
@@ -39,5 +47,82 @@ def refuse_if_untrainable(schema: Schema, cohort: Cohort) -> None:
         )
     if np.isnan(cohort.answers).all():
         problems.append("No question has a usable answer. Check the schema's columns and codes.")
-    if problems:
-        raise ClinriskError(" ".join(problems))
+    return problems
+
+
+def concerns(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[str]:
+    """What doesn't stop training, but could make its result wrong."""
+    numeric = layout.schema.outcome.kind == "numeric"
+    return [
+        *leakage_warnings(layout, cohort.answers, cohort.outcome, numeric=numeric),
+        *_repeats(layout.schema, cohort),
+        *missing_code_warnings(layout, Columns(table), cohort.table_rows),
+        *_sample_size(layout, cohort),
+    ]
+
+
+def _repeats(schema: Schema, cohort: Cohort) -> list[str]:
+    rows_each = np.bincount(cohort.patients)
+    if repeated := int((rows_each > 1).sum()):
+        return [
+            f"Repeated patients: {repeated:,} in '{schema.patient_id}' have more than one row. "
+            "Each patient's rows stay on one side of every split."
+        ]
+    # Among many precise measurements, identical rows are copies and not coincidence.
+    sample = pd.DataFrame(cohort.answers[:50_000])
+    agreement = [
+        (c.value_counts(normalize=True, dropna=False) ** 2).sum() for _, c in sample.items()
+    ]
+    copies = int(sample.dropna(thresh=0.8 * sample.shape[1]).duplicated().sum())
+    if copies > 0.05 * len(sample) and np.prod(agreement) < len(sample) ** -2.0:
+        return [
+            f"{copies / len(sample):.0%} of the rows repeat another row exactly, which flatters "
+            "the results if they are the same patients. Remove the copies, or name the patient "
+            "id (--group)."
+        ]
+    return []
+
+
+def _sample_size(layout: Layout, cohort: Cohort) -> list[str]:
+    outcome, share = layout.schema.outcome, float(cohort.outcome.mean())
+    parameters = sum(max(1, len(item.categories) - 1) for item in layout.items)
+    patients = len(np.unique(cohort.patients))
+    if outcome.kind == "numeric":
+        needed, events = rows_for_score(parameters), ""
+    elif outcome.positive and 0 < share < 1:
+        needed = rows_for_binary(parameters, share)
+        events = f" with {round(needed * share):,} events"
+    else:
+        return []
+    if patients >= needed:
+        return []
+    found = f" with {round(patients * share):,}" if events else ""
+    return [
+        f"Too few {'events' if events else 'patients'}: by Riley's sample-size criteria, "
+        f"{counted(parameters, 'parameter')} need about {needed:,} patients{events}, and the "
+        f"table has {patients:,}{found}. The model may overfit: ask fewer questions, or add "
+        "patients."
+    ]
+
+
+def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
+    """Each column of the table that is neither a question nor the outcome, with the reason."""
+    asked = [name for question in schema.asked for name in question_columns(question)]
+    used = set(map(name_key, [*asked, schema.outcome.column]))
+    reasons = {
+        **dict.fromkeys(schema.subgroups, "kept for subgroup results only"),
+        **{rule.column: "used to filter the rows" for rule in schema.filters},
+        **{
+            q.source: "computed from other answers"
+            for q in schema.questions
+            if isinstance(q, Number) and q.derived
+        },
+        schema.patient_id: "the patient id",
+        **schema.excluded,
+    }
+    reasons = {name_key(name): reason for name, reason in reasons.items()}
+    return {
+        str(name): reasons.get(name_key(name), "not in the schema")
+        for name in [*table.columns, *unread_columns(table)]
+        if name_key(name) not in used
+    }

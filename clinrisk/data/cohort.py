@@ -1,47 +1,83 @@
 """The rows of a table that can be learned from or evaluated on, with a count of the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from clinrisk import cells
-from clinrisk.data.answers import read_answers
+from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.columns import Columns, Distinct
 from clinrisk.data.layout import Array, Layout
 from clinrisk.data.outcome import read_outcome
-from clinrisk.errors import ClinriskError, counted
+from clinrisk.errors import ClinriskError, counted, listing
+from clinrisk.schema import Filter
 
 
 @dataclass(frozen=True)
 class Cohort:
-    answers: Array
+    """`read` has the problems of the kept rows, under their numbers in the table."""
+
+    read: Answers
     outcome: Array
     patients: Array
     table_rows: Array
     left_out: dict[str, int]
-    warnings: list[str]
+    notes: list[str]
+
+    @property
+    def answers(self) -> Array:
+        return self.read.values
+
+    def warnings(self, *, quote_cells: bool = True) -> list[str]:
+        left_out = [f"{counted(n, 'row')} left out: {why}." for why, n in self.left_out.items()]
+        return left_out + self.notes + self.read.warnings(quote_cells=quote_cells)
 
 
-def read_cohort(layout: Layout, table: pd.DataFrame) -> Cohort:
-    schema = layout.schema
-    outcome = read_outcome(schema.outcome, table)
-    answers = read_answers(layout, table)
-    kept = ~np.isnan(outcome)
-    left_out = {"the outcome is blank": int((~kept).sum())}
-    left_out = {reason: count for reason, count in left_out.items() if count}
+def filter_rows(filters: Sequence[Filter], table: pd.DataFrame) -> tuple[Array, dict[str, int]]:
+    """Which rows pass the filters, and how many each one removed."""
+    columns, kept = Columns(table), np.ones(len(table), dtype=bool)
+    removed: dict[str, int] = {}
+    for rule in filters:
+        column = Distinct.of(columns.get(rule.column))
+        codes = set(map(cells.key, rule.keep or rule.skip))
+        matches = column.spread(codes.__contains__).astype(bool)
+        passes = matches if rule.keep else ~matches
+        removed[rule.reason] = removed.get(rule.reason, 0) + int((kept & ~passes).sum())
+        kept &= passes
+        if not kept.any():
+            raise ClinriskError(
+                f"No row is left after leaving out those where {rule.reason}. "
+                f"That column has {listing(column.values[:-1], 12)}."
+            )
+    return kept, removed
+
+
+def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = None) -> Cohort:
+    """`outcome`, if given, has a value for each of the table's rows in place of the schema's."""
+    schema, columns = layout.schema, Columns(table)
+    kept, left_out = filter_rows([r for r in schema.filters if r.column in columns], table)
+    notes = [
+        f"The table has no column '{rule.column}', so no rows were filtered by it."
+        for rule in schema.filters
+        if rule.column not in columns
+    ]
+    if outcome is None:
+        outcome = read_outcome(schema.outcome, table, kept)
+    left_out["the outcome is blank"] = int((kept & np.isnan(outcome)).sum())
+    kept &= ~np.isnan(outcome)
     if not kept.any():
         raise ClinriskError(
             f"No row has a value for the outcome '{schema.outcome.column}'. Fill in that column."
         )
-    warnings = [f"{counted(count, 'row')} left out: {why}." for why, count in left_out.items()]
     return Cohort(
-        answers=answers.values[kept],
+        read=read_answers(layout, table).of_rows(kept),
         outcome=outcome[kept],
         patients=_patients(schema.patient_id, table)[kept],
         table_rows=np.flatnonzero(kept),
-        left_out=left_out,
-        warnings=warnings + answers.warnings(),
+        left_out={reason: count for reason, count in left_out.items() if count},
+        notes=notes,
     )
 
 
@@ -51,7 +87,11 @@ def _patients(id_column: str, table: pd.DataFrame) -> Array:
     columns = Columns(table)
     if not id_column or id_column not in columns:
         return own
-    ids = Distinct.of(columns.get(id_column))
-    known = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
-    patients = pd.factorize(known)[0][ids.row_codes]
-    return np.where(patients < 0, len(known) + own, patients)
+    column = columns.get(id_column)
+    if pd.api.types.is_numeric_dtype(column):
+        patients = pd.factorize(column)[0]
+    else:
+        ids = Distinct.of(column)
+        known = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
+        patients = pd.factorize(known)[0][ids.row_codes]
+    return np.where(patients < 0, len(table) + 1 + own, patients)

@@ -56,9 +56,13 @@ def _fitted(item: Item, column: Array, bins: int) -> Scale:
         return Scale(shares=tuple(counts / counts.sum()))
     # The outer knots stay well inside the data: they resist outliers and reveal no one's extreme.
     outer = min(max(OUTER_SHARE, SMALLEST_GROUP / len(known)), 0.4)
-    quantiles = np.quantile(known, np.linspace(outer, 1 - outer, bins + 1))
-    if quantiles[0] == quantiles[-1]:
+    values, counts = np.unique(known.clip(*np.quantile(known, [outer, 1 - outer])), return_counts=True)
+    if len(values) == 1:
         return _declared(item, bins)
+    # A heap, such as all the zeros of a count, takes one knot and leaves the rest for the tail.
+    weights = np.sqrt(counts.clip(max=len(known) / bins))
+    steps = np.linspace(weights[0], weights.sum(), bins + 1)
+    quantiles = values[np.searchsorted(weights.cumsum(), steps - 1e-6).clip(max=len(values) - 1)]
     decimals = 3 - int(np.floor(np.log10(np.diff(np.unique(quantiles)).min() * 10)))
     knots = np.unique(quantiles.round(decimals).astype(np.float32))
     if len(knots) < 2:

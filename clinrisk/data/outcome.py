@@ -11,11 +11,35 @@ from clinrisk.errors import ClinriskError, listing
 from clinrisk.schema import Outcome
 
 
-def read_outcome(outcome: Outcome, table: pd.DataFrame) -> Array:
+def unsettled_outcome(outcome: Outcome) -> str | None:
+    """What the user must still say about the outcome, if anything."""
+    if not outcome.column:
+        return "Name the outcome column (--target), or give a schema that does."
+    if outcome.kind == "numeric" or outcome.positive:
+        return None
+    name, values = outcome.column, outcome.negative
+    if len(values) == 1:
+        return f"The outcome '{name}' has only one value. Training needs two."
+    message = (
+        f"Say which value of '{name}' is the event, with --positive: it has {listing(values, 12)}."
+    )
+    if len(values) > 2:
+        message += (
+            " A risk model needs two outcomes, so repeat --positive for each value that counts as "
+            "the event, and declare any code for unknown with --missing."
+        )
+        if all(cells.number(value) is not None for value in values):
+            message += " If it is a score, give --numeric."
+    return message
+
+
+def read_outcome(outcome: Outcome, table: pd.DataFrame, used: Array) -> Array:
     """1 and 0 for the event and its absence, or the score; NaN where it is blank.
 
-    An unreadable outcome is refused: treated as blank or as "no", it would bias the result.
+    An unreadable outcome in a `used` row is refused: as blank or as "no", it would bias the result.
     """
+    if message := unsettled_outcome(outcome):
+        raise ClinriskError(message)
     column = Columns(table).get(outcome.column, "outcome column")
     if outcome.kind == "numeric":
         values, unreadable = parse_numbers(column, outcome.missing)
@@ -37,6 +61,7 @@ def read_outcome(outcome: Outcome, table: pd.DataFrame) -> Array:
             if outcome.negative
             else "one other value"
         )
+    unreadable &= used
     if unreadable.any():
         odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
         raise ClinriskError(

@@ -1,24 +1,47 @@
 """The risk as a dial and as a hundred people."""
 
+import math
+
 import plotly.graph_objects as go
 
-from clinrisk.figures.style import BLUE, FAINT, ORANGE, finish
-from clinrisk.figures.words import of_hundred, percent
+from clinrisk.figures.style import BLUE, FAINT, ORANGE, finish, literal
+from clinrisk.figures.words import of_hundred, percent, times
 
 
 def risk_gauge(risk: float, population: float) -> go.Figure:
     """A dial from 0 to 100%, so that a small risk looks small, with the population's marked."""
+    ticks = {float(tick): f"{tick}%" for tick in (0, 25, 50, 75, 100)}
+    return _dial(risk * 100, percent(risk), ticks, start=0, reference=population * 100)
+
+
+def odds_gauge(relative_odds: float) -> go.Figure:
+    """A logarithmic dial, on which half and double lie equally far from the average."""
+    reach = max(3, math.ceil(abs(math.log2(relative_odds))))
+    powers = (-reach, -(reach // 2), 0, reach // 2, reach)
+    ticks = {float(p): f"{2**p}×" if p >= 0 else f"1/{2**-p}" for p in powers}
+    return _dial(math.log2(relative_odds), f"{times(relative_odds)}×", ticks, start=0, reference=0)
+
+
+def _dial(
+    value: float, text: str, ticks: dict[float, str], *, start: float, reference: float
+) -> go.Figure:
     figure = go.Figure(
         go.Indicator(
             mode="gauge",
-            value=risk * 100,
+            value=value,
             gauge={
-                "axis": {"range": [0, 100], "ticksuffix": "%", "tickvals": [0, 25, 50, 75, 100]},
-                "bar": {"color": ORANGE, "thickness": 1},
+                "axis": {
+                    "range": [min(ticks), max(ticks)],
+                    "tickvals": list(ticks),
+                    "ticktext": list(ticks.values()),
+                },
+                # Plotly's own bar can only start at the left end.
+                "bar": {"thickness": 0},
+                "steps": [{"range": sorted([start, value]), "color": ORANGE}],
                 "bgcolor": FAINT,
                 "borderwidth": 0,
                 "threshold": {
-                    "value": population * 100,
+                    "value": reference + 1e-9,
                     "thickness": 1,
                     "line": {"color": BLUE, "width": 4},
                 },
@@ -26,12 +49,7 @@ def risk_gauge(risk: float, population: float) -> go.Figure:
         )
     )
     figure.add_annotation(
-        text=f"<b>{percent(risk).replace('<', '&lt;')}</b>",
-        x=0.5,
-        y=0,
-        yanchor="bottom",
-        showarrow=False,
-        font={"size": 36},
+        text=f"<b>{literal(text)}</b>", x=0.5, y=0, yanchor="bottom", showarrow=False, font_size=34
     )
     return finish(figure, 150, margin={"l": 34, "r": 44, "t": 24, "b": 10})
 

@@ -41,9 +41,31 @@ def event_phrase(outcome: Outcome) -> str:
     return f"have {outcome.text}"
 
 
+def times(relative_odds: float) -> str:
+    """
+    >>> times(0.456), times(2.04), times(17.3)
+    ('0.46', '2.0', '17')
+    """
+    return f"{relative_odds:.{2 if relative_odds < 0.995 else 1 if relative_odds < 9.95 else 0}f}"
+
+
+def comparator(outcome: Outcome) -> str:
+    """Whom a case-control model's odds are relative to."""
+    return "an average person" + (
+        f" of the same {outcome.matched_on}" if outcome.matched_on else ""
+    )
+
+
 def meaning(outcome: Outcome) -> str:
     """What the number is."""
     among = f", among {outcome.population}" if outcome.population else ""
+    if outcome.kind == "numeric":
+        return f"The expected value of {' '.join([outcome.text, outcome.horizon]).strip()}{among}."
+    if outcome.case_control:
+        return (
+            f"The odds of {outcome.text}, relative to {comparator(outcome)}{among}. A case-control "
+            "study gives no absolute risk of its own."
+        )
     if outcome.horizon == ALREADY_PRESENT:
         return f"The chance of already having {outcome.text}{among}. It is not a forecast."
     if outcome.horizon:

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.card import Card
-from clinrisk.data.checks import refuse_if_untrainable
-from clinrisk.data.cohort import read_cohort
+from clinrisk.data.checks import columns_left_out, concerns, obstacles
+from clinrisk.data.codebook import reading_notes
+from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Array, Layout
+from clinrisk.errors import ClinriskError, Notify, listing
 from clinrisk.evaluation.metrics import evaluate_risks, evaluate_scores
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.predictor import Notify, Predictor
+from clinrisk.predictor import Predictor
 from clinrisk.schema import Schema
 from clinrisk.training.device import choose_device
 from clinrisk.training.loop import Rows
@@ -42,11 +44,14 @@ def fit(
     if schema.patient_id:
         Columns(table).get(schema.patient_id, "patient id column")
     cohort = read_cohort(layout, table)
-    refuse_if_untrainable(schema, cohort)
+    if problems := obstacles(schema, cohort):
+        raise ClinriskError(" ".join(problems))
+    _refuse_unanswered(layout, cohort)
     rows = Rows(cohort.answers, cohort.outcome)
     settings = choose_settings(choices, rows=len(rows), outcome_mean=rows.outcome.mean())
     chosen_device = choose_device(device)
-    for message in filter(None, [*cohort.warnings, chosen_device.advice]):
+    found = concerns(layout, table, cohort)
+    for message in filter(None, [*cohort.warnings(), *found, chosen_device.advice]):
         notify(message)
 
     plan = plan_validation(cohort, settings.seed, binary=binary)
@@ -80,8 +85,20 @@ def fit(
         device=chosen_device.description,
         versions={library: version(library) for library in LIBRARIES},
         rows_left_out=cohort.left_out,
-        warnings=tuple(cohort.warnings),
+        columns_left_out=columns_left_out(schema, table),
+        warnings=(*reading_notes(table), *cohort.warnings(quote_cells=False), *found),
         method=plan.method,
         evaluation=evaluation,
     )
     return Predictor(ensemble, settings, card)
+
+
+def _refuse_unanswered(layout: Layout, cohort: Cohort) -> None:
+    """A question that nobody answered would be on the form with an untrained effect."""
+    if columns := [
+        item.column for item in layout.asked if np.isnan(cohort.answers[:, item.index]).all()
+    ]:
+        raise ClinriskError(
+            f"No row has a usable answer for {listing(columns, 60)}, so nothing can be learned "
+            "about that. Check those columns' names and codes, or leave them out (--drop)."
+        )

@@ -1,5 +1,6 @@
 """A form in progress. It lives in the session's memory only, and outlasts its widgets."""
 
+import uuid
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,11 +15,12 @@ class Draft:
     layout: Layout
     values: Array = field(init=False)
     unsure: set[int] = field(default_factory=set)
+    baseline_percent: float | None = None
     # Widget keys carry this, so that clearing the form also discards half-typed text.
-    generation: int = 0
+    key: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.values = self.layout.blank()[0]
+        self.clear()
 
     def read(self) -> Answers:
         """The form as a one-row table, read like any file."""
@@ -28,25 +30,34 @@ class Draft:
         value = self.values[item.index]
         return None if np.isnan(value) else float(str(value))
 
-    def set(self, item: Item, value: float | None) -> None:
+    def put(self, item: Item, value: float | None) -> None:
         with np.errstate(over="ignore"):
             self.values[item.index] = np.nan if value is None else value
 
     def clear(self) -> None:
-        self.values[:] = np.nan
+        self.values = self.layout.blank()[0]
         self.unsure.clear()
-        self.generation += 1
+        self.baseline_percent = None
+        self.key = uuid.uuid4().hex[:12]
+
+    @property
+    def baseline_risk(self) -> float | None:
+        percent = self.baseline_percent
+        return percent / 100 if percent is not None and 0 < percent < 100 else None
+
+    def set_baseline(self, percent: float | None) -> None:
+        self.baseline_percent = percent
 
     def fill(self, example: Example) -> None:
         self.clear()
         for name, answer in example.answers.items():
             for item in self.layout.by_question[name]:
                 if isinstance(answer, tuple) and item.option:
-                    self.set(item, item.option.name in answer)
+                    self.put(item, item.option.name in answer)
                 elif isinstance(answer, str):
-                    self.set(item, item.categories.index(answer))
+                    self.put(item, item.categories.index(answer))
                 elif isinstance(answer, float):
-                    self.set(item, answer)
+                    self.put(item, answer)
 
     def ticked(self, group: list[Item]) -> list[Item]:
         return [item for item in group if self.get(item) == 1]
@@ -72,4 +83,4 @@ class Draft:
     def _set_group(self, group: list[Item], ticked: list[Item], *, none: bool) -> None:
         for item in group:
             known = (ticked or none) and item.index not in self.unsure
-            self.set(item, item in ticked if known else None)
+            self.put(item, item in ticked if known else None)

@@ -33,7 +33,6 @@ def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any
 class Form:
     draft: Draft
     answers: Answers
-    name: str
 
     def draw(self) -> None:
         sections: dict[str, list[Question]] = {}
@@ -64,7 +63,7 @@ class Form:
             self._number(question, items[0])
 
     def _key(self, item: Item, part: str = "answer") -> str:
-        return f"{part}-{self.name}-{self.draft.generation}-{item.index}"
+        return f"{part}-{self.draft.key}-{item.index}"
 
     def _has_problem(self, question: Question) -> bool:
         return any(problem.question == question.name for problem in self.answers.problems)
@@ -84,7 +83,7 @@ class Form:
         labels = [*item.categories, "Unknown"]
 
         def changed(level: int | None) -> None:
-            self.draft.set(item, None if level == UNKNOWN else level)
+            self.draft.put(item, None if level == UNKNOWN else level)
 
         arguments = {
             "label": plain(question.text),
@@ -108,7 +107,7 @@ class Form:
         label = question.text if unit_is_said else f"{question.text} ({unit.name})"
 
         def changed(typed: float | None) -> None:
-            self.draft.set(item, None if typed is None else typed * unit.size)
+            self.draft.put(item, None if typed is None else typed * unit.size)
 
         if unit.with_feet:
             self._feet_and_inches(question, item, value, changed)

@@ -16,15 +16,18 @@ def _loaded(path: Path) -> Predictor:
 
 
 def pick_model() -> tuple[str, Predictor]:
-    entries = {entry.name: entry for entry in catalog.entries()}
+    listed = sorted(catalog.entries(), key=lambda entry: entry.is_demonstration)
+    entries = {entry.name: entry for entry in listed}
     name = st.selectbox(
         "Model",
         list(entries),
-        format_func=lambda name: entries[name].describe()["title"],
+        format_func=lambda name: (
+            "Demonstration · " * entries[name].is_demonstration + entries[name].title
+        ),
         key="model",
         persist_state="session",
         label_visibility="collapsed",
-        width=260,
+        width=320,
     )
     return name, _loaded(entries[name].path)
 

@@ -5,6 +5,7 @@ import streamlit as st
 from clinrisk.figures import words
 from clinrisk.figures.attention import attention_heatmap
 from clinrisk.ui.form import Form
+from clinrisk.ui.frame import draw_synthetic_banner
 from clinrisk.ui.result import draw_result, show_figure
 from clinrisk.ui.session import draft_for, new_patient, pick_model
 from clinrisk.ui.text import plain
@@ -23,14 +24,17 @@ with main:
                     st.button(plain(example.name), on_click=draft.fill, args=(example,))
     heading.title(plain(schema.title or name), anchor=False)
     heading.caption(plain(schema.summary))
+    draw_synthetic_banner(schema)
+    if schema.notice:
+        st.info(plain(schema.notice))
 
 answers = draft.read()
 with side:
-    draw_result(predictor, answers)
+    draw_result(predictor, draft, answers)
 
 questions, attention = main.tabs(["Questions", "Attention"])
 with questions:
-    Form(draft, answers, name).draw()
+    Form(draft, answers).draw()
 
 with attention:
     if not predictor.ensemble.has_attention:

@@ -61,3 +61,23 @@ def test_the_examples_contrast_and_new_patient_clears_everything():
     assert gauge(app) is None
     assert not any(box.value for box in app.checkbox)
     assert all(field.value is None for field in app.number_input)
+
+
+def test_a_case_control_model_shows_a_risk_only_from_a_baseline():
+    app = start()
+    app.selectbox(key="model").set_value("melanoma").run()
+    widget(app.button, "Blond").click().run()
+    assert "times the odds** of an average person of the same age and sex" in page_text(app)
+    for words in ("arms only", "needs examination, whatever the number"):
+        assert words in page_text(app)
+    assert "of 100" not in page_text(app)
+    odds = 2 ** (100 * gauge(app)) * 2 / 98
+    widget(app.number_input, "For an absolute risk").set_value(2).run()
+    assert f"About {round(100 * odds / (1 + odds))} of 100 people" in page_text(app)
+
+
+def test_the_demo_is_listed_apart_and_says_that_it_is_synthetic():
+    app = start()
+    assert app.selectbox(key="model").options[-1].startswith("Demonstration")
+    app.selectbox(key="model").set_value("melanoma-demo").run()
+    assert "synthetic data" in app.warning[0].value

@@ -1,0 +1,55 @@
+"""`clinrisk inspect` and `clinrisk synthesize`."""
+
+import argparse
+
+from clinrisk.cli.common import Commands, add_data, add_json, print_json, say
+from clinrisk.cli.directions import add_directions, describe_schema, read_directed
+from clinrisk.errors import ClinriskError
+from clinrisk.files import atomic_output
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("inspect", help="show a table's guessed schema and its problems")
+    add_data(parser)
+    add_directions(parser)
+    parser.add_argument("--write-schema", metavar="FILE", help="save the schema, to edit or reuse")
+    add_json(parser)
+    parser.set_defaults(run=run_inspect)
+
+    parser = commands.add_parser("synthesize", help="write the synthetic melanoma cohort")
+    parser.add_argument("--out", required=True, metavar="FILE", help="the CSV file to write")
+    parser.add_argument("--rows", type=int, default=1_000, metavar="N", help="default: 1000")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    parser.set_defaults(run=run_synthesize)
+
+
+def run_inspect(arguments: argparse.Namespace) -> None:
+    from clinrisk.data.inspection import inspect_table
+
+    # The reader's notes are among the inspection's warnings.
+    table, schema = read_directed(arguments, notify=lambda note: None)
+    inspection = inspect_table(table, schema)
+    if arguments.write_schema:
+        schema.save(arguments.write_schema)
+        say(f"Wrote {arguments.write_schema}.")
+    report = inspection.as_json()
+    if arguments.json:
+        print_json(report)
+        return
+    print(f"{report['rows']:,} rows, of which {report['rows_used']:,} can be used.")
+    print(describe_schema(schema, inspection.excluded))
+    print("Warnings:" if report["warnings"] else "No warnings.")
+    for warning in report["warnings"]:
+        print(f"  - {warning}")
+
+
+def run_synthesize(arguments: argparse.Namespace) -> None:
+    from clinrisk.data.formats.limits import MAX_ROWS
+    from clinrisk.data.synthetic import synthetic_cohort
+    from clinrisk.data.write import write_csv
+
+    if not 0 < arguments.rows <= MAX_ROWS or arguments.seed < 0:
+        raise ClinriskError(f"Give 1 to {MAX_ROWS:,} rows, and a seed of 0 or more.")
+    with atomic_output(arguments.out) as file:
+        write_csv(synthetic_cohort(arguments.rows, arguments.seed), file)
+    say(f"Wrote {arguments.rows:,} synthetic patients to {arguments.out}.")

@@ -1,0 +1,1 @@
+"""The file formats that `read_table` understands."""

@@ -12,7 +12,7 @@ import pandas as pd
 import clinrisk
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.hide import hidden_copy
-from clinrisk.evaluation.metrics import evaluate_risks
+from clinrisk.evaluation.metrics import evaluate
 
 DATA = Path(os.environ["CLINRISK_DATA"])
 
@@ -33,7 +33,7 @@ def blank_results(predictor: clinrisk.Predictor, table: pd.DataFrame) -> list[st
     columns = []
     for blank in (0.0, 0.5, 0.8):
         risk = predictor.ensemble.predict(hidden_copy(predictor.layout, cohort.answers, 0, blank))
-        metrics = evaluate_risks(cohort.outcome, risk).metrics
+        metrics = evaluate(cohort.outcome, risk).metrics
         auroc, slope = metrics["auroc"].value, metrics["calibration_slope"].value
         columns.append(f"{auroc:.4f}, {slope:.2f}, {risk.mean():.4f}")
     return [*columns, f"{predictor.ensemble.predict(predictor.layout.blank())[0]:.4f}"]

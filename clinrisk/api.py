@@ -5,8 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from clinrisk.bundle import Bundle
-from clinrisk.catalog import load_schema, locate
+from clinrisk.catalog import find, load_schema
 from clinrisk.cells import tidy
 from clinrisk.data.infer import Directions, resolve_schema
 from clinrisk.data.read import read_table
@@ -19,8 +18,8 @@ from clinrisk.training.progress import Reporter, silent
 
 
 def load(model: StrPath) -> Predictor:
-    """Open a model file, or a shipped model by its name."""
-    return Predictor.from_bundle(Bundle.read(locate(model)), str(model))
+    """Open a model file, or a shipped or published model by its name."""
+    return Predictor.from_bundle(find(model), str(model))
 
 
 def train(
@@ -53,7 +52,7 @@ def train(
     else:
         table = read_table(data, columns=directions.columns_needed(given), notify=notify)
     resolved = resolve_schema(table, given, directions)
-    return fit(table, resolved, settings, device=device, notify=notify, report=progress)
+    return fit(table, resolved, settings, device=device, notify=notify, report=progress).predictor
 
 
 def _texts(values: object) -> list[str]:

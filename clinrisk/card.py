@@ -22,6 +22,15 @@ class Evaluation(Record):
     notes: tuple[str, ...] = ()
 
 
+class Comparison(Record):
+    """Two models on the same rows. Each difference is ours minus the other's, row by row."""
+
+    ours: Evaluation
+    other: Evaluation
+    differences: dict[str, Estimate]
+    notes: tuple[str, ...] = ()
+
+
 class Card(Record):
     trained_on: str
     rows: int
@@ -34,3 +43,6 @@ class Card(Record):
     warnings: tuple[str, ...]
     method: str
     evaluation: Evaluation
+    baseline: Comparison | None = None
+    file_checksum: str = ""
+    confirmations: tuple[str, ...] = ()

@@ -1,26 +1,41 @@
-"""The models that can be used by name."""
+"""The models that can be used by name: the shipped ones, and those published in the workspace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from clinrisk.bundle import SUFFIX, Bundle
-from clinrisk.errors import ClinriskError, listing
-from clinrisk.files import ASSETS, QUESTIONNAIRES, StrPath
+from clinrisk.errors import ClinriskError, Notify, listing
+from clinrisk.files import ASSETS, QUESTIONNAIRES, StrPath, open_input
 from clinrisk.schema import Schema
+from clinrisk.workspace.database import home
+from clinrisk.workspace.models import SHIPPED, published_versions, version_content, version_name
 
 SHIPPED_FOLDER = ASSETS / "models"
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One version of a named model."""
+
     name: str
-    path: Path
+    version: int
+    # Part of the identity, since entries are keys of caches.
+    workspace: Path = field(default_factory=home)
+
+    def __str__(self) -> str:
+        return f"{self.name}, {version_name(self.version)}"
+
+    def content(self) -> bytes:
+        if self.version != SHIPPED:
+            return version_content(self.name, self.version)
+        with open_input(SHIPPED_FOLDER / f"{self.name}{SUFFIX}") as file:
+            return file.read()
 
     @property
     def bundle(self) -> Bundle:
-        return _read(self.path)
+        return _bundle(self)
 
     @property
     def title(self) -> str:
@@ -34,6 +49,7 @@ class Entry:
         bundle = self.bundle
         return {
             "name": self.name,
+            "version": self.version,
             "title": self.title,
             "summary": bundle.schema.summary,
             "synthetic": bundle.schema.synthetic,
@@ -44,25 +60,43 @@ class Entry:
         }
 
 
-_read = lru_cache(maxsize=64)(Bundle.read)
+@lru_cache(maxsize=128)
+def _bundle(entry: Entry) -> Bundle:
+    return Bundle.from_bytes(entry.content(), f"The model {entry},")
 
 
-def entries() -> list[Entry]:
-    paths = sorted(SHIPPED_FOLDER.glob(f"*{SUFFIX}"), key=lambda path: path.stem)
-    return [Entry(path.stem, path) for path in paths]
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED_FOLDER.glob(f"*{SUFFIX}"))
 
 
-def locate(model: StrPath) -> Path:
-    """The file that a path or a model's name stands for. A file of that name comes first."""
+def current() -> dict[str, Entry]:
+    """What each name stands for now."""
+    versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions()
+    return {name: Entry(name, version) for name, version in versions.items() if version is not None}
+
+
+def usable(notify: Notify) -> dict[str, Entry]:
+    """The current models that open, with demonstrations last. A damaged one spoils no other."""
+    opened = []
+    for entry in current().values():
+        try:
+            opened.append((entry.is_demonstration, entry))
+        except ClinriskError as error:
+            notify(str(error))
+    return {entry.name: entry for _, entry in sorted(opened, key=lambda pair: pair[0])}
+
+
+def find(model: StrPath) -> Bundle:
+    """The model that a path or a name stands for. A file of that name comes first."""
     if Path(model).is_file():
-        return Path(model)
-    named = {entry.name: entry.path for entry in entries()}
+        return Bundle.read(model)
+    named = current()
     if str(model) not in named:
         raise ClinriskError(
             f"There is no model file or model named '{model}'. "
             f"Give a {SUFFIX} file's path or one of {listing(named, 20)}."
         )
-    return named[str(model)]
+    return named[str(model)].bundle
 
 
 def load_schema(schema: StrPath) -> Schema:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from warnings import warn
 
-Notify = Callable[[str], None]
+Notify = Callable[[str], object]
 
 
 class ClinriskError(ValueError):
@@ -13,6 +13,10 @@ class ClinriskError(ValueError):
 
 def python_warning(message: str) -> None:
     warn(message, stacklevel=3)
+
+
+def ignore(message: str) -> None:
+    """For a caller that shows the same warnings in another way."""
 
 
 def listing(values: Iterable[object], most: int = 6) -> str:

@@ -1,6 +1,6 @@
 """A schema, a fitted model, its calibration and its card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError, Notify, python_warning
-from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate_risks, evaluate_scores
+from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate
 from clinrisk.files import StrPath, atomic_output
 from clinrisk.models.build import build_network
 from clinrisk.models.calibration import Calibration, Distortion
@@ -49,6 +49,9 @@ class Predictor:
     def __repr__(self) -> str:
         synthetic = ", synthetic" * self.schema.synthetic
         return f"<Predictor: {self.settings.model}, {self.schema.outcome.text}{synthetic}>"
+
+    def with_card(self, **fields: Any) -> "Predictor":
+        return replace(self, card=self.card.changed(**fields))
 
     def predict(
         self,
@@ -104,11 +107,8 @@ class Predictor:
         for message in cohort.warnings():
             notify(message)
         predicted = self.ensemble.predict(cohort.answers)
-        if self.schema.outcome.kind == "binary":
-            evaluation = evaluate_risks(cohort.outcome, predicted, cohort.patients)
-        else:
-            mean = self.card.outcome_mean
-            evaluation = evaluate_scores(cohort.outcome, predicted, mean, cohort.patients)
+        score_mean = self.card.outcome_mean if self.schema.outcome.kind == "numeric" else None
+        evaluation = evaluate(cohort.outcome, predicted, cohort.patients, score_mean)
         return flat_report(evaluation, self.schema)
 
     def save(self, path: StrPath) -> None:

@@ -148,6 +148,8 @@ class Outcome(Record):
     unit: str = ""
     wording: str = ""
     horizon: str = ""
+    follow_up: str = ""
+    follow_up_needed: float | None = Field(default=None, gt=0)
     population: str = ""
     case_control: bool = False
     matched_on: str = ""
@@ -222,7 +224,11 @@ class Schema(Record):
         """Every column of a file that this schema reads."""
         answers = [name for question in self.asked for name in question_columns(question)]
         others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
-        return list(dict.fromkeys(filter(None, [*answers, *others, *self.subgroups])))
+        return list(
+            dict.fromkeys(
+                filter(None, [*answers, *others, self.outcome.follow_up, *self.subgroups])
+            )
+        )
 
     def question(self, name: str) -> Question:
         return next(question for question in self.questions if question.name == name)
@@ -230,10 +236,10 @@ class Schema(Record):
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         _refuse_repeats("question", (question.name for question in self.questions))
-        columns = list(filter(None, [self.outcome.column, self.patient_id]))
+        columns = list(filter(None, [self.outcome.column, self.outcome.follow_up, self.patient_id]))
         for question in self.asked:
             columns += question_columns(question)
-        _refuse_repeats("column (outcome, patient id or answer)", map(name_key, columns))
+        _refuse_repeats("column (outcome, follow-up, id or answer)", map(name_key, columns))
         return self
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ import clinrisk
 from benchmarks.two_answers import two_answer_groups
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.hide import hidden_copy
-from clinrisk.evaluation.metrics import evaluate_risks
+from clinrisk.evaluation.metrics import evaluate
 from clinrisk.files import ASSETS
 
 
@@ -45,7 +45,7 @@ def test_heart_discriminates_and_is_calibrated(heart, brfss):
 def test_heart_stays_calibrated_on_part_blank_forms(heart, brfss, blank):
     cohort = read_cohort(heart.layout, brfss)
     risk = heart.ensemble.predict(hidden_copy(heart.layout, cohort.answers, 0, blank))
-    assert 0.85 <= evaluate_risks(cohort.outcome, risk).metrics["calibration_slope"].value <= 1.15
+    assert 0.85 <= evaluate(cohort.outcome, risk).metrics["calibration_slope"].value <= 1.15
     assert risk.mean() == pytest.approx(cohort.outcome.mean(), abs=0.01)
 
 
@@ -70,7 +70,9 @@ def test_melanoma_agrees_with_the_published_relative_risks(real_data):
     study = clinrisk.read_table(real_data / "melanoma_denmark.dat")
 
     def odds(**answers):
-        return np.log(model.predict(study.assign(**answers))["relative_odds"]).mean()
+        """For these answers alone, as each published figure is for one factor."""
+        results = model.predict(study[["cc"]].assign(**answers), notify=lambda message: None)
+        return np.log(results["relative_odds"]).mean()
 
     many = study[study["nvsmall"] + study["nvlarge"] >= 5].sample(
         len(study), replace=True, random_state=0
@@ -81,7 +83,7 @@ def test_melanoma_agrees_with_the_published_relative_risks(real_data):
         (2.9, odds(freckles=1) - odds(freckles=3)),
         (1.7, odds(hair=2) - odds(hair=0)),
     ]:
-        assert published / 1.5 < np.exp(difference) < published * 1.5
+        assert published / 1.35 < np.exp(difference) < published * 1.35
 
 
 def test_every_output_of_the_demo_says_synthetic(run, tmp_path):

@@ -4,7 +4,7 @@ import argparse
 
 from clinrisk.cli.common import Commands, add_data, add_json, print_json, say
 from clinrisk.cli.directions import add_directions, describe_schema, read_directed
-from clinrisk.errors import ClinriskError
+from clinrisk.errors import ClinriskError, ignore
 from clinrisk.files import atomic_output
 
 
@@ -27,7 +27,7 @@ def run_inspect(arguments: argparse.Namespace) -> None:
     from clinrisk.data.inspection import inspect_table
 
     # The reader's notes are among the inspection's warnings.
-    table, schema = read_directed(arguments, notify=lambda note: None)
+    table, schema = read_directed(arguments, ignore)
     inspection = inspect_table(table, schema)
     if arguments.write_schema:
         schema.save(arguments.write_schema)

@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from clinrisk.cli import inspect, models, score, serve, train
+from clinrisk.cli import inspect, models, score, serve, train, user
 from clinrisk.errors import ClinriskError
 
-COMMAND_MODULES = (serve, models, inspect, train, score)
+COMMAND_MODULES = (serve, models, inspect, train, score, user)
 
 
 def build_parser() -> argparse.ArgumentParser:

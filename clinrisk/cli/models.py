@@ -3,7 +3,6 @@
 import argparse
 
 from clinrisk.cli.common import Commands, add_json, print_json, warn
-from clinrisk.errors import ClinriskError
 
 
 def register(commands: Commands) -> None:
@@ -13,14 +12,9 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from clinrisk.catalog import entries
+    from clinrisk.catalog import usable
 
-    models = []
-    for entry in entries():
-        try:
-            models.append(entry.describe())
-        except ClinriskError as error:
-            warn(str(error))
+    models = [entry.describe() for entry in usable(warn).values()]
     if arguments.json:
         print_json(models)
         return

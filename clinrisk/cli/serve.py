@@ -20,12 +20,14 @@ def register(commands: Commands) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="a further name by which browsers reach the app; repeatable",
+        help="the name by which browsers reach the app, as behind a proxy; repeatable",
     )
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.workspace.accounts import setup_message
+
     host, port = arguments.host, arguments.port
     if not 0 < port < 65536:
         raise ClinriskError(f"A port lies between 1 and 65535, got {port}. Choose another --port.")
@@ -36,9 +38,16 @@ def run(arguments: argparse.Namespace) -> None:
         raise ClinriskError(
             f"Can't listen on {host}, port {port}: {error}. Choose another --port or --host."
         ) from error
-    names = ["localhost", "127.0.0.1", "[::1]", host, socket.gethostname(), *arguments.allow_host]
+    names = ["localhost", "127.0.0.1", "[::1]", *arguments.allow_host]
+    if host not in ("localhost", "127.0.0.1", "::1"):
+        # Beyond loopback everyone signs in, so the Host check is no longer the only guard.
+        names.append(host if arguments.allow_host else "*")
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    if message := setup_message(f"http://{shown}:{port}"):
+        print(message, flush=True)
+    os.environ["CLINRISK_SERVING"] = "1"
     command = [
-        *(sys.executable, "-m", "streamlit", "run", str(APP_FOLDER / "app.py")),
+        *(sys.executable, "-P", "-m", "clinrisk.ui.server", "run", str(APP_FOLDER / "app.py")),
         *(f"--server.address={host}", f"--server.port={port}"),
         *(f"--server.allowedHosts={name}" for name in names),
     ]

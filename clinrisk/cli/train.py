@@ -71,6 +71,7 @@ class ProgressPrinter:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.evaluation.metrics import baseline_name, verdict
     from clinrisk.predictor import flat_report
     from clinrisk.training.fit import fit
     from clinrisk.training.recipe import check_choices
@@ -85,8 +86,10 @@ def run(arguments: argparse.Namespace) -> None:
         say(describe_outcome(schema.outcome))
     predictor = fit(
         table, schema, settings, device=arguments.device, notify=warn, report=ProgressPrinter()
-    )
+    ).predictor
     predictor.save(arguments.out)
     print(f"Saved {arguments.out}, trained on: {predictor.card.device}.")
     print(predictor.card.method)
     print_report(flat_report(predictor.card.evaluation, schema))
+    if predictor.card.baseline:
+        print(verdict(predictor.card.baseline, baseline_name(schema)))

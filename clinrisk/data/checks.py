@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.cells import name_key
+from clinrisk.data.answers import parse_numbers
 from clinrisk.data.codebook import unread_columns
 from clinrisk.data.cohort import Cohort
 from clinrisk.data.columns import Columns
@@ -11,15 +12,16 @@ from clinrisk.data.layout import Layout
 from clinrisk.data.leakage import leakage_warnings
 from clinrisk.data.missing_codes import missing_code_warnings
 from clinrisk.data.sample_size import rows_for_binary, rows_for_score
-from clinrisk.errors import counted
-from clinrisk.schema import Number, Schema, question_columns
+from clinrisk.errors import counted, listing
+from clinrisk.schema import Number, Outcome, Schema, question_columns
 
 FEWEST_PATIENTS = 50
 FEWEST_EVENTS = 10
 
 
-def obstacles(schema: Schema, cohort: Cohort) -> list[str]:
+def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
     """Why no model could be both fitted and measured on these rows."""
+    schema = layout.schema
     name, outcome = schema.outcome.column, cohort.outcome
     problems = []
     patients = len(np.unique(cohort.patients))
@@ -45,8 +47,12 @@ def obstacles(schema: Schema, cohort: Cohort) -> list[str]:
             f"The outcome '{name}' is the same in nearly every row. "
             f"Training needs at least {FEWEST_EVENTS} rows that differ."
         )
-    if np.isnan(cohort.answers).all():
-        problems.append("No question has a usable answer. Check the schema's columns and codes.")
+    # Such a question would be on the form with an untrained effect.
+    if empty := [i.column for i in layout.asked if np.isnan(cohort.answers[:, i.index]).all()]:
+        problems.append(
+            f"No row has a usable answer for {listing(empty, 60)}, so nothing can be learned "
+            "about that. Check those columns' names and codes, or leave them out (--drop)."
+        )
     return problems
 
 
@@ -57,6 +63,7 @@ def concerns(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[str]:
         *leakage_warnings(layout, cohort.answers, cohort.outcome, numeric=numeric),
         *_repeats(layout.schema, cohort),
         *missing_code_warnings(layout, Columns(table), cohort.table_rows),
+        *_early_leavers(layout.schema.outcome, table, cohort),
         *_sample_size(layout, cohort),
     ]
 
@@ -81,6 +88,24 @@ def _repeats(schema: Schema, cohort: Cohort) -> list[str]:
             "id (--group)."
         ]
     return []
+
+
+def _early_leavers(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> list[str]:
+    columns = Columns(table)
+    if not outcome.follow_up or outcome.follow_up_needed is None:
+        return []
+    lengths, _ = parse_numbers(columns.get(outcome.follow_up, "follow-up column"), ())
+    early = ~(lengths[cohort.table_rows] >= outcome.follow_up_needed)
+    if outcome.kind == "binary":
+        early &= cohort.outcome == 0
+    if not early.any():
+        return []
+    return [
+        f"Incomplete follow-up: in {counted(int(early.sum()), 'row')} ({early.mean():.0%}), "
+        f"'{outcome.follow_up}' is blank or under {outcome.follow_up_needed:g} with no event seen. "
+        "They count as having no event, so the risks will be too low. A survival model handles "
+        "this; clinrisk doesn't."
+    ]
 
 
 def _sample_size(layout: Layout, cohort: Cohort) -> list[str]:
@@ -119,6 +144,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         },
         schema.patient_id: "the patient id",
         **schema.excluded,
+        schema.outcome.follow_up: "the length of follow-up",
     }
     reasons = {name_key(name): reason for name, reason in reasons.items()}
     return {

@@ -56,7 +56,9 @@ def _fitted(item: Item, column: Array, bins: int) -> Scale:
         return Scale(shares=tuple(counts / counts.sum()))
     # The outer knots stay well inside the data: they resist outliers and reveal no one's extreme.
     outer = min(max(OUTER_SHARE, SMALLEST_GROUP / len(known)), 0.4)
-    values, counts = np.unique(known.clip(*np.quantile(known, [outer, 1 - outer])), return_counts=True)
+    values, counts = np.unique(
+        known.clip(*np.quantile(known, [outer, 1 - outer], method="nearest")), return_counts=True
+    )
     if len(values) == 1:
         return _declared(item, bins)
     # A heap, such as all the zeros of a count, takes one knot and leaves the rest for the tail.

@@ -57,7 +57,7 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
         cohort=cohort,
         excluded=columns_left_out(schema, table),
         warnings=reading_notes(table) + cohort.warnings() + concerns(layout, table, cohort),
-        obstacles=blocking or (obstacles(schema, cohort) if outcome.column else []),
+        obstacles=blocking or (obstacles(layout, cohort) if outcome.column else []),
     )
 
 

@@ -1,10 +1,12 @@
 """Writes tables that are safe to open in a spreadsheet."""
 
+import io
 from typing import BinaryIO
 
 import pandas as pd
 
 from clinrisk import cells
+from clinrisk.data.formats.grid import unique_names
 
 
 def as_text(cell: object) -> object:
@@ -24,3 +26,16 @@ def write_csv(table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8") -
             safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
     safe.columns = [as_text(name) for name in table.columns]
     safe.to_csv(file, index=False, encoding=encoding, lineterminator="\n")
+
+
+def spreadsheet_bytes(table: pd.DataFrame) -> bytes:
+    """CSV with the byte-order mark by which Excel recognizes UTF-8."""
+    file = io.BytesIO()
+    write_csv(table, file, encoding="utf-8-sig")
+    return file.getvalue()
+
+
+def beside(left: pd.DataFrame, right: pd.DataFrame, rows: pd.Index | None = None) -> pd.DataFrame:
+    """Two tables side by side. Where a name is in both, the right one is numbered."""
+    parts = [part if rows is None else part.loc[rows] for part in (left, right)]
+    return pd.concat(parts, axis=1).set_axis(unique_names([*left, *right], []), axis=1)

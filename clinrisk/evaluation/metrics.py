@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.special import logit
 
-from clinrisk.card import Evaluation
+from clinrisk.card import Comparison, Evaluation
 from clinrisk.data.layout import Array
 from clinrisk.evaluation import influence
 from clinrisk.evaluation.influence import Statistic
+from clinrisk.schema import Schema
 
 RISK_METRICS = {
     "auroc": "AUROC",
@@ -23,55 +24,108 @@ SCORE_METRICS = {
     "dummy_mae": "Error of always guessing the mean",
     "bias": "Mean prediction minus mean score",
 }
+COMPARED = ("auroc", "average_precision", "brier", "log_loss", "mae")
 FEW_EVENTS = 100
 
 
-def evaluate_risks(outcome: Array, risk: Array, patients: Array | None = None) -> Evaluation:
-    log_odds = logit(risk.clip(1e-12, 1 - 1e-12))
-    statistics: dict[str, Statistic | None] = {
-        "brier": influence.mean((risk - outcome) ** 2, is_share=True),
+def evaluate(
+    outcome: Array, predicted: Array, patients: Array | None = None, score_mean: float | None = None
+) -> Evaluation:
+    """`score_mean` is a numeric outcome's mean in training, and None for risks."""
+    return _summary(outcome, _statistics(outcome, predicted, score_mean), patients, score_mean)
+
+
+def compare(
+    outcome: Array, ours: Array, other: Array, patients: Array, score_mean: float | None = None
+) -> Comparison:
+    first, second = (_statistics(outcome, predicted, score_mean) for predicted in (ours, other))
+    return Comparison(
+        ours=_summary(outcome, first, patients, score_mean),
+        other=_summary(outcome, second, patients, score_mean),
+        differences={
+            name: (first[name] - second[name]).estimate(patients)
+            for name in COMPARED
+            if name in first
+        },
+    )
+
+
+def baseline_name(schema: Schema) -> str:
+    return "logistic regression" if schema.outcome.kind == "binary" else "linear regression"
+
+
+def verdict(comparison: Comparison, other: str) -> str:
+    """Whether the paired differences' intervals exclude zero, in a sentence."""
+    better: list[str] = []
+    worse: list[str] = []
+    for name, title, sign in (
+        ("auroc", "AUROC", 1),
+        ("log_loss", "log loss", -1),
+        ("mae", "error", -1),
+    ):
+        if (change := comparison.differences.get(name)) and change.low * change.high > 0:
+            (better if sign * change.value > 0 else worse).append(title)
+    findings = [
+        f"{word} than {other} in {' and '.join(titles)}"
+        for word, titles in (("better", better), ("worse", worse))
+        if titles
+    ]
+    if not findings:
+        return f"No clear difference: as far as these rows can tell, {other} is as good."
+    return f"This model is {', but '.join(findings)}."
+
+
+def _statistics(outcome: Array, predicted: Array, score_mean: float | None) -> dict[str, Statistic]:
+    if score_mean is not None:
+        return {
+            "mae": influence.mean(np.abs(predicted - outcome)),
+            "dummy_mae": influence.mean(np.abs(score_mean - outcome)),
+            "bias": influence.mean(predicted - outcome),
+        }
+    log_odds = logit(predicted.clip(1e-12, 1 - 1e-12))
+    found: dict[str, Statistic | None] = {
+        "brier": influence.mean((predicted - outcome) ** 2, is_share=True),
         "log_loss": influence.mean(np.logaddexp(0, log_odds) - outcome * log_odds),
-        "mean_risk": influence.mean(risk, is_share=True),
+        "mean_risk": influence.mean(predicted, is_share=True),
     }
+    if outcome.min() < outcome.max():
+        ones = np.ones((len(outcome), 1))
+        found |= {
+            "observed_rate": influence.mean(outcome, is_share=True),
+            "auroc": influence.auroc(outcome, predicted),
+            "average_precision": influence.average_precision(outcome, predicted),
+            "calibration_intercept": influence.logistic_coefficient(outcome, ones, log_odds),
+            "calibration_slope": influence.logistic_coefficient(
+                outcome, np.c_[ones, log_odds], 0.0
+            ),
+        }
+    return {name: statistic for name in RISK_METRICS if (statistic := found.get(name))}
+
+
+def _summary(
+    outcome: Array,
+    statistics: dict[str, Statistic],
+    patients: Array | None,
+    score_mean: float | None,
+) -> Evaluation:
+    metrics = {name: statistic.estimate(patients) for name, statistic in statistics.items()}
+    if score_mean is not None:
+        return Evaluation(n=len(outcome), metrics=metrics)
     events = int(outcome.sum())
-    rarer = min(events, len(outcome) - events)
-    notes = []
+    rarer, notes = min(events, len(outcome) - events), []
     if rarer == 0:
         notes.append(
             f"{'Every' if events else 'No'} row has the event. AUROC, average precision and "
             "calibration compare rows with and without it, so they can't be computed."
         )
-    else:
-        ones = np.ones((len(outcome), 1))
-        slope = influence.logistic_coefficient(outcome, np.c_[ones, log_odds], 0.0)
-        statistics |= {
-            "observed_rate": influence.mean(outcome, is_share=True),
-            "auroc": influence.auroc(outcome, risk),
-            "average_precision": influence.average_precision(outcome, risk),
-            "calibration_intercept": influence.logistic_coefficient(outcome, ones, log_odds),
-            "calibration_slope": slope,
-        }
-        if slope is None:
-            notes.append(
-                "There is no calibration slope: the risks are all alike, or they separate the "
-                "outcomes perfectly."
-            )
-        if rarer < FEW_EVENTS:
-            notes.append(
-                f"Only {rarer} rows have the rarer outcome. Under {FEW_EVENTS}, the figures are "
-                "imprecise and their intervals are approximate."
-            )
-    metrics = {name: s.estimate(patients) for name in RISK_METRICS if (s := statistics.get(name))}
+    elif "calibration_slope" not in metrics:
+        notes.append(
+            "There is no calibration slope: the risks are all alike, or they separate the "
+            "outcomes perfectly."
+        )
+    if 0 < rarer < FEW_EVENTS:
+        notes.append(
+            f"Only {rarer} rows have the rarer outcome. Under {FEW_EVENTS}, the figures are "
+            "imprecise and their intervals are approximate."
+        )
     return Evaluation(n=len(outcome), events=events, metrics=metrics, notes=tuple(notes))
-
-
-def evaluate_scores(
-    outcome: Array, predicted: Array, training_mean: float, patients: Array | None = None
-) -> Evaluation:
-    statistics = {
-        "mae": influence.mean(np.abs(predicted - outcome)),
-        "dummy_mae": influence.mean(np.abs(training_mean - outcome)),
-        "bias": influence.mean(predicted - outcome),
-    }
-    metrics = {name: statistic.estimate(patients) for name, statistic in statistics.items()}
-    return Evaluation(n=len(outcome), metrics=metrics)

@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from clinrisk.data.layout import Array
-from clinrisk.figures.style import SEQUENTIAL, finish, literal
+from clinrisk.figures.style import SEQUENTIAL, finish, labelled_axis, literal
 
 
 def attention_heatmap(weights: Array, labels: list[str], details: list[str]) -> go.Figure:
@@ -22,14 +22,7 @@ def attention_heatmap(weights: Array, labels: list[str], details: list[str]) -> 
             colorbar={"tickformat": ".0%", "thickness": 10},
         )
     )
-    # Positions, not categories: two questions may share a label.
-    axis = {
-        "tickvals": list(range(len(labels))),
-        "ticktext": [literal(label, 24) for label in labels],
-        "automargin": True,
-        "showgrid": False,
-        "zeroline": False,
-    }
+    axis = labelled_axis(labels, 24)
     return finish(
         figure,
         220 + 17 * min(len(labels), 60),

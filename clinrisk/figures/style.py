@@ -15,11 +15,23 @@ ORANGE = "#d9730d"
 GREY = "#8691a0"
 FAINT = "rgba(134, 145, 160, 0.25)"
 SEQUENTIAL = "Cividis"
+LEGEND = {"showlegend": True, "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"}}
 
 
 def literal(text: str, most: int = 200) -> str:
     """Users' text for Plotly, which would otherwise render tags and fill in %{...} fields."""
     return html.escape(shorten(text, most), quote=False).replace("%{", "%&#123;")
+
+
+def labelled_axis(labels: list[str], most: int = 28) -> dict[str, object]:
+    """An axis of positions, not categories, since two labels may be the same."""
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": [literal(label, most) for label in labels],
+        "automargin": True,
+        "showgrid": False,
+        "zeroline": False,
+    }
 
 
 def finish(figure: go.Figure, height: int, **layout: object) -> go.Figure:

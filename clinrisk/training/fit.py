@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -15,19 +17,29 @@ from clinrisk.data.codebook import reading_notes
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError, Notify, listing
-from clinrisk.evaluation.metrics import evaluate_risks, evaluate_scores
+from clinrisk.errors import ClinriskError, Notify
+from clinrisk.evaluation.metrics import compare, evaluate
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.predictor import Predictor
 from clinrisk.schema import Schema
-from clinrisk.training.device import choose_device
+from clinrisk.training.device import CPU, choose_device
+from clinrisk.training.fallback import Attempt
 from clinrisk.training.loop import Rows
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import Reporter, part_of, silent
+from clinrisk.training.progress import Progress, Reporter, part_of, silent
 from clinrisk.training.recipe import choose_settings
 from clinrisk.training.validation import plan_validation
 
 LIBRARIES = ("clinrisk", "numpy", "pandas", "scikit-learn", "scipy", "torch")
+
+
+@dataclass(frozen=True)
+class Run:
+    """`held_out` has each cohort row's prediction by a model that never saw it, or NaN."""
+
+    predictor: Predictor
+    cohort: Cohort
+    held_out: Array
 
 
 def fit(
@@ -38,67 +50,72 @@ def fit(
     device: str = "auto",
     notify: Notify,
     report: Reporter = silent,
-) -> Predictor:
+) -> Run:
     """`choices` overrides the default settings. Warnings go to `notify`, and onto the card."""
     layout, binary = Layout(schema), schema.outcome.kind == "binary"
-    if schema.patient_id:
-        Columns(table).get(schema.patient_id, "patient id column")
-    cohort = read_cohort(layout, table)
-    if problems := obstacles(schema, cohort):
-        raise ClinriskError(" ".join(problems))
-    _refuse_unanswered(layout, cohort)
+    cohort = _trainable_cohort(layout, table)
     rows = Rows(cohort.answers, cohort.outcome)
-    settings = choose_settings(choices, rows=len(rows), outcome_mean=rows.outcome.mean())
-    chosen_device = choose_device(device)
+    resolve = partial(choose_settings, rows=len(rows), outcome_mean=rows.outcome.mean())
+    attempt = Attempt(resolve(choices), choose_device(device), notify)
     found = concerns(layout, table, cohort)
-    for message in filter(None, [*cohort.warnings(), *found, chosen_device.advice]):
+    for message in filter(None, [*cohort.warnings(), *found, attempt.device.advice]):
         notify(message)
 
-    plan = plan_validation(cohort, settings.seed, binary=binary)
+    plan = plan_validation(cohort, attempt.settings.seed, binary=binary)
     runs = len(plan.tests) + plan.refit
-
-    def train_on(used: Array, run: int, stage: str) -> Ensemble:
-        patients, progress = cohort.patients[used], part_of(report, run, runs, stage)
-        return train_ensemble(
-            layout, rows.take(used), patients, settings, chosen_device.name, progress
+    baseline = None
+    if attempt.settings.model != "logistic":
+        baseline = Attempt(
+            resolve({"model": "logistic", "seed": attempt.settings.seed}), CPU, notify
         )
 
-    predicted = np.full(len(rows), np.nan)
+    def train_on(used: Array, way: Attempt, progress: Reporter) -> Ensemble:
+        train = partial(train_ensemble, layout, rows.take(used), cohort.patients[used])
+        return way.run(lambda settings, device: train(settings, device, progress))
+
+    predicted, by_baseline = np.full((2, len(rows)), np.nan)
     for run, test in enumerate(plan.tests):
         stage = f"validation {run + 1} of {len(plan.tests)}" if plan.refit else "training"
-        ensemble = train_on(~test, run, stage)
+        report(Progress(run / runs, stage))
+        if baseline:
+            by_baseline[test] = train_on(~test, baseline, silent).predict(rows.answers[test])
+        ensemble = train_on(~test, attempt, part_of(report, run, runs, stage))
         predicted[test] = ensemble.predict(rows.answers[test])
     if plan.refit:
-        ensemble = train_on(np.ones(len(rows), dtype=bool), runs - 1, "final model")
+        every_row = np.ones(len(rows), dtype=bool)
+        ensemble = train_on(every_row, attempt, part_of(report, runs - 1, runs, "final model"))
 
     tested = ~np.isnan(predicted)
     outcome, patients = rows.outcome[tested], cohort.patients[tested]
-    if binary:
-        evaluation = evaluate_risks(outcome, predicted[tested], patients)
-    else:
-        evaluation = evaluate_scores(outcome, predicted[tested], rows.outcome.mean(), patients)
+    score_mean = None if binary else rows.outcome.mean()
     card = Card(
         trained_on=date.today().isoformat(),
         rows=len(rows),
         outcome_mean=rows.outcome.mean(),
         data_checksum=hashlib.sha256(rows.answers.tobytes() + rows.outcome.tobytes()).hexdigest(),
-        device=chosen_device.description,
+        device=attempt.device.description,
         versions={library: version(library) for library in LIBRARIES},
         rows_left_out=cohort.left_out,
         columns_left_out=columns_left_out(schema, table),
-        warnings=(*reading_notes(table), *cohort.warnings(quote_cells=False), *found),
+        warnings=(
+            *reading_notes(table),
+            *cohort.warnings(quote_cells=False),
+            *found,
+            *attempt.retreats,
+        ),
         method=plan.method,
-        evaluation=evaluation,
+        evaluation=evaluate(outcome, predicted[tested], patients, score_mean),
+        baseline=compare(outcome, predicted[tested], by_baseline[tested], patients, score_mean)
+        if baseline
+        else None,
     )
-    return Predictor(ensemble, settings, card)
+    return Run(Predictor(ensemble, attempt.settings, card), cohort, predicted)
 
 
-def _refuse_unanswered(layout: Layout, cohort: Cohort) -> None:
-    """A question that nobody answered would be on the form with an untrained effect."""
-    if columns := [
-        item.column for item in layout.asked if np.isnan(cohort.answers[:, item.index]).all()
-    ]:
-        raise ClinriskError(
-            f"No row has a usable answer for {listing(columns, 60)}, so nothing can be learned "
-            "about that. Check those columns' names and codes, or leave them out (--drop)."
-        )
+def _trainable_cohort(layout: Layout, table: pd.DataFrame) -> Cohort:
+    if layout.schema.patient_id:
+        Columns(table).get(layout.schema.patient_id, "patient id column")
+    cohort = read_cohort(layout, table)
+    if problems := obstacles(layout, cohort):
+        raise ClinriskError(" ".join(problems))
+    return cohort

@@ -40,16 +40,31 @@ def solve_linear(
         gradient = (errors * used).astype(np.float32) @ design + penalty * penalized
         return losses @ used + penalty * penalized @ penalized / 2, gradient
 
+    curvature = np.einsum("rc,rc->c", design, design) * target.var()
+
+    def solve(start: Array, used: Array, penalty: float) -> Array:
+        # Rescaled so that rare levels converge as fast as common ones.
+        steps = (curvature + penalty) ** -0.5
+
+        def rescaled(position: Array) -> tuple[float, Array]:
+            value, gradient = objective(position * steps, used, penalty)
+            return value, gradient * steps
+
+        options = {"gtol": 0.01}
+        return (
+            minimize(rescaled, start / steps, jac=True, method="L-BFGS-B", options=options).x
+            * steps
+        )
+
     solutions = [np.zeros(design.shape[1]) for _ in members]
-    best_loss, best = np.inf, solutions
+    best_loss, best, worse = np.inf, solutions, 0
     for penalty in PENALTIES:
-        solutions = [
-            minimize(objective, start, (folds != fold, penalty), jac=True, method="L-BFGS-B").x
-            for fold, start in enumerate(solutions)
-        ]
+        solutions = [solve(start, folds != fold, penalty) for fold, start in enumerate(solutions)]
         loss = sum(losses_and_errors(w)[0] @ (folds == fold) for fold, w in enumerate(solutions))
         if loss < best_loss:
-            best_loss, best = loss, solutions
+            best_loss, best, worse = loss, solutions, 0
+        elif (worse := worse + 1) == 2:
+            break
     with torch.no_grad():
         for member, weights in zip(members, best, strict=True):
             member.head.weight[0] = torch.from_numpy(weights[:-1])

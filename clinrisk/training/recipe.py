@@ -9,8 +9,6 @@ from clinrisk.settings import Settings
 
 LARGE_TABLE = 20_000
 
-_LOGISTIC_CHOICES = {"model", "preset", "seed", "members"}
-
 
 def choose_settings(chosen: Mapping[str, Any], *, rows: int, outcome_mean: float) -> Settings:
     """The defaults for a table of this size, overridden by whatever the user chose."""
@@ -26,22 +24,22 @@ def choose_settings(chosen: Mapping[str, Any], *, rows: int, outcome_mean: float
     return Settings.parse(defaults | chosen, "the training settings")
 
 
+def ineffective_settings(model: str, loss: str) -> set[str]:
+    if model == "logistic":
+        return set(Settings.model_fields) - {"model", "preset", "seed", "members"}
+    unused = set() if loss == "focal" else {"alpha", "gamma"}
+    unused |= set() if loss == "weighted" else {"positive_weight"}
+    return unused | (set() if model == "attentive" else {"layers", "heads", "feed_forward_ratio"})
+
+
 def check_choices(chosen: Mapping[str, Any]) -> Settings:
     """Refuse settings that are invalid or that would be ignored."""
     wanted = Settings.parse(chosen, "the training settings")
-    if wanted.model == "logistic":
-        ignored, reason = set(chosen) - _LOGISTIC_CHOICES, "logistic regression is solved exactly"
-    else:
-        ignored = set() if wanted.loss == "focal" else {"alpha", "gamma"}
-        ignored |= set() if wanted.loss == "weighted" else {"positive_weight"}
-        if wanted.model != "attentive":
-            ignored |= {"layers", "heads", "feed_forward_ratio"}
-        ignored &= set(chosen)
-        reason = f"the model is {wanted.model} and the loss is {wanted.loss}"
-    if ignored:
+    if ignored := ineffective_settings(wanted.model, wanted.loss) & set(chosen):
+        how = "is solved exactly" if wanted.model == "logistic" else f"has the loss {wanted.loss}"
         raise ClinriskError(
-            f"{listing(sorted(ignored))} would have no effect: {reason}. "
-            "Leave that out, or choose another model or loss."
+            f"{listing(sorted(ignored))} would have no effect on a {wanted.model} model that "
+            f"{how}. Leave that out, or choose another model or loss."
         )
     return wanted
 

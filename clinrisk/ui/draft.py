@@ -26,6 +26,35 @@ class Draft:
         """The form as a one-row table, read like any file."""
         return read_answers(self.layout, write_answers(self.layout, self.values[None]))
 
+    @property
+    def is_blank(self) -> bool:
+        return bool(np.isnan(self.values).all())
+
+    def take_over(self, old: "Draft") -> list[str]:
+        """Copy the answers to questions that mean the same here, and name the rest."""
+        items, lost = {item.column: item for item in self.layout.asked}, []
+        for source in old.layout.asked:
+            if (value := old.get(source)) is None:
+                continue
+            target = items.get(source.column)
+            units = {getattr(item.question, "unit", None) for item in (source, target) if item}
+            if target and source.categories and source.categories[int(value)] in target.categories:
+                self.put(target, target.categories.index(source.categories[int(value)]))
+            elif target and not source.categories and len(units) == 1:
+                self.put(target, value)
+            else:
+                lost.append(source.label)
+        self.baseline_percent = old.baseline_percent
+        self.keep_unknown_options()
+        return lost
+
+    def keep_unknown_options(self) -> None:
+        """After options were answered one by one, show the rest of their groups as "not sure"."""
+        for group in self.layout.by_question.values():
+            unknown = {item.index for item in group if self.get(item) is None}
+            if group[0].option and len(unknown) < len(group):
+                self.unsure = (self.unsure - {item.index for item in group}) | unknown
+
     def get(self, item: Item) -> float | None:
         value = self.values[item.index]
         return None if np.isnan(value) else float(str(value))

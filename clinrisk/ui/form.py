@@ -17,16 +17,11 @@ from clinrisk.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.draft import Draft
 from clinrisk.ui.text import plain
 from clinrisk.ui.units import Unit, entry_unit, has_us_unit
+from clinrisk.ui.widgets import bound
 
 MOST_PILLS = 14
 UNKNOWN = -1
 METRIC, US = "Metric", "US"
-
-
-def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
-    """The arguments that make a widget show `value` and report its changes."""
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: changed(st.session_state[key])}
 
 
 @dataclass

@@ -1,27 +1,46 @@
 """What surrounds every page."""
 
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from clinrisk.errors import ClinriskError
 from clinrisk.files import ASSETS
-from clinrisk.schema import SYNTHETIC, Schema
-from clinrisk.ui.text import plain
+from clinrisk.jobs.supervisor import keep_running
+from clinrisk.ui.server import keep_data_local
+from clinrisk.workspace.accounts import setup_message
+from clinrisk.workspace.database import home
+from clinrisk.workspace.datasets import expire_datasets
+
+SECONDS_BETWEEN_EXPIRIES = 3600
 
 
 def set_up_frame() -> None:
     st.set_page_config(page_title="clinrisk", page_icon=str(ASSETS / "icon.svg"), layout="wide")
     st.logo(str(ASSETS / "logo.svg"), size="large")
     st.html(ASSETS / "styles.css")
+    _start_once(home())
 
 
-def draw_synthetic_banner(schema: Schema) -> None:
-    if schema.synthetic:
-        st.warning(SYNTHETIC)
+@st.cache_resource(show_spinner=False)
+def _start_once(workspace: Path) -> None:
+    keep_data_local()
+    # `clinrisk serve` prints the link itself. Under `streamlit run` this is the first chance.
+    address = f"http://localhost:{st.get_option('server.port')}"
+    if not os.environ.get("CLINRISK_SERVING") and (message := setup_message(address)):
+        print(message, file=sys.stderr, flush=True)
+    expire_datasets()
+    keep_running()
+    threading.Thread(target=_keep_expiring, daemon=True).start()
 
 
-def run_page(page: StreamlitPage) -> None:
-    try:
-        page.run()
-    except ClinriskError as error:
-        st.error(plain(str(error)))
+def _keep_expiring() -> None:
+    while True:
+        time.sleep(SECONDS_BETWEEN_EXPIRIES)
+        with suppress(ClinriskError):
+            expire_datasets()

@@ -1,6 +1,5 @@
 """The panel that shows a patient's result, and what it means."""
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from clinrisk.data.answers import Answers
@@ -9,12 +8,8 @@ from clinrisk.figures import words
 from clinrisk.figures.gauge import icon_array, odds_gauge, risk_gauge
 from clinrisk.predictor import Predictor
 from clinrisk.ui.draft import Draft
-from clinrisk.ui.form import bound
 from clinrisk.ui.text import plain
-
-
-def show_figure(figure: go.Figure, key: str, description: str) -> None:
-    st.plotly_chart(figure, key=key, alt=description, config={"displayModeBar": False})
+from clinrisk.ui.widgets import bound, show_figure
 
 
 def draw_result(predictor: Predictor, draft: Draft, answers: Answers) -> None:

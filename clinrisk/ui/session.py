@@ -1,45 +1,99 @@
 """The model and the patient that this browser tab is working with."""
 
-from pathlib import Path
+from dataclasses import dataclass
 
 import streamlit as st
 
 from clinrisk import catalog
-from clinrisk.api import load
+from clinrisk.errors import ClinriskError
 from clinrisk.predictor import Predictor
 from clinrisk.ui.draft import Draft
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import bound
 
 
-@st.cache_resource(show_spinner="Loading the model…", max_entries=16)
-def _loaded(path: Path) -> Predictor:
-    return load(path)
+@dataclass(frozen=True)
+class Consultation:
+    """A form, tied to the version of the model that it was started with."""
+
+    entry: catalog.Entry
+    predictor: Predictor
+    draft: Draft
 
 
-def pick_model() -> tuple[str, Predictor]:
-    listed = sorted(catalog.entries(), key=lambda entry: entry.is_demonstration)
-    entries = {entry.name: entry for entry in listed}
-    name = st.selectbox(
+@st.cache_resource(
+    show_spinner="Loading the model…", max_entries=16, hash_funcs={catalog.Entry: repr}
+)
+def predictor_for(entry: catalog.Entry) -> Predictor:
+    return Predictor.from_bundle(entry.bundle, str(entry))
+
+
+def _consultations() -> dict[str, Consultation]:
+    return st.session_state.setdefault("consultations", {})
+
+
+def _begin(entry: catalog.Entry) -> Consultation:
+    predictor = predictor_for(entry)
+    _consultations()[entry.name] = Consultation(entry, predictor, Draft(predictor.layout))
+    return _consultations()[entry.name]
+
+
+def pick_model(*, keep_in_progress: bool = True) -> catalog.Entry:
+    """The chosen model's current version. A retired one stays listed while its form is in use."""
+    entries = catalog.usable(lambda message: st.toast(plain(message)))
+    if keep_in_progress:
+        started = {name: c.entry for name, c in _consultations().items() if not c.draft.is_blank}
+        entries |= {name: entry for name, entry in started.items() if name not in entries}
+    if not entries:
+        raise ClinriskError("No model is published. An admin can publish one on the Models page.")
+    titles = [entry.title for entry in entries.values()]
+
+    def label(name: str) -> str:
+        entry = entries[name]
+        title = entry.title if titles.count(entry.title) == 1 else f"{entry.title} ({name})"
+        return "Demonstration · " * entry.is_demonstration + title
+
+    chosen = st.session_state.get("chosen_model")
+    if chosen not in entries:
+        chosen = next(iter(entries))
+    st.selectbox(
         "Model",
         list(entries),
-        format_func=lambda name: (
-            "Demonstration · " * entries[name].is_demonstration + entries[name].title
-        ),
-        key="model",
-        persist_state="session",
+        format_func=label,
         label_visibility="collapsed",
         width=320,
+        **bound("model", chosen, lambda name: st.session_state.update(chosen_model=name)),
     )
-    return name, _loaded(entries[name].path)
+    return entries[chosen]
 
 
-def draft_for(name: str, predictor: Predictor) -> Draft:
-    drafts: dict[str, Draft] = st.session_state.setdefault("drafts", {})
-    if name not in drafts:
-        drafts[name] = Draft(predictor.layout)
-    return drafts[name]
+def consultation_for(entry: catalog.Entry) -> Consultation:
+    """A blank form follows the published version at once. One in progress keeps its own."""
+    ongoing = _consultations().get(entry.name)
+    if ongoing and (ongoing.entry == entry or not ongoing.draft.is_blank):
+        return ongoing
+    if ongoing:
+        st.toast(f"Now using {entry}.")
+    return _begin(entry)
+
+
+def draw_version_notice(consultation: Consultation) -> None:
+    used, published = consultation.entry, catalog.current().get(consultation.entry.name)
+    if published is None:
+        st.warning("This model has been retired. It stays here only until you start a new patient.")
+    elif published != used:
+        st.warning(f"An admin has published {published}. This form still uses {used}.")
+        st.button(
+            "Switch to the published version", on_click=_switch, args=(consultation, published)
+        )
+
+
+def _switch(old: Consultation, entry: catalog.Entry) -> None:
+    if lost := _begin(entry).draft.take_over(old.draft):
+        st.toast(plain(f"The new form has no place for: {', '.join(lost)}."), duration="infinite")
 
 
 def new_patient() -> None:
     """Clear every model's form, so that nothing of the last patient is left in another."""
-    for draft in st.session_state.get("drafts", {}).values():
-        draft.clear()
+    for consultation in _consultations().values():
+        consultation.draft.clear()

@@ -4,26 +4,30 @@ import streamlit as st
 
 from clinrisk.figures import words
 from clinrisk.figures.attention import attention_heatmap
+from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.form import Form
-from clinrisk.ui.frame import draw_synthetic_banner
-from clinrisk.ui.result import draw_result, show_figure
-from clinrisk.ui.session import draft_for, new_patient, pick_model
+from clinrisk.ui.result import draw_result
+from clinrisk.ui.session import consultation_for, draw_version_notice, new_patient, pick_model
 from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import draw_synthetic_banner, show_figure
 
+require_clinician()
 main, side = st.columns([5, 3], gap="medium")
 
 with main:
     heading = st.container(gap=None)
     with st.container(horizontal=True, vertical_alignment="center"):
-        name, predictor = pick_model()
-        schema, draft = predictor.schema, draft_for(name, predictor)
+        consultation = consultation_for(pick_model())
+        predictor, draft = consultation.predictor, consultation.draft
+        schema = predictor.schema
         st.button("New patient", on_click=new_patient)
         if schema.examples:
             with st.popover("Examples"):
                 for example in schema.examples:
                     st.button(plain(example.name), on_click=draft.fill, args=(example,))
-    heading.title(plain(schema.title or name), anchor=False)
+    heading.title(plain(consultation.entry.title), anchor=False)
     heading.caption(plain(schema.summary))
+    draw_version_notice(consultation)
     draw_synthetic_banner(schema)
     if schema.notice:
         st.info(plain(schema.notice))

@@ -4,7 +4,7 @@ import pytest
 import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.data.hide import hidden_copy
-from clinrisk.evaluation.metrics import evaluate_risks
+from clinrisk.evaluation.metrics import evaluate
 from tests.tables import KINDS, LAYOUT, SCHEMA, answers_of, events_of, planted_table, true_risk
 
 FRESH = planted_table(30_000, seed=9)
@@ -24,7 +24,7 @@ def test_the_planted_risk_is_recovered(kind, trained):
 @pytest.mark.parametrize("blank", [0.5, 0.8])
 def test_part_blank_forms_stay_calibrated(kind, blank, trained):
     risk = trained(kind).ensemble.predict(hidden_copy(LAYOUT, answers_of(FRESH), 0, blank))
-    slope = evaluate_risks(events_of(FRESH), risk).metrics["calibration_slope"].value
+    slope = evaluate(events_of(FRESH), risk).metrics["calibration_slope"].value
     assert 0.85 < slope < 1.15
     assert risk.mean() == pytest.approx(events_of(FRESH).mean(), abs=0.01)
 

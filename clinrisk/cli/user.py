@@ -1,0 +1,57 @@
+"""`clinrisk user`."""
+
+import argparse
+import getpass
+import sys
+
+from clinrisk.cli.common import Commands, add_json, print_json, say
+from clinrisk.errors import ClinriskError
+
+ACTOR = "command line"
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "user",
+        help="manage accounts",
+        description="A password is asked for at the terminal, or read from standard input.",
+    )
+    actions = parser.add_subparsers(dest="action", required=True)
+    add_json(actions.add_parser("list", help="list the accounts"))
+    for action, text in {
+        "add": "create an account",
+        "password": "set an account's password, and sign it out everywhere",
+        "remove": "delete an account",
+    }.items():
+        actions.add_parser(action, help=text).add_argument("name", metavar="NAME")
+    actions.choices["add"].add_argument("--admin", action="store_true", help="default: a clinician")
+    parser.set_defaults(run=run)
+
+
+def _ask_password() -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    password = getpass.getpass("Password: ")
+    if password != getpass.getpass("The same again: "):
+        raise ClinriskError("The two passwords differ. Try again.")
+    return password
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.workspace import accounts
+
+    if arguments.action == "list":
+        listed = accounts.list_accounts()
+        if arguments.json:
+            print_json([vars(account) for account in listed])
+        else:
+            print("\n".join(f"{each.name}  {each.role}" for each in listed) or "No accounts yet.")
+        return
+    if arguments.action == "add":
+        role = "admin" if arguments.admin else "clinician"
+        accounts.add_account(arguments.name, _ask_password(), role, ACTOR)
+    elif arguments.action == "password":
+        accounts.set_password(arguments.name, _ask_password(), ACTOR)
+    else:
+        accounts.remove_account(arguments.name, ACTOR)
+    say("Done.")

@@ -1,0 +1,1 @@
+"""Long work, run in its own process so that it outlives a click or a closed tab."""

@@ -1,0 +1,43 @@
+"""Writes a running job's progress where the page can read it."""
+
+import sys
+import time
+
+from clinrisk.training.fallback import OUT_OF_MEMORY
+from clinrisk.training.progress import Progress
+from clinrisk.workspace import queue
+
+SECONDS_BETWEEN_WRITES = 0.5
+
+
+class ProgressWriter:
+    """Keeps the latest progress, and the loss curve of the network in training."""
+
+    def __init__(self, job: int) -> None:
+        self.job, self.written_at = job, 0.0
+        self.began: float | None = None
+        self.curve: list[tuple[float, float | None, float]] = []
+        self.curve_stage = ""
+        self.retreat = ""
+
+    def notice(self, message: str) -> None:
+        """Other warnings were shown before the job started, and may quote cells."""
+        if message.startswith(OUT_OF_MEMORY):
+            self.retreat = message
+
+    def __call__(self, progress: Progress) -> None:
+        now = time.time()
+        self.began = self.began or now
+        if progress.held_out_loss is not None:
+            if progress.stage != self.curve_stage:
+                self.curve, self.curve_stage = [], progress.stage
+            self.curve.append((progress.epoch, progress.training_loss, progress.held_out_loss))
+        if now - self.written_at < SECONDS_BETWEEN_WRITES and progress.done < 1:
+            return
+        self.written_at = now
+        left = (now - self.began) * (1 / progress.done - 1) if progress.done > 0.03 else None
+        state = {"done": progress.done, "stage": progress.stage, "seconds_left": left}
+        if not queue.report_progress(
+            self.job, state | {"curve": self.curve, "notice": self.retreat}
+        ):
+            sys.exit("The job was cancelled or given up.")

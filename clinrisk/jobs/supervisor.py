@@ -1,0 +1,80 @@
+"""Runs the queued jobs one at a time, each in a process of its own, and says why one died.
+
+Whoever holds the lock file is the supervisor. The system releases it if that process dies.
+"""
+
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from clinrisk.workspace import queue
+from clinrisk.workspace.database import home
+
+SECONDS_BETWEEN_LOOKS = 0.3
+INTERRUPTED = "The job was interrupted, as by a restart of the computer. Start it again."
+
+
+def _lock() -> FileLock:
+    return FileLock(home() / "jobs.lock", timeout=0)
+
+
+def _spawn(module: str, *arguments: str, detached: bool) -> subprocess.Popen[bytes]:
+    # -P keeps the current folder from shadowing installed modules.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        start_new_session=detached,
+    )
+
+
+def keep_running() -> None:
+    """Start a supervisor if there is work and none is alive. Call it freely."""
+    if not queue.active_jobs():
+        return
+    try:
+        with _lock():
+            pass
+    except Timeout:
+        return
+    process = _spawn("clinrisk.jobs.supervisor", detached=True)
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def supervise() -> None:
+    # Looking again after the lock is released catches a job that was queued just before.
+    while queue.active_jobs():
+        with _lock().acquire(timeout=1):
+            while jobs := queue.active_jobs():
+                if jobs[0].state == "running":
+                    queue.fail_job(jobs[0].id, INTERRUPTED)
+                elif queue.start_job(jobs[0].id):
+                    _watch(jobs[0].id)
+
+
+def _watch(job: int) -> None:
+    with _spawn("clinrisk.jobs.worker", str(job), detached=False) as process:
+        while process.poll() is None:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SECONDS_BETWEEN_LOOKS)
+            if (current := queue.get_job(job)) and current.state == "cancelled":
+                process.kill()
+    queue.fail_job(job, _cause(process.returncode))
+
+
+def _cause(status: int) -> str:
+    if status == -getattr(signal, "SIGKILL", 9):
+        return (
+            "The job's process was killed, which usually means that the computer ran out of "
+            "memory. Try fewer rows or a smaller model."
+        )
+    return f"The job's process ended with status {status}. The server's output may say why."
+
+
+if __name__ == "__main__":
+    with suppress(Timeout):
+        supervise()

@@ -1,0 +1,58 @@
+"""The job that trains a model and sets it beside the one that it would replace."""
+
+from typing import Any
+
+import pandas as pd
+
+from clinrisk import catalog
+from clinrisk.errors import ClinriskError
+from clinrisk.jobs.progress import ProgressWriter
+from clinrisk.jobs.uploads import read_upload
+from clinrisk.predictor import Predictor
+from clinrisk.schema import Schema
+from clinrisk.training.fit import Run, fit
+from clinrisk.training.replacement import Fingerprints, compare_with_predecessor
+from clinrisk.workspace import queue
+from clinrisk.workspace.database import workspace_key
+from clinrisk.workspace.datasets import read_dataset
+from clinrisk.workspace.models import version_split
+
+
+def run(job: queue.Job, report: ProgressWriter) -> None:
+    request, upload = job.request, read_dataset(job.dataset)
+    table, key = read_upload(upload), workspace_key("fingerprints")
+    trained = fit(
+        table,
+        Schema.model_validate(request["schema"]),
+        request["settings"],
+        device=request["device"],
+        notify=report.notice,
+        report=report,
+    )
+    predictor = trained.predictor.with_card(
+        file_checksum=upload.sha256, confirmations=request["confirmations"]
+    )
+    result = {}
+    if replaced := catalog.current().get(request["name"]):
+        result["replaced"] = {"model": str(replaced), **_compare(trained, table, replaced, key)}
+    split = Fingerprints.of_run(trained, table, key).to_bytes()
+    queue.finish_job(job, result, predictor.to_bundle().to_bytes(), split)
+
+
+def _compare(
+    trained: Run, table: pd.DataFrame, replaced: catalog.Entry, key: str
+) -> dict[str, Any]:
+    try:
+        split = version_split(replaced.name, replaced.version)
+        if split is None:
+            raise ClinriskError(
+                "It was trained elsewhere, or its data was deleted, so nothing tells which of "
+                "these patients it has already seen."
+            )
+        old = Predictor.from_bundle(replaced.bundle, str(replaced))
+        comparison = compare_with_predecessor(
+            trained, table, old, Fingerprints.from_bytes(split), key
+        )
+    except ClinriskError as error:
+        return {"refusal": str(error)}
+    return {"comparison": comparison.model_dump(mode="json")}

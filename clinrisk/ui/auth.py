@@ -1,0 +1,115 @@
+"""Who is using this tab. Every page and fragment that needs an account asks here, on every run."""
+
+import json
+
+import streamlit as st
+
+from clinrisk.ui.widgets import problems_in_place
+from clinrisk.workspace import accounts
+from clinrisk.workspace.database import workspace_key
+
+LOCAL_NAMES = {"localhost", "127.0.0.1", "::1", "[::1]"}
+
+
+def _cookie_name() -> str:
+    # Cookies ignore ports, so two apps on one computer need different names.
+    return f"clinrisk-{workspace_key('cookie')}"
+
+
+def _token() -> str:
+    if "token" not in st.session_state:
+        cookie = st.context.cookies.get(_cookie_name())
+        st.session_state["token"] = cookie if isinstance(cookie, str) else ""
+    return st.session_state["token"]
+
+
+def current_account() -> accounts.Account | None:
+    return accounts.account_for(token) if (token := _token()) else None
+
+
+def sync_cookie() -> None:
+    """Keep the sign-in in a cookie, so that it survives a reload."""
+    if st.session_state.get("cookie_changed"):
+        token = _token()
+        cookie = f"{_cookie_name()}={token}; path=/; SameSite=Strict" + (
+            "" if token else "; max-age=0"
+        )
+        secure = 'location.protocol === "https:" ? "; Secure" : ""'
+        script = f"<script>document.cookie = {json.dumps(cookie)} + ({secure})</script>"
+        st.container(key="cookie").html(script, unsafe_allow_javascript=True)
+
+
+def is_exposed() -> bool:
+    """Whether people at other computers can reach the app, directly or through a proxy."""
+    hosts = st.get_option("server.allowedHosts")
+    proxied = any(
+        name in st.context.headers for name in ("X-Forwarded-For", "Forwarded", "X-Real-IP")
+    )
+    return (
+        st.get_option("server.address") not in LOCAL_NAMES
+        or not set(hosts) <= LOCAL_NAMES
+        or proxied
+    )
+
+
+def require_clinician() -> None:
+    if is_exposed() and not current_account():
+        draw_sign_in("This app is shared over a network, so everyone signs in.")
+        st.stop()
+
+
+def require_admin() -> str:
+    """The admin's name. Anyone else gets the sign-in form, and the page stops here."""
+    account = current_account()
+    if not account or not account.is_admin:
+        draw_sign_in("This page needs an admin account.")
+        st.stop()
+    return account.name
+
+
+def _become(token: str) -> None:
+    st.session_state.update(token=token, cookie_changed=True)
+    st.rerun()
+
+
+def sign_out() -> None:
+    accounts.sign_out(_token())
+    # The next person at this screen must find no patient and no upload.
+    st.session_state.clear()
+    _become("")
+
+
+def draw_sign_in(reason: str) -> None:
+    if accounts.is_setup_token(token := st.query_params.get("setup", "")):
+        _draw_setup(token)
+        return
+    st.title("Sign in", anchor=False)
+    st.write(reason)
+    if not any(account.is_admin for account in accounts.list_accounts()):
+        st.info(
+            "There is no admin yet. Open the one-time link that was printed when the app started, "
+            "or run `clinrisk user add NAME --admin`."
+        )
+    with st.form("sign-in", width=420):
+        name = st.text_input("User name", autocomplete="username")
+        password = st.text_input("Password", type="password", autocomplete="current-password")
+        if st.form_submit_button("Sign in", type="primary"):
+            with problems_in_place():
+                _become(accounts.sign_in(name.strip(), password))
+
+
+def _draw_setup(token: str) -> None:
+    st.title("Create the first admin", anchor=False)
+    with st.form("setup", width=420):
+        name = st.text_input("User name", autocomplete="username").strip()
+        advice = f"At least {accounts.SHORTEST_PASSWORD} characters"
+        password = st.text_input("Password", type="password", placeholder=advice)
+        again = st.text_input("The same again", type="password")
+        if st.form_submit_button("Create account", type="primary"):
+            if password != again:
+                st.error("The two passwords differ. Type them again.")
+                return
+            with problems_in_place():
+                accounts.create_first_admin(token, name, password)
+                st.query_params.clear()
+                _become(accounts.sign_in(name, password))

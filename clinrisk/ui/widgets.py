@@ -1,0 +1,60 @@
+"""Small pieces that several pages use."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from clinrisk.errors import ClinriskError
+from clinrisk.schema import SYNTHETIC, Schema
+from clinrisk.ui.text import plain
+
+
+def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
+    """The arguments that make a widget show `value` and report its changes.
+
+    Streamlit forgets a widget that leaves the screen, so state that matters is kept elsewhere.
+    """
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: changed(st.session_state[key])}
+
+
+@contextmanager
+def problems_in_place() -> Iterator[None]:
+    """Show bad input as a message here, and go on with the rest of the page."""
+    try:
+        yield
+    except ClinriskError as error:
+        st.error(plain(str(error)))
+
+
+def show_figure(figure: go.Figure, key: str, description: str) -> None:
+    st.plotly_chart(figure, key=key, alt=description, config={"displayModeBar": False})
+
+
+def draw_synthetic_banner(schema: Schema) -> None:
+    if schema.synthetic:
+        st.warning(SYNTHETIC)
+
+
+def draw_warnings(warnings: list[str] | tuple[str, ...], most: int = 6) -> None:
+    for warning in warnings[:most]:
+        st.warning(plain(warning))
+    if len(warnings) > most:
+        with st.expander(f"{len(warnings) - most} more warnings"):
+            st.text("\n\n".join(warnings[most:]))
+
+
+def when(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp).strftime("%Y-%m-%d %H:%M")
+
+
+def draw_steps(names: list[str], current: int) -> None:
+    steps = [
+        f'<li aria-current="step">{name}</li>' if index == current else f"<li>{name}</li>"
+        for index, name in enumerate(names)
+    ]
+    st.html(f'<ol class="steps">{"".join(steps)}</ol>')

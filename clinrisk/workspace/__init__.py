@@ -1,0 +1,1 @@
+"""Storage only: models, datasets, jobs, accounts and the log, in one SQLite file."""

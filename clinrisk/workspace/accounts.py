@@ -1,0 +1,190 @@
+"""Accounts, passwords and sign-ins. Passwords and tokens are stored only as hashes."""
+
+import hashlib
+import hmac
+import math
+import re
+import secrets
+import sqlite3
+import time
+from dataclasses import dataclass
+
+from clinrisk.errors import ClinriskError
+from clinrisk.workspace.database import record, transaction
+
+ROLES = ("admin", "clinician")
+SHORTEST_PASSWORD = 10
+SIGN_IN_SECONDS = 12 * 3600
+SETUP_LINK_SECONDS = 24 * 3600
+FREE_GUESSES = 3
+LONGEST_WAIT_SECONDS = 900
+# One of OWASP's recommended costs for scrypt.
+_COST = (2**15, 8, 3)
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    role: str
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == "admin"
+
+
+def _scrypt(password: str, salt: str, cost: tuple[int, ...]) -> str:
+    n, r, p = cost
+    key = hashlib.scrypt(password.encode(), salt=salt.encode(), n=n, r=r, p=p, maxmem=2**27)
+    return "$".join(["scrypt", *map(str, cost), salt, key.hex()])
+
+
+def _hashed(password: str) -> str:
+    if len(password) < SHORTEST_PASSWORD:
+        raise ClinriskError(f"Choose a password of at least {SHORTEST_PASSWORD} characters.")
+    return _scrypt(password, secrets.token_hex(16), _COST)
+
+
+def _matches(password: str, stored: str | None) -> bool:
+    # An unknown name takes as long as a known one, so that timing doesn't reveal who exists.
+    _, *cost, salt, _ = stored.split("$") if stored else ("", *map(str, _COST), "", "")
+    return hmac.compare_digest(_scrypt(password, salt, tuple(map(int, cost))), stored or "")
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _admins(db: sqlite3.Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT name FROM accounts WHERE role = 'admin'")]
+
+
+def _existing(db: sqlite3.Connection, name: str) -> str:
+    row = db.execute("SELECT name FROM accounts WHERE name = ?", (name,)).fetchone()
+    if not row:
+        raise ClinriskError(f"There is no account '{name}'. `clinrisk user list` shows them all.")
+    return row[0]
+
+
+def _insert(db: sqlite3.Connection, name: str, password_hash: str, role: str, actor: str) -> None:
+    if not re.fullmatch(r"[\w.@-]{1,64}", name):
+        raise ClinriskError("A user name has up to 64 letters, digits and . _ @ -, with no spaces.")
+    if db.execute("SELECT 1 FROM accounts WHERE name = ?", (name,)).fetchone():
+        raise ClinriskError(f"The account '{name}' exists already. Choose another name.")
+    db.execute("INSERT INTO accounts VALUES (?, ?, ?)", (name, role, password_hash))
+    if role == "admin":
+        db.execute("DELETE FROM setup_links")
+    record(db, actor, f"created the {role} account {name}")
+
+
+def list_accounts() -> list[Account]:
+    with transaction() as db:
+        return [
+            Account(*row) for row in db.execute("SELECT name, role FROM accounts ORDER BY name")
+        ]
+
+
+def add_account(name: str, password: str, role: str, actor: str) -> None:
+    password_hash = _hashed(password)
+    with transaction(write=True) as db:
+        _insert(db, name, password_hash, role, actor)
+
+
+def set_password(name: str, password: str, actor: str) -> None:
+    password_hash = _hashed(password)
+    with transaction(write=True) as db:
+        name = _existing(db, name)
+        db.execute("UPDATE accounts SET password_hash = ? WHERE name = ?", (password_hash, name))
+        db.execute("DELETE FROM sign_ins WHERE account = ?", (name,))
+        db.execute("DELETE FROM guesses WHERE name_hash = ?", (_digest(name.casefold()),))
+        record(db, actor, f"set the password of {name}")
+
+
+def remove_account(name: str, actor: str) -> None:
+    with transaction(write=True) as db:
+        name = _existing(db, name)
+        if _admins(db) == [name]:
+            raise ClinriskError(f"'{name}' is the only admin. Add another admin first.")
+        db.execute("DELETE FROM accounts WHERE name = ?", (name,))
+        record(db, actor, f"removed the account {name}")
+
+
+def new_setup_token() -> str | None:
+    """A one-time token that creates the first admin, or None if there is an admin."""
+    with transaction(write=True) as db:
+        if _admins(db):
+            return None
+        token = secrets.token_urlsafe(24)
+        expires = time.time() + SETUP_LINK_SECONDS
+        db.execute("INSERT INTO setup_links VALUES (?, ?)", (_digest(token), expires))
+        return token
+
+
+def _is_setup_token(db: sqlite3.Connection, token: str) -> bool:
+    query = "SELECT 1 FROM setup_links WHERE token_hash = ? AND expires > ?"
+    return bool(db.execute(query, (_digest(token), time.time())).fetchone())
+
+
+def is_setup_token(token: str) -> bool:
+    with transaction() as db:
+        return _is_setup_token(db, token)
+
+
+def create_first_admin(token: str, name: str, password: str) -> None:
+    password_hash = _hashed(password)
+    with transaction(write=True) as db:
+        if not _is_setup_token(db, token):
+            raise ClinriskError("This link was used or has expired. Restart the app for a new one.")
+        _insert(db, name, password_hash, "admin", name)
+
+
+def sign_in(name: str, password: str) -> str:
+    """A token for this sign-in. Each wrong guess past the first few doubles the wait."""
+    # Hashed, because people do type their password into the name field.
+    name_hash, now = _digest(name.casefold()), time.time()
+    with transaction(write=True) as db:
+        db.execute("DELETE FROM guesses WHERE wait_until < ?", (now - 24 * 3600,))
+        row = db.execute("SELECT * FROM guesses WHERE name_hash = ?", (name_hash,)).fetchone()
+        if row and row["wait_until"] > now:
+            seconds = math.ceil(row["wait_until"] - now)
+            raise ClinriskError(f"Too many wrong passwords. Try again in {seconds} seconds.")
+        # Counted before it is checked, so that guesses made side by side count too.
+        count = (row["count"] if row else 0) + 1
+        wait = 0 if count < FREE_GUESSES else min(2 ** min(count, 20), LONGEST_WAIT_SECONDS)
+        db.execute("REPLACE INTO guesses VALUES (?, ?, ?)", (name_hash, count, now + wait))
+        account = db.execute("SELECT * FROM accounts WHERE name = ?", (name,)).fetchone()
+    correct = _matches(password, account and account["password_hash"])
+    token = secrets.token_urlsafe(32)
+    with transaction(write=True) as db:
+        if correct:
+            db.execute("DELETE FROM guesses WHERE name_hash = ?", (name_hash,))
+            db.execute("DELETE FROM sign_ins WHERE expires < ?", (now,))
+            sign_in_row = (_digest(token), account["name"], now + SIGN_IN_SECONDS)
+            db.execute("INSERT INTO sign_ins VALUES (?, ?, ?)", sign_in_row)
+        if account:
+            record(db, account["name"], "signed in" if correct else "gave a wrong password")
+    if not correct:
+        raise ClinriskError("The name or the password is wrong.")
+    return token
+
+
+def account_for(token: str) -> Account | None:
+    with transaction() as db:
+        row = db.execute(
+            "SELECT name, role FROM sign_ins JOIN accounts ON account = name "
+            "WHERE token_hash = ? AND expires > ?",
+            (_digest(token), time.time()),
+        ).fetchone()
+    return Account(*row) if row else None
+
+
+def sign_out(token: str) -> None:
+    with transaction(write=True) as db:
+        db.execute("DELETE FROM sign_ins WHERE token_hash = ?", (_digest(token),))
+
+
+def setup_message(address: str) -> str | None:
+    """What to print at start-up while there is no admin."""
+    token = new_setup_token()
+    return (
+        token and f"To create the first admin, open this link once: {address}/account?setup={token}"
+    )

@@ -1,0 +1,97 @@
+"""Every version of every model, and which one clinicians get. A version never changes."""
+
+import re
+import sqlite3
+import time
+
+from clinrisk.errors import ClinriskError
+from clinrisk.workspace.database import database_path, record, transaction
+
+# Stands for the model of that name that comes with clinrisk.
+SHIPPED = 0
+
+
+def version_name(version: int) -> str:
+    return "as shipped" if version == SHIPPED else f"version {version}"
+
+
+def published_versions() -> dict[str, int | None]:
+    """None marks a retired model. Looking doesn't create a workspace."""
+    if not database_path().exists():
+        return {}
+    with transaction() as db:
+        return dict(db.execute("SELECT name, version FROM published").fetchall())
+
+
+def list_versions() -> list[sqlite3.Row]:
+    with transaction() as db:
+        query = (
+            "SELECT name, version, created, author, job FROM versions ORDER BY name, version DESC"
+        )
+        return db.execute(query).fetchall()
+
+
+def _stored(db: sqlite3.Connection, name: str, version: int) -> bytes:
+    query = "SELECT content FROM versions WHERE name = ? AND version = ?"
+    if not (row := db.execute(query, (name, version)).fetchone()):
+        raise ClinriskError(f"The model '{name}' has no version {version}.")
+    return row[0]
+
+
+def version_content(name: str, version: int) -> bytes:
+    with transaction() as db:
+        return _stored(db, name, version)
+
+
+def version_split(name: str, version: int) -> bytes | None:
+    """The fingerprints of the patients that a version was trained on, if they are known here."""
+    with transaction() as db:
+        query = ("SELECT splits.content FROM versions JOIN splits USING (job) "
+"WHERE name = ? AND version = ?")
+        row = db.execute(query, (name, version)).fetchone()
+    return row and row[0]
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,47}", name):
+        raise ClinriskError("Give the model a name of up to 48 small letters, digits and hyphens.")
+
+
+def add_version(
+    name: str, content: bytes, actor: str, *, job: int | None = None, publish: bool
+) -> int:
+    check_name(name)
+    with transaction(write=True) as db:
+        query = "SELECT version FROM versions WHERE name = ? AND job = ?"
+        if same := db.execute(query, (name, job)).fetchone():
+            version = same[0]
+        else:
+            query = "SELECT coalesce(max(version), 0) + 1 FROM versions WHERE name = ?"
+            version = db.execute(query, (name,)).fetchone()[0]
+            row = (name, version, time.time(), actor, job, content)
+            db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)", row)
+            source = f"job {job}" if job else "an imported file"
+            record(db, actor, f"added {name}, version {version}, from {source}")
+        if publish:
+            _publish(db, name, version, actor)
+    return version
+
+
+def publish_version(name: str, version: int, actor: str) -> None:
+    with transaction(write=True) as db:
+        if version != SHIPPED:
+            _stored(db, name, version)
+        _publish(db, name, version, actor)
+
+
+def _publish(db: sqlite3.Connection, name: str, version: int, actor: str) -> None:
+    current = db.execute("SELECT version FROM published WHERE name = ?", (name,)).fetchone()
+    verb = "rolled back to" if current and version < (current[0] or 0) else "published"
+    db.execute("REPLACE INTO published VALUES (?, ?)", (name, version))
+    record(db, actor, f"{verb} {name}, {version_name(version)}")
+
+
+def retire(name: str, actor: str) -> None:
+    with transaction(write=True) as db:
+        db.execute("REPLACE INTO published VALUES (?, NULL)", (name,))
+        record(db, actor, f"retired {name}")

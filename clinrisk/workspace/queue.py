@@ -1,0 +1,110 @@
+"""The record of each background job: queued, running, then done, failed or cancelled."""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from clinrisk.workspace.database import record, transaction
+from clinrisk.workspace.datasets import Upload, insert_dataset
+
+Json = dict[str, Any]
+_COLUMNS = (
+    "id, kind, title, owner, created, started, state, dataset, error, request, progress, result"
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: str
+    title: str
+    owner: str
+    created: float
+    started: float | None
+    state: str
+    dataset: int | None
+    error: str
+    request: Json
+    progress: Json
+    result: Json
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+def _select(condition: str, *values: object) -> list[Job]:
+    with transaction() as db:
+        rows = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE {condition}", values).fetchall()
+    return [Job(*row[:-3], *map(json.loads, row[-3:])) for row in rows]
+
+
+def get_job(job: int) -> Job | None:
+    return next(iter(_select("id = ?", job)), None)
+
+
+def recent_jobs(kind: str, most: int = 20) -> list[Job]:
+    return _select("kind = ? ORDER BY id DESC LIMIT ?", kind, most)
+
+
+def active_jobs() -> list[Job]:
+    return _select("state IN ('queued', 'running') ORDER BY id")
+
+
+def add_job(kind: str, title: str, request: Json, upload: Upload, owner: str) -> int:
+    with transaction(write=True) as db:
+        cursor = db.execute(
+            "INSERT INTO jobs (kind, title, owner, created, state, dataset, request) "
+            "VALUES (?, ?, ?, ?, 'queued', ?, ?)",
+            (
+                kind,
+                title,
+                owner,
+                time.time(),
+                insert_dataset(db, upload, owner),
+                json.dumps(request),
+            ),
+        )
+        record(db, owner, f"started job {cursor.lastrowid}: {title}")
+        return cursor.lastrowid or 0
+
+
+def _update(job: int, states: tuple[str, ...], **values: object) -> bool:
+    """Change a job only while it is in one of some states, and say whether it was."""
+    changes = ", ".join(f"{column} = ?" for column in values)
+    query = f"UPDATE jobs SET {changes} WHERE id = ? AND state IN ({','.join('?' * len(states))})"
+    with transaction(write=True) as db:
+        return db.execute(query, (*values.values(), job, *states)).rowcount > 0
+
+
+def start_job(job: int) -> bool:
+    return _update(job, ("queued",), state="running", started=time.time())
+
+
+def report_progress(job: int, progress: Json) -> bool:
+    return _update(job, ("running",), progress=json.dumps(progress))
+
+
+def fail_job(job: int, reason: str) -> None:
+    _update(job, ("running",), state="failed", error=reason)
+
+
+def cancel_job(job: int, actor: str) -> None:
+    if _update(job, ("queued", "running"), state="cancelled"):
+        with transaction(write=True) as db:
+            record(db, actor, f"cancelled job {job}")
+
+
+def finish_job(
+    job: Job, result: Json, model: bytes | None = None, split: bytes | None = None
+) -> None:
+    with transaction(write=True) as db:
+        query = "UPDATE jobs SET state = 'done', result = ?, model = ? WHERE id = ? AND state = ?"
+        if db.execute(query, (json.dumps(result), model, job.id, "running")).rowcount and split:
+            db.execute("INSERT INTO splits VALUES (?, ?, ?)", (job.id, job.dataset, split))
+
+
+def job_model(job: int) -> bytes:
+    with transaction() as db:
+        return db.execute("SELECT model FROM jobs WHERE id = ?", (job,)).fetchone()[0]

@@ -1,0 +1,112 @@
+"""Models: versions, publishing, imports, uploaded data, and who did what."""
+
+import pandas as pd
+import streamlit as st
+
+from clinrisk import catalog
+from clinrisk.bundle import SUFFIX, Bundle
+from clinrisk.predictor import Predictor
+from clinrisk.settings import KIND_NAMES
+from clinrisk.ui.auth import require_admin
+from clinrisk.ui.evidence import with_interval
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import problems_in_place, when
+from clinrisk.workspace import datasets, models
+from clinrisk.workspace.database import read_log
+
+admin = require_admin()
+st.title("Models", anchor=False)
+versions_tab, import_tab, data_tab, log_tab = st.tabs(
+    ["Versions", "Import", "Uploaded data", "Log"]
+)
+
+
+def draw_summary(entry: catalog.Entry, origin: str) -> None:
+    with problems_in_place():
+        bundle = entry.bundle
+        metrics = bundle.card.evaluation.metrics
+        name, title = ("mae", "MAE") if "mae" in metrics else ("auroc", "AUROC")
+        st.caption(
+            plain(
+                f"{origin}{KIND_NAMES[bundle.settings.model]} · {bundle.card.rows:,} "
+                f"{'synthetic ' * bundle.schema.synthetic}rows · "
+f"{title} {with_interval(metrics.get(name))}"
+            )
+        )
+
+
+def draw_version(entry: catalog.Entry, published: catalog.Entry | None, origin: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            badge = " :blue-badge[Published]" if entry == published else ""
+            st.write(f"**{models.version_name(entry.version).capitalize()}**{badge}")
+            draw_summary(entry, origin)
+        if entry == published:
+            if st.button(
+                "Retire", key=f"retire-{entry}", help="Take it off Assess. Nothing is deleted."
+            ):
+                models.retire(entry.name, admin)
+                st.rerun()
+        else:
+            older = published and entry.version < published.version
+            if st.button("Roll back to this" if older else "Publish", key=f"publish-{entry}"):
+                Predictor.from_bundle(entry.bundle, str(entry))
+                models.publish_version(entry.name, entry.version, admin)
+                st.rerun()
+        file_name = f"{entry.name}-v{entry.version}{SUFFIX}"
+        st.download_button(
+            "Download", entry.content, file_name, key=f"get-{entry}", on_click="ignore"
+        )
+
+
+with import_tab, st.form("import", border=False, width=600):
+    file = st.file_uploader(f"A model file ({SUFFIX})")
+    name = st.text_input("Name", help="An existing name makes this its next version.")
+    if st.form_submit_button("Import", type="primary"):
+        with problems_in_place():
+            if file is None:
+                st.error("Choose a model file first.")
+            else:
+                Predictor.from_bundle(Bundle.from_bytes(file.getvalue(), file.name), file.name)
+                version = models.add_version(name, file.getvalue(), admin, publish=False)
+                st.info(f"Imported as {name}, version {version}. Publish it under Versions.")
+
+with versions_tab:
+    origins: dict[str, dict[int, str]] = {}
+    for row in models.list_versions():
+        how = "trained" if row["job"] else "imported"
+        origins.setdefault(row["name"], {})[row["version"]] = (
+            f"{how} by {row['author']}, {when(row['created'])} · "
+        )
+    for shipped in catalog.shipped_names():
+        origins.setdefault(shipped, {})[models.SHIPPED] = ""
+    current = catalog.current()
+    for model, own in origins.items():
+        with st.container(border=True), problems_in_place():
+            st.subheader(model + ("" if model in current else " (not published)"), anchor=False)
+            for number, origin in own.items():
+                draw_version(catalog.Entry(model, number), current.get(model), origin)
+
+with data_tab:
+    st.caption(
+        f"A training file is erased after {datasets.KEPT_DAYS} days. Hashes of its rows stay, "
+        "so that a later model can be compared on new patients only. Deleting removes both, and "
+        "no model."
+    )
+    uploads = datasets.list_datasets()
+    if not uploads:
+        st.info("No uploaded data is stored.")
+    for row in uploads:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            size = "erased; hashes only" if row["size"] is None else f"{row['size'] / 1e6:.1f} MB"
+            st.text(
+                f"{row['name']} · {size} · {row['owner']}, {when(row['created'])}", width="stretch"
+            )
+            with st.popover("Delete", key=f"confirm-{row['id']}"), problems_in_place():
+                if st.button("Delete for good", key=f"delete-{row['id']}", type="primary"):
+                    datasets.delete_dataset(row["id"], admin)
+                    st.rerun()
+
+with log_tab:
+    log = [(when(row["time"]), row["actor"], row["action"]) for row in read_log()]
+    st.dataframe(pd.DataFrame(log, columns=["When", "Who", "What"]), hide_index=True)

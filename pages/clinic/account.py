@@ -1,0 +1,19 @@
+"""Sign in and out."""
+
+import streamlit as st
+
+from clinrisk.ui.auth import current_account, draw_sign_in, sign_out
+from clinrisk.ui.text import plain
+
+account = current_account()
+if account is None:
+    draw_sign_in("Admins sign in to train and publish models.")
+    st.stop()
+
+st.title("Account", anchor=False)
+st.write(f"Signed in as **{plain(account.name)}** ({account.role}).")
+if account.is_admin:
+    st.page_link("pages/admin/train.py", label="Train a model on your own data →")
+    st.caption("Accounts and passwords are managed with the command `clinrisk user`.")
+if st.button("Sign out"):
+    sign_out()

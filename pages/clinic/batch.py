@@ -1,0 +1,73 @@
+"""Batch: score a file of patients. The file stays in memory and is never stored."""
+
+import streamlit as st
+
+from clinrisk.data.codebook import reading_notes
+from clinrisk.data.template import column_guide, empty_template
+from clinrisk.data.write import beside, spreadsheet_bytes
+from clinrisk.figures import words
+from clinrisk.jobs.uploads import read_upload
+from clinrisk.ui.auth import require_clinician
+from clinrisk.ui.session import pick_model, predictor_for
+from clinrisk.ui.text import plain
+from clinrisk.ui.upload import upload_table
+from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings
+
+MOST_ROWS_SHOWN = 5_000
+
+require_clinician()
+st.title("Score a file", anchor=False)
+with st.container(horizontal=True, vertical_alignment="center"):
+    entry = pick_model(keep_in_progress=False)
+    predictor = predictor_for(entry)
+    template = spreadsheet_bytes(empty_template(predictor.layout))
+    st.download_button("Empty template", template, f"{entry.name}-template.csv", on_click="ignore")
+    with st.popover("Columns and values"):
+        st.dataframe(column_guide(predictor.layout), hide_index=True, width=760)
+outcome = predictor.schema.outcome
+st.caption(plain(f"{words.meaning(outcome)} {outcome.not_for} {words.DISCLAIMER}"))
+draw_synthetic_banner(predictor.schema)
+
+baseline = None
+if outcome.case_control:
+    label = "For absolute risks: the baseline risk (%)"
+    baseline = st.number_input(label, 0.001, 99.0, None, format="%g", width=320)
+given = upload_table("A table with a row for each patient", "batch")
+if given is None:
+    st.info("Upload a file to score it. Blank cells count as unknown, and the file is not stored.")
+    st.stop()
+
+identity = (given[0], entry, baseline)
+if st.session_state.get("batch", [None])[0] != identity:
+    with st.spinner("Scoring…"):
+        table = read_upload(given[1])
+        notes = list(reading_notes(table))
+        results = predictor.predict(
+            table, baseline_risk=baseline and baseline / 100, notify=notes.append
+        )
+        st.session_state["batch"] = identity, table, results.assign(model=str(entry)), notes
+_, table, results, notes = st.session_state["batch"]
+
+flagged = results["flags"] != ""
+st.write(f"**{len(results):,} rows scored** with {entry}. Rows with flags: **{flagged.sum():,}**.")
+draw_warnings(notes, most=3)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.download_button(
+        "Download the results",
+        lambda: spreadsheet_bytes(beside(table, results)),
+        f"{entry.name}-results.csv",
+        type="primary",
+        on_click="ignore",
+    )
+    only_flagged = st.toggle("Show only flagged rows", disabled=not flagged.any())
+rows = results.index[flagged | (not only_flagged)]
+shown = beside(results.drop(columns="model"), table, rows=rows[:MOST_ROWS_SHOWN])
+st.dataframe(
+    shown.set_axis(shown.index + 1).rename_axis("row"),
+    placeholder="",
+    column_config={
+        "risk": st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+    },
+)
+if len(rows) > MOST_ROWS_SHOWN:
+    st.caption(f"The first {MOST_ROWS_SHOWN:,} rows are shown. The download has them all.")

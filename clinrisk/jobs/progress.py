@@ -17,6 +17,7 @@ class ProgressWriter:
         self.job, self.written_at = job, 0.0
         self.began: float | None = None
         self.curve: list[tuple[float, float | None, float]] = []
+        self.shown = self.curve
         self.curve_stage = ""
         self.retreat = ""
 
@@ -32,12 +33,15 @@ class ProgressWriter:
             if progress.stage != self.curve_stage:
                 self.curve, self.curve_stage = [], progress.stage
             self.curve.append((progress.epoch, progress.training_loss, progress.held_out_loss))
+            # The last network's curve stays up until the next one has a shape.
+            if len(self.curve) >= min(4, len(self.shown)):
+                self.shown = self.curve
         if now - self.written_at < SECONDS_BETWEEN_WRITES and progress.done < 1:
             return
         self.written_at = now
         left = (now - self.began) * (1 / progress.done - 1) if progress.done > 0.03 else None
         state = {"done": progress.done, "stage": progress.stage, "seconds_left": left}
         if not queue.report_progress(
-            self.job, state | {"curve": self.curve, "notice": self.retreat}
+            self.job, state | {"curve": self.shown, "notice": self.retreat}
         ):
             sys.exit("The job was cancelled or given up.")

@@ -4,6 +4,8 @@ import os
 import sys
 from importlib import import_module
 
+import torch
+
 from clinrisk.errors import ClinriskError
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.workspace import queue
@@ -27,7 +29,8 @@ def work(job_id: int) -> None:
 
 
 if __name__ == "__main__":
+    # Clinicians' pages come first. Threads that must share a core also slow each other badly.
+    torch.set_num_threads(max(1, torch.get_num_threads() - 1))
     if hasattr(os, "nice"):
-        # Clinicians' pages come first.
         os.nice(10)
     work(int(sys.argv[1]))

@@ -48,7 +48,7 @@ def list_datasets() -> list[sqlite3.Row]:
     with transaction() as db:
         return db.execute(
             "SELECT id, name, owner, created, length(content) AS size "
-"FROM datasets ORDER BY id DESC"
+            "FROM datasets ORDER BY id DESC"
         ).fetchall()
 
 

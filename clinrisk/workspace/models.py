@@ -46,8 +46,10 @@ def version_content(name: str, version: int) -> bytes:
 def version_split(name: str, version: int) -> bytes | None:
     """The fingerprints of the patients that a version was trained on, if they are known here."""
     with transaction() as db:
-        query = ("SELECT splits.content FROM versions JOIN splits USING (job) "
-"WHERE name = ? AND version = ?")
+        query = (
+            "SELECT splits.content FROM versions JOIN splits USING (job) "
+            "WHERE name = ? AND version = ?"
+        )
         row = db.execute(query, (name, version)).fetchone()
     return row and row[0]
 

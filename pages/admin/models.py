@@ -30,7 +30,7 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
             plain(
                 f"{origin}{KIND_NAMES[bundle.settings.model]} · {bundle.card.rows:,} "
                 f"{'synthetic ' * bundle.schema.synthetic}rows · "
-f"{title} {with_interval(metrics.get(name))}"
+                f"{title} {with_interval(metrics.get(name))}"
             )
         )
 

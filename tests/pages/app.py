@@ -5,6 +5,9 @@ import json
 from streamlit.testing.v1 import AppTest
 
 from clinrisk.files import APP_FOLDER
+from clinrisk.workspace import accounts
+
+PASSWORD = "correct horse"
 
 
 def start():
@@ -36,3 +39,21 @@ def gauge(app):
     assert not app.exception
     dials = traces(app, "indicator")
     return dials[0]["value"] / 100 if dials else None
+
+
+def signed_in(page, role="admin"):
+    accounts.add_account("ana", PASSWORD, role, "test")
+    app = start()
+    app.session_state["token"] = accounts.sign_in("ana", PASSWORD)
+    return app.switch_page(page).run()
+
+
+def click(app, label):
+    widget(app.button, label).click().run()
+    assert not app.exception
+    return app
+
+
+def upload(app, label, name, content):
+    widget(app.file_uploader, label).set_value((name, content, "text/plain")).run()
+    assert not app.exception

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import clinrisk
+from clinrisk.workspace import models
 from tests.pages.app import gauge, page_text, start, traces, widget
 
 
@@ -81,3 +82,24 @@ def test_the_demo_is_listed_apart_and_says_that_it_is_synthetic():
     assert app.selectbox(key="model").options[-1].startswith("Demonstration")
     app.selectbox(key="model").set_value("melanoma-demo").run()
     assert "synthetic data" in app.warning[0].value
+
+
+def test_answers_survive_a_change_of_page():
+    app = start()
+    before = gauge(widget(app.button, "Man of 72").click().run())
+    app.switch_page("pages/clinic/batch.py").run()
+    assert gauge(app.switch_page("pages/clinic/assess.py").run()) == before
+    assert widget(app.checkbox, "Stroke").value
+
+
+def test_a_form_in_progress_keeps_its_model_until_told(trained):
+    first, second = (trained(kind).to_bundle().to_bytes() for kind in ("logistic", "nonnegative"))
+    app = start()
+    models.add_version("planted", first, "test", publish=True)
+    app.run().selectbox(key="model").set_value("planted").run()
+    before = gauge(widget(app.number_input, "age").set_value(80).run())
+    models.add_version("planted", second, "test", publish=True)
+    assert gauge(app.run()) == before
+    assert "still uses planted, version 1" in page_text(app)
+    assert gauge(widget(app.button, "Switch").click().run()) not in (None, before)
+    assert widget(app.number_input, "age").value == 80

@@ -40,7 +40,7 @@ def draw(setup: Setup) -> str | None:
     rows, columns = setup.table.shape
     st.write(f"**{plain(setup.upload.name)}**: {rows:,} rows and {columns:,} columns.")
     draw_warnings(reading_notes(setup.table))
-    st.dataframe(setup.table.head(5).astype("str"), hide_index=True)
+    st.dataframe(setup.table.head(5).astype("str"), hide_index=True, placeholder="")
     setup.schema()
     return None
 

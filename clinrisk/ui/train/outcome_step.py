@@ -139,7 +139,7 @@ def _draw_timing(setup: Setup, outcome: Outcome) -> None:
     if not setup.is_future:
         return
     st.text_input(
-        "Period", placeholder="within 5 years", **_outcome_field(setup, outcome, "horizon")
+        "Period", placeholder="e.g. within 5 years", **_outcome_field(setup, outcome, "horizon")
     )
     for statement in (KNOWN_AT_START, FOLLOW_UP_COMPLETE):
         ticked = setup.confirmations.get(statement, False)
@@ -164,7 +164,7 @@ def _draw_wording(setup: Setup, schema: Schema) -> None:
     def about(name: str) -> dict[str, Any]:
         return bound(f"train-{name}", getattr(schema, name), partial(_set, setup, "about", name))
 
-    st.text_input("Title", placeholder="Diabetes", **about("title"))
+    st.text_input("Title", placeholder="e.g. Diabetes", **about("title"))
     for name, label, example in [
         ("wording", "The outcome, in words", "a diagnosis of type 2 diabetes"),
         ("population", "Among whom", "adults seen at our clinic, 2020 to 2025"),
@@ -175,6 +175,8 @@ def _draw_wording(setup: Setup, schema: Schema) -> None:
             * schema.outcome.case_control
         ),
     ]:
-        st.text_input(label, placeholder=example, **_outcome_field(setup, schema.outcome, name))
+        st.text_input(
+            label, placeholder=f"e.g. {example}", **_outcome_field(setup, schema.outcome, name)
+        )
     st.text_input("Source of the data", placeholder="Who collected it, and when", **about("credit"))
     st.checkbox("The data is synthetic", **about("synthetic"))

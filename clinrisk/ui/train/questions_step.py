@@ -68,7 +68,7 @@ def _draw_editor(setup: Setup, schema: Schema) -> None:
         hide_index=True,
         disabled=["Column"],
         placeholder="",
-        height=min(600, 40 + 35 * len(table)),
+        height=560 if len(table) > 15 else "content",
         column_config={
             "Kind": st.column_config.SelectboxColumn(
                 options=["number", "choice", "checkboxes"], required=True

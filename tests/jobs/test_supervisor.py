@@ -1,0 +1,46 @@
+import os
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from clinrisk.jobs import supervisor
+from clinrisk.workspace import queue
+from tests.jobs.running import submit, wait_for
+from tests.tables import planted_table
+
+TABLE = planted_table(300, seed=0)
+ENDLESS = {"epochs": 10_000, "learning_rate": 1e-7}
+
+
+def test_jobs_queue_and_a_cancelled_one_makes_way():
+    first, second = submit(TABLE, ENDLESS), submit(TABLE)
+    supervisor.keep_running()
+    wait_for(first, lambda job: job.progress.get("curve"))
+    assert queue.get_job(second).state == "queued"
+    queue.cancel_job(first, "admin")
+    assert wait_for(second, lambda job: not job.is_active).state == "done"
+    assert queue.get_job(first).state == "cancelled"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses signals")
+def test_a_killed_job_is_shown_as_failed_with_the_reason(monkeypatch):
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1]
+    )
+    job = submit(TABLE, ENDLESS)
+    thread = threading.Thread(target=supervisor.supervise)
+    thread.start()
+    wait_for(job, lambda _: started)
+    started[0].send_signal(signal.SIGKILL)
+    thread.join()
+    assert (queue.get_job(job).state, "was killed" in queue.get_job(job).error) == ("failed", True)
+
+
+def test_a_job_left_running_by_a_restart_is_shown_as_interrupted():
+    job = submit(TABLE)
+    queue.start_job(job)
+    supervisor.keep_running()
+    assert wait_for(job, lambda job: not job.is_active).error == supervisor.INTERRUPTED

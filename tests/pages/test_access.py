@@ -1,0 +1,46 @@
+import pytest
+from streamlit import config
+from streamlit.testing.v1 import AppTest
+
+from clinrisk.files import APP_FOLDER
+from clinrisk.workspace import accounts
+from tests.pages.app import PASSWORD, click, page_text, signed_in, start, widget
+
+ADMIN_PAGES = sorted(f"pages/admin/{path.name}" for path in APP_FOLDER.glob("pages/admin/*.py"))
+CLINIC_PAGES = sorted(f"pages/clinic/{path.name}" for path in APP_FOLDER.glob("pages/clinic/*.py"))
+
+
+def shows_only_sign_in(app):
+    return [title.value for title in app.title] == ["Sign in"] and len(app.button) == 1
+
+
+def test_no_page_can_be_opened_without_the_main_script():
+    assert not list(APP_FOLDER.glob("pages/*.py"))
+
+
+@pytest.mark.parametrize("page", ADMIN_PAGES)
+def test_an_admin_page_guards_itself(page):
+    assert shows_only_sign_in(AppTest.from_file(str(APP_FOLDER / page), default_timeout=60).run())
+    assert shows_only_sign_in(signed_in(page, role="clinician"))
+
+
+@pytest.mark.parametrize("page", CLINIC_PAGES)
+@pytest.mark.parametrize(
+    "options", [{"server.address": "0.0.0.0"}, {"server.allowedHosts": ["risk.example.org"]}]
+)
+def test_beyond_loopback_clinicians_sign_in_too(page, options, monkeypatch):
+    monkeypatch.setattr(
+        "streamlit.get_option", lambda name: options.get(name, config.get_option(name))
+    )
+    assert shows_only_sign_in(start().switch_page(page).run())
+
+
+def test_signing_in_opens_the_page_and_signing_out_closes_it():
+    accounts.add_account("ana", PASSWORD, "admin", "test")
+    app = start().switch_page("pages/admin/models.py").run()
+    for password, expected in (("a wrong guess", "is wrong"), (PASSWORD, "As shipped")):
+        widget(app.text_input, "User name").set_value("ana")
+        widget(app.text_input, "Password").set_value(password)
+        assert expected in page_text(click(app, "Sign in"))
+    click(app.switch_page("pages/clinic/account.py").run(), "Sign out")
+    assert shows_only_sign_in(app.switch_page("pages/admin/models.py").run())

@@ -14,6 +14,7 @@ with problems_in_place():
     admin: Literal["visible", "hidden"] = "visible" if account and account.is_admin else "hidden"
     pages = [
         st.Page("pages/clinic/assess.py", title="Assess", default=True),
+        st.Page("pages/clinic/attention.py", title="Attention"),
         st.Page("pages/clinic/batch.py", title="Batch"),
         st.Page("pages/admin/train.py", title="Train", visibility=admin),
         st.Page("pages/admin/models.py", title="Models", visibility=admin),

@@ -31,6 +31,16 @@ class Comparison(Record):
     notes: tuple[str, ...] = ()
 
 
+class Band(Record):
+    """Held-out rows with predictions from `start` up to the next band's. The first has none."""
+
+    start: float | None
+    n: int
+    predicted: float
+    observed: float
+    spread: float
+
+
 class Card(Record):
     trained_on: str
     rows: int
@@ -39,10 +49,11 @@ class Card(Record):
     device: str
     versions: dict[str, str]
     rows_left_out: dict[str, int]
-    columns_left_out: dict[str, str] = {}
+    columns_left_out: dict[str, str]
     warnings: tuple[str, ...]
     method: str
     evaluation: Evaluation
+    bands: tuple[Band, ...]
     baseline: Comparison | None = None
     file_checksum: str = ""
     confirmations: tuple[str, ...] = ()

@@ -16,6 +16,8 @@ from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError, Notify, python_warning
 from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate
+from clinrisk.explain.insights import Insights
+from clinrisk.explain.shapley import Predict, explain
 from clinrisk.files import StrPath, atomic_output
 from clinrisk.models.build import build_network
 from clinrisk.models.calibration import Calibration, Distortion
@@ -27,6 +29,7 @@ CASE_CONTROL = (
     "This is a case-control model. Its AUROC and calibration slope carry over to other samples; "
     "the other figures hold only at the study's own share of cases."
 )
+INSIGHTS_FILE = "insights.safetensors"
 NO_ANSWERS = "no usable answers: this is the population's figure"
 
 
@@ -37,6 +40,7 @@ class Predictor:
     ensemble: Ensemble
     settings: Settings
     card: Card
+    insights: Insights
 
     @property
     def layout(self) -> Layout:
@@ -101,6 +105,49 @@ class Predictor:
             results["risk"] = expit(logit(baseline_risk) + log_ratio)
         return results
 
+    def headline(self, baseline_risk: float | None = None) -> Predict:
+        """The function that gives the number to explain: a risk wherever there is one."""
+        return lambda answers: list(self.results(answers, baseline_risk).values())[-1]
+
+    def explain(
+        self,
+        table: pd.DataFrame,
+        row: int = 1,
+        *,
+        baseline_risk: float | None = None,
+        notify: Notify = python_warning,
+    ) -> dict[str, Any]:
+        """One row's result as the empty form's plus a contribution from each question.
+
+        Rows count from 1. The keys are those of `clinrisk explain --json`.
+        """
+        if not 1 <= row <= len(table):
+            raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
+        layout, names = self.layout, [question.name for question in self.schema.questions]
+        answers = read_answers(layout, table).of_rows(np.arange(len(table)) == row - 1)
+        for message in answers.warnings():
+            notify(message)
+        results = self.results(answers.values, baseline_risk)
+        found = explain(layout, self.headline(baseline_risk), answers.values[0])
+        options: dict[str, dict[str, float]] = {}
+        for item in layout.items:
+            if item.option:
+                options.setdefault(item.question.name, {})[item.option.name] = float(
+                    found.by_item[item.index]
+                )
+        attention = None
+        if self.ensemble.has_attention:
+            weights = self.ensemble.attention(answers.values).mean(axis=(0, 1, 2, 3))
+            attention = {"questions": names, "weights": weights.tolist()}
+        return {
+            **{name: float(values[0]) for name, values in results.items()},
+            "baseline": found.baseline,
+            "contributions": dict(zip(names, found.by_question(layout).tolist(), strict=True)),
+            "options": options,
+            "attention": attention,
+            "notes": [SYNTHETIC] * self.schema.synthetic,
+        }
+
     def evaluate(self, table: pd.DataFrame, *, notify: Notify = python_warning) -> dict[str, Any]:
         """Statistics on a table with known outcomes. One that can't be computed is None."""
         cohort = read_cohort(self.layout, table)
@@ -126,6 +173,7 @@ class Predictor:
             _weights_name(index): safetensors.torch.save(member.state_dict())
             for index, member in enumerate(ensemble.members)
         }
+        weights[INSIGHTS_FILE] = self.insights.to_bytes()
         return Bundle(self.schema, self.settings, self.card, fitted, weights)
 
     @classmethod
@@ -141,11 +189,12 @@ class Predictor:
             distortion = Distortion.model_validate(bundle.fitted["distortion"])
             calibration = Calibration.model_validate(bundle.fitted["calibration"])
             ensemble = Ensemble(layout, encoder, members, distortion, calibration)
+            insights = Insights.from_bytes(bundle.weights[INSIGHTS_FILE])
             if not np.isfinite(ensemble.predict(layout.blank())).all():
                 raise ValueError("the weights are not finite")
         except Exception as error:  # any mismatch between the parts, from torch or safetensors
             raise damaged(source, "its weights don't fit its description") from error
-        return cls(ensemble, bundle.settings, bundle.card)
+        return cls(ensemble, bundle.settings, bundle.card, insights)
 
 
 def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Settings(Record):
     positive_share: float | None = Field(default=None, gt=0, lt=1)
     hidden_share: float = Field(default=0.5, ge=0, le=1)
     hidden_skew: float = Field(default=1.0, gt=0, le=10)
+    distillation: float = Field(default=0.0, ge=0, lt=1)
 
     optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
     learning_rate: float = Field(default=5e-3, gt=0, le=1)
@@ -43,9 +44,11 @@ class Settings(Record):
     epochs: int = Field(default=3, ge=1, le=10_000)
 
     @model_validator(mode="after")
-    def _check_heads(self) -> Self:
+    def _check_together(self) -> Self:
         if self.model == "attentive" and self.width % self.heads:
             raise ValueError(
                 f"width must be a multiple of heads, got {self.width} and {self.heads}"
             )
+        if self.distillation and self.positive_share:
+            raise ValueError("distillation needs the natural class ratio; drop positive_share")
         return self

@@ -1,4 +1,4 @@
-"""`clinrisk predict` and `clinrisk evaluate`."""
+"""`clinrisk predict`, `evaluate` and `explain`."""
 
 import argparse
 import sys
@@ -19,19 +19,24 @@ from clinrisk.files import atomic_output, check_writable
 def register(commands: Commands) -> None:
     predict = commands.add_parser("predict", help="write a CSV with each row's risk")
     evaluate = commands.add_parser("evaluate", help="measure a model on rows with known outcomes")
-    for parser in (predict, evaluate):
+    explain = commands.add_parser("explain", help="show what each answer adds to one row's risk")
+    for parser in (predict, evaluate, explain):
         parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
         add_data(parser)
     predict.add_argument("--out", metavar="FILE", help="default: standard output")
-    predict.add_argument(
-        "--baseline-risk",
-        type=float,
-        metavar="R",
-        help="for a case-control model: the risk, 0 to 1, before any answer is known",
-    )
+    for parser in (predict, explain):
+        parser.add_argument(
+            "--baseline-risk",
+            type=float,
+            metavar="R",
+            help="for a case-control model: the risk, 0 to 1, before any answer is known",
+        )
     predict.set_defaults(run=run_predict)
     add_json(evaluate)
     evaluate.set_defaults(run=run_evaluate)
+    explain.add_argument("--row", type=int, default=1, metavar="N", help="counted from 1")
+    add_json(explain)
+    explain.set_defaults(run=run_explain)
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
@@ -56,3 +61,24 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
     predictor = load(arguments.model)
     report = predictor.evaluate(read_data(arguments, predictor.schema.columns), notify=warn)
     (print_json if arguments.json else print_report)(report)
+
+
+def run_explain(arguments: argparse.Namespace) -> None:
+    from clinrisk.api import load
+    from clinrisk.figures.words import Scale
+
+    predictor = load(arguments.model)
+    table = read_data(arguments, predictor.schema.columns)
+    found = predictor.explain(
+        table, arguments.row, baseline_risk=arguments.baseline_risk, notify=warn
+    )
+    if arguments.json:
+        print_json(found)
+        return
+    scale = Scale("risk") if "risk" in found else Scale.of(predictor.schema.outcome)
+    print(*found["notes"], f"{scale.level(found['baseline']):>8}  with nothing answered", sep="\n")
+    for name, amount in sorted(found["contributions"].items(), key=lambda pair: -abs(pair[1])):
+        if amount:
+            print(f"{scale.change(amount):>8}  {name}")
+    print(f"{scale.level(found[scale.name]):>8}  for row {arguments.row}")
+    print(f"Changes are in {scale.change_unit}.")

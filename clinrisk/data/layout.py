@@ -34,6 +34,10 @@ class Item:
         return (self.option or self.question).short_text
 
     @property
+    def follows_outcome(self) -> bool:
+        return self.question.follows_outcome or bool(self.option and self.option.follows_outcome)
+
+    @property
     def categories(self) -> list[str]:
         """The name of each value that a choice or an option can take; none for a number."""
         if isinstance(self.question, Choice):

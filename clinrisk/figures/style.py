@@ -15,6 +15,7 @@ ORANGE = "#d9730d"
 GREY = "#8691a0"
 FAINT = "rgba(134, 145, 160, 0.25)"
 SEQUENTIAL = "Cividis"
+DIVERGING = [[0, BLUE], [0.5, "rgba(134, 145, 160, 0.12)"], [1, ORANGE]]
 LEGEND = {"showlegend": True, "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"}}
 
 

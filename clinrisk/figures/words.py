@@ -1,5 +1,7 @@
 """How a result is put in words. The same sentences go wherever the number goes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from clinrisk.data.layout import Array, Item, Layout
@@ -94,3 +96,59 @@ def question_answer(layout: Layout, question: Question, row: Array) -> str:
     if unknown == len(items):
         return "unknown"
     return (", ".join(ticked) or "none") + (f" ({unknown} unknown)" if unknown else "")
+
+
+def statement(item: Item, value: float) -> str:
+    """One answer in plain words. A ticked option speaks for itself: "Had a stroke"."""
+    return item.label if item.option and value == 1 else f"{item.label}: {item_answer(item, value)}"
+
+
+def answer_lines(layout: Layout, row: Array) -> list[str]:
+    return [f"{q.short_text}: {question_answer(layout, q, row)}" for q in layout.schema.questions]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How to write a result and a change in it. `name` is the result's column."""
+
+    name: str
+    unit: str = ""
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Scale":
+        binary = "relative_odds" if outcome.case_control else "risk"
+        return cls(binary if outcome.kind == "binary" else "prediction", outcome.unit)
+
+    @property
+    def factor(self) -> float:
+        return 100 if self.name == "risk" else 1
+
+    @property
+    def change_unit(self) -> str:
+        units = {"risk": "percentage points", "relative_odds": "multiples of the average odds"}
+        return units.get(self.name, self.unit or "the score's units")
+
+    @property
+    def axis_title(self) -> str:
+        titles = {"risk": "Risk (%)", "relative_odds": "Odds, relative to an average person"}
+        return titles.get(self.name, self.unit or "Score")
+
+    def level(self, value: float) -> str:
+        if self.name == "prediction":
+            digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+            return f"{digits} {self.unit}".strip()
+        return percent(value) if self.name == "risk" else f"{times(value)}×"
+
+    def change(self, amount: float) -> str:
+        """
+        >>> [Scale("risk").change(amount) for amount in (0.0912, -0.004, 0.0001)]
+        ['+9', '−0.4', '0.0']
+        """
+        size = abs(amount) * self.factor
+        if self.name == "risk":
+            digits = f"{size:.0f}" if size >= 3 else f"{size:.1f}"
+        elif self.name == "relative_odds":
+            digits = f"{size:.2f}"
+        else:
+            digits = f"{size:,.0f}" if size >= 10 else f"{size:.2g}"
+        return digits if not digits.strip("0.") else "−+"[int(amount > 0)] + digits

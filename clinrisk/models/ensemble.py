@@ -45,3 +45,11 @@ class Ensemble:
         return np.stack(
             [m.attention(rows).numpy() for m in self.members if isinstance(m, AttentiveNetwork)]
         )
+
+    def attention_sum(self, answers: Array) -> Array:
+        """Attention summed over any number of rows, in bounded memory."""
+        step = max(1, 500_000 // len(self.layout.schema.questions) ** 2)
+        total = np.zeros(self.attention(self.layout.blank())[:, 0].shape)
+        for start in range(0, len(answers), step):
+            total += self.attention(answers[start : start + step]).sum(axis=1)
+        return total

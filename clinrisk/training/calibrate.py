@@ -1,53 +1,42 @@
 """Fits the calibration on rows that each member never fitted, whole and part blank."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import expit
 
 from clinrisk.data.hide import hidden_copy
-from clinrisk.data.layout import Array, Layout
-from clinrisk.models.calibration import Calibration, Distortion
-from clinrisk.models.network import Network
+from clinrisk.models.ensemble import Ensemble, mean_score
 from clinrisk.training.loop import Rows
 
-BLANK_COPIES = 6
-COPY_WEIGHT = 0.5
-OUTCOME_SHARE = 0.2
+BLANK_COPIES = 4
+MOST_COPIED_ROWS = 10_000
 
 
-def calibrate(
-    layout: Layout,
-    members: list[Network],
-    held_out: list[Rows],
-    distortion: Distortion,
-    uncalibrated: Calibration,
-    seed: int,
-) -> Calibration:
-    """Whole rows are calibrated to their outcomes, and their blanked copies mostly to those risks.
+def calibrate(uncalibrated: Ensemble, held_out: list[Rows], seed: int) -> Ensemble:
+    """Whole rows are calibrated to their outcomes, and blanked copies to the whole rows' risks.
 
     The right risk for a part-blank form is the mean risk of the whole forms that it could be.
     That target is far less noisy than the outcomes, which say little about a nearly empty form.
+    It uses no outcome, so all members can score the copies together, as they will in use.
     """
-
-    def scored(parts: list[Array]) -> tuple[Array, Array]:
-        scores = [member.score(part) for member, part in zip(members, parts, strict=True)]
-        return distortion.undo(np.concatenate(scores)), uncalibrated.answered(np.concatenate(parts))
-
-    binary = layout.schema.outcome.kind == "binary"
+    layout, members, distortion = uncalibrated.layout, uncalibrated.members, uncalibrated.distortion
+    start = uncalibrated.calibration
+    spread = None if layout.schema.outcome.kind == "binary" else distortion.scale
+    answers = np.concatenate([rows.answers for rows in held_out])
     outcome = np.concatenate([rows.outcome for rows in held_out])
-    spread = None if binary else distortion.scale
-    whole = scored([rows.answers for rows in held_out])
-    first = uncalibrated.fitted(*whole, outcome, weights=np.ones(len(outcome)), spread=spread)
-    predicted = expit(first.apply(*whole)) if binary else first.apply(*whole)
-    target = OUTCOME_SHARE * outcome + (1 - OUTCOME_SHARE) * predicted
-    copies = [
-        scored([hidden_copy(layout, rows.answers, seed + copy, skew=1.5) for rows in held_out])
-        for copy in range(BLANK_COPIES)
-    ]
-    scores, answered = np.concatenate([whole, *copies], axis=1)
-    return uncalibrated.fitted(
-        scores,
-        answered,
-        np.r_[outcome, np.tile(target, BLANK_COPIES)],
-        weights=np.repeat([1.0, *[COPY_WEIGHT] * BLANK_COPIES], len(outcome)),
+    alone = [member.score(rows.answers) for member, rows in zip(members, held_out, strict=True)]
+    whole = distortion.undo(np.concatenate(alone)), start.answered(answers)
+    weights = np.ones(len(outcome))
+    first = start.fitted(*whole, outcome, weights=weights, spread=spread)
+
+    copied = answers[np.random.default_rng(seed).permutation(len(answers))[:MOST_COPIED_ROWS]]
+    target = np.tile(replace(uncalibrated, calibration=first).predict(copied), BLANK_COPIES)
+    copies = hidden_copy(layout, np.tile(copied, (BLANK_COPIES, 1)), seed, skew=1.5)
+    calibration = start.fitted(
+        np.r_[whole[0], mean_score(members, distortion, copies)],
+        np.r_[whole[1], start.answered(copies)],
+        np.r_[outcome, target],
+        weights=np.r_[weights, np.ones(len(target))],
         spread=spread,
     )
+    return replace(uncalibrated, calibration=calibration)

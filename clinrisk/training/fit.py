@@ -18,14 +18,16 @@ from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError, Notify
+from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import compare, evaluate
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.predictor import Predictor
 from clinrisk.schema import Schema
 from clinrisk.training.device import CPU, choose_device
 from clinrisk.training.fallback import Attempt
+from clinrisk.training.insights import View, gather_insights, member_views
 from clinrisk.training.loop import Rows
-from clinrisk.training.members import train_ensemble
+from clinrisk.training.members import member_folds, train_ensemble
 from clinrisk.training.progress import Progress, Reporter, part_of, silent
 from clinrisk.training.recipe import choose_settings
 from clinrisk.training.validation import plan_validation
@@ -84,6 +86,12 @@ def fit(
     if plan.refit:
         every_row = np.ones(len(rows), dtype=bool)
         ensemble = train_on(every_row, attempt, part_of(report, runs - 1, runs, "final model"))
+        folds = member_folds(rows, cohort.patients, attempt.settings, binary=binary)
+        views = member_views(ensemble, rows, folds)
+    else:
+        views = [View(ensemble, rows.take(plan.tests[0]))]
+    report(Progress(1.0, "summarizing the cohort"))
+    insights = gather_insights(views, rows, attempt.settings.seed)
 
     tested = ~np.isnan(predicted)
     outcome, patients = rows.outcome[tested], cohort.patients[tested]
@@ -104,12 +112,13 @@ def fit(
             *attempt.retreats,
         ),
         method=plan.method,
+        bands=make_bands(outcome, predicted[tested], binary=binary),
         evaluation=evaluate(outcome, predicted[tested], patients, score_mean),
         baseline=compare(outcome, predicted[tested], by_baseline[tested], patients, score_mean)
         if baseline
         else None,
     )
-    return Run(Predictor(ensemble, attempt.settings, card), cohort, predicted)
+    return Run(Predictor(ensemble, attempt.settings, card, insights), cohort, predicted)
 
 
 def _trainable_cohort(layout: Layout, table: pd.DataFrame) -> Cohort:

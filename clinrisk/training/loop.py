@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -43,11 +43,15 @@ def train_network(
     *,
     settings: Settings,
     loss: Loss,
+    teacher: Callable[[Array], Array],
     seed: int,
     device: str,
     report: Reporter,
 ) -> None:
-    """Train in place, and leave the network on the CPU as it was at its best held-out loss."""
+    """Train in place, and leave the network on the CPU as it was at its best held-out loss.
+
+    `teacher` gives the network's current predictions on the outcome's scale, for distillation.
+    """
     network.to(device)
     generator = torch.Generator(device).manual_seed(seed)
     optimizer = _optimizer(network, settings)
@@ -58,7 +62,7 @@ def train_network(
     best_loss, best_step, best_state = math.inf, 0, None
     recent: list[Tensor] = []
 
-    batches = _batches(layout, training, settings, generator)
+    batches = _batches(layout, training, settings, teacher, generator)
     for step, (answers, outcome) in enumerate(batches, start=1):
         for group in optimizer.param_groups:
             group["lr"] = settings.learning_rate * _rate_factor(step, steps, settings)
@@ -92,18 +96,32 @@ def train_network(
 
 
 def _batches(
-    layout: Layout, rows: Rows, settings: Settings, generator: torch.Generator
+    layout: Layout,
+    rows: Rows,
+    settings: Settings,
+    teacher: Callable[[Array], Array],
+    generator: torch.Generator,
 ) -> Iterator[tuple[Tensor, Tensor]]:
     answers = torch.as_tensor(rows.answers, device=generator.device)
     outcome = torch.as_tensor(rows.outcome, dtype=torch.float32, device=generator.device)
     size = settings.batch_size
-    for _ in range(settings.epochs):
+    for epoch in range(settings.epochs):
         order = epoch_order(outcome, size, settings.positive_share, generator)
         for chunk in order.split(size * max(1, ROWS_HIDDEN_AT_ONCE // size)):
             shown = hide_some_rows(
                 layout, answers[chunk], settings.hidden_share, settings.hidden_skew, generator
             )
-            yield from zip(shown.split(size), outcome[chunk].split(size), strict=True)
+            targets = outcome[chunk]
+            if settings.distillation and epoch:
+                # The whole row's prediction has the outcome's mean, and a fraction of its noise.
+                taught = (
+                    torch.tensor(teacher(rows.answers[chunk.cpu().numpy()]))
+                    .float()
+                    .to(targets.device)
+                )
+                blank = shown.isnan().float().mean(dim=1)
+                targets = targets.lerp(taught, (2 * blank).clamp(max=settings.distillation))
+            yield from zip(shown.split(size), targets.split(size), strict=True)
 
 
 def _rate_factor(step: int, steps: int, settings: Settings) -> float:

@@ -16,12 +16,15 @@ Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 def focal_loss(scores: Tensor, outcome: Tensor, *, alpha: float, gamma: float) -> Tensor:
-    """Mean focal loss, doubled so that alpha 0.5 with gamma 0 is plain cross-entropy."""
-    wrongness = scores * (1 - 2 * outcome)
-    weights = 2 * (1 - alpha) + 2 * (2 * alpha - 1) * outcome
-    # (1 - p) ** gamma in log space, where its gradient stays finite for gamma below 1.
-    focus = torch.exp(-gamma * softplus(-wrongness))
-    return (weights * focus * softplus(wrongness)).mean()
+    """Mean focal loss, doubled so that alpha 0.5 with gamma 0 is plain cross-entropy.
+
+    An outcome between 0 and 1 gives the loss expected at that risk.
+    """
+    if_event, if_not = softplus(-scores), softplus(scores)
+    # The factor (1 - p) ** gamma is in log space, where its gradient is finite for any gamma.
+    events = alpha * outcome * torch.exp(-gamma * if_not) * if_event
+    others = (1 - alpha) * (1 - outcome) * torch.exp(-gamma * if_event) * if_not
+    return 2 * (events + others).mean()
 
 
 def squared_error(scores: Tensor, outcome: Tensor, *, mean: float, spread: float) -> Tensor:

@@ -1,16 +1,19 @@
 """Trains an ensemble's members, and calibrates them on the rows that each one never fitted."""
 
+from functools import partial
+
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from clinrisk.data.encode import Encoder
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Array, Layout
 from clinrisk.data.split import assign_folds
 from clinrisk.models.build import build_network
-from clinrisk.models.calibration import Calibration, item_weights
+from clinrisk.models.calibration import Calibration, Distortion, item_weights
 from clinrisk.models.ensemble import Ensemble, mean_score
 from clinrisk.models.logistic import LinearNetwork
+from clinrisk.models.network import Network
 from clinrisk.settings import Settings
 from clinrisk.training.calibrate import calibrate
 from clinrisk.training.linear import solve_linear
@@ -27,7 +30,7 @@ def train_ensemble(
     layout: Layout, rows: Rows, patients: Array, settings: Settings, device: str, report: Reporter
 ) -> Ensemble:
     binary = layout.schema.outcome.kind == "binary"
-    folds = assign_folds(rows.outcome, patients, _fold_count(rows, settings, binary), settings.seed)
+    folds = member_folds(rows, patients, settings, binary=binary)
     encoder = Encoder.fitted(layout, rows.answers, settings.bins)
     loss, distortion = choose_loss(settings, rows.outcome, binary=binary)
     base = float(logit(rows.outcome.mean()) if binary else rows.outcome.mean())
@@ -51,6 +54,7 @@ def train_ensemble(
                 else held_out[fold],
                 settings=settings,
                 loss=loss,
+                teacher=partial(_taught, member, distortion, base, binary),
                 seed=seed,
                 device=device,
                 report=part_of(report, fold, len(members), name),
@@ -62,16 +66,29 @@ def train_ensemble(
         empty=mean_score(members, distortion, layout.blank())[0],
         weights=item_weights(sample.answers, sample.outcome),
     )
-    calibration = calibrate(layout, members, held_out, distortion, uncalibrated, settings.seed)
-    return Ensemble(layout, encoder, members, distortion, calibration)
+    ensemble = Ensemble(layout, encoder, members, distortion, uncalibrated)
+    return calibrate(ensemble, held_out, settings.seed)
 
 
-def _fold_count(rows: Rows, settings: Settings, binary: bool) -> int:
+def member_folds(rows: Rows, patients: Array, settings: Settings, *, binary: bool) -> Array:
+    """Each row's fold. Member k is stopped and calibrated on fold k, and fitted to the rest."""
     rarer = min(rows.outcome.sum(), (1 - rows.outcome).sum()) if binary else len(rows) / 5
-    return max(settings.members, int(np.clip(rarer // ENOUGH_HELD_OUT_EVENTS, 5, 50)))
+    count = max(settings.members, int(np.clip(rarer // ENOUGH_HELD_OUT_EVENTS, 5, 50)))
+    return assign_folds(rows.outcome, patients, count, settings.seed)
 
 
 def _with_blanks(layout: Layout, rows: Rows, seed: int) -> Rows:
     """The rows as they are, followed by a part-blank copy of them."""
     blanked = hidden_copy(layout, rows.answers, seed)
     return Rows(np.concatenate([rows.answers, blanked]), np.tile(rows.outcome, 2))
+
+
+def _taught(
+    member: Network, distortion: Distortion, base: float, binary: bool, answers: Array
+) -> Array:
+    """A member's predictions in mid-training, with the drift of their mean taken out."""
+    scores = distortion.undo(member.score(answers))
+    if not binary:
+        return scores - scores.mean() + base
+    risks = expit(scores)
+    return (risks * expit(base) / risks.mean()).clip(max=1)

@@ -28,6 +28,8 @@ METRIC, US = "Metric", "US"
 class Form:
     draft: Draft
     answers: Answers
+    # Sets apart the widgets of a second view of the same draft.
+    place: str = "form"
 
     def draw(self) -> None:
         sections: dict[str, list[Question]] = {}
@@ -57,8 +59,30 @@ class Form:
         else:
             self._number(question, items[0])
 
+    def single_item(self, item: Item) -> None:
+        """One question, or one option of a checkbox group as a yes-or-no question."""
+        if not item.option:
+            self.question(item.question)
+            return
+
+        def changed(answer: int | None) -> None:
+            self.draft.put(item, answer)
+            self.draft.keep_unknown_options()
+
+        st.pills(
+            plain(
+                f"{item.question.text} {item.option.text}"
+                if item.question.label
+                else f"{item.question.text}: {item.option.text}"
+            ),
+            [0, 1],
+            format_func=item.categories.__getitem__,
+            help=plain(item.option.help) or None,
+            **bound(self._key(item, "option"), None, changed),
+        )
+
     def _key(self, item: Item, part: str = "answer") -> str:
-        return f"{part}-{self.draft.key}-{item.index}"
+        return f"{part}-{self.place}-{self.draft.key}-{item.index}"
 
     def _has_problem(self, question: Question) -> bool:
         return any(problem.question == question.name for problem in self.answers.problems)

@@ -24,6 +24,7 @@ def set_up_frame() -> None:
     st.set_page_config(page_title="clinrisk", page_icon=str(ASSETS / "icon.svg"), layout="wide")
     st.logo(str(ASSETS / "logo.svg"), size="large")
     st.html(ASSETS / "styles.css")
+    st.html(ASSETS / "people.css")
     _start_once(home())
 
 

@@ -2,19 +2,19 @@
 
 import streamlit as st
 
+from clinrisk.assessment import Assessment
 from clinrisk.data.answers import Answers
 from clinrisk.errors import counted
 from clinrisk.figures import words
 from clinrisk.figures.gauge import icon_array, odds_gauge, risk_gauge
-from clinrisk.predictor import Predictor
 from clinrisk.ui.draft import Draft
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, show_figure
 
 
-def draw_result(predictor: Predictor, draft: Draft, answers: Answers) -> None:
+def draw_result(assessment: Assessment, draft: Draft, answers: Answers) -> None:
+    predictor, answered = assessment.predictor, assessment.answered
     schema, outcome = predictor.schema, predictor.schema.outcome
-    answered = int(predictor.layout.questions_answered(answers.values)[0])
     with st.container(border=True, key="result", gap="xsmall"):
         if schema.synthetic:
             st.badge("Synthetic data: not a real risk", color="orange")
@@ -22,11 +22,11 @@ def draw_result(predictor: Predictor, draft: Draft, answers: Answers) -> None:
             st.subheader("No result yet", anchor=False)
             st.write("Answer what you know, from the top. Any question may stay unknown.")
         elif outcome.case_control:
-            _draw_odds(predictor, draft, answers)
+            _draw_odds(assessment, draft)
         elif outcome.kind == "numeric":
-            _draw_score(predictor, answers)
+            _draw_score(assessment)
         else:
-            risk = float(predictor.results(answers.values)["risk"][0])
+            risk = assessment.results["risk"]
             population = predictor.card.outcome_mean
             show_figure(risk_gauge(risk, population), "gauge", f"Risk: {words.percent(risk)}")
             _draw_people(risk, words.event_phrase(outcome), population, "Whole population")
@@ -35,6 +35,9 @@ def draw_result(predictor: Predictor, draft: Draft, answers: Answers) -> None:
         )
         if answers.problems:
             st.warning(f"Not used: {counted(len(answers.problems), 'implausible value')}.")
+        if unusual := assessment.unusual_answers():
+            more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
+            st.warning(plain(unusual[0] + more))
         st.caption(f"{plain(words.meaning(outcome))} " + _bold(outcome.not_for))
         if outcome.next_step:
             st.caption(f"**Next step:** {plain(outcome.next_step)}")
@@ -56,10 +59,9 @@ def _draw_people(risk: float, event: str, reference: float, reference_name: str)
     )
 
 
-def _draw_odds(predictor: Predictor, draft: Draft, answers: Answers) -> None:
-    outcome = predictor.schema.outcome
-    results = predictor.results(answers.values, draft.baseline_risk)
-    odds = float(results["relative_odds"][0])
+def _draw_odds(assessment: Assessment, draft: Draft) -> None:
+    outcome, results = assessment.predictor.schema.outcome, assessment.results
+    odds = results["relative_odds"]
     show_figure(odds_gauge(odds), "gauge", f"{words.times(odds)} times the odds")
     st.markdown(f"**{words.times(odds)} times the odds** of {plain(words.comparator(outcome))}.")
     st.number_input(
@@ -72,18 +74,19 @@ def _draw_odds(predictor: Predictor, draft: Draft, answers: Answers) -> None:
         **bound(f"baseline-{draft.key}", draft.baseline_percent, draft.set_baseline),
     )
     if draft.baseline_risk:
-        risk = float(results["risk"][0])
+        risk = results["risk"]
         event = f"({words.percent(risk)}) have {outcome.text}, over the period of your baseline"
         _draw_people(risk, event, draft.baseline_risk, "Your baseline")
     elif draft.baseline_percent is not None:
         st.error("Give a percentage above 0 and below 100.")
 
 
-def _draw_score(predictor: Predictor, answers: Answers) -> None:
+def _draw_score(assessment: Assessment) -> None:
+    predictor, level = assessment.predictor, assessment.scale.level
     outcome, error = predictor.schema.outcome, predictor.card.evaluation.metrics["mae"].value
-    score = float(predictor.results(answers.values)["prediction"][0])
-    st.metric(plain(f"Predicted {outcome.text}"), plain(f"{score:.3g} {outcome.unit}"))
+    st.metric(plain(f"Predicted {outcome.text}"), plain(level(assessment.results["prediction"])))
     st.write(
-        f"Whole population: **{predictor.card.outcome_mean:.3g}**. For held-out patients the "
-        f"prediction was off by {error:.2g} on average, and blank answers add to that."
+        f"Whole population: **{plain(level(predictor.card.outcome_mean))}**. For held-out "
+        f"patients the prediction was off by {plain(level(error))} on average, and blank answers "
+        "add to that."
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import streamlit as st
 
 from clinrisk import catalog
+from clinrisk.assessment import Assessment
+from clinrisk.data.answers import Answers
 from clinrisk.errors import ClinriskError
 from clinrisk.predictor import Predictor
 from clinrisk.ui.draft import Draft
@@ -12,13 +14,22 @@ from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound
 
 
-@dataclass(frozen=True)
+@dataclass
 class Consultation:
     """A form, tied to the version of the model that it was started with."""
 
     entry: catalog.Entry
     predictor: Predictor
     draft: Draft
+    second: Draft
+    _last: Assessment | None = None
+
+    def assess(self, answers: Answers) -> Assessment:
+        """The same object while the answers stay the same, so that nothing is computed twice."""
+        row, baseline, last = answers.values[0], self.draft.baseline_risk, self._last
+        if not (last and last.row.tobytes() == row.tobytes() and last.baseline_risk == baseline):
+            last = self._last = Assessment(self.predictor, row, baseline)
+        return last
 
 
 @st.cache_resource(
@@ -34,7 +45,9 @@ def _consultations() -> dict[str, Consultation]:
 
 def _begin(entry: catalog.Entry) -> Consultation:
     predictor = predictor_for(entry)
-    _consultations()[entry.name] = Consultation(entry, predictor, Draft(predictor.layout))
+    _consultations()[entry.name] = Consultation(
+        entry, predictor, Draft(predictor.layout), Draft(predictor.layout)
+    )
     return _consultations()[entry.name]
 
 
@@ -97,3 +110,4 @@ def new_patient() -> None:
     """Clear every model's form, so that nothing of the last patient is left in another."""
     for consultation in _consultations().values():
         consultation.draft.clear()
+        consultation.second.clear()

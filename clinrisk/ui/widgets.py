@@ -18,7 +18,9 @@ def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any
 
     Streamlit forgets a widget that leaves the screen, so state that matters is kept elsewhere.
     """
-    st.session_state[key] = value
+    # Setting it needlessly would undo a newer click that is still on its way from the browser.
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
     return {"key": key, "on_change": lambda: changed(st.session_state[key])}
 
 

@@ -2,14 +2,13 @@
 
 import streamlit as st
 
-from clinrisk.figures import words
-from clinrisk.figures.attention import attention_heatmap
+from clinrisk.ui import reasons
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.form import Form
 from clinrisk.ui.result import draw_result
 from clinrisk.ui.session import consultation_for, draw_version_notice, new_patient, pick_model
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import draw_synthetic_banner, show_figure
+from clinrisk.ui.widgets import draw_synthetic_banner
 
 require_clinician()
 main, side = st.columns([5, 3], gap="medium")
@@ -18,8 +17,7 @@ with main:
     heading = st.container(gap=None)
     with st.container(horizontal=True, vertical_alignment="center"):
         consultation = consultation_for(pick_model())
-        predictor, draft = consultation.predictor, consultation.draft
-        schema = predictor.schema
+        schema, draft = consultation.predictor.schema, consultation.draft
         st.button("New patient", on_click=new_patient)
         if schema.examples:
             with st.popover("Examples"):
@@ -32,28 +30,26 @@ with main:
     if schema.notice:
         st.info(plain(schema.notice))
 
+# The gauge is drawn first, so that it never waits for the explanation.
 answers = draft.read()
+assessment = consultation.assess(answers)
 with side:
-    draw_result(predictor, draft, answers)
+    draw_result(assessment, draft, answers)
 
-questions, attention = main.tabs(["Questions", "Attention"])
+names = ["Questions", "Ask next", "Why this number", "Attention", "Take it along"]
+questions, ask_next, why, attention, take_along = main.tabs(names)
 with questions:
     Form(draft, answers).draw()
+with ask_next:
+    reasons.draw_ask_next(assessment, Form(draft, answers, place="next"))
 
+if not assessment.answered:
+    for tab in (why, attention, take_along):
+        tab.info("Answer at least one question first.")
+    st.stop()
+with why:
+    reasons.draw_why(assessment)
 with attention:
-    if not predictor.ensemble.has_attention:
-        st.info("This kind of model has no attention.")
-    elif not predictor.layout.questions_answered(answers.values)[0]:
-        st.info("Answer a question to see where the network looks.")
-    else:
-        st.caption(
-            "Each row shows how one question spreads its attention over the others. Attention is "
-            "where the network looks, not which way the risk moves."
-        )
-        weights = predictor.ensemble.attention(answers.values).mean(axis=(0, 1, 2, 3))
-        labels = [question.short_text for question in schema.questions]
-        details = [
-            f"{q.short_text}: {words.question_answer(predictor.layout, q, answers.values[0])}"
-            for q in schema.questions
-        ]
-        show_figure(attention_heatmap(weights, labels, details), "heatmap", "Attention heatmap")
+    reasons.draw_patient_attention(assessment)
+with take_along:
+    reasons.draw_take_along(assessment, str(consultation.entry))

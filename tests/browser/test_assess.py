@@ -1,10 +1,15 @@
 import io
+import re
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+import clinrisk
+from clinrisk.assessment import Assessment
 from clinrisk.figures.words import percent
+from clinrisk.handout import report_page
+from clinrisk.ui.draft import Draft
 
 ROW = """\
 AgeCategory,Sex,HadStroke,HadCOPD,HadKidneyDisease,HadArthritis,HadDepressiveDisorder,HadAsthma,\
@@ -27,11 +32,19 @@ def test_the_form_shows_the_risk_that_predict_prints(page, address, run, tmp_pat
     form.get_by_label("Weight (kg)").press("Enter")
 
     expect(result).to_contain_text("4 of 24 questions answered")
-    dial = result.locator(".js-plotly-plot")
-    expect(dial).to_contain_text(percent(risk))
+    dial = result.locator(".js-plotly-plot", has_text=percent(risk)).first
     expect(dial).to_be_in_viewport()
     page.wait_for_function(
         "r => Math.abs(document.querySelector('.js-plotly-plot').data[0].value / 100 - r) < 1e-6",
         arg=risk,
     )
     assert result.locator(".icon-array .affected").count() == pytest.approx(risk * 100, abs=0.5)
+
+
+def test_the_report_prints_on_one_page(page):
+    heart = clinrisk.load("heart")
+    draft = Draft(heart.layout)
+    draft.fill(heart.schema.examples[-1])
+    page.set_content(report_page(Assessment(heart, draft.read().values[0]), "heart"))
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1

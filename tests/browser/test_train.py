@@ -4,7 +4,6 @@ import re
 import pandas as pd
 from playwright.sync_api import expect
 
-from clinrisk.figures.words import percent
 from tests.tables import planted_table
 
 OPTIONS = {name: f"symptoms___{name}" for name in ("itch", "bleed", "ache")}
@@ -51,7 +50,7 @@ def test_from_a_file_to_a_published_model(page, address, home, run, tmp_path):
     row = {HOSTILE: "Current", **dict(zip(OPTIONS.values(), (0, 1, 0), strict=True))}
     pd.DataFrame([row]).to_csv(tmp_path / "row.csv", index=False)
     risk = pd.read_csv(io.StringIO(run("predict", "ill-local", tmp_path / "row.csv")[1]))["risk"][0]
-    expect(page.locator(".st-key-result .js-plotly-plot")).to_contain_text(percent(risk))
+    expect(page.locator(".st-key-result")).to_contain_text(f"About {round(100 * risk)} of 100")
     assert HOSTILE in form.inner_text().replace("\u2060", "")
     assert form.locator("img, a, b").count() == 0
 

@@ -73,3 +73,18 @@ def test_help_imports_nothing_heavy():
     code = "import sys, clinrisk.cli.main as m; m.build_parser(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "pandas", "streamlit"} & set(loaded)
+
+
+def test_explain_adds_up_to_what_predict_prints(run, tmp_path):
+    (tmp_path / "d.csv").write_text("Sex,HadStroke,SleepHours\nFemale,No,8\nMale,Yes,\n")
+    found = json.loads(run("explain", "heart", tmp_path / "d.csv", "--row", 2, "--json")[1])
+    risk = pd.read_csv(io.StringIO(run("predict", "heart", tmp_path / "d.csv")[1]))["risk"][1]
+    assert found["risk"] == pytest.approx(risk, abs=1e-6)
+    assert sum(found["contributions"].values()) == pytest.approx(risk - found["baseline"], abs=1e-6)
+    assert {name for name, amount in found["contributions"].items() if amount} == {
+        "Sex",
+        "Conditions",
+    }
+    assert len(found["attention"]["weights"]) == len(found["attention"]["questions"])
+    assert "Conditions" in run("explain", "heart", tmp_path / "d.csv")[1]
+    assert run("explain", "heart", tmp_path / "d.csv", "--row", 3)[0] == 2

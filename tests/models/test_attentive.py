@@ -38,3 +38,19 @@ def test_in_the_thesis_model_a_token_means_one_answer_and_unknown_is_zero():
     rows[:, AGE] = [40, 60]
     first, second = network.tokenizer(torch.tensor(rows))
     assert (first != second).any(dim=1).sum() == 1
+
+
+def test_the_reported_weights_are_the_ones_that_the_forward_pass_used(trained):
+    """Rebuild the network's output from nothing but the reported weights and its other layers."""
+    network = trained("attentive").ensemble.members[0]
+    answers = torch.tensor(answers_of(planted_table(5, seed=1)))
+    order = network.tokenizer.question_of_token
+    weights = network.attention(answers)[:, 0][..., order, :][..., order].clone()
+    layer, tokens = network.layers[0], network.tokenizer(answers)
+    values = layer.attention.project(layer.attention_norm(tokens)).chunk(3, dim=-1)[2]
+    heads = values.chunk(weights.shape[1], dim=-1)
+    tokens = tokens + layer.attention.merge(
+        torch.cat([weights[:, h] @ v for h, v in enumerate(heads)], -1)
+    )
+    tokens = tokens + layer.feed_forward(layer.feed_forward_norm(tokens))
+    torch.testing.assert_close(network.head(tokens.mean(dim=1))[:, 0], network(answers))

@@ -1,7 +1,9 @@
 """Helpers for driving the app without a browser."""
 
+import base64
 import json
 
+import numpy as np
 from streamlit.testing.v1 import AppTest
 
 from clinrisk.files import APP_FOLDER
@@ -57,3 +59,9 @@ def click(app, label):
 def upload(app, label, name, content):
     widget(app.file_uploader, label).set_value((name, content, "text/plain")).run()
     assert not app.exception
+
+
+def values(array):
+    """An array as Plotly sends it to the browser."""
+    numbers = np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
+    return numbers.reshape([int(size) for size in array.get("shape", "-1").split(",")])

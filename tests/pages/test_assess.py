@@ -1,9 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 import clinrisk
 from clinrisk.workspace import models
-from tests.pages.app import gauge, page_text, start, traces, widget
+from tests.pages.app import gauge, page_text, start, traces, values, widget
 
 
 def file_risk(**row):
@@ -103,3 +104,27 @@ def test_a_form_in_progress_keeps_its_model_until_told(trained):
     assert "still uses planted, version 1" in page_text(app)
     assert gauge(widget(app.button, "Switch").click().run()) not in (None, before)
     assert widget(app.number_input, "age").value == 80
+
+
+def test_the_waterfall_ends_at_the_gauge_and_the_heatmap_is_the_models():
+    app = widget(start().button, "Man of 72").click().run()
+    assert sum(traces(app, "waterfall")[0]["x"]) / 100 == pytest.approx(gauge(app), abs=1e-6)
+    assert "may follow from the disease" in page_text(app)
+    assert "the observed rate was" in page_text(app)
+    consultation = app.session_state["consultations"]["heart"]
+    weights = consultation.predictor.ensemble.attention(consultation.draft.read().values)
+    np.testing.assert_allclose(
+        values(traces(app, "heatmap")[0]["z"]), weights.mean(axis=(0, 1, 2, 3)), atol=1e-6
+    )
+
+
+def test_a_suggested_option_is_answered_in_place_and_alone():
+    app = start()
+    widget(app.pills, "Age").set_value(11).run()
+    widget(app.pills, "How does").set_value(3).run()
+    widget(app.pills, "Has the patient ever been diagnosed with any of these? Stroke").set_value(
+        1
+    ).run()
+    assert gauge(app) == file_risk(AgeCategory="75–79", GeneralHealth="Fair", HadStroke="Yes")
+    assert widget(app.checkbox, "Stroke").value
+    assert "Unknown: COPD" in page_text(app)

@@ -1,5 +1,5 @@
 from clinrisk import catalog
-from tests.pages.app import click, page_text, signed_in, upload, widget
+from tests.pages.app import click, page_text, signed_in, widget
 
 
 def test_import_publish_roll_back_and_retire(trained):
@@ -8,7 +8,7 @@ def test_import_publish_roll_back_and_retire(trained):
         (content[:999], "is damaged"),
         (content, "Imported as heart, version 1"),
     ):
-        upload(app, "A model file", "m.clinrisk", given)
+        widget(app.file_uploader, "A model").set_value(("m.clinrisk", given, "application/zip"))
         widget(app.text_input, "Name").set_value("heart")
         assert expected in page_text(click(app, "Import"))
     versions = [catalog.current()["heart"].version]

@@ -31,7 +31,13 @@ def test_part_blank_forms_stay_calibrated(kind, blank, trained):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"alpha": 0.9}, {"loss": "weighted"}, {"loss": "cross-entropy"}, {"positive_share": 0.5}],
+    [
+        {"alpha": 0.9},
+        {"loss": "weighted"},
+        {"loss": "cross-entropy"},
+        {"positive_share": 0.5},
+        {"distillation": 0.9},
+    ],
     ids=str,
 )
 def test_no_loss_or_sampler_distorts_the_risk(settings):
@@ -69,12 +75,12 @@ def test_training_on_noise_stops_early_and_reports_chance():
 
 def test_a_numeric_outcome_is_predicted_in_its_own_units():
     table = planted_table(1_500, seed=0)
-    table["score"] = 500 + 2 * table["age"] + np.random.default_rng(0).normal(0, 10, len(table))
+    table["score"] = 500 + 2 * table["age"] + np.random.default_rng(0).normal(0, 20, len(table))
     schema = SCHEMA.changed(outcome={"column": "score", "kind": "numeric"})
     for kind in KINDS:
         model = clinrisk.train(table, schema=schema, model=kind, members=1)
         errors = model.predict(FRESH[:500])["prediction"] - (500 + 2 * FRESH["age"][:500])
-        assert errors.abs().mean() < 5
+        assert errors.abs().mean() < 6
 
 
 def test_a_blank_outcome_is_left_out_and_counted():

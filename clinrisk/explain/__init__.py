@@ -1,0 +1,1 @@
+"""Why a model says what it says. Functions of arrays and of a predict callable."""

@@ -1,0 +1,77 @@
+"""How likely each answer to an open question is, given those already known.
+
+A latent class model: a few large groups of similar patients, each with its shares of answers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from clinrisk.card import SMALLEST_GROUP
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Array
+
+MOST_CLASSES = 24
+ROWS_PER_CLASS = 300
+MOST_ROWS = 40_000
+ROUNDS = 40
+
+
+def possible_answers(encoder: Encoder) -> list[Array]:
+    """For each item its levels, or for a number its knots."""
+    return [np.array(s.knots or range(len(s.shares)), dtype=np.float32) for s in encoder.scales]
+
+
+def _one_hot(possible: list[Array], answers: Array) -> sparse.csr_array:
+    rows, columns, start = [], [], 0
+    for values, column in zip(possible, answers.T, strict=True):
+        known = np.flatnonzero(~np.isnan(column))
+        rows.append(known)
+        columns.append(start + np.searchsorted((values[1:] + values[:-1]) / 2, column[known]))
+        start += len(values)
+    places = np.concatenate(rows), np.concatenate(columns)
+    return sparse.csr_array((np.ones(len(places[0])), places), shape=(len(answers), start))
+
+
+def _shares(possible: list[Array], counts: Array) -> Array:
+    sizes = [len(values) for values in possible]
+    totals = np.add.reduceat(counts, np.cumsum([0, *sizes[:-1]]), axis=1)
+    return counts / np.repeat(totals, sizes, axis=1)
+
+
+@dataclass(frozen=True)
+class LatentClasses:
+    """Shapes: sizes (classes,), shares (classes, possible answers of all items)."""
+
+    sizes: Array
+    shares: Array
+
+    @classmethod
+    def fitted(cls, encoder: Encoder, answers: Array, seed: int) -> "LatentClasses":
+        rng, possible = np.random.default_rng(seed), possible_answers(encoder)
+        given = _one_hot(possible, answers[rng.permutation(len(answers))[:MOST_ROWS]])
+        classes = int(np.clip(given.shape[0] // ROWS_PER_CLASS, 1, MOST_CLASSES))
+        membership = rng.dirichlet(np.ones(classes), given.shape[0])
+        for _ in range(ROUNDS):
+            model = cls(
+                membership.sum(axis=0) + 1, _shares(possible, (given.T @ membership).T + 0.5)
+            )
+            membership = model._membership(given)
+        membership = membership[:, membership.sum(axis=0) >= SMALLEST_GROUP]
+        counts, sizes = (given.T @ membership).T, membership.sum(axis=0)
+        # A small count is withheld: it becomes what the whole sample would lead one to expect.
+        overall = counts.sum(axis=0)
+        overall[overall < SMALLEST_GROUP] = SMALLEST_GROUP / 2
+        expected = np.outer(sizes / sizes.sum(), overall).clip(max=SMALLEST_GROUP / 2)
+        return cls(sizes, _shares(possible, np.where(counts < SMALLEST_GROUP, expected, counts)))
+
+    def _membership(self, given: sparse.csr_array) -> Array:
+        return softmax(given @ np.log(self.shares).T + np.log(self.sizes), axis=1)
+
+    def chances(self, encoder: Encoder, answers: Array) -> list[Array]:
+        """For each item, the chance of each of its possible answers: (rows, possible answers)."""
+        possible = possible_answers(encoder)
+        chances = self._membership(_one_hot(possible, answers)) @ self.shares
+        return np.split(chances, np.cumsum([len(values) for values in possible])[:-1], axis=1)

@@ -1,0 +1,122 @@
+"""Signed Shapley contributions, with "unknown" as the baseline."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinrisk.data.layout import Array, Layout
+
+Predict = Callable[[Array], Array]
+MOST_EXACT_QUESTIONS = 11
+FORMS_BUDGET = 3_000
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`by_item` sums to value minus baseline. A derived number carries its inputs' share too."""
+
+    value: float
+    baseline: float
+    by_item: Array
+
+    def by_question(self, layout: Layout) -> Array:
+        return np.bincount([item.question_index for item in layout.items], self.by_item)
+
+
+def players(layout: Layout, row: Array) -> list[list[list[int]]]:
+    """The answered questions; within each its parts; within each part the items shown together.
+
+    A checkbox group has a part for each option. A derived number and its inputs are one part.
+    """
+    known = ~np.isnan(row)
+    joined: dict[int, list[int]] = {}
+    for index, inputs in layout.derived.items():
+        if known[index]:
+            shared = next((own for own in joined.values() if set(own) & set(inputs)), None)
+            if shared is None:
+                joined[index] = [index, *inputs]
+            else:
+                shared += [each for each in (index, *inputs) if each not in shared]
+    taken = {index for own in joined.values() for index in own}
+    questions = [
+        [[item.index] for item in items if known[item.index] and item.index not in taken]
+        for items in layout.by_question.values()
+    ]
+    return [parts for parts in questions if parts] + [[own] for own in joined.values()]
+
+
+def explain(layout: Layout, predict: Predict, row: Array, orders: int | None = None) -> Explanation:
+    """Exact for a few questions, else averaged over fixed orders of answering.
+
+    Options are ordered within their group (Owen's values), so that a group's total is the same
+    as if it were one question. `orders` asks for a rough estimate from just that many.
+    """
+    baseline, value = predict(layout.blank())[0], predict(row[None])[0]
+    questions, by_item = players(layout, row), np.zeros(len(row))
+    exact = orders is None and len(questions) <= MOST_EXACT_QUESTIONS
+    parts = sum(map(len, questions))
+    if parts > len(questions) or (questions and not exact):
+        orders = orders or int(np.clip(FORMS_BUDGET // parts, 8, 200))
+        by_item = _sampled(predict, row, questions, orders, baseline, value)
+    if questions and exact:
+        for question, total in zip(
+            questions, _exact(predict, row, questions, baseline, value), strict=True
+        ):
+            own = [part[0] for part in question]
+            by_item[own] += (total - by_item[own].sum()) / len(own)
+    return Explanation(float(value), float(baseline), by_item)
+
+
+def _exact(
+    predict: Predict, row: Array, questions: list[list[list[int]]], baseline: float, value: float
+) -> Array:
+    count = len(questions)
+    subsets = np.arange(2**count)
+    shown = (subsets[:, None] >> np.arange(count) & 1).astype(bool)
+    forms = np.full((len(subsets), len(row)), np.nan, dtype=np.float32)
+    for position, question in enumerate(questions):
+        items = [index for part in question for index in part]
+        forms[:, items] = np.where(shown[:, position, None], row[items], np.nan)
+    values = predict(forms)
+    values[[0, -1]] = baseline, value
+    weights = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
+    totals = np.zeros(count)
+    for position in range(count):
+        without = subsets[~shown[:, position]]
+        gains = values[without | 1 << position] - values[without]
+        totals[position] = weights[shown[without].sum(axis=1)] @ gains
+    return totals
+
+
+def _sampled(
+    predict: Predict,
+    row: Array,
+    questions: list[list[list[int]]],
+    orders: int,
+    baseline: float,
+    value: float,
+) -> Array:
+    # Seeded by the answers: the same form gets the same explanation, and forms don't share errors.
+    rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
+    count, sequences = len(questions), []
+    if orders > 2 * count:
+        orders -= orders % (2 * count)
+    for number in range((orders + 1) // 2):
+        # Rotating one order puts each question once in each place, which is most of the variance.
+        if number % count == 0:
+            order, shifts = rng.permutation(count), rng.permutation(count)
+        rotated = [questions[q] for q in np.roll(order, shifts[number % count])]
+        sequence = [parts[p] for parts in rotated for p in rng.permutation(len(parts))]
+        sequences += [sequence, sequence[::-1]]
+    steps = len(sequences[0])
+    places = np.full((len(sequences), len(row)), steps)
+    for own, sequence in zip(places, sequences, strict=True):
+        for place, part in enumerate(sequence):
+            own[part] = place
+    forms = np.where(places[:, None, :] < np.arange(1, steps)[:, None], row, np.float32(np.nan))
+    middle = predict(forms.reshape(-1, len(row))).reshape(len(sequences), steps - 1)
+    gains = np.diff(middle, prepend=baseline, append=value)
+    carriers = [part[0] for sequence in sequences for part in sequence]
+    return np.bincount(carriers, gains.ravel(), len(row)) / len(sequences)

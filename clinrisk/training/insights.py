@@ -1,0 +1,129 @@
+"""Computes the cohort views that a model file carries."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clinrisk.card import SMALLEST_GROUP
+from clinrisk.data.layout import Array
+from clinrisk.explain.attention import CELLS, confusion_cells, received
+from clinrisk.explain.insights import Insights
+from clinrisk.explain.likely import LatentClasses
+from clinrisk.explain.shapley import explain
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.training.loop import Rows
+
+# In rows times questions, so that a long questionnaire gets fewer rows and not more time.
+ATTENTION_BUDGET = 100_000
+HIDING_BUDGET = 12_000
+SHAPLEY_BUDGET = 4_000
+SHAPLEY_ORDERS = 4
+RANDOM_ORDERS = 3
+
+
+@dataclass(frozen=True)
+class View:
+    """A model, and rows that it was not fitted to."""
+
+    ensemble: Ensemble
+    rows: Rows
+
+
+def member_views(ensemble: Ensemble, rows: Rows, folds: Array) -> list[View]:
+    """For a model fitted to all rows: each member on the fold that it left out."""
+    return [
+        View(replace(ensemble, members=[member]), rows.take(folds == fold))
+        for fold, member in enumerate(ensemble.members)
+    ]
+
+
+def gather_insights(views: list[View], rows: Rows, seed: int) -> Insights:
+    layout, encoder = views[0].ensemble.layout, views[0].ensemble.encoder
+    questions, rng = len(layout.schema.questions), np.random.default_rng(seed)
+
+    def sampled(budget: int, most: int) -> list[View]:
+        each = max(SMALLEST_GROUP, min(most, budget // questions) // len(views))
+        return [replace(v, rows=v.rows.take(rng.permutation(len(v.rows))[:each])) for v in views]
+
+    contributions = [
+        explain(layout, view.ensemble.predict, row, SHAPLEY_ORDERS).by_question(layout)
+        for view in sampled(SHAPLEY_BUDGET, 150)
+        for row in view.rows.answers
+    ]
+    importance = np.abs(contributions).mean(axis=0)
+    shown = sampled(ATTENTION_BUDGET, 4_000)
+    attention, cell_attention, cell_rows = _attention(shown, float(rows.outcome.mean()))
+    rankings = [[importance], [rng.random(questions) for _ in range(RANDOM_ORDERS)]]
+    if attention.size:
+        rankings.append([received(attention).mean(axis=(0, 1, 2))])
+    counts = np.unique(np.geomspace(1, questions, 7).round().astype(int))
+    hiding = sampled(HIDING_BUDGET, 500)
+    curves = [
+        np.mean([_hiding_curve(hiding, r, counts) for r in group], axis=0) for group in rankings
+    ]
+    classes = LatentClasses.fitted(encoder, rows.answers, seed)
+    rare = [
+        (item.index, level)
+        for item in layout.items
+        for level, count in enumerate(
+            _level_counts(rows.answers[:, item.index], len(item.categories))
+        )
+        if count < SMALLEST_GROUP
+    ]
+    return Insights(
+        class_sizes=classes.sizes,
+        class_shares=classes.shares,
+        rare_levels=np.array(rare, dtype=np.int64).reshape(-1, 2),
+        rows=np.array([sum(len(view.rows) for view in shown)]),
+        importance=importance,
+        hidden_counts=counts,
+        hiding_curves=np.array(curves),
+        attention=attention.astype(np.float32),
+        cell_attention=cell_attention.astype(np.float32),
+        cell_rows=cell_rows,
+    )
+
+
+def _level_counts(column: Array, levels: int) -> Array:
+    return (
+        np.bincount(column[~np.isnan(column)].astype(int), minlength=levels)
+        if levels
+        else np.array([])
+    )
+
+
+def _attention(views: list[View], threshold: float) -> tuple[Array, Array, Array]:
+    if not views[0].ensemble.has_attention:
+        return np.zeros(0), np.zeros(0), np.zeros(0, dtype=int)
+    binary = views[0].ensemble.layout.schema.outcome.kind == "binary"
+    by_member, by_cell, counts = [], [], np.zeros(len(CELLS), dtype=int)
+    for view in views:
+        answers, outcome = view.rows.answers, view.rows.outcome
+        cells = confusion_cells(outcome, view.ensemble.predict(answers), threshold)
+        sums = np.stack(
+            [view.ensemble.attention_sum(answers[cells == c]) for c in range(len(CELLS))]
+        )
+        by_member += list(sums.sum(axis=0) / len(answers))
+        by_cell.append(sums.mean(axis=1))
+        counts += np.bincount(cells, minlength=len(CELLS))
+    small = (counts < SMALLEST_GROUP) | (not binary)
+    if small.sum() == 1:
+        # One withheld cell could be worked out from the cohort's mean and the other three.
+        small[np.argsort(counts)[1]] = True
+    divisors = np.where(small, np.nan, counts)[:, None, None, None, None]
+    return np.array(by_member), np.sum(by_cell, axis=0) / divisors, np.where(small, 0, counts)
+
+
+def _hiding_curve(views: list[View], scores: Array, counts: Array) -> Array:
+    """How far predictions move as the questions with the highest scores are hidden."""
+    layout = views[0].ensemble.layout
+    ranks = np.argsort(np.argsort(-scores, kind="stable"))[[i.question_index for i in layout.items]]
+    for index, inputs in layout.derived.items():
+        ranks[[index, *inputs]] = ranks[[index, *inputs]].min()
+    changes = []
+    for view in views:
+        answers, predict = view.rows.answers, view.ensemble.predict
+        forms = np.where(ranks < counts[:, None, None], np.float32(np.nan), answers)
+        hidden = predict(forms.reshape(-1, answers.shape[1])).reshape(len(counts), -1)
+        changes.append(np.abs(hidden - predict(answers)))
+    return np.concatenate(changes, axis=1).mean(axis=1)

@@ -1,0 +1,75 @@
+"""Attention: where the network looks, for demonstrations."""
+
+import streamlit as st
+
+from clinrisk.explain.attention import received
+from clinrisk.figures.reasons import ranked_bars
+from clinrisk.settings import KIND_NAMES
+from clinrisk.ui import attention_views as views
+from clinrisk.ui.auth import require_clinician
+from clinrisk.ui.draft import Draft
+from clinrisk.ui.form import Form
+from clinrisk.ui.importance import draw_exposures, draw_importance
+from clinrisk.ui.reasons import NOT_DIRECTION
+from clinrisk.ui.session import consultation_for, draw_version_notice, pick_model
+from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place, show_figure
+
+require_clinician()
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Attention", anchor=False)
+    consultation = consultation_for(pick_model())
+predictor = consultation.predictor
+draw_version_notice(consultation)
+draw_synthetic_banner(predictor.schema)
+
+if not predictor.ensemble.has_attention:
+    st.info(
+        f"This model ({KIND_NAMES[predictor.settings.model]}) has no attention. "
+        "Here is what it relies on."
+    )
+    if predictor.settings.model == "nonnegative":
+        draw_exposures(predictor)
+    draw_importance(predictor)
+    st.stop()
+
+st.write(f"**{NOT_DIRECTION}** For that, see “Why this number” on Assess.")
+lens = views.choose_lens(predictor)
+names = ["Received", "Heatmap", "Two patients", "By outcome", "Stability", "Against importance"]
+overview, heatmap, pair, by_outcome, stability, importance = st.tabs(
+    names, key="view", on_change="rerun"
+)
+
+drafts = {"The patient on Assess": consultation.draft}
+for example in predictor.schema.examples:
+    drafts[example.name] = Draft(predictor.layout)
+    drafts[example.name].fill(example)
+drafts["The second patient"] = consultation.second
+patients = {name: draft.read().values[0] for name, draft in drafts.items() if not draft.is_blank}
+
+if overview.open:
+    with overview:
+        st.caption(
+            f"The share of all attention that each question receives, "
+            f"over {predictor.insights.rows[0]:,} held-out patients."
+        )
+        figure = ranked_bars(
+            lens.labels, received(lens.of(None)), "Attention received", most=lens.top
+        )
+        show_figure(figure, "received", "Attention received by each question")
+elif heatmap.open:
+    with heatmap:
+        views.draw_heatmap(lens, patients)
+elif pair.open:
+    with pair:
+        with st.expander("Fill in a second patient"), st.container(height=420, border=False):
+            Form(consultation.second, consultation.second.read()).draw()
+        views.draw_two_patients(lens, patients)
+elif by_outcome.open:
+    with by_outcome, problems_in_place():
+        views.draw_by_outcome(lens)
+elif stability.open:
+    with stability:
+        views.draw_stability(lens)
+else:
+    with importance:
+        draw_importance(predictor)

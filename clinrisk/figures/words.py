@@ -146,7 +146,7 @@ class Scale:
         """
         size = abs(amount) * self.factor
         if self.name == "risk":
-            digits = f"{size:.0f}" if size >= 3 else f"{size:.1f}"
+            digits = f"{size:.0f}" if size >= 2.95 else f"{size:.1f}"
         elif self.name == "relative_odds":
             digits = f"{size:.2f}"
         else:

@@ -35,7 +35,8 @@ def test_the_form_shows_the_risk_that_predict_prints(page, address, run, tmp_pat
     dial = result.locator(".js-plotly-plot", has_text=percent(risk)).first
     expect(dial).to_be_in_viewport()
     page.wait_for_function(
-        "r => Math.abs(document.querySelector('.js-plotly-plot').data[0].value / 100 - r) < 1e-6",
+        """risk => [...document.querySelectorAll('.st-key-gauge .js-plotly-plot')]
+            .some((plot) => Math.abs(plot.data?.[0].value / 100 - risk) < 1e-6)""",
         arg=risk,
     )
     assert result.locator(".icon-array .affected").count() == pytest.approx(risk * 100, abs=0.5)

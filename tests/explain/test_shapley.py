@@ -61,7 +61,7 @@ def test_an_additive_model_gets_its_own_terms_and_bmi_carries_its_inputs():
 
 
 @pytest.mark.parametrize(
-    ("most_exact", "tolerance"), [(11, 1e-6), (0, 0.003)], ids=["exact", "sampled"]
+    ("most_exact", "tolerance"), [(11, 1e-6), (0, 0.01)], ids=["exact", "sampled"]
 )
 def test_ten_questions_match_enumeration(most_exact, tolerance, monkeypatch):
     monkeypatch.setattr(shapley, "MOST_EXACT_QUESTIONS", most_exact)

@@ -28,4 +28,5 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --editable '.[dev]'
+	$(BIN)/pip install --no-deps dcurves lifelines
 	touch .venv/installed $@

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import clinrisk
-from benchmarks.kinds import DATA
+from benchmarks.common import DATA
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.layout import Array
 from clinrisk.evaluation.metrics import compare

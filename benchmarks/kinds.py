@@ -1,31 +1,16 @@
 """Each kind through `clinrisk train` on BRFSS: time, memory, and results on part-blank forms."""
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
 
 import clinrisk
+from benchmarks.common import DATA, measure
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.hide import hidden_copy
 from clinrisk.evaluation.metrics import evaluate
-
-DATA = Path(os.environ["CLINRISK_DATA"])
-
-
-def measure(*arguments: object) -> tuple[float, float]:
-    """Run a command, and return its seconds and its peak memory in GB."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "clinrisk", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
 
 
 def blank_results(predictor: clinrisk.Predictor, table: pd.DataFrame) -> list[str]:

@@ -4,7 +4,7 @@ import gzip
 import tempfile
 from pathlib import Path
 
-from benchmarks.kinds import DATA, measure
+from benchmarks.common import DATA, measure
 
 if __name__ == "__main__":
     header, rows = gzip.decompress((DATA / "brfss2022_coded.csv.gz").read_bytes()).split(b"\n", 1)

@@ -1,13 +1,12 @@
 """How close `heart` comes to a group's observed rate when given only two answers."""
 
 import itertools
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import clinrisk
+from benchmarks.common import DATA
 from clinrisk.data.cohort import read_cohort
 
 SMALLEST_GROUP = 200
@@ -29,7 +28,7 @@ def two_answer_groups(predictor: clinrisk.Predictor, table: pd.DataFrame) -> pd.
 
 
 if __name__ == "__main__":
-    test = pd.read_parquet(Path(os.environ["CLINRISK_DATA"]) / "brfss2022_test.parquet")
+    test = pd.read_parquet(DATA / "brfss2022_test.parquet")
     found = two_answer_groups(clinrisk.load("heart"), test)
     errors = (found["risk"] - found["observed"]).abs()
     noise = np.sqrt(2 / np.pi * found["observed"] * (1 - found["observed"]) / found["rows"])

@@ -7,15 +7,27 @@ if TYPE_CHECKING:
     from clinrisk.api import load, train
     from clinrisk.data.read import read_table
     from clinrisk.errors import ClinriskError
+    from clinrisk.estimators import RiskClassifier, ScoreRegressor
     from clinrisk.predictor import Predictor
     from clinrisk.schema import Schema
 
-__all__ = ["ClinriskError", "Predictor", "Schema", "load", "read_table", "train"]
+__all__ = [
+    "ClinriskError",
+    "Predictor",
+    "RiskClassifier",
+    "Schema",
+    "ScoreRegressor",
+    "load",
+    "read_table",
+    "train",
+]
 
 _HOMES = {
     "ClinriskError": "errors",
     "Predictor": "predictor",
+    "RiskClassifier": "estimators",
     "Schema": "schema",
+    "ScoreRegressor": "estimators",
     "load": "api",
     "read_table": "data.read",
     "train": "api",

@@ -31,6 +31,17 @@ class Assessment:
         return words.Scale(list(self.results)[-1], self.predictor.schema.outcome.unit)
 
     @cached_property
+    def interval(self) -> tuple[float, float]:
+        """A score's 90% prediction interval."""
+        predicted = np.array([self.results["prediction"]])
+        low, high = self.predictor.ensemble.interval(self.row[None], predicted)[:, 0]
+        return float(low), float(high)
+
+    def interval_text(self) -> str:
+        low, high = map(self.scale.level, self.interval)
+        return f"About 9 of 10 such patients score between {low} and {high}."
+
+    @cached_property
     def answered(self) -> int:
         return int(self.predictor.layout.questions_answered(self.row[None])[0])
 

@@ -55,5 +55,14 @@ class Card(Record):
     evaluation: Evaluation
     bands: tuple[Band, ...]
     baseline: Comparison | None = None
+    # Keyed by words that fit "better than ...".
+    others: dict[str, Comparison] = {}
+    half_blank: Evaluation | None = None
+    # The bands of the output before calibration.
+    raw_bands: tuple[Band, ...] = ()
+    subgroups: dict[str, dict[str, Evaluation]] = {}
+    # Rows without an answer, by column. None stands for 1 to 9.
+    blanks: dict[str, int | None] = {}
+    lineage: tuple[str, ...] = ()
     file_checksum: str = ""
     confirmations: tuple[str, ...] = ()

@@ -43,7 +43,7 @@ class Entry:
 
     @property
     def is_demonstration(self) -> bool:
-        return self.bundle.schema.synthetic
+        return self.bundle.schema.synthetic or self.bundle.schema.demonstration
 
     def describe(self) -> dict[str, Any]:
         bundle = self.bundle
@@ -52,6 +52,8 @@ class Entry:
             "version": self.version,
             "title": self.title,
             "summary": bundle.schema.summary,
+            "condition": bundle.schema.condition,
+            "demonstration": self.is_demonstration,
             "synthetic": bundle.schema.synthetic,
             "kind": bundle.settings.model,
             "questions": len(bundle.schema.asked),

@@ -21,7 +21,10 @@ def _headline(assessment: Assessment) -> str:
     outcome, population = predictor.schema.outcome, predictor.card.outcome_mean
     if "prediction" in results:
         own, mean = map(assessment.scale.level, (results["prediction"], population))
-        return f"Predicted {outcome.text}: {own} (whole population: {mean})."
+        return (
+            f"Predicted {outcome.text}: {own} (whole population: {mean}). "
+            + assessment.interval_text()
+        )
     if "relative_odds" not in results:
         risk = results["risk"]
         return (

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import safetensors.torch
 from scipy.special import expit, logit
 
 from clinrisk.bundle import Bundle, damaged
@@ -19,9 +18,9 @@ from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate
 from clinrisk.explain.insights import Insights
 from clinrisk.explain.shapley import Predict, explain
 from clinrisk.files import StrPath, atomic_output
-from clinrisk.models.build import build_network
 from clinrisk.models.calibration import Calibration, Distortion
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.storage import load_members, save_members
 from clinrisk.schema import SYNTHETIC, Schema
 from clinrisk.settings import Settings
 
@@ -66,11 +65,16 @@ class Predictor:
     ) -> pd.DataFrame:
         """A row for each of the table's, on the same index.
 
-        The columns are `risk` (or `prediction`, or `relative_odds`), `answered` and `flags`.
+        The columns are `risk` (or `relative_odds`, or `prediction` with `low` and `high`),
+        `answered` and `flags`.
         Absent columns and unusable cells count as unknown, and are reported to `notify`.
         """
         answers = read_answers(self.layout, table)
         results = self.results(answers.values, baseline_risk)
+        if "prediction" in results:
+            results["low"], results["high"] = self.ensemble.interval(
+                answers.values, results["prediction"]
+            )
         for message in answers.warnings():
             notify(message)
         answered, flags = self.layout.questions_answered(answers.values), answers.flags()
@@ -155,7 +159,8 @@ class Predictor:
             notify(message)
         predicted = self.ensemble.predict(cohort.answers)
         score_mean = self.card.outcome_mean if self.schema.outcome.kind == "numeric" else None
-        evaluation = evaluate(cohort.outcome, predicted, cohort.patients, score_mean)
+        interval = () if score_mean is None else self.ensemble.interval(cohort.answers, predicted)
+        evaluation = evaluate(cohort.outcome, predicted, cohort.patients, score_mean, interval)
         return flat_report(evaluation, self.schema)
 
     def save(self, path: StrPath) -> None:
@@ -169,10 +174,7 @@ class Predictor:
             "distortion": ensemble.distortion.model_dump(mode="json"),
             "calibration": ensemble.calibration.model_dump(mode="json"),
         }
-        weights = {
-            _weights_name(index): safetensors.torch.save(member.state_dict())
-            for index, member in enumerate(ensemble.members)
-        }
+        weights = save_members(ensemble.members)
         weights[INSIGHTS_FILE] = self.insights.to_bytes()
         return Bundle(self.schema, self.settings, self.card, fitted, weights)
 
@@ -181,11 +183,7 @@ class Predictor:
         layout = Layout(bundle.schema)
         try:
             encoder = Encoder.model_validate(bundle.fitted["encoder"])
-            members = []
-            for index in range(bundle.settings.members):
-                member = build_network(layout, encoder, bundle.settings)
-                member.load_state_dict(safetensors.torch.load(bundle.weights[_weights_name(index)]))
-                members.append(member)
+            members = load_members(bundle.weights, layout, encoder, bundle.settings)
             distortion = Distortion.model_validate(bundle.fitted["distortion"])
             calibration = Calibration.model_validate(bundle.fitted["calibration"])
             ensemble = Ensemble(layout, encoder, members, distortion, calibration)
@@ -209,7 +207,3 @@ def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
         "intervals": {name: [metric.low, metric.high] for name, metric in metrics.items()},
         "notes": [*notes, *evaluation.notes],
     }
-
-
-def _weights_name(index: int) -> str:
-    return f"member-{index + 1}.safetensors"

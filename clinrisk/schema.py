@@ -146,6 +146,9 @@ class Outcome(Record):
     negative: Codes = ()
     missing: Codes = ()
     unit: str = ""
+    min: float | None = None
+    max: float | None = None
+    last_score: str = ""
     wording: str = ""
     horizon: str = ""
     follow_up: str = ""
@@ -166,6 +169,8 @@ class Outcome(Record):
     def _check_event(self) -> Self:
         if self.kind == "numeric" and (self.case_control or self.positive):
             raise ValueError("a numeric outcome has no event and can't be case-control")
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError(f"min must be below max, got {self.min:g} and {self.max:g}")
         meanings = (self.positive, self.negative, self.missing)
         _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
         return self
@@ -201,6 +206,8 @@ class Schema(Record):
 
     title: str = ""
     summary: str = ""
+    condition: str = ""
+    demonstration: bool = False
     synthetic: bool = False
     notice: str = ""
     credit: str = ""

@@ -4,28 +4,26 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from clinrisk.kinds import IMPUTERS, KINDS, LINEAR, NETWORKS
 from clinrisk.record import Record
-
-Kind = Literal["attentive", "nonnegative", "logistic"]
-KIND_NAMES: dict[str, str] = {
-    "attentive": "attentive network",
-    "nonnegative": "non-negative MLP",
-    "logistic": "logistic regression",
-}
 
 
 class Settings(Record):
     """A complete recipe. `training.recipe` fills it in for a table's size."""
 
-    model: Kind = "attentive"
+    model: str = "attentive"
     preset: Literal["default", "paper"] = "default"
     seed: int = Field(default=0, ge=0, lt=2**32)
     members: int = Field(default=1, ge=1, le=20)
 
+    imputer: Literal["mean", "iterative", "knn"] = "mean"
+    neighbours: int = Field(default=5, ge=1, le=10)
+
     width: int = Field(default=32, ge=2, le=1024)
-    layers: int = Field(default=1, ge=1, le=8)
+    layers: int = Field(default=1, ge=1, le=16)
     heads: int = Field(default=2, ge=1, le=16)
     feed_forward_ratio: int = Field(default=2, ge=1, le=8)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
     bins: int = Field(default=12, ge=1, le=64)
 
     loss: Literal["focal", "cross-entropy", "weighted"] = "focal"
@@ -43,8 +41,25 @@ class Settings(Record):
     batch_size: int = Field(default=256, ge=2)
     epochs: int = Field(default=3, ge=1, le=10_000)
 
+    @property
+    def family(self) -> Literal["network", "linear", "classical"]:
+        """How it is fitted: by the training loop, by the exact solver, or by scikit-learn."""
+        if self.model in NETWORKS:
+            return "network"
+        return "linear" if self.model in LINEAR and self.imputer == "mean" else "classical"
+
+    @property
+    def title(self) -> str:
+        return KINDS[self.model].title
+
+    @property
+    def keeps_rows(self) -> bool:
+        return KINDS[self.model].keeps_rows or IMPUTERS[self.imputer].keeps_rows
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
+        if self.model not in KINDS:
+            raise ValueError(f"model must be one of {', '.join(KINDS)}, got '{self.model}'")
         if self.model == "attentive" and self.width % self.heads:
             raise ValueError(
                 f"width must be a multiple of heads, got {self.width} and {self.heads}"

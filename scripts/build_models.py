@@ -24,6 +24,12 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "melanoma": ("melanoma_denmark.dat", {}),
     "melanoma-demo": (SYNTHETIC, {}),
+    # Each kind below did best in `clinrisk study compare`, of those that keep no rows.
+    "survivor-depression": ("cancer_survivors.csv", {"model": "logistic"}),
+    "survivor-insomnia": ("cancer_survivors.csv", {"model": "logistic"}),
+    "survivor-pain": ("cancer_survivors.csv", {"model": "logistic"}),
+    "survivor-anxiety": ("cancer_survivors.csv", {"model": "logistic"}),
+    "breast-qol": ("breast_qol_followup.csv", {"model": "lasso"}),
 }
 
 

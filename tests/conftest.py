@@ -21,6 +21,12 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture
+def no_supervisor(monkeypatch):
+    """Jobs stay queued until a test does them itself."""
+    monkeypatch.setattr("clinrisk.jobs.supervisor._spawn_supervisor", lambda: None)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("CLINRISK_DATA"):

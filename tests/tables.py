@@ -52,6 +52,7 @@ min = 10
 max = 90
 derived = {formula = "bmi", inputs = ["height", "weight"]}
 """)
+SCORE_SCHEMA = SCHEMA.changed(outcome={"column": "score", "kind": "numeric"})
 LAYOUT = Layout(SCHEMA)
 SMOKER, AGE, ITCH, BLEED, ACHE, HEIGHT, WEIGHT, BMI = range(8)
 
@@ -75,6 +76,25 @@ def planted_table(rows, seed):
     )
     table["ill"] = np.where(rng.random(rows) < true_risk(table), "Yes", "No")
     return table
+
+
+def true_score(table):
+    return (500 + 2 * table["age"] + 30 * table["bleed"]).to_numpy()
+
+
+def scored_table(rows, seed):
+    table = planted_table(rows, seed)
+    return table.assign(score=true_score(table) + np.random.default_rng(seed).normal(0, 20, rows))
+
+
+def visits_table(patients, seed):
+    """Each patient's score scatters around a level of their own."""
+    rng, who = np.random.default_rng(seed), np.repeat(np.arange(patients), 5)
+    scores = rng.normal(50, 10, patients)[who] + rng.normal(0, 10, len(who))
+    arm = rng.choice(["A", "B"], patients)[who]
+    return pd.DataFrame(
+        {"id": who, "visit": np.tile(range(5), patients), "qol": scores, "arm": arm}
+    )
 
 
 def answers_of(table):

@@ -91,3 +91,20 @@ def test_every_output_of_the_demo_says_synthetic(run, tmp_path):
     predicted = run("predict", "melanoma-demo", tmp_path / "d.csv")[1]
     assert predicted.count("synthetic") == 300
     assert "synthetic" in run("evaluate", "melanoma-demo", tmp_path / "d.csv", "--json")[1]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "logistic"),
+    [("depression", 0.816), ("insomnia", 0.677), ("pain", 0.777), ("anxiety", 0.727)],
+)
+def test_survivor_models_reach_the_reference_and_keep_no_rows(outcome, logistic):
+    model = clinrisk.load(f"survivor-{outcome}")
+    assert model.card.evaluation.metrics["auroc"].value >= logistic - 0.01
+    assert not model.settings.keeps_rows
+
+
+def test_breast_qol_is_accurate_and_its_intervals_hold():
+    card = clinrisk.load("breast-qol").card
+    assert card.evaluation.metrics["mae"].value <= 5
+    for evaluation in (card.evaluation, card.half_blank):
+        assert 0.85 <= evaluation.metrics["coverage"].value <= 0.95

@@ -6,11 +6,12 @@ import argparse
 from typing import TYPE_CHECKING
 
 from clinrisk.cli.common import read_data
-from clinrisk.errors import ClinriskError, Notify, listing, shorten
+from clinrisk.errors import ClinriskError, Notify, ignore, listing, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from clinrisk.data.visits import VisitTask
     from clinrisk.schema import Outcome, Question, Schema
 
 REPEATABLE = {
@@ -19,6 +20,7 @@ REPEATABLE = {
     "keep": ("COL=VALUE", "use only the rows with this value"),
     "skip": ("COL=VALUE", "leave out the rows with this value"),
     "missing": ("COL=CODE", "a code that means not known"),
+    "subgroup": ("COL", "a column to report results by"),
     "kind": ("COL=KIND", "read a column as a number or a choice"),
 }
 
@@ -34,6 +36,36 @@ def add_directions(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             f"--{name}", action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
         )
+    add_visits(parser, required=False)
+
+
+def add_visits(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    add = parser.add_argument_group("a row for each visit (--group names the patient)").add_argument
+    add("--visit", required=required, metavar="COL", help="the visit's number or time")
+    add("--up-to", required=required, type=float, metavar="N", help="use visits up to this one")
+    add("--at", required=required, type=float, metavar="M", help="predict the target at this one")
+
+
+def visit_task(arguments: argparse.Namespace) -> VisitTask | None:
+    from clinrisk.data.visits import VisitTask
+
+    given = {name: getattr(arguments, name) for name in ("visit", "up_to", "at")}
+    if set(given.values()) == {None}:
+        return None
+    given |= {"patient": arguments.group, "score": arguments.target}
+    if None in given.values():
+        raise ClinriskError("Visits need all of --group, --visit, --target, --up-to and --at.")
+    return VisitTask.parse(given, "the flags for visits")
+
+
+def read_visits(arguments: argparse.Namespace, task: VisitTask, notify: Notify) -> pd.DataFrame:
+    from clinrisk.data.codebook import reading_notes
+    from clinrisk.data.visits import by_patient
+
+    table = by_patient(read_data(arguments, notify=ignore), task)
+    for note in reading_notes(table):
+        notify(note)
+    return table
 
 
 def _by_column(arguments: argparse.Namespace, flag: str) -> dict[str, list[str]]:
@@ -57,12 +89,16 @@ def read_directed(arguments: argparse.Namespace, notify: Notify) -> tuple[pd.Dat
         case_control=arguments.case_control,
         group=arguments.group,
         drop=arguments.drop,
+        subgroups=arguments.subgroup,
         keep=_by_column(arguments, "keep"),
         skip=_by_column(arguments, "skip"),
         missing=_by_column(arguments, "missing"),
         kinds={column: kinds[-1] for column, kinds in _by_column(arguments, "kind").items()},
     )
     given = load_schema(arguments.schema) if arguments.schema else None
+    if task := visit_task(arguments):
+        table = read_visits(arguments, task, notify)
+        return table, task.described(resolve_schema(table, given, task.directed(directions)))
     table = read_data(arguments, directions.columns_needed(given), notify)
     return table, resolve_schema(table, given, directions)
 

@@ -1,9 +1,16 @@
-"""`clinrisk inspect` and `clinrisk synthesize`."""
+"""`clinrisk inspect`, `visits` and `synthesize`."""
 
 import argparse
 
-from clinrisk.cli.common import Commands, add_data, add_json, print_json, say
-from clinrisk.cli.directions import add_directions, describe_schema, read_directed
+from clinrisk.cli.common import Commands, add_data, add_json, print_json, say, warn
+from clinrisk.cli.directions import (
+    add_directions,
+    add_visits,
+    describe_schema,
+    read_directed,
+    read_visits,
+    visit_task,
+)
 from clinrisk.errors import ClinriskError, ignore
 from clinrisk.files import atomic_output
 
@@ -15,6 +22,16 @@ def register(commands: Commands) -> None:
     parser.add_argument("--write-schema", metavar="FILE", help="save the schema, to edit or reuse")
     add_json(parser)
     parser.set_defaults(run=run_inspect)
+
+    parser = commands.add_parser(
+        "visits", help="turn a row for each visit into one for each patient"
+    )
+    add_data(parser)
+    parser.add_argument("--group", required=True, metavar="COL", help="the patient id")
+    parser.add_argument("--target", required=True, metavar="COL", help="the score")
+    add_visits(parser, required=True)
+    parser.add_argument("--out", required=True, metavar="FILE", help="the CSV file to write")
+    parser.set_defaults(run=run_visits)
 
     parser = commands.add_parser("synthesize", help="write the synthetic melanoma cohort")
     parser.add_argument("--out", required=True, metavar="FILE", help="the CSV file to write")
@@ -41,6 +58,17 @@ def run_inspect(arguments: argparse.Namespace) -> None:
     print("Warnings:" if report["warnings"] else "No warnings.")
     for warning in report["warnings"]:
         print(f"  - {warning}")
+
+
+def run_visits(arguments: argparse.Namespace) -> None:
+    from clinrisk.data.write import write_csv
+
+    task = visit_task(arguments)
+    assert task
+    table = read_visits(arguments, task, warn)
+    with atomic_output(arguments.out) as file:
+        write_csv(table, file)
+    say(f"Wrote {len(table):,} patients to {arguments.out}.")
 
 
 def run_synthesize(arguments: argparse.Namespace) -> None:

@@ -9,18 +9,23 @@ from typing import TYPE_CHECKING, Any
 from clinrisk.cli.common import Commands, add_data, print_report, say, warn
 from clinrisk.cli.directions import add_directions, describe_outcome, describe_schema, read_directed
 from clinrisk.files import check_writable
+from clinrisk.kinds import KINDS
 
 if TYPE_CHECKING:
+    from clinrisk.predictor import Predictor
     from clinrisk.training.progress import Progress
 
 SECONDS_BETWEEN_REPORTS = 2.0
 SETTING_FLAGS: dict[str, tuple[type, str]] = {
-    "model": (str, "attentive (default), nonnegative or logistic"),
-    "preset": (str, "paper: the thesis's architecture and settings"),
+    "model": (str, f"{', '.join(KINDS)} (default: attentive)"),
+    "preset": (str, "paper: the papers' architecture and settings"),
     "seed": (int, "the same seed, data and machine give the same model (default: 0)"),
     "members": (int, "networks to average"),
+    "imputer": (str, "mean (default), iterative or knn; not for the networks"),
+    "neighbours": (int, "for the knn imputer, 1 to 10"),
     "width": (int, "size of a token, or of the first hidden layer"),
-    "layers": (int, "encoder layers"),
+    "layers": (int, "encoder layers, or the plain MLP's hidden layers"),
+    "dropout": (float, "for the plain MLP"),
     "heads": (int, "attention heads"),
     "loss": (str, "focal (default), cross-entropy or weighted"),
     "alpha": (float, "the events' weight in focal loss, between 0 and 1"),
@@ -72,8 +77,6 @@ class ProgressPrinter:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from clinrisk.evaluation.metrics import baseline_name, verdict
-    from clinrisk.predictor import flat_report
     from clinrisk.training.fit import fit
     from clinrisk.training.recipe import check_choices
 
@@ -88,9 +91,16 @@ def run(arguments: argparse.Namespace) -> None:
     predictor = fit(
         table, schema, settings, device=arguments.device, notify=warn, report=ProgressPrinter()
     ).predictor
-    predictor.save(arguments.out)
-    print(f"Saved {arguments.out}, trained on: {predictor.card.device}.")
-    print(predictor.card.method)
-    print_report(flat_report(predictor.card.evaluation, schema))
-    if predictor.card.baseline:
-        print(verdict(predictor.card.baseline, baseline_name(schema)))
+    save_and_report(predictor, arguments.out)
+
+
+def save_and_report(predictor: Predictor, path: str) -> None:
+    from clinrisk.evaluation.metrics import comparisons, verdict
+    from clinrisk.predictor import flat_report
+
+    predictor.save(path)
+    card = predictor.card
+    print(f"Saved {path}, trained on: {card.device}.", card.method, sep="\n")
+    print_report(flat_report(card.evaluation, predictor.schema))
+    for other, comparison in comparisons(card, predictor.schema).items():
+        print(verdict(comparison, other))

@@ -16,6 +16,28 @@ from clinrisk.schema import Filter
 
 
 @dataclass(frozen=True)
+class Rows:
+    """Answers (rows, items), each row's outcome, and a number for each row's patient."""
+
+    answers: Array
+    outcome: Array
+    patients: Array
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def take(self, rows: Array) -> "Rows":
+        return Rows(self.answers[rows], self.outcome[rows], self.patients[rows])
+
+    def sample(self, most: int, seed: int) -> "Rows":
+        return self.take(np.random.default_rng(seed).permutation(len(self))[:most])
+
+    def rarer(self, *, binary: bool) -> float:
+        """The rows with the rarer outcome. Five scores say about as much as one such row."""
+        return min(self.outcome.sum(), (1 - self.outcome).sum()) if binary else len(self) / 5
+
+
+@dataclass(frozen=True)
 class Cohort:
     """`read` has the problems of the kept rows, under their numbers in the table."""
 
@@ -29,6 +51,10 @@ class Cohort:
     @property
     def answers(self) -> Array:
         return self.read.values
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.answers, self.outcome, self.patients)
 
     def warnings(self, *, quote_cells: bool = True) -> list[str]:
         left_out = [f"{counted(n, 'row')} left out: {why}." for why, n in self.left_out.items()]

@@ -44,6 +44,7 @@ class Directions:
     case_control: bool = False
     group: str | None = None
     drop: Sequence[str] = ()
+    subgroups: Sequence[str] = ()
     keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
     skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -52,6 +53,7 @@ class Directions:
     def columns_needed(self, given: Schema | None) -> list[str] | None:
         """The columns to read from a file: all of them, unless a schema says which."""
         named = [self.target, self.group, *self.drop, *self.keep, *self.skip, *self.missing]
+        named += self.subgroups
         return None if given is None else [*given.columns, *filter(None, named)]
 
 
@@ -226,6 +228,8 @@ class _Source:
             "filters": self.filters,
         }
         fields |= {"patient_id": patient_id, "excluded": excluded}
+        subgroups = [*base.get("subgroups", ()), *map(self.name, self.directions.subgroups)]
+        fields["subgroups"] = list(dict.fromkeys(subgroups))
         return Schema.parse(base | fields, "the table or its schema")
 
 

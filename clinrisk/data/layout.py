@@ -48,6 +48,7 @@ class Item:
 class Layout:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
+        self.is_binary = schema.outcome.kind == "binary"
         self.items: list[Item] = []
         self.by_question: dict[str, list[Item]] = {}
         for position, question in enumerate(schema.questions):

@@ -44,7 +44,10 @@ def read_outcome(outcome: Outcome, table: pd.DataFrame, used: Array) -> Array:
     if outcome.kind == "numeric":
         values, unreadable = parse_numbers(column, outcome.missing)
         unreadable |= np.abs(values) > LARGEST_NUMBER
-        expected = "numbers"
+        low = -np.inf if outcome.min is None else outcome.min
+        high = np.inf if outcome.max is None else outcome.max
+        unreadable |= (values < low) | (values > high)
+        expected = "numbers" + f" from {low:g} to {high:g}" * bool(np.isfinite([low, high]).any())
     else:
         distinct = Distinct.of(column)
         meanings = dict.fromkeys(map(cells.key, outcome.positive), 1.0)

@@ -1,12 +1,15 @@
 """The headline statistics of some predictions, with 95% intervals."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.special import logit
 
-from clinrisk.card import Comparison, Evaluation
+from clinrisk.card import Card, Comparison, Evaluation
 from clinrisk.data.layout import Array
 from clinrisk.evaluation import influence
 from clinrisk.evaluation.influence import Statistic
+from clinrisk.kinds import KINDS, baseline_kind
 from clinrisk.schema import Schema
 
 RISK_METRICS = {
@@ -22,17 +25,29 @@ RISK_METRICS = {
 SCORE_METRICS = {
     "mae": "Mean absolute error",
     "dummy_mae": "Error of always guessing the mean",
+    "rmse": "Root mean squared error",
     "bias": "Mean prediction minus mean score",
+    "coverage": "Scores inside their 90% interval",
+    "interval_width": "Mean width of that interval",
 }
 COMPARED = ("auroc", "average_precision", "brier", "log_loss", "mae")
 FEW_EVENTS = 100
 
 
 def evaluate(
-    outcome: Array, predicted: Array, patients: Array | None = None, score_mean: float | None = None
+    outcome: Array,
+    predicted: Array,
+    patients: Array | None = None,
+    score_mean: float | None = None,
+    interval: Iterable[Array] = (),
 ) -> Evaluation:
     """`score_mean` is a numeric outcome's mean in training, and None for risks."""
-    return _summary(outcome, _statistics(outcome, predicted, score_mean), patients, score_mean)
+    statistics = _statistics(outcome, predicted, score_mean)
+    if score_mean is not None and (ends := list(interval)):
+        inside = (ends[0] <= outcome) & (outcome <= ends[1])
+        statistics["coverage"] = influence.mean(inside.astype(float), is_share=True)
+        statistics["interval_width"] = influence.mean(ends[1] - ends[0])
+    return _summary(outcome, statistics, patients, score_mean)
 
 
 def compare(
@@ -50,8 +65,10 @@ def compare(
     )
 
 
-def baseline_name(schema: Schema) -> str:
-    return "logistic regression" if schema.outcome.kind == "binary" else "linear regression"
+def comparisons(card: Card, schema: Schema) -> dict[str, Comparison]:
+    """Everything that a model was measured against, by name."""
+    name = KINDS[baseline_kind(schema.outcome.kind)].title
+    return ({name: card.baseline} if card.baseline else {}) | card.others
 
 
 def verdict(comparison: Comparison, other: str) -> str:
@@ -77,7 +94,10 @@ def verdict(comparison: Comparison, other: str) -> str:
 
 def _statistics(outcome: Array, predicted: Array, score_mean: float | None) -> dict[str, Statistic]:
     if score_mean is not None:
+        squared = influence.mean((predicted - outcome) ** 2)
+        root = np.sqrt(squared.value)
         return {
+            "rmse": Statistic(root, squared.influence / (2 * root or 1)),
             "mae": influence.mean(np.abs(predicted - outcome)),
             "dummy_mae": influence.mean(np.abs(score_mean - outcome)),
             "bias": influence.mean(predicted - outcome),

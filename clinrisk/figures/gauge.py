@@ -2,9 +2,10 @@
 
 import math
 
+import numpy as np
 import plotly.graph_objects as go
 
-from clinrisk.figures.style import BLUE, FAINT, ORANGE, finish, literal
+from clinrisk.figures.style import BLUE, FAINT, ORANGE, PALE_ORANGE, finish, literal
 from clinrisk.figures.words import of_hundred, percent, times
 
 
@@ -20,6 +21,24 @@ def odds_gauge(relative_odds: float) -> go.Figure:
     powers = (-reach, -(reach // 2), 0, reach // 2, reach)
     ticks = {float(p): f"{2**p}×" if p >= 0 else f"1/{2**-p}" for p in powers}
     return _dial(math.log2(relative_odds), f"{times(relative_odds)}×", ticks, start=0, reference=0)
+
+
+def score_gauge(
+    score: float,
+    interval: tuple[float, float],
+    population: float,
+    ends: tuple[float, float],
+    text: str,
+) -> go.Figure:
+    """The prediction as a needle inside its interval, with the population's mean marked."""
+    ticks = {float(tick): f"{tick:.3g}" for tick in np.linspace(*ends, 5)}
+    figure = _dial(score, text, ticks, start=score, reference=population)
+    needle = (ends[1] - ends[0]) / 120
+    steps = [
+        {"range": interval, "color": PALE_ORANGE},
+        {"range": [score - needle, score + needle], "color": ORANGE},
+    ]
+    return figure.update_traces(gauge_steps=steps).update_annotations(font_size=26)
 
 
 def _dial(

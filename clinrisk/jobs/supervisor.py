@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from clinrisk.workspace import queue
 from clinrisk.workspace.database import home
+from clinrisk.workspace.datasets import Upload
 
 SECONDS_BETWEEN_LOOKS = 0.3
 INTERRUPTED = "The job was interrupted, as by a restart of the computer. Start it again."
@@ -41,8 +42,18 @@ def keep_running() -> None:
             pass
     except Timeout:
         return
+    _spawn_supervisor()
+
+
+def _spawn_supervisor() -> None:
     process = _spawn("clinrisk.jobs.supervisor", detached=True)
     threading.Thread(target=process.wait, daemon=True).start()
+
+
+def submit_job(kind: str, title: str, request: queue.Json, upload: Upload, owner: str) -> int:
+    job = queue.add_job(kind, title, request, upload, owner)
+    keep_running()
+    return job
 
 
 def supervise() -> None:

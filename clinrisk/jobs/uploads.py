@@ -5,6 +5,7 @@ import io
 import pandas as pd
 
 from clinrisk.data.read import read_table
+from clinrisk.data.visits import VisitTask, by_patient
 from clinrisk.errors import ignore
 from clinrisk.workspace.datasets import Upload
 
@@ -14,4 +15,7 @@ def read_upload(upload: Upload, columns: list[str] | None = None) -> pd.DataFram
     file = io.BytesIO(upload.content)
     file.name = upload.name
     dictionary = None if upload.dictionary is None else io.BytesIO(upload.dictionary)
-    return read_table(file, columns=columns, dictionary=dictionary, notify=ignore, **upload.options)
+    options = dict(upload.options)
+    visits = options.pop("visits", None)
+    table = read_table(file, columns=columns, dictionary=dictionary, notify=ignore, **options)
+    return by_patient(table, VisitTask(**visits)) if visits else table

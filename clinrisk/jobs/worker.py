@@ -10,15 +10,13 @@ from clinrisk.errors import ClinriskError
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.workspace import queue
 
-# Each module has `run(job, report)`, and is imported only when a job needs it.
-MODULES = {"train": "clinrisk.jobs.train"}
-
 
 def work(job_id: int) -> None:
     job = queue.get_job(job_id)
     assert job
     try:
-        import_module(MODULES[job.kind]).run(job, ProgressWriter(job_id))
+        # Each kind of job has a module with `run(job, report)`, imported only when it is needed.
+        import_module(f"clinrisk.jobs.{job.kind}").run(job, ProgressWriter(job_id))
     except ClinriskError as error:
         queue.fail_job(job_id, str(error))
     except MemoryError:

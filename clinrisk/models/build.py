@@ -7,6 +7,7 @@ from clinrisk.data.layout import Layout
 from clinrisk.models.attentive import AttentiveNetwork
 from clinrisk.models.features import Features
 from clinrisk.models.logistic import LinearNetwork
+from clinrisk.models.mlp import PlainNetwork
 from clinrisk.models.network import Network
 from clinrisk.models.nonnegative import NonNegativeNetwork
 from clinrisk.models.tokens import Tokenizer
@@ -17,8 +18,15 @@ def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: in
     features = Features(layout, encoder)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        if settings.model == "logistic":
+        if settings.family == "linear":
             return LinearNetwork(features=features)
+        if settings.model == "mlp":
+            return PlainNetwork(
+                features=features,
+                width=settings.width,
+                layers=settings.layers,
+                dropout=settings.dropout,
+            )
         if settings.model == "nonnegative":
             return NonNegativeNetwork(layout=layout, features=features, width=settings.width)
         paper = settings.preset == "paper"

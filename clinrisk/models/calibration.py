@@ -11,6 +11,7 @@ from clinrisk.record import Record
 
 KNOTS = np.array([0.0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.0])
 SMALLEST_SLOPE = 0.01
+COVERAGE = 0.9
 # Penalties, in units of log-likelihood: with few rows the map stays smooth and near the identity.
 ROUGHNESS = 30.0
 DISTANCE = 0.5
@@ -53,6 +54,8 @@ class Calibration(Record):
     weights: tuple[float, ...]
     shifts: tuple[float, ...] = (0.0,) * len(KNOTS)
     slopes: tuple[float, ...] = (1.0,) * len(KNOTS)
+    # For a score: half the width of its prediction interval, at each knot.
+    margins: tuple[float, ...] = ()
 
     def answered(self, answers: Array) -> Array:
         share = np.zeros(len(answers))

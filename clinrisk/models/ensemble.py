@@ -1,5 +1,6 @@
 """Fitted members with their shared encoder and calibration: answers in, predictions out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,31 +10,64 @@ from scipy.special import expit
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Array, Layout
 from clinrisk.models.attentive import AttentiveNetwork
-from clinrisk.models.calibration import Calibration, Distortion
+from clinrisk.models.calibration import KNOTS, Calibration, Distortion
+from clinrisk.models.classical import Classical
 from clinrisk.models.network import Network
 
+Member = Network | Classical
+ROWS_AT_ONCE = 20_000
 
-def mean_score(members: list[Network], distortion: Distortion, answers: Array) -> Array:
-    return np.mean([distortion.undo(member.score(answers)) for member in members], axis=0)
+
+def mean_score(members: Sequence[Member], distortion: Distortion, answers: Array) -> Array:
+    scores = np.empty(len(answers))
+    for start in range(0, len(answers), ROWS_AT_ONCE):
+        # Members share their imputer, which can cost more than all of them together.
+        inputs = members[0].prepare(answers[start : start + ROWS_AT_ONCE])
+        own = [distortion.undo(member.score(inputs)) for member in members]
+        scores[start : start + ROWS_AT_ONCE] = np.mean(own, axis=0)
+    return scores
 
 
 @dataclass(frozen=True)
 class Ensemble:
     layout: Layout
     encoder: Encoder
-    members: list[Network]
+    members: Sequence[Member]
     distortion: Distortion
     calibration: Calibration
 
+    def score(self, answers: Array) -> Array:
+        """The members' mean, with the loss's distortion undone but not yet calibrated."""
+        return mean_score(self.members, self.distortion, answers)
+
+    def raw(self, answers: Array) -> Array:
+        """What the members put out, read as a risk with no correction at all."""
+        return expit(mean_score(self.members, Distortion(), answers))
+
     def linear(self, answers: Array) -> Array:
         """Calibrated log-odds, or the predicted score."""
-        scores = mean_score(self.members, self.distortion, answers)
-        return self.calibration.apply(scores, self.calibration.answered(answers))
+        return self.calibration.apply(self.score(answers), self.calibration.answered(answers))
 
     def predict(self, answers: Array) -> Array:
         """The risk in a population like the training sample, or the predicted score."""
         linear = self.linear(answers)
-        return expit(linear) if self.layout.schema.outcome.kind == "binary" else linear
+        return expit(linear) if self.layout.is_binary else self._on_the_scale(linear)
+
+    def interval(self, answers: Array, predicted: Array) -> Array:
+        """The prediction interval around each score: (2, rows)."""
+        margins = np.interp(self.calibration.answered(answers), KNOTS, self.calibration.margins)
+        return self._on_the_scale(np.stack([predicted - margins, predicted + margins]))
+
+    def _on_the_scale(self, scores: Array) -> Array:
+        outcome = self.layout.schema.outcome
+        low = -np.inf if outcome.min is None else outcome.min
+        return scores.clip(low, np.inf if outcome.max is None else outcome.max)
+
+    @property
+    def parameters(self) -> int:
+        """Of one network, and 0 for a scikit-learn kind."""
+        member = self.members[0]
+        return sum(p.numel() for p in member.parameters()) if isinstance(member, Network) else 0
 
     @property
     def has_attention(self) -> bool:

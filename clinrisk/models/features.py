@@ -15,6 +15,8 @@ class Features(nn.Module):
     discrete: Tensor
     first_category: Tensor
     shares: Tensor
+    owners: Tensor
+    informative: Tensor
     starts: Tensor
     inverse_widths: Tensor
     limits: Tensor
@@ -34,10 +36,16 @@ class Features(nn.Module):
         shares = [(0.0, *encoder.scales[index].shares) for index in discrete]
         self.sizes = [len(own) for own in shares]
         self.categories = sum(self.sizes)
+        self.columns = self.categories + len(numbers)
+        first_category = np.cumsum([0, *self.sizes])[:-1]
+        # Unknown's own column is constant once centred, and the first of two levels is redundant.
+        informative = [level > (size == 3) for size in self.sizes for level in range(size)]
         for name, values, dtype in [
             ("numbers", layout.numbers, torch.long),
             ("discrete", discrete, torch.long),
-            ("first_category", np.cumsum([0, *self.sizes])[:-1], torch.long),
+            ("first_category", first_category, torch.long),
+            ("owners", first_category.repeat(self.sizes), torch.long),
+            ("informative", informative + [True] * len(numbers), torch.bool),
             ("shares", [share for own in shares for share in own], torch.float32),
             ("starts", starts, torch.float32),
             ("inverse_widths", inverse_widths, torch.float32),
@@ -75,3 +83,10 @@ class Features(nn.Module):
         """(rows, categories)."""
         zeros = answers.new_zeros(len(answers), self.categories)
         return zeros.scatter(1, self.category_indices(answers), 1.0)
+
+    def centred(self, answers: Tensor, unknown: float = 0.0) -> Tensor:
+        """One-hot levels less their shares, then standardized numbers: (rows, columns)."""
+        one_hot = self.one_hot(answers)
+        values = torch.cat([one_hot - self.shares, self.standardized(answers)], dim=1)
+        blank = torch.cat([one_hot[:, self.owners] == 1, answers[:, self.numbers].isnan()], dim=1)
+        return values.masked_fill(blank, unknown)

@@ -18,12 +18,19 @@ class Network(nn.Module):
     def constrain(self) -> None:
         """Put the parameters back inside their allowed range, after an update."""
 
+    def seed_dropout(self, seed: int) -> None:
+        """Make the dropout masks of a run repeatable, where there are any."""
+
+    def prepare(self, answers: Array) -> Array:
+        return answers
+
     @torch.no_grad()
     def start_at(self, score: float) -> None:
         self.head.bias.fill_(score)
 
     @torch.inference_mode()
     def score(self, answers: Array) -> Array:
+        self.eval()
         device = self.head.weight.device
         rows = max(1, CELLS_PER_CHUNK // answers.shape[1]) * (1 if device.type == "cpu" else 16)
         scores = np.empty(len(answers))

@@ -1,17 +1,17 @@
 """Computes the cohort views that a model file carries."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from clinrisk.card import SMALLEST_GROUP
+from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Array
 from clinrisk.explain.attention import CELLS, confusion_cells, received
 from clinrisk.explain.insights import Insights
 from clinrisk.explain.likely import LatentClasses
 from clinrisk.explain.shapley import explain
-from clinrisk.models.ensemble import Ensemble
-from clinrisk.training.loop import Rows
+from clinrisk.training.calibrate import View
 
 # In rows times questions, so that a long questionnaire gets fewer rows and not more time.
 ATTENTION_BUDGET = 100_000
@@ -19,22 +19,6 @@ HIDING_BUDGET = 12_000
 SHAPLEY_BUDGET = 4_000
 SHAPLEY_ORDERS = 4
 RANDOM_ORDERS = 3
-
-
-@dataclass(frozen=True)
-class View:
-    """A model, and rows that it was not fitted to."""
-
-    ensemble: Ensemble
-    rows: Rows
-
-
-def member_views(ensemble: Ensemble, rows: Rows, folds: Array) -> list[View]:
-    """For a model fitted to all rows: each member on the fold that it left out."""
-    return [
-        View(replace(ensemble, members=[member]), rows.take(folds == fold))
-        for fold, member in enumerate(ensemble.members)
-    ]
 
 
 def gather_insights(views: list[View], rows: Rows, seed: int) -> Insights:
@@ -95,7 +79,7 @@ def _level_counts(column: Array, levels: int) -> Array:
 def _attention(views: list[View], threshold: float) -> tuple[Array, Array, Array]:
     if not views[0].ensemble.has_attention:
         return np.zeros(0), np.zeros(0), np.zeros(0, dtype=int)
-    binary = views[0].ensemble.layout.schema.outcome.kind == "binary"
+    binary = views[0].ensemble.layout.is_binary
     by_member, by_cell, counts = [], [], np.zeros(len(CELLS), dtype=int)
     for view in views:
         answers, outcome = view.rows.answers, view.rows.outcome

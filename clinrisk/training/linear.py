@@ -6,27 +6,28 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from clinrisk.data.layout import Array
-from clinrisk.models.calibration import Distortion
+from clinrisk.models.features import Features
 from clinrisk.models.logistic import LinearNetwork
-from clinrisk.training.loop import Rows
+from clinrisk.settings import Settings
 
 PENALTIES = np.logspace(4, -0.5, 10)
 
 
 def solve_linear(
-    members: list[LinearNetwork],
-    rows: Rows,
+    features: Features,
+    answers: Array,
+    target: Array,
     folds: Array,
-    distortion: Distortion,
+    settings: Settings,
     *,
     binary: bool,
-) -> None:
+) -> list[LinearNetwork]:
     """Fit member k without fold k, all at the ridge penalty that does best on those folds."""
-    target = (rows.outcome - distortion.shift) / distortion.scale
-    design = np.ones((len(rows), members[0].head.in_features + 1), dtype=np.float32)
-    for start in range(0, len(rows), 10_000):
-        chunk = torch.from_numpy(rows.answers[start : start + 10_000])
-        design[start : start + 10_000, :-1] = members[0].inputs(chunk).numpy()
+    members = [LinearNetwork(features=features) for _ in range(settings.members)]
+    design = np.ones((len(answers), features.columns + 1), dtype=np.float32)
+    for start in range(0, len(answers), 10_000):
+        chunk = torch.from_numpy(answers[start : start + 10_000])
+        design[start : start + 10_000, :-1] = features.centred(chunk).numpy()
 
     def losses_and_errors(weights: Array) -> tuple[Array, Array]:
         linear = (design @ weights.astype(np.float32)).astype(np.float64)
@@ -69,3 +70,4 @@ def solve_linear(
         for member, weights in zip(members, best, strict=True):
             member.head.weight[0] = torch.from_numpy(weights[:-1])
             member.head.bias[0] = weights[-1]
+    return members

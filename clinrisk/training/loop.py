@@ -3,11 +3,11 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hide_some_rows
 from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError
@@ -21,18 +21,6 @@ ROWS_HIDDEN_AT_ONCE = 16_384
 WARM_UP_SHARE = 0.05
 FEWEST_CHECKS = 8
 PATIENCE_SHARE = 0.3
-
-
-@dataclass(frozen=True)
-class Rows:
-    answers: Array
-    outcome: Array
-
-    def __len__(self) -> int:
-        return len(self.outcome)
-
-    def take(self, rows: Array) -> "Rows":
-        return Rows(self.answers[rows], self.outcome[rows])
 
 
 def train_network(
@@ -53,6 +41,7 @@ def train_network(
     `teacher` gives the network's current predictions on the outcome's scale, for distillation.
     """
     network.to(device)
+    network.seed_dropout(seed)
     generator = torch.Generator(device).manual_seed(seed)
     optimizer = _optimizer(network, settings)
     steps_per_epoch = math.ceil(len(training) / settings.batch_size)
@@ -66,6 +55,7 @@ def train_network(
     for step, (answers, outcome) in enumerate(batches, start=1):
         for group in optimizer.param_groups:
             group["lr"] = settings.learning_rate * _rate_factor(step, steps, settings)
+        network.train()
         batch_loss = loss(network(answers), outcome)
         optimizer.zero_grad()
         batch_loss.backward()

@@ -4,42 +4,66 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from clinrisk.data.cohort import Rows
+from clinrisk.data.layout import Layout
 from clinrisk.errors import ClinriskError, listing
+from clinrisk.kinds import NETWORKS, obstacle
 from clinrisk.settings import Settings
 
 LARGE_TABLE = 20_000
+LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
 
 
-def choose_settings(chosen: Mapping[str, Any], *, rows: int, outcome_mean: float) -> Settings:
+def choose_settings(chosen: Mapping[str, Any], layout: Layout, rows: Rows) -> Settings:
     """The defaults for a table of this size, overridden by whatever the user chose."""
     chosen = {name: value for name, value in chosen.items() if value is not None}
-    wanted = check_choices(chosen)
-    defaults: dict[str, Any] = {"members": 1 if rows >= LARGE_TABLE else 5}
-    if wanted.model == "logistic":
+    wanted, count = check_choices(chosen), len(rows)
+    if reason := obstacle(wanted.model, wanted.imputer, layout.schema.outcome.kind, count):
+        raise ClinriskError(reason)
+    if not layout.is_binary and (ignored := LOSS_SETTINGS & set(chosen)):
+        raise ClinriskError(
+            f"A score is trained on squared error, so {listing(sorted(ignored))} would have no "
+            "effect. Leave that out."
+        )
+    defaults: dict[str, Any] = {"members": 1 if count >= LARGE_TABLE else 5}
+    if wanted.family != "network":
         defaults |= {"loss": "cross-entropy", "hidden_share": 0.0}
     elif wanted.preset == "paper":
-        defaults |= _paper(wanted, rows, outcome_mean)
+        defaults |= _paper(wanted, count, rows.outcome.mean() if layout.is_binary else None)
     else:
-        defaults |= _ours(wanted, rows)
+        defaults |= _ours(wanted, count)
+        if wanted.optimizer == "rmsprop":
+            # Its momentum makes each step about ten times as long.
+            defaults["learning_rate"] = defaults.get("learning_rate", wanted.learning_rate) / 10
     return Settings.parse(defaults | chosen, "the training settings")
 
 
-def ineffective_settings(model: str, loss: str) -> set[str]:
-    if model == "logistic":
-        return set(Settings.model_fields) - {"model", "preset", "seed", "members"}
-    unused = set() if loss == "focal" else {"alpha", "gamma"}
-    unused |= set() if loss == "weighted" else {"positive_weight"}
-    return unused | (set() if model == "attentive" else {"layers", "heads", "feed_forward_ratio"})
+def ineffective_settings(model: str, loss: str, imputer: str) -> set[str]:
+    if model not in NETWORKS:
+        used = {"model", "preset", "seed", "members", "imputer"}
+        return set(Settings.model_fields) - used - ({"neighbours"} if imputer == "knn" else set())
+    unused = {"imputer", "neighbours"}
+    for applies, names in [
+        (loss == "focal", {"alpha", "gamma"}),
+        (loss == "weighted", {"positive_weight"}),
+        (model == "attentive", {"heads", "feed_forward_ratio"}),
+        (model == "mlp", {"dropout"}),
+        (model != "nonnegative", {"layers"}),
+    ]:
+        unused |= set() if applies else names
+    return unused
 
 
 def check_choices(chosen: Mapping[str, Any]) -> Settings:
     """Refuse settings that are invalid or that would be ignored."""
     wanted = Settings.parse(chosen, "the training settings")
-    if ignored := ineffective_settings(wanted.model, wanted.loss) & set(chosen):
-        how = "is solved exactly" if wanted.model == "logistic" else f"has the loss {wanted.loss}"
+    if ignored := ineffective_settings(wanted.model, wanted.loss, wanted.imputer) & set(chosen):
+        how = (
+            f"{wanted.loss} loss" if wanted.family == "network" else f"the {wanted.imputer} imputer"
+        )
         raise ClinriskError(
-            f"{listing(sorted(ignored))} would have no effect on a {wanted.model} model that "
-            f"{how}. Leave that out, or choose another model or loss."
+            f"{listing(sorted(ignored))} would have no effect on the {wanted.title} with {how}. "
+            "Leave that out, or choose another model."
         )
     return wanted
 
@@ -51,6 +75,9 @@ def _epochs(steps: float, rows: int, batch_size: int) -> int:
 def _ours(wanted: Settings, rows: int) -> dict[str, Any]:
     batch_size = 256 if rows >= 5_000 else 128 if rows >= 500 else 64
     steps = 6 * math.sqrt(rows)
+    if wanted.model == "mlp":
+        sizes = {"width": 64, "layers": 2, "dropout": 0.2, "batch_size": batch_size}
+        return sizes | {"learning_rate": 2e-3, "epochs": _epochs(steps, rows, batch_size)}
     if wanted.model == "nonnegative":
         return {
             "width": 64,
@@ -66,10 +93,18 @@ def _ours(wanted: Settings, rows: int) -> dict[str, Any]:
     }
 
 
-def _paper(wanted: Settings, rows: int, outcome_mean: float) -> dict[str, Any]:
+def _paper(wanted: Settings, rows: int, event_rate: float | None) -> dict[str, Any]:
+    if wanted.model == "mlp":
+        # The QoL paper names dropout and weight penalties, but not their sizes.
+        layers, width, batch_size = (10, 40, 32) if event_rate is None else (4, 20, 512)
+        return {
+            **{"layers": layers, "width": width, "batch_size": batch_size, "epochs": 200},
+            **{"optimizer": "adam", "learning_rate": 1e-3, "weight_decay": 1e-4, "dropout": 0.1},
+            **{"loss": "cross-entropy", "hidden_share": 0.0, "members": 1},
+        }
     # The thesis states no batch size or epochs, and sets alpha by how rare the event is.
     shared = {
-        "alpha": 0.9 if outcome_mean < 0.2 else 0.5,
+        "alpha": 0.9 if event_rate and event_rate < 0.2 else 0.5,
         "hidden_share": 0.0,
         "learning_rate": 2e-4,
         "batch_size": 256 if rows >= LARGE_TABLE else 50,
@@ -87,6 +122,6 @@ def _paper(wanted: Settings, rows: int, outcome_mean: float) -> dict[str, Any]:
         "width": 128,
         "feed_forward_ratio": 4,
         "optimizer": "adam",
-        "positive_share": 0.1,
+        "positive_share": event_rate and 0.1,
         "members": 1,
     }

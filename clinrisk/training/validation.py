@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinrisk.data.cohort import Cohort
+from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Array
 from clinrisk.data.split import assign_folds
 from clinrisk.training.recipe import LARGE_TABLE
@@ -23,13 +23,12 @@ class Plan:
     method: str
 
 
-def plan_validation(cohort: Cohort, seed: int, *, binary: bool) -> Plan:
-    outcome = cohort.outcome
-    rarer = min(outcome.sum(), (1 - outcome).sum()) if binary else len(outcome) / 5
+def plan_validation(rows: Rows, seed: int, *, binary: bool) -> Plan:
+    outcome, rarer = rows.outcome, rows.rarer(binary=binary)
     cross_validate = len(outcome) < SMALL_TABLE or rarer < 5 * FEWEST_TEST_EVENTS
     parts = int(np.clip(rarer // ENOUGH_TEST_EVENTS, 5, 50))
     # Another seed than the members' folds, so that the two splits are unrelated.
-    folds = assign_folds(outcome, cohort.patients, parts, seed + 1)
+    folds = assign_folds(outcome, rows.patients, parts, seed + 1)
     if cross_validate and len(outcome) < LARGE_TABLE:
         return Plan(
             [folds == fold for fold in range(parts)],

@@ -23,8 +23,8 @@ SECONDS_BETWEEN_EXPIRIES = 3600
 def set_up_frame() -> None:
     st.set_page_config(page_title="clinrisk", page_icon=str(ASSETS / "icon.svg"), layout="wide")
     st.logo(str(ASSETS / "logo.svg"), size="large")
-    st.html(ASSETS / "styles.css")
-    st.html(ASSETS / "people.css")
+    for name in ("styles.css", "people.css", "card.css"):
+        st.html(ASSETS / name)
     _start_once(home())
 
 

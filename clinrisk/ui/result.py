@@ -6,7 +6,7 @@ from clinrisk.assessment import Assessment
 from clinrisk.data.answers import Answers
 from clinrisk.errors import counted
 from clinrisk.figures import words
-from clinrisk.figures.gauge import icon_array, odds_gauge, risk_gauge
+from clinrisk.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gauge
 from clinrisk.ui.draft import Draft
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, show_figure
@@ -83,10 +83,14 @@ def _draw_odds(assessment: Assessment, draft: Draft) -> None:
 
 def _draw_score(assessment: Assessment) -> None:
     predictor, level = assessment.predictor, assessment.scale.level
-    outcome, error = predictor.schema.outcome, predictor.card.evaluation.metrics["mae"].value
-    st.metric(plain(f"Predicted {outcome.text}"), plain(level(assessment.results["prediction"])))
-    st.write(
-        f"Whole population: **{plain(level(predictor.card.outcome_mean))}**. For held-out "
-        f"patients the prediction was off by {plain(level(error))} on average, and blank answers "
-        "add to that."
+    outcome, mean = predictor.schema.outcome, predictor.card.outcome_mean
+    score, interval = assessment.results["prediction"], assessment.interval
+    reach = 2 * predictor.ensemble.calibration.margins[0]
+    ends = (
+        min(mean - reach, interval[0]) if outcome.min is None else outcome.min,
+        max(mean + reach, interval[1]) if outcome.max is None else outcome.max,
     )
+    figure = score_gauge(score, interval, mean, ends, words.Scale("prediction").level(score))
+    show_figure(figure, "gauge", f"Predicted score: {level(score)}")
+    st.markdown(f"**Predicted: {plain(level(score))}.** {plain(assessment.interval_text())}")
+    st.markdown(f":blue[**▍**]Whole population: **{plain(level(mean))}**.")

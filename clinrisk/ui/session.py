@@ -10,8 +10,8 @@ from clinrisk.data.answers import Answers
 from clinrisk.errors import ClinriskError
 from clinrisk.predictor import Predictor
 from clinrisk.ui.draft import Draft
+from clinrisk.ui.picker import draw_picker
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import bound
 
 
 @dataclass
@@ -59,25 +59,7 @@ def pick_model(*, keep_in_progress: bool = True) -> catalog.Entry:
         entries |= {name: entry for name, entry in started.items() if name not in entries}
     if not entries:
         raise ClinriskError("No model is published. An admin can publish one on the Models page.")
-    titles = [entry.title for entry in entries.values()]
-
-    def label(name: str) -> str:
-        entry = entries[name]
-        title = entry.title if titles.count(entry.title) == 1 else f"{entry.title} ({name})"
-        return "Demonstration · " * entry.is_demonstration + title
-
-    chosen = st.session_state.get("chosen_model")
-    if chosen not in entries:
-        chosen = next(iter(entries))
-    st.selectbox(
-        "Model",
-        list(entries),
-        format_func=label,
-        label_visibility="collapsed",
-        width=320,
-        **bound("model", chosen, lambda name: st.session_state.update(chosen_model=name)),
-    )
-    return entries[chosen]
+    return draw_picker(entries)
 
 
 def consultation_for(entry: catalog.Entry) -> Consultation:

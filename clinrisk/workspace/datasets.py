@@ -5,6 +5,7 @@ import json
 import sqlite3
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
 from clinrisk.errors import ClinriskError
 from clinrisk.workspace.database import record, transaction
@@ -18,7 +19,7 @@ class Upload:
 
     name: str
     content: bytes
-    options: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
     dictionary: bytes | None = None
 
     @property

@@ -60,7 +60,13 @@ def check_name(name: str) -> None:
 
 
 def add_version(
-    name: str, content: bytes, actor: str, *, job: int | None = None, publish: bool
+    name: str,
+    content: bytes,
+    actor: str,
+    *,
+    job: int | None = None,
+    how: str = "an imported file",
+    publish: bool,
 ) -> int:
     check_name(name)
     with transaction(write=True) as db:
@@ -72,7 +78,7 @@ def add_version(
             version = db.execute(query, (name,)).fetchone()[0]
             row = (name, version, time.time(), actor, job, content)
             db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)", row)
-            source = f"job {job}" if job else "an imported file"
+            source = f"job {job}" if job else how
             record(db, actor, f"added {name}, version {version}, from {source}")
         if publish:
             _publish(db, name, version, actor)

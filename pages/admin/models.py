@@ -5,10 +5,10 @@ import streamlit as st
 
 from clinrisk import catalog
 from clinrisk.bundle import SUFFIX, Bundle
+from clinrisk.kinds import KEEPS_ROWS
 from clinrisk.predictor import Predictor
-from clinrisk.settings import KIND_NAMES
+from clinrisk.report.blocks import with_interval
 from clinrisk.ui.auth import require_admin
-from clinrisk.ui.evidence import with_interval
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import datasets, models
@@ -28,11 +28,15 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
         name, title = ("mae", "MAE") if "mae" in metrics else ("auroc", "AUROC")
         st.caption(
             plain(
-                f"{origin}{KIND_NAMES[bundle.settings.model]} · {bundle.card.rows:,} "
+                f"{origin}{bundle.settings.title} · {bundle.card.rows:,} "
                 f"{'synthetic ' * bundle.schema.synthetic}rows · "
                 f"{title} {with_interval(metrics.get(name))}"
             )
         )
+        for step in bundle.card.lineage:
+            st.caption(plain(step))
+        if bundle.settings.keeps_rows:
+            st.warning(KEEPS_ROWS)
 
 
 def draw_version(entry: catalog.Entry, published: catalog.Entry | None, origin: str) -> None:
@@ -74,7 +78,7 @@ with import_tab, st.form("import", border=False, width=600):
 with versions_tab:
     origins: dict[str, dict[int, str]] = {}
     for row in models.list_versions():
-        how = "trained" if row["job"] else "imported"
+        how = "trained" if row["job"] else "added"
         origins.setdefault(row["name"], {})[row["version"]] = (
             f"{how} by {row['author']}, {when(row['created'])} · "
         )

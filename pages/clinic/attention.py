@@ -4,7 +4,6 @@ import streamlit as st
 
 from clinrisk.explain.attention import received
 from clinrisk.figures.reasons import ranked_bars
-from clinrisk.settings import KIND_NAMES
 from clinrisk.ui import attention_views as views
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.draft import Draft
@@ -23,10 +22,7 @@ draw_version_notice(consultation)
 draw_synthetic_banner(predictor.schema)
 
 if not predictor.ensemble.has_attention:
-    st.info(
-        f"This model ({KIND_NAMES[predictor.settings.model]}) has no attention. "
-        "Here is what it relies on."
-    )
+    st.info(f"This model ({predictor.settings.title}) has no attention. Here is what it relies on.")
     if predictor.settings.model == "nonnegative":
         draw_exposures(predictor)
     draw_importance(predictor)

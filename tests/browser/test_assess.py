@@ -49,3 +49,9 @@ def test_the_report_prints_on_one_page(page):
     page.set_content(report_page(Assessment(heart, draft.read().values[0]), "heart"))
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+
+
+def test_the_card_report_draws_its_figures_offline(page, run, tmp_path):
+    run("card", "heart", "--out", tmp_path / "card.html")
+    page.goto((tmp_path / "card.html").as_uri())
+    expect(page.locator(".js-plotly-plot")).to_have_count(5)

@@ -29,7 +29,9 @@ def widget(widgets, label):
 
 def page_text(app):
     kinds = (app.title, app.subheader, app.markdown, app.caption, app.info, app.warning, app.error)
-    return shown("\n".join(element.value for kind in (*kinds, app.success) for element in kind))
+    texts = [element.value for kind in (*kinds, app.success) for element in kind]
+    tables = [each.proto.body for each in app.get("html") if "<table>" in each.proto.body]
+    return shown("\n".join(texts + tables))
 
 
 def traces(app, kind):

@@ -67,7 +67,7 @@ def test_the_examples_contrast_and_new_patient_clears_everything():
 
 def test_a_case_control_model_shows_a_risk_only_from_a_baseline():
     app = start()
-    app.selectbox(key="model").set_value("melanoma").run()
+    app.button(key="pick-melanoma").click().run()
     widget(app.button, "Blond").click().run()
     assert "times the odds** of an average person of the same age and sex" in page_text(app)
     for words in ("arms only", "needs examination, whatever the number"):
@@ -80,8 +80,10 @@ def test_a_case_control_model_shows_a_risk_only_from_a_baseline():
 
 def test_the_demo_is_listed_apart_and_says_that_it_is_synthetic():
     app = start()
-    assert app.selectbox(key="model").options[-1].startswith("Demonstration")
-    app.selectbox(key="model").set_value("melanoma-demo").run()
+    picks = [button.key for button in app.button if (button.key or "").startswith("pick-")]
+    assert picks[-2:] == ["pick-breast-qol", "pick-melanoma-demo"]
+    assert "**Demonstrations**" in page_text(app)
+    app.button(key="pick-melanoma-demo").click().run()
     assert "synthetic data" in app.warning[0].value
 
 
@@ -97,7 +99,7 @@ def test_a_form_in_progress_keeps_its_model_until_told(trained):
     first, second = (trained(kind).to_bundle().to_bytes() for kind in ("logistic", "nonnegative"))
     app = start()
     models.add_version("planted", first, "test", publish=True)
-    app.run().selectbox(key="model").set_value("planted").run()
+    app.run().button(key="pick-planted").click().run()
     before = gauge(widget(app.number_input, "age").set_value(80).run())
     models.add_version("planted", second, "test", publish=True)
     assert gauge(app.run()) == before
@@ -128,3 +130,12 @@ def test_a_suggested_option_is_answered_in_place_and_alone():
     assert gauge(app) == file_risk(AgeCategory="75–79", GeneralHealth="Fair", HadStroke="Yes")
     assert widget(app.checkbox, "Stroke").value
     assert "Unknown: COPD" in page_text(app)
+
+
+def test_a_score_has_a_dial_and_an_interval_that_predict_also_gives():
+    app = start().button(key="pick-breast-qol").click().run()
+    widget(app.number_input, "SF-36").set_value(40).run()
+    row = clinrisk.load("breast-qol").predict(pd.DataFrame({"physt1": [40]}), notify=print).iloc[0]
+    assert 100 * gauge(app) == pytest.approx(row["prediction"])
+    assert f"between {row['low']:.3g} points and {row['high']:.3g} points" in page_text(app)
+    assert sum(traces(app, "waterfall")[0]["x"]) == pytest.approx(row["prediction"])

@@ -1,7 +1,6 @@
 import pytest
 
 import clinrisk
-from clinrisk.ui.train import model_step
 from clinrisk.ui.train.setup import FOLLOW_UP_COMPLETE, KNOWN_AT_START
 from clinrisk.workspace import queue
 from tests.jobs.running import work_here
@@ -12,9 +11,7 @@ CSV = planted_table(300, seed=0).to_csv(index=False).encode()
 
 
 @pytest.fixture
-def app(monkeypatch):
-    monkeypatch.setattr(model_step, "keep_running", lambda: None)
-    monkeypatch.setattr("clinrisk.ui.job.keep_running", lambda: None)
+def app(no_supervisor):
     app = signed_in("pages/admin/train.py")
     upload(app, "A table", "d.csv", CSV)
     widget(click(app, "Next").selectbox, "Outcome column").set_value("ill").run()

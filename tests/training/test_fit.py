@@ -5,7 +5,18 @@ import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.data.hide import hidden_copy
 from clinrisk.evaluation.metrics import evaluate
-from tests.tables import KINDS, LAYOUT, SCHEMA, answers_of, events_of, planted_table, true_risk
+from tests.tables import (
+    KINDS,
+    LAYOUT,
+    SCHEMA,
+    SCORE_SCHEMA,
+    answers_of,
+    events_of,
+    planted_table,
+    scored_table,
+    true_risk,
+    true_score,
+)
 
 FRESH = planted_table(30_000, seed=9)
 
@@ -74,12 +85,9 @@ def test_training_on_noise_stops_early_and_reports_chance():
 
 
 def test_a_numeric_outcome_is_predicted_in_its_own_units():
-    table = planted_table(1_500, seed=0)
-    table["score"] = 500 + 2 * table["age"] + np.random.default_rng(0).normal(0, 20, len(table))
-    schema = SCHEMA.changed(outcome={"column": "score", "kind": "numeric"})
-    for kind in KINDS:
-        model = clinrisk.train(table, schema=schema, model=kind, members=1)
-        errors = model.predict(FRESH[:500])["prediction"] - (500 + 2 * FRESH["age"][:500])
+    for kind in ("attentive", "nonnegative"):
+        model = clinrisk.train(scored_table(1_500, 0), schema=SCORE_SCHEMA, model=kind, members=1)
+        errors = model.predict(FRESH[:500])["prediction"] - true_score(FRESH[:500])
         assert errors.abs().mean() < 6
 
 

@@ -13,6 +13,7 @@ from clinrisk.errors import ignore
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.ui.text import plain
 from clinrisk.ui.train.setup import Choices, Setup
+from clinrisk.ui.train.visits_form import draw_visits_form
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import draw_warnings, problems_in_place
 from clinrisk.workspace.datasets import KEPT_DAYS, Upload
@@ -41,6 +42,7 @@ def draw(setup: Setup) -> str | None:
     st.write(f"**{plain(setup.upload.name)}**: {rows:,} rows and {columns:,} columns.")
     draw_warnings(reading_notes(setup.table))
     st.dataframe(setup.table.head(5).astype("str"), hide_index=True, placeholder="")
+    draw_visits_form(setup, setup.upload)
     setup.schema()
     return None
 

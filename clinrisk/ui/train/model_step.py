@@ -1,25 +1,25 @@
 """Step 5: the model and its settings."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
 
 import streamlit as st
 
 from clinrisk import catalog
-from clinrisk.jobs.supervisor import keep_running
-from clinrisk.settings import KIND_NAMES, Settings
+from clinrisk.data.layout import Layout
+from clinrisk.errors import ClinriskError
+from clinrisk.jobs.supervisor import submit_job
+from clinrisk.kinds import KEEPS_ROWS, KINDS, kinds_for
+from clinrisk.settings import Settings
 from clinrisk.training.device import choose_device
-from clinrisk.training.recipe import choose_settings, ineffective_settings
+from clinrisk.training.recipe import LOSS_SETTINGS, choose_settings, ineffective_settings
 from clinrisk.ui.train.setup import Setup
 from clinrisk.ui.widgets import bound
-from clinrisk.workspace import queue
 from clinrisk.workspace.models import check_name
 
-KIND_NOTES = {
-    "attentive": "Learns how answers interact, and can show what it looks at.",
-    "nonnegative": "A ticked option can only add to the risk.",
-    "logistic": "The standard baseline. The others are always compared with it.",
-}
+MAIN_KINDS = ("attentive", "nonnegative", "logistic", "ridge")
+OTHER = "other"
 ADVANCED = {
     "preset": "Preset",
     "width": "Size (width)",
@@ -30,15 +30,22 @@ ADVANCED = {
     "optimizer": "Optimizer",
     "learning_rate": "Learning rate",
     "epochs": "Epochs, at most",
+    "imputer": "Imputer",
+    "neighbours": "Its neighbours",
     "seed": "Seed",
 }
 
 
-def _chosen(setup: Setup) -> dict[str, Any]:
+def _unused(setup: Setup) -> set[str]:
+    given = Settings().model_dump() | {k: v for k, v in setup.settings.items() if v is not None}
+    unused = ineffective_settings(given["model"], given["loss"], given["imputer"])
+    return unused if setup.schema().outcome.kind == "binary" else unused | LOSS_SETTINGS
+
+
+def chosen_settings(setup: Setup) -> dict[str, Any]:
     """The settings that the user set and that apply to the chosen model."""
-    given = {name: value for name, value in setup.settings.items() if value is not None}
-    unused = ineffective_settings(given.get("model", "attentive"), given.get("loss", "focal"))
-    return {name: value for name, value in given.items() if name not in unused}
+    unused = _unused(setup)
+    return {k: v for k, v in setup.settings.items() if v is not None and k not in unused}
 
 
 def _setting(setup: Setup, name: str, default: object = None) -> dict[str, Any]:
@@ -46,35 +53,64 @@ def _setting(setup: Setup, name: str, default: object = None) -> dict[str, Any]:
     return bound(f"train-{name}", value, partial(setup.settings.__setitem__, name))
 
 
-def draw(setup: Setup) -> str | None:
+def _draw_kinds(setup: Setup) -> None:
+    kinds = kinds_for(setup.schema().outcome.kind)
+    if setup.settings.get("model") not in kinds:
+        setup.settings["model"] = kinds[0]
+    main, others = ([k for k in kinds if (k in MAIN_KINDS) == wanted] for wanted in (True, False))
+    model = setup.settings["model"]
+
+    def changed(kind: str) -> None:
+        setup.settings["model"] = others[0] if kind == OTHER else kind
+
+    def title(kind: str) -> str:
+        text = KINDS[kind].title if kind in KINDS else "another kind"
+        return text[0].upper() + text[1:]
+
     st.radio(
         "Kind of model",
-        list(KIND_NOTES),
-        format_func=lambda kind: KIND_NAMES[kind][0].upper() + KIND_NAMES[kind][1:],
-        captions=list(KIND_NOTES.values()),
-        **_setting(setup, "model", "attentive"),
+        [*main, OTHER],
+        format_func=title,
+        captions=[*(KINDS[kind].note for kind in main), "Trees, neighbours, kernels and more."],
+        **bound("train-kind", model if model in main else OTHER, changed),
     )
+    if model in others:
+        st.selectbox("Which kind", others, format_func=title, width=340, **_setting(setup, "model"))
+        st.caption(KINDS[model].note)
+
+
+def draw_name(setup: Setup) -> None:
     name = setup.model_name()
     st.text_input("Name", width=340, **bound("train-name", name, partial(setattr, setup, "name")))
     if replaced := catalog.current().get(name):
         st.caption(f"It will be compared with {replaced}, and replaces it if you publish.")
-    outcome = setup.inspection().cohort.outcome
-    resolve = partial(choose_settings, rows=len(outcome), outcome_mean=outcome.mean())
+    check_name(name)
+
+
+def draw(setup: Setup) -> str | None:
+    _draw_kinds(setup)
+    draw_name(setup)
+    resolve = partial(
+        choose_settings, layout=Layout(setup.schema()), rows=setup.inspection().cohort.rows
+    )
+    chosen = chosen_settings(setup)
     with st.expander("Advanced"):
-        _draw_advanced(
-            setup, resolve({k: v for k, v in _chosen(setup).items() if k in ("model", "preset")})
-        )
-    device = choose_device(setup.device)
+        defaults = Settings(model=chosen["model"])
+        with suppress(ClinriskError):
+            defaults = resolve({k: v for k, v in chosen.items() if k in ("model", "preset")})
+        _draw_advanced(setup, defaults)
+    settings = resolve(chosen)
+    if settings.keeps_rows:
+        st.warning(KEEPS_ROWS)
+    device = choose_device(setup.device if settings.family == "network" else "cpu")
     st.write(f"It will train on: **{device.description}**.")
     if device.advice:
         st.info(device.advice)
-    check_name(name)
-    resolve(_chosen(setup))
     return None
 
 
 def _draw_advanced(setup: Setup, defaults: Settings) -> None:
-    unused = ineffective_settings(defaults.model, setup.settings.get("loss") or "focal")
+    unused = _unused(setup)
     with st.container(horizontal=True):
         for name, label in ADVANCED.items():
             default = getattr(defaults, name)
@@ -93,16 +129,6 @@ def _draw_advanced(setup: Setup, defaults: Settings) -> None:
 
 def submit(setup: Setup, admin: str) -> int:
     assert setup.upload
-    name, schema = setup.model_name(), setup.schema()
-    request = {
-        "name": name,
-        "schema": schema.model_dump(mode="json"),
-        "settings": _chosen(setup),
-        "device": setup.device,
-        "confirmations": setup.confirmed(),
-    }
-    job = queue.add_job(
-        "train", f"train {name} on {setup.upload.name}", request, setup.upload, admin
-    )
-    keep_running()
-    return job
+    request = setup.request() | {"settings": chosen_settings(setup)}
+    title = f"train {request['name']} on {setup.upload.name}"
+    return submit_job("train", title, request, setup.upload, admin)

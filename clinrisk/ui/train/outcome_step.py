@@ -61,7 +61,13 @@ def _draw_event(setup: Setup, outcome: Outcome) -> None:
 
         st.checkbox("It is a score, not an event", **bound("train-numeric", numeric, changed))
     if numeric:
-        st.caption("A score: the model predicts its value.")
+        st.caption("A score: the model predicts its value, with a 90% prediction interval.")
+        with st.container(horizontal=True):
+            st.text_input("Unit", **_outcome_field(setup, outcome, "unit"))
+            for name, label in (("min", "Lowest possible"), ("max", "Highest possible")):
+                st.number_input(
+                    label, value=None, step=1.0, format="%g", **_outcome_field(setup, outcome, name)
+                )
         return
     events = set(map(cells.key, outcome.positive))
     levels = in_order(list(tally.levels))
@@ -89,6 +95,17 @@ def _draw_rows(setup: Setup, schema: Schema) -> None:
         schema.patient_id,
         lambda column: setup.direct(group=column or ""),
         placeholder="None: each row is another patient",
+    )
+    columns = list(setup.table.columns)
+    st.multiselect(
+        "Report results by",
+        columns,
+        placeholder="No subgroups",
+        **bound(
+            "train-subgroups",
+            [c for c in schema.subgroups if c in columns],
+            partial(_set, setup, "about", "subgroups"),
+        ),
     )
     keep = setup.choices.directions.keep
     with st.expander("Use only some rows", expanded=bool(keep)):
@@ -164,7 +181,9 @@ def _draw_wording(setup: Setup, schema: Schema) -> None:
     def about(name: str) -> dict[str, Any]:
         return bound(f"train-{name}", getattr(schema, name), partial(_set, setup, "about", name))
 
-    st.text_input("Title", placeholder="e.g. Diabetes", **about("title"))
+    with st.container(horizontal=True):
+        st.text_input("Title", placeholder="e.g. Diabetes in 5 years", **about("title"))
+        st.text_input("Listed under", placeholder="e.g. Diabetes", **about("condition"))
     for name, label, example in [
         ("wording", "The outcome, in words", "a diagnosis of type 2 diabetes"),
         ("population", "Among whom", "adults seen at our clinic, 2020 to 2025"),

@@ -5,8 +5,10 @@ import streamlit as st
 from clinrisk import catalog
 from clinrisk.bundle import SUFFIX, Bundle
 from clinrisk.card import Comparison
-from clinrisk.evaluation.metrics import baseline_name
-from clinrisk.ui.evidence import draw_comparison, draw_evaluation
+from clinrisk.kinds import KEEPS_ROWS
+from clinrisk.report import results
+from clinrisk.report.blocks import comparison_blocks
+from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings, problems_in_place
 from clinrisk.workspace import models, queue
@@ -17,22 +19,21 @@ def draw(job: queue.Job, admin: str) -> None:
     bundle = Bundle.from_bytes(content, "The trained model")
     card = bundle.card
     draw_synthetic_banner(bundle.schema)
-    st.subheader("Held-out results", anchor=False)
-    if card.baseline:
-        draw_comparison(card.baseline, baseline_name(bundle.schema))
-    else:
-        draw_evaluation(card.evaluation)
-    st.caption(f"{card.method} Trained on: {card.device}.")
+    draw_blocks(results.headline(card, bundle.schema))
+    st.caption(f"Trained on: {card.device}.")
     if replaced := job.result.get("replaced"):
         st.subheader(f"Beside {replaced['model']}", anchor=False)
         if "comparison" in replaced:
-            draw_comparison(Comparison.model_validate(replaced["comparison"]), "the earlier model")
+            comparison = Comparison.model_validate(replaced["comparison"])
+            draw_blocks(comparison_blocks(comparison, "the earlier model"))
         else:
             st.info(f"**No fair comparison exists.** {plain(replaced['refusal'])}")
     if card.warnings:
         st.subheader("Warnings on the card", anchor=False)
         draw_warnings(card.warnings)
 
+    if bundle.settings.keeps_rows:
+        st.warning(KEEPS_ROWS)
     current = catalog.current().get(name)
     own = [row["version"] for row in models.list_versions() if row["job"] == job.id]
     published = current is not None and current.version in own

@@ -143,6 +143,15 @@ class Setup:
             return "Confirm that follow-up is complete, or give a follow-up column and the period."
         return None
 
+    def request(self) -> dict[str, Any]:
+        """What any job needs to know of these choices."""
+        return {
+            "name": self.model_name(),
+            "schema": self.schema().model_dump(mode="json"),
+            "device": self.device,
+            "confirmations": self.confirmed(),
+        }
+
     def model_name(self) -> str:
         slug = re.sub(r"[^a-z0-9]+", "-", self.schema().outcome.column.lower()).strip("-")
         return self.name or f"{slug[:40] or 'model'}-local"

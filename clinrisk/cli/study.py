@@ -1,0 +1,62 @@
+"""`clinrisk study`."""
+
+import argparse
+
+from clinrisk.cli.common import Commands, add_data, add_json, print_json, warn
+from clinrisk.cli.directions import add_directions, read_directed
+from clinrisk.cli.train import ProgressPrinter
+from clinrisk.files import atomic_output, check_writable
+from clinrisk.kinds import STUDIES
+
+PRINTED_COLUMNS = 12
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("study", help="measure many ways to train on the same folds")
+    parser.add_argument("study", choices=STUDIES, metavar="KIND", help=", ".join(STUDIES))
+    add_data(parser)
+    add_directions(parser)
+    add_json(parser)
+    parser.add_argument("--out", metavar="FILE", help="also write the whole table as CSV")
+    group = parser.add_argument_group("the study (it has its own defaults)")
+    add = group.add_argument
+    add("--model", action="append", dest="models", metavar="KIND", help="a kind to try; repeatable")
+    add(
+        "--width",
+        action="append",
+        dest="widths",
+        type=int,
+        metavar="N",
+        help="for ablation; repeatable",
+    )
+    add("--vary", choices=("width", "loss"), help="for ablation: only this part")
+    add("--folds", type=int, metavar="N", help="folds of the cross-validation")
+    add("--rows", type=int, metavar="N", help="use a random sample of about this many rows")
+    add("--preset", metavar="NAME", help="paper: the papers' settings for the networks")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--device", metavar="D", help="auto, cpu, cuda or mps")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.data.write import write_csv
+    from clinrisk.studies.runner import run_study
+    from clinrisk.studies.study import Options
+
+    if arguments.out:
+        check_writable(arguments.out)
+    given = {n: v for n in Options.model_fields if (v := getattr(arguments, n)) is not None}
+    options = Options.parse(given, "the study's flags")
+    table, schema = read_directed(arguments, warn)
+    study = run_study(
+        arguments.study, table, schema, options, notify=warn, report=ProgressPrinter()
+    )
+    if arguments.out:
+        with atomic_output(arguments.out) as file:
+            write_csv(study.table(), file)
+    if arguments.json:
+        print_json(study.model_dump(mode="json"))
+        return
+    print(f"{study.folds}-fold cross-validation on {study.n:,} rows")
+    print(study.table().iloc[:, :PRINTED_COLUMNS].round(4).to_string(index=False))
+    print(*study.notes, "--json and --out give every column.", sep="\n")

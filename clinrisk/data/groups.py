@@ -1,0 +1,61 @@
+"""The subgroups that a column defines."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from clinrisk import cells
+from clinrisk.data.answers import parse_numbers
+from clinrisk.data.codebook import column_info, spellings
+from clinrisk.data.columns import Columns, Distinct
+from clinrisk.data.layout import Array
+from clinrisk.data.vocabulary import in_order
+from clinrisk.schema import Choice, Schema
+
+MOST_GROUPS = 60
+MOST_NUMBER_GROUPS = 8
+NOT_RECORDED = "Not recorded"
+
+
+def column_groups(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, Array]:
+    """A mask of rows for each value, or for each quarter of a measurement. They cover all rows."""
+    column = Columns(table).get(name)
+    question = next(
+        (q for q in schema.asked if cells.name_key(q.source) == cells.name_key(name)), None
+    )
+    missing = question.missing if question else ()
+    numbers, unreadable = parse_numbers(column, missing)
+    known = numbers[~np.isnan(numbers)]
+    labels = isinstance(question, Choice) or column_info(table, name).get("value_labels")
+    if not labels and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
+        groups = _quarters(numbers, known)
+    else:
+        distinct, absent = Distinct.of(column), cells.BLANK | set(map(cells.key, missing))
+        info = column_info(table, name)
+        spelled: dict[str, str] = {}
+        for key, value in zip(distinct.keys, distinct.values, strict=True):
+            spelled.setdefault(key, spellings(info, value)[0])
+        order: list[str] = []
+        if isinstance(question, Choice):
+            order = [level.label for level in question.levels]
+            spelled |= {cells.key(c): x.label for x in question.levels for c in x.file_codes}
+        names = np.array(["" if key in absent else spelled[key] for key in distinct.keys])
+        rows = pd.Series(names[distinct.row_codes])
+        common = list(rows[rows != ""].value_counts().index[:MOST_GROUPS])
+        order = [label for label in dict.fromkeys([*order, *in_order(common)]) if label in common]
+        groups = {label: (rows == label).to_numpy() for label in order}
+        groups["All other values"] = ((rows != "") & ~rows.isin(common)).to_numpy() | groups.get(
+            "All other values", False
+        )
+    covered = np.any(list(groups.values()), axis=0)
+    groups[NOT_RECORDED] = ~covered | groups.get(NOT_RECORDED, False)
+    return {label: members for label, members in groups.items() if members.any()}
+
+
+def _quarters(numbers: Array, known: Array) -> dict[str, Array]:
+    edges = np.unique([float(f"{edge:.3g}") for edge in np.quantile(known, [0.25, 0.5, 0.75])])
+    inner = [f"{low:g} to under {high:g}" for low, high in itertools.pairwise(edges)]
+    labels = [f"Under {edges[0]:g}", *inner, f"{edges[-1]:g} or over"]
+    places = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, side="right"))
+    return {label: places == place for place, label in enumerate(labels)}

@@ -1,0 +1,153 @@
+"""From a row for each visit to a row for each patient: a later score from the earlier visits."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinrisk import cells
+from clinrisk.data import codebook
+from clinrisk.data.answers import parse_numbers
+from clinrisk.data.columns import Columns, Distinct
+from clinrisk.data.infer import Directions
+from clinrisk.data.layout import Array
+from clinrisk.data.tally import Tally
+from clinrisk.errors import ClinriskError, counted, listing
+from clinrisk.record import Record
+from clinrisk.schema import Number, Schema
+
+
+class VisitTask(Record):
+    """The column `score` at visit `at`, from all visits up to `up_to`."""
+
+    patient: str
+    visit: str
+    score: str
+    up_to: float
+    at: float
+
+    @property
+    def outcome(self) -> str:
+        return f"{self.score} at visit {self.at:g}"
+
+    def directed(self, directions: Directions) -> Directions:
+        return replace(directions, target=self.outcome, group=self.patient, numeric=True)
+
+    def described(self, schema: Schema) -> Schema:
+        """A schema of the reshaped table, told of the horizon and of the score to carry forward."""
+        numbers = {
+            cells.name_key(q.name): q.name for q in schema.questions if isinstance(q, Number)
+        }
+        outcome = schema.outcome.changed(
+            wording=schema.outcome.wording or self.score,
+            horizon=schema.outcome.horizon or f"at visit {self.at:g}, from visit {self.up_to:g}",
+            last_score=numbers.get(cells.name_key(f"{self.score}, latest"), ""),
+        )
+        return schema.changed(outcome=outcome)
+
+
+@dataclass(frozen=True)
+class _Visits:
+    patients: Array
+    times: Array
+    count: int
+
+    def per_visit(self, values: pd.Series, rows: Array) -> Any:
+        """Known values by patient, oldest first, whatever the file's order."""
+        frame = pd.DataFrame({"who": self.patients, "when": self.times, "value": values.to_numpy()})
+        how = "mean" if pd.api.types.is_numeric_dtype(values) else "min"
+        return frame[rows].dropna().groupby(["who", "when"])["value"].agg(how).groupby("who")
+
+    def of_each(self, summary: pd.Series) -> pd.Series:
+        return summary.reindex(range(self.count))
+
+
+def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
+    """Later visits give the outcome and nothing else, not even the choice of columns."""
+    if task.at <= task.up_to:
+        raise ClinriskError(
+            f"The visit to predict ({task.at:g}) must follow the last one used ({task.up_to:g})."
+        )
+    columns = Columns(table)
+    roles = {"patient id": task.patient, "visit number": task.visit, "score": task.score}
+    who, when, score = (columns.get(name, f"{role} column") for role, name in roles.items())
+    if len({who.name, when.name, score.name}) < 3:
+        raise ClinriskError("The patient id, the visit and the score must be different columns.")
+    ids, times, scores = Distinct.of(who), _numbers(table, when), _numbers(table, score)
+    keys = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
+    codes, names = pd.factorize(keys, sort=True)
+    visits = _Visits(codes[ids.row_codes], times, len(names))
+    placed = (visits.patients >= 0) & ~np.isnan(times)
+    early = placed & (times <= task.up_to)
+    if not early.any():
+        raise ClinriskError(
+            f"No row has a '{when.name}' of {task.up_to:g} or less. Choose a later one."
+        )
+
+    spelled = pd.Series(ids.values).groupby(codes).min()
+    wide = {str(who.name): visits.of_each(spelled)}
+    for name, column in table.items():
+        if name not in (who.name, when.name):
+            wide |= _summaries(table, column, visits, early, always_varies=name == score.name)
+    counts = visits.of_each(visits.per_visit(pd.Series(times), early).count())
+    wide["visits so far"] = counts
+    wide[task.outcome] = visits.of_each(
+        visits.per_visit(pd.Series(scores), placed & (times == task.at)).last()
+    )
+    result = pd.DataFrame(wide)[counts.notna()].reset_index(drop=True)
+    used = early | (placed & (times == task.at))
+    repeats = pd.DataFrame({"who": visits.patients, "when": times})[used].duplicated().sum()
+    notes = {
+        "{} left out: no patient id or visit number.": ((~placed).sum(), "row"),
+        "{} repeat a patient's visit; their numbers were averaged.": (repeats, "row"),
+        f"{{}} left out: no visit up to {task.up_to:g}.": (counts.isna().sum(), "patient"),
+        f"{{}} have no score at visit {task.at:g}. A model speaks only for those who stay that "
+        "long, and they tend to be healthier.": (result[task.outcome].isna().sum(), "patient"),
+    }
+    said = [text.format(counted(int(n), noun)) for text, (n, noun) in notes.items() if n]
+    infos = {
+        name: info
+        for name in map(str, result.columns)
+        if (info := codebook.column_info(table, name))
+    }
+    codebook.attach(result, infos, [*codebook.reading_notes(table), *said], [])
+    return result
+
+
+def _tally(table: pd.DataFrame, column: pd.Series) -> Tally:
+    return Tally(str(column.name), column, codebook.column_info(table, str(column.name)))
+
+
+def _numbers(table: pd.DataFrame, column: pd.Series) -> Array:
+    values, unreadable = parse_numbers(column, _tally(table, column).missing)
+    if unreadable.any():
+        raise ClinriskError(
+            f"'{column.name}' must hold numbers, but holds {listing(column[unreadable].unique())}. "
+            "Correct those cells, or choose another column."
+        )
+    return values
+
+
+def _summaries(
+    table: pd.DataFrame, column: pd.Series, visits: _Visits, early: Array, *, always_varies: bool
+) -> dict[str, pd.Series]:
+    name, tally = str(column.name), _tally(table, column[early])
+    numbers, unreadable = parse_numbers(column, tally.missing)
+    numeric = not unreadable[early].any() and not tally.info.get("value_labels")
+    if numeric:
+        values = pd.Series(numbers)
+    else:
+        distinct = Distinct.of(column)
+        texts = [
+            None if k in cells.BLANK else v
+            for k, v in zip(distinct.keys, distinct.values, strict=True)
+        ]
+        values = pd.Series(np.array(texts, dtype=object)[distinct.row_codes], dtype="str")
+    history = visits.per_visit(values, early)
+    if not always_varies and (history.nunique() <= 1).all():
+        return {name: visits.of_each(history.last())}
+    found = {"latest": history.last()}
+    if numeric and history.count().max() > 1:
+        found |= {"first": history.first(), "mean": history.mean()}
+    return {f"{name}, {part}": visits.of_each(summary) for part, summary in found.items()}

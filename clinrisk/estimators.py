@@ -1,0 +1,128 @@
+"""clinrisk's models as scikit-learn estimators, for tables with text and gaps."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from clinrisk.catalog import load_schema
+from clinrisk.data.answers import read_answers
+from clinrisk.data.infer import Directions, resolve_schema
+from clinrisk.data.layout import Array, Layout
+from clinrisk.errors import ClinriskError, listing, python_warning
+from clinrisk.files import StrPath
+from clinrisk.schema import Outcome, Schema
+from clinrisk.training.device import choose_device
+from clinrisk.training.fit import trainable_cohort
+from clinrisk.training.members import train_ensemble
+from clinrisk.training.progress import silent
+from clinrisk.training.recipe import choose_settings
+
+TARGET = "(outcome)"
+
+
+class _Estimator(BaseEstimator):
+    def __init__(
+        self,
+        model: str = "attentive",
+        *,
+        schema: Schema | StrPath | None = None,
+        seed: int = 0,
+        device: str = "auto",
+        preset: str | None = None,
+        members: int | None = None,
+        width: int | None = None,
+        layers: int | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        loss: str | None = None,
+        alpha: float | None = None,
+        gamma: float | None = None,
+        imputer: str | None = None,
+        neighbours: int | None = None,
+    ) -> None:
+        self.model, self.schema, self.seed, self.device = model, schema, seed, device
+        self.preset, self.members, self.width, self.layers = preset, members, width, layers
+        self.epochs, self.learning_rate = epochs, learning_rate
+        self.loss, self.alpha, self.gamma = loss, alpha, gamma
+        self.imputer, self.neighbours = imputer, neighbours
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
+        return tags
+
+    def _fit(self, X: Any, target: Array, outcome: Outcome) -> Self:
+        table = _table(X)
+        if len(table) != len(target):
+            raise ClinriskError(f"X has {len(table):,} rows, but y has {len(target):,}.")
+        self.n_features_in_, self.feature_names_in_ = table.shape[1], table.columns.to_numpy(object)
+        settings = self.get_params(deep=False)
+        given, device = settings.pop("schema"), settings.pop("device")
+        if given is None:
+            given = resolve_schema(table, None, Directions())
+            for name, reason in given.excluded.items():
+                python_warning(f"The column '{name}' is left out: {reason}.")
+        schema = given if isinstance(given, Schema) else load_schema(given)
+        layout = Layout(schema.changed(outcome=outcome, filters=()))
+        cohort = trainable_cohort(layout, table.assign(**{TARGET: target}))
+        for message in cohort.warnings():
+            python_warning(message)
+        chosen = choose_settings(settings, layout, cohort.rows)
+        self.schema_ = layout.schema
+        self.ensemble_ = train_ensemble(
+            layout, cohort.rows, chosen, choose_device(device).name, silent
+        )
+        return self
+
+    def _predicted(self, X: Any) -> Array:
+        check_is_fitted(self)
+        table = _table(X)
+        if not isinstance(X, pd.DataFrame) and table.shape[1] == self.n_features_in_:
+            table.columns = self.feature_names_in_
+        answers = read_answers(self.ensemble_.layout, table)
+        for message in answers.warnings():
+            python_warning(message)
+        return self.ensemble_.predict(answers.values)
+
+
+class RiskClassifier(ClassifierMixin, _Estimator):
+    """A calibrated classifier of two classes. The second in `classes_` is the event."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        labels = np.asarray(y).ravel()
+        if pd.isna(labels).any():
+            raise ClinriskError("y has blanks. Leave those rows out of X and y.")
+        self.classes_, events = np.unique(labels, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise ClinriskError(f"y must have two classes, got {listing(self.classes_)}.")
+        return self._fit(X, events, Outcome(column=TARGET, positive=("1",), negative=("0",)))
+
+    def predict_proba(self, X: Any) -> Array:
+        risk = self._predicted(X)
+        return np.column_stack([1 - risk, risk])
+
+    def predict(self, X: Any) -> Array:
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likelier]
+
+
+class ScoreRegressor(RegressorMixin, _Estimator):
+    """A regressor of one numeric score."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self._fit(X, np.asarray(y).ravel(), Outcome(column=TARGET, kind="numeric"))
+
+    def predict(self, X: Any) -> Array:
+        return self._predicted(X)
+
+
+def _table(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X.rename(columns=str)
+    dense = X.toarray() if hasattr(X, "toarray") else X
+    return pd.DataFrame(dense).infer_objects().add_prefix("x")

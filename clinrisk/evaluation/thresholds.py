@@ -1,0 +1,74 @@
+"""What follows from flagging everyone at or above a risk."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.card import Band
+from clinrisk.data.layout import Array
+
+MEASURES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "f1": "F1, of the event",
+    "weighted_f1": "F1, weighted by class",
+    "precision": "Precision, of the event",
+    "recall": "Recall, of the event (sensitivity)",
+    "negative_precision": "Precision, of no event",
+    "negative_recall": "Recall, of no event (specificity)",
+}
+
+
+def threshold_measures(
+    thresholds: Array, tp: Array, fp: Array, events: float, n: float
+) -> pd.DataFrame:
+    """A row for each threshold, from its true and false positives. An undefined ratio is 0."""
+    fn, tn = events - tp, n - events - fp
+
+    def ratio(part: Array, whole: Array | float) -> Array:
+        return part / np.where(whole == 0, 1, whole)
+
+    precision, negative_precision = ratio(tp, tp + fp), ratio(tn, tn + fn)
+    recall, negative_recall = ratio(tp, events), ratio(tn, n - events)
+    f1, negative_f1 = ratio(2 * tp, 2 * tp + fp + fn), ratio(2 * tn, 2 * tn + fp + fn)
+    odds = ratio(thresholds, 1 - thresholds)
+    return pd.DataFrame(
+        {
+            "threshold": thresholds,
+            **{"tp": tp, "fp": fp, "fn": fn, "tn": tn},
+            "accuracy": (tp + tn) / n,
+            "balanced_accuracy": (recall + negative_recall) / 2,
+            "f1": f1,
+            "weighted_f1": (events * f1 + (n - events) * negative_f1) / n,
+            "precision": precision,
+            "recall": recall,
+            "negative_precision": negative_precision,
+            "negative_recall": negative_recall,
+            "macro_precision": (precision + negative_precision) / 2,
+            "macro_f1": (f1 + negative_f1) / 2,
+            "net_benefit": (tp - fp * odds) / n,
+            "net_benefit_of_all": (events - (n - events) * odds) / n,
+        }
+    )
+
+
+def at_threshold(outcome: Array, risk: Array, threshold: float) -> pd.Series:
+    flagged = outcome[risk >= threshold]
+    counts = np.array([[threshold], [flagged.sum()], [(1 - flagged).sum()]])
+    return threshold_measures(counts[0], counts[1], counts[2], outcome.sum(), len(outcome)).iloc[0]
+
+
+def at_band_edges(bands: Sequence[Band]) -> pd.DataFrame:
+    """Exact at each band's lower edge. The first row flags everyone."""
+    sizes = np.array([band.n for band in bands])
+    events = np.round(sizes * [band.observed for band in bands]).astype(int)
+    tp, fp = (part[::-1].cumsum()[::-1] for part in (events, sizes - events))
+    thresholds = np.array([band.start or 0.0 for band in bands])
+    return threshold_measures(thresholds, tp, fp, events.sum(), sizes.sum())
+
+
+def default_edge(edges: pd.DataFrame, prevalence: float) -> int:
+    """The row whose threshold is nearest to the prevalence, other than "flag everyone"."""
+    candidates = edges["threshold"][1:] if len(edges) > 1 else edges["threshold"]
+    return int((candidates - prevalence).abs().idxmin())

@@ -1,0 +1,72 @@
+"""Fitted members as bytes: safetensors for networks, skops for scikit-learn. Never pickle."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Layout
+from clinrisk.models.build import build_network
+from clinrisk.models.classical import Classical, Design
+from clinrisk.models.ensemble import Member
+from clinrisk.models.features import Features
+from clinrisk.models.network import Network
+from clinrisk.settings import Settings
+
+ESTIMATORS_FILE = "estimators.skops"
+TRUSTED_TYPES = [
+    "numpy.dtype",
+    "sklearn.impute._iterative.IterativeImputer",
+    "sklearn.impute._iterative._ImputerTriplet",
+    "sklearn.tree._tree.Tree",
+]
+
+
+def _file(index: int) -> str:
+    return f"member-{index + 1}.safetensors"
+
+
+def save_members(members: Sequence[Member]) -> dict[str, bytes]:
+    if classical := [member for member in members if isinstance(member, Classical)]:
+        import skops.io
+
+        parts = [classical[0].design.imputer, *(member.estimator for member in classical)]
+        return {ESTIMATORS_FILE: skops.io.dumps(parts)}
+    return {
+        _file(index): safetensors.torch.save(member.state_dict())
+        for index, member in enumerate(members)
+        if isinstance(member, Network)
+    }
+
+
+def load_members(
+    files: dict[str, bytes], layout: Layout, encoder: Encoder, settings: Settings
+) -> Sequence[Member]:
+    if settings.family == "classical":
+        # It imports all of scikit-learn, which the first page should not wait for.
+        import skops.io
+
+        imputer, *estimators = skops.io.loads(files[ESTIMATORS_FILE], trusted=TRUSTED_TYPES)
+        design = Design(Features(layout, encoder), imputer)
+        for estimator in estimators:
+            _check_trees(estimator, int(design.features.informative.sum()))
+        return [Classical(design, estimator) for estimator in estimators]
+    networks = [build_network(layout, encoder, settings) for _ in range(settings.members)]
+    for index, network in enumerate(networks):
+        network.load_state_dict(safetensors.torch.load(files[_file(index)]))
+    return networks
+
+
+def _check_trees(estimator: Any, columns: int) -> None:
+    """scikit-learn follows a tree's indices unchecked, so a bad one would crash the process."""
+    for part in getattr(estimator, "estimators_", []):
+        _check_trees(part, columns)
+    if (tree := getattr(estimator, "tree_", None)) is None:
+        return
+    splits = np.flatnonzero(tree.children_left != -1)
+    children = np.stack([tree.children_left[splits], tree.children_right[splits]])
+    inside = ((children > splits) & (children < tree.node_count)).all()
+    if not (tree.node_count and inside and np.isin(tree.feature[splits], range(columns)).all()):
+        raise ValueError("a tree points outside itself")

@@ -1,0 +1,89 @@
+"""The pieces of a card, and the tables among them that other pages show too."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from clinrisk.card import Comparison, Estimate, Evaluation
+from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, verdict
+
+TITLES = RISK_METRICS | SCORE_METRICS
+BY_GROUP = ("auroc", "calibration_slope", "mean_risk", "observed_rate", "mae", "bias", "coverage")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    # The items of the TRIPOD+AI checklist that the section answers.
+    tripod: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Side by side, each under its title."""
+
+    titled: dict[str, go.Figure]
+
+
+# A list is a list of points, and a string is a paragraph. All text is literal.
+Block: TypeAlias = Heading | Finding | Figures | pd.DataFrame | list[str] | str
+
+
+def with_interval(estimate: Estimate | None, sign: str = "") -> str:
+    if estimate is None:
+        return ""
+    return f"{estimate.value:{sign}.3f} ({estimate.low:{sign}.3f} to {estimate.high:{sign}.3f})"
+
+
+def facts(pairs: dict[str, object], *headings: str) -> pd.DataFrame:
+    rows = [(name, str(value)) for name, value in pairs.items() if value not in ("", None)]
+    return pd.DataFrame(rows, columns=headings or ("Item", "Detail"))
+
+
+def metrics_table(columns: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
+    names = [name for name in TITLES if any(name in metrics for metrics in columns.values())]
+    cells = {
+        heading: [with_interval(metrics.get(n), "+" * (heading == "Difference")) for n in names]
+        for heading, metrics in columns.items()
+    }
+    return pd.DataFrame({"Measure (95% interval)": [TITLES[name] for name in names], **cells})
+
+
+def sample_note(evaluation: Evaluation, *notes: str) -> str:
+    events = "" if evaluation.events is None else f", {evaluation.events:,} with the event"
+    return " ".join([f"{evaluation.n:,} rows{events}.", *notes, *evaluation.notes])
+
+
+def evaluation_blocks(evaluation: Evaluation, half_blank: Evaluation | None = None) -> list[Block]:
+    columns = {"Answers as recorded": evaluation.metrics}
+    if half_blank:
+        columns["Half of them blanked"] = half_blank.metrics
+    return [metrics_table(columns), sample_note(evaluation)]
+
+
+def comparison_blocks(comparison: Comparison, other: str) -> list[Block]:
+    columns = {
+        "This model": comparison.ours.metrics,
+        other.capitalize(): comparison.other.metrics,
+        "Difference": comparison.differences,
+    }
+    note = sample_note(comparison.ours, *comparison.notes)
+    return [Finding(verdict(comparison, other)), metrics_table(columns), note]
+
+
+def subgroup_block(column: str, groups: dict[str, Evaluation]) -> Block:
+    if not groups:
+        return f"No group in '{column}' is large enough to show."
+    return pd.DataFrame(
+        {column: name, "Rows": f"{own.n:,}"}
+        | ({} if own.events is None else {"Events": f"{own.events:,}"})
+        | {TITLES[key]: with_interval(own.metrics[key]) for key in BY_GROUP if key in own.metrics}
+        for name, own in groups.items()
+    ).fillna("")

@@ -1,0 +1,89 @@
+"""What a study is asked, what it runs, and what it finds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from clinrisk.data.cohort import Cohort
+from clinrisk.data.layout import Array, Layout
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.record import Record
+from clinrisk.training.members import train_ensemble
+from clinrisk.training.progress import silent
+from clinrisk.training.recipe import choose_settings
+
+
+class Options(Record):
+    """What is left empty takes the study's own default."""
+
+    folds: int | None = Field(default=None, ge=2, le=20)
+    rows: int | None = Field(default=None, ge=50)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    models: tuple[str, ...] = ()
+    widths: tuple[int, ...] = ()
+    vary: Literal["width", "loss"] | None = None
+    preset: str | None = None
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One row of the table. `train` takes a mask of the cohort's rows."""
+
+    labels: dict[str, Any]
+    train: Callable[[Array], Ensemble]
+    # The settings that give this model on the Train page, if any do.
+    choices: dict[str, Any] | None = None
+    # Further columns, from a fold's model and its training mask. They are averaged over folds.
+    measure: Callable[[Ensemble, Array], dict[str, float]] | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    arms: list[Arm]
+    notes: list[str] = field(default_factory=list)
+    folds: int = 10
+    # Sets of rows to report apart, as well as overall.
+    groups: dict[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a design is drawn up for."""
+
+    layout: Layout
+    table: pd.DataFrame
+    cohort: Cohort
+    options: Options
+    device: str
+
+    def choices(self, **choices: Any) -> dict[str, Any]:
+        given = {"seed": self.options.seed, "preset": self.options.preset} | choices
+        return {name: value for name, value in given.items() if value is not None}
+
+    def arm(self, labels: dict[str, Any], **choices: Any) -> Arm:
+        """Raises ClinriskError now, and not in mid-study, if the table doesn't suit it."""
+        chosen, rows = self.choices(**choices), self.cohort.rows
+        settings = choose_settings(chosen, self.layout, rows)
+
+        def train(used: Array) -> Ensemble:
+            return train_ensemble(self.layout, rows.take(used), settings, self.device, silent)
+
+        return Arm(labels, train, chosen)
+
+
+class Study(Record):
+    study: str
+    n: int
+    folds: int
+    labels: tuple[str, ...]
+    metric: str
+    results: tuple[dict[str, Any], ...]
+    best: dict[str, Any] | None
+    notes: tuple[str, ...]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(list(self.results))

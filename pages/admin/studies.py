@@ -1,0 +1,13 @@
+"""Studies: many ways to train, side by side on the same folds."""
+
+from clinrisk.ui import study
+from clinrisk.ui.job import open_job_page
+from clinrisk.ui.train.wizard import draw_wizard
+
+admin = open_job_page("Studies", "study", study.draw_result)
+draw_wizard(
+    ["Study", "Results"],
+    study.draw_choice,
+    "Start the study",
+    lambda setup: study.submit(setup, admin),
+)

@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics as reference
+
+from clinrisk.evaluation.bands import make_bands
+from clinrisk.evaluation.metrics import evaluate
+from clinrisk.evaluation.thresholds import at_band_edges, default_edge
+
+RNG = np.random.default_rng(0)
+RISK = RNG.beta(1.2, 5, 3_000)
+OUTCOME = (RNG.random(3_000) < RISK).astype(float)
+EDGES = at_band_edges(make_bands(OUTCOME, RISK, binary=True))
+
+
+def test_measures_from_bands_equal_scikit_learns_from_rows():
+    for _, found in EDGES[1::6].iterrows():
+        pair = OUTCOME, (found["threshold"] <= RISK).astype(float)
+        assert list(found[["tn", "fp", "fn", "tp"]]) == list(reference.confusion_matrix(*pair).flat)
+        for name, expected in {
+            "accuracy": reference.accuracy_score(*pair),
+            "balanced_accuracy": reference.balanced_accuracy_score(*pair),
+            "f1": reference.f1_score(*pair),
+            "weighted_f1": reference.f1_score(*pair, average="weighted"),
+            "macro_f1": reference.f1_score(*pair, average="macro"),
+            "precision": reference.precision_score(*pair),
+            "macro_precision": reference.precision_score(*pair, average="macro"),
+            "recall": reference.recall_score(*pair),
+            "negative_precision": reference.precision_score(*pair, pos_label=0),
+            "negative_recall": reference.recall_score(*pair, pos_label=0),
+        }.items():
+            assert found[name] == pytest.approx(expected), name
+
+
+def test_net_benefit_equals_dcurves():
+    dcurves = pytest.importorskip("dcurves")
+    table = pd.DataFrame({"ill": OUTCOME.astype(int), "risk": RISK})
+    curves = dcurves.dca(table, "ill", ["risk"], thresholds=list(EDGES["threshold"][1:]))
+    for model, column in (("risk", "net_benefit"), ("all", "net_benefit_of_all")):
+        expected = curves[curves["model"] == model]["net_benefit"]
+        np.testing.assert_allclose(EDGES[column][1:], expected, atol=1e-9)
+
+
+def test_the_default_threshold_is_near_the_prevalence():
+    chosen = EDGES["threshold"][default_edge(EDGES, OUTCOME.mean())]
+    assert chosen == pytest.approx(OUTCOME.mean(), abs=0.01)
+
+
+def test_score_errors_equal_scikit_learns():
+    ours = evaluate(OUTCOME, RISK, None, 0.3, (RISK - 0.4, RISK + 0.4)).metrics
+    assert ours["mae"].value == pytest.approx(reference.mean_absolute_error(OUTCOME, RISK))
+    assert ours["rmse"].value == pytest.approx(reference.root_mean_squared_error(OUTCOME, RISK))
+    assert ours["coverage"].value == pytest.approx((np.abs(OUTCOME - RISK) <= 0.4).mean())

@@ -1,12 +1,15 @@
 """What the benchmarks share."""
 
 import os
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pandas as pd
+
+from clinrisk.files import APP_FOLDER
 
 DATA = Path(os.environ.get("CLINRISK_DATA", "set CLINRISK_DATA to the public data"))
 
@@ -30,3 +33,11 @@ def markdown(table: pd.DataFrame, decimals: int = 3) -> str:
 
     rows = [table.columns, ["---"] * table.shape[1], *table.to_numpy(dtype=object)]
     return "\n".join(f"| {' | '.join(map(cell, row))} |" for row in rows)
+
+
+def fill(page: str, marker: str, text: str) -> None:
+    """Replace what stands between `<!-- marker -->` and `<!-- end -->` on a page of the docs."""
+    path = APP_FOLDER / "docs" / page
+    place = rf"(?<=<!-- {marker} -->\n).*?(?=<!-- end -->)"
+    filled = re.sub(place, lambda _: f"{text}\n", path.read_text("utf-8"), flags=re.S)
+    path.write_text(filled, "utf-8")

@@ -3,7 +3,6 @@
 Usage: python -m benchmarks.papers [SECTION]...
 """
 
-import re
 import sys
 import time
 from collections.abc import Callable
@@ -15,7 +14,7 @@ import torch
 
 import clinrisk
 from benchmarks import published
-from benchmarks.common import DATA, markdown
+from benchmarks.common import DATA, fill, markdown
 from clinrisk.catalog import load_schema
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.infer import Directions, resolve_schema
@@ -23,12 +22,10 @@ from clinrisk.data.visits import VisitTask, by_patient
 from clinrisk.errors import ignore
 from clinrisk.evaluation.influence import auroc
 from clinrisk.evaluation.thresholds import at_threshold
-from clinrisk.files import APP_FOLDER
 from clinrisk.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
 
-PAGE = APP_FOLDER / "docs" / "papers.md"
 THREE = ("logistic", "nonnegative", "attentive")
 # Short, medium and long gaps from two starting points, like the paper's six tasks.
 HORIZONS = ((2, 3), (2, 5), (2, 8), (4, 5), (4, 8), (7, 8))
@@ -158,7 +155,4 @@ if __name__ == "__main__":
     names = sys.argv[1:] or list(SECTIONS)
     with ProcessPoolExecutor(2) as pool:
         for name, text in zip(names, pool.map(made, names), strict=True):
-            place = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            PAGE.write_text(
-                re.sub(place, f"{text}\n", PAGE.read_text("utf-8"), flags=re.S), "utf-8"
-            )
+            fill("papers.md", name, text)

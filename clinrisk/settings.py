@@ -23,6 +23,7 @@ class Settings(Record):
     layers: int = Field(default=1, ge=1, le=16)
     heads: int = Field(default=2, ge=1, le=16)
     feed_forward_ratio: int = Field(default=2, ge=1, le=8)
+    additive_start: bool = False
     dropout: float = Field(default=0.0, ge=0, lt=1)
     bins: int = Field(default=12, ge=1, le=64)
 
@@ -40,6 +41,7 @@ class Settings(Record):
     weight_decay: float = Field(default=0.0, ge=0)
     batch_size: int = Field(default=256, ge=2)
     epochs: int = Field(default=3, ge=1, le=10_000)
+    early_stopping: bool = True
 
     @property
     def family(self) -> Literal["network", "linear", "classical"]:
@@ -64,6 +66,8 @@ class Settings(Record):
             raise ValueError(
                 f"width must be a multiple of heads, got {self.width} and {self.heads}"
             )
+        if self.additive_start and self.preset == "paper":
+            raise ValueError("the paper's architecture has no additive start")
         if self.distillation and self.positive_share:
             raise ValueError("distillation needs the natural class ratio; drop positive_share")
         return self

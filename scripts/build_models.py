@@ -20,7 +20,7 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     # two answers to give their group's rate.
     "heart": (
         "brfss2022_train.parquet",
-        {"members": 3, "epochs": 14, "hidden_share": 0.85, "hidden_skew": 3, "distillation": 0.9},
+        {"members": 3, "heads": 2, "epochs": 14, "hidden_share": 0.85, "hidden_skew": 3},
     ),
     "melanoma": ("melanoma_denmark.dat", {}),
     "melanoma-demo": (SYNTHETIC, {}),

@@ -41,6 +41,10 @@ SETTING_FLAGS: dict[str, tuple[type, str]] = {
     "batch_size": (int, "rows in a batch"),
     "epochs": (int, "the most passes over the rows"),
 }
+SETTING_SWITCHES = {
+    "early_stopping": "keep the last epoch's weights, however overfitted",
+    "additive_start": "start the attentive network from random weights",
+}
 
 
 def register(commands: Commands) -> None:
@@ -53,11 +57,15 @@ def register(commands: Commands) -> None:
     for name, (kind, text) in SETTING_FLAGS.items():
         metavar = {str: "NAME", int: "N", float: "X"}[kind]
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    for name, text in SETTING_SWITCHES.items():
+        flag = f"--no-{name.replace('_', '-')}"
+        group.add_argument(flag, dest=name, action="store_false", default=None, help=text)
     parser.set_defaults(run=run)
 
 
 def chosen_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {n: value for n in SETTING_FLAGS if (value := getattr(arguments, n)) is not None}
+    names = [*SETTING_FLAGS, *SETTING_SWITCHES]
+    return {n: value for n in names if (value := getattr(arguments, n)) is not None}
 
 
 class ProgressPrinter:

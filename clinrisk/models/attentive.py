@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from clinrisk.data.layout import Array
 from clinrisk.models.network import Network
 from clinrisk.models.tokens import Tokenizer
 
@@ -22,8 +23,11 @@ class SelfAttention(nn.Module):
     def forward(self, tokens: Tensor, key_bias: Tensor) -> tuple[Tensor, Tensor]:
         projected = self.project(tokens).unflatten(2, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)
-        weights = ((query * query.shape[-1] ** -0.5) @ key.mT + key_bias).softmax(dim=-1)
+        weights = self.weigh(query, key, key_bias)
         return self.merge((weights @ value).transpose(1, 2).flatten(2)), weights
+
+    def weigh(self, query: Tensor, key: Tensor, key_bias: Tensor) -> Tensor:
+        return ((query * query.shape[-1] ** -0.5) @ key.mT + key_bias).softmax(dim=-1)
 
 
 class EncoderLayer(nn.Module):
@@ -37,14 +41,20 @@ class EncoderLayer(nn.Module):
         )
         self.feed_forward_norm = nn.LayerNorm(width)
 
-    def forward(self, tokens: Tensor, key_bias: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, tokens: Tensor, key_bias: Tensor, *, pool: bool) -> tuple[Tensor, Tensor]:
+        """With `pool`, the tokens come back as their mean: (rows, width)."""
         if self.pre_norm:
             attended, weights = self.attention(self.attention_norm(tokens), key_bias)
             tokens = tokens + attended
-            return tokens + self.feed_forward(self.feed_forward_norm(tokens)), weights
+            hidden = self.feed_forward[0](self.feed_forward_norm(tokens)).relu()
+            if pool:
+                # The last matrix is linear, so pooling before it is exact, and saves its cost.
+                tokens, hidden = tokens.mean(dim=1), hidden.mean(dim=1)
+            return tokens + self.feed_forward[2](hidden), weights
         attended, weights = self.attention(tokens, key_bias)
         tokens = self.attention_norm(tokens + attended)
-        return self.feed_forward_norm(tokens + self.feed_forward(tokens)), weights
+        tokens = self.feed_forward_norm(tokens + self.feed_forward(tokens))
+        return tokens.mean(dim=1) if pool else tokens, weights
 
 
 class AttentiveNetwork(Network):
@@ -70,12 +80,28 @@ class AttentiveNetwork(Network):
         tokens, all_weights = self.tokenizer(answers), []
         key_bias = self.tokenizer.key_bias(answers)[:, None, None]
         for layer in self.layers:
-            tokens, weights = layer(tokens, key_bias)
+            tokens, weights = layer(tokens, key_bias, pool=layer is self.layers[-1])
             all_weights.append(weights)
         return tokens, all_weights
 
     def forward(self, answers: Tensor) -> Tensor:
-        return self.head(self._encode(answers)[0].mean(dim=1)).squeeze(1)
+        return self.head(self._encode(answers)[0]).squeeze(1)
+
+    @torch.no_grad()
+    def start_from(self, intercept: float, values: list[Array]) -> None:
+        """Become the additive model with these values at each item's levels or knots.
+
+        Each token's first coordinate carries its answer's effect. The layers start by writing
+        nothing to it, and the head by reading nothing else; training is free to change both.
+        """
+        questions = len(self.tokenizer.question_of_token)
+        gain = questions**0.5 / 2
+        self.tokenizer.start_from([own * questions / gain for own in values])
+        for name, parameter in self.layers.named_parameters():
+            if ".merge." in name or ".feed_forward.2." in name:
+                parameter[0] = 0
+        self.head.weight.zero_()[0, 0] = gain
+        self.head.bias.fill_(intercept)
 
     @torch.inference_mode()
     def attention(self, answers: Tensor) -> Tensor:

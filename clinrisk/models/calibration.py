@@ -1,15 +1,19 @@
 """From a network's score to a risk that means what it says, however much is left blank."""
 
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import lsq_linear
 from scipy.special import expit, logit
 
 from clinrisk.data.layout import Array
 from clinrisk.record import Record
 
 KNOTS = np.array([0.0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.0])
+SHIFTS = len(KNOTS) - 1
+MOST_STEPS = 60
+SMALLEST_STEP = 1e-3
 SMALLEST_SLOPE = 0.01
 COVERAGE = 0.9
 # Penalties, in units of log-likelihood: with few rows the map stays smooth and near the identity.
@@ -68,43 +72,67 @@ class Calibration(Record):
         return self.base + shift + slope * (scores - self.empty) * (answered > 0)
 
     def fitted(
-        self,
-        scores: Array,
-        answered: Array,
-        outcome: Array,
-        *,
-        weights: Array,
-        spread: float | None,
-    ) -> Self:
-        """Fit the shifts and slopes to held-out scores, each counting for its weight in rows.
+        self, misfit: Callable[["Calibration"], Array], spread: float | None
+    ) -> "Calibration":
+        """Fit the shifts and slopes by Newton's method, from `Points.misfit` or a sum of them.
 
         `spread` is a numeric outcome's standard deviation, and None for a binary outcome.
         """
-        binary, spread = spread is None, spread or 1.0
-        hats = np.column_stack([np.interp(answered, KNOTS, one) for one in np.eye(len(KNOTS))])
-        centred = (scores - self.empty) / spread
-        design = np.hstack([hats[:, 1:], hats * centred[:, None]])
-        count = len(KNOTS) - 1
-        identity = np.r_[np.zeros(count), np.ones(count + 1)]
-        steps = np.diff(np.eye(2 * count + 1), axis=0)
-        steps[count - 1] = 0
+        identity = np.r_[np.zeros(SHIFTS), np.ones(len(KNOTS))]
+        steps = np.diff(np.eye(len(identity)), axis=0)
+        steps[SHIFTS - 1] = 0
         penalty = ROUGHNESS * steps.T @ steps + DISTANCE * np.eye(len(identity))
+        lowest = np.where(identity, SMALLEST_SLOPE, -np.inf)
 
-        def objective(parameters: Array) -> tuple[float, Array]:
-            linear = design @ parameters
-            if binary:
-                linear += self.base
-                losses, errors = np.logaddexp(0, linear) - outcome * linear, expit(linear) - outcome
+        def at(parameters: Array) -> Calibration:
+            shifts = (0.0, *parameters[:SHIFTS] * (spread or 1))
+            return self.changed(shifts=shifts, slopes=tuple(parameters[SHIFTS:]))
+
+        best, least, step = identity, np.inf, 0 * identity
+        for _ in range(MOST_STEPS):
+            sums, away = misfit(at(best + step)), best + step - identity
+            value = sums[0, 0] + away @ penalty @ away / 2
+            if value > least:
+                step = step / 2
             else:
-                errors = linear - (outcome - self.base) / spread
-                losses = errors**2 / 2
-            pull = penalty @ (parameters - identity)
-            value = weights @ losses + (parameters - identity) @ pull / 2
-            return value, design.T @ (weights * errors) + pull
+                best, least = best + step, value
+                root = np.linalg.cholesky(sums[1:, 1:] + penalty)
+                pull = np.linalg.solve(root, -sums[0, 1:] - penalty @ away)
+                step = lsq_linear(root.T, pull, (lowest - best, np.inf), method="bvls").x
+            if np.abs(step).max() < SMALLEST_STEP:
+                break
+        return at(np.maximum(best + step, lowest))
 
-        bounds = [(None, None)] * count + [(SMALLEST_SLOPE, None)] * (count + 1)
-        best = minimize(objective, identity, jac=True, method="L-BFGS-B", bounds=bounds).x
-        return self.changed(shifts=(0.0, *best[:count] * spread), slopes=tuple(best[count:]))
+
+@dataclass(frozen=True)
+class Points:
+    """Held-out scores with the share answered and what they should give. Each has a weight."""
+
+    scores: Array
+    answered: Array
+    outcome: Array
+    weights: Array
+
+    def misfit(self, calibration: Calibration, spread: float | None) -> Array:
+        """The summed loss at [0, 0], its gradient in the rest of row 0, and its Hessian below.
+
+        These add up over any sets of points, so patients need not be in one place.
+        """
+        hats = np.column_stack([np.interp(self.answered, KNOTS, one) for one in np.eye(len(KNOTS))])
+        centred = (self.scores - calibration.empty) / (spread or 1) * (self.answered > 0)
+        design = np.hstack([hats[:, 1:], hats * centred[:, None]])
+        linear = calibration.apply(self.scores, self.answered)
+        if spread is None:
+            risks = expit(linear)
+            losses = np.logaddexp(0, linear) - self.outcome * linear
+            errors, precisions = risks - self.outcome, self.weights * risks * (1 - risks)
+        else:
+            errors, precisions = (linear - self.outcome) / spread, self.weights
+            losses = errors**2 / 2
+        sums = np.zeros((design.shape[1] + 1,) * 2)
+        sums[0] = self.weights @ losses, *(self.weights * errors) @ design
+        sums[1:, 1:] = design.T * precisions @ design
+        return sums
 
 
 def item_weights(answers: Array, outcome: Array) -> tuple[float, ...]:

@@ -64,6 +64,11 @@ class Ensemble:
         return scores.clip(low, np.inf if outcome.max is None else outcome.max)
 
     @property
+    def spread(self) -> float | None:
+        """A score's standard deviation in training, and None for an event."""
+        return None if self.layout.is_binary else self.distortion.scale
+
+    @property
     def parameters(self) -> int:
         """Of one network, and 0 for a scikit-learn kind."""
         member = self.members[0]

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from clinrisk.data.layout import Layout
+from clinrisk.data.layout import Array, Layout
 from clinrisk.models.features import Features
 
 ANSWER_SCALE = 0.02
+NUMBER_REACH = 100.0
 UNANSWERED_PENALTY = 3.0
 
 
@@ -88,6 +89,23 @@ class Tokenizer(nn.Module):
         groups = self.membership @ levels[:, self.choices :]
         numbers = self.numbers(values, features.known(answers))
         return self.questions(torch.cat([numbers, levels[:, : self.choices], groups], dim=1))
+
+    @torch.no_grad()
+    def start_from(self, values: list[Array]) -> None:
+        """Put each item's value at each of its levels or knots in its token's first coordinate."""
+        assert isinstance(self.numbers, BinnedNumbers) and isinstance(
+            self.questions, QuestionVectors
+        )
+        features, steps = self.features, self.numbers.steps
+        self.questions.vectors[:, 0] = self.levels.weight[:, 0] = steps[..., 0] = 0
+        for index, first in zip(features.discrete, features.first_category, strict=True):
+            own = torch.from_numpy(values[index])
+            self.levels.weight[first + 1 : first + 1 + len(own), 0] = own
+        for path, index in zip(steps, features.numbers, strict=True):
+            own = torch.from_numpy(values[index])
+            # The number's size gets a direction too, since it may matter only in an interaction.
+            path[: len(own) - 1] = path[0] * NUMBER_REACH / (len(own) - 1)
+            path[: len(own) - 1, 0], path[-1, 0] = own.diff(), (own[0] + own[-1]) / 2
 
     def key_bias(self, answers: Tensor) -> Tensor:
         """Added to each key's attention score: (rows, questions).

@@ -1,13 +1,13 @@
 """Fits the calibration on rows that each member never fitted, whole and part blank."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Array
-from clinrisk.models.calibration import COVERAGE, KNOTS
+from clinrisk.models.calibration import COVERAGE, KNOTS, Points
 from clinrisk.models.ensemble import Ensemble
 
 BLANK_COPIES = 4
@@ -38,45 +38,65 @@ def calibrate(uncalibrated: Ensemble, views: list[View], seed: int) -> Ensemble:
     That target is far less noisy than the outcomes, which say little about a nearly empty form.
     It uses no outcome, so all members can score the copies together, as they will in use.
     """
-    layout, start = uncalibrated.layout, uncalibrated.calibration
-    spread = None if layout.is_binary else uncalibrated.distortion.scale
+    whole = whole_points(views)
+    first = fitted_to(uncalibrated, [whole])
     answers = np.concatenate([view.rows.answers for view in views])
-    outcome = np.concatenate([view.rows.outcome for view in views])
-    alone = np.concatenate([view.ensemble.score(view.rows.answers) for view in views])
-    whole, weights = (alone, start.answered(answers)), np.ones(len(outcome))
-    first = start.fitted(*whole, outcome, weights=weights, spread=spread)
-
-    copied = answers[np.random.default_rng(seed).permutation(len(answers))[:MOST_COPIED_ROWS]]
-    target = np.tile(replace(uncalibrated, calibration=first).predict(copied), BLANK_COPIES)
-    copies = hidden_copy(layout, np.tile(copied, (BLANK_COPIES, 1)), seed, skew=1.5)
-    calibration = start.fitted(
-        np.r_[whole[0], uncalibrated.score(copies)],
-        np.r_[whole[1], start.answered(copies)],
-        np.r_[outcome, target],
-        weights=np.r_[weights, np.ones(len(target))],
-        spread=spread,
+    return with_margins(
+        fitted_to(uncalibrated, [whole, blank_points(first, answers, seed)]), views, seed
     )
-    return with_margins(replace(uncalibrated, calibration=calibration), views, seed)
+
+
+def fitted_to(ensemble: Ensemble, points: list[Points]) -> Ensemble:
+    spread = ensemble.spread
+    calibration = ensemble.calibration.fitted(
+        lambda trial: np.sum([part.misfit(trial, spread) for part in points], axis=0), spread
+    )
+    return replace(ensemble, calibration=calibration)
+
+
+def points_of(ensemble: Ensemble, answers: Array, target: Array) -> Points:
+    answered = ensemble.calibration.answered(answers)
+    return Points(ensemble.score(answers), answered, target, np.ones(len(target)))
+
+
+def whole_points(views: list[View]) -> Points:
+    parts = [astuple(points_of(v.ensemble, v.rows.answers, v.rows.outcome)) for v in views]
+    return Points(*np.concatenate(parts, axis=1))
+
+
+def blank_points(
+    calibrated: Ensemble, answers: Array, seed: int, copies: int = BLANK_COPIES
+) -> Points:
+    copied = answers[np.random.default_rng(seed).permutation(len(answers))[:MOST_COPIED_ROWS]]
+    forms = hidden_copy(calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5)
+    return points_of(calibrated, forms, np.tile(calibrated.predict(copied), copies))
 
 
 def with_margins(ensemble: Ensemble, views: list[View], seed: int) -> Ensemble:
     """Add a score's conformal margins: at each knot, from the forms answered about that much."""
     if ensemble.layout.is_binary:
         return ensemble
-    calibration, errors, shares = ensemble.calibration, [], []
+    margins = [conformal_margin(errors) for errors in errors_by_knot(ensemble, views, seed)]
+    return replace(ensemble, calibration=ensemble.calibration.changed(margins=margins))
+
+
+def conformal_margin(errors: Array) -> float:
+    level = min(1.0, COVERAGE * (len(errors) + 1) / len(errors))
+    return float(np.quantile(errors, level, method="higher"))
+
+
+def errors_by_knot(ensemble: Ensemble, views: list[View], seed: int) -> Array:
+    """Each row's absolute error on the blanked copy nearest to each knot: (knots, rows)."""
+    calibration, parts = ensemble.calibration, []
     for view in views:
         rows = view.rows.sample(MOST_COPIED_ROWS // len(views), seed)
         member = replace(view.ensemble, calibration=calibration)
-        for offset, rate in enumerate(INTERVAL_BLANK_RATES):
-            forms = hidden_copy(ensemble.layout, rows.answers, seed + offset, rate)
-            errors.append(np.abs(member.predict(forms) - rows.outcome))
-            shares.append(calibration.answered(forms))
-    error, share = np.concatenate(errors), np.concatenate(shares)
-    patients = len(error) // len(INTERVAL_BLANK_RATES)
-    level = min(1.0, COVERAGE * (patients + 1) / patients)
-    margins = []
-    for knot in KNOTS:
-        distance = np.abs(share - knot)
-        nearest = distance <= np.partition(distance, patients - 1)[patients - 1] + 1e-9
-        margins.append(float(np.quantile(error[nearest], level, method="higher")))
-    return replace(ensemble, calibration=calibration.changed(margins=margins))
+        copies = [
+            hidden_copy(ensemble.layout, rows.answers, seed + offset, rate)
+            for offset, rate in enumerate(INTERVAL_BLANK_RATES)
+        ]
+        errors = np.abs([member.predict(forms) - rows.outcome for forms in copies])
+        shares = np.array([calibration.answered(forms) for forms in copies])
+        nearest = np.abs(shares - KNOTS[:, None, None]).argmin(axis=1)
+        parts.append(np.take_along_axis(errors, nearest, axis=0))
+    return np.concatenate(parts, axis=1)

@@ -1,7 +1,7 @@
 """From a table and a schema to a measured, calibrated predictor."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -22,7 +22,6 @@ from clinrisk.kinds import KEEPS_ROWS, baseline_kind
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.predictor import Predictor
 from clinrisk.schema import Schema
-from clinrisk.settings import Settings
 from clinrisk.training.calibrate import View, member_views
 from clinrisk.training.device import CPU, choose_device
 from clinrisk.training.evidence import beside, carried_forward, evidence
@@ -35,7 +34,6 @@ from clinrisk.training.recipe import choose_settings
 from clinrisk.training.validation import plan_validation
 
 LIBRARIES = ("clinrisk", "numpy", "pandas", "scikit-learn", "scipy", "torch")
-Trainer = Callable[[Layout, Rows, Settings, str, Reporter], Ensemble]
 
 
 @dataclass(frozen=True)
@@ -55,13 +53,13 @@ def fit(
     device: str = "auto",
     notify: Notify,
     report: Reporter = silent,
-    trainer: Trainer = train_ensemble,
 ) -> Run:
     """`choices` overrides the default settings. Warnings go to `notify`, and onto the card."""
     layout = Layout(schema)
     cohort = trainable_cohort(layout, table)
     rows = cohort.rows
-    settings, chosen = choose_settings(choices, layout, rows), choose_device(device)
+    chosen = choose_device(device)
+    settings = choose_settings(choices, layout, rows, chosen.name)
     attempt = Attempt(settings, chosen if settings.family == "network" else CPU, notify)
     found, seed = concerns(layout, table, cohort), attempt.settings.seed
     keeps_rows = KEEPS_ROWS * attempt.settings.keeps_rows
@@ -72,10 +70,10 @@ def fit(
     runs = len(plan.tests) + plan.refit
     baseline = {"model": baseline_kind(schema.outcome.kind), "seed": seed}
     plain = choose_settings(baseline, layout, rows)
-    is_baseline = attempt.settings.family == "linear" and trainer is train_ensemble
+    is_baseline = attempt.settings.family == "linear"
 
     def train_on(used: Rows, progress: Reporter) -> Ensemble:
-        train = partial(trainer, layout, used)
+        train = partial(train_ensemble, layout, used)
         return attempt.run(lambda settings, device: train(settings, device, progress))
 
     held, by_baseline = HeldOut(rows, layout.is_binary), np.full(len(rows), np.nan)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -10,6 +11,7 @@ from clinrisk.models.features import Features
 from clinrisk.models.logistic import LinearNetwork
 from clinrisk.settings import Settings
 
+MOST_COLUMNS_TO_ROTATE = 1_000
 PENALTIES = np.logspace(4, -0.5, 10)
 
 
@@ -41,21 +43,23 @@ def solve_linear(
         gradient = (errors * used).astype(np.float32) @ design + penalty * penalized
         return losses @ used + penalty * penalized @ penalized / 2, gradient
 
-    curvature = np.einsum("rc,rc->c", design, design) * target.var()
+    # The curvature at the start makes the problem nearly round, so that a few steps solve it.
+    sample = design[:: max(1, len(design) // 20_000)]
+    if design.shape[1] <= MOST_COLUMNS_TO_ROTATE:
+        curvature, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
+    else:
+        curvature, axes = np.einsum("rc,rc->c", sample, sample), sparse.eye_array(design.shape[1])
+    curvature = curvature.clip(min=0) * target.var() * len(design) / len(sample)
 
     def solve(start: Array, used: Array, penalty: float) -> Array:
-        # Rescaled so that rare levels converge as fast as common ones.
         steps = (curvature + penalty) ** -0.5
 
         def rescaled(position: Array) -> tuple[float, Array]:
-            value, gradient = objective(position * steps, used, penalty)
-            return value, gradient * steps
+            value, gradient = objective(start + axes @ (position * steps), used, penalty)
+            return value, gradient @ axes * steps
 
-        options = {"gtol": 0.01}
-        return (
-            minimize(rescaled, start / steps, jac=True, method="L-BFGS-B", options=options).x
-            * steps
-        )
+        found = minimize(rescaled, 0 * start, jac=True, method="L-BFGS-B", options={"gtol": 0.02})
+        return start + axes @ (found.x * steps)
 
     solutions = [np.zeros(design.shape[1]) for _ in members]
     best_loss, best, worse = np.inf, solutions, 0

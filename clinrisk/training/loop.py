@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -18,9 +19,13 @@ from clinrisk.training.progress import Progress, Reporter
 from clinrisk.training.samplers import epoch_order
 
 ROWS_HIDDEN_AT_ONCE = 16_384
-WARM_UP_SHARE = 0.05
-FEWEST_CHECKS = 8
-PATIENCE_SHARE = 0.3
+# After a short warm-up, the attentive network often never finds an interaction.
+WARM_UP_SHARE = 0.2
+FEWEST_CHECKS = 4
+MOST_CHECKS = 20
+PATIENCE_SHARE = 0.5
+DIVERGED = "Training diverged: the loss is not finite. Lower the learning rate."
+Batch = tuple[Tensor, Tensor]
 
 
 def train_network(
@@ -42,85 +47,115 @@ def train_network(
     """
     network.to(device)
     network.seed_dropout(seed)
-    generator = torch.Generator(device).manual_seed(seed)
-    optimizer = _optimizer(network, settings)
     steps_per_epoch = math.ceil(len(training) / settings.batch_size)
     steps = settings.epochs * steps_per_epoch
-    check_every = max(1, min(steps_per_epoch, steps // FEWEST_CHECKS))
-    held_out_outcome = torch.tensor(held_out.outcome)
+    check_every = math.ceil(steps / min(max(settings.epochs // 2, FEWEST_CHECKS), MOST_CHECKS))
     best_loss, best_step, best_state = math.inf, 0, None
     recent: list[Tensor] = []
 
-    batches = _batches(layout, training, settings, teacher, generator)
-    for step, (answers, outcome) in enumerate(batches, start=1):
-        for group in optimizer.param_groups:
-            group["lr"] = settings.learning_rate * _rate_factor(step, steps, settings)
-        network.train()
-        batch_loss = loss(network(answers), outcome)
-        optimizer.zero_grad()
-        batch_loss.backward()
-        optimizer.step()
-        network.constrain()
-        recent.append(batch_loss.detach())
-
+    generator = torch.Generator(device).manual_seed(seed)
+    losses = take_steps(
+        network,
+        shuffled_batches(layout, training, settings, generator, teacher),
+        make_optimizer(network, settings),
+        loss,
+        learning_rates(settings, steps),
+        half_precision=device.startswith("cuda") and torch.cuda.is_bf16_supported(False),
+    )
+    for step, batch_loss in enumerate(losses, start=1):
+        recent.append(batch_loss)
         if step % check_every and step < steps:
             if step % 50 == 0:
                 report(Progress(step / steps, epoch=step / steps_per_epoch))
             continue
-        held_out_loss = float(loss(torch.tensor(network.score(held_out.answers)), held_out_outcome))
+        held_out_loss = mean_loss(network, held_out, loss)
         training_loss = float(torch.stack(recent).mean())
         recent.clear()
         if not math.isfinite(held_out_loss + training_loss):
             break
         report(Progress(step / steps, "", step / steps_per_epoch, training_loss, held_out_loss))
-        if held_out_loss < best_loss:
+        if held_out_loss < best_loss or not settings.early_stopping:
             best_loss, best_step = held_out_loss, step
             best_state = copy.deepcopy(network.state_dict())
         elif step - best_step > PATIENCE_SHARE * steps:
             break
 
     if best_state is None:
-        raise ClinriskError("Training diverged: the loss is not finite. Lower the learning rate.")
+        raise ClinriskError(DIVERGED)
     network.load_state_dict(best_state)
     network.cpu()
 
 
-def _batches(
+def take_steps(
+    network: Network,
+    batches: Iterable[Batch],
+    optimizer: torch.optim.Optimizer,
+    loss: Loss,
+    rates: Iterable[float],
+    *,
+    half_precision: bool = False,
+) -> Iterator[Tensor]:
+    """An update for each batch. Each loss is yielded as a tensor, so a GPU never has to wait."""
+    for (answers, outcome), rate in zip(batches, rates, strict=True):
+        for group in optimizer.param_groups:
+            group["lr"] = rate
+        network.train()
+        with (
+            torch.autocast(answers.device.type, torch.bfloat16) if half_precision else nullcontext()
+        ):
+            scores = network(answers)
+        batch_loss = loss(scores.float(), outcome)
+        optimizer.zero_grad()
+        batch_loss.backward()
+        optimizer.step()
+        network.constrain()
+        yield batch_loss.detach()
+
+
+def mean_loss(network: Network, rows: Rows, loss: Loss) -> float:
+    return float(loss(torch.tensor(network.score(rows.answers)), torch.tensor(rows.outcome)))
+
+
+def shuffled_batches(
     layout: Layout,
     rows: Rows,
     settings: Settings,
-    teacher: Callable[[Array], Array],
     generator: torch.Generator,
-) -> Iterator[tuple[Tensor, Tensor]]:
+    teacher: Callable[[Array], Array] | None = None,
+) -> Iterator[Batch]:
     answers = torch.as_tensor(rows.answers, device=generator.device)
     outcome = torch.as_tensor(rows.outcome, dtype=torch.float32, device=generator.device)
     size = settings.batch_size
     for epoch in range(settings.epochs):
         order = epoch_order(outcome, size, settings.positive_share, generator)
+        taught = outcome
+        if teacher and settings.distillation and epoch:
+            # The whole row's prediction has the outcome's mean, and a fraction of its noise.
+            taught = torch.from_numpy(teacher(rows.answers)).to(outcome)
         for chunk in order.split(size * max(1, ROWS_HIDDEN_AT_ONCE // size)):
+            whole = answers[chunk]
             shown = hide_some_rows(
-                layout, answers[chunk], settings.hidden_share, settings.hidden_skew, generator
+                layout, whole, settings.hidden_share, settings.hidden_skew, generator
             )
-            targets = outcome[chunk]
-            if settings.distillation and epoch:
-                # The whole row's prediction has the outcome's mean, and a fraction of its noise.
-                taught = (
-                    torch.tensor(teacher(rows.answers[chunk.cpu().numpy()]))
-                    .float()
-                    .to(targets.device)
-                )
-                blank = shown.isnan().float().mean(dim=1)
-                targets = targets.lerp(taught, (2 * blank).clamp(max=settings.distillation))
+            hidden = (shown.isnan() & ~whole.isnan()).float().mean(dim=1)
+            targets = outcome[chunk].lerp(
+                taught[chunk], (2 * hidden).clamp(max=settings.distillation)
+            )
             yield from zip(shown.split(size), targets.split(size), strict=True)
 
 
-def _rate_factor(step: int, steps: int, settings: Settings) -> float:
+def learning_rates(settings: Settings, steps: int, part: int = 0, parts: int = 1) -> list[float]:
+    """For the steps of a run, or of one of its equal parts: a warm-up, then a linear decay."""
     if settings.preset == "paper":
-        return 1.0
-    return min(step / (WARM_UP_SHARE * steps), 1.0) * (1 - (step - 1) / steps)
+        return [settings.learning_rate] * steps
+    total = steps * parts
+    return [
+        settings.learning_rate * min((step + 1) / (WARM_UP_SHARE * total), 1) * (1 - step / total)
+        for step in range(part * steps, (part + 1) * steps)
+    ]
 
 
-def _optimizer(network: Network, settings: Settings) -> torch.optim.Optimizer:
+def make_optimizer(network: Network, settings: Settings) -> torch.optim.Optimizer:
     parameters = [parameter for parameter in network.parameters() if parameter.numel()]
     rate, decay = settings.learning_rate, settings.weight_decay
     if settings.optimizer == "rmsprop":

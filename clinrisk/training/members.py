@@ -11,12 +11,14 @@ from clinrisk.data.encode import Encoder
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Array, Layout
 from clinrisk.data.split import assign_folds
+from clinrisk.models.attentive import AttentiveNetwork
 from clinrisk.models.build import build_network
 from clinrisk.models.calibration import Calibration, Distortion, item_weights
 from clinrisk.models.ensemble import Ensemble, Member, mean_score
 from clinrisk.models.features import Features
 from clinrisk.models.network import Network
 from clinrisk.settings import Settings
+from clinrisk.training.additive import fit_additive
 from clinrisk.training.calibrate import calibrate, member_views, with_margins
 from clinrisk.training.linear import solve_linear
 from clinrisk.training.loop import train_network
@@ -26,6 +28,7 @@ from clinrisk.training.progress import Progress, Reporter, part_of
 # Enough to place the calibration within a few percent; more would be better spent on fitting.
 ENOUGH_HELD_OUT_EVENTS = 700
 ROWS_FOR_WEIGHTS = 100_000
+ROWS_FOR_START = 300_000
 
 
 def train_ensemble(
@@ -84,13 +87,18 @@ def _networks(
     seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
     members = [build_network(layout, encoder, settings, seed) for seed in seeds]
     for fold, (member, seed) in enumerate(zip(members, seeds, strict=True)):
+        training = rows.take(folds != fold)
         member.start_at(distortion.apply(base) if binary else 0.0)
+        if isinstance(member, AttentiveNetwork) and settings.additive_start:
+            _start_additive(
+                member, encoder, training.sample(ROWS_FOR_START, seed), distortion, binary
+            )
         name = f"member {fold + 1} of {len(members)}" if len(members) > 1 else ""
         held_out = rows.take(folds == fold)
         train_network(
             member,
             layout,
-            rows.take(folds != fold),
+            training,
             _with_blanks(layout, held_out, seed) if settings.hidden_share else held_out,
             settings=settings,
             loss=loss,
@@ -100,6 +108,19 @@ def _networks(
             report=part_of(report, fold, len(members), name),
         )
     return members
+
+
+def _start_additive(
+    network: AttentiveNetwork, encoder: Encoder, rows: Rows, distortion: Distortion, binary: bool
+) -> None:
+    target = rows.outcome if binary else (rows.outcome - distortion.shift) / distortion.scale
+    additive = fit_additive(encoder, rows.answers, target, binary=binary)
+    intercept, slope = additive.intercept, 1.0
+    if binary:
+        # The loss's distortion is nearly a straight line, here taken from the average risk up.
+        intercept = distortion.apply(additive.intercept)
+        slope = (distortion.apply(additive.intercept + 2) - intercept) / 2
+    network.start_from(intercept, [slope * own for own in additive.values])
 
 
 def _with_blanks(layout: Layout, rows: Rows, seed: int) -> Rows:

@@ -10,11 +10,15 @@ from clinrisk.errors import ClinriskError, listing
 from clinrisk.kinds import NETWORKS, obstacle
 from clinrisk.settings import Settings
 
+MEDIUM_TABLE = 7_500
 LARGE_TABLE = 20_000
+HUGE_TABLE = 50_000
 LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
 
 
-def choose_settings(chosen: Mapping[str, Any], layout: Layout, rows: Rows) -> Settings:
+def choose_settings(
+    chosen: Mapping[str, Any], layout: Layout, rows: Rows, device: str = "cpu"
+) -> Settings:
     """The defaults for a table of this size, overridden by whatever the user chose."""
     chosen = {name: value for name, value in chosen.items() if value is not None}
     wanted, count = check_choices(chosen), len(rows)
@@ -31,7 +35,7 @@ def choose_settings(chosen: Mapping[str, Any], layout: Layout, rows: Rows) -> Se
     elif wanted.preset == "paper":
         defaults |= _paper(wanted, count, rows.outcome.mean() if layout.is_binary else None)
     else:
-        defaults |= _ours(wanted, count)
+        defaults |= _ours(wanted, count, on_gpu=device != "cpu")
         if wanted.optimizer == "rmsprop":
             # Its momentum makes each step about ten times as long.
             defaults["learning_rate"] = defaults.get("learning_rate", wanted.learning_rate) / 10
@@ -46,7 +50,7 @@ def ineffective_settings(model: str, loss: str, imputer: str) -> set[str]:
     for applies, names in [
         (loss == "focal", {"alpha", "gamma"}),
         (loss == "weighted", {"positive_weight"}),
-        (model == "attentive", {"heads", "feed_forward_ratio"}),
+        (model == "attentive", {"heads", "feed_forward_ratio", "additive_start"}),
         (model == "mlp", {"dropout"}),
         (model != "nonnegative", {"layers"}),
     ]:
@@ -72,7 +76,7 @@ def _epochs(steps: float, rows: int, batch_size: int) -> int:
     return math.ceil(steps * batch_size / rows)
 
 
-def _ours(wanted: Settings, rows: int) -> dict[str, Any]:
+def _ours(wanted: Settings, rows: int, *, on_gpu: bool) -> dict[str, Any]:
     batch_size = 256 if rows >= 5_000 else 128 if rows >= 500 else 64
     steps = 6 * math.sqrt(rows)
     if wanted.model == "mlp":
@@ -86,10 +90,24 @@ def _ours(wanted: Settings, rows: int) -> dict[str, Any]:
             "batch_size": batch_size,
             "epochs": _epochs(3 * steps, rows, batch_size),
         }
+    # The start is already a good additive model. A small table can teach little beyond it.
+    visits = 600 * math.sqrt(rows) + 120_000 if rows >= MEDIUM_TABLE else 250 * math.sqrt(rows)
+    large, huge = rows >= LARGE_TABLE, rows >= HUGE_TABLE
+    batch_size = 256 if huge else 128 if rows >= 2_000 else 64
+    if huge and on_gpu:
+        # A GPU takes no longer over a larger batch. More epochs keep the number of steps.
+        batch_size, visits = 4 * batch_size, 4 * visits
     return {
-        "bins": 12 if rows >= 5_000 else 6,
+        "additive_start": True,
+        "members": 1 if large else 3 if rows >= MEDIUM_TABLE else 5,
+        "width": 16,
+        "heads": 1 if huge else 2,
+        "bins": 24 if rows >= 5_000 else 8,
+        "learning_rate": 0.005 if huge else 0.01,
         "batch_size": batch_size,
-        "epochs": _epochs(steps, rows, batch_size),
+        "epochs": math.ceil(visits / rows),
+        # On fewer rows, the network would be taught its own overfitting.
+        "distillation": 0.9 if large and not wanted.positive_share else 0.0,
     }
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 
-from clinrisk.models.calibration import Calibration, Distortion
+from clinrisk.models.calibration import Calibration, Distortion, Points
 
 
 @pytest.mark.parametrize(("alpha", "gamma"), [(0.5, 0), (0.9, 0), (0.5, 2), (0.9, 2), (0.3, 0.5)])
@@ -25,5 +25,6 @@ def test_a_slope_that_depends_on_the_share_answered_is_recovered():
     truth = logit(0.2) - 0.5 * answered + (2 - answered) * scores
     outcome = (rng.random(100_000) < expit(truth)).astype(float)
     start = Calibration(base=logit(0.2), empty=0, weights=(1,))
-    fitted = start.fitted(scores, answered, outcome, weights=np.ones(100_000), spread=None)
+    points = Points(scores, answered, outcome, np.ones(100_000))
+    fitted = start.fitted(lambda trial: points.misfit(trial, None), None)
     assert np.abs(fitted.apply(scores, answered) - truth).mean() < 0.04

@@ -1,0 +1,111 @@
+"""Our networks and their peers, each as a function from training rows to a predictor of risk."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from clinrisk.data.cohort import Rows
+from clinrisk.data.hide import hidden_copy
+from clinrisk.data.layout import Array, Layout
+from clinrisk.data.split import assign_folds
+from clinrisk.models.attentive import SelfAttention
+from clinrisk.training.members import train_ensemble
+from clinrisk.training.progress import silent
+from clinrisk.training.recipe import choose_settings
+
+Predict = Callable[[Array], Array]
+Learner = Callable[[Layout, Rows, int], Predict]
+
+
+def ours(model: str, layout: Layout, rows: Rows, seed: int) -> Predict:
+    settings = choose_settings({"model": model, "seed": seed}, layout, rows)
+    return train_ensemble(layout, rows, settings, "cpu", silent).predict
+
+
+def uniform_attention(layout: Layout, rows: Rows, seed: int) -> Predict:
+    """The attentive network, trained and used with every query spread evenly over the keys."""
+
+    def evenly(_: object, query: Tensor, key: Tensor, key_bias: Tensor) -> Tensor:
+        return query.new_full((*query.shape[:3], key.shape[2]), 1 / key.shape[2])
+
+    # Each run has a process of its own, so this reaches no other.
+    patch.object(SelfAttention, "weigh", evenly).start()
+    return ours("attentive", layout, rows, seed)
+
+
+def _stopping_split(rows: Rows, seed: int) -> tuple[Rows, Rows]:
+    stop = assign_folds(rows.outcome, rows.patients, 10 if len(rows) > 20_000 else 5, seed) == 0
+    return rows.take(~stop), rows.take(stop)
+
+
+def lightgbm(layout: Layout, rows: Rows, seed: int, *, hiding: bool = False) -> Predict:
+    import lightgbm
+
+    def dataset(part: Rows) -> "lightgbm.Dataset":
+        answers, outcome = part.answers, part.outcome
+        if hiding:
+            # Every row once whole and once blanked at its own rate, as our networks see them.
+            answers = np.r_[answers, hidden_copy(layout, answers, seed)]
+            outcome = np.tile(outcome, 2)
+        return lightgbm.Dataset(answers, outcome, categorical_feature=layout.choices)
+
+    settings = {"objective": "binary", "learning_rate": 0.03, "num_leaves": 16, "seed": seed}
+    settings |= {"feature_fraction": 0.5, "num_threads": 1, "verbosity": -1}
+    training, stopping = map(dataset, _stopping_split(rows, seed))
+    stop = lightgbm.early_stopping(50, verbose=False)
+    model = lightgbm.train(settings, training, 5_000, [stopping], callbacks=[stop])
+    return lambda answers: np.asarray(model.predict(answers, num_threads=1))
+
+
+def catboost(layout: Layout, rows: Rows, seed: int) -> Predict:
+    from catboost import CatBoostClassifier
+
+    def frame(answers: Array) -> pd.DataFrame:
+        table = pd.DataFrame(answers)
+        return table.fillna(dict.fromkeys(layout.choices, -1)).astype(
+            dict.fromkeys(layout.choices, int)
+        )
+
+    training, stopping = _stopping_split(rows, seed)
+    model = CatBoostClassifier(
+        **{"cat_features": layout.choices, "one_hot_max_size": 64, "early_stopping_rounds": 50},
+        **{"random_seed": seed, "thread_count": 1, "verbose": False, "allow_writing_files": False},
+    )
+    model.fit(
+        frame(training.answers),
+        training.outcome,
+        eval_set=(frame(stopping.answers), stopping.outcome),
+    )
+    return lambda answers: model.predict_proba(frame(answers), thread_count=1)[:, 1]
+
+
+def ebm(layout: Layout, rows: Rows, seed: int) -> Predict:
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    warnings.filterwarnings("ignore", "Missing values detected")
+    kinds = ["nominal" if item.categories else "continuous" for item in layout.items]
+    model = ExplainableBoostingClassifier(
+        feature_types=kinds, outer_bags=1, n_jobs=1, random_state=seed
+    )
+    model.fit(rows.answers.astype(float), rows.outcome)
+    return lambda answers: model.predict_proba(answers.astype(float))[:, 1]
+
+
+PEERS: dict[str, Learner] = {
+    "logistic": partial(ours, "logistic"),
+    "LightGBM": lightgbm,
+    "CatBoost": catboost,
+    "EBM": ebm,
+}
+LEARNERS: dict[str, Learner] = {
+    "attentive": partial(ours, "attentive"),
+    "non-negative": partial(ours, "nonnegative"),
+    **PEERS,
+    "LightGBM, hiding": partial(lightgbm, hiding=True),
+    "uniform attention": uniform_attention,
+}

@@ -1,0 +1,153 @@
+"""The binary tables that the peers are compared on: the public ones, and hard generated ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import clinrisk
+from benchmarks.common import DATA
+from clinrisk.catalog import load_schema
+from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.data.infer import Directions, resolve_schema
+from clinrisk.data.layout import Array, Layout
+from clinrisk.data.split import assign_folds
+from clinrisk.errors import ignore
+
+SMALL = 10_000
+GENERATED_ROWS = 12_000
+GENERATED_TEST_ROWS = 30_000
+
+
+@dataclass(frozen=True)
+class Task:
+    layout: Layout
+    rows: Rows
+    # Repetitions, each a list of test masks.
+    repeats: list[list[Array]]
+
+
+def _read(file: str) -> pd.DataFrame:
+    return clinrisk.read_table(DATA / file, notify=ignore)
+
+
+def _task(
+    table: pd.DataFrame, seed: int, directions: Directions, schema: str = "", last: int = 0
+) -> Task:
+    """Tested on its `last` rows, or a fifth if it is large, or else by 5 folds twice over."""
+    layout = Layout(resolve_schema(table, load_schema(schema) if schema else None, directions))
+    rows = read_cohort(layout, table).rows
+    if last:
+        return Task(layout, rows, [[np.arange(len(rows)) >= len(rows) - last]])
+    splits = [assign_folds(rows.outcome, rows.patients, 5, 2 * seed + n) for n in range(2)]
+    if len(rows) > SMALL:
+        return Task(layout, rows, [[splits[0] == 0]])
+    return Task(layout, rows, [[folds == fold for fold in range(5)] for folds in splits])
+
+
+def uci_sites() -> pd.DataFrame:
+    files = sorted((DATA / "uci_heart_sites").glob("*.csv"))
+    parts = [clinrisk.read_table(file, notify=ignore).assign(site=file.stem) for file in files]
+    return pd.concat(parts, ignore_index=True)
+
+
+UCI = Directions(target="disease", drop=["site"], missing={"chol": ["0"]})
+GUSTO = Directions(target="day30", drop=["grpl", "grps", "tpa", "regl"])
+
+
+def _brfss(seed: int) -> Task:
+    table = pd.concat([_read("brfss2022_train.parquet"), _read("brfss2022_test.parquet")])
+    return _task(table, seed, Directions(target="HeartDisease"), last=40_000)
+
+
+def _skin(seed: int) -> Task:
+    symptoms = ["itch", "grew", "hurt", "changed", "bleed", "elevation"]
+    table = _read("skin_lesions.csv")[["patient_id", "age", "region", *symptoms, "diagnostic"]]
+    return _task(table, seed, Directions(target="diagnostic", positive=["BCC", "SCC", "MEL"]))
+
+
+def _file(file: str, directions: Directions, schema: str = "") -> Callable[[int], Task]:
+    return lambda seed: _task(_read(file), seed, directions, schema)
+
+
+Generator = Callable[[np.random.Generator, int], tuple[dict[str, Array], Array]]
+
+
+def _numbers(values: Array) -> dict[str, Array]:
+    return {f"x{index}": column.round(3) for index, column in enumerate(values.T)}
+
+
+def rare_levels(rng: np.random.Generator, n: int) -> tuple[dict[str, Array], Array]:
+    x = rng.normal(size=(n, 4))
+    columns, signal = _numbers(x), x @ [0.7, -0.5, 0.3, 0]
+    for name, count, spread in (("clinic", 400, 0.7), ("drug", 200, 0.3), ("town", 300, 0.0)):
+        chances = 1 / np.arange(5, count + 5)
+        levels = rng.choice(count, n, p=chances / chances.sum())
+        columns[name] = np.array([f"{name} {label}" for label in rng.permutation(count)])[levels]
+        signal += rng.normal(0, spread, count)[levels]
+    return columns, signal
+
+
+def useless_columns(rng: np.random.Generator, n: int) -> tuple[dict[str, Array], Array]:
+    x, flags = rng.normal(size=(n, 40)), rng.random((n, 50)) < 0.004
+    signal = x[:, :4] @ [0.8, -0.6, 0.4, 0.3] + 1.5 * flags[:, 0]
+    return _numbers(x) | {
+        f"flag{i}": np.where(f, "Yes", "No") for i, f in enumerate(flags.T)
+    }, signal
+
+
+def wild_outliers(rng: np.random.Generator, n: int) -> tuple[dict[str, Array], Array]:
+    x = rng.normal(size=(n, 10))
+    recorded = np.exp(1.5 * x) * np.where(rng.random(x.shape) < 0.02, 1_000, 1)
+    return _numbers(recorded), x @ np.linspace(0.7, -0.4, 10)
+
+
+def interactions(rng: np.random.Generator, n: int) -> tuple[dict[str, Array], Array]:
+    x = rng.normal(size=(n, 12))
+    signal = 1.5 * (x[:, 0] > 0.7) - (x[:, 1] > -0.3) + 0.7 * x[:, 2] * x[:, 3]
+    signal += 2 * ((x[:, 4] > 0.3) & (x[:, 5] < 0)) + 0.8 * ((x[:, 6] > 0) ^ (x[:, 7] > 0))
+    return _numbers(x), signal - 0.5
+
+
+def many_questions(rng: np.random.Generator, n: int) -> tuple[dict[str, Array], Array]:
+    x = rng.normal(size=(n, 8)) @ rng.normal(0, 0.3, (8, 150)) + rng.normal(size=(n, 150))
+    levels = np.digitize(x[:, 30:], [-1, 0, 1])
+    effects = rng.normal(0, 0.2, 150) * (rng.random(150) < 0.25)
+    answers = np.array(["Never", "Rarely", "Often", "Always"])[levels]
+    columns = _numbers(x[:, :30]) | {f"q{i}": column for i, column in enumerate(answers.T)}
+    return columns, np.c_[x[:, :30], levels - 1.5] @ effects
+
+
+def _generated(generator: Generator) -> Callable[[int], Task]:
+    def make(seed: int) -> Task:
+        rng, n = np.random.default_rng(seed), GENERATED_ROWS + GENERATED_TEST_ROWS
+        columns, signal = generator(rng, n)
+        table = pd.DataFrame(columns | {"event": (rng.random(n) < expit(signal - 1.7)).astype(int)})
+        return _task(table, seed, Directions(target="event"), last=GENERATED_TEST_ROWS)
+
+    return make
+
+
+TABLES: dict[str, Callable[[int], Task]] = {
+    "brfss": _brfss,
+    "brfss, coded": _file("brfss2022_coded.csv.gz", Directions(target="_MICHD", positive=["1"])),
+    "gusto": _file("gusto.csv.gz", GUSTO),
+    **{
+        outcome: _file("cancer_survivors.csv", Directions(), f"survivor-{outcome}")
+        for outcome in ("insomnia", "depression", "pain", "anxiety")
+    },
+    "skin lesions": _skin,
+    "melanoma": _file("melanoma_denmark.dat", Directions(), "melanoma"),
+    "uci heart": lambda seed: _task(uci_sites(), seed, UCI),
+    "cervical": _file(
+        "cervical_cancer.csv",
+        Directions(target="Biopsy", drop=["Hinselmann", "Schiller", "Cytology"]),
+    ),
+    "pima": _file("pima.csv", Directions(target="diabetes_5y")),
+    **{
+        generator.__name__.replace("_", " "): _generated(generator)
+        for generator in (rare_levels, useless_columns, wild_outliers, interactions, many_questions)
+    },
+}

@@ -1,0 +1,1 @@
+"""Training where the rows stay with their sites, which answer only with aggregates."""

@@ -1,0 +1,1 @@
+"""Steps that protect patients, and the measurement of what each one achieves."""

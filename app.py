@@ -19,7 +19,9 @@ with problems_in_place():
         st.Page("pages/clinic/card.py", title="Model card"),
         st.Page("pages/admin/train.py", title="Train", visibility=admin),
         st.Page("pages/admin/models.py", title="Models", visibility=admin),
+        st.Page("pages/admin/privacy.py", title="Privacy", visibility=admin),
         st.Page("pages/admin/studies.py", title="Studies", visibility=admin),
+        st.Page("pages/admin/federation.py", title="Federation", visibility=admin),
         st.Page("pages/clinic/account.py", title="Account" if account else "Sign in"),
     ]
     page = st.navigation(pages, position="top")

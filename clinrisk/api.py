@@ -13,6 +13,7 @@ from clinrisk.errors import Notify, python_warning
 from clinrisk.files import StrPath
 from clinrisk.predictor import Predictor
 from clinrisk.schema import Schema
+from clinrisk.settings import Budget
 from clinrisk.training.fit import fit
 from clinrisk.training.progress import Reporter, silent
 
@@ -32,6 +33,8 @@ def train(
     drop: str | Sequence[str] = (),
     group: str | None = None,
     case_control: bool = False,
+    dp_epsilon: float | None = None,
+    dp_delta: float | None = None,
     device: str = "auto",
     notify: Notify = python_warning,
     progress: Reporter = silent,
@@ -52,6 +55,19 @@ def train(
     else:
         table = read_table(data, columns=directions.columns_needed(given), notify=notify)
     resolved = resolve_schema(table, given, directions)
+    if budget := Budget.given(dp_epsilon, dp_delta):
+        from clinrisk.privacy.dp import fit_private
+
+        return fit_private(
+            table,
+            resolved,
+            settings,
+            budget,
+            guessed=not given,
+            device=device,
+            notify=notify,
+            report=progress,
+        ).predictor
     return fit(table, resolved, settings, device=device, notify=notify, report=progress).predictor
 
 

@@ -92,6 +92,8 @@ class Assessment:
     def track_record(self) -> str:
         """What happened to held-out people who were given a similar result."""
         card, outcome = self.predictor.card, self.predictor.schema.outcome
+        if not card.bands:
+            return "This model's file has no record of held-out patients to compare with."
         binary = outcome.kind == "binary"
         own = float(self.predictor.ensemble.predict(self.row[None])[0])
         rows, given, seen = pooled(similar_bands(card.bands, own, binary=binary), binary=binary)

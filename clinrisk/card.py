@@ -41,16 +41,28 @@ class Band(Record):
     spread: float
 
 
+class Protection(Record):
+    """A privacy step: what was done and measured, and what it does and doesn't guarantee."""
+
+    title: str
+    facts: dict[str, str]
+    notes: tuple[str, ...]
+    # The main facts as numbers, under their documented JSON keys.
+    figures: dict[str, int | float] = {}
+    # Rows of a table, each by column heading.
+    table: tuple[dict[str, str], ...] = ()
+
+
 class Card(Record):
     trained_on: str
     rows: int
     outcome_mean: float
-    data_checksum: str
+    data_checksum: str = ""
     device: str
     versions: dict[str, str]
-    rows_left_out: dict[str, int]
-    columns_left_out: dict[str, str]
-    warnings: tuple[str, ...]
+    rows_left_out: dict[str, int] = {}
+    columns_left_out: dict[str, str] = {}
+    warnings: tuple[str, ...] = ()
     method: str
     evaluation: Evaluation
     bands: tuple[Band, ...]
@@ -64,5 +76,6 @@ class Card(Record):
     # Rows without an answer, by column. None stands for 1 to 9.
     blanks: dict[str, int | None] = {}
     lineage: tuple[str, ...] = ()
+    privacy: tuple[Protection, ...] = ()
     file_checksum: str = ""
     confirmations: tuple[str, ...] = ()

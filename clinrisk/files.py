@@ -56,3 +56,14 @@ def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
         ) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def private_folder(path: StrPath) -> Path:
+    """A folder that only this user can read, made if it isn't there."""
+    try:
+        Path(path).mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ClinriskError(
+            f"Can't make the folder {path}: {error.strerror}. Choose another."
+        ) from error
+    return Path(path)

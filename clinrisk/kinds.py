@@ -5,6 +5,8 @@ from dataclasses import dataclass
 BOTH, EVENTS, SCORES = ("binary", "numeric"), ("binary",), ("numeric",)
 NETWORKS = ("attentive", "nonnegative", "mlp")
 LINEAR = ("logistic", "ridge")
+# The kinds that can learn by gradient steps, as federation and DP-SGD need.
+FEDERATED = (*NETWORKS, *LINEAR)
 KEEPS_ROWS = (
     "This model file contains training rows, as its kind or imputer must. Protect it like the "
     "data itself."
@@ -51,6 +53,9 @@ STUDIES = {
     "compare": ("models", "Every kind of model that suits the table, on the same folds."),
     "imputation": ("models", "Mean, iterative and kNN imputation of blank answers."),
     "ablation": ("models", "The networks at several widths, and by loss and optimizer."),
+    "epsilon": ("privacy", "What Laplace noise on the numeric columns costs, by its epsilon."),
+    "privacy": ("privacy", "Three sets of quasi-identifiers, anonymized and then minimized."),
+    "federation": ("federation", "Both federated schemes, beside pooling and each site alone."),
 }
 
 

@@ -21,6 +21,7 @@ from clinrisk.files import StrPath, atomic_output
 from clinrisk.models.calibration import Calibration, Distortion
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.storage import load_members, save_members
+from clinrisk.models.widening import Widening
 from clinrisk.schema import SYNTHETIC, Schema
 from clinrisk.settings import Settings
 
@@ -173,6 +174,7 @@ class Predictor:
             "encoder": ensemble.encoder.model_dump(mode="json"),
             "distortion": ensemble.distortion.model_dump(mode="json"),
             "calibration": ensemble.calibration.model_dump(mode="json"),
+            "full": ensemble.full and ensemble.full.model_dump(mode="json"),
         }
         weights = save_members(ensemble.members)
         weights[INSIGHTS_FILE] = self.insights.to_bytes()
@@ -183,10 +185,12 @@ class Predictor:
         layout = Layout(bundle.schema)
         try:
             encoder = Encoder.model_validate(bundle.fitted["encoder"])
-            members = load_members(bundle.weights, layout, encoder, bundle.settings)
+            full = Widening.model_validate(own) if (own := bundle.fitted.get("full")) else None
+            fitted_to = (Layout(full.form), full.encoder) if full else (layout, encoder)
+            members = load_members(bundle.weights, *fitted_to, bundle.settings)
             distortion = Distortion.model_validate(bundle.fitted["distortion"])
             calibration = Calibration.model_validate(bundle.fitted["calibration"])
-            ensemble = Ensemble(layout, encoder, members, distortion, calibration)
+            ensemble = Ensemble(layout, encoder, members, distortion, calibration, full)
             insights = Insights.from_bytes(bundle.weights[INSIGHTS_FILE])
             if not np.isfinite(ensemble.predict(layout.blank())).all():
                 raise ValueError("the weights are not finite")

@@ -95,12 +95,28 @@ class Level(Record):
         return self.codes or (self.label,)
 
 
+class Bands(Record):
+    """Reads a column of numbers into a choice's levels. A number equal to a cut lies above it."""
+
+    cuts: tuple[float, ...]
+    unit: str = ""
+    min: float | None = None
+    max: float | None = None
+    scale: float = Field(default=1.0, gt=0)
+    recode: dict[str, float] = {}
+
+
 class Choice(_Question):
     kind: Literal["choice"] = "choice"
     levels: tuple[Level, ...] = Field(min_length=2)
+    bands: Bands | None = None
 
     @model_validator(mode="after")
     def _check_levels(self) -> Self:
+        if self.bands:
+            cuts = self.bands.cuts
+            if list(cuts) != sorted(set(cuts)) or len(cuts) != len(self.levels) - 1:
+                raise ValueError("the cuts must rise, with one between each two levels")
         _refuse_repeats("level", (key(level.label) for level in self.levels))
         if blank := [c for level in self.levels for c in level.file_codes if key(c) in BLANK]:
             raise ValueError(f"{listing(blank)} always means missing; give that level another code")
@@ -120,6 +136,8 @@ class Checkboxes(_Question):
     ticked: Codes = ()
     unticked: Codes = ()
     none_is_unknown: bool = False
+    # Options that a file may have, as columns or as parts of its cell, but the form doesn't ask.
+    unasked: Codes = ()
 
     def option_column(self, option: Option) -> str:
         if option.column:
@@ -230,6 +248,9 @@ class Schema(Record):
     def columns(self) -> list[str]:
         """Every column of a file that this schema reads."""
         answers = [name for question in self.asked for name in question_columns(question)]
+        for question in self.asked:
+            if isinstance(question, Checkboxes) and question.none_is_unknown:
+                answers += question.unasked
         others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
         return list(
             dict.fromkeys(

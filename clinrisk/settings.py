@@ -71,3 +71,15 @@ class Settings(Record):
         if self.distillation and self.positive_share:
             raise ValueError("distillation needs the natural class ratio; drop positive_share")
         return self
+
+
+class Budget(Record):
+    """For differential privacy."""
+
+    epsilon: float = Field(ge=0.05, le=100)
+    delta: float = Field(default=1e-6, ge=1e-12, lt=1)
+
+    @classmethod
+    def given(cls, epsilon: float | None, delta: float | None) -> Self | None:
+        fields = {n: v for n, v in (("epsilon", epsilon), ("delta", delta)) if v is not None}
+        return cls.parse(fields, "the privacy budget") if fields else None

@@ -1,4 +1,5 @@
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,11 @@ def run(capsys):
         return status, *capsys.readouterr()
 
     return run_command
+
+
+@pytest.fixture
+def seeded_noise(monkeypatch):
+    """Differential privacy draws from the system. A test of its results must be repeatable."""
+    source = random.Random(0)
+    monkeypatch.setattr("secrets.randbits", source.getrandbits)
+    monkeypatch.setattr("secrets.token_hex", lambda size: source.randbytes(size).hex())

@@ -103,3 +103,10 @@ def answers_of(table):
 
 def events_of(table):
     return (table["ill"] == "Yes").to_numpy(dtype=float)
+
+
+def gappy_table(rows, seed):
+    """The planted table with a tenth of its answers blank."""
+    table = planted_table(rows, seed)
+    blank = np.random.default_rng(seed + 1).random(table.shape) < 0.1
+    return table.mask(blank & (table.columns != "ill"))

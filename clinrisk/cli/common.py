@@ -34,6 +34,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table with a row for each patient")
+    add_reading(parser)
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading DATA (detected unless given)")
     group.add_argument("--separator", metavar="CHAR", help="one character, tab or space")
     group.add_argument("--decimal", metavar="MARK", help="point or comma")
@@ -43,13 +47,17 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 
 def read_data(
-    arguments: argparse.Namespace, columns: list[str] | None = None, notify: Notify = warn
+    arguments: argparse.Namespace,
+    columns: list[str] | None = None,
+    notify: Notify = warn,
+    *,
+    path: str | None = None,
 ) -> pd.DataFrame:
     from clinrisk.data.read import read_table
 
     names = ("separator", "decimal", "encoding", "sheet", "dictionary")
     options = {name: getattr(arguments, name) for name in names}
-    return read_table(arguments.data, columns=columns, notify=notify, **options)
+    return read_table(path or arguments.data, columns=columns, notify=notify, **options)
 
 
 def print_report(report: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from clinrisk.errors import ClinriskError, Notify, ignore, listing, shorten
 if TYPE_CHECKING:
     import pandas as pd
 
+    from clinrisk.data.infer import Directions
     from clinrisk.data.visits import VisitTask
     from clinrisk.schema import Outcome, Question, Schema
 
@@ -25,7 +26,7 @@ REPEATABLE = {
 }
 
 
-def add_directions(parser: argparse.ArgumentParser) -> None:
+def add_directions(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
     group = parser.add_argument_group("what the table holds (guessed unless given)")
     group.add_argument("--target", metavar="COL", help="the outcome column")
     group.add_argument("--schema", metavar="FILE", help="a schema file, or a shipped one's name")
@@ -36,7 +37,8 @@ def add_directions(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             f"--{name}", action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
         )
-    add_visits(parser, required=False)
+    if visits:
+        add_visits(parser, required=False)
 
 
 def add_visits(parser: argparse.ArgumentParser, *, required: bool) -> None:
@@ -78,9 +80,9 @@ def _by_column(arguments: argparse.Namespace, flag: str) -> dict[str, list[str]]
     return values
 
 
-def read_directed(arguments: argparse.Namespace, notify: Notify) -> tuple[pd.DataFrame, Schema]:
+def given_directions(arguments: argparse.Namespace) -> tuple[Schema | None, Directions]:
     from clinrisk.catalog import load_schema
-    from clinrisk.data.infer import Directions, resolve_schema
+    from clinrisk.data.infer import Directions
 
     directions = Directions(
         target=arguments.target,
@@ -95,11 +97,21 @@ def read_directed(arguments: argparse.Namespace, notify: Notify) -> tuple[pd.Dat
         missing=_by_column(arguments, "missing"),
         kinds={column: kinds[-1] for column, kinds in _by_column(arguments, "kind").items()},
     )
-    given = load_schema(arguments.schema) if arguments.schema else None
+    return load_schema(arguments.schema) if arguments.schema else None, directions
+
+
+def read_directed(
+    arguments: argparse.Namespace, notify: Notify, *also: str
+) -> tuple[pd.DataFrame, Schema]:
+    """`also` names columns to read even if a given schema has no use for them."""
+    from clinrisk.data.infer import resolve_schema
+
+    given, directions = given_directions(arguments)
     if task := visit_task(arguments):
         table = read_visits(arguments, task, notify)
         return table, task.described(resolve_schema(table, given, task.directed(directions)))
-    table = read_data(arguments, directions.columns_needed(given), notify)
+    needed = directions.columns_needed(given)
+    table = read_data(arguments, needed and [*needed, *also], notify)
     return table, resolve_schema(table, given, directions)
 
 

@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from clinrisk.cli import card, inspect, models, score, serve, study, train, user
+from clinrisk.cli import card, federate, inspect, models, privacy, score, serve, study, train, user
 from clinrisk.errors import ClinriskError
 
-COMMAND_MODULES = (serve, models, inspect, train, score, card, study, user)
+COMMAND_MODULES = (serve, models, inspect, train, score, card, privacy, study, federate, user)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -30,6 +30,23 @@ def register(commands: Commands) -> None:
         help="for ablation; repeatable",
     )
     add("--vary", choices=("width", "loss"), help="for ablation: only this part")
+    add(
+        "--epsilon",
+        action="append",
+        dest="epsilons",
+        type=float,
+        metavar="E",
+        help="for epsilon; repeatable",
+    )
+    add("-k", type=int, metavar="K", help="for privacy: the smallest group (default: 10)")
+    add("--agreement", type=float, metavar="A", help="for privacy (default: 0.9)")
+    add("--site", metavar="COL", help="for federation: the column that names the sites")
+    add(
+        "--parts",
+        type=int,
+        metavar="N",
+        help="for federation: stratified sites (default: 2, 3 and 4)",
+    )
     add("--folds", type=int, metavar="N", help="folds of the cross-validation")
     add("--rows", type=int, metavar="N", help="use a random sample of about this many rows")
     add("--preset", metavar="NAME", help="paper: the papers' settings for the networks")
@@ -47,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
         check_writable(arguments.out)
     given = {n: v for n in Options.model_fields if (v := getattr(arguments, n)) is not None}
     options = Options.parse(given, "the study's flags")
-    table, schema = read_directed(arguments, warn)
+    table, schema = read_directed(arguments, warn, *filter(None, [options.site]))
     study = run_study(
         arguments.study, table, schema, options, notify=warn, report=ProgressPrinter()
     )

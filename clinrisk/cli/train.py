@@ -12,7 +12,9 @@ from clinrisk.files import check_writable
 from clinrisk.kinds import KINDS
 
 if TYPE_CHECKING:
+    from clinrisk.card import Protection
     from clinrisk.predictor import Predictor
+    from clinrisk.settings import Budget
     from clinrisk.training.progress import Progress
 
 SECONDS_BETWEEN_REPORTS = 2.0
@@ -53,6 +55,25 @@ def register(commands: Commands) -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help="the model file to write")
     add_directions(parser)
     parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
+    add_budget(parser)
+    add_settings(parser)
+    parser.set_defaults(run=run)
+
+
+def add_budget(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dp-epsilon", type=float, metavar="E", help="train under DP-SGD, with this budget"
+    )
+    parser.add_argument("--dp-delta", type=float, metavar="D", help="its delta (default: 1e-6)")
+
+
+def chosen_budget(arguments: argparse.Namespace) -> Budget | None:
+    from clinrisk.settings import Budget
+
+    return Budget.given(arguments.dp_epsilon, arguments.dp_delta)
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings (the defaults follow the table's size)")
     for name, (kind, text) in SETTING_FLAGS.items():
         metavar = {str: "NAME", int: "N", float: "X"}[kind]
@@ -60,7 +81,6 @@ def register(commands: Commands) -> None:
     for name, text in SETTING_SWITCHES.items():
         flag = f"--no-{name.replace('_', '-')}"
         group.add_argument(flag, dest=name, action="store_false", default=None, help=text)
-    parser.set_defaults(run=run)
 
 
 def chosen_settings(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -80,7 +100,7 @@ class ProgressPrinter:
         if progress.epoch:
             line += f", epoch {progress.epoch:.1f}"
         if progress.held_out_loss is not None:
-            line += f": loss {progress.training_loss:.4f}, held out {progress.held_out_loss:.4f}"
+            line += f": held-out loss {progress.held_out_loss:.4f}"
         say(line)
 
 
@@ -89,16 +109,26 @@ def run(arguments: argparse.Namespace) -> None:
     from clinrisk.training.recipe import check_choices
 
     check_writable(arguments.out)
-    settings = chosen_settings(arguments)
+    settings, budget = chosen_settings(arguments), chosen_budget(arguments)
     check_choices(settings)
     table, schema = read_directed(arguments, warn)
     if not arguments.schema:
         say(describe_schema(schema))
     elif schema.outcome.positive:
         say(describe_outcome(schema.outcome))
-    predictor = fit(
-        table, schema, settings, device=arguments.device, notify=warn, report=ProgressPrinter()
-    ).predictor
+    shared: dict[str, Any] = {
+        "device": arguments.device,
+        "notify": warn,
+        "report": ProgressPrinter(),
+    }
+    if budget:
+        from clinrisk.privacy.dp import fit_private
+
+        predictor = fit_private(
+            table, schema, settings, budget, guessed=not arguments.schema, **shared
+        ).predictor
+    else:
+        predictor = fit(table, schema, settings, **shared).predictor
     save_and_report(predictor, arguments.out)
 
 
@@ -112,3 +142,12 @@ def save_and_report(predictor: Predictor, path: str) -> None:
     print_report(flat_report(card.evaluation, predictor.schema))
     for other, comparison in comparisons(card, predictor.schema).items():
         print(verdict(comparison, other))
+    for step in card.privacy:
+        print_step(step)
+
+
+def print_step(step: Protection) -> None:
+    print(f"\n{step.title}", *(f"  {name}: {text}" for name, text in step.facts.items()), sep="\n")
+    for row in [*({name: name for name in first} for first in step.table[:1]), *step.table]:
+        print("  " + "".join(f"{cell:<30}  " for cell in row.values()).rstrip())
+    print(*step.notes, sep="\n")

@@ -11,7 +11,7 @@ from clinrisk import cells
 from clinrisk.data.columns import Columns, Distinct
 from clinrisk.data.layout import Array, Item, Layout
 from clinrisk.errors import ClinriskError, counted, listing, nearest, shorten
-from clinrisk.schema import Checkboxes, Choice, Number, question_columns
+from clinrisk.schema import Bands, Checkboxes, Choice, Number, question_columns
 
 UNREADABLE = -1.0
 NOTHING_TICKED = frozenset({"none", "none of these", "none of the above"})
@@ -85,7 +85,9 @@ def read_answers(layout: Layout, table: pd.DataFrame) -> Answers:
         elif question.source not in columns:
             reader.answers.absent.append(question.source)
         elif isinstance(question, Number):
-            reader.read_number(question, items[0])
+            reader.answers.values[:, items[0].index] = reader.numbers(question)
+        elif question.bands:
+            reader.read_bands(question, question.bands, items[0])
         else:
             reader.read_choice(question, items[0])
     reader.derive()
@@ -108,6 +110,12 @@ def write_answers(layout: Layout, values: Array) -> pd.DataFrame:
         positions = np.nan_to_num(column, nan=-1).astype(int)
         table[item.column] = pd.array(np.array([*codes, None])[positions], dtype="str")
     return pd.DataFrame(table)
+
+
+def band_of(values: Array, cuts: tuple[float, ...]) -> Array:
+    """In the answer matrix's precision, so that a file and a matrix agree at the edges."""
+    bands = np.searchsorted(np.array(cuts, np.float32), values.astype(np.float32), side="right")
+    return np.where(np.isnan(values), np.nan, bands)
 
 
 def plausible_range(question: Number) -> str:
@@ -168,7 +176,7 @@ class _Reader:
         if len(rows):
             self.answers.problems.append(Problem(name, rows, np.array(reasons, dtype=object)))
 
-    def read_number(self, question: Number, item: Item) -> None:
+    def numbers(self, question: Number) -> Array:
         column = self.columns.get(question.source)
         raw, unreadable = parse_numbers(column, question.missing)
         with np.errstate(over="ignore"):
@@ -182,7 +190,23 @@ class _Reader:
         reasons = [f"{listing([cell])} is not a number" for cell in column.iloc[rows]]
         self.report(question.name, rows, reasons)
         values[self._implausible(question, values)] = np.nan
-        self.answers.values[:, item.index] = values
+        return values
+
+    def read_bands(self, question: Choice, bands: Bands, item: Item) -> None:
+        """A cell may hold a number, or the label of its band."""
+        labels = {cells.key(level.label): place for place, level in enumerate(question.levels)}
+        named = Distinct.of(self.columns.get(question.source)).spread(
+            lambda key: labels.get(key, np.nan)
+        )
+        fields = question.model_dump(include={"name", "column"}) | bands.model_dump(
+            exclude={"cuts"}
+        )
+        values = self.numbers(
+            Number.parse(fields | {"missing": (*question.missing, *labels)}, "the bands")
+        )
+        self.answers.values[:, item.index] = np.where(
+            np.isnan(values), named, band_of(values, bands.cuts)
+        )
 
     def _implausible(self, question: Number, values: Array) -> Array:
         low = -LARGEST_NUMBER if question.min is None else question.min
@@ -250,7 +274,23 @@ class _Reader:
                     self.answers.absent.append(item.column)
         if question.none_is_unknown:
             group = self.answers.values[:, items[0].index : items[-1].index + 1]
-            group[~(group == 1).any(axis=1)] = np.nan
+            group[~((group == 1).any(axis=1) | self._ticks_unasked(question))] = np.nan
+
+    def _ticks_unasked(self, question: Checkboxes) -> Array:
+        """Whether each row ticks an option that the form doesn't ask."""
+        found = np.zeros(len(self.answers.values), dtype=bool)
+        if question.separators and question.source in self.columns and question.unasked:
+            column = Distinct.of(self.columns.get(question.source))
+            unasked = set(map(cells.key, question.unasked))
+            parts = ([cell, *split_cell(cell, question.separators)] for cell in column.values)
+            return np.array([not unasked.isdisjoint(map(cells.key, own)) for own in parts])[
+                column.row_codes
+            ]
+        ticked = cells.YES | set(map(cells.key, question.ticked or ("1",)))
+        for name in question.unasked:
+            if name in self.columns:
+                found |= Distinct.of(self.columns.get(name)).spread(ticked.__contains__) == 1
+        return found
 
     def _read_delimited(self, question: Checkboxes, items: list[Item]) -> None:
         column = Distinct.of(self.columns.get(question.source))
@@ -262,16 +302,21 @@ class _Reader:
         names = [option.name for option in question.options]
         nothing = NOTHING_TICKED | set(map(cells.key, question.unticked))
         blank = (cells.BLANK | set(map(cells.key, question.missing))) - nothing
+        unasked = set(map(cells.key, question.unasked))
         ticks = np.zeros((len(column.values), len(items)), dtype=np.float32)
         reasons = np.full(len(column.values), "", dtype=object)
         for code, (cell, key) in enumerate(zip(column.values, column.keys, strict=True)):
             if key in blank:
                 ticks[code] = np.nan
                 continue
-            for part in [cell] if key in positions else split_cell(cell, question.separators):
+            for part in (
+                [cell]
+                if key in positions or key in unasked
+                else split_cell(cell, question.separators)
+            ):
                 if cells.key(part) in positions:
                     ticks[code, positions[cells.key(part)]] = 1
-                elif cells.key(part) not in nothing:
+                elif cells.key(part) not in nothing | unasked:
                     reasons[code] = _not_a_level(part, names, suggest=code < 500)
             if reasons[code]:
                 # The odd part may be a misspelling of any option that isn't ticked.

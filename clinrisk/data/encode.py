@@ -32,7 +32,7 @@ class Encoder(Record):
     @classmethod
     def fitted(cls, layout: Layout, answers: Array, bins: int) -> Self:
         return cls(
-            scales=tuple(_fitted(item, answers[:, item.index], bins) for item in layout.items)
+            scales=tuple(fitted_scale(item, answers[:, item.index], bins) for item in layout.items)
         )
 
 
@@ -46,7 +46,7 @@ def _declared(item: Item, bins: int) -> Scale:
     return Scale(knots=tuple(knots), mean=(low + high) / 2, spread=(high - low) / 4)
 
 
-def _fitted(item: Item, column: Array, bins: int) -> Scale:
+def fitted_scale(item: Item, column: Array, bins: int) -> Scale:
     known = column[~np.isnan(column)].astype(np.float64)
     if len(known) < 2 * SMALLEST_GROUP:
         return _declared(item, bins)

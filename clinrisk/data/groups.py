@@ -27,7 +27,9 @@ def column_groups(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, A
     missing = question.missing if question else ()
     numbers, unreadable = parse_numbers(column, missing)
     known = numbers[~np.isnan(numbers)]
-    labels = isinstance(question, Choice) or column_info(table, name).get("value_labels")
+    labels = (isinstance(question, Choice) and not question.bands) or column_info(table, name).get(
+        "value_labels"
+    )
     if not labels and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
         groups = _quarters(numbers, known)
     else:

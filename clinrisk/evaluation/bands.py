@@ -42,6 +42,8 @@ def make_bands(outcome: Array, predicted: Array, *, binary: bool) -> tuple[Band,
 
 
 def prediction_spread(bands: Sequence[Band]) -> float:
+    if not bands:
+        return 0.0
     sizes, means = np.array([(band.n, band.predicted) for band in bands]).T
     return float(np.sqrt(np.cov(means, aweights=sizes, ddof=0)))
 

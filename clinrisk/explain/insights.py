@@ -29,6 +29,29 @@ class Insights:
     cell_attention: Array  # (confusion cells, layers, heads, query, key), NaN if withheld
     cell_rows: Array  # (confusion cells,), 0 if withheld
 
+    @classmethod
+    def without_cohort(cls, classes: LatentClasses, rare: list[tuple[int, int]]) -> "Insights":
+        """For a model whose rows were never in one place, or may not be summarized."""
+        averages = (
+            "importance",
+            "hidden_counts",
+            "hiding_curves",
+            "attention",
+            "cell_attention",
+            "cell_rows",
+        )
+        return cls(
+            class_sizes=classes.sizes,
+            class_shares=classes.shares,
+            rare_levels=np.array(rare, dtype=np.int64).reshape(-1, 2),
+            rows=np.zeros(1, dtype=np.int64),
+            **{name: np.zeros(0) for name in averages},
+        )
+
+    @property
+    def has_cohort(self) -> bool:
+        return bool(self.rows[0])
+
     @property
     def classes(self) -> LatentClasses:
         return LatentClasses(self.class_sizes, self.class_shares)

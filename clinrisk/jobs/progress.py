@@ -18,7 +18,6 @@ class ProgressWriter:
         self.began: float | None = None
         self.curve: list[tuple[float, float | None, float]] = []
         self.shown = self.curve
-        self.curve_stage = ""
         self.retreat = ""
 
     def notice(self, message: str) -> None:
@@ -30,8 +29,8 @@ class ProgressWriter:
         now = time.time()
         self.began = self.began or now
         if progress.held_out_loss is not None:
-            if progress.stage != self.curve_stage:
-                self.curve, self.curve_stage = [], progress.stage
+            if self.curve and progress.epoch <= self.curve[-1][0]:
+                self.curve = []
             self.curve.append((progress.epoch, progress.training_loss, progress.held_out_loss))
             # The last network's curve stays up until the next one has a shape.
             if len(self.curve) >= min(4, len(self.shown)):

@@ -5,8 +5,9 @@ import io
 import pandas as pd
 
 from clinrisk.data.read import read_table
+from clinrisk.data.stack import stack
 from clinrisk.data.visits import VisitTask, by_patient
-from clinrisk.errors import ignore
+from clinrisk.errors import ignore, shorten
 from clinrisk.workspace.datasets import Upload
 
 
@@ -19,3 +20,12 @@ def read_upload(upload: Upload, columns: list[str] | None = None) -> pd.DataFram
     visits = options.pop("visits", None)
     table = read_table(file, columns=columns, dictionary=dictionary, notify=ignore, **options)
     return by_patient(table, VisitTask(**visits)) if visits else table
+
+
+def stacked_upload(uploads: dict[str, Upload], column: str) -> tuple[Upload, str]:
+    """Several files as one, and the name of the column that holds each row's key."""
+    table, column = stack({name: read_upload(upload) for name, upload in uploads.items()}, column)
+    name = shorten(" + ".join(upload.name for upload in uploads.values()))
+    return Upload(
+        name, table.to_csv(index=False).encode(), {"separator": ",", "decimal": "point"}
+    ), column

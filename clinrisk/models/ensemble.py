@@ -13,6 +13,7 @@ from clinrisk.models.attentive import AttentiveNetwork
 from clinrisk.models.calibration import KNOTS, Calibration, Distortion
 from clinrisk.models.classical import Classical
 from clinrisk.models.network import Network
+from clinrisk.models.widening import Widening, widened
 
 Member = Network | Classical
 ROWS_AT_ONCE = 20_000
@@ -35,14 +36,20 @@ class Ensemble:
     members: Sequence[Member]
     distortion: Distortion
     calibration: Calibration
+    # For a short form: the form that the members were fitted to.
+    full: Widening | None = None
+
+    def _widened(self, answers: Array) -> Array:
+        full = self.full
+        return widened(full.sources, answers, len(full.encoder.scales)) if full else answers
 
     def score(self, answers: Array) -> Array:
         """The members' mean, with the loss's distortion undone but not yet calibrated."""
-        return mean_score(self.members, self.distortion, answers)
+        return mean_score(self.members, self.distortion, self._widened(answers))
 
     def raw(self, answers: Array) -> Array:
         """What the members put out, read as a risk with no correction at all."""
-        return expit(mean_score(self.members, Distortion(), answers))
+        return expit(mean_score(self.members, Distortion(), self._widened(answers)))
 
     def linear(self, answers: Array) -> Array:
         """Calibrated log-odds, or the predicted score."""
@@ -76,7 +83,8 @@ class Ensemble:
 
     @property
     def has_attention(self) -> bool:
-        return isinstance(self.members[0], AttentiveNetwork)
+        """A short form's maps would be mostly of questions that it doesn't ask."""
+        return isinstance(self.members[0], AttentiveNetwork) and not self.full
 
     def attention(self, answers: Array) -> Array:
         """Attention weights: (members, rows, layers, heads, query, key)."""

@@ -18,12 +18,12 @@ class BinnedNumbers(nn.Module):
         super().__init__()
         self.steps = nn.Parameter(torch.randn(count, bins + 1, width) * ANSWER_SCALE / 2)
 
-    def forward(self, ramps: Tensor, known: Tensor) -> Tensor:
+    def basis(self, ramps: Tensor, known: Tensor) -> Tensor:
         # Centred, so that a middling value starts out close to unknown.
-        known = known[..., None]
-        return torch.einsum(
-            "rnb,nbw->rnw", torch.cat([(ramps - 0.5) * known, known], 2), self.steps
-        )
+        return torch.cat([(ramps - 0.5) * known[..., None], known[..., None]], 2)
+
+    def forward(self, ramps: Tensor, known: Tensor) -> Tensor:
+        return torch.einsum("rnb,nbw->rnw", self.basis(ramps, known), self.steps)
 
 
 class MlpNumbers(nn.Module):

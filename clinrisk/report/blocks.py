@@ -62,6 +62,8 @@ def sample_note(evaluation: Evaluation, *notes: str) -> str:
 
 
 def evaluation_blocks(evaluation: Evaluation, half_blank: Evaluation | None = None) -> list[Block]:
+    if not evaluation.metrics:
+        return [Finding(" ".join(evaluation.notes))]
     columns = {"Answers as recorded": evaluation.metrics}
     if half_blank:
         columns["Half of them blanked"] = half_blank.metrics

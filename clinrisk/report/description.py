@@ -97,9 +97,11 @@ def method(predictor: Predictor) -> list[Block]:
     unused = ineffective_settings(settings.model, settings.loss, settings.imputer)
     unused |= set() if predictor.layout.is_binary else LOSS_SETTINGS
     calibration = (
-        "Each member leaves out some rows, on which it is tuned and calibrated. The calibration "
+        "Each member leaves out some rows, on which it is calibrated. The calibration "
         "undoes any class weighting, and depends on how much of the form is answered."
     )
+    # Trained across sites or under DP-SGD, a linear model too goes through the training loop.
+    unused -= set() if predictor.insights.has_cohort else {"learning_rate", "batch_size", "epochs"}
     return [
         Heading("Model and settings", "12a to 12e, 13, 22"),
         calibration,

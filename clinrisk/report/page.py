@@ -9,6 +9,7 @@ from clinrisk.files import ASSETS
 from clinrisk.predictor import Predictor
 from clinrisk.report import description, results
 from clinrisk.report.blocks import Block, Figures, Finding, Heading
+from clinrisk.report.privacy import privacy
 from clinrisk.schema import SYNTHETIC
 
 
@@ -26,7 +27,7 @@ def card_page(predictor: Predictor, name: str) -> str:
     ]
     if has_threshold(predictor):
         blocks += [Heading("At a threshold", "15, 23a"), *results.at_threshold(card)]
-    blocks += [*results.subgroups(card), *description.method(predictor)]
+    blocks += [*results.subgroups(card), *privacy(predictor), *description.method(predictor)]
     title = escape(f"Model card: {schema.title or name}")
     styles = "".join((ASSETS / f).read_text(encoding="utf-8") for f in ("report.css", "card.css"))
     return f"""<!doctype html>
@@ -48,7 +49,8 @@ def table_html(table: pd.DataFrame) -> str:
 def _html(block: Block) -> str:
     match block:
         case Heading(text, tripod):
-            return f"<h2>{escape(text)} <small>TRIPOD+AI {tripod}</small></h2>"
+            items = f" <small>TRIPOD+AI {tripod}</small>" if tripod else ""
+            return f"<h2>{escape(text)}{items}</h2>"
         case Finding(text):
             return f"<p><b>{escape(text)}</b></p>"
         case Figures(titled):

@@ -14,6 +14,7 @@ from clinrisk.data.layout import Array, Layout
 from clinrisk.data.split import assign_folds
 from clinrisk.errors import ClinriskError, Notify
 from clinrisk.evaluation.thresholds import at_threshold
+from clinrisk.federated.simulation import without_column
 from clinrisk.kinds import STUDIES
 from clinrisk.schema import SYNTHETIC, Schema
 from clinrisk.studies.study import Arm, Design, Options, Setting, Study
@@ -41,7 +42,7 @@ def prepare(
     """Everything short of training, so that a study that can't run says so beforehand."""
     if kind not in STUDIES:
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
-    layout = Layout(schema)
+    layout = Layout(without_column(schema, options.site))
     cohort = trainable_cohort(layout, table)
     notes = [SYNTHETIC] * schema.synthetic + cohort.warnings(quote_cells=False)
     if options.rows and options.rows < len(cohort.outcome):
@@ -91,7 +92,7 @@ def run_study(
         labels=tuple(winner.labels),
         metric=metric,
         results=tuple(
-            arm.labels | _results(held, best, metric, design.groups) | extra
+            arm.labels | _results(held, best, metric, design.groups, extra)
             for arm, held, extra in finished
         ),
         best=winner.choices,
@@ -120,12 +121,15 @@ def _cross_validate(
     return held, pd.DataFrame(measured).mean().to_dict()
 
 
-def _results(held: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array]) -> dict[str, Any]:
+def _results(
+    held: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array], extra: dict[str, float]
+) -> dict[str, Any]:
     metrics, outcome = held.evaluation().metrics, held.rows.outcome
     pair = (best, held) if held.binary else (held, best)
     gap = beside(pair[0], pair[1].predicted).differences[metric]
     found: dict[str, Any] = {metric: metrics[metric].value}
     found |= {"low": metrics[metric].low, "high": metrics[metric].high}
+    found |= {name: value for name, value in extra.items() if name != "seconds"}
     found |= {"behind_best": gap.value, "behind_low": gap.low, "behind_high": gap.high}
     for name, members in groups.items():
         own = held.evaluation(members).metrics.get(metric)
@@ -136,4 +140,4 @@ def _results(held: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array]
         for prefix, risk, cut in (("", held.predicted, outcome.mean()), ("raw_", held.raw, 0.5)):
             measures = at_threshold(outcome, risk, cut)
             found |= {prefix + name: float(measures[name]) for name in AT_THRESHOLD}
-    return found
+    return found | {"seconds": extra["seconds"]}

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import Field
 
-from clinrisk.data.cohort import Cohort
+from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Array, Layout
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.record import Record
@@ -25,6 +25,12 @@ class Options(Record):
     models: tuple[str, ...] = ()
     widths: tuple[int, ...] = ()
     vary: Literal["width", "loss"] | None = None
+    epsilons: tuple[float, ...] = ()
+    k: int = Field(default=10, ge=2)
+    agreement: float = 0.9
+    # The column that names each row's site, or else a number of stratified parts.
+    site: str | None = None
+    parts: int | None = None
     preset: str | None = None
     device: str = "auto"
 
@@ -64,15 +70,19 @@ class Setting:
         given = {"seed": self.options.seed, "preset": self.options.preset} | choices
         return {name: value for name, value in given.items() if value is not None}
 
-    def arm(self, labels: dict[str, Any], **choices: Any) -> Arm:
+    def trainer(self, like: Rows | None = None, **choices: Any) -> Callable[[Rows], Ensemble]:
         """Raises ClinriskError now, and not in mid-study, if the table doesn't suit it."""
-        chosen, rows = self.choices(**choices), self.cohort.rows
-        settings = choose_settings(chosen, self.layout, rows)
+        settings = choose_settings(
+            self.choices(**choices), self.layout, like or self.cohort.rows, self.device
+        )
+        return lambda rows: train_ensemble(self.layout, rows, settings, self.device, silent)
 
-        def train(used: Array) -> Ensemble:
-            return train_ensemble(self.layout, rows.take(used), settings, self.device, silent)
-
-        return Arm(labels, train, chosen)
+    def arm(self, labels: dict[str, Any], rows: Rows | None = None, **choices: Any) -> Arm:
+        """It learns from `rows`, if given, in place of the cohort's own."""
+        train, source = self.trainer(**choices), rows or self.cohort.rows
+        return Arm(
+            labels, lambda used: train(source.take(used)), None if rows else self.choices(**choices)
+        )
 
 
 class Study(Record):

@@ -65,9 +65,13 @@ def whole_points(views: list[View]) -> Points:
 
 
 def blank_points(
-    calibrated: Ensemble, answers: Array, seed: int, copies: int = BLANK_COPIES
+    calibrated: Ensemble,
+    answers: Array,
+    seed: int,
+    copies: int = BLANK_COPIES,
+    most: int | None = MOST_COPIED_ROWS,
 ) -> Points:
-    copied = answers[np.random.default_rng(seed).permutation(len(answers))[:MOST_COPIED_ROWS]]
+    copied = answers[np.random.default_rng(seed).permutation(len(answers))[:most]]
     forms = hidden_copy(calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5)
     return points_of(calibrated, forms, np.tile(calibrated.predict(copied), copies))
 
@@ -85,11 +89,13 @@ def conformal_margin(errors: Array) -> float:
     return float(np.quantile(errors, level, method="higher"))
 
 
-def errors_by_knot(ensemble: Ensemble, views: list[View], seed: int) -> Array:
+def errors_by_knot(
+    ensemble: Ensemble, views: list[View], seed: int, most: int | None = MOST_COPIED_ROWS
+) -> Array:
     """Each row's absolute error on the blanked copy nearest to each knot: (knots, rows)."""
     calibration, parts = ensemble.calibration, []
     for view in views:
-        rows = view.rows.sample(MOST_COPIED_ROWS // len(views), seed)
+        rows = view.rows.sample(most // len(views), seed) if most else view.rows
         member = replace(view.ensemble, calibration=calibration)
         copies = [
             hidden_copy(ensemble.layout, rows.answers, seed + offset, rate)

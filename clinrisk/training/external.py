@@ -22,6 +22,7 @@ from clinrisk.training.held_out import HeldOut
 
 FEWEST_EVENTS = 25
 FOLDS = 5
+UNCOVERED = "The model was later recalibrated to other rows, which this step doesn't cover."
 OWN_DATA = "This is the data that the model was trained on, so the results flatter it."
 
 
@@ -78,6 +79,7 @@ class Validation:
             baseline=None,
             others={"the model before recalibration": beside(held, self.held.predicted)},
             warnings=(*old.card.warnings, *self.cohort.warnings(quote_cells=False)),
+            privacy=[s.changed(notes=(*s.notes, UNCOVERED)) for s in old.card.privacy],
             lineage=(*old.card.lineage, step),
         )
         schema = old.schema.changed(outcome=old.schema.outcome.changed(population=population))

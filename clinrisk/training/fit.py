@@ -110,14 +110,18 @@ def fit(
     return Run(predictor, cohort, held.predicted)
 
 
+def making() -> dict[str, Any]:
+    versions = {library: version(library) for library in LIBRARIES}
+    return {"trained_on": date.today().isoformat(), "versions": versions}
+
+
 def provenance(schema: Schema, table: pd.DataFrame, cohort: Cohort) -> dict[str, Any]:
     """The parts of a card that say what was trained on, when and with what."""
     return {
-        "trained_on": date.today().isoformat(),
+        **making(),
         "rows": len(cohort.outcome),
         "outcome_mean": cohort.outcome.mean(),
         "data_checksum": checksum(cohort.rows),
-        "versions": {library: version(library) for library in LIBRARIES},
         "rows_left_out": cohort.left_out,
         "columns_left_out": columns_left_out(schema, table),
     }

@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from clinrisk.data.cohort import Rows
-from clinrisk.data.hide import hide_some_rows
+from clinrisk.data.hide import hidden_copy, hide_some_rows
 from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError
 from clinrisk.models.network import Network
@@ -68,14 +69,14 @@ def train_network(
             if step % 50 == 0:
                 report(Progress(step / steps, epoch=step / steps_per_epoch))
             continue
-        held_out_loss = mean_loss(network, held_out, loss)
+        checked = held_out_loss(network, layout, held_out, settings, loss)
         training_loss = float(torch.stack(recent).mean())
         recent.clear()
-        if not math.isfinite(held_out_loss + training_loss):
+        if not math.isfinite(checked + training_loss):
             break
-        report(Progress(step / steps, "", step / steps_per_epoch, training_loss, held_out_loss))
-        if held_out_loss < best_loss or not settings.early_stopping:
-            best_loss, best_step = held_out_loss, step
+        report(Progress(step / steps, "", step / steps_per_epoch, training_loss, checked))
+        if checked < best_loss or not settings.early_stopping:
+            best_loss, best_step = checked, step
             best_state = copy.deepcopy(network.state_dict())
         elif step - best_step > PATIENCE_SHARE * steps:
             break
@@ -112,8 +113,13 @@ def take_steps(
         yield batch_loss.detach()
 
 
-def mean_loss(network: Network, rows: Rows, loss: Loss) -> float:
-    return float(loss(torch.tensor(network.score(rows.answers)), torch.tensor(rows.outcome)))
+def held_out_loss(
+    network: Network, layout: Layout, rows: Rows, settings: Settings, loss: Loss
+) -> float:
+    """On the rows as they are and, if training hides answers, on a part-blank copy of them too."""
+    copies = [hidden_copy(layout, rows.answers, settings.seed)] if settings.hidden_share else []
+    scores = network.score(np.concatenate([rows.answers, *copies]))
+    return float(loss(torch.tensor(scores), torch.tensor(np.tile(rows.outcome, 1 + len(copies)))))
 
 
 def shuffled_batches(

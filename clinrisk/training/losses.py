@@ -31,13 +31,10 @@ def squared_error(scores: Tensor, outcome: Tensor, *, mean: float, spread: float
     return (scores - (outcome - mean) / spread).square().mean()
 
 
-def choose_loss(settings: Settings, outcome: Array, *, binary: bool) -> tuple[Loss, Distortion]:
+def choose_distortion(settings: Settings, outcome: Array, *, binary: bool) -> Distortion:
     mean = float(outcome.mean())
     if not binary:
-        spread = float(outcome.std())
-        return partial(squared_error, mean=mean, spread=spread), Distortion(
-            shift=mean, scale=spread
-        )
+        return Distortion(shift=mean, scale=float(outcome.std()))
     share = settings.positive_share or mean
     alpha, gamma = 0.5, 0.0
     if settings.loss == "focal":
@@ -45,5 +42,10 @@ def choose_loss(settings: Settings, outcome: Array, *, binary: bool) -> tuple[Lo
     elif settings.loss == "weighted":
         weight = settings.positive_weight or (1 - share) / share
         alpha = weight / (1 + weight)
-    distortion = Distortion(alpha=alpha, gamma=gamma, shift=logit(mean) - logit(share))
-    return partial(focal_loss, alpha=alpha, gamma=gamma), distortion
+    return Distortion(alpha=alpha, gamma=gamma, shift=logit(mean) - logit(share))
+
+
+def loss_for(distortion: Distortion, *, binary: bool) -> Loss:
+    if binary:
+        return partial(focal_loss, alpha=distortion.alpha, gamma=distortion.gamma)
+    return partial(squared_error, mean=distortion.shift, spread=distortion.scale)

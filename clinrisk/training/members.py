@@ -8,7 +8,6 @@ from scipy.special import expit, logit
 
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
-from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Array, Layout
 from clinrisk.data.split import assign_folds
 from clinrisk.models.attentive import AttentiveNetwork
@@ -22,7 +21,7 @@ from clinrisk.training.additive import fit_additive
 from clinrisk.training.calibrate import calibrate, member_views, with_margins
 from clinrisk.training.linear import solve_linear
 from clinrisk.training.loop import train_network
-from clinrisk.training.losses import choose_loss
+from clinrisk.training.losses import choose_distortion, loss_for
 from clinrisk.training.progress import Progress, Reporter, part_of
 
 # Enough to place the calibration within a few percent; more would be better spent on fitting.
@@ -37,7 +36,7 @@ def train_ensemble(
     binary = layout.is_binary
     folds = member_folds(layout, rows, settings)
     encoder = Encoder.fitted(layout, rows.answers, settings.bins)
-    _, distortion = choose_loss(settings, rows.outcome, binary=binary)
+    distortion = choose_distortion(settings, rows.outcome, binary=binary)
     base = float(logit(rows.outcome.mean()) if binary else rows.outcome.mean())
     target = (rows.outcome - distortion.shift) / distortion.scale
 
@@ -67,9 +66,23 @@ def train_ensemble(
 
 def member_folds(layout: Layout, rows: Rows, settings: Settings) -> Array:
     """Each row's fold. Member k is stopped and calibrated on fold k, and fitted to the rest."""
-    rarer = rows.rarer(binary=layout.is_binary)
-    count = max(settings.members, int(np.clip(rarer // ENOUGH_HELD_OUT_EVENTS, 5, 50)))
+    count = fold_count(rows.rarer(binary=layout.is_binary), settings)
     return assign_folds(rows.outcome, rows.patients, count, settings.seed)
+
+
+def fold_count(rarer: float, settings: Settings) -> int:
+    return max(settings.members, int(np.clip(rarer // ENOUGH_HELD_OUT_EVENTS, 5, 50)))
+
+
+def new_networks(
+    layout: Layout, encoder: Encoder, settings: Settings, distortion: Distortion, base: float
+) -> dict[int, Network]:
+    """Untrained members that give everyone about the population's figure, by their seeds."""
+    seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
+    members = {seed: build_network(layout, encoder, settings, seed) for seed in seeds}
+    for member in members.values():
+        member.start_at(distortion.apply(base) if layout.is_binary else 0.0)
+    return members
 
 
 def _networks(
@@ -83,31 +96,28 @@ def _networks(
     report: Reporter,
 ) -> list[Network]:
     binary = layout.is_binary
-    loss, distortion = choose_loss(settings, rows.outcome, binary=binary)
-    seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
-    members = [build_network(layout, encoder, settings, seed) for seed in seeds]
-    for fold, (member, seed) in enumerate(zip(members, seeds, strict=True)):
+    distortion = choose_distortion(settings, rows.outcome, binary=binary)
+    members = new_networks(layout, encoder, settings, distortion, base)
+    for fold, (seed, member) in enumerate(members.items()):
         training = rows.take(folds != fold)
-        member.start_at(distortion.apply(base) if binary else 0.0)
         if isinstance(member, AttentiveNetwork) and settings.additive_start:
             _start_additive(
                 member, encoder, training.sample(ROWS_FOR_START, seed), distortion, binary
             )
         name = f"member {fold + 1} of {len(members)}" if len(members) > 1 else ""
-        held_out = rows.take(folds == fold)
         train_network(
             member,
             layout,
             training,
-            _with_blanks(layout, held_out, seed) if settings.hidden_share else held_out,
+            rows.take(folds == fold),
             settings=settings,
-            loss=loss,
+            loss=loss_for(distortion, binary=binary),
             teacher=partial(_taught, member, distortion, base, binary),
             seed=seed,
             device=device,
             report=part_of(report, fold, len(members), name),
         )
-    return members
+    return list(members.values())
 
 
 def _start_additive(
@@ -121,12 +131,6 @@ def _start_additive(
         intercept = distortion.apply(additive.intercept)
         slope = (distortion.apply(additive.intercept + 2) - intercept) / 2
     network.start_from(intercept, [slope * own for own in additive.values])
-
-
-def _with_blanks(layout: Layout, rows: Rows, seed: int) -> Rows:
-    """The rows as they are, followed by a part-blank copy of them."""
-    answers = np.concatenate([rows.answers, hidden_copy(layout, rows.answers, seed)])
-    return Rows(answers, np.tile(rows.outcome, 2), np.tile(rows.patients, 2))
 
 
 def _taught(

@@ -22,7 +22,7 @@ def silent(progress: Progress) -> None:
     """The reporter for runs that nobody watches."""
 
 
-def part_of(report: Reporter, index: int, parts: int, stage: str) -> Reporter:
+def part_of(report: Reporter, index: float, parts: float, stage: str) -> Reporter:
     """The reporter for one of several equal parts of a run."""
 
     def report_part(progress: Progress) -> None:

@@ -58,14 +58,16 @@ def draw_why(assessment: Assessment) -> None:
     )
     st.subheader("How far to trust it", anchor=False)
     st.write(plain(assessment.track_record()))
-    st.caption("They came from the same source as the training data. Your patients may differ.")
+    st.caption(
+        "The model was measured only on the source of its own data. Your patients may differ."
+    )
     draw_warnings(assessment.unusual_answers())
 
 
 def draw_patient_attention(assessment: Assessment) -> None:
     predictor = assessment.predictor
     if not predictor.ensemble.has_attention:
-        st.info("This kind of model has no attention.")
+        st.info("This model has no attention to show.")
         return
     st.caption(f"Each row shows how one question spreads its attention. {NOT_DIRECTION}")
     weights = predictor.ensemble.attention(assessment.row[None]).mean(axis=(0, 1, 2, 3))

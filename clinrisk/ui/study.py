@@ -16,11 +16,13 @@ from clinrisk.workspace.datasets import read_dataset
 
 
 def draw_choice(setup: Setup) -> str | None:
+    # The Federation page runs its own study, since it must ask about the sites.
+    studies = {name: note for name, (_, note) in STUDIES.items() if name != "federation"}
     kind = st.radio(
         "Study",
-        list(STUDIES),
+        list(studies),
         format_func=str.capitalize,
-        captions=[note for _, note in STUDIES.values()],
+        captions=list(studies.values()),
         key="study-kind",
     )
     schema = setup.schema()
@@ -50,7 +52,7 @@ def submit(setup: Setup, admin: str) -> int:
 
 
 def draw_study(study: Study) -> None:
-    st.caption(f"{study.folds}-fold cross-validation on {study.n:,} rows. The best is in orange.")
+    st.caption(f"{study.folds}-fold cross-validation on {study.n:,} rows.")
     show_figure(study_figure(study), "study", f"Results of the {study.study} study")
     table = study.table()
     st.dataframe(table.round(4), hide_index=True, placeholder="", height="content")

@@ -42,6 +42,11 @@ CREATE TABLE splits (
     dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,
     content BLOB NOT NULL
 );
+CREATE TABLE derived_tables (
+    job INTEGER PRIMARY KEY REFERENCES jobs,
+    dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,
+    content BLOB NOT NULL
+);
 CREATE TABLE versions (
     name TEXT NOT NULL, version INTEGER NOT NULL, created REAL NOT NULL, author TEXT NOT NULL,
     job INTEGER REFERENCES jobs, content BLOB NOT NULL, PRIMARY KEY (name, version)

@@ -72,4 +72,5 @@ def expire_datasets() -> None:
             db.execute(
                 "UPDATE datasets SET content = NULL, dictionary = NULL WHERE id = ?", (row[0],)
             )
+            db.execute("DELETE FROM derived_tables WHERE dataset = ?", (row[0],))
             record(db, "clinrisk", f"erased {row['name']}, {KEPT_DAYS} days after its upload")

@@ -97,12 +97,27 @@ def cancel_job(job: int, actor: str) -> None:
 
 
 def finish_job(
-    job: Job, result: Json, model: bytes | None = None, split: bytes | None = None
-) -> None:
+    job: Job,
+    result: Json,
+    model: bytes | None = None,
+    split: bytes | None = None,
+    table: bytes | None = None,
+) -> bool:
+    """Say whether it was still running. A `table` derives from the upload, and expires with it."""
     with transaction(write=True) as db:
         query = "UPDATE jobs SET state = 'done', result = ?, model = ? WHERE id = ? AND state = ?"
-        if db.execute(query, (json.dumps(result), model, job.id, "running")).rowcount and split:
-            db.execute("INSERT INTO splits VALUES (?, ?, ?)", (job.id, job.dataset, split))
+        if not db.execute(query, (json.dumps(result), model, job.id, "running")).rowcount:
+            return False
+        for name, content in (("splits", split), ("derived_tables", table)):
+            if content:
+                db.execute(f"INSERT INTO {name} VALUES (?, ?, ?)", (job.id, job.dataset, content))
+        return True
+
+
+def job_table(job: int) -> bytes | None:
+    with transaction() as db:
+        row = db.execute("SELECT content FROM derived_tables WHERE job = ?", (job,)).fetchone()
+    return row and row[0]
 
 
 def job_model(job: int) -> bytes:

@@ -21,8 +21,15 @@ predictor = consultation.predictor
 draw_version_notice(consultation)
 draw_synthetic_banner(predictor.schema)
 
+if not predictor.insights.has_cohort:
+    st.info(
+        "This model was trained across sites or under differential privacy, so its file holds no "
+        "averages over patients. Assess shows the reasons, and any attention, for one patient."
+    )
+    st.stop()
 if not predictor.ensemble.has_attention:
-    st.info(f"This model ({predictor.settings.title}) has no attention. Here is what it relies on.")
+    kind = "a short form" if predictor.ensemble.full else predictor.settings.title
+    st.info(f"This model ({kind}) has no attention to show. Here is what it relies on.")
     if predictor.settings.model == "nonnegative":
         draw_exposures(predictor)
     draw_importance(predictor)

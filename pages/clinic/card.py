@@ -5,6 +5,7 @@ import streamlit as st
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
 from clinrisk.report import description, results
 from clinrisk.report.page import card_page, has_threshold
+from clinrisk.report.privacy import privacy
 from clinrisk.ui.auth import current_account, require_clinician
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.session import pick_model, predictor_for
@@ -51,6 +52,7 @@ views = {
     **({"Threshold": draw_threshold} if has_threshold(predictor) else {}),
     "Subgroups": lambda: draw_blocks(results.subgroups(card)),
     "Data": lambda: draw_blocks(description.data(predictor)),
+    "Privacy": lambda: draw_blocks(privacy(predictor)),
     "Settings": lambda: draw_blocks(description.method(predictor)),
 }
 if account and account.is_admin:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from clinrisk.settings import Settings
-from clinrisk.training.losses import choose_loss, focal_loss
+from clinrisk.training.losses import choose_distortion, focal_loss, loss_for
 
 SCORES = torch.linspace(-6, 6, 40, dtype=torch.float64)
 OUTCOME = (torch.arange(40) % 4 == 0).double()
@@ -28,7 +28,7 @@ def test_focal_loss_matches_its_formula():
 
 def test_the_positive_weight_is_torchs():
     settings = Settings(loss="weighted", positive_weight=9)
-    loss, _ = choose_loss(settings, np.array([0.0, 1.0]), binary=True)
+    loss = loss_for(choose_distortion(settings, np.array([0.0, 1.0]), binary=True), binary=True)
     expected = cross_entropy(SCORES, OUTCOME, pos_weight=torch.tensor(9.0))
     assert float(loss(SCORES, OUTCOME)) == pytest.approx(float(expected) * 2 / 10)
 

@@ -79,11 +79,14 @@ def _draw_kinds(setup: Setup) -> None:
         st.caption(KINDS[model].note)
 
 
-def draw_name(setup: Setup) -> None:
+def draw_name(setup: Setup, *, compared: bool = True) -> None:
     name = setup.model_name()
     st.text_input("Name", width=340, **bound("train-name", name, partial(setattr, setup, "name")))
     if replaced := catalog.current().get(name):
-        st.caption(f"It will be compared with {replaced}, and replaces it if you publish.")
+        st.caption(
+            f"If you publish it, it replaces {replaced}."
+            + " The two will be compared first." * compared
+        )
     check_name(name)
 
 

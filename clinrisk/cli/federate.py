@@ -1,0 +1,189 @@
+"""`clinrisk federate`, `coordinate` and `join`."""
+
+from __future__ import annotations
+
+import argparse
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clinrisk.cli.common import Commands, add_data, add_reading, read_data, say, warn
+from clinrisk.cli.directions import add_directions, given_directions
+from clinrisk.cli.train import (
+    ProgressPrinter,
+    add_budget,
+    add_settings,
+    chosen_budget,
+    chosen_settings,
+    save_and_report,
+)
+from clinrisk.errors import ClinriskError
+from clinrisk.files import check_writable
+
+if TYPE_CHECKING:
+    from clinrisk.federated.plan import Plan
+
+
+def register(commands: Commands) -> None:
+    federate = commands.add_parser("federate", help="simulate federated training, in one process")
+    federate.add_argument("files", nargs="+", metavar="SITE_FILE", help="a table for each site")
+    federate.add_argument(
+        "--site", metavar="COL", help="with one file: the column that names the sites"
+    )
+    federate.add_argument(
+        "--parts", type=int, metavar="N", help="with one file: split it into N sites"
+    )
+    add_reading(federate)
+    add_directions(federate, visits=False)
+    federate.set_defaults(run=run_federate)
+
+    coordinate = commands.add_parser("coordinate", help="lead a real federation, or resume one")
+    add = coordinate.add_argument
+    add("folder", metavar="FOLDER", help="for the invitations, the key and the progress")
+    add("--schema", required=True, metavar="FILE", help="the schema that the sites have agreed on")
+    add(
+        "--site",
+        required=True,
+        action="append",
+        metavar="NAME",
+        help="a site to invite; repeatable",
+    )
+    add("--host", default="127.0.0.1", metavar="H", help="where to listen (default: 127.0.0.1)")
+    add("--port", type=int, default=8600, metavar="N", help="default: 8600")
+    add(
+        "--public-name",
+        metavar="NAME",
+        help="the name or address that sites connect to (default: --host)",
+    )
+    coordinate.set_defaults(run=run_coordinate)
+
+    join = commands.add_parser("join", help="take part in a real federation with a local file")
+    join.add_argument(
+        "invitation", metavar="INVITATION", help="this site's file from the coordinator"
+    )
+    add_data(join)
+    join.add_argument("--schema", metavar="FILE", help="refuse unless the run uses this schema")
+    add_budget(join)
+    join.set_defaults(run=run_join)
+
+    for parser in (federate, coordinate):
+        parser.add_argument("--mode", choices=("concurrent", "incremental"), default="concurrent")
+        parser.add_argument("--rounds", type=int, metavar="N", help="default: 5 to 20, by the rows")
+        parser.add_argument("--out", required=True, metavar="FILE", help="the model file to write")
+        add_settings(parser)
+    for parser in (federate, join):
+        parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
+    for parser in (coordinate, join):
+        parser.add_argument(
+            "--timeout",
+            type=float,
+            default=600,
+            metavar="S",
+            help="seconds to wait for the other side (default: 600)",
+        )
+
+
+def _plan(arguments: argparse.Namespace) -> Plan:
+    from clinrisk.federated.plan import Plan
+
+    check_writable(arguments.out)
+    fields = {
+        "mode": arguments.mode,
+        "rounds": arguments.rounds,
+        "choices": chosen_settings(arguments),
+    }
+    plan = Plan.parse(fields, "the flags")
+    plan.check(private=False)
+    return plan
+
+
+def run_federate(arguments: argparse.Namespace) -> None:
+    from dataclasses import replace
+
+    from clinrisk.data.infer import resolve_schema
+    from clinrisk.data.stack import source_names, stack
+    from clinrisk.federated.simulation import simulate
+
+    files, plan = arguments.files, _plan(arguments)
+    if (len(files) > 1) + bool(arguments.site) + (arguments.parts is not None) != 1:
+        raise ClinriskError(
+            "Give a file for each site, or one file with either --site COL or --parts N."
+        )
+    given, directions = given_directions(arguments)
+    tables = [read_data(arguments, path=file) for file in files]
+    table, sites = tables[0], arguments.site or arguments.parts
+    if len(files) > 1:
+        table, sites = stack(dict(zip(source_names(files), tables, strict=True)), "site")
+    if isinstance(sites, str) and not given:
+        directions = replace(directions, drop=[*directions.drop, sites])
+    schema = resolve_schema(table, given, directions)
+    predictor = simulate(
+        table, schema, plan, sites, device=arguments.device, notify=warn, report=ProgressPrinter()
+    )
+    save_and_report(predictor, arguments.out)
+
+
+def _check_network(arguments: argparse.Namespace) -> None:
+    if not find_spec("flwr"):
+        raise ClinriskError(
+            "A real federation needs Flower. Install clinrisk with its extra: pip install "
+            "'.[federated]'."
+        )
+    if not 0 < arguments.timeout <= 1e6:
+        raise ClinriskError(
+            f"Give a --timeout of up to a million seconds, got {arguments.timeout:g}."
+        )
+
+
+def run_coordinate(arguments: argparse.Namespace) -> None:
+    _check_network(arguments)
+    from clinrisk.catalog import load_schema
+    from clinrisk.data.layout import Layout
+    from clinrisk.federated.coordinator import Coordinator
+    from clinrisk.federated.flower.hub import open_hub
+    from clinrisk.federated.invitations import open_run
+
+    plan, schema, folder = _plan(arguments), load_schema(arguments.schema), Path(arguments.folder)
+    run = open_run(
+        folder, schema, arguments.site, arguments.public_name or arguments.host, arguments.port
+    )
+    say(f"Send each site its own file from {folder / 'invitations'}, by a private channel.")
+    with open_hub(run, folder, arguments.host, arguments.timeout, say) as sites:
+        predictor, _ = Coordinator(Layout(schema), sites, plan).predictor(ProgressPrinter())
+        save_and_report(predictor, arguments.out)
+
+
+def run_join(arguments: argparse.Namespace) -> None:
+    _check_network(arguments)
+    from clinrisk.catalog import load_schema
+    from clinrisk.data.layout import Layout
+    from clinrisk.federated.flower.member import take_part
+    from clinrisk.federated.invitations import Invitation
+    from clinrisk.federated.journal import Journal
+    from clinrisk.federated.site import Site, checked_rows
+    from clinrisk.training.device import choose_device
+
+    invitation, budget = Invitation.load(arguments.invitation), chosen_budget(arguments)
+    if arguments.schema and load_schema(arguments.schema) != invitation.form:
+        raise ClinriskError(
+            f"The invitation's schema differs from {arguments.schema}. Settle that with the "
+            f"coordinator."
+        )
+    layout, device = Layout(invitation.form), choose_device(arguments.device).name
+    rows = checked_rows(layout, read_data(arguments, layout.schema.columns), invitation.site, warn)
+    site = Site(layout, rows, device)
+    ledger = Path(f"{arguments.invitation}.ledger")
+    if budget:
+        from clinrisk.federated.private_site import PrivateSite
+
+        site = PrivateSite(layout, rows, budget, Journal(ledger), device)
+    elif ledger.exists():
+        raise ClinriskError(
+            "This site began the run under DP-SGD. Give the same --dp-epsilon again."
+        )
+    say(
+        f"The file fits the schema: {len(rows):,} rows. Joining {invitation.address} as "
+        f"{invitation.site}."
+    )
+    take_part(invitation, site, arguments.timeout, say)
+    print("The run has finished. The coordinator has the model.")

@@ -1,0 +1,144 @@
+"""Makes a whole predictor from nothing but the sites' replies."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from clinrisk.card import SMALLEST_GROUP
+from clinrisk.data.encode import Encoder, fitted_scale
+from clinrisk.data.layout import Array, Layout
+from clinrisk.errors import ClinriskError, listing
+from clinrisk.explain.insights import Insights
+from clinrisk.explain.likely import LatentClasses
+from clinrisk.federated.distribution import stand_ins
+from clinrisk.federated.evidence import federated_card
+from clinrisk.federated.plan import Plan
+from clinrisk.federated.schemes import train_rounds
+from clinrisk.federated.state import TEST_FOLDS, Sites, State, weights_of
+from clinrisk.models.calibration import KNOTS, Calibration, item_weights
+from clinrisk.predictor import Predictor
+from clinrisk.training.calibrate import conformal_margin
+from clinrisk.training.losses import choose_distortion
+from clinrisk.training.members import fold_count, new_networks
+from clinrisk.training.progress import Progress, Reporter, part_of
+from clinrisk.training.validation import SMALL_TABLE
+
+INVENTED_ROWS = 4_000
+# In standard deviations of the invented rows' scores. Real answers go together, and spread wider.
+SPAN = 4.0
+
+
+@dataclass
+class Coordinator:
+    layout: Layout
+    sites: Sites
+    plan: Plan
+
+    def __post_init__(self) -> None:
+        layout = self.layout
+        self.described = self.sites.ask("describe")
+        self.sizes = {name: int(own["rows"]) for name, own in self.described.items()}
+        self.private = any(own["budget"] for own in self.described.values())
+        self.plan.check(private=self.private)
+        summaries = self.sites.ask("summarize").values()
+        self.outcome = self._checked_outcome(stand_ins(own["outcome"] for own in summaries))
+        self.settings = self.plan.settings(layout, self.outcome, self.sizes, private=self.private)
+
+        # Rows in which each answer is drawn on its own. They stand in for real ones, of no patient.
+        self.invented, rng = layout.blank(INVENTED_ROWS), np.random.default_rng(self.settings.seed)
+        scales, self.rare, unanswered = [], [], []
+        for item in layout.items:
+            column = stand_ins(own["items"][item.index] for own in summaries)
+            scales.append(fitted_scale(item, column, self.settings.bins))
+            if len(column):
+                self.invented[:, item.index] = rng.choice(column, INVENTED_ROWS)
+            elif not self.private:
+                unanswered.append(item.column)
+            for level in range(0 if self.private else len(item.categories)):
+                if (column == level).sum() < SMALLEST_GROUP:
+                    self.rare.append((item.index, level))
+        if unanswered:
+            raise ClinriskError(
+                f"No site has enough answers for {listing(unanswered, 50)} to learn from. Leave "
+                "that out of the schema."
+            )
+        self.encoder = Encoder(scales=tuple(scales))
+
+    def _checked_outcome(self, outcome: Array) -> Array:
+        if len(np.unique(outcome)) < 2:
+            cause = "After the noise, too" if self.private else "Too"
+            raise ClinriskError(
+                f"{cause} few rows differ in their outcome to train on. Add patients"
+                + (", or raise epsilon." if self.private else ".")
+            )
+        return outcome
+
+    def train(self, test: int | None, report: Reporter) -> State:
+        """A calibrated model, from all rows but those in the test fold of that number."""
+        layout, settings, outcome = self.layout, self.settings, self.outcome
+        binary = layout.is_binary
+        base = float(logit(outcome.mean()) if binary else outcome.mean())
+        distortion = choose_distortion(settings, outcome, binary=binary)
+        rarer = min(outcome.sum(), (1 - outcome).sum()) if binary else len(outcome) / 5
+        networks = new_networks(layout, self.encoder, settings, distortion, base).values()
+        state = State(
+            settings=settings,
+            encoder=self.encoder,
+            distortion=distortion,
+            calibration=Calibration(base=base, empty=0, weights=()),
+            test=test,
+            folds=fold_count(rarer, settings),
+            weights=tuple(map(weights_of, networks)),
+        )
+        state = train_rounds(self.sites, self.sizes, state, self.plan.mode, report)
+        report(Progress(1.0, "calibrating"))
+        return self._calibrated(state)
+
+    def _calibrated(self, state: State) -> State:
+        ensemble = state.ensemble(self.layout)
+        scores, spread = ensemble.score(self.invented), ensemble.spread
+        reach = SPAN * max(scores.std(), 0.01 * (spread or 1))
+        start = state.calibration.changed(
+            empty=ensemble.score(self.layout.blank())[0],
+            weights=item_weights(self.invented, scores),
+        )
+        state = state.changed(
+            calibration=start, span=(scores.mean() - reach, scores.mean() + reach)
+        )
+        for blanks in (False, True):
+            request: dict[str, Any] = {"state": state.sent(), "blanks": blanks}
+
+            def misfit(trial: Calibration, request: dict[str, Any] = request) -> Array:
+                replies = self.sites.ask("misfit", **request, trial=trial.model_dump(mode="json"))
+                return np.sum(list(replies.values()), axis=0)
+
+            state = state.changed(calibration=start.fitted(misfit, spread))
+        if spread is None:
+            return state
+        replies = self.sites.ask("errors", state=state.sent()).values()
+        errors = [stand_ins(reply[knot] for reply in replies) for knot in range(len(KNOTS))]
+        # Where all is withheld, take a normal score about which nothing is known.
+        margins = [conformal_margin(own) if len(own) else 1.645 * spread for own in errors]
+        return state.changed(calibration=state.calibration.changed(margins=margins))
+
+    def predictor(self, report: Reporter) -> tuple[Predictor, State]:
+        """Few rows are cross-validated, unless a private site would pay for every run."""
+        crossed = sum(self.sizes.values()) < SMALL_TABLE and not self.private
+        tests: list[int | None] = [*range(TEST_FOLDS), None] if crossed else [0]
+        states = []
+        for run, test in enumerate(tests):
+            stage = (
+                "final model" if test is None else f"validation {run + 1} of {TEST_FOLDS}" * crossed
+            )
+            states.append(self.train(test, part_of(report, run, len(tests), stage)))
+        tested = [state.sent() for state in states if state.test is not None]
+        results = self.sites.ask("results", states=tested)
+        card = federated_card(self.described, results, states[-1], self.plan.mode, self.layout)
+        classes = LatentClasses.fitted(self.encoder, self.invented, self.settings.seed)
+        # The reasons for leaving a column out can quote the data that a schema was guessed from.
+        layout = Layout(self.layout.schema.changed(excluded={}))
+        ensemble = replace(states[-1].ensemble(self.layout), layout=layout)
+        insights = Insights.without_cohort(classes, self.rare)
+        return Predictor(ensemble, self.settings, card, insights), states[-1]

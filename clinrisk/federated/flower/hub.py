@@ -1,0 +1,148 @@
+"""The coordinator's end: it admits invited sites, and asks all of them or fails by name."""
+
+import hashlib
+import json
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from flwr.common import GetPropertiesIns
+from flwr.server import SimpleClientManager
+from flwr.server.client_proxy import ClientProxy
+from flwr.server.superlink.fleet.grpc_bidi.grpc_bridge import GrpcBridgeClosed
+from flwr.server.superlink.fleet.grpc_bidi.grpc_server import start_grpc_server
+
+from clinrisk.errors import ClinriskError, Notify, listing
+from clinrisk.federated.flower import LONGEST_MESSAGE
+from clinrisk.federated.invitations import Run, address_of
+from clinrisk.federated.journal import Journal
+
+SECONDS_TO_IDENTIFY = 15
+RESUME = "Start the coordinator and that site again as before, and the run will resume."
+
+
+def _exchange(proxy: ClientProxy, timeout: float, call: str, **arguments: Any) -> dict[str, Any]:
+    request = GetPropertiesIns({"call": call, "arguments": json.dumps(arguments)})
+    return dict(proxy.get_properties(request, timeout, None).properties)
+
+
+def _dismiss(proxy: ClientProxy, call: str) -> None:
+    with suppress(GrpcBridgeClosed):
+        _exchange(proxy, 2, call)
+
+
+class _Door(SimpleClientManager):
+    """A caller gets nothing but the question of who it is, until it has shown a site's secret."""
+
+    def __init__(self, run: Run, notify: Notify) -> None:
+        super().__init__()
+        self.run, self.notify = run, notify
+        self.admitted: dict[str, ClientProxy] = {}
+        self.changed = threading.Condition()
+
+    def register(self, client: ClientProxy) -> bool:
+        threading.Thread(target=self._identify, args=(client,), daemon=True).start()
+        return True
+
+    def unregister(self, client: ClientProxy) -> None:
+        with self.changed:
+            self.admitted = {name: own for name, own in self.admitted.items() if own is not client}
+
+    def _identify(self, client: ClientProxy) -> None:
+        with suppress(GrpcBridgeClosed):
+            claim = _exchange(client, SECONDS_TO_IDENTIFY, "identify")
+            name, secret = str(claim.get("site")), str(claim.get("secret")).encode()
+            known = name in self.run.secrets and secrets.compare_digest(
+                secret, self.run.secrets[name].encode()
+            )
+            if not known:
+                self.notify("Turned away a caller with no valid invitation.")
+                _dismiss(client, "refused")
+                client.bridge.close()  # type: ignore[attr-defined]
+                return
+            with self.changed:
+                self.admitted[name] = client
+                self.changed.notify_all()
+            self.notify(f"{name} has joined.")
+
+
+class _Hub:
+    def __init__(self, door: _Door, journal: Journal, timeout: float) -> None:
+        self.door, self.journal, self.timeout = door, journal, timeout
+        self.names = list(door.run.secrets)
+
+    def wait_for_all(self) -> None:
+        def missing() -> list[str]:
+            return [name for name in self.names if name not in self.door.admitted]
+
+        with self.door.changed:
+            if not self.door.changed.wait_for(lambda: not missing(), self.timeout):
+                raise ClinriskError(
+                    f"Timed out after {self.timeout:g} s waiting for {listing(missing(), 60)} to "
+                    f"join. {RESUME}"
+                )
+        for name in self.names:
+            if self._fresh(name, "describe", {}) != self.ask("describe", name)[name]:
+                raise ClinriskError(
+                    f"Site '{name}' has other rows or another budget than when this run began. "
+                    f"Start a new run, in a new folder."
+                )
+
+    def ask(self, call: str, only: str | None = None, **arguments: Any) -> dict[str, Any]:
+        """A reply that is in the journal isn't asked for again. That is how a run resumes."""
+        names = self.names if only is None else [only]
+
+        def reply_of(name: str) -> Any:
+            digest = hashlib.sha256(json.dumps([name, arguments]).encode()).hexdigest()
+            return self.journal.once(f"{call}-{digest}", lambda: self._fresh(name, call, arguments))
+
+        with ThreadPoolExecutor(len(names)) as pool:
+            return dict(zip(names, pool.map(reply_of, names), strict=True))
+
+    def _fresh(self, name: str, call: str, arguments: dict[str, Any]) -> Any:
+        during = f" in round {arguments['round'] + 1}" if "round" in arguments else ""
+        try:
+            reply = _exchange(self.door.admitted[name], self.timeout, call, **arguments)
+        except (GrpcBridgeClosed, KeyError) as error:
+            raise ClinriskError(
+                f"Site '{name}' dropped out{during}, or timed out after {self.timeout:g} s. "
+                f"{RESUME}"
+            ) from error
+        if "error" in reply:
+            raise ClinriskError(f"Site '{name}' stopped{during}: {reply['error']}")
+        return json.loads(reply["reply"])
+
+
+@contextmanager
+def open_hub(run: Run, folder: Path, host: str, timeout: float, notify: Notify) -> Iterator[_Hub]:
+    """Listens, always under TLS, and yields once every invited site is there."""
+    try:
+        socket.create_server(
+            (host, run.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ).close()
+    except (OSError, OverflowError) as error:
+        raise ClinriskError(
+            f"Can't listen on {host}, port {run.port}: {error}. Free it, or start a new run on "
+            f"another --port."
+        ) from error
+    door, certificate = _Door(run, notify), run.certificate.encode()
+    server = start_grpc_server(
+        door,
+        address_of(host, run.port),
+        max_message_length=LONGEST_MESSAGE,
+        certificates=(certificate, certificate, run.key.encode()),
+    )
+    try:
+        notify(f"Waiting for {listing(run.secrets, 60)}.")
+        hub = _Hub(door, Journal(folder / "replies"), timeout)
+        hub.wait_for_all()
+        yield hub
+        for proxy in list(door.admitted.values()):
+            _dismiss(proxy, "finished")
+    finally:
+        server.stop(grace=0).wait()

@@ -1,0 +1,118 @@
+"""A real run's identity: the coordinator's TLS key, and a secret for each invited site."""
+
+import ipaddress
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Self
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from clinrisk.data.outcome import unsettled_outcome
+from clinrisk.errors import ClinriskError
+from clinrisk.federated.journal import Journal
+from clinrisk.files import StrPath, atomic_output, open_input, private_folder
+from clinrisk.record import Record
+from clinrisk.schema import MAX_SCHEMA_BYTES, Schema
+
+FORMAT_VERSION = 1
+VALID_DAYS = 365
+
+
+class Invitation(Record):
+    format_version: int = FORMAT_VERSION
+    site: str
+    secret: str
+    address: str
+    certificate: str
+    form: Schema
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        with open_input(path) as file:
+            try:
+                fields = dict(json.loads(file.read(MAX_SCHEMA_BYTES)))
+            except (ValueError, TypeError, RecursionError) as error:
+                raise ClinriskError(
+                    f"{path} is not an invitation. Ask the coordinator for this site's."
+                ) from error
+        if fields.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+            raise ClinriskError(f"{path} has a newer format. Upgrade clinrisk to join this run.")
+        return cls.parse(fields, str(path))
+
+
+class Run(Record):
+    form: Schema
+    name: str
+    port: int
+    secrets: dict[str, str]
+    certificate: str
+    key: str
+
+
+def address_of(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def open_run(folder: Path, schema: Schema, sites: Sequence[str], name: str, port: int) -> Run:
+    """The run that this folder holds, or a new one. Its invitations are written either way."""
+    if message := unsettled_outcome(schema.outcome):
+        raise ClinriskError(f"The schema must name the outcome and its event. {message}")
+    names = {site.lower() for site in sites if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,47}", site)}
+    if len(names) != len(sites) or len(sites) < 2:
+        raise ClinriskError("Name at least two different sites, in letters, digits and hyphens.")
+    if name in ("0.0.0.0", "::") or not re.fullmatch(r"[A-Za-z0-9.:-]+", name):
+        raise ClinriskError(
+            "Give the name or address by which the sites reach you, with --public-name."
+        )
+
+    def new() -> dict[str, object]:
+        tokens = {site: secrets.token_urlsafe(32) for site in sorted(sites)}
+        return Run(form=schema, name=name, port=port, secrets=tokens, **_identity(name)).model_dump(
+            mode="json"
+        )
+
+    run = Run.parse(Journal(folder).once("run", new), str(folder))
+    if (run.form, list(run.secrets), run.name, run.port) != (schema, sorted(sites), name, port):
+        raise ClinriskError(
+            f"{folder} holds a run with another schema, other sites or another address. Resume it "
+            "with the same flags, or give a new folder."
+        )
+    for site, secret in run.secrets.items():
+        invitation = Invitation(
+            site=site,
+            secret=secret,
+            address=address_of(name, port),
+            certificate=run.certificate,
+            form=schema,
+        )
+        with atomic_output(private_folder(folder / "invitations") / f"{site}.json") as file:
+            file.write(invitation.model_dump_json(indent=1).encode())
+    return run
+
+
+def _identity(name: str) -> dict[str, str]:
+    """A self-signed certificate. Sites trust it alone, because it comes in their invitation."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "clinrisk coordinator")])
+    try:
+        known_as: x509.GeneralName = x509.IPAddress(ipaddress.ip_address(name))
+    except ValueError:
+        known_as = x509.DNSName(name)
+    certificate = (
+        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=VALID_DAYS))
+        .add_extension(x509.SubjectAlternativeName([known_as]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem, unencrypted = serialization.Encoding.PEM, serialization.NoEncryption()
+    return {
+        "certificate": certificate.public_bytes(pem).decode(),
+        "key": key.private_bytes(pem, serialization.PrivateFormat.PKCS8, unencrypted).decode(),
+    }

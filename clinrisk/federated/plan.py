@@ -1,0 +1,71 @@
+"""What a federated run is asked for, and the settings that follow from the sites' sizes."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from clinrisk.data.cohort import Rows
+from clinrisk.data.layout import Array, Layout
+from clinrisk.errors import ClinriskError
+from clinrisk.kinds import FEDERATED
+from clinrisk.record import Record
+from clinrisk.settings import Settings
+from clinrisk.training.recipe import check_choices, choose_settings
+from clinrisk.training.validation import SMALL_TABLE
+
+RATES = {"attentive": 0.01, "nonnegative": 0.005, "mlp": 0.005, "logistic": 0.02, "ridge": 0.02}
+
+
+class Plan(Record):
+    mode: Literal["concurrent", "incremental"] = "concurrent"
+    rounds: int | None = Field(default=None, ge=1, le=1_000)
+    # Settings that override the defaults.
+    choices: dict[str, Any] = {}
+
+    def check(self, *, private: bool) -> None:
+        wanted, problems = check_choices(self.choices), []
+        if wanted.model not in FEDERATED or wanted.family == "classical":
+            problems.append(
+                f"Only a model that learns by gradient steps can be trained this way. Choose "
+                f"{', '.join(FEDERATED)}, with no imputer."
+            )
+        if wanted.positive_share or (wanted.preset, wanted.model) == ("paper", "attentive"):
+            why = (
+                "shows rare events far more often than the privacy accountant assumes"
+                if private
+                else "would hide how common the event is at each site"
+            )
+            problems.append(
+                f"The class-ratio sampler, which the attentive network's paper preset uses, {why}. "
+                "Weight the classes instead, with --alpha or --loss weighted."
+            )
+        if wanted.distillation:
+            problems.append("Distillation needs the rows in one place. Leave it out.")
+        if private and wanted.members > 1:
+            problems.append("Several members would have to share the privacy budget. Train one.")
+        if problems:
+            raise ClinriskError(" ".join(problems))
+
+    def settings(
+        self, layout: Layout, outcome: Array, sizes: Mapping[str, int], *, private: bool
+    ) -> Settings:
+        total, typical = sum(sizes.values()), float(np.mean(list(sizes.values())))
+        stand_in = Rows(np.empty((len(outcome), 0)), outcome, np.arange(len(outcome)))
+        settings = choose_settings(self.choices, layout, stand_in)
+        fields: dict[str, Any] = {"members": 5 if total < SMALL_TABLE and not private else 1}
+        if settings.preset != "paper":
+            fields |= {
+                "learning_rate": RATES[settings.model],
+                "bins": min(settings.bins, 12),
+                # Noise swamps a small batch. Without noise, a site gains from many steps.
+                "batch_size": int(
+                    np.clip(typical / 60, 64, 1_024) if private else np.clip(typical / 40, 32, 256)
+                ),
+                "epochs": int(np.clip(2_000 / (typical if private else total) ** 0.5, 5, 20)),
+            }
+        fields |= self.choices | {"additive_start": False, "distillation": 0.0}
+        fields |= {"epochs": self.rounds} if self.rounds else {}
+        fields |= {"early_stopping": False} if private else {}
+        return settings.changed(**{name: v for name, v in fields.items() if v is not None})

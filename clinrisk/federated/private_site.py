@@ -1,0 +1,253 @@
+"""A site whose every reply is differentially private, whatever the coordinator asks.
+
+Each row falls by a secret chance into one of three parts: to fit, to calibrate, or to test. All
+rows pay for the summary, and then each part spends the rest of the budget on its own.
+"""
+
+import math
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from clinrisk.data.cohort import Rows
+from clinrisk.data.layout import Array, Layout
+from clinrisk.errors import ClinriskError, listing
+from clinrisk.federated.distribution import Distribution
+from clinrisk.federated.journal import Journal
+from clinrisk.federated.site import Site
+from clinrisk.federated.state import State, weights_of
+from clinrisk.models.calibration import KNOTS, Points
+from clinrisk.schema import Number, Outcome
+from clinrisk.settings import Budget
+from clinrisk.training import loop, private
+from clinrisk.training.calibrate import View, blank_points, errors_by_knot, points_of
+
+FIT, CALIBRATE, TEST = range(3)
+# Each of the summary's two releases gets this many times the noise that would spend everything.
+SUMMARY_NOISE = 4.0
+ANSWERED_EDGES = np.array([0.0, 0.06, 0.2, 0.45, 0.75, 1.0])
+# Of a cell's count, its outcome, and half of each of its two offsets.
+CELL_SENSITIVITY = math.sqrt(2.5)
+
+
+def check_private(layout: Layout, rows: Rows, budget: Budget) -> None:
+    problems, outcome = [], layout.schema.outcome
+    if len(np.unique(rows.patients)) < len(rows):
+        problems.append(
+            "Some patients have several rows, and the guarantee is for one row, so it wouldn't "
+            "hold for them. Keep one row for each patient."
+        )
+    ranged: dict[str, Number | Outcome] = {} if layout.is_binary else {outcome.column: outcome}
+    ranged |= {q.name: q for q in layout.schema.questions if isinstance(q, Number)}
+    if open_ended := [name for name, part in ranged.items() if None in (part.min, part.max)]:
+        problems.append(
+            f"The noise is scaled by ranges declared in advance. Give {listing(open_ended, 50)} "
+            "a min and a max in the schema."
+        )
+    if budget.delta >= 1 / len(rows):
+        problems.append(
+            f"A delta of {budget.delta:g} would allow whole rows to be published. Choose one "
+            f"well under 1 / {len(rows):,}."
+        )
+    if problems:
+        raise ClinriskError(" ".join(problems))
+
+
+def _limits(part: Any) -> tuple[float, float]:
+    return part.min, part.max
+
+
+class PrivateSite(Site):
+    """`ledger` keeps each noisy reply. Asked again, the site repeats it and spends nothing."""
+
+    def __init__(
+        self, layout: Layout, rows: Rows, budget: Budget, ledger: Journal, device: str = "cpu"
+    ) -> None:
+        check_private(layout, rows, budget)
+        super().__init__(layout, rows, device)
+        self.budget, self.ledger = budget, ledger
+        if ledger.once("terms", self._terms) != self._terms():
+            raise ClinriskError(
+                "This site began the run with another budget or other rows. Join as before, or "
+                "start a new run, which spends a budget of its own."
+            )
+        held_out = 0.08 if len(rows) >= 50_000 else 0.15
+        self.shares = (1 - 2 * held_out, held_out, held_out)
+        seed = int(ledger.once("split", lambda: secrets.token_hex(32)), 16)
+        self.parts = np.random.default_rng(seed).choice(3, len(rows), p=self.shares)
+        self.summary = (SUMMARY_NOISE * private.noise_for(budget, 1.0, 1), 1.0, 2)
+        # How many releases each held-out part makes.
+        self.releases = {CALIBRATE: 2, TEST: 1} if layout.is_binary else {CALIBRATE: 3, TEST: 3}
+
+    def _terms(self) -> dict[str, Any]:
+        return {"rows": len(self.rows), "budget": self.budget.model_dump()}
+
+    def describe(self) -> dict[str, Any]:
+        return self._terms() | {"test_noise": self._noise(TEST)}
+
+    def spent(self, state: State) -> float:
+        histories = [
+            self._descent(state),
+            *((self._noise(p), 1.0, n) for p, n in self.releases.items()),
+        ]
+        return max(
+            private.epsilon_spent([self.summary, own], self.budget.delta) for own in histories
+        )
+
+    def summarize(self) -> dict[str, Any]:
+        layout, noise = self.layout, self.summary[0]
+
+        def of(values: Array, levels: int, declared: object, noise: float) -> dict[str, Any]:
+            bins = self._bins(1.0, noise)
+            grid = np.arange(levels) if levels else _midpoints(*_limits(declared), bins)
+            return _noised(values, grid, noise)
+
+        shared = noise * math.sqrt(len(layout.items))
+        return self.ledger.once(
+            "summary",
+            lambda: {
+                "items": [
+                    of(self.rows.answers[:, i.index], len(i.categories), i.question, shared)
+                    for i in layout.items
+                ],
+                "outcome": of(
+                    self.rows.outcome, 2 * layout.is_binary, layout.schema.outcome, noise
+                ),
+            },
+        )
+
+    def train(self, state: State, round: int) -> list[str]:
+        settings, (rounds, steps) = state.settings, self._plan(state)
+        if settings.positive_share or len(state.weights) != 1 or round not in range(rounds):
+            raise ClinriskError(
+                "This site's budget covers one network, for the rounds first agreed."
+            )
+        noise, rate, _ = self._descent(state)
+
+        def descend() -> list[str]:
+            network = self._networks(state)[0].to(self.device)
+            network.seed_dropout(secrets.randbits(63))
+            rows, expected = self._part(FIT), rate * self.shares[FIT] * len(self.rows)
+            optimizer = loop.make_optimizer(network, settings)
+            with private.made_private(network, optimizer, noise, expected) as noisy:
+                for _ in loop.take_steps(
+                    network,
+                    private.poisson_batches(self.layout, rows, settings, rate, steps, self.device),
+                    noisy,
+                    private.allowing_no_rows(self._loss(state)),
+                    loop.learning_rates(settings, steps, round, rounds),
+                ):
+                    pass
+            return [weights_of(network)]
+
+        return self.ledger.once(f"round-{int(round)}", descend)
+
+    def loss(self, state: State) -> list[tuple[float, int]]:
+        return [(0.0, 0) for _ in state.weights]
+
+    def errors(self, state: State) -> list[dict[str, Any]]:
+        if self.layout.is_binary:
+            raise ClinriskError("An event has no prediction interval.")
+        noise, ensemble = self._noise(CALIBRATE) * math.sqrt(len(KNOTS)), self._ensemble(state)
+        grid = _midpoints(0, 3 * state.distortion.scale, self._bins(self.shares[CALIBRATE], noise))
+        views, seed = [View(ensemble, self._part(CALIBRATE))], secrets.randbits(62)
+        return self.ledger.once(
+            "errors",
+            lambda: [
+                _noised(own, grid, noise) for own in errors_by_knot(ensemble, views, seed, None)
+            ],
+        )
+
+    def results(self, states: list[dict[str, Any]]) -> dict[str, Any]:
+        state, noise = State.parse(states[0], "the request"), self._noise(TEST)
+        span = state.calibration.apply(np.array(state.span), np.ones(2))
+        if not self.layout.is_binary:
+            span = 3 * state.distortion.scale * np.array([-1, 1])
+        grid = _midpoints(span[0], span[1], self._bins(self.shares[TEST], noise) // 2 * 2)
+        return self.ledger.once(
+            "results",
+            lambda: {n: _noised(v, grid, noise) for n, v in self._measured(state).items()},
+        )
+
+    def _part(self, part: int) -> Rows:
+        return self.rows.take(self.parts == part)
+
+    def _tested(self, state: State) -> Array:
+        return self.parts == TEST
+
+    def _noise(self, part: int) -> float:
+        return private.noise_for(self.budget, 1.0, self.releases[part], self.summary)
+
+    def _bins(self, share: float, noise: float) -> int:
+        return int(np.clip(share * len(self.rows) / (15 * noise), 6, 40))
+
+    def _plan(self, state: State) -> list[int]:
+        """The rounds, and the steps in each. The first request fixes them."""
+        steps = math.ceil(self.shares[FIT] * len(self.rows) / state.settings.batch_size)
+        return self.ledger.once("plan", lambda: [state.settings.epochs, steps])
+
+    def _descent(self, state: State) -> private.Releases:
+        rounds, steps = self._plan(state)
+        return (
+            private.noise_for(self.budget, 1 / steps, rounds * steps, self.summary),
+            1 / steps,
+            rounds * steps,
+        )
+
+    def _points(self, state: State, blanks: bool) -> Iterator[Points]:
+        ensemble, rows = self._ensemble(state), self._part(CALIBRATE)
+
+        def whole() -> list[list[float]]:
+            points = points_of(ensemble, rows.answers, rows.outcome)
+            return self._cells(state, points, ANSWERED_EDGES[[0, -1]])
+
+        def blanked() -> list[list[float]]:
+            points = blank_points(ensemble, rows.answers, secrets.randbits(62), copies=1, most=None)
+            return self._cells(state, points, ANSWERED_EDGES)
+
+        yield Points(*np.array(self.ledger.once("whole", whole)))
+        if blanks:
+            yield Points(*np.array(self.ledger.once("blanked", blanked)))
+
+    def _cells(self, state: State, points: Points, answered_edges: Array) -> list[list[float]]:
+        """Points for the cells of a grid, from four noisy sums in each."""
+        noise = self._noise(CALIBRATE) * CELL_SENSITIVITY
+        bins = max(3, self._bins(self.shares[CALIBRATE] / len(answered_edges), noise))
+        limits = (0, 1) if self.layout.is_binary else _limits(self.layout.schema.outcome)
+        edges = [np.linspace(*state.span, bins + 1), answered_edges, np.array(limits, dtype=float)]
+        places, offsets = zip(
+            *map(_placed, (points.scores, points.answered, points.outcome), edges), strict=True
+        )
+        shape, scales = [len(own) - 1 for own in edges], np.array([1, 0.5, 0.5, 1])[:, None]
+        cell, cells = np.ravel_multi_index(places, shape), math.prod(shape)
+        sums = scales * [np.bincount(cell, amounts, cells) for amounts in (None, *offsets)]
+        counts, *totals = (sums + private.secret_generator().normal(0, noise, sums.shape)) / scales
+        kept = np.flatnonzero(counts > 3 * noise)
+        means = np.array(totals)[:, kept] / counts[kept]
+        # A mean outcome stays as it is, even beyond its range: cutting it off would bias the fit.
+        means[:2] = means[:2].clip(-1, 1)
+        values = [
+            own[place] + np.diff(own)[place] * (mean + 1) / 2
+            for own, place, mean in zip(edges, np.unravel_index(kept, shape), means, strict=True)
+        ]
+        # A cell counts for fewer rows as the noise outweighs their own variation.
+        weights = counts[kept] ** 2 / (counts[kept] + 2 * noise**2)
+        return np.array([*values, weights]).tolist()
+
+
+def _placed(values: Array, edges: Array) -> tuple[Array, Array]:
+    """Each value's bin, and its place there from -1 to 1."""
+    values = np.nan_to_num(values).clip(edges[0], edges[-1])
+    bins = np.searchsorted(edges[1:-1], values)
+    offsets = 2 * (values - edges[bins]) / np.diff(edges)[bins] - 1
+    return bins, np.nan_to_num(offsets).clip(-1, 1)
+
+
+def _midpoints(low: float, high: float, bins: int) -> Array:
+    return np.linspace(low, high, 2 * bins + 1)[1::2]
+
+
+def _noised(values: Array, grid: Array, noise: float) -> dict[str, Any]:
+    return Distribution.noised(values, grid, noise, private.secret_generator()).model_dump()

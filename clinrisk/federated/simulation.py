@@ -1,0 +1,113 @@
+"""A federation in one process, with sites made from one table."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from clinrisk import cells
+from clinrisk.data.checks import concerns
+from clinrisk.data.cohort import Cohort, Rows
+from clinrisk.data.columns import Columns, Distinct
+from clinrisk.data.layout import Array, Layout
+from clinrisk.data.split import assign_folds
+from clinrisk.errors import ClinriskError, Notify, counted, listing
+from clinrisk.federated.coordinator import Coordinator
+from clinrisk.federated.plan import Plan
+from clinrisk.federated.site import FEWEST_PATIENTS, LocalSites, Site
+from clinrisk.predictor import Predictor
+from clinrisk.schema import Schema, question_columns
+from clinrisk.training.device import choose_device
+from clinrisk.training.fit import trainable_cohort
+from clinrisk.training.progress import Reporter
+
+MOST_SITES = 60
+SIMULATED = "The federation was simulated, with every site's rows on one computer."
+
+
+def without_column(schema: Schema, column: str | None) -> Schema:
+    """A site's name is no question: a model should serve a hospital that it has never seen."""
+    key = cells.name_key(column or "")
+    kept = [q for q in schema.questions if key not in map(cells.name_key, question_columns(q))]
+    return (
+        schema
+        if len(kept) == len(schema.questions)
+        else schema.changed(questions=kept, examples=())
+    )
+
+
+def sites_by_column(table: pd.DataFrame, cohort: Cohort, column: str) -> dict[str, Array]:
+    """A mask of the cohort's rows for each site."""
+    values = Distinct.of(Columns(table).get(column, "site column").iloc[cohort.table_rows])
+    spelled = dict(zip(values.keys[::-1], values.values[::-1], strict=True))
+    keys = np.array(values.keys)[values.row_codes]
+    if blank := int(np.isin(keys, list(cells.BLANK)).sum()):
+        raise ClinriskError(
+            f"'{column}' is blank in {counted(blank, 'row')}. Give every row a site."
+        )
+    if not 2 <= len(present := np.unique(keys)) <= MOST_SITES:
+        raise ClinriskError(
+            f"'{column}' gives {counted(len(present), 'site')}. A federation takes 2 to "
+            f"{MOST_SITES}."
+        )
+    return _large_enough({spelled[key]: keys == key for key in present}, cohort.rows)
+
+
+def stratified_sites(rows: Rows, count: int, seed: int) -> dict[str, Array]:
+    if not 2 <= count <= MOST_SITES:
+        raise ClinriskError(f"A federation takes 2 to {MOST_SITES} sites, got {count}.")
+    parts = assign_folds(rows.outcome, rows.patients, count, seed + 2)
+    return _large_enough({f"part {part + 1}": parts == part for part in range(count)}, rows)
+
+
+def _large_enough(sites: dict[str, Array], rows: Rows) -> dict[str, Array]:
+    for name, members in sites.items():
+        if (patients := len(np.unique(rows.patients[members]))) < FEWEST_PATIENTS:
+            raise ClinriskError(
+                f"Site '{name}' has {counted(patients, 'patient')}, and needs {FEWEST_PATIENTS}. "
+                "Merge it with another, or leave it out."
+            )
+    return sites
+
+
+def local_coordinator(
+    layout: Layout, sites: Mapping[str, Rows], plan: Plan, device: str
+) -> Coordinator:
+    local = {name: Site(layout, sites[name], device) for name in sorted(sites)}
+    return Coordinator(layout, LocalSites(local), plan)
+
+
+def simulate(
+    table: pd.DataFrame,
+    schema: Schema,
+    plan: Plan,
+    sites: str | int,
+    *,
+    device: str = "auto",
+    notify: Notify,
+    report: Reporter,
+) -> Predictor:
+    """`sites` is the column that names each row's site, or a number of stratified parts."""
+    layout = Layout(without_column(schema, sites if isinstance(sites, str) else None))
+    cohort, chosen = trainable_cohort(layout, table), choose_device(device)
+    masks = (
+        sites_by_column(table, cohort, sites)
+        if isinstance(sites, str)
+        else stratified_sites(cohort.rows, sites, plan.choices.get("seed", 0))
+    )
+    found = concerns(layout, table, cohort)
+    for name, members in masks.items():
+        known = np.count_nonzero(~np.isnan(cohort.answers[members]), axis=0)
+        if absent := [item.column for item in layout.asked if not known[item.index]]:
+            found.append(f"Site '{name}' has no answers for {listing(absent, 20)}.")
+    for message in [*cohort.warnings(), *found]:
+        notify(message)
+    rows = {name: cohort.rows.take(members) for name, members in masks.items()}
+    predictor, _ = local_coordinator(layout, rows, plan, chosen.name).predictor(report)
+    (step,) = predictor.card.privacy
+    return predictor.with_card(
+        device=chosen.description,
+        rows_left_out=cohort.left_out,
+        warnings=(*cohort.warnings(quote_cells=False), *found),
+        privacy=(step.changed(notes=(SIMULATED, *step.notes)),),
+    )

@@ -1,0 +1,208 @@
+"""One hospital's rows, and every question that it will answer about them."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.special import logit
+
+from clinrisk.card import SMALLEST_GROUP
+from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.data.layout import Array, Layout
+from clinrisk.data.split import assign_folds
+from clinrisk.errors import ClinriskError, Notify, counted, listing
+from clinrisk.federated.distribution import Distribution
+from clinrisk.federated.state import TEST_FOLDS, State, weights_of
+from clinrisk.models.build import build_network
+from clinrisk.models.calibration import Calibration, Points
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.network import Network
+from clinrisk.training import loop
+from clinrisk.training.calibrate import (
+    View,
+    blank_points,
+    errors_by_knot,
+    member_views,
+    whole_points,
+)
+from clinrisk.training.losses import Loss, loss_for
+
+FEWEST_PATIENTS = 20
+MOST_UNREADABLE = 0.2
+CALLS = ("describe", "summarize", "train", "loss", "misfit", "errors", "results")
+
+
+def checked_rows(layout: Layout, table: pd.DataFrame, name: str, notify: Notify) -> Rows:
+    """A site's rows, if its file follows the agreed schema."""
+    try:
+        cohort = read_cohort(layout, table)
+    except ClinriskError as error:
+        raise ClinriskError(f"Site '{name}': {error}") from error
+    read, problems = cohort.read, []
+    if read.absent:
+        problems.append(
+            f"It has no column for {listing(read.absent, 50)}: add each, even if blank."
+        )
+    limit = MOST_UNREADABLE * len(cohort.outcome)
+    if odd := [f"{p.question}: {p.reasons[0]}" for p in read.problems if len(p.rows) > limit]:
+        problems.append(f"Recode these answers, of which many can't be read. {'; '.join(odd)}.")
+    if (patients := len(np.unique(cohort.patients))) < FEWEST_PATIENTS:
+        problems.append(f"It has {counted(patients, 'patient')}, and needs {FEWEST_PATIENTS}.")
+    if problems:
+        raise ClinriskError(
+            f"The file of site '{name}' doesn't fit the schema. {' '.join(problems)}"
+        )
+    for message in cohort.warnings():
+        notify(f"Site '{name}': {message}")
+    return cohort.rows
+
+
+class Site:
+    """Each public method is a call. None depends on an earlier one, so a run can resume."""
+
+    def __init__(self, layout: Layout, rows: Rows, device: str = "cpu") -> None:
+        self.layout, self.rows, self.device = layout, rows, device
+        self._built: tuple[object, list[Network]] = (None, [])
+        self._scored: tuple[object, list[Points]] = (None, [])
+
+    def answer(self, call: str, arguments: dict[str, Any]) -> Any:
+        if call not in CALLS:
+            raise ClinriskError(f"A site doesn't answer '{call}'. Use one version of clinrisk.")
+        if "state" in arguments:
+            arguments = arguments | {"state": State.parse(arguments["state"], "the request")}
+        return getattr(self, call)(**arguments)
+
+    def describe(self) -> dict[str, Any]:
+        return {"rows": len(self.rows), "budget": None}
+
+    def summarize(self) -> dict[str, Any]:
+        def of(values: Array, levels: int) -> dict[str, Any]:
+            found = (
+                Distribution.of_levels(values, levels) if levels else Distribution.grouped(values)
+            )
+            return found.model_dump()
+
+        return {
+            "items": [
+                of(self.rows.answers[:, i.index], len(i.categories)) for i in self.layout.items
+            ],
+            "outcome": of(self.rows.outcome, 2 * self.layout.is_binary),
+        }
+
+    def train(self, state: State, round: int) -> list[str]:
+        """Each member's weights after one pass over this site's rows."""
+        settings, (rows, folds) = state.settings, self._training(state)
+        for fold, network in enumerate(self._networks(state)):
+            own = rows.take(folds != fold)
+            seed = int(np.random.SeedSequence([settings.seed, round, fold]).generate_state(1)[0])
+            network.to(self.device).seed_dropout(seed)
+            generator = torch.Generator(self.device).manual_seed(seed)
+            steps = math.ceil(len(own) / settings.batch_size)
+            for _ in loop.take_steps(
+                network,
+                loop.shuffled_batches(self.layout, own, settings.changed(epochs=1), generator),
+                loop.make_optimizer(network, settings),
+                self._loss(state),
+                loop.learning_rates(settings, steps, round, settings.epochs),
+            ):
+                pass
+        return [weights_of(network) for network in self._built[1]]
+
+    def loss(self, state: State) -> list[tuple[float, int]]:
+        """Each member's mean loss on its held-out rows, and their number."""
+        return [
+            (
+                loop.held_out_loss(
+                    network, self.layout, view.rows, state.settings, self._loss(state)
+                ),
+                n,
+            )
+            if (n := len(view.rows)) >= SMALLEST_GROUP
+            else (0.0, 0)
+            for network, view in zip(self._networks(state), self._views(state), strict=True)
+        ]
+
+    def misfit(self, state: State, trial: dict[str, Any], blanks: bool) -> list[list[float]]:
+        """The sums for one step of calibration. Blanked copies aim at the state's own risks."""
+        if self._scored[0] != (state, blanks):
+            self._scored = (state, blanks), list(self._points(state, blanks))
+        calibration, spread = Calibration.parse(trial, "the request"), self._ensemble(state).spread
+        return np.sum([p.misfit(calibration, spread) for p in self._scored[1]], axis=0).tolist()
+
+    def errors(self, state: State) -> list[dict[str, Any]]:
+        errors = errors_by_knot(self._ensemble(state), self._views(state), state.settings.seed)
+        return [Distribution.grouped(own).model_dump() for own in errors]
+
+    def results(self, states: list[dict[str, Any]]) -> dict[str, Any]:
+        """How each run's model does on its test fold. All is withheld if any part is."""
+        parts = [self._measured(State.parse(state, "the request")) for state in states]
+        found = {n: Distribution.grouped(np.concatenate([p[n] for p in parts])) for n in parts[0]}
+        enough = all(distribution.groups for distribution in found.values())
+        return {name: each.model_dump() for name, each in found.items()} if enough else {}
+
+    def _networks(self, state: State) -> list[Network]:
+        shape = (state.settings, state.encoder, len(state.weights))
+        if self._built[0] != shape:
+            networks = [
+                build_network(self.layout, state.encoder, state.settings) for _ in state.weights
+            ]
+            self._built = shape, networks
+        state.ensemble(self.layout, self._built[1])
+        return self._built[1]
+
+    def _ensemble(self, state: State) -> Ensemble:
+        return state.ensemble(self.layout, self._networks(state))
+
+    def _loss(self, state: State) -> Loss:
+        return loss_for(state.distortion, binary=self.layout.is_binary)
+
+    def _tested(self, state: State) -> Array:
+        rows = self.rows
+        return (
+            assign_folds(rows.outcome, rows.patients, TEST_FOLDS, state.settings.seed + 1)
+            == state.test
+        )
+
+    def _training(self, state: State) -> tuple[Rows, Array]:
+        rows = self.rows.take(~self._tested(state))
+        return rows, assign_folds(rows.outcome, rows.patients, state.folds, state.settings.seed)
+
+    def _views(self, state: State) -> list[View]:
+        return member_views(self._ensemble(state), *self._training(state))
+
+    def _points(self, state: State, blanks: bool) -> Iterator[Points]:
+        views = self._views(state)
+        answers = np.concatenate([view.rows.answers for view in views])
+        if len(answers) < SMALLEST_GROUP:
+            yield Points(*np.zeros((4, 0)))
+            return
+        yield whole_points(views)
+        if blanks:
+            yield blank_points(self._ensemble(state), answers, state.settings.seed)
+
+    def _measured(self, state: State) -> dict[str, Array]:
+        rows, ensemble = self.rows.take(self._tested(state)), self._ensemble(state)
+        predicted = ensemble.predict(rows.answers)
+        if self.layout.is_binary:
+            log_odds = logit(predicted.clip(1e-9, 1 - 1e-9))
+            return {"events": log_odds[rows.outcome == 1], "others": log_odds[rows.outcome == 0]}
+        low, high = ensemble.interval(rows.answers, predicted)
+        return {
+            "errors": predicted - rows.outcome,
+            "dummy_errors": state.calibration.base - rows.outcome,
+            "beyond_interval": np.maximum(low - rows.outcome, rows.outcome - high),
+        }
+
+
+class LocalSites:
+    """Sites in this process."""
+
+    def __init__(self, sites: dict[str, Site]) -> None:
+        self.sites, self.names = sites, list(sites)
+
+    def ask(self, call: str, only: str | None = None, **arguments: Any) -> dict[str, Any]:
+        names = self.names if only is None else [only]
+        return {name: self.sites[name].answer(call, arguments) for name in names}

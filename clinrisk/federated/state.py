@@ -1,0 +1,67 @@
+"""A model in training, as it travels between the coordinator and the sites."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Array, Layout
+from clinrisk.models.build import build_network
+from clinrisk.models.calibration import Calibration, Distortion
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.network import Network
+from clinrisk.record import Record
+from clinrisk.settings import Settings
+
+TEST_FOLDS = 5
+
+
+class Sites(Protocol):
+    """The coordinator's only way to the rows."""
+
+    names: list[str]
+
+    def ask(self, call: str, only: str | None = None, **arguments: Any) -> dict[str, Any]:
+        """Each site's reply, in the order of `names`. It raises rather than leave one out."""
+
+
+class State(Record):
+    settings: Settings
+    encoder: Encoder
+    distortion: Distortion
+    calibration: Calibration
+    # The fold that this run leaves out for testing, if any.
+    test: int | None = Field(ge=0, lt=TEST_FOLDS)
+    # Member k is stopped and calibrated on the k-th of this many folds of the other rows.
+    folds: int = Field(ge=2, le=50)
+    weights: tuple[str, ...] = ()
+    # Where the scores of most rows should lie, for a site that must fix its bins unseen.
+    span: tuple[float, float] = (-1.0, 1.0)
+
+    def sent(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def ensemble(self, layout: Layout, reused: Sequence[Network] = ()) -> Ensemble:
+        networks = reused or [
+            build_network(layout, self.encoder, self.settings) for _ in self.weights
+        ]
+        for network, text in zip(networks, self.weights, strict=True):
+            vector_to_parameters(torch.tensor(unpacked(text)), network.cpu().parameters())
+        return Ensemble(layout, self.encoder, networks, self.distortion, self.calibration)
+
+
+def packed(vector: Array) -> str:
+    return base64.b64encode(vector.astype("<f4").tobytes()).decode()
+
+
+def unpacked(text: str) -> Array:
+    return np.frombuffer(base64.b64decode(text), "<f4")
+
+
+def weights_of(network: Network) -> str:
+    return packed(parameters_to_vector(network.parameters()).detach().cpu().numpy())

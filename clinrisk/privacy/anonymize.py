@@ -1,0 +1,164 @@
+"""k-anonymity: every patient shares their quasi-identifiers with at least k - 1 others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.card import Protection
+from clinrisk.cells import name_key
+from clinrisk.data.answers import parse_numbers
+from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.columns import Columns, Distinct
+from clinrisk.data.layout import Array, Layout
+from clinrisk.data.outcome import read_outcome
+from clinrisk.errors import ClinriskError, counted, listing
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.privacy.quasi import quasi_columns
+from clinrisk.schema import question_columns
+
+MOST_LEVELS = 20
+NOTES = (
+    "Someone who knows only a patient's quasi-identifiers can't narrow them down to fewer than k. "
+    "Every other answer, the outcome and the order of the rows are unchanged, and may still "
+    "identify someone.",
+    "A group shows one real member's values. Where all its members share an outcome, knowing the "
+    "group reveals that outcome. This is not differential privacy.",
+)
+
+
+@dataclass(frozen=True)
+class Anonymized:
+    # With every column of the input, for retraining. Only `released` may be passed on.
+    table: pd.DataFrame
+    released: pd.DataFrame
+    step: Protection
+    warnings: list[str]
+
+
+def anonymize(
+    guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int, seed: int = 0
+) -> Anonymized:
+    """Groups patients to whom `guide` gives a like result, so that little is lost to learn."""
+    from clinrisk.privacy.toolkit import group_donors
+
+    layout = guide.layout
+    quasi = quasi_columns(layout, table, names)
+    # A row with no outcome is still someone's row, so it is protected and kept.
+    cohort = read_cohort(layout, table, np.zeros(len(table)))
+    before = table.iloc[cohort.table_rows].reset_index(drop=True)
+    _, first_rows, patients = np.unique(cohort.patients, return_index=True, return_inverse=True)
+    if not 2 <= k <= len(first_rows):
+        raise ClinriskError(
+            f"Choose k from 2 to the number of patients, {len(first_rows):,}; got {k}."
+        )
+    results = pd.Series(guide.linear(cohort.answers)).groupby(patients).mean().to_numpy()
+    ordered = _ordered(layout, before, cohort, quasi, first_rows, results)
+    donors = first_rows[group_donors(ordered, results, k, seed)][patients]
+    after = before.assign(**{name: before[name].iloc[donors].array for name in quasi})
+
+    smallest = [int(group_sizes(each[quasi], patients).min()) for each in (before, after)]
+    if smallest[1] < k:
+        raise ClinriskError(
+            f"A recount found a group of {smallest[1]}, under k. Nothing was saved."
+        )
+    schema = layout.schema
+    used = [
+        schema.outcome.column,
+        *quasi,
+        *(c for q in schema.questions for c in question_columns(q)),
+    ]
+    kept = [name for name in after.columns if name_key(name) in set(map(name_key, used))]
+    warnings = cohort.warnings()
+    if dropped := [name for name in after.columns if name not in kept]:
+        warnings.append(
+            f"Left out of the anonymized table, as the model doesn't use them and they could "
+            f"identify someone: {listing(dropped, 50)}. To keep one, make it a quasi-identifier."
+        )
+    groups = _groups(after[quasi])
+    step = Protection(
+        title="Anonymization",
+        facts={
+            "Quasi-identifiers": listing(quasi, 100),
+            "k": str(k),
+            "Smallest group, in patients": f"{smallest[0]:,} before, {smallest[1]:,} after",
+            "Groups": f"{groups.max() + 1:,}",
+            **_one_outcome(layout, after, groups),
+        },
+        figures={"k": k, "smallest_group_before": smallest[0], "smallest_group_after": smallest[1]},
+        table=tuple(
+            {
+                "Column": name,
+                "Distribution moved, 0 to 1": f"{_moved(before[name], after[name]):.3f}",
+            }
+            for name in quasi
+        ),
+        notes=NOTES,
+    )
+    return Anonymized(after, after[kept], step, warnings)
+
+
+def _groups(quasi: pd.DataFrame) -> Array:
+    """Rows with the same cells. A blank is a value like any other."""
+    codes = pd.DataFrame(
+        {n: Distinct.of(column).row_codes for n, (_, column) in enumerate(quasi.items())}
+    )
+    return codes.groupby(list(codes.columns)).ngroup().to_numpy()
+
+
+def group_sizes(quasi: pd.DataFrame, patients: Array) -> Array:
+    return pd.Series(patients).groupby(_groups(quasi)).nunique().to_numpy()
+
+
+def _numbers(column: pd.Series) -> Array | None:
+    values, unreadable = parse_numbers(column, ())
+    return values if unreadable.mean() < 0.05 and len(np.unique(values)) > MOST_LEVELS else None
+
+
+def _ordered(
+    layout: Layout,
+    table: pd.DataFrame,
+    cohort: Cohort,
+    quasi: list[str],
+    rows: Array,
+    results: Array,
+) -> Array:
+    """Each patient's quasi-identifiers as numbers. Levels are ranked by their mean result."""
+    numbers = {name_key(layout.items[i].column): cohort.answers[rows, i] for i in layout.numbers}
+    columns = []
+    for name in quasi:
+        values = (
+            numbers[name_key(name)]
+            if name_key(name) in numbers
+            else _numbers(table[name].iloc[rows])
+        )
+        if values is None:
+            codes = Distinct.of(table[name].iloc[rows]).row_codes
+            values = pd.Series(results).groupby(codes).mean().rank(method="first")[codes].to_numpy()
+        columns.append(values)
+    return np.column_stack(columns).astype(np.float64).clip(-1e30, 1e30)
+
+
+def _one_outcome(layout: Layout, table: pd.DataFrame, groups: Array) -> dict[str, str]:
+    outcome = layout.schema.outcome
+    if outcome.column not in Columns(table):
+        return {}
+    grouped = pd.Series(read_outcome(outcome, table, np.ones(len(table), dtype=bool))).groupby(
+        groups
+    )
+    alike = grouped.nunique() == 1
+    text = f"{alike.sum():,}, with {counted(int(grouped.size()[alike].sum()), 'row')}"
+    if layout.is_binary:
+        text += f"; in {(alike & (grouped.mean() == 1)).sum():,} of them everyone has the event"
+    return {"Groups that all share one outcome": text}
+
+
+def _moved(before: pd.Series, after: pd.Series) -> float:
+    """The share of rows that would have to change level, or tenth, to undo the difference."""
+    both = pd.concat([before, after], ignore_index=True)
+    codes = Distinct.of(both).row_codes
+    if (values := _numbers(both)) is not None:
+        edges = np.nanquantile(values[: len(before)], np.linspace(0.1, 0.9, 9))
+        codes = np.where(np.isnan(values), 10, np.searchsorted(edges, values))
+    return float(np.abs(np.bincount(codes, np.repeat([1, -1], len(before)))).sum() / len(both))

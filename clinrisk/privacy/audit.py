@@ -1,0 +1,145 @@
+"""Membership inference: can a model's output tell who was in its training data?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+
+from clinrisk.card import Estimate, Protection
+from clinrisk.data.cohort import Rows
+from clinrisk.data.layout import Array
+from clinrisk.data.split import assign_folds
+from clinrisk.errors import ClinriskError
+from clinrisk.evaluation.influence import auroc
+from clinrisk.kinds import baseline_kind
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.training.members import train_ensemble
+from clinrisk.training.progress import silent
+from clinrisk.training.recipe import choose_settings
+
+FALSE_ALARMS = 0.01
+FEWEST_ROWS = 20
+FEWEST_FOR_REFERENCE = 30
+MOST_ROWS = 20_000
+NOTES = (
+    "An AUROC of 0.5 is guessing, and so is a hit rate of 1%. Passing is evidence, not proof: a "
+    "stronger attack may find more, and an average can hide a few exposed patients.",
+    "The attacker knows each patient's answers and outcome. If the other patients differ from the "
+    "training data in any way, the attack can look better or worse than it is.",
+)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The stronger of the attacks, with the AUROC of each."""
+
+    attack: str
+    auroc: Estimate
+    hit_rate: Estimate
+    attacks: dict[str, float]
+    members: int
+    others: int
+
+    def verdict(self) -> str:
+        if self.auroc.low <= 0.5:
+            return "The attack did no better than guessing."
+        if self.auroc.value < 0.55:
+            return "The attack did slightly better than guessing."
+        return "The attack can tell training patients from others: this model leaks membership."
+
+    def as_json(self) -> dict[str, Any]:
+        estimates = {"attack_auroc": self.auroc, "hit_rate": self.hit_rate}
+        return {
+            **{name: estimate.value for name, estimate in estimates.items()},
+            "intervals": {name: [e.low, e.high] for name, e in estimates.items()},
+            **{name: getattr(self, name) for name in ("attack", "attacks", "members", "others")},
+            "notes": [self.verdict(), *NOTES],
+        }
+
+
+def audit(ensemble: Ensemble, members: Rows, others: Rows, seed: int = 0) -> Audit:
+    if min(len(members), len(others)) < FEWEST_ROWS:
+        raise ClinriskError(
+            f"An audit needs {FEWEST_ROWS} members and {FEWEST_ROWS} others with a known outcome, "
+            f"and far more to find a small leak. It has {len(members):,} and {len(others):,}."
+        )
+    members, others = members.sample(MOST_ROWS, seed), others.sample(MOST_ROWS, seed)
+    is_member = np.repeat([1.0, 0.0], [len(members), len(others)])
+    patients = np.r_[2 * members.patients, 2 * others.patients + 1]
+    rows = Rows(
+        np.r_[members.answers, others.answers], np.r_[members.outcome, others.outcome], patients
+    )
+    binary = ensemble.layout.is_binary
+    scores = {"loss": _fit(ensemble, rows)}
+    if others.rarer(binary=binary) >= FEWEST_FOR_REFERENCE:
+        scores["loss against a reference model"] = scores["loss"] - _reference_fit(
+            ensemble, rows, is_member, seed
+        )
+    # Ranked within each outcome, or the attack would only be finding the commoner one.
+    strata = rows.outcome if binary else np.zeros(len(rows))
+    ranks = {name: _ranked(own, strata) for name, own in scores.items()}
+    found = {name: auroc(is_member, own).estimate(patients) for name, own in ranks.items()}
+    best = max(found, key=lambda name: found[name].value)
+    threshold = np.quantile(ranks[best][is_member == 0], 1 - FALSE_ALARMS, method="higher")
+    hits = binomtest(int((ranks[best][is_member == 1] > threshold).sum()), len(members))
+    low, high = hits.proportion_ci(method="wilson")
+    attacks = {name: estimate.value for name, estimate in found.items()}
+    hit_rate = Estimate(value=hits.statistic, low=low, high=high)
+    return Audit(best, found[best], hit_rate, attacks, len(members), len(others))
+
+
+def _ranked(scores: Array, strata: Array) -> Array:
+    grouped = pd.Series(scores).groupby(strata)
+    return ((grouped.rank() - 0.5) / grouped.transform("size")).to_numpy()
+
+
+def _fit(ensemble: Ensemble, rows: Rows) -> Array:
+    """How far the model leans towards each row's own outcome."""
+    linear = ensemble.linear(rows.answers)
+    return (
+        (2 * rows.outcome - 1) * linear
+        if ensemble.layout.is_binary
+        else -np.abs(linear - rows.outcome)
+    )
+
+
+def _reference_fit(ensemble: Ensemble, rows: Rows, is_member: Array, seed: int) -> Array:
+    """The same for a plain model of the others, which tells how easy a row is for anyone."""
+    layout, fit = ensemble.layout, np.zeros(len(rows))
+    halves = assign_folds(2 * is_member + _ranked(rows.outcome, is_member), rows.patients, 2, seed)
+    for half in (0, 1):
+        known = rows.take((halves != half) & (is_member == 0))
+        choices = {"model": baseline_kind(layout.schema.outcome.kind), "seed": seed}
+        reference = train_ensemble(
+            layout, known, choose_settings(choices, layout, known), "cpu", silent
+        )
+        fit[halves == half] = _fit(reference, rows.take(halves == half))
+    return fit
+
+
+def audit_step(audits: dict[str, Audit], *notes: str) -> Protection:
+    """One or more audits side by side. The verdict is that of the last."""
+    last = list(audits.values())[-1]
+    return Protection(
+        title="Membership audit",
+        facts={
+            "Finding": last.verdict(),
+            "Rows": f"{last.members:,} members, {last.others:,} others",
+        },
+        figures={"attack_auroc": last.auroc.value, "hit_rate": last.hit_rate.value},
+        table=tuple(
+            {
+                "Model": name,
+                "Attack AUROC (95% interval)": "{value:.3f} ({low:.3f} to {high:.3f})".format(
+                    **dict(own.auroc)
+                ),
+                "Hit rate at 1% false alarms": "{value:.1%} ({low:.1%} to {high:.1%})".format(
+                    **dict(own.hit_rate)
+                ),
+            }
+            for name, own in audits.items()
+        ),
+        notes=(*notes, *NOTES),
+    )

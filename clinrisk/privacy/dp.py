@@ -1,0 +1,95 @@
+"""Training under differential privacy: a federation of one site, which noises every reply."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.card import Protection
+from clinrisk.data.checks import concerns
+from clinrisk.data.cohort import Rows
+from clinrisk.data.layout import Array, Layout
+from clinrisk.errors import Notify
+from clinrisk.federated.coordinator import Coordinator
+from clinrisk.federated.journal import Journal
+from clinrisk.federated.plan import Plan
+from clinrisk.federated.private_site import FIT, TEST, PrivateSite
+from clinrisk.federated.site import LocalSites
+from clinrisk.predictor import Predictor
+from clinrisk.schema import Schema
+from clinrisk.settings import Budget
+from clinrisk.training.device import choose_device
+from clinrisk.training.fit import trainable_cohort
+from clinrisk.training.progress import Reporter, silent
+
+GUESSED_SCHEMA = (
+    "The schema was guessed from these rows, so its levels and ranges are outside the guarantee. "
+    "Write one in advance, and give it with --schema."
+)
+NOTES = (
+    "Covered, for adding or removing any one patient: the weights, the scaling of answers, the "
+    "population's figure, the calibration, and every result on this card.",
+    "Left out: early stopping, checksums, counts of blanks and of rows left out, warnings, "
+    "subgroups, the logistic baseline, and cohort averages of attention and importance.",
+    "Not covered: the number of rows; the schema with its levels and ranges, unless it was written "
+    "without looking at these rows; and any setting chosen by trying it on them.",
+    "The noise and the sampling were drawn from the system, not from the seed, so they can't be "
+    "rebuilt. Every further run on the same patients spends its budget again.",
+)
+
+
+@dataclass(frozen=True)
+class PrivateRun:
+    predictor: Predictor
+    # Which rows these are is secret. They are for checks that stay with the data.
+    fitted: Rows
+    untouched: Rows
+
+
+def fit_private(
+    table: pd.DataFrame,
+    schema: Schema,
+    choices: Mapping[str, Any],
+    budget: Budget,
+    *,
+    guessed: bool = False,
+    device: str = "auto",
+    notify: Notify,
+    report: Reporter = silent,
+) -> PrivateRun:
+    """`guessed` says that the schema came from these rows."""
+    plan, chosen = Plan(choices=dict(choices)), choose_device(device)
+    plan.check(private=True)
+    cohort = trainable_cohort(Layout(schema), table)
+    layout = Layout(_with_round_range(schema, cohort.outcome) if guessed else schema)
+    site = PrivateSite(layout, cohort.rows, budget, Journal(), chosen.name)
+    for message in [
+        *cohort.warnings(),
+        *concerns(layout, table, cohort),
+        *[GUESSED_SCHEMA] * guessed,
+    ]:
+        notify(message)
+    predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
+    spent = site.spent(state)
+    step = Protection(
+        title="Differential privacy (DP-SGD)",
+        facts={
+            "Epsilon spent": f"{spent:.3f} of {budget.epsilon:g}",
+            "Delta": f"{budget.delta:g}",
+            "Accounting": "Rényi, by Opacus, with Poisson sampling",
+        },
+        figures={"epsilon": spent, "delta": budget.delta},
+        notes=(*NOTES, *[GUESSED_SCHEMA] * guessed),
+    )
+    predictor = predictor.with_card(device=chosen.description, privacy=(step,))
+    return PrivateRun(predictor, *(cohort.rows.take(site.parts == part) for part in (FIT, TEST)))
+
+
+def _with_round_range(schema: Schema, scores: Array) -> Schema:
+    if schema.outcome.kind == "binary":
+        return schema
+    step = 10 ** np.floor(np.log10(np.ptp(scores)))
+    low, high = np.floor(scores.min() / step) * step, np.ceil(scores.max() / step) * step
+    return schema.changed(outcome=schema.outcome.changed(min=low, max=high))

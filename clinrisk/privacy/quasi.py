@@ -1,0 +1,65 @@
+"""Quasi-identifiers: the columns by which someone could recognize a patient."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from clinrisk.cells import name_key
+from clinrisk.data.columns import Columns
+from clinrisk.data.layout import Layout
+from clinrisk.errors import ClinriskError
+from clinrisk.schema import Question, question_columns
+
+_FEW = r"age|alder|birth\w*|sex|gender|race|ethnic\w*|ancestry|nationality"
+_MANY = (
+    r"state|region|county|city|town|country|zip\w*|post\w*|site|marital|married|educ\w*|employ\w*|"
+    r"occupation|income|poverty|height|weight|bmi|mass|hair|eyes?|children|pregnanc\w+"
+)
+PRESETS = {"few": "A few demographics", "many": "Many", "all": "All questions"}
+
+
+def preset(layout: Layout, name: str) -> list[str]:
+    """Questions by the words in their names. Where none match, the first two, or the first half."""
+    asked = layout.schema.asked
+    if name == "all":
+        return [question.name for question in asked]
+
+    def matching(pattern: str) -> list[Question]:
+        def words(question: Question) -> list[str]:
+            text = f"{question.name} {question.short}"
+            return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+
+        return [q for q in asked if any(re.fullmatch(pattern, word) for word in words(q))]
+
+    found = matching(_FEW) or asked[:2]
+    if name == "many":
+        more = [q for q in matching(_MANY) if q not in found]
+        found += (
+            more or [q for q in asked if q not in found][: max(1, len(asked) // 2 - len(found))]
+        )
+    return [question.name for question in found]
+
+
+def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """The table's columns for some questions or columns. A derived number goes with its inputs."""
+    schema, columns = layout.schema, Columns(table)
+    families = [
+        [layout.items[i].question for i in (d, *inputs)] for d, inputs in layout.derived.items()
+    ]
+    found = []
+    for name in names:
+        if name_key(name) in map(
+            name_key, filter(None, [schema.outcome.column, schema.patient_id])
+        ):
+            raise ClinriskError(
+                f"'{name}' is the outcome or the patient id, and can't be a quasi-identifier. The "
+                "id is left out of the result anyway."
+            )
+        named = [q for q in schema.questions if name_key(name) in map(name_key, (q.name, q.source))]
+        named += [q for family in families if any(q in named for q in family) for q in family]
+        present = [c for question in named for c in question_columns(question) if c in columns]
+        found += [str(columns.get(column).name) for column in present or [name]]
+    if not found:
+        raise ClinriskError("Choose at least one quasi-identifier.")
+    return list(dict.fromkeys(found))

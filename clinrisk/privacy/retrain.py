@@ -1,0 +1,108 @@
+"""Retrains a model on a protected table, and measures on real rows what the protection costs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.card import Protection
+from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.errors import Notify, ignore
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.predictor import Predictor
+from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
+from clinrisk.settings import Settings
+from clinrisk.training.device import choose_device
+from clinrisk.training.evidence import beside, evidence
+from clinrisk.training.fit import fit, trainable_cohort
+from clinrisk.training.held_out import HeldOut
+from clinrisk.training.members import train_ensemble
+from clinrisk.training.progress import Progress, Reporter, part_of
+from clinrisk.training.recipe import LOSS_SETTINGS, choose_settings, ineffective_settings
+from clinrisk.training.validation import plan_validation
+
+UNPROTECTED = "the same model without this step"
+BEFORE, AFTER = "Without this step", "With it"
+FROM_VALIDATION = "These are the models of the last validation run, audited with the real rows."
+
+
+def same_recipe(predictor: Predictor) -> dict[str, Any]:
+    """The choices that train this model again. One from aggregates had a recipe of its own."""
+    settings: Settings = predictor.settings
+    if not predictor.insights.has_cohort:
+        return {"model": settings.model, "seed": settings.seed}
+    unused = ineffective_settings(settings.model, settings.loss, settings.imputer)
+    return settings.model_dump(
+        exclude=unused | (set() if predictor.layout.is_binary else LOSS_SETTINGS)
+    )
+
+
+@dataclass(frozen=True)
+class Retraining:
+    predictor: Predictor
+    table: pd.DataFrame
+    # Protects some of the table's rows, given a model of just those.
+    protect: Callable[[pd.DataFrame, Ensemble], pd.DataFrame]
+
+    def run(
+        self,
+        protected: pd.DataFrame,
+        step: Protection,
+        *,
+        device: str,
+        notify: Notify,
+        report: Reporter,
+    ) -> Predictor:
+        """The saved model is fitted to `protected`, and to nothing else."""
+        old, layout, choices = self.predictor, self.predictor.layout, same_recipe(self.predictor)
+        cohort, where = trainable_cohort(layout, self.table), choose_device(device).name
+        rows, settings = cohort.rows, choose_settings(choices, layout, cohort.rows)
+        plan = plan_validation(rows, settings.seed, binary=layout.is_binary)
+        parts = 3 * len(plan.tests) + plan.refit
+
+        def train(used: Rows, part: int, stage: str) -> Ensemble:
+            report(Progress(part / parts, stage))
+            return train_ensemble(
+                layout, used, settings, where, part_of(report, part, parts, stage)
+            )
+
+        held, unprotected = HeldOut(rows, layout.is_binary), np.full(len(rows), np.nan)
+        for run, test in enumerate(plan.tests):
+            before = train(rows.take(~test), 2 * run, f"validation {run + 1}, without the step")
+            changed = self.protect(self.table.iloc[cohort.table_rows[~test]], before)
+            after = train(
+                read_cohort(layout, changed).rows, 2 * run + 1, f"validation {run + 1}, with it"
+            )
+            unprotected[test] = before.predict(rows.answers[test])
+            held.record(after, test)
+        steps = [step]
+        if test.sum() >= FEWEST_ROWS:
+            models = {BEFORE: before, AFTER: after}
+            audits = {
+                name: audit(own, rows.take(~test), rows.take(test)) for name, own in models.items()
+            }
+            steps.append(audit_step(audits, FROM_VALIDATION))
+
+        def final(progress: Progress) -> None:
+            start = 2 * len(plan.tests) / parts
+            report(Progress(start + (1 - start) * progress.done, "the final model"))
+
+        for message in cohort.warnings():
+            notify(message)
+        new = fit(
+            protected, old.schema, choices, device=device, notify=ignore, report=final
+        ).predictor
+        return new.with_card(
+            **evidence(layout, self.table, cohort, held),
+            method="Measured on real, untouched rows, by models whose training rows went through "
+            f"this step without them ({len(plan.tests)} runs). The saved model is trained the same "
+            "way on the protected table, and its cohort views come from that table.".replace(
+                "1 runs", "1 run"
+            ),
+            baseline=None,
+            others={UNPROTECTED: beside(held, unprotected)},
+            confirmations=old.card.confirmations,
+            privacy=steps,
+        )

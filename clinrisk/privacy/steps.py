@@ -1,0 +1,162 @@
+"""Each privacy step, from a model and a table to the model's next version."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import pandas as pd
+
+from clinrisk.card import Comparison, Protection
+from clinrisk.data.cohort import read_cohort
+from clinrisk.errors import Notify
+from clinrisk.evaluation.metrics import compare
+from clinrisk.predictor import Predictor
+from clinrisk.privacy.anonymize import anonymize
+from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
+from clinrisk.privacy.minimize import minimize
+from clinrisk.privacy.noise import noise_step, noised_table
+from clinrisk.privacy.retrain import AFTER, BEFORE, Retraining
+from clinrisk.record import Record
+from clinrisk.settings import Budget
+from clinrisk.training.device import choose_device
+from clinrisk.training.members import train_ensemble
+from clinrisk.training.progress import Progress, Reporter, part_of
+from clinrisk.training.recipe import choose_settings
+
+UNCOVERED = "This check used the real rows without noise, so it is not saved in the model file."
+
+
+class Request(Record):
+    step: Literal["anonymize", "minimize", "noise", "dp", "audit"]
+    quasi: tuple[str, ...] = ()
+    k: int = 10
+    agreement: float = 0.95
+    drop: tuple[str, ...] = ()
+    care_markers: bool = False
+    epsilon: float = 1.0
+    delta: float = 1e-6
+    # For an audit: the column that says "members" or "others".
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    predictor: Predictor
+    released: pd.DataFrame | None = None
+    # Findings that must stay with the data, since the model's guarantee doesn't cover them.
+    audit: Protection | None = None
+    comparison: Comparison | None = None
+
+
+@dataclass(frozen=True)
+class Steps:
+    predictor: Predictor
+    name: str
+    table: pd.DataFrame
+    request: Request
+    notify: Notify
+    report: Reporter
+    device: str = "auto"
+
+    def run(self) -> Result:
+        return getattr(self, f"_{self.request.step}")()
+
+    def _next(self, new: Predictor, how: str) -> Predictor:
+        step = f"{date.today()}: from {self.name}, {how}."
+        return new.with_card(lineage=(*self.predictor.card.lineage, step))
+
+    def _retrained(
+        self, retraining: Retraining, table: pd.DataFrame, step: Protection
+    ) -> Predictor:
+        return retraining.run(
+            table, step, device=self.device, notify=self.notify, report=self.report
+        )
+
+    def _anonymize(self) -> Result:
+        quasi, k = self.request.quasi, self.request.k
+        self.report(Progress(0.0, "anonymizing"))
+        found = anonymize(self.predictor.ensemble, self.table, quasi, k)
+        for message in found.warnings:
+            self.notify(message)
+        retraining = Retraining(
+            self.predictor, self.table, lambda rows, guide: anonymize(guide, rows, quasi, k).table
+        )
+        new = self._retrained(retraining, found.table, found.step)
+        return Result(
+            self._next(new, f"retrained on a table anonymized to k = {k}"), found.released
+        )
+
+    def _noise(self) -> Result:
+        layout, epsilon = self.predictor.layout, self.request.epsilon
+        step = noise_step(layout, epsilon)
+        retraining = Retraining(
+            self.predictor, self.table, lambda rows, _: noised_table(layout, rows, epsilon)
+        )
+        new = self._retrained(retraining, noised_table(layout, self.table, epsilon), step)
+        return Result(
+            self._next(new, f"retrained with noise on its numbers, at epsilon {epsilon:g}")
+        )
+
+    def _minimize(self) -> Result:
+        request = self.request
+        new = minimize(
+            self.predictor,
+            self.table,
+            request.agreement,
+            drop=request.drop,
+            care_markers=request.care_markers,
+            notify=self.notify,
+            report=self.report,
+        )
+        return Result(self._next(new, f"minimized at {request.agreement:.1%} agreement"))
+
+    def _dp(self) -> Result:
+        from clinrisk.privacy.dp import fit_private
+
+        old, request = self.predictor, self.request
+        layout, choices = old.layout, {"model": old.settings.model}
+        budget = Budget.parse({"epsilon": request.epsilon, "delta": request.delta}, "the budget")
+        run = fit_private(
+            self.table,
+            old.schema,
+            choices,
+            budget,
+            device=self.device,
+            notify=self.notify,
+            report=part_of(self.report, 0, 2, "with DP-SGD"),
+        )
+        # Earlier steps' descriptions count rows, so the lineage starts afresh.
+        how = f"{date.today()}: from {self.name}, retrained under DP-SGD."
+        new, rows = run.predictor.with_card(lineage=(how,)), run.untouched
+        if len(rows) < FEWEST_ROWS:
+            return Result(new)
+        settings, where = (
+            choose_settings(choices, layout, run.fitted),
+            choose_device(self.device).name,
+        )
+        before = train_ensemble(
+            layout, run.fitted, settings, where, part_of(self.report, 1, 2, "without it")
+        )
+        models = {BEFORE: before, AFTER: new.ensemble}
+        audits = {name: audit(model, run.fitted, rows) for name, model in models.items()}
+        predictions = new.ensemble.predict(rows.answers), before.predict(rows.answers)
+        mean = None if layout.is_binary else new.card.outcome_mean
+        comparison = compare(rows.outcome, *predictions, rows.patients, mean).changed(
+            notes=(UNCOVERED,)
+        )
+        return Result(new, None, audit_step(audits, UNCOVERED), comparison)
+
+    def _audit(self) -> Result:
+        old = self.predictor
+        self.report(Progress(0.1, "attacking"))
+        cohort = read_cohort(old.layout, self.table)
+        for message in cohort.warnings():
+            self.notify(message)
+        is_member = (self.table[self.request.source] == "members").to_numpy()[cohort.table_rows]
+        found = audit(old.ensemble, cohort.rows.take(is_member), cohort.rows.take(~is_member))
+        step = audit_step({self.name: found}, "No earlier step's guarantee covers these figures.")
+        return Result(
+            self._next(
+                old.with_card(privacy=(*old.card.privacy, step)), "audited, and otherwise unchanged"
+            )
+        )

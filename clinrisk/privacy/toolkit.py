@@ -1,0 +1,144 @@
+"""The only module that touches ai-privacy-toolkit, with the parts that it gets wrong replaced.
+
+It imports slowly, so this module is imported only when a step runs.
+"""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.data.layout import Array
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")
+    from apt.anonymization import Anonymize
+    from apt.minimization import GeneralizeToRepresentative
+    from apt.utils.datasets import ArrayDataset
+    from apt.utils.models import Model
+
+# For each column: the thresholds that it is split at, or None if it is needed exactly.
+Splits = list[list[float] | None]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
+        warnings.simplefilter("ignore")
+        yield
+
+
+def _lowest(columns: Array) -> Array:
+    return np.nanmin(columns, axis=0, initial=0.0) - 1
+
+
+class _Anonymizer(Anonymize):
+    """Gives each group a real member's values. The toolkit's modes would erase rare answers."""
+
+    def __init__(self, k: int, columns: Array, seed: int) -> None:
+        super().__init__(k, list(range(columns.shape[1])), is_regression=True)
+        self.columns, self.rng = columns, np.random.default_rng(seed)
+        self.donors = np.arange(len(columns))
+
+    def _find_sample_nodes(self, samples: Array) -> Array:
+        return self._anonymizer.apply(samples)
+
+    def _find_representatives(
+        self, x: Array, trained_on: Array, cells: Iterable[dict[str, Any]]
+    ) -> None:
+        table, leaves = pd.DataFrame(self.columns), self._find_sample_nodes(trained_on)
+        away = (table - table.groupby(leaves).transform("median")).abs() / table.std()
+        away = away.fillna(away.groupby(leaves).transform("mean")).fillna(0)
+        # Nearness counts only where the tree needs it, and not for a yes or no. Elsewhere the
+        # choice is random, which keeps a column's distribution.
+        weights = self._anonymizer.feature_importances_ * (table.nunique() > 2)
+        weights = weights.where(weights > 0.02, 0)
+        distance = (away @ weights).round(9) + 1e-10 * self.rng.random(len(x))
+        nearest = distance.groupby(leaves).idxmin()
+        self.donors = nearest[leaves].to_numpy()
+        for cell in cells:
+            cell["representative"] = dict(enumerate(x[nearest[cell["id"]]]))
+
+
+def group_donors(columns: Array, guide: Array, k: int, seed: int) -> Array:
+    """Groups of at least k rows with a like `guide`. For each row, its group's chosen member."""
+    anonymizer = _Anonymizer(k, columns, seed)
+    # To the tree, a gap is a value below all the others.
+    with _quietly():
+        anonymizer.anonymize(
+            ArrayDataset(np.where(np.isnan(columns), _lowest(columns), columns), guide)
+        )
+    return anonymizer.donors
+
+
+class _Judge(Model):
+    """Scores the form that the minimizer last proposed, and not the toolkit's joint cells."""
+
+    def __init__(self, score: Callable[[], float]) -> None:
+        self._score = score
+
+    def score(self, test_data: object, **options: object) -> float:
+        return self._score()
+
+    def fit(self, train_data: object, **options: object) -> None:
+        raise NotImplementedError
+
+    def predict(self, x: object, **options: object) -> None:
+        raise NotImplementedError
+
+
+class _Minimizer(GeneralizeToRepresentative):
+    """The toolkit's tree and search. Its ranges are wrong after pruning, so we read the tree."""
+
+    def __init__(
+        self, agreement: Callable[[Splits], float], target: float, by_need: list[int]
+    ) -> None:
+        # It crashes when the accuracy equals the target exactly.
+        super().__init__(_Judge(self._judged), target + 1e-9, is_regression=True)
+        self.agreement, self.generalized = agreement, list(by_need)
+        self.proposed: Splits = [None] * len(by_need)
+        self.accepted = self.proposed
+        self._generalizations: dict[str, Any] = {}
+
+    def _judged(self) -> float:
+        score = self.agreement(self.proposed)
+        if score >= self.target_accuracy:
+            self.accepted = self.proposed
+        return score
+
+    def _generalize(self, data: pd.DataFrame, prepared: object, nodes: list[int]) -> pd.DataFrame:
+        tree, ends, open_nodes = self._dt.tree_, set(nodes), [0]
+        found: dict[int, set[float]] = {column: set() for column in self.generalized}
+        while open_nodes:
+            if (node := open_nodes.pop()) not in ends:
+                found.get(tree.feature[node], set()).add(float(tree.threshold[node]))
+                open_nodes += [tree.children_left[node], tree.children_right[node]]
+        self.proposed = [sorted(found[c]) if c in found else None for c in range(data.shape[1])]
+        return data
+
+    def _remove_feature_from_generalization(self, *unused: object) -> int | None:
+        return self.generalized.pop(0) if self.generalized else None
+
+    def _attach_cells_representatives(self, *unused: object) -> None:
+        """The form has its own representatives, one for each bin of each question."""
+
+    def calculate_ncp(self, samples: object) -> float:
+        """Its measure of information loss crashes on numpy 2, and leaves its own scale."""
+        return np.nan
+
+
+def tree_splits(
+    columns: Array, guide: Array, agreement: Callable[[Splits], float], target: float
+) -> Splits:
+    """The thresholds of the shallowest tree for `guide` whose bins keep the target agreement."""
+    table = pd.DataFrame(columns)
+    filled = table.fillna(table.median()).fillna(0)
+    with _quietly():
+        need = filled.corrwith(pd.Series(guide)).abs().fillna(0)
+        minimizer = _Minimizer(agreement, target, list(need.sort_values(ascending=False).index))
+        minimizer.fit(dataset=ArrayDataset(filled.to_numpy(), guide))
+    return minimizer.accepted

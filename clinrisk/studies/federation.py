@@ -1,0 +1,65 @@
+"""The study of what is lost by not pooling the rows, and gained over each site alone."""
+
+from dataclasses import replace
+from functools import partial
+
+from clinrisk.data.layout import Array
+from clinrisk.errors import ClinriskError
+from clinrisk.federated.plan import Plan
+from clinrisk.federated.schemes import SCHEMES
+from clinrisk.federated.simulation import local_coordinator, sites_by_column, stratified_sites
+from clinrisk.federated.site import FEWEST_PATIENTS
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.studies.study import Arm, Design, Setting
+from clinrisk.training.progress import silent
+
+PAPERS_PARTS = (2, 3, 4)
+
+
+def federation(setting: Setting) -> Design:
+    layout, rows, options = setting.layout, setting.cohort.rows, setting.options
+    if options.site:
+        partitions = [sites_by_column(setting.table, setting.cohort, options.site)]
+    else:
+        counts = [n for n in PAPERS_PARTS if n == 2 or len(rows) >= n * FEWEST_PATIENTS]
+        partitions = [
+            stratified_sites(rows, n, options.seed)
+            for n in ([options.parts] if options.parts else counts)
+        ]
+
+    def federated(plan: Plan, sites: dict[str, Array], used: Array) -> Ensemble:
+        own = {name: rows.take(members & used) for name, members in sites.items()}
+        return (
+            local_coordinator(layout, own, plan, setting.device)
+            .train(None, silent)
+            .ensemble(layout)
+        )
+
+    def alone(model: str, members: Array, used: Array) -> Ensemble:
+        own = rows.take(members & used)
+        if own.outcome.min() == own.outcome.max() or own.rarer(binary=layout.is_binary) < 3:
+            raise ClinriskError("It has too few rows of one outcome to train alone.")
+        return setting.trainer(own, model=model)(own)
+
+    arms = []
+    for model in options.models or ["attentive"]:
+        for mode in SCHEMES:
+            plan = Plan.parse({"mode": mode, "choices": setting.choices(model=model)}, "the study")
+            plan.check(private=False)
+            arms += [
+                Arm(
+                    {"model": model, "training": f"{mode}, {len(sites)} sites"},
+                    partial(federated, plan, sites),
+                )
+                for sites in partitions
+            ]
+        arms.append(setting.arm({"model": model, "training": "pooled"}, model=model))
+        arms += [
+            Arm({"model": model, "training": f"{name} alone"}, partial(alone, model, members))
+            for name, members in partitions[-1].items()
+        ]
+    arms.append(setting.arm({"model": "dummy", "training": "pooled"}, model="dummy"))
+    note = "Every model is tested on all sites' held-out rows: together, and then at each site."
+    return Design(
+        [replace(arm, choices=None) for arm in arms], [note], folds=5, groups=partitions[-1]
+    )

@@ -1,0 +1,136 @@
+"""The studies of what privacy costs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from clinrisk.cells import name_key
+from clinrisk.data.cohort import read_cohort
+from clinrisk.data.layout import Array
+from clinrisk.errors import listing
+from clinrisk.kinds import baseline_kind
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.privacy import noise
+from clinrisk.privacy.anonymize import anonymize
+from clinrisk.privacy.audit import FEWEST_ROWS, NOTES, audit
+from clinrisk.privacy.minimize import check_agreement, shorten
+from clinrisk.privacy.quasi import PRESETS, preset, quasi_columns
+from clinrisk.privacy.short_form import Form, narrowed
+from clinrisk.studies.study import Arm, Design, Setting
+from clinrisk.training.progress import silent
+
+EPSILONS = (0.1, 0.3, 0.5, 0.7, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0)
+
+
+def epsilon(setting: Setting) -> Design:
+    layout, rows, options, arms = setting.layout, setting.cohort.rows, setting.options, []
+    for model in options.models or [baseline_kind(layout.schema.outcome.kind)]:
+        for value in options.epsilons or EPSILONS:
+            answers = noise.noised_answers(
+                layout, rows.answers, value, np.random.default_rng(options.seed)
+            )
+            labels = {"model": model, "epsilon": value}
+            arms.append(setting.arm(labels, replace(rows, answers=answers), model=model))
+        arms.append(setting.arm({"model": model, "epsilon": "no noise"}, rows, model=model))
+    note = "Laplace noise is added to the training rows' numbers. The test rows are real."
+    return Design(arms, [note, *noise.NOTES], folds=5)
+
+
+def privacy(setting: Setting) -> Design:
+    layout, options, arms = setting.layout, setting.options, []
+    check_agreement(options.agreement)
+    scenarios = {name: preset(layout, name) for name in PRESETS}
+    for model in options.models or (
+        baseline_kind(layout.schema.outcome.kind),
+        "nonnegative",
+        "attentive",
+    ):
+        chain = _Chain(setting, setting.arm({}, model=model).train, model)
+        stages: list[tuple[str, str, Callable[[Array], Ensemble]]] = [
+            ("none", "original", chain.original)
+        ]
+        for name, quasi in scenarios.items():
+            stages.append((name, "anonymized", partial(chain.anonymized, quasi)))
+            stages.append((name, "then minimized", partial(chain.minimized, quasi)))
+        arms += [
+            Arm(
+                {"model": model, "quasi_identifiers": name, "step": step},
+                train,
+                None,
+                chain.measure,
+            )
+            for name, step, train in stages
+        ]
+    notes = [
+        f"Anonymized to k = {options.k}, then the quasi-identifiers minimized at "
+        f"{options.agreement:.0%} "
+        "agreement. All is measured on real, untouched rows.",
+        *(f"'{name}' is {listing(scenarios[name], 30)}." for name in ("few", "many")),
+        NOTES[0],
+    ]
+    return Design(arms, notes, folds=3)
+
+
+@dataclass
+class _Chain:
+    """One kind's models on each fold, each step starting from the one before."""
+
+    setting: Setting
+    train: Callable[[Array], Ensemble]
+    model: str
+    _made: dict[object, Ensemble] = field(default_factory=dict)
+
+    def original(self, used: Array) -> Ensemble:
+        if (key := used.tobytes()) not in self._made:
+            self._made[key] = self.train(used)
+        return self._made[key]
+
+    def anonymized(self, quasi: list[str], used: Array) -> Ensemble:
+        setting = self.setting
+        if (key := (used.tobytes(), *quasi)) not in self._made:
+            table = setting.table.iloc[setting.cohort.table_rows[used]]
+            table = anonymize(self.original(used), table, quasi, setting.options.k).table
+            self._made[key] = setting.trainer(model=self.model)(
+                read_cohort(setting.layout, table).rows
+            )
+        return self._made[key]
+
+    def minimized(self, quasi: list[str], used: Array) -> Ensemble:
+        setting, items = self.setting, self.setting.layout.items
+        names = set(map(name_key, [*quasi, *quasi_columns(setting.layout, setting.table, quasi)]))
+        only = {i.index for i in items if names & {name_key(i.question.name), name_key(i.column)}}
+        rows, full = setting.cohort.rows.take(used), self.anonymized(quasi, used)
+        short, form = shorten(full, rows, setting.options.agreement, silent, only=only)
+        return short if short is full else _OnFullAnswers.of(short, full, form)
+
+    def measure(self, ensemble: Ensemble, used: Array) -> dict[str, float]:
+        rows = self.setting.cohort.rows
+        asked = ensemble.short if isinstance(ensemble, _OnFullAnswers) else ensemble
+        found = {"items_asked": float(len(asked.layout.asked))}
+        if (~used).sum() >= FEWEST_ROWS:
+            attack = audit(ensemble, rows.take(used), rows.take(~used))
+            found = {"attack_auroc": attack.auroc.value, "hit_rate": attack.hit_rate.value} | found
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnFullAnswers(Ensemble):
+    """A short form that takes the full form's answers, so that every arm is given the same rows."""
+
+    short: Ensemble
+    form: Form
+
+    @classmethod
+    def of(cls, short: Ensemble, full: Ensemble, form: Form) -> "_OnFullAnswers":
+        return cls(**vars(full), short=short, form=form)
+
+    def linear(self, answers: Array) -> Array:
+        return self.short.linear(narrowed(self.form, answers))
+
+    def raw(self, answers: Array) -> Array:
+        return self.short.raw(narrowed(self.form, answers))
+
+    def interval(self, answers: Array, predicted: Array) -> Array:
+        return self.short.interval(narrowed(self.form, answers), predicted)

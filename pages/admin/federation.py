@@ -1,0 +1,15 @@
+"""Federation: several sites train one model, simulated on this computer."""
+
+from clinrisk.ui import federation
+from clinrisk.ui.job import open_job_page
+from clinrisk.ui.train.wizard import current_setup, draw_wizard
+
+admin = open_job_page("Federation", "federate", federation.draw_result)
+if current_setup().step == 0:
+    federation.draw_site_files(current_setup())
+draw_wizard(
+    ["Sites", "Results"],
+    federation.draw_choice,
+    "Start the federation",
+    lambda setup: federation.submit(setup, admin),
+)

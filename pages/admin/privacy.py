@@ -1,0 +1,30 @@
+"""Privacy: put a model through a protective step, and see what it guarantees and costs."""
+
+import streamlit as st
+
+from clinrisk.ui import privacy
+from clinrisk.ui.job import open_job_page
+from clinrisk.ui.session import predictor_for
+from clinrisk.ui.widgets import problems_in_place
+from clinrisk.workspace.datasets import KEPT_DAYS
+
+admin = open_job_page("Privacy", "privacy", privacy.draw_result)
+left, right = st.columns(2, gap="large")
+with left:
+    entry = privacy.choose_version()
+    step = privacy.choose_step()
+    st.caption("Each step makes a new version, which you can publish or take through another step.")
+
+with right, problems_in_place():
+    predictor = predictor_for(entry)
+    data = privacy.choose_data(step, predictor)
+    if data is None:
+        st.info(f"Upload the data to go on. Once the step starts, it is kept for {KEPT_DAYS} days.")
+    else:
+        request = privacy.choose_request(step, predictor, data)
+        name = st.text_input(
+            "Name of the result", entry.name + "-short" * (step == "minimize"), width=320
+        )
+        if st.button("Run this step", type="primary"):
+            st.query_params["job"] = str(privacy.submit(entry, name, request, data[0], admin))
+            st.rerun()

@@ -1,0 +1,137 @@
+"""A coordinator and its sites as separate processes, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import clinrisk
+from tests.tables import SCHEMA, planted_table
+
+pytest.importorskip("cryptography")
+SITES = ("east", "north", "south")
+RECIPE = ("--schema", "s.toml", "--rounds", 8, "--width", 8)
+
+
+class Command:
+    def __init__(self, *arguments):
+        self.log = Path(f"{time.monotonic_ns()}.log")
+        environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "clinrisk", *map(str, arguments)],
+                env=environment | {"OMP_NUM_THREADS": "1"},
+                stdout=log,
+                stderr=log,
+            )
+
+    def says(self, text):
+        for _ in range(12_000):
+            running = self.process.poll() is None
+            if text in self.log.read_text():
+                return self
+            assert running, self.log.read_text()
+            time.sleep(0.01)
+        raise AssertionError(self.log.read_text())
+
+    def ends(self, status, text=""):
+        assert self.process.wait(180) == status, self.log.read_text()
+        assert "Traceback" not in self.says(text).log.read_text()
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    SCHEMA.save("s.toml")
+    for seed, site in enumerate(SITES):
+        planted_table(1_500 + 500 * seed, seed).to_csv(f"{site}.csv", index=False)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with ExitStack() as stack:
+
+        def command(name, *flags):
+            if name == "coordinator":
+                invited = [flag for site in SITES for flag in ("--site", site)]
+                started = Command(
+                    "coordinate", "run", *invited, *RECIPE, "--port", port, "--out", "real", *flags
+                )
+            else:
+                started = Command(
+                    "join", f"run/invitations/{name}.json", f"{name}.csv", "--device", "cpu", *flags
+                )
+            stack.callback(started.process.wait)
+            stack.callback(started.process.kill)
+            return started.says("Waiting for") if name == "coordinator" else started
+
+        command.port = port
+        yield command
+
+
+def assert_same_as_simulated(run, mode):
+    files = [f"{site}.csv" for site in SITES]
+    assert (
+        run("federate", *files, *RECIPE, "--mode", mode, "--device", "cpu", "--out", "simulated")[0]
+        == 0
+    )
+    table = planted_table(500, 9)
+    real, simulated = (
+        clinrisk.load(Path(name)).predict(table)["risk"] for name in ("real", "simulated")
+    )
+    np.testing.assert_allclose(real, simulated, atol=1e-5)
+
+
+def test_three_sites_give_the_simulated_model_and_strangers_are_turned_away(start, run):
+    coordinator = start("coordinator")
+    invitation = json.loads(Path("run/invitations/east.json").read_text())
+    Path("run/invitations/stranger.json").write_text(json.dumps(invitation | {"secret": ""}))
+    Path("stranger.csv").write_bytes(Path("east.csv").read_bytes())
+    stranger, early = start("stranger"), [start(site) for site in SITES[1:]]
+    stranger.ends(2, "turned this site away")
+    assert "east has joined" not in coordinator.says("Turned away").log.read_text()
+    with socket.create_connection(("127.0.0.1", start.port), timeout=30) as plain:
+        plain.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+        # Without TLS, the answer is a TLS alert or a closed line, and never HTTP/2's settings.
+        assert plain.recv(1) in (b"", b"\x15")
+    for process in (start("east"), *early, coordinator):
+        process.ends(0)
+    assert_same_as_simulated(run, "concurrent")
+
+
+def test_a_site_that_stops_is_named_and_the_run_resumes(start, run):
+    coordinator = start("coordinator", "--mode", "incremental")
+    east, north, south = map(start, SITES)
+    north.says("Trained round 3").process.kill()
+    coordinator.ends(2, "Site 'north' dropped out")
+    assert not Path("real").exists()
+    coordinator, north = start("coordinator", "--mode", "incremental"), start("north")
+    for process in (coordinator, east, north, south):
+        process.ends(0)
+    assert "Trained round 2" not in north.log.read_text()
+    assert east.log.read_text().count("Trained round 2") == 1
+    assert_same_as_simulated(run, "incremental")
+
+
+def test_neither_side_waits_for_ever(start):
+    start("coordinator", "--timeout", 1).ends(2, "waiting for 'east', 'north', 'south'")
+    start("east", "--timeout", 1).ends(2, "without word from the coordinator")
+
+
+def test_a_site_may_train_under_dp_sgd(start):
+    processes = [
+        start("coordinator"),
+        start("east", "--dp-epsilon", 4),
+        start("north"),
+        start("south"),
+    ]
+    for process in processes:
+        process.ends(0)
+    model = clinrisk.load(Path("real"))
+    assert "epsilon 4" in model.card.privacy[0].facts["Site east"]
+    assert model.evaluate(planted_table(2_000, 9))["auroc"] > 0.75

@@ -1,0 +1,137 @@
+import json
+
+import numpy as np
+import pytest
+
+import clinrisk
+from clinrisk import ClinriskError
+from clinrisk.data.cohort import read_cohort
+from clinrisk.errors import ignore
+from clinrisk.federated.distribution import Distribution, stand_ins
+from clinrisk.federated.journal import Journal
+from clinrisk.federated.plan import Plan
+from clinrisk.federated.private_site import PrivateSite
+from clinrisk.federated.schemes import concurrent
+from clinrisk.federated.simulation import local_coordinator, simulate
+from clinrisk.federated.site import checked_rows
+from clinrisk.federated.state import unpacked
+from clinrisk.settings import Budget
+from clinrisk.training.progress import silent
+from tests.tables import LAYOUT, SCHEMA, SCORE_SCHEMA, planted_table, scored_table, true_risk
+
+
+def rows_of(count, seed):
+    return read_cohort(LAYOUT, planted_table(count, seed)).rows
+
+
+def coordinator_of(sizes, **choices):
+    sites = {f"site {n}": rows_of(size, n) for n, size in enumerate(sizes)}
+    return local_coordinator(
+        LAYOUT, sites, Plan(rounds=1, choices={"members": 1, **choices}), "cpu"
+    )
+
+
+@pytest.mark.parametrize("mode", ["concurrent", "incremental"])
+@pytest.mark.parametrize("kind", ["attentive", "nonnegative", "mlp", "logistic"])
+def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
+    table, new = planted_table(9_000, 0), planted_table(3_000, 1)
+    table["site"] = np.digitize(
+        table["age"] + np.random.default_rng(0).normal(0, 20, 9_000), [40, 65]
+    )
+    plan = Plan(mode=mode, rounds=6, choices={"model": kind})
+    model = simulate(table, SCHEMA, plan, "site", device="cpu", notify=ignore, report=silent)
+    assert np.abs(model.predict(new)["risk"] - true_risk(new)).mean() < 0.035
+    assert model.card.evaluation.metrics["auroc"].value == pytest.approx(
+        model.evaluate(new)["auroc"], abs=0.035
+    )
+    assert len(model.card.subgroups["site"]) == 3
+    if kind == "nonnegative":
+        network = model.ensemble.members[0]
+        assert (
+            min(layer.weight.min() for layer in (network.first, network.second, network.head)) >= 0
+        )
+        assert max(layer.bias.max() for layer in (network.first, network.second)) <= 0
+
+
+def test_a_score_and_its_interval():
+    plan = Plan(rounds=8, choices={"model": "mlp"})
+    model = simulate(scored_table(6_000, 0), SCORE_SCHEMA, plan, 3, notify=ignore, report=silent)
+    report = model.evaluate(scored_table(3_000, 1))
+    assert report["mae"] < 17.5 and 0.85 < report["coverage"] < 0.95
+    for name in ("mae", "dummy_mae", "coverage"):
+        assert model.card.evaluation.metrics[name].value == pytest.approx(report[name], rel=0.08)
+
+
+def test_the_average_is_weighted_by_rows():
+    coordinator = coordinator_of([100, 300], model="logistic")
+    state = coordinator.train(None, silent)
+    small, large = (
+        unpacked(own[0])
+        for own in coordinator.sites.ask("train", state=state.sent(), round=0).values()
+    )
+    merged = concurrent(coordinator.sites, coordinator.sizes, state, 0)
+    np.testing.assert_allclose(unpacked(merged.weights[0]), (small + 3 * large) / 4, atol=1e-6)
+
+
+def test_no_small_count_and_no_single_value_leaves_a_site():
+    rows = rows_of(205, 0)
+    rows.answers[3:, 2], rows.answers[:3, 2] = 0, 1
+    rows.answers[0, 1] = 119
+    summary = local_coordinator(LAYOUT, {"a": rows}, Plan(), "cpu").sites.ask("summarize")["a"]
+    assert min(count for own in summary["items"] for _, count in own["groups"]) >= 10
+    assert stand_ins([summary["items"][1]]).max() < 95
+    assert summary["items"][2]["groups"] == ((0, 200),)
+    assert not Distribution.grouped(np.arange(9.0)).groups
+
+
+def test_noised_counts_have_the_stated_noise_and_invent_no_rows():
+    rng, values = np.random.default_rng(0), np.zeros(1_000)
+    totals = [
+        len(stand_ins([Distribution.noised(values, np.arange(16.0), 5, rng)])) for _ in range(300)
+    ]
+    assert np.mean(totals) == pytest.approx(1_000, abs=4)
+    assert np.std(totals) == pytest.approx(20, rel=0.15)
+
+
+def test_a_private_site_never_spends_twice(tmp_path):
+    state, rows = coordinator_of([200, 200], model="logistic").train(None, silent), rows_of(500, 0)
+    first, restarted = (
+        PrivateSite(LAYOUT, rows, Budget(epsilon=1), Journal(tmp_path)) for _ in range(2)
+    )
+    assert first.summarize() == restarted.summarize()
+    assert first.train(state, 0) == restarted.train(state, 0)
+    with pytest.raises(ClinriskError, match="rounds first agreed"):
+        restarted.train(state.changed(settings=state.settings.changed(epochs=9)), 1)
+    with pytest.raises(ClinriskError, match="another budget"):
+        PrivateSite(LAYOUT, rows, Budget(epsilon=2), Journal(tmp_path))
+
+
+def test_a_site_checks_its_file_against_the_schema():
+    table = planted_table(100, 0).drop(columns="age").assign(smoker=1)
+    with pytest.raises(ClinriskError, match=r"site 'north'.*no column for 'age'.*smoker: '1'"):
+        checked_rows(LAYOUT, table, "north", ignore)
+
+
+def test_the_study_sets_each_scheme_beside_pooling_and_the_dummy(run, tmp_path):
+    planted_table(1_200, 0).to_csv(tmp_path / "d.csv", index=False)
+    flags = ["--target", "ill", "--model", "logistic", "--parts", 2, "--folds", 2, "--json"]
+    results = json.loads(run("study", "federation", tmp_path / "d.csv", *flags)[1])["results"]
+    auroc = {row["training"]: row["auroc"] for row in results[:-1]}
+    assert list(auroc) == [
+        "concurrent, 2 sites",
+        "incremental, 2 sites",
+        "pooled",
+        "part 1 alone",
+        "part 2 alone",
+    ]
+    assert auroc["concurrent, 2 sites"] == pytest.approx(auroc["pooled"], abs=0.015)
+    assert results[-1]["auroc at part 2"] == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_four_hospitals(run, real_data, tmp_path):
+    files = sorted((real_data / "uci_heart_sites").glob("*.csv"))
+    flags = ["--target", "disease", "--missing", "chol=0", "--model", "logistic", "--rounds", 8]
+    assert run("federate", *files, *flags, "--out", tmp_path / "m")[0] == 0
+    model = clinrisk.load(tmp_path / "m")
+    assert model.card.rows == 920 and model.card.evaluation.metrics["auroc"].value > 0.85
+    assert "site" not in [question.name for question in model.schema.questions]

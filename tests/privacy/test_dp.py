@@ -1,0 +1,169 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch.nn.utils import parameters_to_vector
+
+import clinrisk
+from clinrisk import ClinriskError
+from clinrisk.data.encode import Encoder
+from clinrisk.errors import ignore
+from clinrisk.models.build import build_network
+from clinrisk.settings import Budget, Settings
+from clinrisk.training import private
+from clinrisk.training.loop import take_steps
+from clinrisk.training.losses import focal_loss
+from tests.tables import (
+    LAYOUT,
+    SCHEMA,
+    SCORE_SCHEMA,
+    answers_of,
+    events_of,
+    gappy_table,
+    planted_table,
+    scored_table,
+    true_risk,
+)
+
+pytestmark = pytest.mark.usefixtures("seeded_noise")
+TABLE = gappy_table(12, 0)
+ANSWERS, EVENTS = torch.tensor(answers_of(TABLE)), torch.tensor(events_of(TABLE)).float()
+
+
+def loss(scores, outcome):
+    return focal_loss(scores, outcome, alpha=0.5, gamma=2)
+
+
+def network_of(**settings):
+    return build_network(LAYOUT, Encoder.declared(LAYOUT, 4), Settings(width=8, **settings))
+
+
+def one_step(network, batch, noise, size):
+    """The gradient that a private step follows."""
+    before = parameters_to_vector(network.parameters()).detach()
+    with private.made_private(
+        network, torch.optim.SGD(network.parameters()), noise, size
+    ) as optimizer:
+        list(take_steps(network, [batch], optimizer, private.allowing_no_rows(loss), [1.0]))
+    return before - parameters_to_vector(network.parameters()).detach()
+
+
+def own_gradients(network):
+    rows = [
+        torch.autograd.grad(
+            loss(network(ANSWERS[[row]]), EVENTS[[row]]), list(network.parameters())
+        )
+        for row in range(len(EVENTS))
+    ]
+    return torch.stack([torch.cat([part.flatten() for part in row]) for row in rows])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"layers": 2},
+        {"model": "nonnegative"},
+        {"model": "mlp"},
+        {"model": "logistic"},
+    ],
+    ids=str,
+)
+def test_per_row_gradients_equal_those_of_one_row_at_a_time(settings):
+    network = network_of(**settings)
+    expected = own_gradients(network)
+    with private.made_private(network, torch.optim.SGD(network.parameters()), 0, 12):
+        loss(network(ANSWERS), EVENTS).backward()
+        found = torch.cat([p.grad_sample.flatten(1) for p in network.parameters()], dim=1)
+    torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
+
+
+def test_each_row_is_clipped(monkeypatch):
+    network = network_of()
+    rows = own_gradients(network)
+    limit = float(rows.norm(dim=1).median())
+    monkeypatch.setattr(private, "CLIPPED_NORM", limit)
+    clipped = rows * (limit / rows.norm(dim=1, keepdim=True)).clamp(max=1)
+    torch.testing.assert_close(
+        one_step(network, (ANSWERS, EVENTS), 0, 20), clipped.sum(0) / 20, atol=1e-5, rtol=1e-3
+    )
+
+
+def test_an_empty_batch_gets_the_full_noise():
+    empty = torch.tensor(LAYOUT.blank()), torch.tensor([np.nan])
+    assert not one_step(network_of(), empty, 0, 10).any()
+    assert float(one_step(network_of(), empty, 3, 10).std()) == pytest.approx(0.3, rel=0.1)
+
+
+def test_the_accountant_gives_the_reference_value():
+    assert private.epsilon_spent([(1.5, 0.04, 2_250)], 1e-5) == pytest.approx(7.329, abs=0.02)
+    noise = private.noise_for(Budget(epsilon=0.1), 0.01, 500)
+    assert 0.099 < private.epsilon_spent([(noise, 0.01, 500)], 1e-6) <= 0.1
+
+
+def test_a_private_model_learns_and_its_file_holds_nothing_uncovered(run, tmp_path):
+    planted_table(20_000, 0).to_csv(tmp_path / "d.csv", index=False)
+    SCHEMA.save(tmp_path / "s.toml")
+    flags = [
+        "--schema",
+        tmp_path / "s.toml",
+        "--dp-epsilon",
+        2,
+        "--epochs",
+        3,
+        "--out",
+        tmp_path / "m",
+    ]
+    assert run("train", tmp_path / "d.csv", *flags)[0] == 0
+    model, new = clinrisk.load(tmp_path / "m"), planted_table(2_000, 1)
+    assert np.abs(model.predict(new)["risk"] - true_risk(new)).mean() < 0.04
+    card = model.card
+    assert 1.9 < card.privacy[0].figures["epsilon"] <= 2
+    assert not any([card.data_checksum, card.blanks, card.warnings, card.subgroups, card.baseline])
+    assert not model.insights.has_cohort and not model.settings.early_stopping
+    assert run("card", tmp_path / "m", "--out", tmp_path / "c.html")[0] == 0
+
+
+def test_a_private_score_keeps_its_interval():
+    schema = SCORE_SCHEMA.changed(outcome=SCORE_SCHEMA.outcome.changed(min=400, max=850))
+    model = clinrisk.train(scored_table(20_000, 0), schema=schema, model="ridge", dp_epsilon=3)
+    report = model.evaluate(scored_table(3_000, 1))
+    assert report["mae"] < 18 and 0.85 < report["coverage"] < 0.96
+    assert model.card.evaluation.metrics["mae"].value == pytest.approx(report["mae"], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"positive_share": 0.1}, "class-ratio sampler.*accountant"),
+        ({"preset": "paper"}, "class-ratio sampler"),
+        ({"group": "id"}, "several rows"),
+        ({"model": "forest"}, "gradient steps"),
+        ({"dp_delta": 0.01}, "whole rows"),
+    ],
+)
+def test_what_would_void_the_guarantee_is_refused(options, message):
+    table = planted_table(400, 0).assign(id=np.arange(400) // 2)
+    with pytest.raises(ClinriskError, match=message):
+        clinrisk.train(table, schema=SCHEMA, dp_epsilon=1, **options)
+
+
+def test_the_audit_finds_overfitting_and_dp_sgd_removes_it(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1_600, 30)).round(2)).add_prefix("x")
+    table["y"] = (table["x0"] + rng.logistic(size=1_600) > 0).astype(int)
+    table[:800].to_csv("in.csv", index=False)
+    table[800:].to_csv("out.csv", index=False)
+    recipe = {"model": "mlp", "members": 1, "epochs": 30, "dropout": 0, "hidden_share": 0}
+    recipe |= {"learning_rate": 0.01, "early_stopping": False}
+    found = []
+    for epsilon in (None, 1):
+        clinrisk.train("in.csv", "y", dp_epsilon=epsilon, notify=ignore, **recipe).save("m")
+        found.append(
+            json.loads(run("audit", "m", "--members", "in.csv", "--others", "out.csv", "--json")[1])
+        )
+    assert found[0]["intervals"]["attack_auroc"][0] > 0.6
+    assert found[1]["attack_auroc"] == pytest.approx(0.5, abs=0.04)
+    assert found[1]["hit_rate"] < 0.03

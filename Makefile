@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint models
+.PHONY: run test lint check-install models
 
 run: .venv/installed
 	$(BIN)/clinrisk serve
@@ -14,6 +14,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Installs the wheel, or with FROM=git the last commit, in a fresh environment and uses it there.
+check-install: .venv/installed-dev
+	$(BIN)/python -m tests.install.check $(FROM)
 
 # Retrains the shipped models from the public data in the folder $CLINRISK_DATA.
 models: .venv/installed

@@ -18,6 +18,7 @@ from benchmarks.common import DATA, fill, markdown
 from clinrisk.catalog import load_schema
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.infer import Directions, resolve_schema
+from clinrisk.data.synthetic import synthetic_cohort
 from clinrisk.data.visits import VisitTask, by_patient
 from clinrisk.errors import ignore
 from clinrisk.evaluation.influence import auroc
@@ -135,11 +136,48 @@ def qol_imputation() -> pd.DataFrame:
     return ours[["imputer", "their MAE", "mae", "half_blank_mae"]]
 
 
+def thesis_privacy() -> pd.DataFrame:
+    table, schema = synthetic_cohort(1_200), load_schema("melanoma-demo")
+    ours = study("privacy", (table, schema), folds=2)
+    keys = zip(ours["model"], ours["quasi_identifiers"], ours["step"], strict=True)
+    ours["their accuracy"] = [published.PRIVACY_ACCURACY.get(key) for key in keys]
+    ours["items_asked"] = ours["items_asked"].map("{:.0f}".format)
+    labels = ["model", "quasi_identifiers", "step"]
+    return ours[[*labels, "their accuracy", "raw_accuracy", "auroc", "attack_auroc", "items_asked"]]
+
+
+def qol_epsilon() -> pd.DataFrame:
+    ours = study("epsilon", visits(2, 3), models=["lasso"], folds=10)
+    ours["their MAE"] = ours["epsilon"].map(published.NOISE_MAE)
+    return ours.astype({"epsilon": str})[["epsilon", "their MAE", "mae"]]
+
+
+def _federated(task: Task, metric: str) -> pd.Series:
+    ours = study("federation", task, models=["mlp"], folds=3)
+    ours.loc[ours["model"] == "dummy", "training"] = "dummy"
+    return ours[~ours["training"].str.endswith("alone")].set_index("training")[metric]
+
+
+def qol_federated_classifiers() -> pd.DataFrame:
+    table = {}
+    for outcome in ("depression", "pain"):
+        table[f"their {outcome}"] = pd.Series(published.FEDERATED_F1[outcome])
+        table[outcome] = _federated(survivors(outcome), "macro_f1")
+    return pd.concat(table, axis=1).rename_axis("training").reset_index()
+
+
+def qol_federated_regressors() -> pd.DataFrame:
+    table = {"their 30-36, 30-120": pd.Series(published.FEDERATED_MAE)}
+    table |= {f"{n} to {m}": _federated(visits(n, m), "mae") for n, m in HORIZONS if m - n != 3}
+    return pd.concat(table, axis=1).rename_axis("training").reset_index()
+
+
 SECTIONS: dict[str, Callable[[], pd.DataFrame]] = {
     section.__name__: section
     for section in (
         *(thesis_brfss, thesis_ablation, qol_regressors, qol_classifiers),
-        *(thesis_melanoma, thesis_losses, qol_imputation),
+        *(thesis_privacy, qol_federated_classifiers, qol_federated_regressors),
+        *(thesis_melanoma, thesis_losses, qol_imputation, qol_epsilon),
     )
 }
 

@@ -16,6 +16,19 @@ MELANOMA_ABLATION = {
     ("nonnegative", "focal, alpha 0.5, adam"): 0.807,
     ("nonnegative", "focal, alpha 0.5, rmsprop"): 0.868,
 }
+# Table 5.6. Its scenarios 2, 1 and 3 have a few, many and all questions as quasi-identifiers.
+PRIVACY_ACCURACY = {
+    (model, scenario, step): accuracy
+    for (model, scenario), pair in {
+        ("logistic", "few"): (0.771, 0.765),
+        ("logistic", "many"): (0.747, 0.824),
+        ("logistic", "all"): (0.639, 0.706),
+        ("nonnegative", "few"): (0.843, 0.824),
+        ("nonnegative", "many"): (0.831, 0.765),
+        ("nonnegative", "all"): (0.783, 0.765),
+    }.items()
+    for step, accuracy in zip(("anonymized", "then minimized"), pair, strict=True)
+} | {(model, "none", "original"): value for model, value in MELANOMA_ACCURACY.items()}
 BRFSS_LOSSES = {
     "cross-entropy, adam": 0.599,
     "weighted, adam": 0.769,
@@ -48,3 +61,23 @@ REGRESSOR_MAE = {
     "knn": "6.72, 7.13",
 }
 IMPUTER_MAE = (5.081, 5.134, 5.307, 5.162, 5.131, 5.157, 5.153, 5.104, 5.120, 5.095, 5.095, 5.081)
+# Table 7, for the lasso.
+NOISE_MAE = {0.5: 5.33, 0.7: 5.13, 1.0: 5.18, 2.0: 5.08, "no noise": 5.09}
+# Tables 8 and 9.
+_TRAININGS = [f"{mode}, {n} sites" for mode in ("incremental", "concurrent") for n in (2, 3, 4)]
+FEDERATED_F1 = {
+    outcome: dict(zip([*_TRAININGS, "pooled"], row, strict=True))
+    for outcome, row in {
+        "depression": (0.512, 0.507, 0.515, 0.504, 0.519, 0.509, 0.530),
+        "pain": (0.542, 0.542, 0.532, 0.548, 0.534, 0.545, 0.542),
+    }.items()
+}
+FEDERATED_MAE = {
+    name: f"{short:.2f}, {long:.2f}"
+    for name, short, long in zip(
+        [*_TRAININGS, "pooled", "dummy"],
+        (6.012, 6.472, 6.595, 5.881, 6.404, 6.534, 5.783, 6.541),
+        (7.488, 7.226, 7.463, 7.444, 7.427, 7.538, 7.323, 6.909),
+        strict=True,
+    )
+}

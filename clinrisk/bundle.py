@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import zipfile
 from dataclasses import dataclass
 from typing import Any
@@ -77,15 +78,24 @@ def damaged(source: str, reason: str) -> ClinriskError:
     )
 
 
+def _check_size(archive: zipfile.ZipFile, source: str) -> None:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise damaged(source, f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6:,} MB")
+
+
 def _verified_entries(content: bytes, source: str) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise damaged(source, f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6:,} MB")
+            _check_size(archive, source)
             entries = {}
             for entry in archive.infolist():
                 with archive.open(entry) as file:
                     entries[entry.filename] = file.read(entry.file_size + 1)
+        for name, data in entries.items():
+            if not re.fullmatch(r"\w[\w.-]*", name):
+                raise damaged(source, "it names a file outside itself")
+            if name.endswith(".skops"):
+                _check_size(zipfile.ZipFile(io.BytesIO(data)), source)
         manifest = json.loads(entries.pop(MANIFEST))
         version = int(manifest["format_version"])
     except ClinriskError:

@@ -1,5 +1,7 @@
 """What a model file says about its own making. It holds aggregates only."""
 
+from pydantic import PositiveInt
+
 from clinrisk.record import Record
 
 SMALLEST_GROUP = 10
@@ -55,7 +57,7 @@ class Protection(Record):
 
 class Card(Record):
     trained_on: str
-    rows: int
+    rows: PositiveInt
     outcome_mean: float
     data_checksum: str = ""
     device: str

@@ -16,6 +16,7 @@ from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError, Notify, python_warning
 from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate
 from clinrisk.explain.insights import Insights
+from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain
 from clinrisk.files import StrPath, atomic_output
 from clinrisk.models.calibration import Calibration, Distortion
@@ -192,11 +193,25 @@ class Predictor:
             calibration = Calibration.model_validate(bundle.fitted["calibration"])
             ensemble = Ensemble(layout, encoder, members, distortion, calibration, full)
             insights = Insights.from_bytes(bundle.weights[INSIGHTS_FILE])
-            if not np.isfinite(ensemble.predict(layout.blank())).all():
-                raise ValueError("the weights are not finite")
+            _try_out(ensemble, insights)
         except Exception as error:  # any mismatch between the parts, from torch or safetensors
             raise damaged(source, "its weights don't fit its description") from error
         return cls(ensemble, bundle.settings, bundle.card, insights)
+
+
+def _try_out(ensemble: Ensemble, insights: Insights) -> None:
+    """Parts that don't fit together must fail as the file opens, and not at a patient."""
+    layout, forms = ensemble.layout, ensemble.layout.blank(3)
+    for item, values in zip(layout.items, possible_answers(ensemble.encoder), strict=True):
+        if len(values) != (len(item.categories) or len(values)):
+            raise ValueError("an item's levels differ from its scale's")
+        forms[1:, item.index] = values[[0, -1]]
+    with np.errstate(all="ignore"):
+        results = ensemble.predict(forms)
+        results = results if layout.is_binary else ensemble.interval(forms, results)
+    insights.classes.chances(ensemble.encoder, forms)
+    if not np.isfinite(results).all() or len(ensemble.calibration.weights) != len(layout.items):
+        raise ValueError("the weights are not finite, or not one for each item")
 
 
 def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:

@@ -8,13 +8,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from clinrisk.api import train
+from clinrisk.api import load, train
 from clinrisk.catalog import SHIPPED_FOLDER
 from clinrisk.cli.common import warn
-from clinrisk.cli.train import ProgressPrinter
+from clinrisk.cli.train import ProgressPrinter, save_and_report
+from clinrisk.data.read import read_table
 from clinrisk.data.synthetic import synthetic_cohort
+from clinrisk.files import QUESTIONNAIRES
+from clinrisk.privacy.steps import Request, Steps
 
 SYNTHETIC = "the synthetic cohort"
+SHORT_AGREEMENT = 0.92
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     # Far longer than the default, and mostly on nearly empty forms: that is what it takes for
     # two answers to give their group's rate.
@@ -25,15 +29,27 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "melanoma": ("melanoma_denmark.dat", {}),
     "melanoma-demo": (SYNTHETIC, {}),
     # Each kind below did best in `clinrisk study compare`, of those that keep no rows.
-    "survivor-depression": ("cancer_survivors.csv", {"model": "logistic"}),
-    "survivor-insomnia": ("cancer_survivors.csv", {"model": "logistic"}),
-    "survivor-pain": ("cancer_survivors.csv", {"model": "logistic"}),
-    "survivor-anxiety": ("cancer_survivors.csv", {"model": "logistic"}),
+    "survivor-depression": ("cancer_survivors.csv", {"model": "attentive"}),
+    "survivor-insomnia": ("cancer_survivors.csv", {"model": "mlp"}),
+    "survivor-pain": ("cancer_survivors.csv", {"model": "attentive"}),
+    "survivor-anxiety": ("cancer_survivors.csv", {"model": "attentive"}),
     "breast-qol": ("breast_qol_followup.csv", {"model": "lasso"}),
 }
 
 
+def build_heart_short() -> None:
+    table = read_table(Path(os.environ["CLINRISK_DATA"]) / RECIPES["heart"][0], notify=warn)
+    request = Request(step="minimize", agreement=SHORT_AGREEMENT, care_markers=True)
+    heart = load(SHIPPED_FOLDER / "heart.clinrisk")
+    short = Steps(heart, "heart", table, request, warn, ProgressPrinter()).run().predictor
+    save_and_report(short, str(SHIPPED_FOLDER / "heart-short.clinrisk"))
+    short.schema.save(QUESTIONNAIRES / "heart-short.toml")
+
+
 def build(name: str) -> None:
+    if name == "heart-short":
+        build_heart_short()
+        return
     file, settings = RECIPES[name]
     predictor = train(
         synthetic_cohort(12_000) if file == SYNTHETIC else Path(os.environ["CLINRISK_DATA"]) / file,
@@ -42,12 +58,11 @@ def build(name: str) -> None:
         progress=ProgressPrinter(),
         **settings,
     )
-    predictor.save(SHIPPED_FOLDER / f"{name}.clinrisk")
-    print(name, {key: round(m.value, 4) for key, m in predictor.card.evaluation.metrics.items()})
+    save_and_report(predictor, str(SHIPPED_FOLDER / f"{name}.clinrisk"))
 
 
 if __name__ == "__main__":
     if "CLINRISK_DATA" not in os.environ:
         sys.exit("Set CLINRISK_DATA to the folder that holds the public data.")
-    for model in sys.argv[1:] or RECIPES:
+    for model in sys.argv[1:] or [*RECIPES, "heart-short"]:
         build(model)

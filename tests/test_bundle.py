@@ -33,7 +33,7 @@ def test_a_saved_model_gives_the_same_risks(kind, trained, tmp_path):
     assert {Path(name).suffix for name in names} == {".json", ".safetensors"}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "mlp", "tree", "short", "private"])
 def test_format_1_still_gives_its_risks(kind):
     recorded = json.loads((FIXTURES / "model-v1-risks.json").read_text())
     model = clinrisk.load(FIXTURES / f"model-v1-{kind}.clinrisk")

@@ -2,7 +2,10 @@ import re
 import runpy
 import shlex
 
+import pytest
+
 from clinrisk import Schema
+from clinrisk.cli.main import build_parser
 from clinrisk.files import APP_FOLDER
 
 
@@ -21,6 +24,20 @@ def test_the_interface_examples_run(run, tmp_path, monkeypatch):
         assert run(*shlex.split(line)[1:])[0] == 0, line
     (tmp_path / "example.py").write_text("\n".join(blocks("interface.md", "python")))
     assert runpy.run_path("example.py")["auroc"] > 0.6
+
+
+@pytest.mark.usefixtures("seeded_noise")
+@pytest.mark.parametrize("page", ["privacy.md", "federation.md"])
+def test_the_example_commands_run(page, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in blocks(page, "sh")[0].splitlines():
+        status, _, said = run(*shlex.split(line)[1:])
+        assert status == 0, said
+
+
+def test_the_commands_for_a_real_federation_are_valid():
+    for line in blocks("federation.md", "console")[0].replace("\\\n", "").splitlines():
+        assert build_parser().parse_args(shlex.split(line)[2:]).schema == "agreed.toml"
 
 
 def test_links_lead_somewhere():

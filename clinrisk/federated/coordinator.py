@@ -1,5 +1,6 @@
 """Makes a whole predictor from nothing but the sites' replies."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,14 +12,19 @@ from clinrisk.data.encode import Encoder, fitted_scale
 from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError, listing
 from clinrisk.explain.insights import Insights
-from clinrisk.explain.likely import LatentClasses
+from clinrisk.explain.likely import LatentClasses, possible_answers
 from clinrisk.federated.distribution import stand_ins
 from clinrisk.federated.evidence import federated_card
-from clinrisk.federated.plan import Plan
+from clinrisk.federated.plan import RATES, Plan
 from clinrisk.federated.schemes import train_rounds
 from clinrisk.federated.state import TEST_FOLDS, Sites, State, weights_of
+from clinrisk.kinds import baseline_kind
+from clinrisk.models.attentive import AttentiveNetwork
 from clinrisk.models.calibration import KNOTS, Calibration, item_weights
+from clinrisk.models.ensemble import Member
+from clinrisk.models.network import Network
 from clinrisk.predictor import Predictor
+from clinrisk.settings import Settings
 from clinrisk.training.calibrate import conformal_margin
 from clinrisk.training.losses import choose_distortion
 from clinrisk.training.members import fold_count, new_networks
@@ -82,19 +88,42 @@ class Coordinator:
         base = float(logit(outcome.mean()) if binary else outcome.mean())
         distortion = choose_distortion(settings, outcome, binary=binary)
         rarer = min(outcome.sum(), (1 - outcome).sum()) if binary else len(outcome) / 5
-        networks = new_networks(layout, self.encoder, settings, distortion, base).values()
-        state = State(
-            settings=settings,
-            encoder=self.encoder,
-            distortion=distortion,
-            calibration=Calibration(base=base, empty=0, weights=()),
-            test=test,
-            folds=fold_count(rarer, settings),
-            weights=tuple(map(weights_of, networks)),
-        )
-        state = train_rounds(self.sites, self.sizes, state, self.plan.mode, report)
+
+        def trained(settings: Settings, networks: Iterable[Network], report: Reporter) -> State:
+            state = State(
+                settings=settings,
+                encoder=self.encoder,
+                distortion=distortion,
+                calibration=Calibration(base=base, empty=0, weights=()),
+                test=test,
+                folds=fold_count(rarer, settings),
+                weights=tuple(map(weights_of, networks)),
+            )
+            return train_rounds(self.sites, self.sizes, state, self.plan.mode, report)
+
+        networks = list(new_networks(layout, self.encoder, settings, distortion, base).values())
+        if settings.additive_start:
+            # Few averagings are too few for a network to learn even the main effects from scratch.
+            kind = baseline_kind(layout.schema.outcome.kind)
+            plain = settings.changed(model=kind, learning_rate=RATES[kind], additive_start=False)
+            linear = new_networks(layout, self.encoder, plain, distortion, base).values()
+            starts = trained(plain, linear, part_of(report, 0, 4, "linear start")).ensemble(layout)
+            for network, start in zip(networks, starts.members, strict=True):
+                assert isinstance(network, AttentiveNetwork)
+                network.start_from(*self._effects(start))
+            report = part_of(report, 1 / 3, 4 / 3, "")
+        state = trained(settings, networks, report)
         report(Progress(1.0, "calibrating"))
         return self._calibrated(state)
+
+    def _effects(self, linear: Member) -> tuple[float, list[Array]]:
+        """A linear model's score for an empty form, and what each possible answer adds to it."""
+        empty, effects = float(linear.score(self.layout.blank())[0]), []
+        for index, values in enumerate(possible_answers(self.encoder)):
+            forms = self.layout.blank(len(values))
+            forms[:, index] = values
+            effects.append(linear.score(forms) - empty)
+        return empty, effects
 
     def _calibrated(self, state: State) -> State:
         ensemble = state.ensemble(self.layout)

@@ -15,7 +15,7 @@ from clinrisk.settings import Settings
 from clinrisk.training.recipe import check_choices, choose_settings
 from clinrisk.training.validation import SMALL_TABLE
 
-RATES = {"attentive": 0.01, "nonnegative": 0.005, "mlp": 0.005, "logistic": 0.02, "ridge": 0.02}
+RATES = {"attentive": 0.01, "nonnegative": 0.015, "mlp": 0.003, "logistic": 0.02, "ridge": 0.02}
 
 
 class Plan(Record):
@@ -61,11 +61,12 @@ class Plan(Record):
                 "bins": min(settings.bins, 12),
                 # Noise swamps a small batch. Without noise, a site gains from many steps.
                 "batch_size": int(
-                    np.clip(typical / 60, 64, 1_024) if private else np.clip(typical / 40, 32, 256)
+                    np.clip(typical / 60, 64, 1_024) if private else np.clip(typical / 20, 32, 256)
                 ),
                 "epochs": int(np.clip(2_000 / (typical if private else total) ** 0.5, 5, 20)),
             }
-        fields |= self.choices | {"additive_start": False, "distillation": 0.0}
+        fields |= self.choices | {"distillation": 0.0}
         fields |= {"epochs": self.rounds} if self.rounds else {}
-        fields |= {"early_stopping": False} if private else {}
+        # Either would have to be paid for from the privacy budget.
+        fields |= {"early_stopping": False, "additive_start": False} if private else {}
         return settings.changed(**{name: v for name, v in fields.items() if v is not None})

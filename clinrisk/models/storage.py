@@ -53,9 +53,11 @@ def load_members(
         for estimator in estimators:
             _check_trees(estimator, int(design.features.informative.sum()))
         return [Classical(design, estimator) for estimator in estimators]
-    networks = [build_network(layout, encoder, settings) for _ in range(settings.members)]
-    for index, network in enumerate(networks):
-        network.load_state_dict(safetensors.torch.load(files[_file(index)]))
+    networks = []
+    # One at a time, so that a description of huge networks fails before they are all built.
+    for index in range(settings.members):
+        networks.append(build_network(layout, encoder, settings))
+        networks[-1].load_state_dict(safetensors.torch.load(files[_file(index)]))
     return networks
 
 

@@ -135,8 +135,9 @@ def shuffled_batches(
     for epoch in range(settings.epochs):
         order = epoch_order(outcome, size, settings.positive_share, generator)
         taught = outcome
-        if teacher and settings.distillation and epoch:
-            # The whole row's prediction has the outcome's mean, and a fraction of its noise.
+        if teacher and settings.distillation and (epoch or settings.additive_start):
+            # The whole row's prediction has the outcome's mean, and a fraction of its noise. It
+            # also steadies whole rows, which would otherwise lose what the start got right.
             taught = torch.from_numpy(teacher(rows.answers)).to(outcome)
         for chunk in order.split(size * max(1, ROWS_HIDDEN_AT_ONCE // size)):
             whole = answers[chunk]
@@ -145,7 +146,7 @@ def shuffled_batches(
             )
             hidden = (shown.isnan() & ~whole.isnan()).float().mean(dim=1)
             targets = outcome[chunk].lerp(
-                taught[chunk], (2 * hidden).clamp(max=settings.distillation)
+                taught[chunk], (2 * hidden).clamp(settings.distillation / 2, settings.distillation)
             )
             yield from zip(shown.split(size), targets.split(size), strict=True)
 

@@ -37,19 +37,23 @@ with side:
     draw_result(assessment, draft, answers)
 
 names = ["Questions", "Ask next", "Why this number", "Attention", "Take it along"]
-questions, ask_next, why, attention, take_along = main.tabs(names)
+questions, ask_next, why, attention, take_along = main.tabs(names, key="tab", on_change="rerun")
 with questions:
     Form(draft, answers).draw()
-with ask_next:
-    reasons.draw_ask_next(assessment, Form(draft, answers, place="next"))
 
-if not assessment.answered:
+# The other tabs cost far more than the risk, so only an open one is worked out.
+if ask_next.open:
+    with ask_next:
+        reasons.draw_ask_next(assessment, Form(draft, answers, place="next"))
+elif not assessment.answered:
     for tab in (why, attention, take_along):
         tab.info("Answer at least one question first.")
-    st.stop()
-with why:
-    reasons.draw_why(assessment)
-with attention:
-    reasons.draw_patient_attention(assessment)
-with take_along:
-    reasons.draw_take_along(assessment, str(consultation.entry))
+elif why.open:
+    with why:
+        reasons.draw_why(assessment)
+elif attention.open:
+    with attention:
+        reasons.draw_patient_attention(assessment)
+elif take_along.open:
+    with take_along:
+        reasons.draw_take_along(assessment, str(consultation.entry))

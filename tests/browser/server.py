@@ -13,13 +13,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @contextmanager
-def serving(home, *arguments):
+def serving(home, *arguments, python=sys.executable):
     """Yields the app's address. Its output goes to `server.log` beside `home`."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with (home.parent / "server.log").open("ab") as log:
         server = subprocess.Popen(
-            [sys.executable, "-m", "clinrisk", "serve", "--port", str(port), *arguments],
+            [python, "-m", "clinrisk", "serve", "--port", str(port), *arguments],
             env=os.environ | {"CLINRISK_HOME": str(home)},
             cwd=home.parent,
             stdout=log,

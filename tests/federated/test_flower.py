@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,11 +14,11 @@ import numpy as np
 import pytest
 
 import clinrisk
+from clinrisk.federated.invitations import Invitation, open_run
 from tests.tables import SCHEMA, planted_table
 
-pytest.importorskip("cryptography")
 SITES = ("east", "north", "south")
-RECIPE = ("--schema", "s.toml", "--rounds", 8, "--width", 8)
+RECIPE = ("--schema", "s.toml", "--rounds", 6, "--width", 8)
 
 
 class Command:
@@ -113,8 +114,9 @@ def test_a_site_that_stops_is_named_and_the_run_resumes(start, run):
     coordinator, north = start("coordinator", "--mode", "incremental"), start("north")
     for process in (coordinator, east, north, south):
         process.ends(0)
-    assert "Trained round 2" not in north.log.read_text()
-    assert east.log.read_text().count("Trained round 2") == 1
+    # Each round comes once for the linear start, and once for the network.
+    assert north.log.read_text().count("Trained round 2") == 1
+    assert east.log.read_text().count("Trained round 2") == 2
     assert_same_as_simulated(run, "incremental")
 
 
@@ -135,3 +137,12 @@ def test_a_site_may_train_under_dp_sgd(start):
     model = clinrisk.load(Path("real"))
     assert "epsilon 4" in model.card.privacy[0].facts["Site east"]
     assert model.evaluate(planted_table(2_000, 9))["auroc"] > 0.75
+
+
+def test_format_1_of_a_run_and_its_invitations_still_opens(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "federation-v1", tmp_path / "run")
+    invitation = Invitation.load(tmp_path / "run" / "invitations" / "a.json")
+    resumed = open_run(tmp_path / "run", invitation.form, ["a", "b"], "127.0.0.1", 8600)
+    assert resumed.secrets["a"] == invitation.secret
+    with pytest.raises(clinrisk.ClinriskError, match="another schema"):
+        open_run(tmp_path / "run", SCHEMA, ["a", "b"], "127.0.0.1", 8600)

@@ -38,7 +38,7 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
     table["site"] = np.digitize(
         table["age"] + np.random.default_rng(0).normal(0, 20, 9_000), [40, 65]
     )
-    plan = Plan(mode=mode, rounds=6, choices={"model": kind})
+    plan = Plan(mode=mode, rounds=12 if kind == "nonnegative" else 5, choices={"model": kind})
     model = simulate(table, SCHEMA, plan, "site", device="cpu", notify=ignore, report=silent)
     assert np.abs(model.predict(new)["risk"] - true_risk(new)).mean() < 0.035
     assert model.card.evaluation.metrics["auroc"].value == pytest.approx(

@@ -67,3 +67,8 @@ def values(array):
     """An array as Plotly sends it to the browser."""
     numbers = np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
     return numbers.reshape([int(size) for size in array.get("shape", "-1").split(",")])
+
+
+def open_tab(app, name):
+    app.session_state["tab"] = name
+    return app.run()

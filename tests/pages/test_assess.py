@@ -4,7 +4,7 @@ import pytest
 
 import clinrisk
 from clinrisk.workspace import models
-from tests.pages.app import gauge, page_text, start, traces, values, widget
+from tests.pages.app import gauge, open_tab, page_text, start, traces, values, widget
 
 
 def file_risk(**row):
@@ -32,7 +32,7 @@ def test_form_and_file_give_the_same_risk():
         DifficultyDressingBathing="Yes",
         **dict.fromkeys(others, "No"),
     )
-    assert len(traces(app, "heatmap")) == 1
+    assert len(traces(open_tab(app, "Attention"), "heatmap")) == 1
 
 
 def test_us_units_give_the_metric_risk_and_survive_a_switch():
@@ -109,10 +109,11 @@ def test_a_form_in_progress_keeps_its_model_until_told(trained):
 
 
 def test_the_waterfall_ends_at_the_gauge_and_the_heatmap_is_the_models():
-    app = widget(start().button, "Man of 72").click().run()
+    app = open_tab(widget(start().button, "Man of 72").click().run(), "Why this number")
     assert sum(traces(app, "waterfall")[0]["x"]) / 100 == pytest.approx(gauge(app), abs=1e-6)
     assert "may follow from the disease" in page_text(app)
     assert "the observed rate was" in page_text(app)
+    open_tab(app, "Attention")
     consultation = app.session_state["consultations"]["heart"]
     weights = consultation.predictor.ensemble.attention(consultation.draft.read().values)
     np.testing.assert_allclose(
@@ -124,6 +125,7 @@ def test_a_suggested_option_is_answered_in_place_and_alone():
     app = start()
     widget(app.pills, "Age").set_value(11).run()
     widget(app.pills, "How does").set_value(3).run()
+    open_tab(app, "Ask next")
     widget(app.pills, "Has the patient ever been diagnosed with any of these? Stroke").set_value(
         1
     ).run()
@@ -138,4 +140,5 @@ def test_a_score_has_a_dial_and_an_interval_that_predict_also_gives():
     row = clinrisk.load("breast-qol").predict(pd.DataFrame({"physt1": [40]}), notify=print).iloc[0]
     assert 100 * gauge(app) == pytest.approx(row["prediction"])
     assert f"between {row['low']:.3g} points and {row['high']:.3g} points" in page_text(app)
+    open_tab(app, "Why this number")
     assert sum(traces(app, "waterfall")[0]["x"]) == pytest.approx(row["prediction"])

@@ -110,7 +110,7 @@ def test_the_saved_short_form_keeps_what_matters_and_its_agreement(
         before >= full.card.outcome_mean, risk >= full.card.outcome_mean, normalize="index"
     )
     assert np.diag(sides).min() > 0.85 and report["agreement"] > 0.86
-    assert risk.mean() == pytest.approx(events_of(new).mean(), abs=0.015)
+    assert risk.mean() == pytest.approx(before.mean(), abs=0.005)
     assert roc_auc_score(events_of(new), risk) > roc_auc_score(events_of(new), before) - 0.03
     with pytest.raises(ClinriskError, match="already a short form"):
         minimize(short, new, 0.9, notify=ignore, report=silent)

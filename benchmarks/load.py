@@ -1,0 +1,119 @@
+"""Twenty clinicians at once on `heart`, while a training job runs.
+
+Each speaks the app's own WebSocket protocol, since twenty browsers would leave it no processor.
+Every gauge is checked against that clinician's own answers.
+"""
+
+import asyncio
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.typing import Subprotocol
+
+import clinrisk
+from clinrisk.errors import ignore
+from clinrisk.jobs.supervisor import keep_running
+from clinrisk.ui.text import plain
+from clinrisk.workspace import queue
+from tests.browser.server import serving
+from tests.jobs.running import submit, wait_for
+from tests.tables import planted_table
+
+CLINICIANS = 20
+ASSESSMENTS = 1_000
+SECONDS_BETWEEN_ANSWERS = (2, 6)
+HEART = clinrisk.load("heart")
+CHOICES = {
+    plain(HEART.layout.items[i].question.text): HEART.layout.items[i] for i in HEART.layout.choices
+}
+
+
+async def rerun(
+    socket: ClientConnection, widget: str = "", answer: str = ""
+) -> tuple[float, Any, dict[str, Any]]:
+    """Send one answer. Returns the seconds to the gauge, its risk, and the form's questions."""
+    message, start = BackMsg(), time.perf_counter()
+    message.rerun_script.SetInParent()
+    if widget:
+        message.rerun_script.widget_states.widgets.add(id=widget).string_array_value.data.append(
+            answer
+        )
+    await socket.send(message.SerializeToString())
+    seconds, risk, groups = np.nan, None, {}
+    while not (reply := ForwardMsg.FromString(await socket.recv(decode=False))).HasField(
+        "script_finished"
+    ):
+        element = reply.delta.new_element
+        assert not element.HasField("exception") and element.alert.format != element.alert.ERROR, (
+            element
+        )
+        if "-gauge" in element.plotly_chart.id:
+            seconds, risk = (
+                time.perf_counter() - start,
+                json.loads(element.plotly_chart.spec)["data"][0]["value"] / 100,
+            )
+        if element.button_group.label in CHOICES:
+            groups[element.button_group.label] = element.button_group
+    return seconds, risk, groups
+
+
+async def clinician(address: str, seed: int, found: list[dict[str, Any]]) -> None:
+    rng, url = np.random.default_rng(seed), f"{address.replace('http', 'ws')}/_stcore/stream"
+    await asyncio.sleep(seed / 2)
+    async with connect(
+        url, subprotocols=[Subprotocol("streamlit")], proxy=None, max_size=None
+    ) as socket:
+        _, risk, groups = await rerun(socket)
+        assert risk is None, "a new tab showed someone's result"
+        answers: dict[str, str] = {}
+        while len(found) < ASSESSMENTS:
+            await asyncio.sleep(rng.uniform(*SECONDS_BETWEEN_ANSWERS))
+            group = groups[rng.choice(list(groups))]
+            item = CHOICES[group.label]
+            answers[item.column] = item.categories[level := rng.integers(len(item.categories))]
+            seconds, risk, groups = await rerun(socket, group.id, group.options[level].content)
+            found.append({"seconds": seconds, "shown": risk, "MB": server_megabytes(), **answers})
+
+
+def server_megabytes() -> float:
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    (server,) = (pid for pid in children if "ui.server" in Path(f"/proc/{pid}/cmdline").read_text())
+    return (
+        int(Path(f"/proc/{server}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    )
+
+
+async def clinic(address: str) -> pd.DataFrame:
+    found: list[dict[str, Any]] = []
+    await asyncio.gather(*(clinician(address, seed, found) for seed in range(CLINICIANS)))
+    return pd.DataFrame(found)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["CLINRISK_HOME"] = str(home := Path(folder) / "home")
+        job = submit(planted_table(50_000, 0), {"epochs": 10_000, "early_stopping": False})
+        keep_running()
+        try:
+            with serving(home) as url:
+                wait_for(job, lambda job: job.progress)
+                log = asyncio.run(clinic(url))
+            assert queue.active_jobs(), "the training job stopped early"
+        finally:
+            queue.cancel_job(job, "the benchmark")
+            time.sleep(2)
+    wrong = (HEART.predict(log, notify=ignore)["risk"] - log["shown"]).abs().fillna(1) > 1e-5
+    print(f"{len(log):,} assessments, no errors, {wrong.sum()} results that weren't the user's own")
+    print(
+        f"gauge: median {log['seconds'].median():.2f} s, 95% {log['seconds'].quantile(0.95):.2f} s"
+    )
+    print("server's MB after each 200:", log["MB"][199::200].round().tolist())

@@ -1,0 +1,36 @@
+"""How long the commands and the first page take, and how that grows with the rows."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import sync_playwright
+
+from benchmarks.common import DATA, measure
+from tests.browser.server import CHROMIUM, QUIET, serving
+
+
+def cold_start(home: Path) -> float:
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
+        start = time.perf_counter()
+        with serving(home) as address:
+            page.goto(address)
+            page.locator(".st-key-form").get_by_text("70–74").wait_for()
+            return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as place:
+        folder, table = Path(place), pd.read_parquet(DATA / "brfss2022_train.parquet")
+        print(f"--help: {np.median([measure('--help')[0] for _ in range(5)]):.2f} s")
+        print(f"cold start: {np.median([cold_start(folder / 'home') for _ in range(3)]):.1f} s")
+        for rows in (1_000, 160_000, 1_600_000):
+            data, model = folder / f"{rows}.parquet", folder / f"{rows}.clinrisk"
+            pd.concat([table] * 10 if rows > len(table) else [table[:rows]]).to_parquet(data)
+            seconds, memory = measure("train", data, "--target", "HeartDisease", "--out", model)
+            print(f"train {rows:,} rows: {seconds:.0f} s, {memory:.1f} GB", flush=True)
+        seconds, memory = measure("predict", model, data, "--out", folder / "risks.csv")
+        print(f"predict {rows:,} rows: {rows / seconds:,.0f} a second, {memory:.1f} GB")

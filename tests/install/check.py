@@ -1,0 +1,58 @@
+"""Installs clinrisk with no extras in a fresh environment outside the checkout, and uses it there.
+
+Run from the project's root: python -m tests.install.check [wheel | git]
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import venv
+import zipfile
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.server import CHROMIUM, QUIET, serving
+
+ROOT = Path(__file__).resolve().parents[2]
+THEME_TEXT_COLOUR = "rgb(23, 34, 47)"
+
+
+def check(source, folder):
+    def run(*command):
+        return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+
+    venv.create(folder / "env", with_pip=True)
+    python, clinrisk = (folder / "env" / "bin" / name for name in ("python", "clinrisk"))
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(python, "-m", "pip", "wheel", "--no-deps", ROOT)
+        (package,) = folder.glob("*.whl")
+        assert not [name for name in zipfile.ZipFile(package).namelist() if "secrets" in name]
+    run(python, "-m", "pip", "install", "--no-compile", package)
+
+    names = {model["name"] for model in json.loads(run(clinrisk, "models", "--json"))}
+    assert names >= {path.stem for path in (ROOT / "assets" / "models").iterdir()}
+    run(clinrisk, "synthesize", "--rows", "300", "--out", "d.csv")
+    run(clinrisk, "train", "d.csv", "--schema", "melanoma-demo", "--members", "1", "--out", "m")
+    assert len(run(clinrisk, "predict", "m", "d.csv").splitlines()) == 301
+    run(clinrisk, "anonymize", "m", "d.csv", "--qi-preset", "few", "-k", "5", "--out", "a.csv")
+    without = subprocess.run([clinrisk, "join", "x", "d.csv"], cwd=folder, capture_output=True)
+    assert (without.returncode, b"[federated]" in without.stderr) == (2, True)
+
+    with serving(folder / "home", python=python) as address, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
+        page.goto(address)
+        page.locator(".st-key-form").get_by_text("70–74").click(timeout=120_000)
+        expect(page.locator(".st-key-result")).to_contain_text("of 100", timeout=60_000)
+        expect(page.get_by_role("heading", name="Heart disease")).to_have_css(
+            "color", THEME_TEXT_COLOUR
+        )
+
+
+if __name__ == "__main__":
+    how = sys.argv[1] if sys.argv[1:] else "wheel"
+    with tempfile.TemporaryDirectory() as place:
+        check(how, Path(place))
+    print(f"Installed from the {how} source, and it works.")

@@ -42,6 +42,7 @@ def _cautions(assessment: Assessment) -> list[str]:
     schema = assessment.predictor.schema
     next_step = schema.outcome.next_step and f"Next step: {schema.outcome.next_step}"
     lines = [words.meaning(schema.outcome), schema.outcome.not_for, schema.notice, next_step]
+    lines.append("" if assessment.predictor.card.evaluation.metrics else words.UNMEASURED)
     return [line for line in lines if line]
 
 

@@ -18,13 +18,14 @@ from clinrisk.files import QUESTIONNAIRES
 from clinrisk.privacy.steps import Request, Steps
 
 SYNTHETIC = "the synthetic cohort"
-SHORT_AGREEMENT = 0.92
+SHORT_AGREEMENT = 0.93
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     # Far longer than the default, and mostly on nearly empty forms: that is what it takes for
     # two answers to give their group's rate.
     "heart": (
         "brfss2022_train.parquet",
-        {"members": 3, "heads": 2, "epochs": 14, "hidden_share": 0.85, "hidden_skew": 3},
+        {"members": 3, "width": 24, "heads": 2, "learning_rate": 0.01, "epochs": 14}
+        | {"hidden_share": 0.85, "hidden_skew": 3},
     ),
     "melanoma": ("melanoma_denmark.dat", {}),
     "melanoma-demo": (SYNTHETIC, {}),

@@ -9,6 +9,7 @@ from benchmarks.two_answers import two_answer_groups
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.hide import hidden_copy
 from clinrisk.evaluation.metrics import evaluate
+from clinrisk.explain.ask_next import is_askable
 from clinrisk.files import ASSETS
 
 
@@ -108,3 +109,11 @@ def test_breast_qol_is_accurate_and_its_intervals_hold():
     assert card.evaluation.metrics["mae"].value <= 5
     for evaluation in (card.evaluation, card.half_blank):
         assert 0.85 <= evaluation.metrics["coverage"].value <= 0.95
+
+
+def test_heart_short_is_short_accurate_and_calibrated(brfss):
+    short = clinrisk.load("heart-short")
+    report = short.evaluate(brfss)
+    assert len(short.layout.asked) <= 12 and all(map(is_askable, short.layout.items))
+    assert report["auroc"] >= 0.83 and 0.9 <= report["calibration_slope"] <= 1.1
+    assert report["mean_risk"] == pytest.approx(report["observed_rate"], abs=0.005)

@@ -64,7 +64,8 @@ def print_report(report: dict[str, Any]) -> None:
     from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS
 
     events = f", {report['events']:,} with the event" if "events" in report else ""
-    print(f"{report['n']:,} rows{events}")
+    if report["n"]:
+        print(f"{report['n']:,} rows{events}")
     for name, title in (RISK_METRICS | SCORE_METRICS).items():
         if report.get(name) is not None:
             low, high = report["intervals"][name]

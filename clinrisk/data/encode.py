@@ -25,12 +25,8 @@ class Encoder(Record):
     scales: tuple[Scale, ...]
 
     @classmethod
-    def declared(cls, layout: Layout, bins: int) -> Self:
-        """From the schema alone, without seeing a row."""
-        return cls(scales=tuple(_declared(item, bins) for item in layout.items))
-
-    @classmethod
     def fitted(cls, layout: Layout, answers: Array, bins: int) -> Self:
+        """An item with too few answers, or none, gets its scale from the schema alone."""
         return cls(
             scales=tuple(fitted_scale(item, answers[:, item.index], bins) for item in layout.items)
         )

@@ -46,7 +46,7 @@ def _privacy_against_performance(study: Study) -> go.Figure:
                 text=own["quasi_identifiers"].replace("none", ""),
                 name=f"{model}, {step}",
                 mode="markers+text",
-                textposition="top center",
+                textposition="bottom center" if step == "then minimized" else "top center",
                 marker={"color": colour, "symbol": SYMBOLS[step], "size": 10},
             )
     figure.add_vline(0.5, line={"color": GREY, "dash": "dot", "width": 1})

@@ -14,7 +14,10 @@ MOST_BARS = 30
 def loss_curves(points: Sequence[Sequence[float]]) -> go.Figure:
     epochs, training, held_out = zip(*points, strict=True)
     figure = go.Figure()
-    figure.add_scatter(x=epochs, y=training, name="Training", line={"color": BLUE, "dash": "dot"})
+    if any(training):
+        figure.add_scatter(
+            x=epochs, y=training, name="Training", line={"color": BLUE, "dash": "dot"}
+        )
     figure.add_scatter(x=epochs, y=held_out, name="Held out", line={"color": ORANGE})
     return finish(figure, 300, xaxis_title="Epoch", yaxis_title="Loss", **LEGEND)
 

@@ -7,6 +7,7 @@ import numpy as np
 from clinrisk.data.layout import Array, Item, Layout
 from clinrisk.schema import Checkboxes, Number, Outcome, Question
 
+UNMEASURED = "This model had too few rows to be measured. Nothing shows that its results are right."
 DISCLAIMER = "Research software, not a medical device. It doesn't replace clinical judgement."
 ALREADY_PRESENT = "already present"
 

@@ -131,17 +131,29 @@ class Search:
         cuts = tuple(sorted({float(f"{(np.floor(t / step) + 1) * step:.10g}") for t in thresholds}))
         return tuple(cut for cut in cuts if known.min() < cut <= known.max())
 
+    def _finest(self, index: int) -> tuple[float, ...]:
+        """The cuts to start from, for an item that the tree left exact."""
+        item, column = self.ensemble.layout.items[index], self.answers[:, index]
+        if index in self.families or np.isnan(column).all():
+            return ()
+        if item.categories:
+            return self._cuts(index, list(range(len(item.categories) - 1))) or ()
+        shares = np.linspace(0, 1, MOST_CUTS + 2)[1:-1]
+        return self._cuts(index, list(np.nanquantile(column, shares))) or ()
+
     def _moves(self, form: Form) -> Iterator[Move]:
         for index in form:
             if index in self.open_items:
                 yield index, None
-                yield from ((index, cut) for cut in form[index] or ())
+                yield from ((index, cut) for cut in form[index] or self._finest(index))
 
     def _moved(self, form: Form, move: Move) -> Form | None:
         index, cut = move
         if index not in form:
             return None
-        if cuts := cut is not None and tuple(c for c in form[index] or () if c != cut):
+        if cuts := cut is not None and tuple(
+            c for c in form[index] or self._finest(index) if c != cut
+        ):
             return form | {index: cuts}
         gone = self.families.get(index, {index})
         return {item: cuts for item, cuts in form.items() if item not in gone} or None

@@ -61,6 +61,7 @@ def short_schema(layout: Layout, form: Form) -> Schema:
     )
     return schema.changed(
         title=f"{schema.title}, short form" if schema.title else "",
+        summary=schema.summary and f"{schema.summary} Quicker, and less precise.",
         questions=list(questions.values()),
         examples=examples,
         outcome=outcome,

@@ -15,9 +15,9 @@ from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy import noise
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, NOTES, audit
-from clinrisk.privacy.minimize import check_agreement, shorten
 from clinrisk.privacy.quasi import PRESETS, preset, quasi_columns
 from clinrisk.privacy.short_form import Form, narrowed
+from clinrisk.privacy.shorten import check_agreement, shorten
 from clinrisk.studies.study import Arm, Design, Setting
 from clinrisk.training.progress import silent
 

@@ -73,6 +73,12 @@ def _question_gradients(
 
 
 class _SecretNoise(DPOptimizer):
+    def clip_and_accumulate(self) -> None:
+        # One row's overflow would spoil the whole sum, and so give that row away.
+        for parameter in self.params:
+            parameter.grad_sample = parameter.grad_sample.nan_to_num(0.0, 0.0, 0.0)
+        super().clip_and_accumulate()
+
     def add_noise(self) -> None:
         rng, spread = secret_generator(), self.noise_multiplier * self.max_grad_norm
         for parameter in self.params:

@@ -14,10 +14,10 @@ from clinrisk.explain.ask_next import is_askable
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.jobs.uploads import read_upload, stacked_upload
 from clinrisk.predictor import Predictor
-from clinrisk.privacy.minimize import check_minimizable
 from clinrisk.privacy.noise import noised_ranges
 from clinrisk.privacy.quasi import PRESETS, preset
 from clinrisk.privacy.retrain import UNPROTECTED
+from clinrisk.privacy.shorten import check_minimizable
 from clinrisk.privacy.steps import Request
 from clinrisk.report import results
 from clinrisk.report.blocks import Heading, comparison_blocks

@@ -18,6 +18,8 @@ def draw_result(assessment: Assessment, draft: Draft, answers: Answers) -> None:
     with st.container(border=True, key="result", gap="xsmall"):
         if schema.synthetic:
             st.badge("Synthetic data: not a real risk", color="orange")
+        if not predictor.card.evaluation.metrics:
+            st.warning(words.UNMEASURED)
         if not answered:
             st.subheader("No result yet", anchor=False)
             st.write("Answer what you know, from the top. Any question may stay unknown.")

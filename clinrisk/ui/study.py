@@ -55,7 +55,12 @@ def draw_study(study: Study) -> None:
     st.caption(f"{study.folds}-fold cross-validation on {study.n:,} rows.")
     show_figure(study_figure(study), "study", f"Results of the {study.study} study")
     table = study.table()
-    st.dataframe(table.round(4), hide_index=True, placeholder="", height="content")
+    st.dataframe(
+        table.round(4).astype(dict.fromkeys(study.labels, str)),
+        hide_index=True,
+        placeholder="",
+        height="content",
+    )
     draw_blocks([list(study.notes)])
     st.download_button(
         "Download the table", spreadsheet_bytes(table), f"{study.study}.csv", on_click="ignore"

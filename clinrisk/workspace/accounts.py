@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from clinrisk.errors import ClinriskError
 from clinrisk.workspace.database import record, transaction
 
-ROLES = ("admin", "clinician")
 SHORTEST_PASSWORD = 10
 SIGN_IN_SECONDS = 12 * 3600
 SETUP_LINK_SECONDS = 24 * 3600

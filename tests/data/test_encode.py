@@ -8,7 +8,7 @@ from tests.tables import LAYOUT, WEIGHT, answers_of, planted_table
 
 
 def test_an_encoder_needs_no_rows():
-    encoder = Encoder.declared(LAYOUT, bins=5)
+    encoder = Encoder.fitted(LAYOUT, LAYOUT.blank(0), bins=5)
     assert encoder.scales[WEIGHT].knots == (25, 80, 135, 190, 245, 300)
     network = build_network(LAYOUT, encoder, Settings())
     assert network(torch.tensor(answers_of(planted_table(5, seed=0)))).isfinite().all()

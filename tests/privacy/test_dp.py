@@ -37,7 +37,9 @@ def loss(scores, outcome):
 
 
 def network_of(**settings):
-    return build_network(LAYOUT, Encoder.declared(LAYOUT, 4), Settings(width=8, **settings))
+    return build_network(
+        LAYOUT, Encoder.fitted(LAYOUT, LAYOUT.blank(0), 4), Settings(width=8, **settings)
+    )
 
 
 def one_step(network, batch, noise, size):

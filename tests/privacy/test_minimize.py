@@ -137,3 +137,18 @@ def test_a_score_keeps_its_interval():
     )
     assert len(short.layout.items) < len(LAYOUT.items) - 3
     assert 0.85 < short.evaluate(scored_table(3_000, 2))["coverage"] < 0.95
+
+
+def test_its_own_training_rows_do_not_flatter_the_short_form():
+    table = planted_table(1_500, 0)
+    table["ill"] = np.random.default_rng(0).permutation(table["ill"])
+    recipe = {"model": "mlp", "epochs": 40, "learning_rate": 0.02, "dropout": 0, "hidden_share": 0}
+    model = clinrisk.train(
+        table, schema=SCHEMA, members=2, early_stopping=False, notify=ignore, **recipe
+    )
+    short = minimize(model, table, 0.9, drop=["ache"], notify=ignore, report=silent)
+    assert (
+        short.card.evaluation.metrics["auroc"].low
+        < 0.5
+        < short.evaluate(table)["intervals"]["auroc"][0]
+    )

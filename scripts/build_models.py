@@ -18,7 +18,7 @@ from clinrisk.files import QUESTIONNAIRES
 from clinrisk.privacy.steps import Request, Steps
 
 SYNTHETIC = "the synthetic cohort"
-SHORT_AGREEMENT = 0.93
+SHORT_AGREEMENT = 0.92
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     # Far longer than the default, and mostly on nearly empty forms: that is what it takes for
     # two answers to give their group's rate.

@@ -19,6 +19,9 @@ MOST_CUTS = 6
 CUT_WORTH = 0.2
 # In standard errors. Without it, about half of all forms would fall short on new rows.
 CAUTION = 1.5
+# Once an item could not go, no move is made that costs over this many times as much. It might
+# keep the decisions, and still spoil the risks far from the threshold.
+DEARER = 1.5
 # An item with a cut to remove, or with None to drop the item.
 Move = tuple[int, float | None]
 
@@ -29,6 +32,11 @@ def side_agreements(full: Array, short: Array, threshold: float) -> tuple[Array,
     sizes = np.bincount(above, minlength=2)
     kept = np.bincount(above, (short >= threshold) == above, minlength=2)
     return np.where(sizes > 0, kept / sizes.clip(min=1), 1.0), sizes
+
+
+def cautious_agreement(full: Array, short: Array, threshold: float) -> float:
+    shares, sizes = side_agreements(full, short, threshold)
+    return float((shares - CAUTION * np.sqrt(shares * (1 - shares) / sizes.clip(min=1))).min())
 
 
 @dataclass
@@ -60,9 +68,8 @@ class Search:
             width = len(self.ensemble.layout.items)
             shown = widened(sources(form, self.answers), narrowed(form, self.answers), width)
             short = self._recalibrated(self.ensemble.linear(shown))
-            shares, sizes = side_agreements(self.full, short, self.ensemble.calibration.base)
-            cautious = shares - CAUTION * np.sqrt(shares * (1 - shares) / sizes.clip(min=1))
-            self._judged[key] = float(np.mean((short - self.full) ** 2)), float(cautious.min())
+            agreement = cautious_agreement(self.full, short, self.ensemble.calibration.base)
+            self._judged[key] = float(np.mean((short - self.full) ** 2)), agreement
         return self._judged[key]
 
     def _recalibrated(self, linear: Array) -> Array:
@@ -80,6 +87,7 @@ class Search:
         path = [self.whole, self._from_tree()]
         start = len(path[-1]) + 1
         queue = [(-np.inf, place, move) for place, move in enumerate(self._moves(path[-1]))]
+        dearest = np.inf
         while queue:
             # Costs change little from one step to the next, so only the cheapest is measured again.
             _, place, move = heapq.heappop(queue)
@@ -90,7 +98,9 @@ class Search:
             cost = (distance - self.judge(path[-1])[0]) / worth
             if queue and cost > queue[0][0]:
                 heapq.heappush(queue, (cost, place, move))
-            elif agreement >= self.target:
+            elif agreement < self.target:
+                dearest = min(dearest, DEARER * cost) if move[1] is None else dearest
+            elif cost <= dearest:
                 path.append(shorter)
                 report(Progress(1 - len(shorter) / start, f"{len(shorter)} items left"))
         return path

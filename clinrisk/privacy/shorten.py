@@ -13,7 +13,7 @@ from clinrisk.errors import ClinriskError
 from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.widening import Widening
-from clinrisk.privacy.search import Search, side_agreements
+from clinrisk.privacy.search import Search, cautious_agreement
 from clinrisk.privacy.short_form import Form, narrowed, short_schema, sources
 from clinrisk.training.calibrate import View, blank_points, fitted_to, points_of, with_margins
 from clinrisk.training.progress import Progress, Reporter
@@ -62,8 +62,8 @@ def shorten(
             break
         report(Progress(1.0, "recalibrating"))
         short = _short_model(ensemble, form, searched.answers, checked, seed)
-        shares, _ = side_agreements(full, short.linear(narrowed(form, checked.answers)), base)
-        if shares.min() >= agreement or form == search.whole:
+        reached = cautious_agreement(full, short.linear(narrowed(form, checked.answers)), base)
+        if reached >= agreement or form == search.whole:
             return short, form
     return ensemble, search.whole
 

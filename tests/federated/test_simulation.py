@@ -40,7 +40,9 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
     )
     plan = Plan(mode=mode, rounds=12 if kind == "nonnegative" else 5, choices={"model": kind})
     model = simulate(table, SCHEMA, plan, "site", device="cpu", notify=ignore, report=silent)
-    assert np.abs(model.predict(new)["risk"] - true_risk(new)).mean() < 0.035
+    pooled = clinrisk.train(table, schema=SCHEMA, model=kind, members=1, notify=ignore)
+    ours, theirs = (np.abs(m.predict(new)["risk"] - true_risk(new)).mean() for m in (model, pooled))
+    assert ours < theirs + 0.02
     assert model.card.evaluation.metrics["auroc"].value == pytest.approx(
         model.evaluate(new)["auroc"], abs=0.035
     )

@@ -24,6 +24,7 @@ class Settings(Record):
     heads: int = Field(default=2, ge=1, le=16)
     feed_forward_ratio: int = Field(default=2, ge=1, le=8)
     additive_start: bool = False
+    attention_gain: float = Field(default=1.0, gt=0, le=10)
     dropout: float = Field(default=0.0, ge=0, lt=1)
     bins: int = Field(default=12, ge=1, le=64)
 

@@ -25,7 +25,7 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "heart": (
         "brfss2022_train.parquet",
         {"members": 3, "width": 24, "heads": 2, "learning_rate": 0.01, "epochs": 14}
-        | {"hidden_share": 0.85, "hidden_skew": 3},
+        | {"hidden_share": 0.85, "hidden_skew": 3, "attention_gain": 1},
     ),
     "melanoma": ("melanoma_denmark.dat", {}),
     "melanoma-demo": (SYNTHETIC, {}),

@@ -29,6 +29,7 @@ SETTING_FLAGS: dict[str, tuple[type, str]] = {
     "layers": (int, "encoder layers, or the plain MLP's hidden layers"),
     "dropout": (float, "for the plain MLP"),
     "heads": (int, "attention heads"),
+    "attention_gain": (float, "above 1, attention starts sharper"),
     "loss": (str, "focal (default), cross-entropy or weighted"),
     "alpha": (float, "the events' weight in focal loss, between 0 and 1"),
     "gamma": (float, "how strongly focal loss favours hard rows"),

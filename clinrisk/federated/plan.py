@@ -58,6 +58,7 @@ class Plan(Record):
         if settings.preset != "paper":
             fields |= {
                 "learning_rate": RATES[settings.model],
+                "attention_gain": 1.0,
                 "bins": min(settings.bins, 12),
                 # Noise swamps a small batch. Without noise, a site gains from many steps.
                 "batch_size": int(

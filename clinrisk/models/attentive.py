@@ -88,6 +88,13 @@ class AttentiveNetwork(Network):
         return self.head(self._encode(answers)[0]).squeeze(1)
 
     @torch.no_grad()
+    def sharpen(self, gain: float) -> None:
+        """Scale the first queries and keys. From flat attention, an interaction is seldom found."""
+        for name, weight in self.layers.named_parameters():
+            if name.endswith("project.weight"):
+                weight[: 2 * weight.shape[1]] *= gain
+
+    @torch.no_grad()
     def start_from(self, intercept: float, values: list[Array]) -> None:
         """Become the additive model with these values at each item's levels or knots.
 

@@ -30,7 +30,7 @@ def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: in
         if settings.model == "nonnegative":
             return NonNegativeNetwork(layout=layout, features=features, width=settings.width)
         paper = settings.preset == "paper"
-        return AttentiveNetwork(
+        network = AttentiveNetwork(
             tokenizer=Tokenizer(
                 layout=layout, features=features, width=settings.width, paper=paper
             ),
@@ -40,3 +40,5 @@ def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: in
             ratio=settings.feed_forward_ratio,
             pre_norm=not paper,
         )
+        network.sharpen(settings.attention_gain)
+        return network

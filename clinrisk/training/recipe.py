@@ -50,7 +50,7 @@ def ineffective_settings(model: str, loss: str, imputer: str) -> set[str]:
     for applies, names in [
         (loss == "focal", {"alpha", "gamma"}),
         (loss == "weighted", {"positive_weight"}),
-        (model == "attentive", {"heads", "feed_forward_ratio", "additive_start"}),
+        (model == "attentive", {"heads", "feed_forward_ratio", "additive_start", "attention_gain"}),
         (model == "mlp", {"dropout"}),
         (model != "nonnegative", {"layers"}),
     ]:
@@ -100,6 +100,7 @@ def _ours(wanted: Settings, rows: int, *, on_gpu: bool) -> dict[str, Any]:
     return {
         "additive_start": True,
         "members": 1 if large else 3 if rows >= MEDIUM_TABLE else 5,
+        "attention_gain": 2.0 if rows >= MEDIUM_TABLE else 1.0,
         "width": 16,
         "heads": 1 if huge else 2,
         "bins": 24 if rows >= 5_000 else 8,

@@ -98,7 +98,7 @@ def minimize(
         held.record(views[-1].ensemble, rows)
         by_full[rows] = replace(full, members=members).predict(cohort.answers[rows])
     card = predictor.card.changed(
-        **evidence(short.layout, table, own, held) | {"blanks": {}},
+        **evidence(short.layout, table, own, held) | {"blanks": predictor.card.blanks},
         method=f"On {test.sum():,} rows that played no part in making the short form. {how}",
         baseline=None,
         others={"the full form": beside(held, by_full)},

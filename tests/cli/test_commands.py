@@ -56,7 +56,7 @@ def test_models_lists_heart(run):
         ("train d.csv --target il --out m", "Did you mean 'ill'"),
         ("train d.csv --out m", "Name the outcome column"),
         ("train d.csv --target ill --out nowhere/m", "folder is absent"),
-        ("train d.csv --target ill --out m --model forest", "'attentive'"),
+        ("train d.csv --target ill --out m --model jungle", "attentive"),
         ("train d.csv --target ill --out m --device tpu", "'tpu' is not available"),
         ("serve --port 70000", "Choose another --port"),
     ],

@@ -39,5 +39,5 @@ def fill(page: str, marker: str, text: str) -> None:
     """Replace what stands between `<!-- marker -->` and `<!-- end -->` on a page of the docs."""
     path = APP_FOLDER / "docs" / page
     place = rf"(?<=<!-- {marker} -->\n).*?(?=<!-- end -->)"
-    filled = re.sub(place, lambda _: f"{text}\n", path.read_text("utf-8"), flags=re.S)
+    filled = re.sub(place, lambda _: f"{text}\n", path.read_text("utf-8"), count=1, flags=re.S)
     path.write_text(filled, "utf-8")

@@ -13,6 +13,7 @@ from clinrisk.settings import Settings
 MEDIUM_TABLE = 7_500
 LARGE_TABLE = 20_000
 HUGE_TABLE = 50_000
+MANY_QUESTIONS = 48
 LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
 
 
@@ -35,7 +36,7 @@ def choose_settings(
     elif wanted.preset == "paper":
         defaults |= _paper(wanted, count, rows.outcome.mean() if layout.is_binary else None)
     else:
-        defaults |= _ours(wanted, count, on_gpu=device != "cpu")
+        defaults |= _ours(wanted, count, len(layout.schema.questions), on_gpu=device != "cpu")
         if wanted.optimizer == "rmsprop":
             # Its momentum makes each step about ten times as long.
             defaults["learning_rate"] = defaults.get("learning_rate", wanted.learning_rate) / 10
@@ -76,7 +77,7 @@ def _epochs(steps: float, rows: int, batch_size: int) -> int:
     return math.ceil(steps * batch_size / rows)
 
 
-def _ours(wanted: Settings, rows: int, *, on_gpu: bool) -> dict[str, Any]:
+def _ours(wanted: Settings, rows: int, questions: int, *, on_gpu: bool) -> dict[str, Any]:
     batch_size = 256 if rows >= 5_000 else 128 if rows >= 500 else 64
     steps = 6 * math.sqrt(rows)
     if wanted.model == "mlp":
@@ -92,6 +93,8 @@ def _ours(wanted: Settings, rows: int, *, on_gpu: bool) -> dict[str, Any]:
         }
     # The start is already a good additive model. A small table can teach little beyond it.
     visits = 600 * math.sqrt(rows) + 120_000 if rows >= MEDIUM_TABLE else 250 * math.sqrt(rows)
+    # Attention costs the square of the questions, so a long questionnaire gets fewer passes.
+    visits *= min(1, MANY_QUESTIONS / questions) if rows >= MEDIUM_TABLE else 1
     large, huge = rows >= LARGE_TABLE, rows >= HUGE_TABLE
     batch_size = 256 if huge else 128 if rows >= 2_000 else 64
     if huge and on_gpu:

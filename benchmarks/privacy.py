@@ -23,7 +23,8 @@ QUASI = (
 OVERFITTED: dict[str, Any] = {
     "model": "mlp",
     "members": 1,
-    "epochs": 30,
+    "width": 256,
+    "epochs": 100,
     "dropout": 0,
     "hidden_share": 0,
     "early_stopping": False,

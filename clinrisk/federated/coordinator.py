@@ -33,7 +33,7 @@ from clinrisk.training.validation import SMALL_TABLE
 
 INVENTED_ROWS = 4_000
 # In standard deviations of the invented rows' scores. Real answers go together, and spread wider.
-SPAN = 4.0
+SPAN = 5.0
 
 
 @dataclass
@@ -89,13 +89,19 @@ class Coordinator:
         distortion = choose_distortion(settings, outcome, binary=binary)
         rarer = min(outcome.sum(), (1 - outcome).sum()) if binary else len(outcome) / 5
 
-        def trained(settings: Settings, networks: Iterable[Network], report: Reporter) -> State:
+        stages = 1 + settings.additive_start
+
+        def trained(
+            settings: Settings, networks: Iterable[Network], stage: int, report: Reporter
+        ) -> State:
             state = State(
                 settings=settings,
                 encoder=self.encoder,
                 distortion=distortion,
                 calibration=Calibration(base=base, empty=0, weights=()),
                 test=test,
+                stages=stages,
+                stage=stage,
                 folds=fold_count(rarer, settings),
                 weights=tuple(map(weights_of, networks)),
             )
@@ -107,12 +113,14 @@ class Coordinator:
             kind = baseline_kind(layout.schema.outcome.kind)
             plain = settings.changed(model=kind, learning_rate=RATES[kind], additive_start=False)
             linear = new_networks(layout, self.encoder, plain, distortion, base).values()
-            starts = trained(plain, linear, part_of(report, 0, 4, "linear start")).ensemble(layout)
+            starts = trained(plain, linear, 0, part_of(report, 0, 4, "linear start")).ensemble(
+                layout
+            )
             for network, start in zip(networks, starts.members, strict=True):
                 assert isinstance(network, AttentiveNetwork)
                 network.start_from(*self._effects(start))
             report = part_of(report, 1 / 3, 4 / 3, "")
-        state = trained(settings, networks, report)
+        state = trained(settings, networks, stages - 1, report)
         report(Progress(1.0, "calibrating"))
         return self._calibrated(state)
 

@@ -89,7 +89,7 @@ def _evaluation(replies: list[dict[str, Any]], noise: float) -> Evaluation:
         return found
     # The noise adds its variance to that of every count, most tellingly in the sparse outer bins.
     bins = max(len(np.unique(values)) for values in parts.values())
-    factor = math.sqrt(1 + 2 * bins * noise**2 / fewest)
+    factor = math.sqrt(1 + 4 * bins * noise**2 / fewest)
     widened = {name: _widened(name, estimate, factor) for name, estimate in found.metrics.items()}
     return found.changed(metrics=widened, notes=(*found.notes, NOISY))
 

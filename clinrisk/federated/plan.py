@@ -16,6 +16,11 @@ from clinrisk.training.recipe import check_choices, choose_settings
 from clinrisk.training.validation import SMALL_TABLE
 
 RATES = {"attentive": 0.01, "nonnegative": 0.015, "mlp": 0.003, "logistic": 0.02, "ridge": 0.02}
+# Noise undoes a good start at the usual rate, and kills the non-negative MLP's units.
+UNDER_NOISE: dict[str, dict[str, Any]] = {
+    "attentive": {"learning_rate": 0.002},
+    "nonnegative": {"learning_rate": 0.003, "width": 16},
+}
 
 
 class Plan(Record):
@@ -66,8 +71,9 @@ class Plan(Record):
                 ),
                 "epochs": int(np.clip(2_000 / (typical if private else total) ** 0.5, 5, 20)),
             }
+        if private and settings.preset != "paper":
+            fields |= UNDER_NOISE.get(settings.model, {})
         fields |= self.choices | {"distillation": 0.0}
         fields |= {"epochs": self.rounds} if self.rounds else {}
-        # Either would have to be paid for from the privacy budget.
-        fields |= {"early_stopping": False, "additive_start": False} if private else {}
+        fields |= {"early_stopping": False} if private else {}
         return settings.changed(**{name: v for name, v in fields.items() if v is not None})

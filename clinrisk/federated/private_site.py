@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Array, Layout
@@ -119,8 +120,9 @@ class PrivateSite(Site):
         )
 
     def train(self, state: State, round: int) -> list[str]:
-        settings, (rounds, steps) = state.settings, self._plan(state)
-        if settings.positive_share or len(state.weights) != 1 or round not in range(rounds):
+        settings, (stages, rounds, steps) = state.settings, self._plan(state)
+        agreed = state.stage < stages and round in range(rounds)
+        if settings.positive_share or len(state.weights) != 1 or not agreed:
             raise ClinriskError(
                 "This site's budget covers one network, for the rounds first agreed."
             )
@@ -142,7 +144,7 @@ class PrivateSite(Site):
                     pass
             return [weights_of(network)]
 
-        return self.ledger.once(f"round-{int(round)}", descend)
+        return self.ledger.once(f"round-{state.stage}-{int(round)}", descend)
 
     def loss(self, state: State) -> list[tuple[float, int]]:
         return [(0.0, 0) for _ in state.weights]
@@ -165,7 +167,9 @@ class PrivateSite(Site):
         span = state.calibration.apply(np.array(state.span), np.ones(2))
         if not self.layout.is_binary:
             span = 3 * state.distortion.scale * np.array([-1, 1])
-        grid = _midpoints(span[0], span[1], self._bins(self.shares[TEST], noise) // 2 * 2)
+        # Bins of about equal counts. In an empty one, the noise would pass for patients.
+        bins = min(24, self._bins(self.shares[TEST], noise) // 2 * 2)
+        grid = span.mean() + np.ptp(span) / 6 * ndtri(_midpoints(0, 1, bins))
         return self.ledger.once(
             "results",
             lambda: {n: _noised(v, grid, noise) for n, v in self._measured(state).items()},
@@ -184,17 +188,14 @@ class PrivateSite(Site):
         return int(np.clip(share * len(self.rows) / (15 * noise), 6, 40))
 
     def _plan(self, state: State) -> list[int]:
-        """The rounds, and the steps in each. The first request fixes them."""
+        """How many stages, rounds a stage, and steps a round. The first request fixes them."""
         steps = math.ceil(self.shares[FIT] * len(self.rows) / state.settings.batch_size)
-        return self.ledger.once("plan", lambda: [state.settings.epochs, steps])
+        return self.ledger.once("plan", lambda: [state.stages, state.settings.epochs, steps])
 
     def _descent(self, state: State) -> private.Releases:
-        rounds, steps = self._plan(state)
-        return (
-            private.noise_for(self.budget, 1 / steps, rounds * steps, self.summary),
-            1 / steps,
-            rounds * steps,
-        )
+        plan = self._plan(state)
+        rate, count = 1 / plan[-1], math.prod(plan)
+        return private.noise_for(self.budget, rate, count, self.summary), rate, count
 
     def _points(self, state: State, blanks: bool) -> Iterator[Points]:
         ensemble, rows = self._ensemble(state), self._part(CALIBRATE)

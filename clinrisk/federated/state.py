@@ -39,6 +39,9 @@ class State(Record):
     test: int | None = Field(ge=0, lt=TEST_FOLDS)
     # Member k is stopped and calibrated on the k-th of this many folds of the other rows.
     folds: int = Field(ge=2, le=50)
+    # With two stages, the first trains the linear model that the network starts from.
+    stages: int = Field(default=1, ge=1, le=2)
+    stage: int = Field(default=0, ge=0, le=1)
     weights: tuple[str, ...] = ()
     # Where the scores of most rows should lie, for a site that must fix its bins unseen.
     span: tuple[float, float] = (-1.0, 1.0)

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.browser.server import CHROMIUM, QUIET, serving
 
-CLICKS = 60
+CLICKS = 40
 # Clicks an answer, and times how long each figure's data takes to change.
 TIMED_CLICK = """async (answer) => {
     const state = (key) => JSON.stringify(
@@ -40,7 +40,7 @@ if __name__ == "__main__":
         page.locator(".st-key-why .js-plotly-plot").wait_for()
         times = []
         for click in range(CLICKS):
-            page.wait_for_timeout(1_500)
+            page.wait_for_timeout(700)
             times.append(page.evaluate(TIMED_CLICK, f"{25 + click % 9 * 5}–{29 + click % 9 * 5}"))
     for name, column in zip(("gauge", "explanation"), np.transpose(times), strict=True):
         print(f"{name}: median {np.median(column):.0f} ms, 95% {np.quantile(column, 0.95):.0f} ms")

@@ -23,8 +23,8 @@ QUASI = (
 OVERFITTED: dict[str, Any] = {
     "model": "mlp",
     "members": 1,
-    "width": 256,
-    "epochs": 100,
+    "epochs": 40,
+    "learning_rate": 0.005,
     "dropout": 0,
     "hidden_share": 0,
     "early_stopping": False,
@@ -74,11 +74,13 @@ def private(folder: Path) -> None:
 def audited(folder: Path) -> None:
     members, others = np.split(np.arange(8_000), 2)
     table, audits = pd.read_parquet(TRAINING), {}
+    # Half with the event. At 9%, most rows are easy for any model, and the attack reaches 0.56.
+    table = table.groupby("HeartDisease").head(4_000).sample(frac=1, random_state=0)
     for name, epsilon in (("overfitted", None), ("the same under DP-SGD", 1)):
         model = clinrisk.train(
             table.iloc[members], "HeartDisease", dp_epsilon=epsilon, notify=ignore, **OVERFITTED
         )
-        rows = read_cohort(model.layout, table[:8_000]).rows
+        rows = read_cohort(model.layout, table).rows
         audits[name] = audit(model.ensemble, rows.take(members), rows.take(others))
     print_step(audit_step(audits).changed(notes=()))
 

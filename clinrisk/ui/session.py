@@ -1,5 +1,6 @@
 """The model and the patient that this browser tab is working with."""
 
+import gc
 from dataclasses import dataclass
 
 import streamlit as st
@@ -36,7 +37,11 @@ class Consultation:
     show_spinner="Loading the model…", max_entries=16, hash_funcs={catalog.Entry: repr}
 )
 def predictor_for(entry: catalog.Entry) -> Predictor:
-    return Predictor.from_bundle(entry.bundle, str(entry))
+    predictor = Predictor.from_bundle(entry.bundle, str(entry))
+    if not gc.get_freeze_count():
+        # The libraries' objects live for good, and searching them for garbage pauses every user.
+        gc.freeze()
+    return predictor
 
 
 def _consultations() -> dict[str, Consultation]:

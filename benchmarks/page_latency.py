@@ -40,7 +40,7 @@ if __name__ == "__main__":
         page.locator(".st-key-why .js-plotly-plot").wait_for()
         times = []
         for click in range(CLICKS):
-            page.wait_for_timeout(700)
+            page.wait_for_timeout(1_500)
             times.append(page.evaluate(TIMED_CLICK, f"{25 + click % 9 * 5}–{29 + click % 9 * 5}"))
     for name, column in zip(("gauge", "explanation"), np.transpose(times), strict=True):
         print(f"{name}: median {np.median(column):.0f} ms, 95% {np.quantile(column, 0.95):.0f} ms")

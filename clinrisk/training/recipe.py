@@ -13,7 +13,6 @@ from clinrisk.settings import Settings
 MEDIUM_TABLE = 7_500
 LARGE_TABLE = 20_000
 HUGE_TABLE = 50_000
-MANY_QUESTIONS = 48
 LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
 
 
@@ -94,7 +93,8 @@ def _ours(wanted: Settings, rows: int, questions: int, *, on_gpu: bool) -> dict[
     # The start is already a good additive model. A small table can teach little beyond it.
     visits = 600 * math.sqrt(rows) + 120_000 if rows >= MEDIUM_TABLE else 250 * math.sqrt(rows)
     # Attention costs the square of the questions, so a long questionnaire gets fewer passes.
-    visits *= min(1, MANY_QUESTIONS / questions) if rows >= MEDIUM_TABLE else 1
+    if rows >= MEDIUM_TABLE or rows < 2_000:
+        visits *= min(1, (48 if rows >= MEDIUM_TABLE else 16) / questions)
     large, huge = rows >= LARGE_TABLE, rows >= HUGE_TABLE
     batch_size = 256 if huge else 128 if rows >= 2_000 else 64
     if huge and on_gpu:

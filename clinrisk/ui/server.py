@@ -1,6 +1,8 @@
 """Streamlit's server, with a few of its habits changed. `clinrisk serve` runs this module."""
 
 import sys
+import threading
+from importlib import import_module
 
 from starlette.formparsers import MultiPartParser
 from streamlit import net_util
@@ -20,4 +22,7 @@ if __name__ == "__main__":
     keep_data_local()
     # Or the first request after a start, if not for the main page, is told "page not found".
     PagesManager.uses_pages_directory = False
+    # Torch takes as long to import as the browser does to load the page, so they can overlap.
+    import_module("numpy")
+    threading.Thread(target=import_module, args=("torch",), daemon=True).start()
     cli.main(prog_name="streamlit")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import plotly.graph_objects as go
 
-from clinrisk.figures.style import BLUE, FAINT, ORANGE, PALE_ORANGE, finish, literal
+from clinrisk.figures.style import BLUE, FAINT, ORANGE, PALE_ORANGE, frame, literal
 from clinrisk.figures.words import of_hundred, percent, times
 
 
@@ -44,7 +44,13 @@ def score_gauge(
 def _dial(
     value: float, text: str, ticks: dict[float, str], *, start: float, reference: float
 ) -> go.Figure:
-    figure = go.Figure(
+    number = {"text": f"<b>{literal(text)}</b>", "font": {"size": 34}, "showarrow": False}
+    # Given all at once: each later update would take Plotly longer than the risk takes us.
+    layout = frame(150) | {
+        "margin": {"l": 34, "r": 44, "t": 24, "b": 10},
+        "annotations": [number | {"x": 0.5, "y": 0, "yanchor": "bottom"}],
+    }
+    return go.Figure(
         go.Indicator(
             mode="gauge",
             value=value,
@@ -65,12 +71,9 @@ def _dial(
                     "line": {"color": BLUE, "width": 4},
                 },
             },
-        )
+        ),
+        layout,
     )
-    figure.add_annotation(
-        text=f"<b>{literal(text)}</b>", x=0.5, y=0, yanchor="bottom", showarrow=False, font_size=34
-    )
-    return finish(figure, 150, margin={"l": 34, "r": 44, "t": 24, "b": 10})
 
 
 def icon_array(risk: float) -> str:

@@ -1,9 +1,11 @@
 """The model and the patient that this browser tab is working with."""
 
 import gc
+import sys
 from dataclasses import dataclass
 
 import streamlit as st
+import torch
 
 from clinrisk import catalog
 from clinrisk.assessment import Assessment
@@ -38,10 +40,19 @@ class Consultation:
 )
 def predictor_for(entry: catalog.Entry) -> Predictor:
     predictor = Predictor.from_bundle(entry.bundle, str(entry))
-    if not gc.get_freeze_count():
-        # The libraries' objects live for good, and searching them for garbage pauses every user.
-        gc.freeze()
+    _answer_promptly()
     return predictor
+
+
+@st.cache_resource(show_spinner=False)
+def _answer_promptly() -> None:
+    """Set the server up for many small requests. Training has a process of its own."""
+    # The libraries' objects live for good, and searching them for garbage pauses every user.
+    gc.freeze()
+    # On a busy machine, torch's threads spend far longer waiting for each other than on one form.
+    torch.set_num_threads(1)
+    # Each element sent to the browser waits this long for the running page to give way.
+    sys.setswitchinterval(0.0005)
 
 
 def _consultations() -> dict[str, Consultation]:

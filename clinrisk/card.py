@@ -1,5 +1,7 @@
 """What a model file says about its own making. It holds aggregates only."""
 
+from typing import Literal
+
 from pydantic import PositiveInt
 
 from clinrisk.record import Record
@@ -46,6 +48,7 @@ class Band(Record):
 class Protection(Record):
     """A privacy step: what was done and measured, and what it does and doesn't guarantee."""
 
+    kind: Literal["anonymize", "minimize", "noise", "dp", "audit", "federate"]
     title: str
     facts: dict[str, str]
     notes: tuple[str, ...]

@@ -1,6 +1,7 @@
 """Where the project's own files are, and how files are read and written safely."""
 
 import os
+import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -67,3 +68,12 @@ def private_folder(path: StrPath) -> Path:
             f"Can't make the folder {path}: {error.strerror}. Choose another."
         ) from error
     return Path(path)
+
+
+def check_port(host: str, port: int, cure: str) -> None:
+    """Refuse an address that a server could not listen on."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except (OSError, OverflowError) as error:
+        raise ClinriskError(f"Can't listen on {host}, port {port}: {error}. {cure}") from error

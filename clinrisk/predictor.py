@@ -1,5 +1,6 @@
 """A schema, a fitted model, its calibration and its card."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +10,11 @@ from scipy.special import expit, logit
 
 from clinrisk.bundle import Bundle, damaged
 from clinrisk.card import Card, Evaluation
-from clinrisk.data.answers import read_answers
+from clinrisk.data.answers import Answers, joined_problems, read_answers
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Array, Layout
+from clinrisk.data.pieces import Pieces
 from clinrisk.errors import ClinriskError, Notify, python_warning
 from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate
 from clinrisk.explain.insights import Insights
@@ -71,21 +73,34 @@ class Predictor:
         `answered` and `flags`.
         Absent columns and unusable cells count as unknown, and are reported to `notify`.
         """
-        answers = read_answers(self.layout, table)
+        (frame,) = self.predict_pieces(Pieces([table]), baseline_risk, notify)
+        return frame
+
+    def predict_pieces(
+        self, pieces: Pieces, baseline_risk: float | None, notify: Notify
+    ) -> Iterator[pd.DataFrame]:
+        """The results for each piece of a file, and at the end the warnings for all of them."""
+        summary, rows = Answers(self.layout.blank(0)), 0
+        for table in pieces.tables:
+            answers = read_answers(self.layout, table, pieces.distinct)
+            yield self._predicted(answers, baseline_risk).set_axis(table.index)
+            summary.problems = joined_problems(summary.problems, answers.problems, rows)
+            summary.absent, rows = answers.absent, rows + len(table)
+        for message in summary.warnings() + [SYNTHETIC] * self.schema.synthetic:
+            notify(message)
+
+    def _predicted(self, answers: Answers, baseline_risk: float | None) -> pd.DataFrame:
         results = self.results(answers.values, baseline_risk)
         if "prediction" in results:
             results["low"], results["high"] = self.ensemble.interval(
                 answers.values, results["prediction"]
             )
-        for message in answers.warnings():
-            notify(message)
         answered, flags = self.layout.questions_answered(answers.values), answers.flags()
         flags[answered == 0] = [
             f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[answered == 0]
         ]
-        frame = pd.DataFrame({**results, "answered": answered, "flags": flags}, index=table.index)
+        frame = pd.DataFrame({**results, "answered": answered, "flags": flags})
         if self.schema.synthetic:
-            notify(SYNTHETIC)
             frame["note"] = SYNTHETIC
         return frame
 

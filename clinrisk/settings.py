@@ -35,7 +35,7 @@ class Settings(Record):
     positive_share: float | None = Field(default=None, gt=0, lt=1)
     hidden_share: float = Field(default=0.5, ge=0, le=1)
     hidden_skew: float = Field(default=1.0, gt=0, le=10)
-    distillation: float = Field(default=0.0, ge=0, lt=1)
+    distillation: float = Field(default=0.0, ge=0, le=1)
 
     optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
     learning_rate: float = Field(default=5e-3, gt=0, le=1)

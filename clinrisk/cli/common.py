@@ -46,6 +46,11 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--dictionary", metavar="FILE", help="a REDCap data dictionary")
 
 
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("separator", "decimal", "encoding", "sheet", "dictionary")
+    return {name: getattr(arguments, name) for name in names}
+
+
 def read_data(
     arguments: argparse.Namespace,
     columns: list[str] | None = None,
@@ -55,8 +60,7 @@ def read_data(
 ) -> pd.DataFrame:
     from clinrisk.data.read import read_table
 
-    names = ("separator", "decimal", "encoding", "sheet", "dictionary")
-    options = {name: getattr(arguments, name) for name in names}
+    options = reading_options(arguments)
     return read_table(path or arguments.data, columns=columns, notify=notify, **options)
 
 

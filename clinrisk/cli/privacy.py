@@ -87,12 +87,12 @@ def _step(
     return Steps(predictor, name, table, wanted, warn, ProgressPrinter()).run()
 
 
-def _finish(arguments: argparse.Namespace, predictor: Predictor, path: str, key: str) -> None:
+def _finish(arguments: argparse.Namespace, predictor: Predictor, path: str, kind: str) -> None:
     if not arguments.json:
         save_and_report(predictor, path)
         return
     predictor.save(path)
-    step = next(step for step in reversed(predictor.card.privacy) if key in step.figures)
+    step = next(step for step in reversed(predictor.card.privacy) if step.kind == kind)
     print_json(step.figures | {"notes": step.notes})
 
 
@@ -113,7 +113,7 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
     if arguments.model_out:
         result = _step(arguments, predictor, table, step="anonymize", quasi=quasi, k=arguments.k)
         released = result.released
-        _finish(arguments, result.predictor, arguments.model_out, "k")
+        _finish(arguments, result.predictor, arguments.model_out, "anonymize")
     else:
         found = anonymize(predictor.ensemble, table, quasi, arguments.k)
         released = found.released
@@ -140,7 +140,7 @@ def run_minimize(arguments: argparse.Namespace) -> None:
         "care_markers": arguments.drop_care_markers,
     }
     result = _step(arguments, predictor, table, step="minimize", **request)
-    _finish(arguments, result.predictor, arguments.out, "agreement")
+    _finish(arguments, result.predictor, arguments.out, "minimize")
 
 
 def run_noise(arguments: argparse.Namespace) -> None:
@@ -150,7 +150,7 @@ def run_noise(arguments: argparse.Namespace) -> None:
     predictor = load(arguments.model)
     table = read_data(arguments, predictor.schema.columns)
     result = _step(arguments, predictor, table, step="noise", epsilon=arguments.epsilon)
-    _finish(arguments, result.predictor, arguments.out, "epsilon")
+    _finish(arguments, result.predictor, arguments.out, "noise")
 
 
 def run_audit(arguments: argparse.Namespace) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import nullcontext
 
 from clinrisk.cli.common import (
     MODEL_HELP,
@@ -11,6 +12,7 @@ from clinrisk.cli.common import (
     print_json,
     print_report,
     read_data,
+    reading_options,
     warn,
 )
 from clinrisk.files import atomic_output, check_writable
@@ -41,18 +43,19 @@ def register(commands: Commands) -> None:
 
 def run_predict(arguments: argparse.Namespace) -> None:
     from clinrisk.api import load
+    from clinrisk.data.pieces import read_pieces
     from clinrisk.data.write import write_csv
 
     if arguments.out:
         check_writable(arguments.out)
     predictor = load(arguments.model)
-    table = read_data(arguments, predictor.schema.columns)
-    results = predictor.predict(table, baseline_risk=arguments.baseline_risk, notify=warn)
-    if arguments.out:
-        with atomic_output(arguments.out) as file:
-            write_csv(results, file)
-    else:
-        write_csv(results, sys.stdout.buffer)
+    pieces = read_pieces(
+        arguments.data, predictor.schema.columns, warn, **reading_options(arguments)
+    )
+    with atomic_output(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer) as file:
+        results = predictor.predict_pieces(pieces, arguments.baseline_risk, warn)
+        for number, piece in enumerate(results):
+            write_csv(piece, file, header=not number)
 
 
 def run_evaluate(arguments: argparse.Namespace) -> None:

@@ -2,13 +2,12 @@
 
 import argparse
 import os
-import socket
 import subprocess
 import sys
 
 from clinrisk.cli.common import Commands
 from clinrisk.errors import ClinriskError
-from clinrisk.files import APP_FOLDER
+from clinrisk.files import APP_FOLDER, check_port
 
 
 def register(commands: Commands) -> None:
@@ -31,13 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     host, port = arguments.host, arguments.port
     if not 0 < port < 65536:
         raise ClinriskError(f"A port lies between 1 and 65535, got {port}. Choose another --port.")
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        raise ClinriskError(
-            f"Can't listen on {host}, port {port}: {error}. Choose another --port or --host."
-        ) from error
+    check_port(host, port, "Choose another --port or --host.")
     names = ["localhost", "127.0.0.1", "[::1]", *arguments.allow_host]
     if host not in ("localhost", "127.0.0.1", "::1"):
         # Beyond loopback everyone signs in, so the Host check is no longer the only guard.

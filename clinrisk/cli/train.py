@@ -37,7 +37,7 @@ SETTING_FLAGS: dict[str, tuple[type, str]] = {
     "positive_share": (float, "sample each batch with this share of events"),
     "hidden_share": (float, "share of rows in which answers are hidden at random"),
     "hidden_skew": (float, "above 1, more of those rows are left nearly empty"),
-    "distillation": (float, "how far rows learn from their own whole-row predictions, 0 to 1"),
+    "distillation": (float, "the teacher's share of a whole row's target, 0 to 1; 0 for none"),
     "optimizer": (str, "adamw (default), adam or rmsprop"),
     "learning_rate": (float, "the peak learning rate"),
     "weight_decay": (float, "the optimizer's weight decay"),

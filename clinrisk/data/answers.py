@@ -1,7 +1,7 @@
 """Reads a table into an answer matrix, and says what could not be used."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +14,7 @@ from clinrisk.errors import ClinriskError, counted, listing, nearest, shorten
 from clinrisk.schema import Bands, Checkboxes, Choice, Number, question_columns
 
 UNREADABLE = -1.0
+QUOTED_CELLS = 3
 NOTHING_TICKED = frozenset({"none", "none of these", "none of the above"})
 # Beyond this a value is a code or an error in any unit, and float32 sums would overflow.
 LARGEST_NUMBER = 1e18
@@ -26,6 +27,8 @@ class Problem:
     question: str
     rows: Array
     reasons: Array
+    # Further cells, which are only counted.
+    unlisted: int = 0
 
 
 @dataclass
@@ -60,16 +63,32 @@ class Answers:
                 "treated as unknown in every row."
             )
         for problem in self.problems:
-            examples = zip(problem.rows[:3], problem.reasons, strict=False)
+            examples = zip(problem.rows[:QUOTED_CELLS], problem.reasons, strict=False)
             quoted = "; ".join(f"row {row + 1}: {reason}" for row, reason in examples)
             lines.append(
-                f"{problem.question}: {counted(len(problem.rows), 'cell')} treated as unknown "
+                f"{problem.question}: {counted(len(problem.rows) + problem.unlisted, 'cell')} "
+                f"treated as unknown "
                 f"({quoted if quote_cells else 'unreadable or implausible'})."
             )
         return lines
 
 
-def read_answers(layout: Layout, table: pd.DataFrame) -> Answers:
+def joined_problems(earlier: list[Problem], later: list[Problem], offset: int) -> list[Problem]:
+    """One problem for each question, with a few cells to quote. `later` follows `offset` rows."""
+    joined = {problem.question: problem for problem in earlier}
+    for problem in later:
+        old = joined.get(problem.question, Problem("", problem.rows[:0], problem.reasons[:0]))
+        rows, reasons = np.r_[old.rows, problem.rows + offset], np.r_[old.reasons, problem.reasons]
+        first = rows.argsort(kind="stable")[:QUOTED_CELLS]
+        unlisted = old.unlisted + len(rows) - len(first)
+        joined[problem.question] = Problem(problem.question, rows[first], reasons[first], unlisted)
+    return list(joined.values())
+
+
+def read_answers(
+    layout: Layout, table: pd.DataFrame, distinct: Mapping[str, pd.Series] | None = None
+) -> Answers:
+    """If the table is a piece of a file, `distinct` has the cells of each whole column."""
     columns = Columns(table)
     expected = [name for question in layout.schema.asked for name in question_columns(question)]
     if not any(name in columns for name in expected):
@@ -77,7 +96,7 @@ def read_answers(layout: Layout, table: pd.DataFrame) -> Answers:
             f"The table shares no column with the model, which reads {listing(expected)}. "
             f"The table has {listing(table.columns)}. Rename its columns or choose another model."
         )
-    reader = _Reader(layout, columns, Answers(layout.blank(len(table))))
+    reader = _Reader(layout, columns, Answers(layout.blank(len(table))), distinct)
     for question in layout.schema.asked:
         items = layout.by_question[question.name]
         if isinstance(question, Checkboxes):
@@ -171,6 +190,7 @@ class _Reader:
     layout: Layout
     columns: Columns
     answers: Answers
+    distinct: Mapping[str, pd.Series] | None
 
     def report(self, name: str, rows: Array, reasons: list[str] | Array) -> None:
         if len(rows):
@@ -239,9 +259,11 @@ class _Reader:
     def _read_coded(
         self, item: Item, name: str, meanings: dict[str, float], known: list[str]
     ) -> None:
-        column = Distinct.of(self.columns.get(item.column))
+        piece = self.columns.get(item.column)
+        column = Distinct.of(piece)
+        whole = Distinct.of(self.distinct[str(piece.name)]) if self.distinct else column
         missing = set(map(cells.key, item.question.missing))
-        meanings = with_synonyms(meanings, [key for key in column.keys if key not in missing])
+        meanings = with_synonyms(meanings, [key for key in whole.keys if key not in missing])
         meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | dict.fromkeys(missing, np.nan)
         values = column.spread(lambda key: meanings.get(key, UNREADABLE))
         rows = np.flatnonzero(values == UNREADABLE)

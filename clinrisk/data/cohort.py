@@ -15,6 +15,11 @@ from clinrisk.errors import ClinriskError, counted, listing
 from clinrisk.schema import Filter
 
 
+def rarer_rows(outcome: Array, *, binary: bool) -> float:
+    """The rows with the rarer outcome. Five scores say about as much as one such row."""
+    return min(outcome.sum(), (1 - outcome).sum()) if binary else len(outcome) / 5
+
+
 @dataclass(frozen=True)
 class Rows:
     """Answers (rows, items), each row's outcome, and a number for each row's patient."""
@@ -33,8 +38,7 @@ class Rows:
         return self.take(np.random.default_rng(seed).permutation(len(self))[:most])
 
     def rarer(self, *, binary: bool) -> float:
-        """The rows with the rarer outcome. Five scores say about as much as one such row."""
-        return min(self.outcome.sum(), (1 - self.outcome).sum()) if binary else len(self) / 5
+        return rarer_rows(self.outcome, binary=binary)
 
 
 @dataclass(frozen=True)

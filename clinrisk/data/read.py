@@ -12,7 +12,7 @@ from clinrisk.data import codebook
 from clinrisk.data.formats import stored
 from clinrisk.data.formats.encoding import to_utf8
 from clinrisk.data.formats.excel import read_workbook
-from clinrisk.data.formats.numbers import convert_numbers
+from clinrisk.data.formats.numbers import convert_columns
 from clinrisk.data.formats.redcap import read_dictionary
 from clinrisk.data.formats.text import read_text
 from clinrisk.data.formats.unpack import first_bytes, unpacked
@@ -22,6 +22,7 @@ from clinrisk.files import StrPath, open_input
 Source = StrPath | IO[bytes]
 DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+PARQUET_SIGNATURE = b"PAR1\x15"
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -68,7 +69,7 @@ def read_table(
         try:
             file = unpacked(raw)
             start = first_bytes(file)
-            if start.startswith(b"PAR1\x15"):
+            if start.startswith(PARQUET_SIGNATURE):
                 table = stored.read_parquet(file, select, notes)
             elif reader := stored.statistical_reader(start):
                 table, infos = stored.read_statistical(file, reader, select, encoding, notes)
@@ -77,7 +78,10 @@ def read_table(
                     table = read_workbook(file, sheet, notes)
                 else:
                     table = read_text(to_utf8(file.read(), encoding, notes), separator, notes)
-                table = convert_numbers(table, DECIMAL_MARKS[decimal], notes, select(list(table)))
+                converted = convert_columns(
+                    dict(table), DECIMAL_MARKS[decimal], notes, select(list(table))
+                )
+                table = pd.DataFrame(converted, copy=False)
             if table.empty:
                 raise ClinriskError("it has a header and no rows. Add a row for each patient.")
             if fields is not None:

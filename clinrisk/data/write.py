@@ -19,13 +19,15 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if formula and cells.number(cell) is None else cell
 
 
-def write_csv(table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8") -> None:
+def write_csv(
+    table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8", header: bool = True
+) -> None:
     safe = table.copy(deep=False)
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
     safe.columns = [as_text(name) for name in table.columns]
-    safe.to_csv(file, index=False, encoding=encoding, lineterminator="\n")
+    safe.to_csv(file, index=False, header=header, encoding=encoding, lineterminator="\n")
 
 
 def spreadsheet_bytes(table: pd.DataFrame) -> bytes:

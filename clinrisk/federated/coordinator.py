@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from clinrisk.card import SMALLEST_GROUP
+from clinrisk.data.cohort import rarer_rows
 from clinrisk.data.encode import Encoder, fitted_scale
 from clinrisk.data.layout import Array, Layout
 from clinrisk.errors import ClinriskError, listing
@@ -87,7 +88,7 @@ class Coordinator:
         binary = layout.is_binary
         base = float(logit(outcome.mean()) if binary else outcome.mean())
         distortion = choose_distortion(settings, outcome, binary=binary)
-        rarer = min(outcome.sum(), (1 - outcome).sum()) if binary else len(outcome) / 5
+        rarer = rarer_rows(outcome, binary=binary)
 
         stages = 1 + settings.additive_start
 

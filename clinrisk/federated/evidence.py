@@ -61,7 +61,11 @@ def federated_card(
         evaluation=evaluation,
         bands=make_bands(*_risks([results[n] for n in reported]), binary=True) if measured else (),
         subgroups={"site": {n: e for n, e in by_site.items() if e.metrics}} if several else {},
-        privacy=(Protection(title="Federated training", facts=facts, notes=(NO_GUARANTEE,)),),
+        privacy=(
+            Protection(
+                kind="federate", title="Federated training", facts=facts, notes=(NO_GUARANTEE,)
+            ),
+        ),
     )
 
 

@@ -64,7 +64,7 @@ class Plan(Record):
             fields |= {
                 "learning_rate": RATES[settings.model],
                 "attention_gain": 1.0,
-                "bins": min(settings.bins, 12),
+                "bins": min(settings.bins, 8 if len(outcome) < SMALL_TABLE else 12),
                 # Noise swamps a small batch. Without noise, a site gains from many steps.
                 "batch_size": int(
                     np.clip(typical / 60, 64, 1_024) if private else np.clip(typical / 20, 32, 256)

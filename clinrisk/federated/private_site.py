@@ -129,7 +129,7 @@ class PrivateSite(Site):
         noise, rate, _ = self._descent(state)
 
         def descend() -> list[str]:
-            network = self._networks(state)[0].to(self.device)
+            network = self._loaded(state)[0].to(self.device)
             network.seed_dropout(secrets.randbits(63))
             rows, expected = self._part(FIT), rate * self.shares[FIT] * len(self.rows)
             optimizer = loop.make_optimizer(network, settings)

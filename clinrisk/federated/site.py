@@ -95,7 +95,7 @@ class Site:
     def train(self, state: State, round: int) -> list[str]:
         """Each member's weights after one pass over this site's rows."""
         settings, (rows, folds) = state.settings, self._training(state)
-        for fold, network in enumerate(self._networks(state)):
+        for fold, network in enumerate(self._loaded(state)):
             own = rows.take(folds != fold)
             seed = int(np.random.SeedSequence([settings.seed, round, fold]).generate_state(1)[0])
             network.to(self.device).seed_dropout(seed)
@@ -113,23 +113,25 @@ class Site:
 
     def loss(self, state: State) -> list[tuple[float, int]]:
         """Each member's mean loss on its held-out rows, and their number."""
-        return [
-            (
-                loop.held_out_loss(
-                    network, self.layout, view.rows, state.settings, self._loss(state)
-                ),
-                n,
-            )
-            if (n := len(view.rows)) >= SMALLEST_GROUP
-            else (0.0, 0)
-            for network, view in zip(self._networks(state), self._views(state), strict=True)
-        ]
+        found = []
+        for view in self._views(state):
+            (network,), count = view.ensemble.members, len(view.rows)
+            if count < SMALLEST_GROUP:
+                found.append((0.0, 0))
+                continue
+            assert isinstance(network, Network)
+            checks = loop.rows_to_check(self.layout, view.rows, state.settings)
+            found.append((loop.held_out_loss(network, checks, self._loss(state)), count))
+        return found
 
     def misfit(self, state: State, trial: dict[str, Any], blanks: bool) -> list[list[float]]:
         """The sums for one step of calibration. Blanked copies aim at the state's own risks."""
         if self._scored[0] != (state, blanks):
             self._scored = (state, blanks), list(self._points(state, blanks))
-        calibration, spread = Calibration.parse(trial, "the request"), self._ensemble(state).spread
+        calibration, spread = (
+            Calibration.parse(trial, "the request"),
+            None if self.layout.is_binary else state.distortion.scale,
+        )
         return np.sum([p.misfit(calibration, spread) for p in self._scored[1]], axis=0).tolist()
 
     def errors(self, state: State) -> list[dict[str, Any]]:
@@ -143,18 +145,19 @@ class Site:
         enough = all(distribution.groups for distribution in found.values())
         return {name: each.model_dump() for name, each in found.items()} if enough else {}
 
-    def _networks(self, state: State) -> list[Network]:
+    def _ensemble(self, state: State) -> Ensemble:
+        """Loads the state's weights into this site's networks."""
         shape = (state.settings, state.encoder, len(state.weights))
         if self._built[0] != shape:
             networks = [
                 build_network(self.layout, state.encoder, state.settings) for _ in state.weights
             ]
             self._built = shape, networks
-        state.ensemble(self.layout, self._built[1])
-        return self._built[1]
+        return state.ensemble(self.layout, self._built[1])
 
-    def _ensemble(self, state: State) -> Ensemble:
-        return state.ensemble(self.layout, self._networks(state))
+    def _loaded(self, state: State) -> list[Network]:
+        self._ensemble(state)
+        return self._built[1]
 
     def _loss(self, state: State) -> Loss:
         return loss_for(state.distortion, binary=self.layout.is_binary)

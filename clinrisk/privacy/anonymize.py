@@ -78,6 +78,7 @@ def anonymize(
         )
     groups = _groups(after[quasi])
     step = Protection(
+        kind="anonymize",
         title="Anonymization",
         facts={
             "Quasi-identifiers": listing(quasi, 100),

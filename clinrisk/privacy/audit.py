@@ -123,6 +123,7 @@ def audit_step(audits: dict[str, Audit], *notes: str) -> Protection:
     """One or more audits side by side. The verdict is that of the last."""
     last = list(audits.values())[-1]
     return Protection(
+        kind="audit",
         title="Membership audit",
         facts={
             "Finding": last.verdict(),

@@ -74,6 +74,7 @@ def fit_private(
     predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
     spent = site.spent(state)
     step = Protection(
+        kind="dp",
         title="Differential privacy (DP-SGD)",
         facts={
             "Epsilon spent": f"{spent:.3f} of {budget.epsilon:g}",

@@ -88,7 +88,7 @@ def minimize(
         reference, short.linear(own.answers[test]), full.calibration.base
     )
     step = _step(predictor, short.layout, form, agreement, shares, sizes, banned)
-    earlier = [s for s in predictor.card.privacy if "attack_auroc" not in s.figures]
+    earlier = [s for s in predictor.card.privacy if s.kind != "audit"]
     if short is full:
         return predictor.with_card(privacy=(*predictor.card.privacy, step))
     held, by_full, views = HeldOut(own.rows, layout.is_binary), np.full(len(test), np.nan), []
@@ -156,6 +156,7 @@ def _step(
         )
     kept = dict(zip(sorted(form), short.items, strict=True))
     return Protection(
+        kind="minimize",
         title="Minimization",
         facts={
             "Questions": "{questions_before} before, {questions_after} after".format(**counts),

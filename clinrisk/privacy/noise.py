@@ -62,6 +62,7 @@ def noised_table(layout: Layout, table: pd.DataFrame, epsilon: float) -> pd.Data
 def noise_step(layout: Layout, epsilon: float) -> Protection:
     ranges = noised_ranges(layout, epsilon)
     return Protection(
+        kind="noise",
         title="Input noise",
         facts={
             "Epsilon of each number": f"{epsilon:g}",

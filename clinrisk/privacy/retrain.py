@@ -9,7 +9,7 @@ import pandas as pd
 
 from clinrisk.card import Protection
 from clinrisk.data.cohort import Rows, read_cohort
-from clinrisk.errors import Notify, ignore
+from clinrisk.errors import Notify, counted, ignore
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.predictor import Predictor
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
@@ -20,7 +20,7 @@ from clinrisk.training.fit import fit, trainable_cohort
 from clinrisk.training.held_out import HeldOut
 from clinrisk.training.members import train_ensemble
 from clinrisk.training.progress import Progress, Reporter, part_of
-from clinrisk.training.recipe import LOSS_SETTINGS, choose_settings, ineffective_settings
+from clinrisk.training.recipe import choose_settings, ineffective_settings
 from clinrisk.training.validation import plan_validation
 
 UNPROTECTED = "the same model without this step"
@@ -33,10 +33,9 @@ def same_recipe(predictor: Predictor) -> dict[str, Any]:
     settings: Settings = predictor.settings
     if not predictor.insights.has_cohort:
         return {"model": settings.model, "seed": settings.seed}
-    unused = ineffective_settings(settings.model, settings.loss, settings.imputer)
-    return settings.model_dump(
-        exclude=unused | (set() if predictor.layout.is_binary else LOSS_SETTINGS)
-    )
+    binary = predictor.layout.is_binary
+    unused = ineffective_settings(settings.model, settings.loss, settings.imputer, binary=binary)
+    return settings.model_dump(exclude=unused)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Retraining:
         """The saved model is fitted to `protected`, and to nothing else."""
         old, layout, choices = self.predictor, self.predictor.layout, same_recipe(self.predictor)
         cohort, where = trainable_cohort(layout, self.table), choose_device(device).name
-        rows, settings = cohort.rows, choose_settings(choices, layout, cohort.rows)
+        rows, settings = cohort.rows, choose_settings(choices, layout, cohort.rows, where)
         plan = plan_validation(rows, settings.seed, binary=layout.is_binary)
         parts = 3 * len(plan.tests) + plan.refit
 
@@ -85,10 +84,8 @@ class Retraining:
             }
             steps.append(audit_step(audits, FROM_VALIDATION))
 
-        def final(progress: Progress) -> None:
-            start = 2 * len(plan.tests) / parts
-            report(Progress(start + (1 - start) * progress.done, "the final model"))
-
+        left = parts - 2 * len(plan.tests)
+        final = part_of(report, 2 * len(plan.tests) / left, parts / left, "the final model")
         for message in cohort.warnings():
             notify(message)
         new = fit(
@@ -97,10 +94,9 @@ class Retraining:
         return new.with_card(
             **evidence(layout, self.table, cohort, held),
             method="Measured on real, untouched rows, by models whose training rows went through "
-            f"this step without them ({len(plan.tests)} runs). The saved model is trained the same "
-            "way on the protected table, and its cohort views come from that table.".replace(
-                "1 runs", "1 run"
-            ),
+            f"this step without them ({counted(len(plan.tests), 'run')}). The saved model is "
+            f"trained the same "
+            "way on the protected table, and its cohort views come from that table.",
             baseline=None,
             others={UNPROTECTED: beside(held, unprotected)},
             confirmations=old.card.confirmations,

@@ -130,10 +130,8 @@ class Steps:
         new, rows = run.predictor.with_card(lineage=(how,)), run.untouched
         if len(rows) < FEWEST_ROWS:
             return Result(new)
-        settings, where = (
-            choose_settings(choices, layout, run.fitted),
-            choose_device(self.device).name,
-        )
+        where = choose_device(self.device).name
+        settings = choose_settings(choices, layout, run.fitted, where)
         before = train_ensemble(
             layout, run.fitted, settings, where, part_of(self.report, 1, 2, "without it")
         )

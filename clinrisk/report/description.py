@@ -9,7 +9,7 @@ from clinrisk.kinds import KEEPS_ROWS
 from clinrisk.predictor import CASE_CONTROL, Predictor
 from clinrisk.report.blocks import Block, Heading, facts
 from clinrisk.schema import Number
-from clinrisk.training.recipe import LOSS_SETTINGS, ineffective_settings
+from clinrisk.training.recipe import ineffective_settings
 
 NOT_STATED = "Not stated"
 FOR_THE_AUTHORS = (
@@ -94,8 +94,9 @@ def _predictors(predictor: Predictor) -> pd.DataFrame:
 
 def method(predictor: Predictor) -> list[Block]:
     settings, card = predictor.settings, predictor.card
-    unused = ineffective_settings(settings.model, settings.loss, settings.imputer)
-    unused |= set() if predictor.layout.is_binary else LOSS_SETTINGS
+    unused = ineffective_settings(
+        settings.model, settings.loss, settings.imputer, binary=predictor.layout.is_binary
+    )
     calibration = (
         "Each member leaves out some rows, on which it is calibrated. The calibration "
         "undoes any class weighting, and depends on how much of the form is answered."

@@ -9,44 +9,77 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit, ndtri
 
+from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder, Scale
 from clinrisk.data.layout import Array
 
 SWEEPS = 12
-FIRST_VARIANCE = 0.03
+EXACT_SWEEPS = 3
+# The parts of an effect, each with the variance that its coefficients start from.
+FIRST_VARIANCES = {"trend": 0.03, "rank": 0.003, "bends": 0.003, "steps": 2e-4, "levels": 0.03}
+# In these parts one coefficient may stand out from the rest: a threshold, a dangerous level.
+UNEVEN = ("steps", "levels")
 # How many well-measured coefficients the level above counts for, in each estimate of a variance.
 BORROWED = 1.0
 BORROWED_COLUMN = 3.0
 
 
+def _standardized(values: Array, shares: Array) -> Array:
+    centred = values - shares @ values
+    return centred / np.sqrt(shares @ centred**2)
+
+
+def _parts(knots: tuple[float, ...], shares: Array) -> dict[str, Array]:
+    """The shapes that an item's effect is a sum of: (levels or knots, coefficients) by part."""
+    size = len(shares)
+    if not knots or size == 2:
+        # A tick counts the same however rare it is, so a rare one is not given a wild effect.
+        trend = {"trend": np.linspace(-1, 1, size)[:, None]}
+        return trend | ({"levels": np.eye(size)} if size > 2 else {})
+    # A skewed number is more often straight in its rank than in its value.
+    rank = _standardized(ndtri((shares.cumsum() - shares / 2).clip(1e-4, 1 - 1e-4)), shares)
+    bends = np.abs(rank[:, None] - rank[1:-1]) * np.sqrt((rank[2:] - rank[:-2]) / 8)
+    return {
+        "trend": _standardized(np.array(knots), shares)[:, None],
+        "rank": rank[:, None],
+        "bends": bends - np.outer(rank, (shares * rank) @ bends),
+        "steps": np.tri(size, size - 1, -1),
+    }
+
+
 class _Effect:
-    """One item's value at each of its levels or knots: a trend, plus departures from it."""
+    """One item's value at each of its levels or knots."""
 
     def __init__(self, scale: Scale, column: Array) -> None:
-        self.is_number, size = bool(scale.knots), len(scale.knots or scale.shares)
-        places = np.interp(column, scale.knots, range(size)) if self.is_number else column
+        self.size = size = len(scale.knots or scale.shares)
+        places = np.interp(column, scale.knots, range(size)) if scale.knots else column
         # An unknown answer points past the end, where the value is 0.
         self.lower = np.nan_to_num(places, nan=size).astype(np.int32)
-        self.beyond = (
-            np.nan_to_num(places - self.lower).astype(np.float32) if self.is_number else None
-        )
-        self.size = size
+        self.beyond = np.nan_to_num(places - self.lower).astype(np.float32) if scale.knots else None
         counts = self._sums(np.ones(len(column))) + 1e-6
         shares = counts / counts.sum()
-        trend = np.array(scale.knots or range(size), dtype=float)
-        trend -= shares @ trend
-        # A tick counts the same however rare it is, so a rare one is not given a wild effect.
-        trend /= np.sqrt(shares @ trend**2) if size > 2 and self.is_number else np.ptp(trend) / 2
-        departures = np.tri(size, size - 1, -1) if self.is_number else np.eye(size)
-        basis = np.column_stack([trend, departures]) if size > 2 else trend[:, None]
+        parts = _parts(scale.knots, shares)
+        basis = np.hstack(list(parts.values()))
         self.basis = basis - shares @ basis
-        self.weights = np.zeros(self.basis.shape[1])
-        self.measured = np.zeros(len(self.weights))
-        self.variances = np.full(len(self.weights), FIRST_VARIANCE)
-        self.variances[1:] /= size**0.5
-        self.shared = float(self.variances[-1])
+        widths = [part.shape[1] for part in parts.values()]
+        self.parts = {
+            name: slice(end - width, end)
+            for name, width, end in zip(parts, widths, np.cumsum(widths), strict=True)
+        }
+        self.shared = {name: FIRST_VARIANCES[name] for name in parts}
+        if "levels" in parts:
+            self.shared["levels"] /= size**0.5
+        self.variances = np.repeat(list(self.shared.values()), widths)
+        self.weights, self.measured = np.zeros((2, len(self.variances)))
+
+    @property
+    def position(self) -> Array:
+        """Where each level or knot lies along the item's main direction, from -1 to 1."""
+        along = self.basis[:, self.parts.get("rank", self.parts["trend"]).start]
+        along = self.values if "levels" in self.parts else along
+        return along / max(np.abs(along).max(), 1e-9)
 
     @property
     def values(self) -> Array:
@@ -88,22 +121,18 @@ def _variance(weights: Any, measured: Array, prior: float, borrowed: float) -> A
 
 def _reestimate(effects: list[_Effect]) -> None:
     """Each variance borrows from its item's, and each item's from those of similar items."""
-
-    def typical(variances: list[float]) -> float:
-        return float(np.exp(np.mean(np.log(variances)))) if variances else FIRST_VARIANCE
-
-    trends = typical([effect.variances[0] for effect in effects])
-    for is_number in (True, False):
-        alike = [effect for effect in effects if effect.is_number == is_number]
-        prior = typical([effect.shared for effect in alike if effect.size > 2])
+    for name in FIRST_VARIANCES:
+        alike = [effect for effect in effects if name in effect.parts]
+        if not alike:
+            continue
+        prior = float(np.exp(np.mean(np.log([effect.shared[name] for effect in alike]))))
         for effect in alike:
-            weights, measured = effect.weights, effect.measured
-            effect.variances[:1] = _variance(weights[:1], measured[:1], trends, BORROWED)
-            effect.shared = float(
-                _variance(np.linalg.norm(weights[1:]), measured[1:].sum(), prior, BORROWED)
-            )
-            effect.variances[1:] = _variance(
-                weights[1:], measured[1:], effect.shared, BORROWED_COLUMN
+            own = effect.parts[name]
+            weights, measured = effect.weights[own], effect.measured[own]
+            shared = float(_variance(np.linalg.norm(weights), measured.sum(), prior, BORROWED))
+            effect.shared[name] = shared
+            effect.variances[own] = (
+                _variance(weights, measured, shared, BORROWED_COLUMN) if name in UNEVEN else shared
             )
 
 
@@ -111,27 +140,69 @@ def _reestimate(effects: list[_Effect]) -> None:
 class Additive:
     """In log-odds, or a standardized score. An item's values average 0 over those who answered."""
 
+    encoder: Encoder
     intercept: float
     values: list[Array]
+    positions: list[Array]
+
+    def _looked_up(self, table: list[Array], answers: Array, item: int) -> Array:
+        knots = self.encoder.scales[item].knots or range(len(table[item]))
+        return np.nan_to_num(np.interp(answers[:, item], knots, table[item]))
+
+    def predict(self, answers: Array) -> Array:
+        linear = np.full(len(answers), self.intercept)
+        for item in range(len(self.values)):
+            linear += self._looked_up(self.values, answers, item)
+        return linear
+
+    def places(self, answers: Array, items: Array) -> Array:
+        """These items' positions in each row, and 0 where unknown: (rows, items)."""
+        places = np.empty((len(answers), len(items)), np.float32, order="F")
+        for column, item in enumerate(items):
+            places[:, column] = self._looked_up(self.positions, answers, item)
+        return places
 
 
-def fit_additive(encoder: Encoder, answers: Array, target: Array, *, binary: bool) -> Additive:
+def row_weights(rows: Rows) -> Array:
+    """How much each row counts: 1, or less as its patient's other rows repeat its outcome."""
+    _, patient, counts = np.unique(rows.patients, return_inverse=True, return_counts=True)
+    centred = rows.outcome - rows.outcome.mean()
+    together = (np.bincount(patient, centred) ** 2).sum() - centred @ centred
+    correlation = together / max((counts * (counts - 1)).sum() * centred.var(), 1e-9)
+    return 1 / (1 + (counts[patient] - 1) * np.clip(correlation, 0, 1))
+
+
+def errors_and_precisions(
+    linear: Array, target: Array, weights: Array, *, binary: bool
+) -> tuple[Array, Array]:
+    """The slope and the curvature of each row's weighted log-likelihood."""
+    if binary:
+        risks = expit(linear.clip(-15, 15))
+        return weights * (target - risks), weights * risks * (1 - risks)
+    precisions = weights / max((target - linear).var(), 1e-4)
+    return precisions * (target - linear), precisions
+
+
+def fit_additive(encoder: Encoder, rows: Rows, *, binary: bool) -> Additive:
+    """A score must be standardized first."""
+    answers, target, weights = rows.answers, rows.outcome, row_weights(rows)
     effects = [
         _Effect(scale, column) for scale, column in zip(encoder.scales, answers.T, strict=True)
     ]
     intercept = float(logit(target.mean()) if binary else target.mean())
     linear = np.full(len(target), intercept)
     for sweep in range(SWEEPS):
-        noise = max((target - linear).var(), 1e-4)
         for effect in effects:
-            fitted = 1 / (1 + np.exp(-linear.clip(-15, 15))) if binary else linear
-            errors = target - fitted if binary else (target - fitted) / noise
-            precisions = fitted * (1 - fitted) if binary else np.full(len(target), 1 / noise)
+            # Once the steps are small, the curvature hardly changes within a sweep.
+            if sweep < EXACT_SWEEPS or effect is effects[0]:
+                errors, precisions = errors_and_precisions(linear, target, weights, binary=binary)
             change = effect.update(errors, precisions)
             # Moving the intercept along with each effect keeps the two from chasing each other.
             shift = np.clip((errors.sum() - precisions @ change) / precisions.sum(), -1, 1)
             intercept += float(shift)
-            linear += change + shift
+            change += shift
+            linear += change
+            errors -= precisions * change
         if sweep:
             _reestimate(effects)
-    return Additive(intercept, [effect.values for effect in effects])
+    return Additive(encoder, intercept, [e.values for e in effects], [e.position for e in effects])

@@ -1,5 +1,6 @@
 """Fits the calibration on rows that each member never fitted, whole and part blank."""
 
+import math
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from clinrisk.models.calibration import COVERAGE, KNOTS, Points
 from clinrisk.models.ensemble import Ensemble
 
 BLANK_COPIES = 4
+FEWEST_BLANK_FORMS = 1_500
 MOST_COPIED_ROWS = 10_000
 INTERVAL_BLANK_RATES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 
@@ -41,9 +43,14 @@ def calibrate(uncalibrated: Ensemble, views: list[View], seed: int) -> Ensemble:
     whole = whole_points(views)
     first = fitted_to(uncalibrated, [whole])
     answers = np.concatenate([view.rows.answers for view in views])
-    return with_margins(
-        fitted_to(uncalibrated, [whole, blank_points(first, answers, seed)]), views, seed
+    # Every member scores every copy, which can cost an ensemble more than its training did.
+    copies = (
+        min(math.ceil(FEWEST_BLANK_FORMS / len(answers)), BLANK_COPIES)
+        if len(views) > 1
+        else BLANK_COPIES
     )
+    blanks = blank_points(first, answers, seed, copies)
+    return with_margins(fitted_to(uncalibrated, [whole, blanks]), views, seed)
 
 
 def fitted_to(ensemble: Ensemble, points: list[Points]) -> Ensemble:

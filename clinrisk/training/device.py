@@ -1,10 +1,13 @@
 """Chooses where to train."""
 
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from clinrisk.errors import ClinriskError
 
@@ -55,3 +58,13 @@ def choose_device(requested: str = "auto") -> Device:
             f"Choose auto or {' or '.join(available)}. {advice}".strip()
         )
     return available[name]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_thread_if(small: bool) -> AbstractContextManager[object]:
+    """On small work, threads spend longer waiting for each other than they save."""
+    return _thread_pools().limit(limits=1) if small else nullcontext()

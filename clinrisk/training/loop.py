@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 
 import numpy as np
@@ -24,6 +24,8 @@ ROWS_HIDDEN_AT_ONCE = 16_384
 WARM_UP_SHARE = 0.2
 FEWEST_CHECKS = 4
 MOST_CHECKS = 20
+FEWEST_STEPS_BETWEEN_CHECKS = 16
+MOST_ROWS_CHECKED = 20_000
 PATIENCE_SHARE = 0.5
 DIVERGED = "Training diverged: the loss is not finite. Lower the learning rate."
 Batch = tuple[Tensor, Tensor]
@@ -37,27 +39,29 @@ def train_network(
     *,
     settings: Settings,
     loss: Loss,
-    teacher: Callable[[Array], Array],
+    taught: Array | None,
     seed: int,
     device: str,
     report: Reporter,
 ) -> None:
     """Train in place, and leave the network on the CPU as it was at its best held-out loss.
 
-    `teacher` gives the network's current predictions on the outcome's scale, for distillation.
+    `taught` has a teacher's prediction for each training row, on the outcome's scale.
     """
     network.to(device)
     network.seed_dropout(seed)
     steps_per_epoch = math.ceil(len(training) / settings.batch_size)
     steps = settings.epochs * steps_per_epoch
-    check_every = math.ceil(steps / min(max(settings.epochs // 2, FEWEST_CHECKS), MOST_CHECKS))
+    count = min(max(settings.epochs // 2, FEWEST_CHECKS), MOST_CHECKS)
+    check_every = max(math.ceil(steps / count), FEWEST_STEPS_BETWEEN_CHECKS)
     best_loss, best_step, best_state = math.inf, 0, None
     recent: list[Tensor] = []
+    checks = rows_to_check(layout, held_out.sample(MOST_ROWS_CHECKED, seed), settings)
 
     generator = torch.Generator(device).manual_seed(seed)
     losses = take_steps(
         network,
-        shuffled_batches(layout, training, settings, generator, teacher),
+        shuffled_batches(layout, training, settings, generator, taught),
         make_optimizer(network, settings),
         loss,
         learning_rates(settings, steps),
@@ -69,7 +73,7 @@ def train_network(
             if step % 50 == 0:
                 report(Progress(step / steps, epoch=step / steps_per_epoch))
             continue
-        checked = held_out_loss(network, layout, held_out, settings, loss)
+        checked = held_out_loss(network, checks, loss)
         training_loss = float(torch.stack(recent).mean())
         recent.clear()
         if not math.isfinite(checked + training_loss):
@@ -113,13 +117,15 @@ def take_steps(
         yield batch_loss.detach()
 
 
-def held_out_loss(
-    network: Network, layout: Layout, rows: Rows, settings: Settings, loss: Loss
-) -> float:
-    """On the rows as they are and, if training hides answers, on a part-blank copy of them too."""
+def rows_to_check(layout: Layout, rows: Rows, settings: Settings) -> tuple[Array, Array]:
+    """The rows as they are and, if training hides answers, a part-blank copy of them too."""
     copies = [hidden_copy(layout, rows.answers, settings.seed)] if settings.hidden_share else []
-    scores = network.score(np.concatenate([rows.answers, *copies]))
-    return float(loss(torch.tensor(scores), torch.tensor(np.tile(rows.outcome, 1 + len(copies)))))
+    return np.concatenate([rows.answers, *copies]), np.tile(rows.outcome, 1 + len(copies))
+
+
+def held_out_loss(network: Network, checks: tuple[Array, Array], loss: Loss) -> float:
+    answers, outcome = checks
+    return float(loss(torch.tensor(network.score(answers)), torch.tensor(outcome)))
 
 
 def shuffled_batches(
@@ -127,27 +133,23 @@ def shuffled_batches(
     rows: Rows,
     settings: Settings,
     generator: torch.Generator,
-    teacher: Callable[[Array], Array] | None = None,
+    taught: Array | None = None,
 ) -> Iterator[Batch]:
     answers = torch.as_tensor(rows.answers, device=generator.device)
     outcome = torch.as_tensor(rows.outcome, dtype=torch.float32, device=generator.device)
+    lesson = outcome if taught is None else torch.from_numpy(taught).to(outcome)
     size = settings.batch_size
-    for epoch in range(settings.epochs):
+    for _ in range(settings.epochs):
         order = epoch_order(outcome, size, settings.positive_share, generator)
-        taught = outcome
-        if teacher and settings.distillation and (epoch or settings.additive_start):
-            # The whole row's prediction has the outcome's mean, and a fraction of its noise. It
-            # also steadies whole rows, which would otherwise lose what the start got right.
-            taught = torch.from_numpy(teacher(rows.answers)).to(outcome)
         for chunk in order.split(size * max(1, ROWS_HIDDEN_AT_ONCE // size)):
             whole = answers[chunk]
             shown = hide_some_rows(
                 layout, whole, settings.hidden_share, settings.hidden_skew, generator
             )
+            # The blanker a form, the less its outcome says beyond its whole row's risk.
             hidden = (shown.isnan() & ~whole.isnan()).float().mean(dim=1)
-            targets = outcome[chunk].lerp(
-                taught[chunk], (2 * hidden).clamp(settings.distillation / 2, settings.distillation)
-            )
+            trust = (2 * hidden).clamp(settings.distillation, 1)
+            targets = outcome[chunk].lerp(lesson[chunk], trust)
             yield from zip(shown.split(size), targets.split(size), strict=True)
 
 

@@ -1,7 +1,7 @@
 """Trains an ensemble's members, and calibrates them on the rows that each one never fitted."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -17,20 +17,32 @@ from clinrisk.models.ensemble import Ensemble, Member, mean_score
 from clinrisk.models.features import Features
 from clinrisk.models.network import Network
 from clinrisk.settings import Settings
-from clinrisk.training.additive import fit_additive
+from clinrisk.training.additive import Additive, fit_additive
 from clinrisk.training.calibrate import calibrate, member_views, with_margins
+from clinrisk.training.device import one_thread_if
 from clinrisk.training.linear import solve_linear
 from clinrisk.training.loop import train_network
 from clinrisk.training.losses import choose_distortion, loss_for
 from clinrisk.training.progress import Progress, Reporter, part_of
+from clinrisk.training.teacher import fit_teacher
 
 # Enough to place the calibration within a few percent; more would be better spent on fitting.
 ENOUGH_HELD_OUT_EVENTS = 700
 ROWS_FOR_WEIGHTS = 100_000
 ROWS_FOR_START = 300_000
+ROWS_FOR_THREADS = 5_000
+WIDEST_FOR_ONE_THREAD = 64
 
 
 def train_ensemble(
+    layout: Layout, rows: Rows, settings: Settings, device: str, report: Reporter
+) -> Ensemble:
+    narrow = settings.family != "classical" and settings.width <= WIDEST_FOR_ONE_THREAD
+    with one_thread_if(narrow and len(rows) < ROWS_FOR_THREADS):
+        return _train_ensemble(layout, rows, settings, device, report)
+
+
+def _train_ensemble(
     layout: Layout, rows: Rows, settings: Settings, device: str, report: Reporter
 ) -> Ensemble:
     binary = layout.is_binary
@@ -100,10 +112,7 @@ def _networks(
     members = new_networks(layout, encoder, settings, distortion, base)
     for fold, (seed, member) in enumerate(members.items()):
         training = rows.take(folds != fold)
-        if isinstance(member, AttentiveNetwork) and settings.additive_start:
-            _start_additive(
-                member, encoder, training.sample(ROWS_FOR_START, seed), distortion, binary
-            )
+        taught = _prime(member, encoder, training, settings, distortion, binary)
         name = f"member {fold + 1} of {len(members)}" if len(members) > 1 else ""
         train_network(
             member,
@@ -112,7 +121,7 @@ def _networks(
             rows.take(folds == fold),
             settings=settings,
             loss=loss_for(distortion, binary=binary),
-            teacher=partial(_taught, member, distortion, base, binary),
+            taught=taught,
             seed=seed,
             device=device,
             report=part_of(report, fold, len(members), name),
@@ -120,25 +129,35 @@ def _networks(
     return list(members.values())
 
 
+def _prime(
+    network: Network,
+    encoder: Encoder,
+    rows: Rows,
+    settings: Settings,
+    distortion: Distortion,
+    binary: bool,
+) -> Array | None:
+    """Give the network its start, and return the teacher's prediction for each row."""
+    if not (settings.additive_start or settings.distillation):
+        return None
+    sample = rows.sample(ROWS_FOR_START, settings.seed)
+    if not binary:
+        sample = replace(sample, outcome=(sample.outcome - distortion.shift) / distortion.scale)
+    additive = fit_additive(encoder, sample, binary=binary)
+    if isinstance(network, AttentiveNetwork) and settings.additive_start:
+        _start_additive(network, additive, distortion, binary)
+    if not settings.distillation:
+        return None
+    taught = fit_teacher(additive, sample, settings.seed, binary=binary).predict(rows.answers)
+    return expit(taught) if binary else taught * distortion.scale + distortion.shift
+
+
 def _start_additive(
-    network: AttentiveNetwork, encoder: Encoder, rows: Rows, distortion: Distortion, binary: bool
+    network: AttentiveNetwork, additive: Additive, distortion: Distortion, binary: bool
 ) -> None:
-    target = rows.outcome if binary else (rows.outcome - distortion.shift) / distortion.scale
-    additive = fit_additive(encoder, rows.answers, target, binary=binary)
     intercept, slope = additive.intercept, 1.0
     if binary:
         # The loss's distortion is nearly a straight line, here taken from the average risk up.
         intercept = distortion.apply(additive.intercept)
         slope = (distortion.apply(additive.intercept + 2) - intercept) / 2
     network.start_from(intercept, [slope * own for own in additive.values])
-
-
-def _taught(
-    member: Network, distortion: Distortion, base: float, binary: bool, answers: Array
-) -> Array:
-    """A member's predictions in mid-training, with the drift of their mean taken out."""
-    scores = distortion.undo(member.score(answers))
-    if not binary:
-        return scores - scores.mean() + base
-    risks = expit(scores)
-    return (risks * expit(base) / risks.mean()).clip(max=1)

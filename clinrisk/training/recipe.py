@@ -13,6 +13,7 @@ from clinrisk.settings import Settings
 MEDIUM_TABLE = 7_500
 LARGE_TABLE = 20_000
 HUGE_TABLE = 50_000
+LONG_FORM = 32
 LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
 
 
@@ -42,11 +43,11 @@ def choose_settings(
     return Settings.parse(defaults | chosen, "the training settings")
 
 
-def ineffective_settings(model: str, loss: str, imputer: str) -> set[str]:
+def ineffective_settings(model: str, loss: str, imputer: str, *, binary: bool = True) -> set[str]:
     if model not in NETWORKS:
         used = {"model", "preset", "seed", "members", "imputer"}
         return set(Settings.model_fields) - used - ({"neighbours"} if imputer == "knn" else set())
-    unused = {"imputer", "neighbours"}
+    unused = {"imputer", "neighbours"} | (set() if binary else LOSS_SETTINGS)
     for applies, names in [
         (loss == "focal", {"alpha", "gamma"}),
         (loss == "weighted", {"positive_weight"}),
@@ -90,28 +91,33 @@ def _ours(wanted: Settings, rows: int, questions: int, *, on_gpu: bool) -> dict[
             "batch_size": batch_size,
             "epochs": _epochs(3 * steps, rows, batch_size),
         }
+    return _attentive(wanted, rows, questions, on_gpu=on_gpu)
+
+
+def _attentive(wanted: Settings, rows: int, questions: int, *, on_gpu: bool) -> dict[str, Any]:
+    medium, large, huge = rows >= MEDIUM_TABLE, rows >= LARGE_TABLE, rows >= HUGE_TABLE
     # The start is already a good additive model. A small table can teach little beyond it.
-    visits = 600 * math.sqrt(rows) + 120_000 if rows >= MEDIUM_TABLE else 250 * math.sqrt(rows)
+    visits = 300 * math.sqrt(rows) + 70_000 if medium else 250 * math.sqrt(rows)
     # Attention costs the square of the questions, so a long questionnaire gets fewer passes.
-    if rows >= MEDIUM_TABLE or rows < 2_000:
-        visits *= min(1, (48 if rows >= MEDIUM_TABLE else 16) / questions)
-    large, huge = rows >= LARGE_TABLE, rows >= HUGE_TABLE
-    batch_size = 256 if huge else 128 if rows >= 2_000 else 64
+    if medium or rows < 2_000:
+        visits *= min(1, (48 if medium else 16) / questions)
+    batch_size = 256 if rows >= 250_000 else 128 if rows >= 2_000 else 64
     if huge and on_gpu:
         # A GPU takes no longer over a larger batch. More epochs keep the number of steps.
-        batch_size, visits = 4 * batch_size, 4 * visits
+        batch_size, visits = 1_024, visits * 1_024 / batch_size
+    # The teacher errs more on fewer rows, where the outcomes are a useful second opinion.
+    distillation = 1.0 if huge else 0.75
     return {
         "additive_start": True,
-        "members": 1 if large else 3 if rows >= MEDIUM_TABLE else 5,
-        "attention_gain": 2.0 if rows >= MEDIUM_TABLE else 1.0,
+        "members": 1 if large else 3 if medium else 5,
+        "attention_gain": 2.0 if medium else 1.0,
         "width": 16,
-        "heads": 1 if huge else 2,
-        "bins": 24 if rows >= 5_000 else 8,
-        "learning_rate": 0.005 if huge else 0.01,
+        "heads": 1 if huge or questions > LONG_FORM else 2,
+        "bins": 48 if rows >= 5_000 else 16 if rows >= 500 else 8,
+        "learning_rate": 0.01,
         "batch_size": batch_size,
-        "epochs": math.ceil(visits / rows),
-        # On fewer rows, the network would be taught its own overfitting.
-        "distillation": 0.9 if large and not wanted.positive_share else 0.0,
+        "epochs": max(1, math.ceil(visits / rows - 0.3)),
+        "distillation": 0.0 if wanted.positive_share else distillation,
     }
 
 

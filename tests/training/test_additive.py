@@ -3,13 +3,18 @@ import pytest
 import torch
 from scipy.special import expit
 
+from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.models.build import build_network
-from clinrisk.schema import Choice
+from clinrisk.schema import Choice, Number
 from clinrisk.settings import Settings
 from clinrisk.training.additive import fit_additive
 from tests.tables import ACHE, AGE, BLEED, LAYOUT, SCHEMA, answers_of, events_of, planted_table
+
+
+def additive_of(encoder, answers, outcome):
+    return fit_additive(encoder, Rows(answers, outcome, np.arange(len(outcome))), binary=True)
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +22,7 @@ def fitted():
     table = planted_table(30_000, seed=0)
     answers = answers_of(table)
     encoder = Encoder.fitted(LAYOUT, answers, 8)
-    return encoder, answers, fit_additive(encoder, answers, events_of(table), binary=True)
+    return encoder, answers, additive_of(encoder, answers, events_of(table))
 
 
 def test_planted_effects_are_recovered(fitted):
@@ -46,6 +51,16 @@ def test_rare_levels_are_shrunk_by_how_much_their_question_matters():
     outcome = (rng.random(6_000) < expit(effects[answers[:, 0]])).astype(float)
     answers = answers.astype(np.float32)
     encoder = Encoder.fitted(layout, answers, 8)
-    telling, useless = fit_additive(encoder, answers, outcome, binary=True).values
+    telling, useless = additive_of(encoder, answers, outcome).values
     assert np.corrcoef(telling, effects)[0, 1] > 0.85
     assert useless.std() < 0.1
+
+
+def test_a_skewed_number_with_wild_outliers_gets_its_true_curve():
+    rng = np.random.default_rng(0)
+    layout = Layout(SCHEMA.changed(questions=[Number(name="dose")]))
+    hidden = rng.normal(size=20_000)
+    answers = np.exp(2 * hidden)[:, None].astype(np.float32)
+    outcome = (rng.random(20_000) < expit(hidden - 1)).astype(float)
+    additive = additive_of(Encoder.fitted(layout, answers, 48), answers, outcome)
+    assert np.abs(additive.predict(answers) - (hidden - 1)).mean() < 0.05

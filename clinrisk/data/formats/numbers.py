@@ -1,6 +1,7 @@
 """Turns columns of text into numbers, whichever decimal mark the file uses."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,7 +42,7 @@ class _Column:
     fits: dict[str, Array]
 
     @classmethod
-    def of(cls, column: pd.Series, notes: list[str]) -> "_Column":
+    def of(cls, column: pd.Series, notes: list[str], repeats: Array | None) -> "_Column":
         codes, distinct = pd.factorize(column)
         texts = pd.Series(distinct, dtype="str")
         blank = texts.str.lower().isin(cells.BLANK).to_numpy()
@@ -51,7 +52,7 @@ class _Column:
                 f"Every cell of '{column.name}' ends in '{unit}', which was taken as a unit."
             )
         fits = {mark: texts.str.fullmatch(_pattern(mark)).to_numpy(dtype=bool) for mark in ".,"}
-        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        counts = np.bincount(codes + 1, repeats, len(texts) + 1)[1:]
         return cls(str(column.name), codes, texts, counts, blank, fits)
 
     @property
@@ -104,14 +105,22 @@ class _Column:
         return pd.Series(values.astype(np.int64) if whole else values)
 
 
-def convert_numbers(
-    table: pd.DataFrame, decimal: str | None, notes: list[str], wanted: list[str]
-) -> pd.DataFrame:
+def convert_columns(
+    table: Mapping[str, pd.Series],
+    decimal: str | None,
+    notes: list[str],
+    wanted: list[str],
+    repeats: Mapping[str, Array] | None = None,
+) -> dict[str, pd.Series]:
     """Columns of numbers become numeric. One with an odd cell stays text, with decimal points.
 
     Only the `wanted` columns are returned, but all of them help to settle the decimal mark.
+    `repeats` says how many rows each cell stands for, where that is not one.
     """
-    columns = {name: _Column.of(column, notes) for name, column in table.items()}
+    columns = {
+        name: _Column.of(column, notes, repeats[name] if repeats else None)
+        for name, column in table.items()
+    }
     numeric = {name for name, column in columns.items() if column.mostly_numbers}
     in_file = set().union(*(columns[name].marks() for name in numeric))
     converted = {}
@@ -121,7 +130,7 @@ def convert_numbers(
             converted[name] = column.as_text(column.texts)
         else:
             converted[name] = column.converted(decimal or _decimal_mark(column, in_file, notes))
-    return pd.DataFrame(converted, copy=False)
+    return converted
 
 
 def _decimal_mark(column: _Column, in_file: set[str], notes: list[str]) -> str:

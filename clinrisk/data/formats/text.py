@@ -24,14 +24,16 @@ if TYPE_CHECKING:
 SEPARATORS = ("\t", ";", "|", ",", " ")
 SAMPLE_ROWS = 300
 ROW_NAMES = "row name"
+SEPARATOR_HINT = rb'"?sep=([\t -~])"?[;,]*\r?\n'
+NOT_A_TABLE = rb"\s*(<[?!]|<html|<table|\[\s*\{|\{\s*\"|%PDF)"
 
 
 def read_text(content: bytes, separator: str | None, notes: list[str]) -> pd.DataFrame:
     """`content` is UTF-8. Empty cells are missing, and all others are trimmed text."""
     content = content.removesuffix(b"\x1a")
-    if hint := re.match(rb'"?sep=([\t -~])"?[;,]*\r?\n', content):
+    if hint := re.match(SEPARATOR_HINT, content):
         separator, content = separator or hint[1].decode(), b"\n" + content[hint.end() :]
-    if re.match(rb"\s*(<[?!]|<html|<table|\[\s*\{|\{\s*\"|%PDF)", content[:200], re.IGNORECASE):
+    if re.match(NOT_A_TABLE, content[:200], re.IGNORECASE):
         raise ClinriskError("it is a web page, JSON or PDF, not a table. Export it as CSV.")
     if content.count(b"\n") > MAX_ROWS and b'"' not in content:
         check_shape(rows=content.count(b"\n") - grid.HEADER_SEARCH_ROWS)
@@ -50,9 +52,27 @@ def read_text(content: bytes, separator: str | None, notes: list[str]) -> pd.Dat
         mended = _mended(content, separator, start, len(header), notes)
         body = _parse(mended, ",", len(header))
     check_shape(rows=body.num_rows)
-    trimmed = [pc.utf8_trim_whitespace(column) for column in body.columns]
-    blanked = [pc.if_else(pc.equal(column, ""), None, column) for column in trimmed]
-    return grid.named_table(header, pa.table(blanked, body.column_names).to_pandas(), notes)
+    return grid.named_table(header, trimmed(body).to_pandas(), notes)
+
+
+def trimmed(body: pa.Table) -> pa.Table:
+    columns = [pc.utf8_trim_whitespace(column) for column in body.columns]
+    blanked = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
+    return pa.table(blanked, body.column_names)
+
+
+def plain_header(start: bytes, separator: str | None) -> tuple[str, list[str]] | None:
+    """From a file's first lines: its separator and header, if nothing about them is unusual."""
+    if re.match(SEPARATOR_HINT, start) or re.match(NOT_A_TABLE, start[:200], re.IGNORECASE):
+        return None
+    separator = separator or _sniff(start)
+    sample = _sample(start, separator)
+    header = sample[0]
+    if separator == " " or len(header) < 2 or len(sample) < SAMPLE_ROWS or grid.find_header(sample):
+        return None
+    check_shape(columns=len(header))
+    grid.check_header(header, 0, [])
+    return separator, header
 
 
 def _rows(content: bytes, separator: str, *, strict: bool = False) -> "Reader":

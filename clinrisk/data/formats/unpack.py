@@ -30,14 +30,19 @@ def first_bytes(file: IO[bytes]) -> bytes:
     return start
 
 
+def streamed(file: IO[bytes]) -> IO[bytes]:
+    """The file, decompressed as it is read. A zip archive stays as it is."""
+    start = first_bytes(file)
+    openers = (opener for marks, opener in _OPENERS.items() if start.startswith(marks))
+    return next(openers, lambda plain: plain)(file)
+
+
 def unpacked(file: IO[bytes]) -> IO[bytes]:
     """The file itself, or its content if it is compressed. A workbook counts as a plain file."""
     check_bytes(file.seek(0, io.SEEK_END))
-    start = first_bytes(file)
-    for signatures, opener in _OPENERS.items():
-        if start.startswith(signatures):
-            return _drained(opener(file))
-    if not start.startswith(b"PK\x03\x04"):
+    if (stream := streamed(file)) is not file:
+        return _drained(stream)
+    if not first_bytes(file).startswith(b"PK\x03\x04"):
         return file
     archive = zipfile.ZipFile(file)
     check_bytes(sum(entry.file_size for entry in archive.infolist()))

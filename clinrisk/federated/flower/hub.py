@@ -3,7 +3,6 @@
 import hashlib
 import json
 import secrets
-import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +20,7 @@ from clinrisk.errors import ClinriskError, Notify, listing
 from clinrisk.federated.flower import LONGEST_MESSAGE
 from clinrisk.federated.invitations import Run, address_of
 from clinrisk.federated.journal import Journal
+from clinrisk.files import check_port
 
 SECONDS_TO_IDENTIFY = 15
 RESUME = "Start the coordinator and that site again as before, and the run will resume."
@@ -121,15 +121,7 @@ class _Hub:
 @contextmanager
 def open_hub(run: Run, folder: Path, host: str, timeout: float, notify: Notify) -> Iterator[_Hub]:
     """Listens, always under TLS, and yields once every invited site is there."""
-    try:
-        socket.create_server(
-            (host, run.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ).close()
-    except (OSError, OverflowError) as error:
-        raise ClinriskError(
-            f"Can't listen on {host}, port {run.port}: {error}. Free it, or start a new run on "
-            f"another --port."
-        ) from error
+    check_port(host, run.port, "Free it, or start a new run on another --port.")
     door, certificate = _Door(run, notify), run.certificate.encode()
     server = start_grpc_server(
         door,

@@ -13,7 +13,7 @@ from clinrisk.jobs.supervisor import submit_job
 from clinrisk.kinds import KEEPS_ROWS, KINDS, kinds_for
 from clinrisk.settings import Settings
 from clinrisk.training.device import choose_device
-from clinrisk.training.recipe import LOSS_SETTINGS, choose_settings, ineffective_settings
+from clinrisk.training.recipe import choose_settings, ineffective_settings
 from clinrisk.ui.train.setup import Setup
 from clinrisk.ui.widgets import bound
 from clinrisk.workspace.models import check_name
@@ -38,8 +38,8 @@ ADVANCED = {
 
 def _unused(setup: Setup) -> set[str]:
     given = Settings().model_dump() | {k: v for k, v in setup.settings.items() if v is not None}
-    unused = ineffective_settings(given["model"], given["loss"], given["imputer"])
-    return unused if setup.schema().outcome.kind == "binary" else unused | LOSS_SETTINGS
+    binary = setup.schema().outcome.kind == "binary"
+    return ineffective_settings(given["model"], given["loss"], given["imputer"], binary=binary)
 
 
 def chosen_settings(setup: Setup) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -16,13 +15,11 @@ DATA = Path(os.environ.get("CLINRISK_DATA", "set CLINRISK_DATA to the public dat
 
 def measure(*arguments: object) -> tuple[float, float]:
     """Run a command, and return its seconds and its peak memory in GB."""
-    start = time.perf_counter()
     command = [sys.executable, "-m", "clinrisk", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    # A process starts with its parent's peak memory, so a small one stands in between.
+    meter = [sys.executable, Path(__file__).with_name("meter.py")]
+    seconds, memory = map(float, subprocess.check_output([*meter, *command]).split())
+    return seconds, memory
 
 
 def markdown(table: pd.DataFrame, decimals: int = 3) -> str:

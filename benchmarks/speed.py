@@ -32,5 +32,8 @@ if __name__ == "__main__":
             pd.concat([table] * 10 if rows > len(table) else [table[:rows]]).to_parquet(data)
             seconds, memory = measure("train", data, "--target", "HeartDisease", "--out", model)
             print(f"train {rows:,} rows: {seconds:.0f} s, {memory:.1f} GB", flush=True)
-        seconds, memory = measure("predict", model, data, "--out", folder / "risks.csv")
-        print(f"predict {rows:,} rows: {rows / seconds:,.0f} a second, {memory:.1f} GB")
+        for rows in (160_000, 1_600_000):
+            pd.read_parquet(folder / f"{rows}.parquet").to_csv(folder / f"{rows}.csv", index=False)
+            for data in (folder / f"{rows}.parquet", folder / f"{rows}.csv"):
+                seconds, memory = measure("predict", model, data, "--out", folder / "risks.csv")
+                print(f"predict {data.name}: {rows / seconds:,.0f} rows a second, {memory:.1f} GB")

@@ -14,7 +14,6 @@ from clinrisk.files import StrPath
 from clinrisk.predictor import Predictor
 from clinrisk.schema import Schema
 from clinrisk.settings import Budget
-from clinrisk.training.fit import fit
 from clinrisk.training.progress import Reporter, silent
 
 
@@ -41,6 +40,9 @@ def train(
     **settings: Any,
 ) -> Predictor:
     """Train, calibrate and measure a model. Without a schema, one is guessed from the data."""
+    # Imported here, so that `load` doesn't wait for scikit-learn.
+    from clinrisk.training.fit import fit
+
     given = schema if schema is None or isinstance(schema, Schema) else load_schema(schema)
     directions = Directions(
         target=target,

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from clinrisk.data.layout import Array
 
@@ -31,7 +31,7 @@ def correlation(first: Array, second: Array) -> float:
 
 def rank_agreement(first: Array, second: Array) -> float:
     """Spearman's correlation."""
-    return correlation(rankdata(first), rankdata(second))
+    return correlation(*(pd.Series(part.ravel()).rank().to_numpy() for part in (first, second)))
 
 
 @dataclass(frozen=True)

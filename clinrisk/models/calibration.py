@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import lsq_linear
 from scipy.special import expit, logit
 
 from clinrisk.data.layout import Array
@@ -78,6 +77,9 @@ class Calibration(Record):
 
         `spread` is a numeric outcome's standard deviation, and None for a binary outcome.
         """
+        # Slow to import, and only training needs it.
+        from scipy.optimize import lsq_linear
+
         identity = np.r_[np.zeros(SHIFTS), np.ones(len(KNOTS))]
         steps = np.diff(np.eye(len(identity)), axis=0)
         steps[SHIFTS - 1] = 0

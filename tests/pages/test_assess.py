@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import clinrisk
+from clinrisk.files import APP_FOLDER
 from clinrisk.workspace import models
 from tests.pages.app import gauge, open_tab, page_text, start, traces, values, widget
 
@@ -17,6 +21,16 @@ def test_an_empty_form_shows_no_risk_but_says_what_the_model_is_for():
     assert gauge(app) is None
     for words in ("not a forecast", "chest pain", "statins", "telephone", "not a medical device"):
         assert words in page_text(app)
+
+
+def test_the_first_page_and_a_loaded_model_wait_for_no_training_library():
+    code = (
+        "import sys, clinrisk, tests.pages.app as app; "
+        "app.start(); clinrisk.load('heart'); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=APP_FOLDER)
+    slow = {"sklearn", "scipy.stats", "scipy.optimize", "opacus", "flwr", "apt"}
+    assert "torch" in loaded.split() and not slow & set(loaded.split())
 
 
 def test_form_and_file_give_the_same_risk():

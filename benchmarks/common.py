@@ -17,7 +17,7 @@ def measure(*arguments: object) -> tuple[float, float]:
     """Run a command, and return its seconds and its peak memory in GB."""
     command = [sys.executable, "-m", "clinrisk", *map(str, arguments)]
     # A process starts with its parent's peak memory, so a small one stands in between.
-    meter = [sys.executable, Path(__file__).with_name("meter.py")]
+    meter = [sys.executable, str(Path(__file__).with_name("meter.py"))]
     seconds, memory = map(float, subprocess.check_output([*meter, *command]).split())
     return seconds, memory
 

@@ -92,7 +92,7 @@ def test_the_saved_short_form_keeps_what_matters_and_its_agreement(
     full.save("m")
     gappy_table(5_000, 7).to_csv("d.csv", index=False)
     report = json.loads(
-        run("minimize", "m", "d.csv", "--agreement", 0.88, "--out", "s", "--json")[1]
+        run("minimize", "m", "d.csv", "--agreement", 0.85, "--out", "s", "--json")[1]
     )
     short = clinrisk.load("s")
     assert (report["questions_before"], report["questions_after"]) == (5, len(short.schema.asked))

@@ -24,8 +24,8 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     # two answers to give their group's rate.
     "heart": (
         "brfss2022_train.parquet",
-        {"members": 3, "width": 24, "heads": 2, "learning_rate": 0.01, "epochs": 14}
-        | {"hidden_share": 0.85, "hidden_skew": 3, "attention_gain": 1},
+        {"members": 3, "width": 24, "heads": 2, "epochs": 28, "batch_size": 512}
+        | {"hidden_share": 0.85, "hidden_skew": 2, "attention_gain": 1},
     ),
     "melanoma": ("melanoma_denmark.dat", {}),
     "melanoma-demo": (SYNTHETIC, {}),

@@ -217,7 +217,7 @@ class PrivateSite(Site):
         noise = self._noise(CALIBRATE) * CELL_SENSITIVITY
         bins = max(3, self._bins(self.shares[CALIBRATE] / len(answered_edges), noise))
         limits = (0, 1) if self.layout.is_binary else _limits(self.layout.schema.outcome)
-        edges = [np.linspace(*state.span, bins + 1), answered_edges, np.array(limits, dtype=float)]
+        edges = [_score_edges(*state.span, bins), answered_edges, np.array(limits, dtype=float)]
         places, offsets = zip(
             *map(_placed, (points.scores, points.answered, points.outcome), edges), strict=True
         )
@@ -244,6 +244,16 @@ def _placed(values: Array, edges: Array) -> tuple[Array, Array]:
     bins = np.searchsorted(edges[1:-1], values)
     offsets = 2 * (values - edges[bins]) / np.diff(edges)[bins] - 1
     return bins, np.nan_to_num(offsets).clip(-1, 1)
+
+
+def _score_edges(low: float, high: float, bins: int) -> Array:
+    """Bins of about equal counts.
+
+    Of equal widths, the highest would be too sparse to keep. A slope fitted without them is too
+    steep, and overstates high risks.
+    """
+    inner = (low + high) / 2 + (high - low) / 8 * ndtri(np.arange(1, bins) / bins)
+    return np.r_[low, inner, high]
 
 
 def _midpoints(low: float, high: float, bins: int) -> Array:

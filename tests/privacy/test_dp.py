@@ -1,16 +1,22 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.special import expit
 from torch.nn.utils import parameters_to_vector
 
 import clinrisk
 from clinrisk import ClinriskError
+from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
 from clinrisk.errors import ignore
+from clinrisk.federated.journal import Journal
+from clinrisk.federated.private_site import PrivateSite
 from clinrisk.models.build import build_network
+from clinrisk.models.calibration import Points
 from clinrisk.settings import Budget, Settings
 from clinrisk.training import private
 from clinrisk.training.loop import take_steps
@@ -125,6 +131,18 @@ def test_a_private_model_learns_and_its_file_holds_nothing_uncovered(run, tmp_pa
     assert not any([card.data_checksum, card.blanks, card.warnings, card.subgroups, card.baseline])
     assert not model.insights.has_cohort and not model.settings.early_stopping
     assert run("card", tmp_path / "m", "--out", tmp_path / "c.html")[0] == 0
+
+
+def test_the_noised_cells_for_calibration_keep_the_few_patients_at_high_risk():
+    rng, rows = np.random.default_rng(0), 1_200
+    everyone = read_cohort(LAYOUT, planted_table(8_000, 0)).rows
+    site = PrivateSite(LAYOUT, everyone, Budget(epsilon=1), Journal())
+    scores = rng.normal(-3, 1.3, rows)
+    points = Points(scores, np.ones(rows), expit(scores), np.ones(rows))
+    state = SimpleNamespace(span=(-8, 2))
+    cells = [site._cells(state, points, np.array([0, 1])) for _ in range(200)]
+    risks = [np.average(outcomes, weights=weights) for _, _, outcomes, weights in cells]
+    assert np.mean(risks) == pytest.approx(points.outcome.mean(), abs=0.004)
 
 
 def test_a_private_score_keeps_its_interval():

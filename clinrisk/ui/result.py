@@ -1,5 +1,7 @@
 """The panel that shows a patient's result, and what it means."""
 
+import time
+
 import streamlit as st
 
 from clinrisk.assessment import Assessment
@@ -10,6 +12,13 @@ from clinrisk.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gau
 from clinrisk.ui.draft import Draft
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, show_figure
+
+SECONDS_TO_DRAW_GAUGE = 0.12
+
+
+def give_way_to_gauge() -> None:
+    """A browser that receives the form right behind the gauge redraws the form first."""
+    time.sleep(SECONDS_TO_DRAW_GAUGE)
 
 
 def draw_result(assessment: Assessment, draft: Draft, answers: Answers) -> None:

@@ -25,13 +25,13 @@ class Consultation:
     predictor: Predictor
     draft: Draft
     second: Draft
-    _last: Assessment | None = None
+    latest: Assessment | None = None
 
     def assess(self, answers: Answers) -> Assessment:
         """The same object while the answers stay the same, so that nothing is computed twice."""
-        row, baseline, last = answers.values[0], self.draft.baseline_risk, self._last
+        row, baseline, last = answers.values[0], self.draft.baseline_risk, self.latest
         if not (last and last.row.tobytes() == row.tobytes() and last.baseline_risk == baseline):
-            last = self._last = Assessment(self.predictor, row, baseline)
+            last = self.latest = Assessment(self.predictor, row, baseline)
         return last
 
 

@@ -5,7 +5,7 @@ import streamlit as st
 from clinrisk.ui import reasons
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.form import Form
-from clinrisk.ui.result import draw_result
+from clinrisk.ui.result import draw_result, give_way_to_gauge
 from clinrisk.ui.session import consultation_for, draw_version_notice, new_patient, pick_model
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_synthetic_banner
@@ -32,9 +32,11 @@ with main:
 
 # The gauge is drawn first, so that it never waits for the explanation.
 answers = draft.read()
-assessment = consultation.assess(answers)
+earlier, assessment = consultation.latest, consultation.assess(answers)
 with side:
     draw_result(assessment, draft, answers)
+if assessment is not earlier and assessment.answered:
+    give_way_to_gauge()
 
 names = ["Questions", "Ask next", "Why this number", "Attention", "Take it along"]
 questions, ask_next, why, attention, take_along = main.tabs(names, key="tab", on_change="rerun")

@@ -1,5 +1,6 @@
 """Streamlit's server, with a few of its habits changed. `clinrisk serve` runs this module."""
 
+import gc
 import sys
 import threading
 from importlib import import_module
@@ -22,6 +23,8 @@ if __name__ == "__main__":
     keep_data_local()
     # Or the first request after a start, if not for the main page, is told "page not found".
     PagesManager.uses_pages_directory = False
+    # Full collections find nothing during the imports, and would delay the first page.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
     # Torch takes as long to import as the browser does to load the page, so they can overlap.
     import_module("numpy")
     threading.Thread(target=import_module, args=("torch",), daemon=True).start()

@@ -70,7 +70,19 @@ class _Member(Client):
             time.sleep(SECONDS_BETWEEN_CALLS)
 
 
+def _silence_closed_channels() -> None:
+    """gRPC's watching thread can find that Flower has just closed its channel. That is harmless."""
+    report = threading.excepthook
+
+    def report_others(failure: threading.ExceptHookArgs) -> None:
+        if "Cannot monitor channel state" not in str(failure.exc_value):
+            report(failure)
+
+    threading.excepthook = report_others
+
+
 def take_part(invitation: Invitation, site: Site, timeout: float, notify: Notify) -> None:
+    _silence_closed_channels()
     member = _Member(invitation, site, notify)
     # Flower's client has no time limit of its own, so it runs where it can be abandoned.
     calling = threading.Thread(target=member.keep_calling, daemon=True)

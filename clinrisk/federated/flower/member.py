@@ -3,10 +3,13 @@
 import json
 import threading
 import time
+from typing import Any
 
 import grpc
 from flwr.client import Client, start_client
 from flwr.common import Code, GetPropertiesIns, GetPropertiesRes, Status
+from flwr.compat.client.grpc_client import connection
+from flwr.supercore.grpc import create_channel
 
 from clinrisk.errors import ClinriskError, Notify
 from clinrisk.federated.flower import LONGEST_MESSAGE
@@ -70,19 +73,18 @@ class _Member(Client):
             time.sleep(SECONDS_BETWEEN_CALLS)
 
 
-def _silence_closed_channels() -> None:
-    """gRPC's watching thread can find that Flower has just closed its channel. That is harmless."""
-    report = threading.excepthook
+def _unwatched_channel(**options: Any) -> grpc.Channel:
+    """Flower watches its channel only for a debug log, and closes it under the watching thread.
 
-    def report_others(failure: threading.ExceptHookArgs) -> None:
-        if "Cannot monitor channel state" not in str(failure.exc_value):
-            report(failure)
-
-    threading.excepthook = report_others
+    That thread then dies with a traceback, so it is never started.
+    """
+    channel = create_channel(**options)
+    channel.subscribe = lambda callback: None
+    return channel
 
 
 def take_part(invitation: Invitation, site: Site, timeout: float, notify: Notify) -> None:
-    _silence_closed_channels()
+    connection.create_channel = _unwatched_channel  # type: ignore[assignment]
     member = _Member(invitation, site, notify)
     # Flower's client has no time limit of its own, so it runs where it can be abandoned.
     calling = threading.Thread(target=member.keep_calling, daemon=True)

@@ -23,7 +23,8 @@ if __name__ == "__main__":
     keep_data_local()
     # Or the first request after a start, if not for the main page, is told "page not found".
     PagesManager.uses_pages_directory = False
-    # Full collections find nothing during the imports, and would delay the first page.
+    # Full collections find nothing during the imports, and would delay the first page. They stay
+    # this rare for as long as the server runs.
     gc.set_threshold(*gc.get_threshold()[:2], 100)
     # Torch takes as long to import as the browser does to load the page, so they can overlap.
     import_module("numpy")

@@ -1,6 +1,8 @@
 """The `clinrisk` command. Each command imports what it needs only when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -30,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console that can't show a column's name is no reason to fail.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # On its way out, Python would spend a second searching the libraries' objects for garbage.
+    atexit.register(gc.freeze)
     parsed = build_parser().parse_args(arguments)
     try:
         parsed.run(parsed)

@@ -24,6 +24,7 @@ from clinrisk.schema import Number, Outcome
 from clinrisk.settings import Budget
 from clinrisk.training import loop, private
 from clinrisk.training.calibrate import View, blank_points, errors_by_knot, points_of
+from clinrisk.training.optimizers import torch_optimizer
 
 FIT, CALIBRATE, TEST = range(3)
 # Each of the summary's two releases gets this many times the noise that would spend everything.
@@ -132,7 +133,7 @@ class PrivateSite(Site):
             network = self._loaded(state)[0].to(self.device)
             network.seed_dropout(secrets.randbits(63))
             rows, expected = self._part(FIT), rate * self.shares[FIT] * len(self.rows)
-            optimizer = loop.make_optimizer(network, settings)
+            optimizer = torch_optimizer(network, settings)
             with private.made_private(network, optimizer, noise, expected) as noisy:
                 for _ in loop.take_steps(
                     network,

@@ -29,6 +29,7 @@ from clinrisk.training.calibrate import (
     whole_points,
 )
 from clinrisk.training.losses import Loss, loss_for
+from clinrisk.training.optimizers import make_optimizer
 
 FEWEST_PATIENTS = 20
 MOST_UNREADABLE = 0.2
@@ -104,7 +105,7 @@ class Site:
             for _ in loop.take_steps(
                 network,
                 loop.shuffled_batches(self.layout, own, settings.changed(epochs=1), generator),
-                loop.make_optimizer(network, settings),
+                make_optimizer(network, settings),
                 self._loss(state),
                 loop.learning_rates(settings, steps, round, settings.epochs),
             ):

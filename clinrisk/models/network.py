@@ -1,5 +1,7 @@
 """What the trainer and the predictor ask of any network."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import nn
@@ -8,6 +10,16 @@ from clinrisk.data.layout import Array
 
 # Small enough that a chunk's activations stay in the processor's cache.
 CELLS_PER_CHUNK = 16_384
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Have glibc keep freed activations for the next chunk. Elsewhere this does nothing.
+
+    It otherwise hands them back to the system, and mapping them again can take a third of the
+    time. It keeps up to twice the largest block yet freed, if that is under 32 MB.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 class Network(nn.Module):
@@ -30,6 +42,7 @@ class Network(nn.Module):
 
     @torch.inference_mode()
     def score(self, answers: Array) -> Array:
+        _keep_freed_memory()
         self.eval()
         device = self.head.weight.device
         rows = max(1, CELLS_PER_CHUNK // answers.shape[1]) * (1 if device.type == "cpu" else 16)

@@ -6,6 +6,7 @@ which leaves the network to learn interactions, and what a part-blank form impli
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,11 @@ BORROWED_COLUMN = 3.0
 def _standardized(values: Array, shares: Array) -> Array:
     centred = values - shares @ values
     return centred / np.sqrt(shares @ centred**2)
+
+
+@cache
+def _differences(size: int) -> Array:
+    return np.diff(np.eye(size), axis=0)
 
 
 def _parts(knots: tuple[float, ...], shares: Array) -> dict[str, Array]:
@@ -89,14 +95,14 @@ class _Effect:
         sums = np.bincount(self.lower, amounts, self.size + 1)
         if self.beyond is not None:
             passed = np.bincount(self.lower, amounts * self.beyond, self.size + 1)
-            sums += np.r_[0, passed[:-1]] - passed
+            sums += np.concatenate(([0.0], passed[:-1])) - passed
         return sums[:-1]
 
     def _curvature(self, precisions: Array) -> Array:
         matrix = np.diag(self._sums(precisions))
         if self.beyond is not None:
             mixed = precisions * self.beyond * (1 - self.beyond)
-            steps = np.diff(np.eye(self.size), axis=0)
+            steps = _differences(self.size)
             matrix -= steps.T * np.bincount(self.lower, mixed, self.size)[: self.size - 1] @ steps
         return self.basis.T @ matrix @ self.basis
 
@@ -109,10 +115,10 @@ class _Effect:
         step /= max(1.0, np.abs(self.basis @ step).max())
         self.weights += step
         self.measured = (1 - covariance.diagonal() / self.variances).clip(min=0)
-        change = np.r_[self.basis @ step, 0.0, 0.0]
+        change = np.concatenate((self.basis @ step, (0.0, 0.0)))
         if self.beyond is None:
-            return change[self.lower]
-        return change[self.lower] + np.diff(change)[self.lower] * self.beyond
+            return change.take(self.lower)
+        return change.take(self.lower) + np.diff(change).take(self.lower) * self.beyond
 
 
 def _variance(weights: Any, measured: Array, prior: float, borrowed: float) -> Array:
@@ -198,7 +204,7 @@ def fit_additive(encoder: Encoder, rows: Rows, *, binary: bool) -> Additive:
                 errors, precisions = errors_and_precisions(linear, target, weights, binary=binary)
             change = effect.update(errors, precisions)
             # Moving the intercept along with each effect keeps the two from chasing each other.
-            shift = np.clip((errors.sum() - precisions @ change) / precisions.sum(), -1, 1)
+            shift = min(max((errors.sum() - precisions @ change) / precisions.sum(), -1.0), 1.0)
             intercept += float(shift)
             change += shift
             linear += change

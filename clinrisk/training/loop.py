@@ -16,6 +16,7 @@ from clinrisk.errors import ClinriskError
 from clinrisk.models.network import Network
 from clinrisk.settings import Settings
 from clinrisk.training.losses import Loss
+from clinrisk.training.optimizers import Optimizer, make_optimizer
 from clinrisk.training.progress import Progress, Reporter
 from clinrisk.training.samplers import epoch_order
 
@@ -94,7 +95,7 @@ def train_network(
 def take_steps(
     network: Network,
     batches: Iterable[Batch],
-    optimizer: torch.optim.Optimizer,
+    optimizer: Optimizer,
     loss: Loss,
     rates: Iterable[float],
     *,
@@ -162,12 +163,3 @@ def learning_rates(settings: Settings, steps: int, part: int = 0, parts: int = 1
         settings.learning_rate * min((step + 1) / (WARM_UP_SHARE * total), 1) * (1 - step / total)
         for step in range(part * steps, (part + 1) * steps)
     ]
-
-
-def make_optimizer(network: Network, settings: Settings) -> torch.optim.Optimizer:
-    parameters = [parameter for parameter in network.parameters() if parameter.numel()]
-    rate, decay = settings.learning_rate, settings.weight_decay
-    if settings.optimizer == "rmsprop":
-        return torch.optim.RMSprop(parameters, rate, weight_decay=decay, momentum=0.9)
-    adam = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
-    return adam(parameters, rate, weight_decay=decay, fused=True)

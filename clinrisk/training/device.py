@@ -1,7 +1,8 @@
 """Chooses where to train."""
 
 import shutil
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -65,6 +66,17 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread_if(small: bool) -> AbstractContextManager[object]:
+@contextmanager
+def one_thread_if(small: bool) -> Iterator[None]:
     """On small work, threads spend longer waiting for each other than they save."""
-    return _thread_pools().limit(limits=1) if small else nullcontext()
+    if not small:
+        yield
+        return
+    threads = torch.get_num_threads()
+    # The controller can't see the MKL that is built into torch.
+    torch.set_num_threads(1)
+    try:
+        with _thread_pools().limit(limits=1):
+            yield
+    finally:
+        torch.set_num_threads(threads)

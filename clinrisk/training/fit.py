@@ -28,12 +28,15 @@ from clinrisk.training.evidence import beside, carried_forward, evidence
 from clinrisk.training.fallback import Attempt
 from clinrisk.training.held_out import HeldOut
 from clinrisk.training.insights import gather_insights
-from clinrisk.training.members import member_folds, train_ensemble
+from clinrisk.training.members import member_folds, suits_one_thread, train_ensemble
 from clinrisk.training.progress import Progress, Reporter, part_of, silent
 from clinrisk.training.recipe import choose_settings
+from clinrisk.training.side_by_side import side_by_side, usable_processes
 from clinrisk.training.validation import plan_validation
 
 LIBRARIES = ("clinrisk", "numpy", "pandas", "scikit-learn", "scipy", "torch")
+# A model, and the linear baseline if it is to be compared with one.
+Trained = tuple[Ensemble, Ensemble | None]
 
 
 @dataclass(frozen=True)
@@ -67,27 +70,28 @@ def fit(
         notify(message)
 
     plan = plan_validation(rows, seed, binary=layout.is_binary)
-    runs = len(plan.tests) + plan.refit
     baseline = {"model": baseline_kind(schema.outcome.kind), "seed": seed}
     plain = choose_settings(baseline, layout, rows)
     is_baseline = attempt.settings.family == "linear"
 
-    def train_on(used: Rows, progress: Reporter) -> Ensemble:
-        train = partial(train_ensemble, layout, used)
-        return attempt.run(lambda settings, device: train(settings, device, progress))
+    def train_without(test: Array | None, stage: str, progress: Reporter) -> Trained:
+        progress = part_of(progress, 0, 1, stage)
+        progress(Progress(0.0))
+        used = rows if test is None else rows.take(~test)
+        compared = test is not None and not is_baseline
+        linear = train_ensemble(layout, used, plain, "cpu", silent) if compared else None
+        return attempt.run(partial(train_ensemble, layout, used, report=progress)), linear
 
+    forks = attempt.device.name == CPU.name and suits_one_thread(settings, len(rows))
+    tasks = [partial(train_without, test, stage) for stage, test in plan.runs().items()]
+    trained = side_by_side(tasks, usable_processes() if forks else 1, report)
     held, by_baseline = HeldOut(rows, layout.is_binary), np.full(len(rows), np.nan)
-    for run, test in enumerate(plan.tests):
-        stage = f"validation {run + 1} of {len(plan.tests)}" if plan.refit else "training"
-        report(Progress(run / runs, stage))
-        used = rows.take(~test)
-        if not is_baseline:
-            linear = train_ensemble(layout, used, plain, "cpu", silent)
+    for test, (validated, linear) in zip(plan.tests, trained, strict=False):
+        held.record(validated, test)
+        if linear:
             by_baseline[test] = linear.predict(rows.answers[test])
-        ensemble = train_on(used, part_of(report, run, runs, stage))
-        held.record(ensemble, test)
+    ensemble = trained[-1][0]
     if plan.refit:
-        ensemble = train_on(rows, part_of(report, runs - 1, runs, "final model"))
         views = member_views(ensemble, rows, member_folds(layout, rows, attempt.settings))
     else:
         views = [View(ensemble, rows.take(plan.tests[0]))]

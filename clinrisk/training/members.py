@@ -34,11 +34,15 @@ ROWS_FOR_THREADS = 5_000
 WIDEST_FOR_ONE_THREAD = 64
 
 
+def suits_one_thread(settings: Settings, rows: int) -> bool:
+    narrow = settings.family != "classical" and settings.width <= WIDEST_FOR_ONE_THREAD
+    return narrow and rows < ROWS_FOR_THREADS
+
+
 def train_ensemble(
     layout: Layout, rows: Rows, settings: Settings, device: str, report: Reporter
 ) -> Ensemble:
-    narrow = settings.family != "classical" and settings.width <= WIDEST_FOR_ONE_THREAD
-    with one_thread_if(narrow and len(rows) < ROWS_FOR_THREADS):
+    with one_thread_if(suits_one_thread(settings, len(rows))):
         return _train_ensemble(layout, rows, settings, device, report)
 
 

@@ -22,6 +22,14 @@ class Plan:
     refit: bool
     method: str
 
+    def runs(self) -> dict[str, Array | None]:
+        """The rows that each run leaves out, by its name. The last run gives the saved model."""
+        if not self.refit:
+            return {"training": self.tests[0]}
+        count = len(self.tests)
+        tests = {f"validation {run} of {count}": test for run, test in enumerate(self.tests, 1)}
+        return tests | {"final model": None}
+
 
 def plan_validation(rows: Rows, seed: int, *, binary: bool) -> Plan:
     outcome, rarer = rows.outcome, rows.rarer(binary=binary)

@@ -78,9 +78,9 @@ def test_a_patient_is_never_trained_and_tested_on_together(monkeypatch):
     rows_per_patient = []
     train_ensemble = fit.train_ensemble
 
-    def watched(layout, rows, *others):
+    def watched(layout, rows, *others, **named):
         rows_per_patient.extend(np.unique(rows.patients, return_counts=True)[1])
-        return train_ensemble(layout, rows, *others)
+        return train_ensemble(layout, rows, *others, **named)
 
     monkeypatch.setattr(fit, "train_ensemble", watched)
     card = clinrisk.train(table, "ill", model="logistic", notify=print).card

@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from clinrisk.files import APP_FOLDER
@@ -10,13 +9,13 @@ from tests.browser.server import serving
 ADMIN_PAGES = sorted(path.stem for path in APP_FOLDER.glob("pages/admin/*.py"))
 
 
-@pytest.mark.parametrize("name", ADMIN_PAGES)
-def test_an_admin_page_is_closed_even_as_the_first_request_after_a_start(page, home, name):
+def test_admin_pages_are_closed_from_the_first_request_after_a_start(page, home):
     accounts.add_account("ana", "correct horse", "admin", "test")
     with serving(home) as address:
-        page.goto(f"{address}/{name}?job=1")
-        expect(page.get_by_text("This page needs an admin account")).to_be_visible()
-        assert page.locator("input[type=file]").count() == 0
+        for name in ADMIN_PAGES:
+            page.goto(f"{address}/{name}?job=1")
+            expect(page.get_by_text("This page needs an admin account")).to_be_visible()
+            assert page.locator("input[type=file]").count() == 0
 
 
 def test_answers_and_uploads_reach_no_file_and_the_server_calls_nobody(

@@ -12,21 +12,28 @@ from benchmarks.common import DATA, measure
 from tests.browser.server import CHROMIUM, QUIET, serving
 
 
-def cold_start(home: Path) -> float:
+def cold_start(home: Path) -> tuple[float, float]:
+    """Seconds until the form shows, and until the risk for an answer given at once."""
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
         start = time.perf_counter()
         with serving(home) as address:
             page.goto(address)
-            page.locator(".st-key-form").get_by_text("70–74").wait_for()
-            return time.perf_counter() - start
+            answer = page.locator(".st-key-form").get_by_text("70–74")
+            answer.wait_for()
+            to_form = time.perf_counter() - start
+            answer.click()
+            page.locator(".st-key-result").get_by_text("of 100").first.wait_for()
+            return to_form, time.perf_counter() - start
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as place:
         folder, table = Path(place), pd.read_parquet(DATA / "brfss2022_train.parquet")
         print(f"--help: {np.median([measure('--help')[0] for _ in range(5)]):.2f} s")
-        print(f"cold start: {np.median([cold_start(folder / 'home') for _ in range(3)]):.1f} s")
+        starts = np.array([cold_start(folder / "home") for _ in range(11)])
+        for name, times in zip(("form", "first risk"), starts.T, strict=True):
+            print(f"{name}: median {np.median(times):.1f} s; {min(times):.1f} to {max(times):.1f}")
         for rows in (1_000, 160_000, 1_600_000):
             data, model = folder / f"{rows}.parquet", folder / f"{rows}.clinrisk"
             pd.concat([table] * 10 if rows > len(table) else [table[:rows]]).to_parquet(data)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from clinrisk.explain.ask_next import Advice, advise, expected_moves
 from clinrisk.explain.shapley import Explanation, explain
 from clinrisk.figures import words
 from clinrisk.figures.reasons import Reason
-from clinrisk.predictor import Predictor
 from clinrisk.schema import Number
+
+if TYPE_CHECKING:
+    from clinrisk.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class Assessment:
-    predictor: Predictor
+    predictor: "Predictor"
     row: Array
     baseline_risk: float | None = None
 

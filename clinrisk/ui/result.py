@@ -5,6 +5,7 @@ import time
 import streamlit as st
 
 from clinrisk.assessment import Assessment
+from clinrisk.bundle import Bundle
 from clinrisk.data.answers import Answers
 from clinrisk.errors import counted
 from clinrisk.figures import words
@@ -21,15 +22,17 @@ def give_way_to_gauge() -> None:
     time.sleep(SECONDS_TO_DRAW_GAUGE)
 
 
-def draw_result(assessment: Assessment, draft: Draft, answers: Answers) -> None:
-    predictor, answered = assessment.predictor, assessment.answered
-    schema, outcome = predictor.schema, predictor.schema.outcome
+def draw_result(
+    model: Bundle, assessment: Assessment | None, draft: Draft, answers: Answers
+) -> None:
+    schema, outcome = model.schema, model.schema.outcome
+    answered = assessment.answered if assessment else 0
     with st.container(border=True, key="result", gap="xsmall"):
         if schema.synthetic:
             st.badge("Synthetic data: not a real risk", color="orange")
-        if not predictor.card.evaluation.metrics:
+        if not model.card.evaluation.metrics:
             st.warning(words.UNMEASURED)
-        if not answered:
+        if not (assessment and answered):
             st.subheader("No result yet", anchor=False)
             st.write("Answer what you know, from the top. Any question may stay unknown.")
         elif outcome.case_control:
@@ -38,7 +41,7 @@ def draw_result(assessment: Assessment, draft: Draft, answers: Answers) -> None:
             _draw_score(assessment)
         else:
             risk = assessment.results["risk"]
-            population = predictor.card.outcome_mean
+            population = model.card.outcome_mean
             show_figure(risk_gauge(risk, population), "gauge", f"Risk: {words.percent(risk)}")
             _draw_people(risk, words.event_phrase(outcome), population, "Whole population")
         st.progress(
@@ -46,7 +49,7 @@ def draw_result(assessment: Assessment, draft: Draft, answers: Answers) -> None:
         )
         if answers.problems:
             st.warning(f"Not used: {counted(len(answers.problems), 'implausible value')}.")
-        if unusual := assessment.unusual_answers():
+        if assessment and (unusual := assessment.unusual_answers()):
             more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
             st.warning(plain(unusual[0] + more))
         st.caption(f"{plain(words.meaning(outcome))} " + _bold(outcome.not_for))

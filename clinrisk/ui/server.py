@@ -2,8 +2,6 @@
 
 import gc
 import sys
-import threading
-from importlib import import_module
 
 from starlette.formparsers import MultiPartParser
 from streamlit import net_util
@@ -26,7 +24,4 @@ if __name__ == "__main__":
     # Full collections find nothing during the imports, and would delay the first page. They stay
     # this rare for as long as the server runs.
     gc.set_threshold(*gc.get_threshold()[:2], 100)
-    # Torch takes as long to import as the browser does to load the page, so they can overlap.
-    import_module("numpy")
-    threading.Thread(target=import_module, args=("torch",), daemon=True).start()
     cli.main(prog_name="streamlit")

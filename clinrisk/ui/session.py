@@ -1,20 +1,29 @@
-"""The model and the patient that this browser tab is working with."""
+"""The model and the patient that this browser tab is working with.
+
+A blank form needs no torch, which takes seconds to import. So a model is loaded on first use.
+"""
 
 import gc
 import sys
+import threading
 from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 import streamlit as st
-import torch
 
 from clinrisk import catalog
 from clinrisk.assessment import Assessment
 from clinrisk.data.answers import Answers
+from clinrisk.data.layout import Layout
 from clinrisk.errors import ClinriskError
-from clinrisk.predictor import Predictor
 from clinrisk.ui.draft import Draft
 from clinrisk.ui.picker import draw_picker
 from clinrisk.ui.text import plain
+
+if TYPE_CHECKING:
+    from clinrisk.predictor import Predictor
 
 
 @dataclass
@@ -22,10 +31,13 @@ class Consultation:
     """A form, tied to the version of the model that it was started with."""
 
     entry: catalog.Entry
-    predictor: Predictor
     draft: Draft
     second: Draft
     latest: Assessment | None = None
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        return predictor_for(self.entry)
 
     def assess(self, answers: Answers) -> Assessment:
         """The same object while the answers stay the same, so that nothing is computed twice."""
@@ -38,15 +50,25 @@ class Consultation:
 @st.cache_resource(
     show_spinner="Loading the model…", max_entries=16, hash_funcs={catalog.Entry: repr}
 )
-def predictor_for(entry: catalog.Entry) -> Predictor:
+def predictor_for(entry: catalog.Entry) -> "Predictor":
+    from clinrisk.predictor import Predictor
+
     predictor = Predictor.from_bundle(entry.bundle, str(entry))
     _answer_promptly()
     return predictor
 
 
 @st.cache_resource(show_spinner=False)
+def prepare_to_answer() -> None:
+    """Import torch while the first form is being read. Any sooner would hold that form up."""
+    threading.Thread(target=import_module, args=("clinrisk.predictor",), daemon=False).start()
+
+
+@st.cache_resource(show_spinner=False)
 def _answer_promptly() -> None:
     """Set the server up for many small requests. Training has a process of its own."""
+    import torch
+
     # The libraries' objects live for good, and searching them for garbage pauses every user.
     gc.freeze()
     # On a busy machine, torch's threads spend far longer waiting for each other than on one form.
@@ -60,10 +82,8 @@ def _consultations() -> dict[str, Consultation]:
 
 
 def _begin(entry: catalog.Entry) -> Consultation:
-    predictor = predictor_for(entry)
-    _consultations()[entry.name] = Consultation(
-        entry, predictor, Draft(predictor.layout), Draft(predictor.layout)
-    )
+    layout = Layout(entry.bundle.schema)
+    _consultations()[entry.name] = Consultation(entry, Draft(layout), Draft(layout))
     return _consultations()[entry.name]
 
 

@@ -6,7 +6,13 @@ from clinrisk.ui import reasons
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.form import Form
 from clinrisk.ui.result import draw_result, give_way_to_gauge
-from clinrisk.ui.session import consultation_for, draw_version_notice, new_patient, pick_model
+from clinrisk.ui.session import (
+    consultation_for,
+    draw_version_notice,
+    new_patient,
+    pick_model,
+    prepare_to_answer,
+)
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_synthetic_banner
 
@@ -17,7 +23,8 @@ with main:
     heading = st.container(gap=None)
     with st.container(horizontal=True, vertical_alignment="center"):
         consultation = consultation_for(pick_model())
-        schema, draft = consultation.predictor.schema, consultation.draft
+        model, draft = consultation.entry.bundle, consultation.draft
+        schema = model.schema
         st.button("New patient", on_click=new_patient)
         if schema.examples:
             with st.popover("Examples"):
@@ -32,22 +39,24 @@ with main:
 
 # The gauge is drawn first, so that it never waits for the explanation.
 answers = draft.read()
-earlier, assessment = consultation.latest, consultation.assess(answers)
+earlier = consultation.latest
+assessment = None if draft.is_blank else consultation.assess(answers)
 with side:
-    draw_result(assessment, draft, answers)
-if assessment is not earlier and assessment.answered:
+    draw_result(model, assessment, draft, answers)
+if assessment and assessment is not earlier and assessment.answered:
     give_way_to_gauge()
 
 names = ["Questions", "Ask next", "Why this number", "Attention", "Take it along"]
 questions, ask_next, why, attention, take_along = main.tabs(names, key="tab", on_change="rerun")
 with questions:
     Form(draft, answers).draw()
+prepare_to_answer()
 
 # The other tabs cost far more than the risk, so only an open one is worked out.
 if ask_next.open:
     with ask_next:
-        reasons.draw_ask_next(assessment, Form(draft, answers, place="next"))
-elif not assessment.answered:
+        reasons.draw_ask_next(consultation.assess(answers), Form(draft, answers, place="next"))
+elif not (assessment and assessment.answered):
     for tab in (why, attention, take_along):
         tab.info("Answer at least one question first.")
 elif why.open:

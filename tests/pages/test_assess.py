@@ -23,14 +23,19 @@ def test_an_empty_form_shows_no_risk_but_says_what_the_model_is_for():
         assert words in page_text(app)
 
 
-def test_the_first_page_and_a_loaded_model_wait_for_no_training_library():
-    code = (
-        "import sys, clinrisk, tests.pages.app as app; "
-        "app.start(); clinrisk.load('heart'); print(*sys.modules)"
-    )
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=APP_FOLDER)
+def test_a_blank_form_waits_for_no_torch_and_a_model_for_no_training_library():
+    code = """
+import sys, clinrisk, clinrisk.ui.session, tests.pages.app as app
+
+clinrisk.ui.session.prepare_to_answer = lambda: print(*sys.modules)
+app.start()
+clinrisk.load("heart")
+print(*sys.modules)
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=APP_FOLDER)
+    for_the_form, for_the_model = (set(line.split()) for line in output.splitlines())
     slow = {"sklearn", "scipy.stats", "scipy.optimize", "opacus", "flwr", "apt"}
-    assert "torch" in loaded.split() and not slow & set(loaded.split())
+    assert "torch" in for_the_model - for_the_form and not slow & for_the_model
 
 
 def test_form_and_file_give_the_same_risk():

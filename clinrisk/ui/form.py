@@ -17,7 +17,7 @@ from clinrisk.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.draft import Draft
 from clinrisk.ui.text import plain
 from clinrisk.ui.units import Unit, entry_unit, has_us_unit
-from clinrisk.ui.widgets import bound
+from clinrisk.ui.widgets import bound, callback_state
 
 MOST_PILLS = 14
 UNKNOWN = -1
@@ -157,7 +157,7 @@ class Form:
         with st.container(horizontal=True):
             for key, part, unit in zip(keys, typed, ("ft", "in"), strict=True):
                 arguments = bound(
-                    key, part, lambda _: changed(inches_in([st.session_state[k] for k in keys]))
+                    key, part, lambda _: changed(inches_in([callback_state()[k] for k in keys]))
                 )
                 _number_field(f"{question.text} ({unit})", question.help, arguments, width=150)
 

@@ -21,6 +21,7 @@ from clinrisk.errors import ClinriskError
 from clinrisk.ui.draft import Draft
 from clinrisk.ui.picker import draw_picker
 from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import callback_state
 
 if TYPE_CHECKING:
     from clinrisk.predictor import Predictor
@@ -126,6 +127,6 @@ def _switch(old: Consultation, entry: catalog.Entry) -> None:
 
 def new_patient() -> None:
     """Clear every model's form, so that nothing of the last patient is left in another."""
-    for consultation in _consultations().values():
+    for consultation in callback_state()["consultations"].values():
         consultation.draft.clear()
         consultation.second.clear()

@@ -13,6 +13,15 @@ from clinrisk.schema import SYNTHETIC, Schema
 from clinrisk.ui.text import plain
 
 
+def callback_state() -> dict[str, Any]:
+    """The session's state, for a callback to read.
+
+    Indexing `st.session_state` ends a callback if a newer click is waiting. Streamlit does not
+    call it again, so its own click would be lost.
+    """
+    return st.session_state.to_dict()
+
+
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and report its changes.
 
@@ -21,7 +30,7 @@ def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any
     # Setting it needlessly would undo a newer click that is still on its way from the browser.
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: changed(st.session_state[key])}
+    return {"key": key, "on_change": lambda: changed(callback_state()[key])}
 
 
 @contextmanager

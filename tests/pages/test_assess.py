@@ -4,6 +4,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
+from streamlit.runtime.state.session_state import WStates
 
 import clinrisk
 from clinrisk.files import APP_FOLDER
@@ -36,6 +38,23 @@ print(*sys.modules)
     for_the_form, for_the_model = (set(line.split()) for line in output.splitlines())
     slow = {"sklearn", "scipy.stats", "scipy.optimize", "opacus", "flwr", "apt"}
     assert "torch" in for_the_model - for_the_form and not slow & for_the_model
+
+
+def test_a_click_is_not_lost_when_the_next_arrives_just_as_it_is_handled(monkeypatch):
+    handle = WStates.call_callback
+
+    def handle_with_another_click_waiting(states, widget_id):
+        get_script_run_ctx().script_requests.request_rerun(RerunData())
+        handle(states, widget_id)
+
+    app = start()
+    widget(app.button_group, "Units").set_value("US").run()
+    monkeypatch.setattr(WStates, "call_callback", handle_with_another_click_waiting)
+    widget(app.pills, "Age").set_value(12).run()
+    widget(app.number_input, "Height (ft)").set_value(6).run()
+    assert gauge(app) == file_risk(AgeCategory="Age 80 or older", HeightInMeters=1.8288)
+    widget(app.button, "New patient").click().run()
+    assert gauge(app) is None
 
 
 def test_form_and_file_give_the_same_risk():

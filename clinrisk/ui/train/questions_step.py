@@ -10,6 +10,7 @@ from clinrisk.ui.form import Form
 from clinrisk.ui.train.data_step import draw_reuse
 from clinrisk.ui.train.schema_table import apply_edit, schema_table
 from clinrisk.ui.train.setup import Setup
+from clinrisk.ui.widgets import callback_state
 
 
 def draw(setup: Setup) -> str | None:
@@ -40,7 +41,7 @@ def draw(setup: Setup) -> str | None:
 
 
 def _upload(setup: Setup) -> None:
-    if file := st.session_state["train-schema"]:
+    if file := callback_state()["train-schema"]:
         try:
             setup.adopt(Schema.from_toml(file.getvalue(), file.name))
         except ClinriskError as error:
@@ -52,7 +53,7 @@ def _draw_editor(setup: Setup, schema: Schema) -> None:
 
     def changed() -> None:
         with setup.changing() as choices:
-            for row, edits in st.session_state[key]["edited_rows"].items():
+            for row, edits in callback_state()[key]["edited_rows"].items():
                 for heading, value in edits.items():
                     apply_edit(choices, schema, table["Column"][int(row)], heading, value)
 

@@ -9,6 +9,7 @@ from clinrisk.data.visits import VisitTask
 from clinrisk.errors import ClinriskError
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.ui.train.setup import Choices, Setup
+from clinrisk.ui.widgets import callback_state
 from clinrisk.workspace.datasets import Upload
 
 COLUMNS = {"patient": "Patient id", "visit": "Visit number or time", "score": "Score to predict"}
@@ -37,7 +38,7 @@ def draw_visits_form(setup: Setup, upload: Upload) -> None:
 
 
 def _reshape(setup: Setup, upload: Upload) -> None:
-    given = {name: st.session_state[f"visits-{name}"] for name in COLUMNS | TIMES}
+    given = {name: callback_state()[f"visits-{name}"] for name in COLUMNS | TIMES}
     if None in given.values():
         setup.problem = "Fill in all five fields about the visits."
         return

@@ -151,14 +151,16 @@ class Form:
             feet, inches = parts
             return None if parts == [None, None] else 12 * (feet or 0) + (inches or 0)
 
+        def part_changed(_: float | None) -> None:
+            state = callback_state()
+            changed(inches_in([state[key] for key in keys]))
+
         # Keep what was typed where it says the same, or the inches would fill in as 0 mid-entry.
         if total is None or abs((inches_in(typed) or np.inf) - total) > 0.06:
             typed = [None, None] if total is None else [total // 12, round(total % 12, 1)]
         with st.container(horizontal=True):
             for key, part, unit in zip(keys, typed, ("ft", "in"), strict=True):
-                arguments = bound(
-                    key, part, lambda _: changed(inches_in([callback_state()[k] for k in keys]))
-                )
+                arguments = bound(key, part, part_changed)
                 _number_field(f"{question.text} ({unit})", question.help, arguments, width=150)
 
     def _derived(self, question: Number, item: Item) -> None:

@@ -84,8 +84,9 @@ def _consultations() -> dict[str, Consultation]:
 
 def _begin(entry: catalog.Entry) -> Consultation:
     layout = Layout(entry.bundle.schema)
-    _consultations()[entry.name] = Consultation(entry, Draft(layout), Draft(layout))
-    return _consultations()[entry.name]
+    consultation = Consultation(entry, Draft(layout), Draft(layout))
+    _consultations()[entry.name] = consultation
+    return consultation
 
 
 def pick_model(*, keep_in_progress: bool = True) -> catalog.Entry:

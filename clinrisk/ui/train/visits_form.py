@@ -38,7 +38,8 @@ def draw_visits_form(setup: Setup, upload: Upload) -> None:
 
 
 def _reshape(setup: Setup, upload: Upload) -> None:
-    given = {name: callback_state()[f"visits-{name}"] for name in COLUMNS | TIMES}
+    state = callback_state()
+    given = {name: state[f"visits-{name}"] for name in COLUMNS | TIMES}
     if None in given.values():
         setup.problem = "Fill in all five fields about the visits."
         return

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 from torch.optim.adam import adam
+from torch.optim.adamw import adamw
 
 from clinrisk.settings import Settings
 
@@ -31,7 +32,8 @@ class QuickAdam:
         states = zip(self.parameters, self.means, self.squares, self.counts, strict=True)
         reached = [(each, each.grad, *state) for each, *state in states if each.grad is not None]
         parameters, gradients, means, squares, counts = map(list, zip(*reached, strict=True))
-        adam(
+        update = adamw if self.settings.optimizer == "adamw" else adam
+        update(
             parameters,
             gradients,
             means,
@@ -40,7 +42,6 @@ class QuickAdam:
             counts,
             lr=self.param_groups[0]["lr"],
             weight_decay=self.settings.weight_decay,
-            decoupled_weight_decay=self.settings.optimizer == "adamw",
             beta1=0.9,
             beta2=0.999,
             eps=1e-8,

@@ -101,7 +101,6 @@ def test_the_saved_short_form_keeps_what_matters_and_its_agreement(
         <= {item.column for item in short.layout.items}
         <= {"age", "bleed", "smoker", "itch"}
     )
-    assert short.schema.question("age").bands
 
     new.to_csv("new.csv", index=False)
     risk = pd.read_csv(io.StringIO(run("predict", "s", "new.csv")[1]))["risk"]
@@ -114,6 +113,11 @@ def test_the_saved_short_form_keeps_what_matters_and_its_agreement(
     assert roc_auc_score(events_of(new), risk) > roc_auc_score(events_of(new), before) - 0.03
     with pytest.raises(ClinriskError, match="already a short form"):
         minimize(short, new, 0.9, notify=ignore, report=silent)
+
+
+def test_with_room_to_spare_a_number_is_asked_in_bands(trained):
+    short = minimize(trained("attentive"), gappy_table(5_000, 7), 0.8, notify=ignore, report=silent)
+    assert short.schema.question("age").bands
 
 
 def test_nothing_can_go_is_a_normal_result():

@@ -23,6 +23,7 @@ from clinrisk.explain.shapley import Predict, explain
 from clinrisk.files import StrPath, atomic_output
 from clinrisk.models.calibration import Calibration, Distortion
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.probe import OtherReleaseError
 from clinrisk.models.storage import load_members, save_members
 from clinrisk.models.widening import Widening
 from clinrisk.schema import SYNTHETIC, Schema
@@ -209,6 +210,8 @@ class Predictor:
             ensemble = Ensemble(layout, encoder, members, distortion, calibration, full)
             insights = Insights.from_bytes(bundle.weights[INSIGHTS_FILE])
             _try_out(ensemble, insights)
+        except OtherReleaseError:
+            raise
         except Exception as error:  # any mismatch between the parts, from torch or safetensors
             raise damaged(source, "its weights don't fit its description") from error
         return cls(ensemble, bundle.settings, bundle.card, insights)

@@ -22,14 +22,20 @@ class Design:
     features: Features
     imputer: Any = None
 
+    @property
+    def width(self) -> int:
+        return int(self.features.informative.sum())
+
     def with_gaps(self, answers: Array) -> Array:
         features = self.features
         columns = features.centred(torch.tensor(answers), unknown=np.nan)
         return columns[:, features.informative].numpy()
 
-    def __call__(self, answers: Array) -> Array:
-        columns = self.with_gaps(answers)
+    def filled(self, columns: Array) -> Array:
         return np.nan_to_num(columns) if self.imputer is None else self.imputer.transform(columns)
+
+    def __call__(self, answers: Array) -> Array:
+        return self.filled(self.with_gaps(answers))
 
 
 @dataclass(frozen=True)

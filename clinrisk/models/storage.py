@@ -1,5 +1,6 @@
 """Fitted members as bytes: safetensors for networks, skops for scikit-learn. Never pickle."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,9 +14,11 @@ from clinrisk.models.classical import Classical, Design
 from clinrisk.models.ensemble import Member
 from clinrisk.models.features import Features
 from clinrisk.models.network import Network
+from clinrisk.models.probe import OtherReleaseError, Probe, installed_release
 from clinrisk.settings import Settings
 
 ESTIMATORS_FILE = "estimators.skops"
+PROBE_FILE = "probe.json"
 TRUSTED_TYPES = [
     "numpy.dtype",
     "sklearn.impute._iterative.IterativeImputer",
@@ -33,7 +36,8 @@ def save_members(members: Sequence[Member]) -> dict[str, bytes]:
         import skops.io
 
         parts = [classical[0].design.imputer, *(member.estimator for member in classical)]
-        return {ESTIMATORS_FILE: skops.io.dumps(parts)}
+        probe = Probe.of(classical).model_dump_json().encode()
+        return {ESTIMATORS_FILE: skops.io.dumps(parts), PROBE_FILE: probe}
     return {
         _file(index): safetensors.torch.save(member.state_dict())
         for index, member in enumerate(members)
@@ -45,20 +49,43 @@ def load_members(
     files: dict[str, bytes], layout: Layout, encoder: Encoder, settings: Settings
 ) -> Sequence[Member]:
     if settings.family == "classical":
-        # It imports all of scikit-learn, which the first page should not wait for.
-        import skops.io
-
-        imputer, *estimators = skops.io.loads(files[ESTIMATORS_FILE], trusted=TRUSTED_TYPES)
-        design = Design(Features(layout, encoder), imputer)
-        for estimator in estimators:
-            _check_trees(estimator, int(design.features.informative.sum()))
-        return [Classical(design, estimator) for estimator in estimators]
+        return _load_classical(files, Features(layout, encoder))
     networks = []
     # One at a time, so that a description of huge networks fails before they are all built.
     for index in range(settings.members):
         networks.append(build_network(layout, encoder, settings))
         networks[-1].load_state_dict(safetensors.torch.load(files[_file(index)]))
     return networks
+
+
+def _load_classical(files: dict[str, bytes], features: Features) -> list[Classical]:
+    from sklearn.exceptions import InconsistentVersionWarning
+
+    probe = Probe.model_validate_json(files[PROBE_FILE]) if PROBE_FILE in files else None
+    if probe is None or probe.release == installed_release():
+        return _read_estimators(files[ESTIMATORS_FILE], features)
+    try:
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            members = _read_estimators(files[ESTIMATORS_FILE], features)
+        probe.check(members)
+    except Exception as error:  # an estimator whose attributes have changed can fail in any way
+        raise OtherReleaseError(
+            f"This model was saved with scikit-learn {probe.release}, and the installed "
+            f"{installed_release()} can't reproduce its results. Run "
+            f"`pip install scikit-learn=={probe.release}`, or train it again."
+        ) from error
+    return members
+
+
+def _read_estimators(content: bytes, features: Features) -> list[Classical]:
+    # It imports all of scikit-learn, which the first page should not wait for.
+    import skops.io
+
+    imputer, *estimators = skops.io.loads(content, trusted=TRUSTED_TYPES)
+    design = Design(features, imputer)
+    for estimator in estimators:
+        _check_trees(estimator, design.width)
+    return [Classical(design, estimator) for estimator in estimators]
 
 
 def _check_trees(estimator: Any, columns: int) -> None:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 
 import clinrisk
 from clinrisk import ClinriskError
@@ -73,7 +74,8 @@ def test_a_tree_that_points_outside_itself_is_refused(tmp_path):
     model = clinrisk.train(TABLE, schema=SCHEMA, model="tree", members=1, notify=print)
     tree = model.ensemble.members[0].estimator.tree_
     assert tree.n_node_samples.min() >= 10
-    tree.children_left[0] = 10**6
     files = storage.save_members(model.ensemble.members)
+    tree.children_left[0] = 10**6
+    files[storage.ESTIMATORS_FILE] = skops.io.dumps([None, model.ensemble.members[0].estimator])
     with pytest.raises(ValueError, match="outside itself"):
         storage.load_members(files, model.layout, model.ensemble.encoder, model.settings)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import clinrisk
+from clinrisk.federated.plan import Plan
 from clinrisk.workspace import datasets, models, queue
 from tests.jobs.running import work_here
 from tests.pages.app import click, gauge, page_text, signed_in, traces, upload, widget
@@ -81,7 +82,12 @@ def test_an_audit_goes_on_the_card(app):
     assert "evidence, not proof" in page_text(app)
 
 
-def test_a_federation_of_separate_files_is_compared_and_published():
+def test_a_federation_of_separate_files_is_compared_and_published(monkeypatch):
+    # The page has no field for the rounds, and the comparison trains fifteen more models.
+    usual = Plan.settings
+    monkeypatch.setattr(
+        Plan, "settings", lambda plan, *rest, **named: usual(plan.changed(rounds=2), *rest, **named)
+    )
     app = signed_in("pages/admin/federation.py")
     files = [
         (f"{name}.csv", csv(300, seed), "text/csv") for seed, name in enumerate(["east", "west"])

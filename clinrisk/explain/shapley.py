@@ -11,6 +11,7 @@ from clinrisk.data.layout import Array, Layout
 Predict = Callable[[Array], Array]
 MOST_EXACT_QUESTIONS = 11
 FORMS_BUDGET = 3_000
+CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,19 @@ def players(layout: Layout, row: Array) -> list[list[list[int]]]:
     return [parts for parts in questions if parts] + [[own] for own in joined.values()]
 
 
-def explain(layout: Layout, predict: Predict, row: Array, orders: int | None = None) -> Explanation:
+def explain(layout: Layout, predict: Predict, row: Array) -> Explanation:
     """Exact for a few questions, else averaged over fixed orders of answering.
 
     Options are ordered within their group (Owen's values), so that a group's total is the same
-    as if it were one question. `orders` asks for a rough estimate from just that many.
+    as if it were one question.
     """
     baseline, value = predict(layout.blank())[0], predict(row[None])[0]
     questions, by_item = players(layout, row), np.zeros(len(row))
-    exact = orders is None and len(questions) <= MOST_EXACT_QUESTIONS
+    exact = len(questions) <= MOST_EXACT_QUESTIONS
     parts = sum(map(len, questions))
     if parts > len(questions) or (questions and not exact):
-        orders = orders or int(np.clip(FORMS_BUDGET // parts, 8, 200))
-        by_item = _sampled(predict, row, questions, orders, baseline, value)
+        walks = _Walks.drawn(row, questions, int(np.clip(FORMS_BUDGET // parts, 8, 200)))
+        by_item = walks.contributions(predict(walks.forms), baseline, value)
     if questions and exact:
         for question, total in zip(
             questions, _exact(predict, row, questions, baseline, value), strict=True
@@ -67,6 +68,38 @@ def explain(layout: Layout, predict: Predict, row: Array, orders: int | None = N
             own = [part[0] for part in question]
             by_item[own] += (total - by_item[own].sum()) / len(own)
     return Explanation(float(value), float(baseline), by_item)
+
+
+def explain_roughly(
+    layout: Layout, predict: Predict, rows: Array, orders: int
+) -> list[Explanation]:
+    """Each row from just that many orders. Rows share their calls to the model."""
+    at_once = max(1, CELLS_AT_ONCE // (orders * rows.shape[1] ** 2))
+    return [
+        found
+        for start in range(0, len(rows), at_once)
+        for found in _together(layout, predict, rows[start : start + at_once], orders)
+    ]
+
+
+def _together(layout: Layout, predict: Predict, rows: Array, orders: int) -> list[Explanation]:
+    baseline, values = predict(layout.blank())[0], predict(rows)
+    by_item = np.zeros(rows.shape)
+    walks = {
+        number: _Walks.drawn(row, questions, orders)
+        for number, row in enumerate(rows)
+        if (questions := players(layout, row))
+    }
+    if walks:
+        forms = [own.forms for own in walks.values()]
+        ends = np.cumsum([len(own) for own in forms])
+        middles = np.split(predict(np.concatenate(forms)), ends[:-1])
+        for (number, own), middle in zip(walks.items(), middles, strict=True):
+            by_item[number] = own.contributions(middle, baseline, values[number])
+    return [
+        Explanation(float(value), float(baseline), own)
+        for value, own in zip(values, by_item, strict=True)
+    ]
 
 
 def _exact(
@@ -90,33 +123,40 @@ def _exact(
     return totals
 
 
-def _sampled(
-    predict: Predict,
-    row: Array,
-    questions: list[list[list[int]]],
-    orders: int,
-    baseline: float,
-    value: float,
-) -> Array:
-    # Seeded by the answers: the same form gets the same explanation, and forms don't share errors.
-    rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
-    count, sequences = len(questions), []
-    if orders > 2 * count:
-        orders -= orders % (2 * count)
-    for number in range((orders + 1) // 2):
-        # Rotating one order puts each question once in each place, which is most of the variance.
-        if number % count == 0:
-            order, shifts = rng.permutation(count), rng.permutation(count)
-        rotated = [questions[q] for q in np.roll(order, shifts[number % count])]
-        sequence = [parts[p] for parts in rotated for p in rng.permutation(len(parts))]
-        sequences += [sequence, sequence[::-1]]
-    steps = len(sequences[0])
-    places = np.full((len(sequences), len(row)), steps)
-    for own, sequence in zip(places, sequences, strict=True):
-        for place, part in enumerate(sequence):
-            own[part] = place
-    forms = np.where(places[:, None, :] < np.arange(1, steps)[:, None], row, np.float32(np.nan))
-    middle = predict(forms.reshape(-1, len(row))).reshape(len(sequences), steps - 1)
-    gains = np.diff(middle, prepend=baseline, append=value)
-    carriers = [part[0] for sequence in sequences for part in sequence]
-    return np.bincount(carriers, gains.ravel(), len(row)) / len(sequences)
+@dataclass(frozen=True)
+class _Walks:
+    """Ways from the empty form to a row, answering one part at each step."""
+
+    # The forms on the way, without the two ends: (walks * (steps - 1), items).
+    forms: Array
+    # The item credited with each step: (walks, steps).
+    carriers: Array
+
+    @classmethod
+    def drawn(cls, row: Array, questions: list[list[list[int]]], orders: int) -> "_Walks":
+        # Seeded by the answers: a form always gets one explanation, and forms don't share errors.
+        rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
+        count, sequences = len(questions), []
+        if orders > 2 * count:
+            orders -= orders % (2 * count)
+        for number in range((orders + 1) // 2):
+            # Rotating an order puts each question once in each place: most of the variance.
+            if number % count == 0:
+                order, shifts = rng.permutation(count), rng.permutation(count)
+            rotated = [questions[q] for q in np.roll(order, shifts[number % count])]
+            sequence = [parts[p] for parts in rotated for p in rng.permutation(len(parts))]
+            sequences += [sequence, sequence[::-1]]
+        steps = len(sequences[0])
+        places = np.full((len(sequences), len(row)), steps)
+        for own, sequence in zip(places, sequences, strict=True):
+            for place, part in enumerate(sequence):
+                own[part] = place
+        forms = np.where(places[:, None, :] < np.arange(1, steps)[:, None], row, np.float32(np.nan))
+        carriers = [[part[0] for part in sequence] for sequence in sequences]
+        return cls(forms.reshape(-1, len(row)), np.array(carriers))
+
+    def contributions(self, predicted: Array, baseline: float, value: float) -> Array:
+        """Each item's mean gain, given the predictions for `forms`."""
+        walks, steps = self.carriers.shape
+        gains = np.diff(predicted.reshape(walks, steps - 1), prepend=baseline, append=value)
+        return np.bincount(self.carriers.ravel(), gains.ravel(), self.forms.shape[1]) / walks

@@ -10,7 +10,7 @@ from clinrisk.data.layout import Array
 from clinrisk.explain.attention import CELLS, confusion_cells, received
 from clinrisk.explain.insights import Insights
 from clinrisk.explain.likely import LatentClasses
-from clinrisk.explain.shapley import explain
+from clinrisk.explain.shapley import explain_roughly
 from clinrisk.training.calibrate import View
 
 # In rows times questions, so that a long questionnaire gets fewer rows and not more time.
@@ -30,9 +30,11 @@ def gather_insights(views: list[View], rows: Rows, seed: int) -> Insights:
         return [replace(v, rows=v.rows.take(rng.permutation(len(v.rows))[:each])) for v in views]
 
     contributions = [
-        explain(layout, view.ensemble.predict, row, SHAPLEY_ORDERS).by_question(layout)
+        found.by_question(layout)
         for view in sampled(SHAPLEY_BUDGET, 150)
-        for row in view.rows.answers
+        for found in explain_roughly(
+            layout, view.ensemble.predict, view.rows.answers, SHAPLEY_ORDERS
+        )
     ]
     importance = np.abs(contributions).mean(axis=0)
     shown = sampled(ATTENTION_BUDGET, 4_000)

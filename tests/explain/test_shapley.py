@@ -60,6 +60,20 @@ def test_an_additive_model_gets_its_own_terms_and_bmi_carries_its_inputs():
     np.testing.assert_allclose(shapley.explain(LAYOUT, predict, ROWS[0]).by_item, expected)
 
 
+@pytest.mark.parametrize("cells", [1, 600, 10**6])
+def test_rows_explained_together_keep_their_own_terms(cells, monkeypatch):
+    def predict(forms):
+        return np.nan_to_num(forms.astype(float)) @ np.arange(1, 9)
+
+    monkeypatch.setattr(shapley, "CELLS_AT_ONCE", cells)
+    rows = ROWS[:5].copy()
+    rows[:, HEIGHT:], rows[1], rows[3, 1:] = np.nan, np.nan, np.nan
+    found = shapley.explain_roughly(LAYOUT, predict, rows, 4)
+    np.testing.assert_allclose(
+        [own.by_item for own in found], np.nan_to_num(rows) * np.arange(1, 9)
+    )
+
+
 @pytest.mark.parametrize(
     ("most_exact", "tolerance"), [(11, 1e-6), (0, 0.01)], ids=["exact", "sampled"]
 )
@@ -80,9 +94,8 @@ def test_ten_questions_match_enumeration(most_exact, tolerance, monkeypatch):
 def test_the_planted_effects_come_out_on_top_with_their_signs():
     demo = clinrisk.load("melanoma-demo")
     rows = read_answers(demo.layout, synthetic.synthetic_cohort(120, seed=7)).values
-    amounts = np.array(
-        [shapley.explain(demo.layout, demo.ensemble.predict, row, 2).by_item for row in rows]
-    )
+    found = shapley.explain_roughly(demo.layout, demo.ensemble.predict, rows, 2)
+    amounts = np.array([own.by_item for own in found])
     top = np.argsort(-np.abs(amounts).mean(axis=0))[:7]
     assert {demo.layout.items[index].column for index in top} == {"age", *synthetic.PLANTED_EFFECTS}
     for index in top:

@@ -1,9 +1,12 @@
 import os
+import pickle
 import random
+from functools import cache
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 
 import clinrisk
@@ -36,15 +39,21 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def trained():
-    """A function from a kind to a model of the planted table, trained once."""
-    models = {}
+def trained(tmp_path_factory):
+    """A function from a kind to a model of the planted table, trained once for all workers."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own
 
+    @cache
     def get(kind):
-        if kind not in models:
-            table = planted_table(24_000, seed=0)
-            models[kind] = clinrisk.train(table, schema=SCHEMA, model=kind, device="cpu")
-        return models[kind]
+        # Not a model file, so that tests of saving start from a model that was never saved.
+        path = shared / f"{kind}.pickle"
+        with FileLock(shared / f"{kind}.lock"):
+            if not path.exists():
+                table = planted_table(24_000, seed=0)
+                model = clinrisk.train(table, schema=SCHEMA, model=kind, device="cpu")
+                path.write_bytes(pickle.dumps(model))
+        return pickle.loads(path.read_bytes())
 
     return get
 

@@ -18,6 +18,9 @@ from clinrisk.federated.invitations import Invitation, open_run
 from tests.tables import SCHEMA, planted_table
 
 SITES = ("east", "north", "south")
+PAIR = SITES[:2]
+# The pair alone has too many rows for cross-validation, which would repeat each round five times.
+ROWS = (2_400, 3_000, 1_000)
 RECIPE = ("--schema", "s.toml", "--rounds", 6, "--width", 8)
 
 
@@ -51,15 +54,15 @@ class Command:
 def start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     SCHEMA.save("s.toml")
-    for seed, site in enumerate(SITES):
-        planted_table(1_500 + 500 * seed, seed).to_csv(f"{site}.csv", index=False)
+    for seed, (site, rows) in enumerate(zip(SITES, ROWS, strict=True)):
+        planted_table(rows, seed).to_csv(f"{site}.csv", index=False)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with ExitStack() as stack:
 
-        def command(name, *flags):
+        def command(name, *flags, sites=SITES):
             if name == "coordinator":
-                invited = [flag for site in SITES for flag in ("--site", site)]
+                invited = [flag for site in sites for flag in ("--site", site)]
                 started = Command(
                     "coordinate", "run", *invited, *RECIPE, "--port", port, "--out", "real", *flags
                 )
@@ -75,8 +78,8 @@ def start(tmp_path, monkeypatch):
         yield command
 
 
-def assert_same_as_simulated(run, mode):
-    files = [f"{site}.csv" for site in SITES]
+def assert_same_as_simulated(run, mode, sites=SITES):
+    files = [f"{site}.csv" for site in sites]
     assert (
         run("federate", *files, *RECIPE, "--mode", mode, "--device", "cpu", "--out", "simulated")[0]
         == 0
@@ -106,18 +109,18 @@ def test_three_sites_give_the_simulated_model_and_strangers_are_turned_away(star
 
 
 def test_a_site_that_stops_is_named_and_the_run_resumes(start, run):
-    coordinator = start("coordinator", "--mode", "incremental")
-    east, north, south = map(start, SITES)
+    coordinator = start("coordinator", "--mode", "incremental", sites=PAIR)
+    east, north = map(start, PAIR)
     north.says("Trained round 3").process.kill()
     coordinator.ends(2, "Site 'north' dropped out")
     assert not Path("real").exists()
-    coordinator, north = start("coordinator", "--mode", "incremental"), start("north")
-    for process in (coordinator, east, north, south):
+    coordinator, north = start("coordinator", "--mode", "incremental", sites=PAIR), start("north")
+    for process in (coordinator, east, north):
         process.ends(0)
     # Each round comes once for the linear start, and once for the network.
     assert north.log.read_text().count("Trained round 2") == 1
     assert east.log.read_text().count("Trained round 2") == 2
-    assert_same_as_simulated(run, "incremental")
+    assert_same_as_simulated(run, "incremental", PAIR)
 
 
 def test_neither_side_waits_for_ever(start):
@@ -126,12 +129,7 @@ def test_neither_side_waits_for_ever(start):
 
 
 def test_a_site_may_train_under_dp_sgd(start):
-    processes = [
-        start("coordinator"),
-        start("east", "--dp-epsilon", 4),
-        start("north"),
-        start("south"),
-    ]
+    processes = [start("coordinator", sites=PAIR), start("east", "--dp-epsilon", 4), start("north")]
     for process in processes:
         process.ends(0)
     model = clinrisk.load(Path("real"))

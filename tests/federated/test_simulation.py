@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from clinrisk.federated.state import unpacked
 from clinrisk.settings import Budget
 from clinrisk.training.progress import silent
 from tests.tables import LAYOUT, SCHEMA, SCORE_SCHEMA, planted_table, scored_table, true_risk
+from tests.training.fitting import ensemble_of, predictions
 
 
 def rows_of(count, seed):
@@ -31,6 +33,16 @@ def coordinator_of(sizes, **choices):
     )
 
 
+def error_of(ensemble):
+    new = planted_table(3_000, 1)
+    return np.abs(predictions(ensemble, new) - true_risk(new)).mean()
+
+
+@cache
+def pooled_error(kind):
+    return error_of(ensemble_of(planted_table(9_000, 0), SCHEMA, model=kind, members=1))
+
+
 @pytest.mark.parametrize("mode", ["concurrent", "incremental"])
 @pytest.mark.parametrize("kind", ["attentive", "nonnegative", "mlp", "logistic"])
 def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
@@ -40,9 +52,7 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
     )
     plan = Plan(mode=mode, rounds=12 if kind == "nonnegative" else 5, choices={"model": kind})
     model = simulate(table, SCHEMA, plan, "site", device="cpu", notify=ignore, report=silent)
-    pooled = clinrisk.train(table, schema=SCHEMA, model=kind, members=1, notify=ignore)
-    ours, theirs = (np.abs(m.predict(new)["risk"] - true_risk(new)).mean() for m in (model, pooled))
-    assert ours < theirs + 0.02
+    assert error_of(model.ensemble) < pooled_error(kind) + 0.02
     assert model.card.evaluation.metrics["auroc"].value == pytest.approx(
         model.evaluate(new)["auroc"], abs=0.035
     )

@@ -17,6 +17,7 @@ from tests.tables import (
     true_risk,
     true_score,
 )
+from tests.training.fitting import ensemble_of, predictions
 
 FRESH = planted_table(30_000, seed=9)
 
@@ -52,13 +53,15 @@ def test_part_blank_forms_stay_calibrated(kind, blank, trained):
     ids=str,
 )
 def test_no_loss_or_sampler_distorts_the_risk(settings):
-    risk = quick(planted_table(24_000, seed=0), **settings).predict(FRESH)["risk"]
-    assert np.abs(risk - true_risk(FRESH)).mean() < 0.03
+    ensemble = ensemble_of(planted_table(24_000, seed=0), SCHEMA, members=1, epochs=3, **settings)
+    assert np.abs(predictions(ensemble, FRESH[:5_000]) - true_risk(FRESH[:5_000])).mean() < 0.03
 
 
 def test_a_seed_reproduces_a_run():
     table = planted_table(900, seed=0)
-    first, again, other = (quick(table, seed=seed).to_bundle().weights for seed in (1, 1, 2))
+    first, again, other = (
+        quick(table, seed=seed, epochs=2).to_bundle().weights for seed in (1, 1, 2)
+    )
     assert first == again != other
 
 
@@ -86,15 +89,14 @@ def test_training_on_noise_stops_early_and_reports_chance():
 
 def test_a_numeric_outcome_is_predicted_in_its_own_units():
     for kind in ("attentive", "nonnegative"):
-        model = clinrisk.train(scored_table(1_500, 0), schema=SCORE_SCHEMA, model=kind, members=1)
-        errors = model.predict(FRESH[:500])["prediction"] - true_score(FRESH[:500])
-        assert errors.abs().mean() < 6
+        ensemble = ensemble_of(scored_table(1_500, 0), SCORE_SCHEMA, model=kind, members=1)
+        assert np.abs(predictions(ensemble, FRESH[:500]) - true_score(FRESH[:500])).mean() < 6
 
 
 def test_a_blank_outcome_is_left_out_and_counted():
     table = planted_table(900, seed=0)
     table.loc[:6, "ill"] = None
-    card = quick(table).card
+    card = quick(table, epochs=1).card
     assert (card.rows, card.rows_left_out) == (893, {"the outcome is blank": 7})
 
 

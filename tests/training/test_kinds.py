@@ -9,6 +9,7 @@ from clinrisk.data.hide import hidden_copy
 from clinrisk.kinds import KEEPS_ROWS, KINDS, NETWORKS, kinds_for
 from clinrisk.models import storage
 from tests.tables import SCHEMA, SCORE_SCHEMA, answers_of, scored_table, true_risk, true_score
+from tests.training.fitting import ensemble_of
 
 TABLE, FRESH = scored_table(700, seed=0), scored_table(3_000, seed=1)
 TABLE.loc[::9, "age"] = None
@@ -50,9 +51,7 @@ def test_each_kind_learns_is_saved_and_explains(schema, settings, tmp_path):
 
 @pytest.mark.parametrize("kind", ["attentive", "ridge"])
 def test_intervals_hold_however_much_is_blank(kind):
-    ensemble = clinrisk.train(
-        scored_table(1_500, 0), schema=SCORE_SCHEMA, model=kind, members=3
-    ).ensemble
+    ensemble = ensemble_of(scored_table(1_500, 0), SCORE_SCHEMA, model=kind, members=3)
     widths = []
     for rate in (0, 0.3, 0.6, 0.9, 1):
         forms = hidden_copy(ensemble.layout, answers_of(FRESH), 0, rate)

@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# UV may give the path of uv, which installs many times faster than pip.
+INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip install)
 
 .PHONY: run test lint check-install models
 
@@ -27,10 +29,10 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --editable '.[dev]'
-	$(BIN)/pip install --no-deps dcurves lifelines
+	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --no-deps dcurves lifelines
 	touch .venv/installed $@

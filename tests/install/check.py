@@ -4,6 +4,7 @@ Run from the project's root: python -m tests.install.check [wheel | git]
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -30,7 +31,10 @@ def check(source, folder):
         run(python, "-m", "pip", "wheel", "--no-deps", ROOT)
         (package,) = folder.glob("*.whl")
         assert not [name for name in zipfile.ZipFile(package).namelist() if "secrets" in name]
-    run(python, "-m", "pip", "install", "--no-compile", package)
+    if uv := os.environ.get("UV"):
+        run(uv, "pip", "install", "--quiet", "--python", python, package)
+    else:
+        run(python, "-m", "pip", "install", "--no-compile", package)
 
     names = {model["name"] for model in json.loads(run(clinrisk, "models", "--json"))}
     assert names >= {path.stem for path in (ROOT / "assets" / "models").iterdir()}

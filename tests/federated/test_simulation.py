@@ -18,8 +18,18 @@ from clinrisk.federated.site import checked_rows
 from clinrisk.federated.state import unpacked
 from clinrisk.settings import Budget
 from clinrisk.training.progress import silent
-from tests.tables import LAYOUT, SCHEMA, SCORE_SCHEMA, planted_table, scored_table, true_risk
-from tests.training.fitting import ensemble_of, predictions
+from tests.tables import (
+    LAYOUT,
+    SCHEMA,
+    SCORE_SCHEMA,
+    answers_of,
+    planted_table,
+    scored_table,
+    true_risk,
+)
+from tests.training.fitting import ensemble_of
+
+POOLED, FRESH = planted_table(9_000, 0), planted_table(3_000, 1)
 
 
 def rows_of(count, seed):
@@ -34,19 +44,18 @@ def coordinator_of(sizes, **choices):
 
 
 def error_of(ensemble):
-    new = planted_table(3_000, 1)
-    return np.abs(predictions(ensemble, new) - true_risk(new)).mean()
+    return np.abs(ensemble.predict(answers_of(FRESH)) - true_risk(FRESH)).mean()
 
 
 @cache
 def pooled_error(kind):
-    return error_of(ensemble_of(planted_table(9_000, 0), SCHEMA, model=kind, members=1))
+    return error_of(ensemble_of(POOLED, SCHEMA, model=kind, members=1))
 
 
 @pytest.mark.parametrize("mode", ["concurrent", "incremental"])
 @pytest.mark.parametrize("kind", ["attentive", "nonnegative", "mlp", "logistic"])
 def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
-    table, new = planted_table(9_000, 0), planted_table(3_000, 1)
+    table = POOLED.copy()
     table["site"] = np.digitize(
         table["age"] + np.random.default_rng(0).normal(0, 20, 9_000), [40, 65]
     )
@@ -54,7 +63,7 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
     model = simulate(table, SCHEMA, plan, "site", device="cpu", notify=ignore, report=silent)
     assert error_of(model.ensemble) < pooled_error(kind) + 0.02
     assert model.card.evaluation.metrics["auroc"].value == pytest.approx(
-        model.evaluate(new)["auroc"], abs=0.035
+        model.evaluate(FRESH)["auroc"], abs=0.035
     )
     assert len(model.card.subgroups["site"]) == 3
     if kind == "nonnegative":

@@ -1,6 +1,5 @@
 """Training for tests that need no card. A card costs up to five more runs."""
 
-from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.training.members import train_ensemble
@@ -12,7 +11,3 @@ def ensemble_of(table, schema, **choices):
     layout = Layout(schema)
     rows = read_cohort(layout, table).rows
     return train_ensemble(layout, rows, choose_settings(choices, layout, rows), "cpu", silent)
-
-
-def predictions(ensemble, table):
-    return ensemble.predict(read_answers(ensemble.layout, table).values)

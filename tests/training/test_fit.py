@@ -17,7 +17,7 @@ from tests.tables import (
     true_risk,
     true_score,
 )
-from tests.training.fitting import ensemble_of, predictions
+from tests.training.fitting import ensemble_of
 
 FRESH = planted_table(30_000, seed=9)
 
@@ -54,7 +54,8 @@ def test_part_blank_forms_stay_calibrated(kind, blank, trained):
 )
 def test_no_loss_or_sampler_distorts_the_risk(settings):
     ensemble = ensemble_of(planted_table(24_000, seed=0), SCHEMA, members=1, epochs=3, **settings)
-    assert np.abs(predictions(ensemble, FRESH[:5_000]) - true_risk(FRESH[:5_000])).mean() < 0.03
+    risk = ensemble.predict(answers_of(FRESH[:5_000]))
+    assert np.abs(risk - true_risk(FRESH[:5_000])).mean() < 0.03
 
 
 def test_a_seed_reproduces_a_run():
@@ -90,7 +91,8 @@ def test_training_on_noise_stops_early_and_reports_chance():
 def test_a_numeric_outcome_is_predicted_in_its_own_units():
     for kind in ("attentive", "nonnegative"):
         ensemble = ensemble_of(scored_table(1_500, 0), SCORE_SCHEMA, model=kind, members=1)
-        assert np.abs(predictions(ensemble, FRESH[:500]) - true_score(FRESH[:500])).mean() < 6
+        scores = ensemble.predict(answers_of(FRESH[:500]))
+        assert np.abs(scores - true_score(FRESH[:500])).mean() < 6
 
 
 def test_a_blank_outcome_is_left_out_and_counted():

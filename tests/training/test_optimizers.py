@@ -36,7 +36,8 @@ def test_quick_adam_takes_the_same_steps_as_torchs_own(name):
 def test_training_does_not_wait_for_torchs_compiler():
     code = (
         "import sys, clinrisk; from tests.tables import SCHEMA, planted_table; "
-        "clinrisk.train(planted_table(300, seed=0), schema=SCHEMA, members=1, epochs=2); "
+        "table = planted_table(300, seed=0); "
+        "clinrisk.train(table, schema=SCHEMA, device='cpu', members=1, epochs=2); "
         "print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=APP_FOLDER, text=True)

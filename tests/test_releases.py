@@ -1,0 +1,43 @@
+"""What a release stored stays as it was, and gives the numbers that it gave then."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import clinrisk
+from tests.fixtures.pin_release import numbers
+
+FIXTURES = Path(__file__).parent / "fixtures"
+RELEASES = {path.stem: json.loads(path.read_text()) for path in FIXTURES.glob("release-*.json")}
+
+
+def leaves(node, path=""):
+    if not isinstance(node, dict | list):
+        return {path: node}
+    children = node.items() if isinstance(node, dict) else enumerate(node)
+    return {k: v for key, child in children for k, v in leaves(child, f"{path}/{key}").items()}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_released_fixtures_are_never_rewritten(release):
+    for name, checksum in RELEASES[release]["fixtures"].items():
+        assert hashlib.sha256((FIXTURES / name).read_bytes()).hexdigest() == checksum, name
+
+
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(release, name) for release in RELEASES for name in RELEASES[release]["models"]],
+)
+def test_a_released_model_gives_the_same_numbers(release, name):
+    pinned = RELEASES[release]["models"][name]
+    model = clinrisk.load(FIXTURES / name if name.endswith(".clinrisk") else name)
+    expected, found = (
+        leaves(pinned["numbers"]),
+        leaves(numbers(model, pd.DataFrame(**pinned["table"]))),
+    )
+    # A later release may add keys. The tolerance is for float32 sums on another processor.
+    for key, value in expected.items():
+        assert found[key] == (value and pytest.approx(value, rel=1e-4, abs=1e-5)), key

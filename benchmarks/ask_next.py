@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 import clinrisk
 from benchmarks.common import DATA
+from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import read_cohort
-from clinrisk.data.layout import Array
 from clinrisk.evaluation.metrics import compare
 from clinrisk.explain.ask_next import expected_moves, is_askable
 
@@ -39,7 +39,7 @@ def ask_one_more(answers: Array, asked: Array) -> None:
     forms, inverse = distinct(revealed(answers, asked))
     ensemble = HEART.ensemble
     moves = expected_moves(
-        LAYOUT, ensemble.encoder, HEART.insights.classes, ensemble.predict, forms
+        LAYOUT, ensemble.encoder, HEART.cohort_summary.classes, ensemble.predict, forms
     )
     # An item that a patient couldn't answer still counts as asked.
     asked[np.arange(len(asked)), np.nanargmax(np.where(asked, np.nan, moves[inverse]), axis=1)] = (

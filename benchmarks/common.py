@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from clinrisk.files import APP_FOLDER
+from clinrisk.base.files import APP_FOLDER
 
 DATA = Path(os.environ.get("CLINRISK_DATA", "set CLINRISK_DATA to the public data"))
 

@@ -5,8 +5,8 @@ import pandas as pd
 import clinrisk
 from benchmarks.common import DATA, fill, markdown
 from benchmarks.tables import GUSTO, UCI, uci_sites
-from clinrisk.data.infer import resolve_schema
-from clinrisk.errors import ignore
+from clinrisk.base.errors import ignore
+from clinrisk.data.infer.schema import resolve_schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
 
@@ -25,11 +25,11 @@ def summary(results: pd.DataFrame) -> dict[str, str]:
 
 if __name__ == "__main__":
     gusto, rows = clinrisk.read_table(DATA / "gusto.csv.gz", notify=ignore), []
-    for name, table, directions, site in (
+    for name, table, hints, site in (
         ("UCI", uci_sites(), UCI, "site"),
         ("GUSTO", gusto, GUSTO, "regl"),
     ):
-        schema = resolve_schema(table, None, directions)
+        schema = resolve_schema(table, None, hints)
         for kind in KINDS:
             options = Options(site=site, models=(kind,), folds=5 if name == "UCI" else 3)
             results = run_study("federation", table, schema, options, notify=ignore).table()

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from clinrisk.base.arrays import Array
+from clinrisk.base.progress import silent
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.data.split import assign_folds
-from clinrisk.models.attentive import SelfAttention
+from clinrisk.models.networks.attentive import SelfAttention
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import silent
 from clinrisk.training.recipe import choose_settings
 
 Predict = Callable[[Array], Array]

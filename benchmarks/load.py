@@ -20,13 +20,13 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
 import clinrisk
-from clinrisk.errors import ignore
+from clinrisk.base.errors import ignore
 from clinrisk.jobs.supervisor import keep_running
 from clinrisk.ui.text import plain
 from clinrisk.workspace import queue
 from tests.browser.server import serving
 from tests.jobs.running import submit, wait_for
-from tests.tables import planted_table
+from tests.planted import planted_table
 
 CLINICIANS = 20
 ASSESSMENTS = 1_000

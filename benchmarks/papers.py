@@ -15,17 +15,17 @@ import torch
 import clinrisk
 from benchmarks import published
 from benchmarks.common import DATA, fill, markdown
-from clinrisk.catalog import load_schema
+from clinrisk.base.errors import ignore
 from clinrisk.data.cohort import read_cohort
-from clinrisk.data.infer import Directions, resolve_schema
+from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from clinrisk.data.outcomes.influence import auroc
 from clinrisk.data.synthetic import synthetic_cohort
 from clinrisk.data.visits import VisitTask, by_patient
-from clinrisk.errors import ignore
-from clinrisk.evaluation.influence import auroc
 from clinrisk.evaluation.thresholds import at_threshold
-from clinrisk.schema import Schema
+from clinrisk.spec.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
+from clinrisk.workspace.catalog import load_schema
 
 THREE = ("logistic", "nonnegative", "attentive")
 # Short, medium and long gaps from two starting points, like the paper's six tasks.
@@ -48,7 +48,7 @@ def survivors(outcome: str) -> Task:
 def visits(up_to: int, at: int) -> Task:
     task = VisitTask(patient="randno", visit="cycleno", score="overall", up_to=up_to, at=at)
     table = by_patient(clinrisk.read_table(DATA / "breast_qol_visits.csv", notify=ignore), task)
-    return table, task.described(resolve_schema(table, None, task.directed(Directions())))
+    return table, task.described(resolve_schema(table, None, task.directed(SchemaHints())))
 
 
 def study(kind: str, task: Task, **options: Any) -> pd.DataFrame:

@@ -10,9 +10,9 @@ import pandas as pd
 
 import clinrisk
 from benchmarks.common import DATA, measure
+from clinrisk.base.errors import ignore
 from clinrisk.cli.train import print_step
 from clinrisk.data.cohort import read_cohort
-from clinrisk.errors import ignore
 from clinrisk.privacy.audit import audit, audit_step
 
 TRAINING, TEST = DATA / "brfss2022_train.parquet", DATA / "brfss2022_test.parquet"

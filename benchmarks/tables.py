@@ -9,12 +9,13 @@ from scipy.special import expit
 
 import clinrisk
 from benchmarks.common import DATA
-from clinrisk.catalog import load_schema
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ignore
 from clinrisk.data.cohort import Rows, read_cohort
-from clinrisk.data.infer import Directions, resolve_schema
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from clinrisk.data.layout import Layout
 from clinrisk.data.split import assign_folds
-from clinrisk.errors import ignore
+from clinrisk.workspace.catalog import load_schema
 
 SMALL = 10_000
 GENERATED_ROWS = 12_000
@@ -34,10 +35,10 @@ def _read(file: str) -> pd.DataFrame:
 
 
 def _task(
-    table: pd.DataFrame, seed: int, directions: Directions, schema: str = "", last: int = 0
+    table: pd.DataFrame, seed: int, hints: SchemaHints, schema: str = "", last: int = 0
 ) -> Task:
     """Tested on its `last` rows, or a fifth if it is large, or else by 5 folds twice over."""
-    layout = Layout(resolve_schema(table, load_schema(schema) if schema else None, directions))
+    layout = Layout(resolve_schema(table, load_schema(schema) if schema else None, hints))
     rows = read_cohort(layout, table).rows
     if last:
         return Task(layout, rows, [[np.arange(len(rows)) >= len(rows) - last]])
@@ -53,23 +54,23 @@ def uci_sites() -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-UCI = Directions(target="disease", drop=["site"], missing={"chol": ["0"]})
-GUSTO = Directions(target="day30", drop=["grpl", "grps", "tpa", "regl"])
+UCI = SchemaHints(target="disease", drop=["site"], missing={"chol": ["0"]})
+GUSTO = SchemaHints(target="day30", drop=["grpl", "grps", "tpa", "regl"])
 
 
 def _brfss(seed: int) -> Task:
     table = pd.concat([_read("brfss2022_train.parquet"), _read("brfss2022_test.parquet")])
-    return _task(table, seed, Directions(target="HeartDisease"), last=40_000)
+    return _task(table, seed, SchemaHints(target="HeartDisease"), last=40_000)
 
 
 def _skin(seed: int) -> Task:
     symptoms = ["itch", "grew", "hurt", "changed", "bleed", "elevation"]
     table = _read("skin_lesions.csv")[["patient_id", "age", "region", *symptoms, "diagnostic"]]
-    return _task(table, seed, Directions(target="diagnostic", positive=["BCC", "SCC", "MEL"]))
+    return _task(table, seed, SchemaHints(target="diagnostic", positive=["BCC", "SCC", "MEL"]))
 
 
-def _file(file: str, directions: Directions, schema: str = "") -> Callable[[int], Task]:
-    return lambda seed: _task(_read(file), seed, directions, schema)
+def _file(file: str, hints: SchemaHints, schema: str = "") -> Callable[[int], Task]:
+    return lambda seed: _task(_read(file), seed, hints, schema)
 
 
 Generator = Callable[[np.random.Generator, int], tuple[dict[str, Array], Array]]
@@ -125,27 +126,27 @@ def _generated(generator: Generator) -> Callable[[int], Task]:
         rng, n = np.random.default_rng(seed), GENERATED_ROWS + GENERATED_TEST_ROWS
         columns, signal = generator(rng, n)
         table = pd.DataFrame(columns | {"event": (rng.random(n) < expit(signal - 1.7)).astype(int)})
-        return _task(table, seed, Directions(target="event"), last=GENERATED_TEST_ROWS)
+        return _task(table, seed, SchemaHints(target="event"), last=GENERATED_TEST_ROWS)
 
     return make
 
 
 TABLES: dict[str, Callable[[int], Task]] = {
     "brfss": _brfss,
-    "brfss, coded": _file("brfss2022_coded.csv.gz", Directions(target="_MICHD", positive=["1"])),
+    "brfss, coded": _file("brfss2022_coded.csv.gz", SchemaHints(target="_MICHD", positive=["1"])),
     "gusto": _file("gusto.csv.gz", GUSTO),
     **{
-        outcome: _file("cancer_survivors.csv", Directions(), f"survivor-{outcome}")
+        outcome: _file("cancer_survivors.csv", SchemaHints(), f"survivor-{outcome}")
         for outcome in ("insomnia", "depression", "pain", "anxiety")
     },
     "skin lesions": _skin,
-    "melanoma": _file("melanoma_denmark.dat", Directions(), "melanoma"),
+    "melanoma": _file("melanoma_denmark.dat", SchemaHints(), "melanoma"),
     "uci heart": lambda seed: _task(uci_sites(), seed, UCI),
     "cervical": _file(
         "cervical_cancer.csv",
-        Directions(target="Biopsy", drop=["Hinselmann", "Schiller", "Cytology"]),
+        SchemaHints(target="Biopsy", drop=["Hinselmann", "Schiller", "Cytology"]),
     ),
-    "pima": _file("pima.csv", Directions(target="diabetes_5y")),
+    "pima": _file("pima.csv", SchemaHints(target="diabetes_5y")),
     **{
         generator.__name__.replace("_", " "): _generated(generator)
         for generator in (rare_levels, useless_columns, wild_outliers, interactions, many_questions)

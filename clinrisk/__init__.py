@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clinrisk.api import load, train
-    from clinrisk.data.read import read_table
-    from clinrisk.errors import ClinriskError
+    from clinrisk.api import train
+    from clinrisk.base.errors import ClinriskError
     from clinrisk.estimators import RiskClassifier, ScoreRegressor
-    from clinrisk.predictor import Predictor
-    from clinrisk.schema import Schema
+    from clinrisk.models.predictor import Predictor
+    from clinrisk.spec.schema import Schema
+    from clinrisk.tables.read import read_table
+    from clinrisk.workspace.catalog import load
 
 __all__ = [
     "ClinriskError",
@@ -23,13 +24,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ClinriskError": "errors",
-    "Predictor": "predictor",
+    "ClinriskError": "base.errors",
+    "Predictor": "models.predictor",
     "RiskClassifier": "estimators",
-    "Schema": "schema",
+    "Schema": "spec.schema",
     "ScoreRegressor": "estimators",
-    "load": "api",
-    "read_table": "data.read",
+    "load": "workspace.catalog",
+    "read_table": "tables.read",
     "train": "api",
 }
 

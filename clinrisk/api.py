@@ -5,21 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from clinrisk.catalog import find, load_schema
-from clinrisk.cells import tidy
-from clinrisk.data.infer import Directions, resolve_schema
-from clinrisk.data.read import read_table
-from clinrisk.errors import Notify, python_warning
-from clinrisk.files import StrPath
-from clinrisk.predictor import Predictor
-from clinrisk.schema import Schema
-from clinrisk.settings import Budget
-from clinrisk.training.progress import Reporter, silent
-
-
-def load(model: StrPath) -> Predictor:
-    """Open a model file, or a shipped or published model by its name."""
-    return Predictor.from_bundle(find(model), str(model))
+from clinrisk.base.cells import tidy
+from clinrisk.base.errors import Notify, python_warning
+from clinrisk.base.files import StrPath
+from clinrisk.base.progress import Reporter, silent
+from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from clinrisk.models.predictor import Predictor
+from clinrisk.spec.schema import Schema
+from clinrisk.spec.settings import Budget
+from clinrisk.tables.read import read_table
+from clinrisk.workspace.catalog import load_schema
 
 
 def train(
@@ -44,7 +39,7 @@ def train(
     from clinrisk.training.fit import fit
 
     given = schema if schema is None or isinstance(schema, Schema) else load_schema(schema)
-    directions = Directions(
+    hints = SchemaHints(
         target=target,
         positive=_texts(positive),
         numeric=numeric,
@@ -55,8 +50,8 @@ def train(
     if isinstance(data, pd.DataFrame):
         table = data.rename(columns=str)
     else:
-        table = read_table(data, columns=directions.columns_needed(given), notify=notify)
-    resolved = resolve_schema(table, given, directions)
+        table = read_table(data, columns=hints.columns_needed(given), notify=notify)
+    resolved = resolve_schema(table, given, hints)
     if budget := Budget.given(dp_epsilon, dp_delta):
         from clinrisk.privacy.dp import fit_private
 

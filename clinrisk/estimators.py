@@ -7,18 +7,19 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from clinrisk.catalog import load_schema
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, listing, python_warning
+from clinrisk.base.files import StrPath
+from clinrisk.base.progress import silent
 from clinrisk.data.answers import read_answers
-from clinrisk.data.infer import Directions, resolve_schema
-from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError, listing, python_warning
-from clinrisk.files import StrPath
-from clinrisk.schema import Outcome, Schema
+from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from clinrisk.data.layout import Layout
+from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.training.device import choose_device
 from clinrisk.training.fit import trainable_cohort
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import silent
 from clinrisk.training.recipe import choose_settings
+from clinrisk.workspace.catalog import load_schema
 
 TARGET = "(outcome)"
 
@@ -64,7 +65,7 @@ class _Estimator(BaseEstimator):
         settings = self.get_params(deep=False)
         given, device = settings.pop("schema"), settings.pop("device")
         if given is None:
-            given = resolve_schema(table, None, Directions())
+            given = resolve_schema(table, None, SchemaHints())
             for name, reason in given.excluded.items():
                 python_warning(f"The column '{name}' is left out: {reason}.")
         schema = given if isinstance(given, Schema) else load_schema(given)

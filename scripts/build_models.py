@@ -8,14 +8,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from clinrisk.api import load, train
-from clinrisk.catalog import SHIPPED_FOLDER
+from clinrisk.api import train
+from clinrisk.base.files import QUESTIONNAIRES
 from clinrisk.cli.common import warn
 from clinrisk.cli.train import ProgressPrinter, save_and_report
-from clinrisk.data.read import read_table
 from clinrisk.data.synthetic import synthetic_cohort
-from clinrisk.files import QUESTIONNAIRES
-from clinrisk.privacy.steps import Request, Steps
+from clinrisk.privacy.steps import PrivacySteps, Request
+from clinrisk.tables.read import read_table
+from clinrisk.workspace.catalog import SHIPPED_FOLDER, load
 
 SYNTHETIC = "the synthetic cohort"
 SHORT_AGREEMENT = 0.92
@@ -42,7 +42,7 @@ def build_heart_short() -> None:
     table = read_table(Path(os.environ["CLINRISK_DATA"]) / RECIPES["heart"][0], notify=warn)
     request = Request(step="minimize", agreement=SHORT_AGREEMENT, care_markers=True)
     heart = load(SHIPPED_FOLDER / "heart.clinrisk")
-    short = Steps(heart, "heart", table, request, warn, ProgressPrinter()).run().predictor
+    short = PrivacySteps(heart, "heart", table, request, warn, ProgressPrinter()).run().predictor
     save_and_report(short, str(SHIPPED_FOLDER / "heart-short.clinrisk"))
     short.schema.save(QUESTIONNAIRES / "heart-short.toml")
 

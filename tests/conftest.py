@@ -11,7 +11,7 @@ from hypothesis import settings
 
 import clinrisk
 from clinrisk.cli.main import main
-from tests.tables import SCHEMA, planted_table
+from tests.planted import SCHEMA, planted_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from clinrisk import Schema
+from clinrisk.base.files import APP_FOLDER
 from clinrisk.cli.main import build_parser
-from clinrisk.files import APP_FOLDER
 
 
 def blocks(page, language):

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from clinrisk import ClinriskError, RiskClassifier, ScoreRegressor
-from tests.tables import scored_table
+from tests.planted import scored_table
 
 TABLE = scored_table(900, seed=0)
 TABLE.loc[::7, "smoker"] = None

@@ -9,22 +9,22 @@ import subprocess
 import sys
 import zipfile
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clinrisk
-from clinrisk import ClinriskError, Predictor, Schema, bundle, catalog
-from clinrisk.assessment import Assessment
-from clinrisk.errors import ignore
-from clinrisk.report import description, results
-from clinrisk.workspace import database, models, queue
+from clinrisk import ClinriskError, Predictor, Schema
+from clinrisk.base.errors import ignore
+from clinrisk.models import bundle
+from clinrisk.report.assessment import Assessment
+from clinrisk.report.card import description, results
+from clinrisk.workspace import catalog, database, models, queue
+from tests.fixtures import FIXTURES
 from tests.jobs.running import submit, wait_for, work_here
-from tests.tables import answers_of, planted_table
+from tests.planted import answers_of, planted_table
 
-FIXTURES = Path(__file__).parent / "fixtures"
 MODEL = (FIXTURES / "model-v1-attentive.clinrisk").read_bytes()
 TABLE = planted_table(300, 0)
 posix = pytest.mark.skipif(os.name != "posix", reason="uses signals")

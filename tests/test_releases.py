@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import clinrisk
+from tests.fixtures import FIXTURES
 from tests.fixtures.pin_release import numbers
 
-FIXTURES = Path(__file__).parent / "fixtures"
 RELEASES = {path.stem: json.loads(path.read_text()) for path in FIXTURES.glob("release-*.json")}
 
 

@@ -6,11 +6,11 @@ import pytest
 
 import clinrisk
 from benchmarks.two_answers import two_answer_groups
+from clinrisk.base.files import ASSETS
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.hide import hidden_copy
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.explain.ask_next import is_askable
-from clinrisk.files import ASSETS
 
 
 @pytest.fixture(scope="module")

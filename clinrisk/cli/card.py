@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from clinrisk.base.files import atomic_output, check_writable
 from clinrisk.cli.common import MODEL_HELP, Commands, add_data, read_data, say, warn
 from clinrisk.cli.train import save_and_report
-from clinrisk.files import atomic_output, check_writable
 
 
 def register(commands: Commands) -> None:
@@ -20,8 +20,8 @@ def register(commands: Commands) -> None:
 
 
 def run_card(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
-    from clinrisk.report.page import card_page
+    from clinrisk.report.card.page import card_page
+    from clinrisk.workspace.catalog import load
 
     page = card_page(load(arguments.model), Path(arguments.model).stem)
     with atomic_output(arguments.out) as file:
@@ -30,8 +30,8 @@ def run_card(arguments: argparse.Namespace) -> None:
 
 
 def run_recalibrate(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
-    from clinrisk.training.external import Validation
+    from clinrisk.training.validation.external import Validation
+    from clinrisk.workspace.catalog import load
 
     check_writable(arguments.out)
     predictor = load(arguments.model)

@@ -7,7 +7,7 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from clinrisk.errors import Notify
+from clinrisk.base.errors import Notify
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +58,7 @@ def read_data(
     *,
     path: str | None = None,
 ) -> pd.DataFrame:
-    from clinrisk.data.read import read_table
+    from clinrisk.tables.read import read_table
 
     options = reading_options(arguments)
     return read_table(path or arguments.data, columns=columns, notify=notify, **options)

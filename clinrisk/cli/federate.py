@@ -7,8 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import check_writable
 from clinrisk.cli.common import Commands, add_data, add_reading, read_data, say, warn
-from clinrisk.cli.directions import add_directions, given_directions
+from clinrisk.cli.hints import add_hints, given_hints
 from clinrisk.cli.train import (
     ProgressPrinter,
     add_budget,
@@ -17,11 +19,9 @@ from clinrisk.cli.train import (
     chosen_settings,
     save_and_report,
 )
-from clinrisk.errors import ClinriskError
-from clinrisk.files import check_writable
 
 if TYPE_CHECKING:
-    from clinrisk.federated.plan import Plan
+    from clinrisk.federated.plan import FederationPlan
 
 
 def register(commands: Commands) -> None:
@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
         "--parts", type=int, metavar="N", help="with one file: split it into N sites"
     )
     add_reading(federate)
-    add_directions(federate, visits=False)
+    add_hints(federate, visits=False)
     federate.set_defaults(run=run_federate)
 
     coordinate = commands.add_parser("coordinate", help="lead a real federation, or resume one")
@@ -83,8 +83,8 @@ def register(commands: Commands) -> None:
         )
 
 
-def _plan(arguments: argparse.Namespace) -> Plan:
-    from clinrisk.federated.plan import Plan
+def _plan(arguments: argparse.Namespace) -> FederationPlan:
+    from clinrisk.federated.plan import FederationPlan
 
     check_writable(arguments.out)
     fields = {
@@ -92,7 +92,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
         "rounds": arguments.rounds,
         "choices": chosen_settings(arguments),
     }
-    plan = Plan.parse(fields, "the flags")
+    plan = FederationPlan.parse(fields, "the flags")
     plan.check(private=False)
     return plan
 
@@ -100,23 +100,23 @@ def _plan(arguments: argparse.Namespace) -> Plan:
 def run_federate(arguments: argparse.Namespace) -> None:
     from dataclasses import replace
 
-    from clinrisk.data.infer import resolve_schema
-    from clinrisk.data.stack import source_names, stack
+    from clinrisk.data.infer.schema import resolve_schema
     from clinrisk.federated.simulation import simulate
+    from clinrisk.tables.stack import source_names, stack
 
     files, plan = arguments.files, _plan(arguments)
     if (len(files) > 1) + bool(arguments.site) + (arguments.parts is not None) != 1:
         raise ClinriskError(
             "Give a file for each site, or one file with either --site COL or --parts N."
         )
-    given, directions = given_directions(arguments)
+    given, hints = given_hints(arguments)
     tables = [read_data(arguments, path=file) for file in files]
     table, sites = tables[0], arguments.site or arguments.parts
     if len(files) > 1:
         table, sites = stack(dict(zip(source_names(files), tables, strict=True)), "site")
     if isinstance(sites, str) and not given:
-        directions = replace(directions, drop=[*directions.drop, sites])
-    schema = resolve_schema(table, given, directions)
+        hints = replace(hints, drop=[*hints.drop, sites])
+    schema = resolve_schema(table, given, hints)
     predictor = simulate(
         table, schema, plan, sites, device=arguments.device, notify=warn, report=ProgressPrinter()
     )
@@ -137,11 +137,11 @@ def _check_network(arguments: argparse.Namespace) -> None:
 
 def run_coordinate(arguments: argparse.Namespace) -> None:
     _check_network(arguments)
-    from clinrisk.catalog import load_schema
     from clinrisk.data.layout import Layout
     from clinrisk.federated.coordinator import Coordinator
     from clinrisk.federated.flower.hub import open_hub
     from clinrisk.federated.invitations import open_run
+    from clinrisk.workspace.catalog import load_schema
 
     plan, schema, folder = _plan(arguments), load_schema(arguments.schema), Path(arguments.folder)
     run = open_run(
@@ -155,13 +155,13 @@ def run_coordinate(arguments: argparse.Namespace) -> None:
 
 def run_join(arguments: argparse.Namespace) -> None:
     _check_network(arguments)
-    from clinrisk.catalog import load_schema
     from clinrisk.data.layout import Layout
     from clinrisk.federated.flower.member import take_part
     from clinrisk.federated.invitations import Invitation
     from clinrisk.federated.journal import Journal
     from clinrisk.federated.site import Site, checked_rows
     from clinrisk.training.device import choose_device
+    from clinrisk.workspace.catalog import load_schema
 
     invitation, budget = Invitation.load(arguments.invitation), chosen_budget(arguments)
     if arguments.schema and load_schema(arguments.schema) != invitation.form:

@@ -2,23 +2,23 @@
 
 import argparse
 
+from clinrisk.base.errors import ClinriskError, ignore
+from clinrisk.base.files import atomic_output
 from clinrisk.cli.common import Commands, add_data, add_json, print_json, say, warn
-from clinrisk.cli.directions import (
-    add_directions,
+from clinrisk.cli.hints import (
+    add_hints,
     add_visits,
     describe_schema,
-    read_directed,
     read_visits,
+    read_with_schema,
     visit_task,
 )
-from clinrisk.errors import ClinriskError, ignore
-from clinrisk.files import atomic_output
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("inspect", help="show a table's guessed schema and its problems")
     add_data(parser)
-    add_directions(parser)
+    add_hints(parser)
     parser.add_argument("--write-schema", metavar="FILE", help="save the schema, to edit or reuse")
     add_json(parser)
     parser.set_defaults(run=run_inspect)
@@ -41,10 +41,10 @@ def register(commands: Commands) -> None:
 
 
 def run_inspect(arguments: argparse.Namespace) -> None:
-    from clinrisk.data.inspection import inspect_table
+    from clinrisk.data.checks.inspection import inspect_table
 
     # The reader's notes are among the inspection's warnings.
-    table, schema = read_directed(arguments, ignore)
+    table, schema = read_with_schema(arguments, ignore)
     inspection = inspect_table(table, schema)
     if arguments.write_schema:
         schema.save(arguments.write_schema)
@@ -61,7 +61,7 @@ def run_inspect(arguments: argparse.Namespace) -> None:
 
 
 def run_visits(arguments: argparse.Namespace) -> None:
-    from clinrisk.data.write import write_csv
+    from clinrisk.tables.write import write_csv
 
     task = visit_task(arguments)
     assert task
@@ -72,9 +72,9 @@ def run_visits(arguments: argparse.Namespace) -> None:
 
 
 def run_synthesize(arguments: argparse.Namespace) -> None:
-    from clinrisk.data.formats.limits import MAX_ROWS
     from clinrisk.data.synthetic import synthetic_cohort
-    from clinrisk.data.write import write_csv
+    from clinrisk.tables.formats.limits import MAX_ROWS
+    from clinrisk.tables.write import write_csv
 
     if not 0 < arguments.rows <= MAX_ROWS or arguments.seed < 0:
         raise ClinriskError(f"Give 1 to {MAX_ROWS:,} rows, and a seed of 0 or more.")

@@ -8,8 +8,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.cli import card, federate, inspect, models, privacy, score, serve, study, train, user
-from clinrisk.errors import ClinriskError
 
 COMMAND_MODULES = (serve, models, inspect, train, score, card, privacy, study, federate, user)
 

@@ -12,7 +12,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from clinrisk.catalog import usable
+    from clinrisk.workspace.catalog import usable
 
     models = [entry.describe() for entry in usable(warn).values()]
     if arguments.json:

@@ -6,6 +6,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import atomic_output, check_writable
 from clinrisk.cli.common import (
     MODEL_HELP,
     Commands,
@@ -18,14 +20,12 @@ from clinrisk.cli.common import (
     warn,
 )
 from clinrisk.cli.train import ProgressPrinter, print_step, save_and_report
-from clinrisk.errors import ClinriskError
-from clinrisk.files import atomic_output, check_writable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from clinrisk.predictor import Predictor
-    from clinrisk.privacy.steps import Result
+    from clinrisk.models.predictor import Predictor
+    from clinrisk.privacy.steps import StepOutput
 
 
 def register(commands: Commands) -> None:
@@ -80,11 +80,11 @@ def register(commands: Commands) -> None:
 
 def _step(
     arguments: argparse.Namespace, predictor: Predictor, table: pd.DataFrame, **request: Any
-) -> Result:
-    from clinrisk.privacy.steps import Request, Steps
+) -> StepOutput:
+    from clinrisk.privacy.steps import PrivacySteps, Request
 
     wanted, name = Request.parse(request, "the flags"), Path(arguments.model).name
-    return Steps(predictor, name, table, wanted, warn, ProgressPrinter()).run()
+    return PrivacySteps(predictor, name, table, wanted, warn, ProgressPrinter()).run()
 
 
 def _finish(arguments: argparse.Namespace, predictor: Predictor, path: str, kind: str) -> None:
@@ -97,10 +97,10 @@ def _finish(arguments: argparse.Namespace, predictor: Predictor, path: str, kind
 
 
 def run_anonymize(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
-    from clinrisk.data.write import write_csv
     from clinrisk.privacy.anonymize import anonymize
     from clinrisk.privacy.quasi import preset
+    from clinrisk.tables.write import write_csv
+    from clinrisk.workspace.catalog import load
 
     if not arguments.qi and not arguments.qi_preset:
         raise ClinriskError("Name the quasi-identifiers with --qi, or choose a --qi-preset.")
@@ -129,7 +129,7 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
 
 
 def run_minimize(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
+    from clinrisk.workspace.catalog import load
 
     check_writable(arguments.out)
     predictor = load(arguments.model)
@@ -144,7 +144,7 @@ def run_minimize(arguments: argparse.Namespace) -> None:
 
 
 def run_noise(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
+    from clinrisk.workspace.catalog import load
 
     check_writable(arguments.out)
     predictor = load(arguments.model)
@@ -154,9 +154,9 @@ def run_noise(arguments: argparse.Namespace) -> None:
 
 
 def run_audit(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
     from clinrisk.data.cohort import read_cohort
     from clinrisk.privacy.audit import audit, audit_step
+    from clinrisk.workspace.catalog import load
 
     predictor, groups = load(arguments.model), []
     for path in (arguments.members, arguments.others):

@@ -4,6 +4,7 @@ import argparse
 import sys
 from contextlib import nullcontext
 
+from clinrisk.base.files import atomic_output, check_writable
 from clinrisk.cli.common import (
     MODEL_HELP,
     Commands,
@@ -15,7 +16,6 @@ from clinrisk.cli.common import (
     reading_options,
     warn,
 )
-from clinrisk.files import atomic_output, check_writable
 
 
 def register(commands: Commands) -> None:
@@ -42,24 +42,24 @@ def register(commands: Commands) -> None:
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
-    from clinrisk.data.pieces import read_pieces
-    from clinrisk.data.write import write_csv
+    from clinrisk.tables.chunks import read_chunks
+    from clinrisk.tables.write import write_csv
+    from clinrisk.workspace.catalog import load
 
     if arguments.out:
         check_writable(arguments.out)
     predictor = load(arguments.model)
-    pieces = read_pieces(
+    chunks = read_chunks(
         arguments.data, predictor.schema.columns, warn, **reading_options(arguments)
     )
     with atomic_output(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer) as file:
-        results = predictor.predict_pieces(pieces, arguments.baseline_risk, warn)
-        for number, piece in enumerate(results):
-            write_csv(piece, file, header=not number)
+        results = predictor.predict_chunks(chunks, arguments.baseline_risk, warn)
+        for number, chunk in enumerate(results):
+            write_csv(chunk, file, header=not number)
 
 
 def run_evaluate(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
+    from clinrisk.workspace.catalog import load
 
     predictor = load(arguments.model)
     report = predictor.evaluate(read_data(arguments, predictor.schema.columns), notify=warn)
@@ -67,8 +67,8 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
 
 
 def run_explain(arguments: argparse.Namespace) -> None:
-    from clinrisk.api import load
-    from clinrisk.figures.words import Scale
+    from clinrisk.report.words import ResultFormat
+    from clinrisk.workspace.catalog import load
 
     predictor = load(arguments.model)
     table = read_data(arguments, predictor.schema.columns)
@@ -78,7 +78,7 @@ def run_explain(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(found)
         return
-    scale = Scale("risk") if "risk" in found else Scale.of(predictor.schema.outcome)
+    scale = ResultFormat("risk") if "risk" in found else ResultFormat.of(predictor.schema.outcome)
     print(*found["notes"], f"{scale.level(found['baseline']):>8}  with nothing answered", sep="\n")
     for name, amount in sorted(found["contributions"].items(), key=lambda pair: -abs(pair[1])):
         if amount:

@@ -5,9 +5,9 @@ import os
 import subprocess
 import sys
 
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import APP_FOLDER, check_port
 from clinrisk.cli.common import Commands
-from clinrisk.errors import ClinriskError
-from clinrisk.files import APP_FOLDER, check_port
 
 
 def register(commands: Commands) -> None:

@@ -2,11 +2,11 @@
 
 import argparse
 
+from clinrisk.base.files import atomic_output, check_writable
 from clinrisk.cli.common import Commands, add_data, add_json, print_json, warn
-from clinrisk.cli.directions import add_directions, read_directed
+from clinrisk.cli.hints import add_hints, read_with_schema
 from clinrisk.cli.train import ProgressPrinter
-from clinrisk.files import atomic_output, check_writable
-from clinrisk.kinds import STUDIES
+from clinrisk.spec.kinds import STUDIES
 
 PRINTED_COLUMNS = 12
 
@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("study", help="measure many ways to train on the same folds")
     parser.add_argument("study", choices=STUDIES, metavar="KIND", help=", ".join(STUDIES))
     add_data(parser)
-    add_directions(parser)
+    add_hints(parser)
     add_json(parser)
     parser.add_argument("--out", metavar="FILE", help="also write the whole table as CSV")
     group = parser.add_argument_group("the study (it has its own defaults)")
@@ -56,15 +56,15 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from clinrisk.data.write import write_csv
     from clinrisk.studies.runner import run_study
     from clinrisk.studies.study import Options
+    from clinrisk.tables.write import write_csv
 
     if arguments.out:
         check_writable(arguments.out)
     given = {n: v for n in Options.model_fields if (v := getattr(arguments, n)) is not None}
     options = Options.parse(given, "the study's flags")
-    table, schema = read_directed(arguments, warn, *filter(None, [options.site]))
+    table, schema = read_with_schema(arguments, warn, *filter(None, [options.site]))
     study = run_study(
         arguments.study, table, schema, options, notify=warn, report=ProgressPrinter()
     )

@@ -6,16 +6,16 @@ import argparse
 import time
 from typing import TYPE_CHECKING, Any
 
+from clinrisk.base.files import check_writable
 from clinrisk.cli.common import Commands, add_data, print_report, say, warn
-from clinrisk.cli.directions import add_directions, describe_outcome, describe_schema, read_directed
-from clinrisk.files import check_writable
-from clinrisk.kinds import KINDS
+from clinrisk.cli.hints import add_hints, describe_outcome, describe_schema, read_with_schema
+from clinrisk.spec.kinds import KINDS
 
 if TYPE_CHECKING:
-    from clinrisk.card import Protection
-    from clinrisk.predictor import Predictor
-    from clinrisk.settings import Budget
-    from clinrisk.training.progress import Progress
+    from clinrisk.base.progress import Progress
+    from clinrisk.models.predictor import Predictor
+    from clinrisk.spec.card import PrivacyRecord
+    from clinrisk.spec.settings import Budget
 
 SECONDS_BETWEEN_REPORTS = 2.0
 SETTING_FLAGS: dict[str, tuple[type, str]] = {
@@ -54,7 +54,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("train", help="train, calibrate and measure a model")
     add_data(parser)
     parser.add_argument("--out", required=True, metavar="FILE", help="the model file to write")
-    add_directions(parser)
+    add_hints(parser)
     parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
     add_budget(parser)
     add_settings(parser)
@@ -69,7 +69,7 @@ def add_budget(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_budget(arguments: argparse.Namespace) -> Budget | None:
-    from clinrisk.settings import Budget
+    from clinrisk.spec.settings import Budget
 
     return Budget.given(arguments.dp_epsilon, arguments.dp_delta)
 
@@ -112,7 +112,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_writable(arguments.out)
     settings, budget = chosen_settings(arguments), chosen_budget(arguments)
     check_choices(settings)
-    table, schema = read_directed(arguments, warn)
+    table, schema = read_with_schema(arguments, warn)
     if not arguments.schema:
         say(describe_schema(schema))
     elif schema.outcome.positive:
@@ -135,7 +135,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def save_and_report(predictor: Predictor, path: str) -> None:
     from clinrisk.evaluation.metrics import comparisons, verdict
-    from clinrisk.predictor import flat_report
+    from clinrisk.models.predictor import flat_report
 
     predictor.save(path)
     card = predictor.card
@@ -147,7 +147,7 @@ def save_and_report(predictor: Predictor, path: str) -> None:
         print_step(step)
 
 
-def print_step(step: Protection) -> None:
+def print_step(step: PrivacyRecord) -> None:
     print(f"\n{step.title}", *(f"  {name}: {text}" for name, text in step.facts.items()), sep="\n")
     for row in [*({name: name for name in first} for first in step.table[:1]), *step.table]:
         print("  " + "".join(f"{cell:<30}  " for cell in row.values()).rstrip())

@@ -4,8 +4,8 @@ import argparse
 import getpass
 import sys
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.cli.common import Commands, add_json, print_json, say
-from clinrisk.errors import ClinriskError
 
 ACTOR = "command line"
 

@@ -7,17 +7,22 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from clinrisk import cells
-from clinrisk.data.columns import Columns, Distinct
-from clinrisk.data.layout import Array, Item, Layout
-from clinrisk.errors import ClinriskError, counted, listing, nearest, shorten
-from clinrisk.schema import Bands, Checkboxes, Choice, Number, question_columns
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, counted, listing, nearest, shorten
+from clinrisk.data.columns import (
+    LARGEST_NUMBER,
+    UNREADABLE,
+    Columns,
+    Factorized,
+    parse_numbers,
+    with_synonyms,
+)
+from clinrisk.data.layout import Item, Layout
+from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, question_columns
 
-UNREADABLE = -1.0
 QUOTED_CELLS = 3
 NOTHING_TICKED = frozenset({"none", "none of these", "none of the above"})
-# Beyond this a value is a code or an error in any unit, and float32 sums would overflow.
-LARGEST_NUMBER = 1e18
 
 
 @dataclass(frozen=True)
@@ -146,39 +151,6 @@ def plausible_range(question: Number) -> str:
     return f"at most {LARGEST_NUMBER if question.max is None else question.max:g}{unit}"
 
 
-def parse_numbers(column: pd.Series, missing: tuple[str, ...]) -> tuple[Array, Array]:
-    """A column's numbers (NaN where missing or unreadable), and which cells were unreadable."""
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-        values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-        unreadable = np.isinf(values)
-        codes = [code for code in map(cells.number, missing) if code is not None]
-        values[unreadable | np.isin(values, codes)] = np.nan
-        return values, unreadable
-    blank = cells.BLANK | set(map(cells.key, missing))
-
-    def meaning(key: str) -> float:
-        value = np.nan if key in blank else cells.number(key)
-        return np.inf if value is None else value
-
-    values = Distinct.of(column).spread(meaning)
-    unreadable = np.isinf(values)
-    values[unreadable] = np.nan
-    return values, unreadable
-
-
-def with_synonyms(meanings: dict[str, float], present: list[str]) -> dict[str, float]:
-    """Let Y, TRUE and so on stand for a declared Yes, and likewise for No."""
-    # 1 means yes only beside 0: where 2 appears, files differ on which is which.
-    binary = {key for key in present if cells.number(key) is not None} <= {"0", "1"}
-    binary &= not any(cells.number(key) is not None for key in meanings)
-    widened = dict(meanings)
-    for words, digit in ((cells.YES, "1"), (cells.NO, "0")):
-        declared = {meanings[word] for word in words if word in meanings}
-        if len(declared) == 1:
-            widened = dict.fromkeys(words | {digit} if binary else words, declared.pop()) | widened
-    return widened
-
-
 def split_cell(cell: str, separators: str) -> Iterator[str]:
     """The parts of a delimited cell. A separator inside brackets is part of an option's name."""
     part = rf"(?:\([^()]*\)|[^{re.escape(separators)}])+"
@@ -203,7 +175,7 @@ class _Reader:
             values = raw * question.scale
         if question.recode:
             recode = {cells.key(code): value for code, value in question.recode.items()}
-            recoded = Distinct.of(column).spread(lambda key: recode.get(key, np.nan))
+            recoded = Factorized.of(column).spread(lambda key: recode.get(key, np.nan))
             values = np.where(np.isnan(recoded), values, recoded)
             unreadable &= np.isnan(recoded)
         rows = np.flatnonzero(unreadable)
@@ -215,7 +187,7 @@ class _Reader:
     def read_bands(self, question: Choice, bands: Bands, item: Item) -> None:
         """A cell may hold a number, or the label of its band."""
         labels = {cells.key(level.label): place for place, level in enumerate(question.levels)}
-        named = Distinct.of(self.columns.get(question.source)).spread(
+        named = Factorized.of(self.columns.get(question.source)).spread(
             lambda key: labels.get(key, np.nan)
         )
         fields = question.model_dump(include={"name", "column"}) | bands.model_dump(
@@ -259,9 +231,9 @@ class _Reader:
     def _read_coded(
         self, item: Item, name: str, meanings: dict[str, float], known: list[str]
     ) -> None:
-        piece = self.columns.get(item.column)
-        column = Distinct.of(piece)
-        whole = Distinct.of(self.distinct[str(piece.name)]) if self.distinct else column
+        chunk = self.columns.get(item.column)
+        column = Factorized.of(chunk)
+        whole = Factorized.of(self.distinct[str(chunk.name)]) if self.distinct else column
         missing = set(map(cells.key, item.question.missing))
         meanings = with_synonyms(meanings, [key for key in whole.keys if key not in missing])
         meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | dict.fromkeys(missing, np.nan)
@@ -302,7 +274,7 @@ class _Reader:
         """Whether each row ticks an option that the form doesn't ask."""
         found = np.zeros(len(self.answers.values), dtype=bool)
         if question.separators and question.source in self.columns and question.unasked:
-            column = Distinct.of(self.columns.get(question.source))
+            column = Factorized.of(self.columns.get(question.source))
             unasked = set(map(cells.key, question.unasked))
             parts = ([cell, *split_cell(cell, question.separators)] for cell in column.values)
             return np.array([not unasked.isdisjoint(map(cells.key, own)) for own in parts])[
@@ -311,11 +283,11 @@ class _Reader:
         ticked = cells.YES | set(map(cells.key, question.ticked or ("1",)))
         for name in question.unasked:
             if name in self.columns:
-                found |= Distinct.of(self.columns.get(name)).spread(ticked.__contains__) == 1
+                found |= Factorized.of(self.columns.get(name)).spread(ticked.__contains__) == 1
         return found
 
     def _read_delimited(self, question: Checkboxes, items: list[Item]) -> None:
-        column = Distinct.of(self.columns.get(question.source))
+        column = Factorized.of(self.columns.get(question.source))
         positions = {
             cells.key(code): position
             for position, option in enumerate(question.options)

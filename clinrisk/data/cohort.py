@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clinrisk import cells
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.answers import Answers, read_answers
-from clinrisk.data.columns import Columns, Distinct
-from clinrisk.data.layout import Array, Layout
-from clinrisk.data.outcome import read_outcome
-from clinrisk.errors import ClinriskError, counted, listing
-from clinrisk.schema import Filter
+from clinrisk.data.columns import Columns, Factorized
+from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.base import read_outcome
+from clinrisk.spec.schema import Filter
 
 
 def rarer_rows(outcome: Array, *, binary: bool) -> float:
@@ -70,7 +71,7 @@ def filter_rows(filters: Sequence[Filter], table: pd.DataFrame) -> tuple[Array, 
     columns, kept = Columns(table), np.ones(len(table), dtype=bool)
     removed: dict[str, int] = {}
     for rule in filters:
-        column = Distinct.of(columns.get(rule.column))
+        column = Factorized.of(columns.get(rule.column))
         codes = set(map(cells.key, rule.keep or rule.skip))
         matches = column.spread(codes.__contains__).astype(bool)
         passes = matches if rule.keep else ~matches
@@ -121,7 +122,7 @@ def _patients(id_column: str, table: pd.DataFrame) -> Array:
     if pd.api.types.is_numeric_dtype(column):
         patients = pd.factorize(column)[0]
     else:
-        ids = Distinct.of(column)
+        ids = Factorized.of(column)
         known = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
         patients = pd.factorize(known)[0][ids.row_codes]
     return np.where(patients < 0, len(table) + 1 + own, patients)

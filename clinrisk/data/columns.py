@@ -7,20 +7,24 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from clinrisk import cells
-from clinrisk.data.layout import Array
-from clinrisk.errors import ClinriskError, listing, nearest
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, listing, nearest
+
+UNREADABLE = -1.0
+# Beyond this a value is a code or an error in any unit, and float32 sums would overflow.
+LARGEST_NUMBER = 1e18
 
 
 @dataclass
-class Distinct:
+class Factorized:
     """A column as its distinct values. The last one is the empty cell."""
 
     values: list[str]
     row_codes: Array
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Distinct":
+    def of(cls, column: pd.Series) -> "Factorized":
         try:
             codes, values = pd.factorize(column)
         except TypeError:
@@ -66,3 +70,36 @@ class Columns:
             hint = f"Did you mean '{close}'?" if close else f"It has {listing(names, 12)}."
             raise ClinriskError(f"The table has no {role} '{name}'. {hint}")
         return self.table.iloc[:, positions[0]]
+
+
+def parse_numbers(column: pd.Series, missing: tuple[str, ...]) -> tuple[Array, Array]:
+    """A column's numbers (NaN where missing or unreadable), and which cells were unreadable."""
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        unreadable = np.isinf(values)
+        codes = [code for code in map(cells.number, missing) if code is not None]
+        values[unreadable | np.isin(values, codes)] = np.nan
+        return values, unreadable
+    blank = cells.BLANK | set(map(cells.key, missing))
+
+    def meaning(key: str) -> float:
+        value = np.nan if key in blank else cells.number(key)
+        return np.inf if value is None else value
+
+    values = Factorized.of(column).spread(meaning)
+    unreadable = np.isinf(values)
+    values[unreadable] = np.nan
+    return values, unreadable
+
+
+def with_synonyms(meanings: dict[str, float], present: list[str]) -> dict[str, float]:
+    """Let Y, TRUE and so on stand for a declared Yes, and likewise for No."""
+    # 1 means yes only beside 0: where 2 appears, files differ on which is which.
+    binary = {key for key in present if cells.number(key) is not None} <= {"0", "1"}
+    binary &= not any(cells.number(key) is not None for key in meanings)
+    widened = dict(meanings)
+    for words, digit in ((cells.YES, "1"), (cells.NO, "0")):
+        declared = {meanings[word] for word in words if word in meanings}
+        if len(declared) == 1:
+            widened = dict.fromkeys(words | {digit} if binary else words, declared.pop()) | widened
+    return widened

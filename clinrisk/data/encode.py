@@ -4,15 +4,16 @@ from typing import Self
 
 import numpy as np
 
-from clinrisk.card import SMALLEST_GROUP
-from clinrisk.data.layout import Array, Item, Layout
-from clinrisk.record import Record
-from clinrisk.schema import Number
+from clinrisk.base.arrays import Array
+from clinrisk.base.record import Record
+from clinrisk.data.layout import Item, Layout
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.spec.schema import Number
 
 OUTER_SHARE = 0.002
 
 
-class Scale(Record):
+class ItemEncoding(Record):
     """One item: a number's knots, mean and spread, or the share of each level."""
 
     knots: tuple[float, ...] = ()
@@ -22,7 +23,7 @@ class Scale(Record):
 
 
 class Encoder(Record):
-    scales: tuple[Scale, ...]
+    scales: tuple[ItemEncoding, ...]
 
     @classmethod
     def fitted(cls, layout: Layout, answers: Array, bins: int) -> Self:
@@ -32,24 +33,24 @@ class Encoder(Record):
         )
 
 
-def _declared(item: Item, bins: int) -> Scale:
+def _declared(item: Item, bins: int) -> ItemEncoding:
     question = item.question
     if not isinstance(question, Number):
-        return Scale(shares=(1 / len(item.categories),) * len(item.categories))
+        return ItemEncoding(shares=(1 / len(item.categories),) * len(item.categories))
     low = question.min if question.min is not None else min(0.0, (question.max or 1) - 1)
     high = question.max if question.max is not None else low + 1
     knots = np.linspace(low, high, bins + 1)
-    return Scale(knots=tuple(knots), mean=(low + high) / 2, spread=(high - low) / 4)
+    return ItemEncoding(knots=tuple(knots), mean=(low + high) / 2, spread=(high - low) / 4)
 
 
-def fitted_scale(item: Item, column: Array, bins: int) -> Scale:
+def fitted_scale(item: Item, column: Array, bins: int) -> ItemEncoding:
     known = column[~np.isnan(column)].astype(np.float64)
     if len(known) < 2 * SMALLEST_GROUP:
         return _declared(item, bins)
     if item.categories:
         counts = np.bincount(known.astype(int), minlength=len(item.categories)).astype(float)
         counts[counts < SMALLEST_GROUP] = SMALLEST_GROUP / 2
-        return Scale(shares=tuple(counts / counts.sum()))
+        return ItemEncoding(shares=tuple(counts / counts.sum()))
     # The outer knots stay well inside the data: they resist outliers and reveal no one's extreme.
     outer = min(max(OUTER_SHARE, SMALLEST_GROUP / len(known)), 0.4)
     values, counts = np.unique(
@@ -66,7 +67,7 @@ def fitted_scale(item: Item, column: Array, bins: int) -> Scale:
     if len(knots) < 2:
         return _declared(item, bins)
     clipped = known.clip(knots[0], knots[-1])
-    return Scale(
+    return ItemEncoding(
         knots=tuple(float(str(knot)) for knot in knots),
         mean=clipped.mean(),
         spread=clipped.std() or 1.0,

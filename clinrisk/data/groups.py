@@ -5,13 +5,12 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from clinrisk import cells
-from clinrisk.data.answers import parse_numbers
-from clinrisk.data.codebook import column_info, spellings
-from clinrisk.data.columns import Columns, Distinct
-from clinrisk.data.layout import Array
-from clinrisk.data.vocabulary import in_order
-from clinrisk.schema import Choice, Schema
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.data.columns import Columns, Factorized, parse_numbers
+from clinrisk.data.infer.vocabulary import in_order
+from clinrisk.spec.schema import Choice, Schema
+from clinrisk.tables.codebook import column_info, spellings
 
 MOST_GROUPS = 60
 MOST_NUMBER_GROUPS = 8
@@ -33,7 +32,7 @@ def column_groups(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, A
     if not labels and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
         groups = _quarters(numbers, known)
     else:
-        distinct, absent = Distinct.of(column), cells.BLANK | set(map(cells.key, missing))
+        distinct, absent = Factorized.of(column), cells.BLANK | set(map(cells.key, missing))
         info = column_info(table, name)
         spelled: dict[str, str] = {}
         for key, value in zip(distinct.keys, distinct.values, strict=True):

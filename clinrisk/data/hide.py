@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from clinrisk.data.layout import Array, Layout
+from clinrisk.base.arrays import Array
+from clinrisk.data.layout import Layout
 
 
 def hide(layout: Layout, answers: Tensor, rates: Tensor, generator: torch.Generator) -> Tensor:

@@ -6,14 +6,19 @@ NaN is unknown. So unknown, "none of these" and zero stay three different things
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from clinrisk.schema import METRES_PER_UNIT, Checkboxes, Choice, Number, Option, Question, Schema
-
-Array = NDArray[Any]
+from clinrisk.base.arrays import Array
+from clinrisk.spec.schema import (
+    METRES_PER_UNIT,
+    Checkboxes,
+    Choice,
+    Number,
+    Option,
+    Question,
+    Schema,
+)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clinrisk.data.layout import Array
+from clinrisk.base.arrays import Array
 
 
 def assign_folds(outcome: Array, patients: Array, folds: int, seed: int) -> Array:

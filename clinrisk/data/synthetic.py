@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr
 
+from clinrisk.base.arrays import Array
+from clinrisk.base.files import QUESTIONNAIRES
 from clinrisk.data.answers import write_answers
-from clinrisk.data.layout import Array, Layout
-from clinrisk.files import QUESTIONNAIRES
-from clinrisk.schema import Schema
+from clinrisk.data.layout import Layout
+from clinrisk.spec.schema import Schema
 
 BASE_LOG_ODDS = -4.3
 AGE_EFFECT_PER_YEAR = 0.035

@@ -4,7 +4,7 @@ import pandas as pd
 
 from clinrisk.data.answers import plausible_range, write_answers
 from clinrisk.data.layout import Item, Layout
-from clinrisk.schema import Choice, Number
+from clinrisk.spec.schema import Choice, Number
 
 
 def empty_template(layout: Layout) -> pd.DataFrame:

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinrisk import cells
-from clinrisk.data import codebook
-from clinrisk.data.answers import parse_numbers
-from clinrisk.data.columns import Columns, Distinct
-from clinrisk.data.infer import Directions
-from clinrisk.data.layout import Array
-from clinrisk.data.tally import Tally
-from clinrisk.errors import ClinriskError, counted, listing
-from clinrisk.record import Record
-from clinrisk.schema import Number, Schema
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.record import Record
+from clinrisk.data.columns import Columns, Factorized, parse_numbers
+from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.data.infer.schema import SchemaHints
+from clinrisk.spec.schema import Number, Schema
+from clinrisk.tables import codebook
 
 
 class VisitTask(Record):
@@ -31,8 +30,8 @@ class VisitTask(Record):
     def outcome(self) -> str:
         return f"{self.score} at visit {self.at:g}"
 
-    def directed(self, directions: Directions) -> Directions:
-        return replace(directions, target=self.outcome, group=self.patient, numeric=True)
+    def directed(self, hints: SchemaHints) -> SchemaHints:
+        return replace(hints, target=self.outcome, group=self.patient, numeric=True)
 
     def described(self, schema: Schema) -> Schema:
         """A schema of the reshaped table, told of the horizon and of the score to carry forward."""
@@ -74,7 +73,7 @@ def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
     who, when, score = (columns.get(name, f"{role} column") for role, name in roles.items())
     if len({who.name, when.name, score.name}) < 3:
         raise ClinriskError("The patient id, the visit and the score must be different columns.")
-    ids, times, scores = Distinct.of(who), _numbers(table, when), _numbers(table, score)
+    ids, times, scores = Factorized.of(who), _numbers(table, when), _numbers(table, score)
     keys = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
     codes, names = pd.factorize(keys, sort=True)
     visits = _Visits(codes[ids.row_codes], times, len(names))
@@ -115,8 +114,8 @@ def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
     return result
 
 
-def _tally(table: pd.DataFrame, column: pd.Series) -> Tally:
-    return Tally(str(column.name), column, codebook.column_info(table, str(column.name)))
+def _tally(table: pd.DataFrame, column: pd.Series) -> ColumnProfile:
+    return ColumnProfile(str(column.name), column, codebook.column_info(table, str(column.name)))
 
 
 def _numbers(table: pd.DataFrame, column: pd.Series) -> Array:
@@ -132,13 +131,13 @@ def _numbers(table: pd.DataFrame, column: pd.Series) -> Array:
 def _summaries(
     table: pd.DataFrame, column: pd.Series, visits: _Visits, early: Array, *, always_varies: bool
 ) -> dict[str, pd.Series]:
-    name, tally = str(column.name), _tally(table, column[early])
-    numbers, unreadable = parse_numbers(column, tally.missing)
-    numeric = not unreadable[early].any() and not tally.info.get("value_labels")
+    name, profile = str(column.name), _tally(table, column[early])
+    numbers, unreadable = parse_numbers(column, profile.missing)
+    numeric = not unreadable[early].any() and not profile.info.get("value_labels")
     if numeric:
         values = pd.Series(numbers)
     else:
-        distinct = Distinct.of(column)
+        distinct = Factorized.of(column)
         texts = [
             None if k in cells.BLANK else v
             for k, v in zip(distinct.keys, distinct.values, strict=True)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from clinrisk.card import SMALLEST_GROUP, Band, Estimate
-from clinrisk.data.layout import Array
-from clinrisk.evaluation.influence import Z_95
+from clinrisk.base.arrays import Array
+from clinrisk.data.outcomes.influence import Z_95
+from clinrisk.spec.card import SMALLEST_GROUP, Band, Estimate
 
 MOST_BANDS = 100
 SIMILAR_LOG_ODDS = 0.2

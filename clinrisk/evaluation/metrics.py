@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import logit
 
-from clinrisk.card import Card, Comparison, Evaluation
-from clinrisk.data.layout import Array
-from clinrisk.evaluation import influence
-from clinrisk.evaluation.influence import Statistic
-from clinrisk.kinds import KINDS, baseline_kind
-from clinrisk.schema import Schema
+from clinrisk.base.arrays import Array
+from clinrisk.data.outcomes import influence
+from clinrisk.data.outcomes.influence import Statistic
+from clinrisk.spec.card import Card, Comparison, Evaluation
+from clinrisk.spec.kinds import KINDS, baseline_kind
+from clinrisk.spec.schema import Schema
 
 RISK_METRICS = {
     "auroc": "AUROC",

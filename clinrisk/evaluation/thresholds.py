@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from clinrisk.card import Band
-from clinrisk.data.layout import Array
+from clinrisk.base.arrays import Array
+from clinrisk.spec.card import Band
 
 MEASURES = {
     "accuracy": "Accuracy",

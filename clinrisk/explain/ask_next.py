@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
-from clinrisk.data.layout import Array, Item, Layout
+from clinrisk.data.layout import Item, Layout
 from clinrisk.explain.likely import LatentClasses, possible_answers
 from clinrisk.explain.shapley import Predict
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clinrisk.data.layout import Array
+from clinrisk.base.arrays import Array
 
 CELLS = ("True positives", "False negatives", "False positives", "True negatives")
 FEWEST_MEMBERS_FOR_PAIRS = 3

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
-from clinrisk.data.layout import Array, Item, Layout
+from clinrisk.data.layout import Item, Layout
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from clinrisk.card import SMALLEST_GROUP
+from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
-from clinrisk.data.layout import Array
+from clinrisk.spec.card import SMALLEST_GROUP
 
 MOST_CLASSES = 24
 ROWS_PER_CLASS = 300

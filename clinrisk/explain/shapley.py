@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinrisk.data.layout import Array, Layout
+from clinrisk.base.arrays import Array
+from clinrisk.data.layout import Layout
 
 Predict = Callable[[Array], Array]
 MOST_EXACT_QUESTIONS = 11
@@ -59,7 +60,7 @@ def explain(layout: Layout, predict: Predict, row: Array) -> Explanation:
     exact = len(questions) <= MOST_EXACT_QUESTIONS
     parts = sum(map(len, questions))
     if parts > len(questions) or (questions and not exact):
-        walks = _Walks.drawn(row, questions, int(np.clip(FORMS_BUDGET // parts, 8, 200)))
+        walks = _Permutations.drawn(row, questions, int(np.clip(FORMS_BUDGET // parts, 8, 200)))
         by_item = walks.contributions(predict(walks.forms), baseline, value)
     if questions and exact:
         for question, total in zip(
@@ -70,7 +71,7 @@ def explain(layout: Layout, predict: Predict, row: Array) -> Explanation:
     return Explanation(float(value), float(baseline), by_item)
 
 
-def explain_roughly(
+def explain_sampled(
     layout: Layout, predict: Predict, rows: Array, orders: int
 ) -> list[Explanation]:
     """Each row from just that many orders. Rows share their calls to the model."""
@@ -86,7 +87,7 @@ def _together(layout: Layout, predict: Predict, rows: Array, orders: int) -> lis
     baseline, values = predict(layout.blank())[0], predict(rows)
     by_item = np.zeros(rows.shape)
     walks = {
-        number: _Walks.drawn(row, questions, orders)
+        number: _Permutations.drawn(row, questions, orders)
         for number, row in enumerate(rows)
         if (questions := players(layout, row))
     }
@@ -124,7 +125,7 @@ def _exact(
 
 
 @dataclass(frozen=True)
-class _Walks:
+class _Permutations:
     """Ways from the empty form to a row, answering one part at each step."""
 
     # The forms on the way, without the two ends: (walks * (steps - 1), items).
@@ -133,7 +134,7 @@ class _Walks:
     carriers: Array
 
     @classmethod
-    def drawn(cls, row: Array, questions: list[list[list[int]]], orders: int) -> "_Walks":
+    def drawn(cls, row: Array, questions: list[list[list[int]]], orders: int) -> "_Permutations":
         # Seeded by the answers: a form always gets one explanation, and forms don't share errors.
         rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
         count, sequences = len(questions), []

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.layout import Layout
 
 
 def answer_shifts(layout: Layout, encoder: Encoder, answers: Array) -> pd.DataFrame:

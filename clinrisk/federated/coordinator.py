@@ -7,30 +7,31 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from clinrisk.card import SMALLEST_GROUP
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.data.cohort import rarer_rows
 from clinrisk.data.encode import Encoder, fitted_scale
-from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError, listing
-from clinrisk.explain.insights import Insights
+from clinrisk.data.layout import Layout
 from clinrisk.explain.likely import LatentClasses, possible_answers
-from clinrisk.federated.distribution import stand_ins
-from clinrisk.federated.evidence import federated_card
-from clinrisk.federated.plan import RATES, Plan
+from clinrisk.explain.summary import CohortSummary
+from clinrisk.federated.card import federated_card
+from clinrisk.federated.distribution import pseudo_rows
+from clinrisk.federated.plan import RATES, FederationPlan
 from clinrisk.federated.schemes import train_rounds
 from clinrisk.federated.state import TEST_FOLDS, Sites, State, weights_of
-from clinrisk.kinds import baseline_kind
-from clinrisk.models.attentive import AttentiveNetwork
 from clinrisk.models.calibration import KNOTS, Calibration, item_weights
 from clinrisk.models.ensemble import Member
-from clinrisk.models.network import Network
-from clinrisk.predictor import Predictor
-from clinrisk.settings import Settings
+from clinrisk.models.networks.attentive import AttentiveNetwork
+from clinrisk.models.networks.network import Network
+from clinrisk.models.predictor import Predictor
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.spec.kinds import baseline_kind
+from clinrisk.spec.settings import Settings
 from clinrisk.training.calibrate import conformal_margin
-from clinrisk.training.losses import choose_distortion
 from clinrisk.training.members import fold_count, new_networks
-from clinrisk.training.progress import Progress, Reporter, part_of
-from clinrisk.training.validation import SMALL_TABLE
+from clinrisk.training.neural.losses import choose_distortion
+from clinrisk.training.validation.scheme import SMALL_TABLE
 
 INVENTED_ROWS = 4_000
 # In standard deviations of the invented rows' scores. Real answers go together, and spread wider.
@@ -41,7 +42,7 @@ SPAN = 5.0
 class Coordinator:
     layout: Layout
     sites: Sites
-    plan: Plan
+    plan: FederationPlan
 
     def __post_init__(self) -> None:
         layout = self.layout
@@ -50,14 +51,14 @@ class Coordinator:
         self.private = any(own["budget"] for own in self.described.values())
         self.plan.check(private=self.private)
         summaries = self.sites.ask("summarize").values()
-        self.outcome = self._checked_outcome(stand_ins(own["outcome"] for own in summaries))
+        self.outcome = self._checked_outcome(pseudo_rows(own["outcome"] for own in summaries))
         self.settings = self.plan.settings(layout, self.outcome, self.sizes, private=self.private)
 
         # Rows in which each answer is drawn on its own. They stand in for real ones, of no patient.
         self.invented, rng = layout.blank(INVENTED_ROWS), np.random.default_rng(self.settings.seed)
         scales, self.rare, unanswered = [], [], []
         for item in layout.items:
-            column = stand_ins(own["items"][item.index] for own in summaries)
+            column = pseudo_rows(own["items"][item.index] for own in summaries)
             scales.append(fitted_scale(item, column, self.settings.bins))
             if len(column):
                 self.invented[:, item.index] = rng.choice(column, INVENTED_ROWS)
@@ -148,15 +149,17 @@ class Coordinator:
         for blanks in (False, True):
             request: dict[str, Any] = {"state": state.sent(), "blanks": blanks}
 
-            def misfit(trial: Calibration, request: dict[str, Any] = request) -> Array:
+            def loss_and_derivatives(
+                trial: Calibration, request: dict[str, Any] = request
+            ) -> Array:
                 replies = self.sites.ask("misfit", **request, trial=trial.model_dump(mode="json"))
                 return np.sum(list(replies.values()), axis=0)
 
-            state = state.changed(calibration=start.fitted(misfit, spread))
+            state = state.changed(calibration=start.fitted(loss_and_derivatives, spread))
         if spread is None:
             return state
         replies = self.sites.ask("errors", state=state.sent()).values()
-        errors = [stand_ins(reply[knot] for reply in replies) for knot in range(len(KNOTS))]
+        errors = [pseudo_rows(reply[knot] for reply in replies) for knot in range(len(KNOTS))]
         # Where all is withheld, take a normal score about which nothing is known.
         margins = [conformal_margin(own) if len(own) else 1.645 * spread for own in errors]
         return state.changed(calibration=state.calibration.changed(margins=margins))
@@ -178,5 +181,5 @@ class Coordinator:
         # The reasons for leaving a column out can quote the data that a schema was guessed from.
         layout = Layout(self.layout.schema.changed(excluded={}))
         ensemble = replace(states[-1].ensemble(self.layout), layout=layout)
-        insights = Insights.without_cohort(classes, self.rare)
-        return Predictor(ensemble, self.settings, card, insights), states[-1]
+        cohort_summary = CohortSummary.without_cohort(classes, self.rare)
+        return Predictor(ensemble, self.settings, card, cohort_summary), states[-1]

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 from scipy.optimize import isotonic_regression
 
-from clinrisk.card import SMALLEST_GROUP
-from clinrisk.data.formats.limits import MAX_ROWS
-from clinrisk.data.layout import Array
-from clinrisk.record import Record
+from clinrisk.base.arrays import Array
+from clinrisk.base.record import Record
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.tables.formats.limits import MAX_ROWS
 
 MOST_GROUPS = 300
 
@@ -46,7 +46,7 @@ class Distribution(Record):
         return cls._of(grid, np.diff(totals, prepend=0))
 
 
-def stand_ins(parts: Iterable[object]) -> Array:
+def pseudo_rows(parts: Iterable[object]) -> Array:
     """A value for each row that some sites' distributions describe: that of its group."""
     groups = [group for part in parts for group in Distribution.model_validate(part).groups]
     return np.repeat([value for value, _ in groups], np.array([n for _, n in groups], dtype=int))

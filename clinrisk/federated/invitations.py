@@ -13,12 +13,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from clinrisk.data.outcome import unsettled_outcome
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import StrPath, atomic_output, open_input, private_folder
+from clinrisk.base.record import Record
+from clinrisk.data.outcomes.base import unsettled_outcome
 from clinrisk.federated.journal import Journal
-from clinrisk.files import StrPath, atomic_output, open_input, private_folder
-from clinrisk.record import Record
-from clinrisk.schema import MAX_SCHEMA_BYTES, Schema
+from clinrisk.spec.schema import MAX_SCHEMA_BYTES, Schema
 
 FORMAT_VERSION = 1
 VALID_DAYS = 365
@@ -46,7 +46,7 @@ class Invitation(Record):
         return cls.parse(fields, str(path))
 
 
-class Run(Record):
+class FederatedRun(Record):
     form: Schema
     name: str
     port: int
@@ -59,7 +59,9 @@ def address_of(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def open_run(folder: Path, schema: Schema, sites: Sequence[str], name: str, port: int) -> Run:
+def open_run(
+    folder: Path, schema: Schema, sites: Sequence[str], name: str, port: int
+) -> FederatedRun:
     """The run that this folder holds, or a new one. Its invitations are written either way."""
     if message := unsettled_outcome(schema.outcome):
         raise ClinriskError(f"The schema must name the outcome and its event. {message}")
@@ -73,11 +75,11 @@ def open_run(folder: Path, schema: Schema, sites: Sequence[str], name: str, port
 
     def new() -> dict[str, object]:
         tokens = {site: secrets.token_urlsafe(32) for site in sorted(sites)}
-        return Run(form=schema, name=name, port=port, secrets=tokens, **_identity(name)).model_dump(
-            mode="json"
-        )
+        return FederatedRun(
+            form=schema, name=name, port=port, secrets=tokens, **_identity(name)
+        ).model_dump(mode="json")
 
-    run = Run.parse(Journal(folder).once("run", new), str(folder))
+    run = FederatedRun.parse(Journal(folder).once("run", new), str(folder))
     if (run.form, list(run.secrets), run.name, run.port) != (schema, sorted(sites), name, port):
         raise ClinriskError(
             f"{folder} holds a run with another schema, other sites or another address. Resume it "

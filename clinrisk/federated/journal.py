@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from clinrisk.errors import ClinriskError
-from clinrisk.files import atomic_output, private_folder
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import atomic_output, private_folder
 
 FORMAT_VERSION = 1
 

@@ -6,14 +6,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.record import Record
 from clinrisk.data.cohort import Rows
-from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError
-from clinrisk.kinds import FEDERATED
-from clinrisk.record import Record
-from clinrisk.settings import Settings
+from clinrisk.data.layout import Layout
+from clinrisk.spec.kinds import FEDERATED
+from clinrisk.spec.settings import Settings
 from clinrisk.training.recipe import check_choices, choose_settings
-from clinrisk.training.validation import SMALL_TABLE
+from clinrisk.training.validation.scheme import SMALL_TABLE
 
 RATES = {"attentive": 0.01, "nonnegative": 0.015, "mlp": 0.003, "logistic": 0.02, "ridge": 0.02}
 # Noise undoes a good start at the usual rate, and kills the non-negative MLP's units.
@@ -23,7 +24,7 @@ UNDER_NOISE: dict[str, dict[str, Any]] = {
 }
 
 
-class Plan(Record):
+class FederationPlan(Record):
     mode: Literal["concurrent", "incremental"] = "concurrent"
     rounds: int | None = Field(default=None, ge=1, le=1_000)
     # Settings that override the defaults.

@@ -12,19 +12,21 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.cohort import Rows
-from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError, listing
+from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.journal import Journal
 from clinrisk.federated.site import Site
 from clinrisk.federated.state import State, weights_of
-from clinrisk.models.calibration import KNOTS, Points
-from clinrisk.schema import Number, Outcome
-from clinrisk.settings import Budget
-from clinrisk.training import loop, private
-from clinrisk.training.calibrate import View, blank_points, errors_by_knot, points_of
-from clinrisk.training.optimizers import torch_optimizer
+from clinrisk.models.calibration import KNOTS, CalibrationSample
+from clinrisk.spec.schema import Number, Outcome
+from clinrisk.spec.settings import Budget
+from clinrisk.training.calibrate import HeldOutFold, blank_points, errors_by_knot, points_of
+from clinrisk.training.neural import dp_sgd as private
+from clinrisk.training.neural import loop
+from clinrisk.training.neural.optimizers import torch_optimizer
 
 FIT, CALIBRATE, TEST = range(3)
 # Each of the summary's two releases gets this many times the noise that would spend everything.
@@ -155,7 +157,7 @@ class PrivateSite(Site):
             raise ClinriskError("An event has no prediction interval.")
         noise, ensemble = self._noise(CALIBRATE) * math.sqrt(len(KNOTS)), self._ensemble(state)
         grid = _midpoints(0, 3 * state.distortion.scale, self._bins(self.shares[CALIBRATE], noise))
-        views, seed = [View(ensemble, self._part(CALIBRATE))], secrets.randbits(62)
+        views, seed = [HeldOutFold(ensemble, self._part(CALIBRATE))], secrets.randbits(62)
         return self.ledger.once(
             "errors",
             lambda: [
@@ -198,7 +200,7 @@ class PrivateSite(Site):
         rate, count = 1 / plan[-1], math.prod(plan)
         return private.noise_for(self.budget, rate, count, self.summary), rate, count
 
-    def _points(self, state: State, blanks: bool) -> Iterator[Points]:
+    def _points(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
         ensemble, rows = self._ensemble(state), self._part(CALIBRATE)
 
         def whole() -> list[list[float]]:
@@ -209,11 +211,13 @@ class PrivateSite(Site):
             points = blank_points(ensemble, rows.answers, secrets.randbits(62), copies=1, most=None)
             return self._cells(state, points, ANSWERED_EDGES)
 
-        yield Points(*np.array(self.ledger.once("whole", whole)))
+        yield CalibrationSample(*np.array(self.ledger.once("whole", whole)))
         if blanks:
-            yield Points(*np.array(self.ledger.once("blanked", blanked)))
+            yield CalibrationSample(*np.array(self.ledger.once("blanked", blanked)))
 
-    def _cells(self, state: State, points: Points, answered_edges: Array) -> list[list[float]]:
+    def _cells(
+        self, state: State, points: CalibrationSample, answered_edges: Array
+    ) -> list[list[float]]:
         """Points for the cells of a grid, from four noisy sums in each."""
         noise = self._noise(CALIBRATE) * CELL_SENSITIVITY
         bins = max(3, self._bins(self.shares[CALIBRATE] / len(answered_edges), noise))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.progress import Progress, Reporter
 from clinrisk.federated.state import Sites, State, packed, unpacked
-from clinrisk.training.loop import DIVERGED
-from clinrisk.training.progress import Progress, Reporter
+from clinrisk.training.neural.loop import DIVERGED
 
 
 def concurrent(sites: Sites, sizes: dict[str, int], state: State, round: int) -> State:

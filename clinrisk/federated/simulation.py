@@ -5,21 +5,22 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from clinrisk import cells
-from clinrisk.data.checks import concerns
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, Notify, counted, listing
+from clinrisk.base.progress import Reporter
+from clinrisk.data.checks.cohort import data_warnings
 from clinrisk.data.cohort import Cohort, Rows
-from clinrisk.data.columns import Columns, Distinct
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.columns import Columns, Factorized
+from clinrisk.data.layout import Layout
 from clinrisk.data.split import assign_folds
-from clinrisk.errors import ClinriskError, Notify, counted, listing
 from clinrisk.federated.coordinator import Coordinator
-from clinrisk.federated.plan import Plan
+from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.site import FEWEST_PATIENTS, LocalSites, Site
-from clinrisk.predictor import Predictor
-from clinrisk.schema import Schema, question_columns
+from clinrisk.models.predictor import Predictor
+from clinrisk.spec.schema import Schema, question_columns
 from clinrisk.training.device import choose_device
 from clinrisk.training.fit import trainable_cohort
-from clinrisk.training.progress import Reporter
 
 MOST_SITES = 60
 SIMULATED = "The federation was simulated, with every site's rows on one computer."
@@ -38,7 +39,7 @@ def without_column(schema: Schema, column: str | None) -> Schema:
 
 def sites_by_column(table: pd.DataFrame, cohort: Cohort, column: str) -> dict[str, Array]:
     """A mask of the cohort's rows for each site."""
-    values = Distinct.of(Columns(table).get(column, "site column").iloc[cohort.table_rows])
+    values = Factorized.of(Columns(table).get(column, "site column").iloc[cohort.table_rows])
     spelled = dict(zip(values.keys[::-1], values.values[::-1], strict=True))
     keys = np.array(values.keys)[values.row_codes]
     if blank := int(np.isin(keys, list(cells.BLANK)).sum()):
@@ -71,7 +72,7 @@ def _large_enough(sites: dict[str, Array], rows: Rows) -> dict[str, Array]:
 
 
 def local_coordinator(
-    layout: Layout, sites: Mapping[str, Rows], plan: Plan, device: str
+    layout: Layout, sites: Mapping[str, Rows], plan: FederationPlan, device: str
 ) -> Coordinator:
     local = {name: Site(layout, sites[name], device) for name in sorted(sites)}
     return Coordinator(layout, LocalSites(local), plan)
@@ -80,7 +81,7 @@ def local_coordinator(
 def simulate(
     table: pd.DataFrame,
     schema: Schema,
-    plan: Plan,
+    plan: FederationPlan,
     sites: str | int,
     *,
     device: str = "auto",
@@ -95,7 +96,7 @@ def simulate(
         if isinstance(sites, str)
         else stratified_sites(cohort.rows, sites, plan.choices.get("seed", 0))
     )
-    found = concerns(layout, table, cohort)
+    found = data_warnings(layout, table, cohort)
     for name, members in masks.items():
         known = np.count_nonzero(~np.isnan(cohort.answers[members]), axis=0)
         if absent := [item.column for item in layout.asked if not known[item.index]]:

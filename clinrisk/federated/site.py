@@ -9,31 +9,34 @@ import pandas as pd
 import torch
 from scipy.special import logit
 
-from clinrisk.card import SMALLEST_GROUP
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, Notify, counted, listing
 from clinrisk.data.cohort import Rows, read_cohort
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.data.split import assign_folds
-from clinrisk.errors import ClinriskError, Notify, counted, listing
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.state import TEST_FOLDS, State, weights_of
-from clinrisk.models.build import build_network
-from clinrisk.models.calibration import Calibration, Points
+from clinrisk.models.calibration import Calibration, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.network import Network
-from clinrisk.training import loop
+from clinrisk.models.networks.build import build_network
+from clinrisk.models.networks.network import Network
+from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.training.calibrate import (
-    View,
+    HeldOutFold,
     blank_points,
     errors_by_knot,
-    member_views,
+    held_out_by_member,
     whole_points,
 )
-from clinrisk.training.losses import Loss, loss_for
-from clinrisk.training.optimizers import make_optimizer
+from clinrisk.training.neural import loop
+from clinrisk.training.neural.losses import Loss, loss_for
+from clinrisk.training.neural.optimizers import make_optimizer
 
 FEWEST_PATIENTS = 20
 MOST_UNREADABLE = 0.2
-CALLS = ("describe", "summarize", "train", "loss", "misfit", "errors", "results")
+# The method that answers each call. The calls' names are stored in journals, so they never change.
+CALLS = {name: name for name in ("describe", "summarize", "train", "loss", "errors", "results")}
+CALLS["misfit"] = "loss_and_derivatives"
 
 
 def checked_rows(layout: Layout, table: pd.DataFrame, name: str, notify: Notify) -> Rows:
@@ -67,14 +70,14 @@ class Site:
     def __init__(self, layout: Layout, rows: Rows, device: str = "cpu") -> None:
         self.layout, self.rows, self.device = layout, rows, device
         self._built: tuple[object, list[Network]] = (None, [])
-        self._scored: tuple[object, list[Points]] = (None, [])
+        self._scored: tuple[object, list[CalibrationSample]] = (None, [])
 
     def answer(self, call: str, arguments: dict[str, Any]) -> Any:
         if call not in CALLS:
             raise ClinriskError(f"A site doesn't answer '{call}'. Use one version of clinrisk.")
         if "state" in arguments:
             arguments = arguments | {"state": State.parse(arguments["state"], "the request")}
-        return getattr(self, call)(**arguments)
+        return getattr(self, CALLS[call])(**arguments)
 
     def describe(self) -> dict[str, Any]:
         return {"rows": len(self.rows), "budget": None}
@@ -125,7 +128,9 @@ class Site:
             found.append((loop.held_out_loss(network, checks, self._loss(state)), count))
         return found
 
-    def misfit(self, state: State, trial: dict[str, Any], blanks: bool) -> list[list[float]]:
+    def loss_and_derivatives(
+        self, state: State, trial: dict[str, Any], blanks: bool
+    ) -> list[list[float]]:
         """The sums for one step of calibration. Blanked copies aim at the state's own risks."""
         if self._scored[0] != (state, blanks):
             self._scored = (state, blanks), list(self._points(state, blanks))
@@ -133,7 +138,9 @@ class Site:
             Calibration.parse(trial, "the request"),
             None if self.layout.is_binary else state.distortion.scale,
         )
-        return np.sum([p.misfit(calibration, spread) for p in self._scored[1]], axis=0).tolist()
+        return np.sum(
+            [p.loss_and_derivatives(calibration, spread) for p in self._scored[1]], axis=0
+        ).tolist()
 
     def errors(self, state: State) -> list[dict[str, Any]]:
         errors = errors_by_knot(self._ensemble(state), self._views(state), state.settings.seed)
@@ -174,14 +181,14 @@ class Site:
         rows = self.rows.take(~self._tested(state))
         return rows, assign_folds(rows.outcome, rows.patients, state.folds, state.settings.seed)
 
-    def _views(self, state: State) -> list[View]:
-        return member_views(self._ensemble(state), *self._training(state))
+    def _views(self, state: State) -> list[HeldOutFold]:
+        return held_out_by_member(self._ensemble(state), *self._training(state))
 
-    def _points(self, state: State, blanks: bool) -> Iterator[Points]:
+    def _points(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
         views = self._views(state)
         answers = np.concatenate([view.rows.answers for view in views])
         if len(answers) < SMALLEST_GROUP:
-            yield Points(*np.zeros((4, 0)))
+            yield CalibrationSample(*np.zeros((4, 0)))
             return
         yield whole_points(views)
         if blanks:

@@ -9,14 +9,15 @@ import torch
 from pydantic import Field
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from clinrisk.base.arrays import Array
+from clinrisk.base.record import Record
 from clinrisk.data.encode import Encoder
-from clinrisk.data.layout import Array, Layout
-from clinrisk.models.build import build_network
-from clinrisk.models.calibration import Calibration, Distortion
+from clinrisk.data.layout import Layout
+from clinrisk.models.calibration import Calibration, ScoreTransform
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.network import Network
-from clinrisk.record import Record
-from clinrisk.settings import Settings
+from clinrisk.models.networks.build import build_network
+from clinrisk.models.networks.network import Network
+from clinrisk.spec.settings import Settings
 
 TEST_FOLDS = 5
 
@@ -33,7 +34,7 @@ class Sites(Protocol):
 class State(Record):
     settings: Settings
     encoder: Encoder
-    distortion: Distortion
+    distortion: ScoreTransform
     calibration: Calibration
     # The fold that this run leaves out for testing, if any.
     test: int | None = Field(ge=0, lt=TEST_FOLDS)

@@ -1,14 +1,14 @@
 """The job that simulates a federation: one model to publish, then the table of all schemes."""
 
-from clinrisk.errors import ignore
-from clinrisk.federated.plan import Plan
+from clinrisk.base.errors import ignore
+from clinrisk.base.progress import part_of
+from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.simulation import simulate
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.schema import Schema
+from clinrisk.spec.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
-from clinrisk.training.progress import part_of
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import read_dataset
 
@@ -23,7 +23,7 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
     predictor = simulate(
         table,
         schema,
-        Plan.model_validate(request["plan"]),
+        FederationPlan.model_validate(request["plan"]),
         options.site or request["parts"],
         device=request["device"],
         notify=ignore,

@@ -1,12 +1,11 @@
 """The job that puts a model through a privacy step, and saves the result as a new version."""
 
-from clinrisk import catalog
-from clinrisk.data.write import spreadsheet_bytes
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.predictor import Predictor
-from clinrisk.privacy.steps import Request, Steps
-from clinrisk.workspace import models, queue
+from clinrisk.models.predictor import Predictor
+from clinrisk.privacy.steps import PrivacySteps, Request
+from clinrisk.tables.write import spreadsheet_bytes
+from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.datasets import read_dataset
 
 
@@ -17,7 +16,7 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
         read_upload(read_dataset(job.dataset)),
     )
     request = Request.model_validate(job.request["request"])
-    result = Steps(predictor, str(entry), table, request, report.notice, report).run()
+    result = PrivacySteps(predictor, str(entry), table, request, report.notice, report).run()
     content = result.predictor.to_bundle().to_bytes()
     findings = {"audit": result.audit, "comparison": result.comparison}
     released = None if result.released is None else spreadsheet_bytes(result.released)

@@ -3,8 +3,8 @@
 import sys
 import time
 
+from clinrisk.base.progress import Progress
 from clinrisk.training.fallback import OUT_OF_MEMORY
-from clinrisk.training.progress import Progress
 from clinrisk.workspace import queue
 
 SECONDS_BETWEEN_WRITES = 0.5

@@ -1,9 +1,9 @@
 """The job that runs a study."""
 
-from clinrisk.errors import ignore
+from clinrisk.base.errors import ignore
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.schema import Schema
+from clinrisk.spec.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
 from clinrisk.workspace import queue

@@ -4,15 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from clinrisk import catalog
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.predictor import Predictor
-from clinrisk.schema import Schema
-from clinrisk.training.fit import Run, fit
-from clinrisk.training.replacement import Fingerprints, compare_with_predecessor
-from clinrisk.workspace import queue
+from clinrisk.models.predictor import Predictor
+from clinrisk.spec.schema import Schema
+from clinrisk.training.fit import TrainingRun, fit
+from clinrisk.training.validation.replacement import Fingerprints, compare_with_predecessor
+from clinrisk.workspace import catalog, queue
 from clinrisk.workspace.database import workspace_key
 from clinrisk.workspace.datasets import read_dataset
 from clinrisk.workspace.models import version_split
@@ -40,7 +39,7 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
 
 
 def _compare(
-    trained: Run, table: pd.DataFrame, replaced: catalog.Entry, key: str
+    trained: TrainingRun, table: pd.DataFrame, replaced: catalog.Entry, key: str
 ) -> dict[str, Any]:
     try:
         split = version_split(replaced.name, replaced.version)

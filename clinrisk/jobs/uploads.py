@@ -4,10 +4,10 @@ import io
 
 import pandas as pd
 
-from clinrisk.data.read import read_table
-from clinrisk.data.stack import stack
+from clinrisk.base.errors import ignore, shorten
 from clinrisk.data.visits import VisitTask, by_patient
-from clinrisk.errors import ignore, shorten
+from clinrisk.tables.read import read_table
+from clinrisk.tables.stack import stack
 from clinrisk.workspace.datasets import Upload
 
 

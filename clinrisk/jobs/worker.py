@@ -6,7 +6,7 @@ from importlib import import_module
 
 import torch
 
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.workspace import queue
 

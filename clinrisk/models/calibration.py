@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from clinrisk.data.layout import Array
-from clinrisk.record import Record
+from clinrisk.base.arrays import Array
+from clinrisk.base.record import Record
 
 KNOTS = np.array([0.0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.0])
 SHIFTS = len(KNOTS) - 1
@@ -20,7 +20,7 @@ ROUGHNESS = 30.0
 DISTANCE = 0.5
 
 
-class Distortion(Record):
+class ScoreTransform(Record):
     """How training bent the score away from the true log-odds, or rescaled a numeric outcome."""
 
     alpha: float = 0.5
@@ -71,7 +71,7 @@ class Calibration(Record):
         return self.base + shift + slope * (scores - self.empty) * (answered > 0)
 
     def fitted(
-        self, misfit: Callable[["Calibration"], Array], spread: float | None
+        self, loss_and_derivatives: Callable[["Calibration"], Array], spread: float | None
     ) -> "Calibration":
         """Fit the shifts and slopes by Newton's method, from `Points.misfit` or a sum of them.
 
@@ -92,7 +92,7 @@ class Calibration(Record):
 
         best, least, step = identity, np.inf, 0 * identity
         for _ in range(MOST_STEPS):
-            sums, away = misfit(at(best + step)), best + step - identity
+            sums, away = loss_and_derivatives(at(best + step)), best + step - identity
             value = sums[0, 0] + away @ penalty @ away / 2
             if value > least:
                 step = step / 2
@@ -107,7 +107,7 @@ class Calibration(Record):
 
 
 @dataclass(frozen=True)
-class Points:
+class CalibrationSample:
     """Held-out scores with the share answered and what they should give. Each has a weight."""
 
     scores: Array
@@ -115,7 +115,7 @@ class Points:
     outcome: Array
     weights: Array
 
-    def misfit(self, calibration: Calibration, spread: float | None) -> Array:
+    def loss_and_derivatives(self, calibration: Calibration, spread: float | None) -> Array:
         """The summed loss at [0, 0], its gradient in the rest of row 0, and its Hessian below.
 
         These add up over any sets of points, so patients need not be in one place.

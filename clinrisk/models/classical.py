@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.special import logit
 
-from clinrisk.data.layout import Array
+from clinrisk.base.arrays import Array
 from clinrisk.models.features import Features
 
 # A pure leaf, or a unanimous vote, is no certainty.
@@ -16,7 +16,7 @@ LARGEST_LOG_ODDS = 15.0
 
 
 @dataclass(frozen=True)
-class Design:
+class Preprocessor:
     """Answers (rows, items) to numbers without gaps. With no imputer, a gap is the average."""
 
     features: Features
@@ -40,7 +40,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Classical:
-    design: Design
+    design: Preprocessor
     estimator: Any
 
     def prepare(self, answers: Array) -> Array:

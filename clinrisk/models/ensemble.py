@@ -7,19 +7,20 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
-from clinrisk.data.layout import Array, Layout
-from clinrisk.models.attentive import AttentiveNetwork
-from clinrisk.models.calibration import KNOTS, Calibration, Distortion
+from clinrisk.data.layout import Layout
+from clinrisk.models.calibration import KNOTS, Calibration, ScoreTransform
 from clinrisk.models.classical import Classical
-from clinrisk.models.network import Network
-from clinrisk.models.widening import Widening, widened
+from clinrisk.models.networks.attentive import AttentiveNetwork
+from clinrisk.models.networks.network import Network
+from clinrisk.models.short_form import ShortFormMapping, to_full_form
 
 Member = Network | Classical
 ROWS_AT_ONCE = 20_000
 
 
-def mean_score(members: Sequence[Member], distortion: Distortion, answers: Array) -> Array:
+def mean_score(members: Sequence[Member], distortion: ScoreTransform, answers: Array) -> Array:
     scores = np.empty(len(answers))
     for start in range(0, len(answers), ROWS_AT_ONCE):
         # Members share their imputer, which can cost more than all of them together.
@@ -34,22 +35,22 @@ class Ensemble:
     layout: Layout
     encoder: Encoder
     members: Sequence[Member]
-    distortion: Distortion
+    distortion: ScoreTransform
     calibration: Calibration
     # For a short form: the form that the members were fitted to.
-    full: Widening | None = None
+    full: ShortFormMapping | None = None
 
-    def _widened(self, answers: Array) -> Array:
+    def _to_full_form(self, answers: Array) -> Array:
         full = self.full
-        return widened(full.sources, answers, len(full.encoder.scales)) if full else answers
+        return to_full_form(full.sources, answers, len(full.encoder.scales)) if full else answers
 
     def score(self, answers: Array) -> Array:
         """The members' mean, with the loss's distortion undone but not yet calibrated."""
-        return mean_score(self.members, self.distortion, self._widened(answers))
+        return mean_score(self.members, self.distortion, self._to_full_form(answers))
 
     def raw(self, answers: Array) -> Array:
         """What the members put out, read as a risk with no correction at all."""
-        return expit(mean_score(self.members, Distortion(), self._widened(answers)))
+        return expit(mean_score(self.members, ScoreTransform(), self._to_full_form(answers)))
 
     def linear(self, answers: Array) -> Array:
         """Calibrated log-odds, or the predicted score."""

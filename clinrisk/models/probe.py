@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, Field
 
-from clinrisk.data.layout import Array
-from clinrisk.errors import ClinriskError
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
 from clinrisk.models.classical import Classical
 
 TOLERANCE = 1e-4

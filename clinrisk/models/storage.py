@@ -9,13 +9,13 @@ import safetensors.torch
 
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.build import build_network
-from clinrisk.models.classical import Classical, Design
+from clinrisk.models.classical import Classical, Preprocessor
 from clinrisk.models.ensemble import Member
 from clinrisk.models.features import Features
-from clinrisk.models.network import Network
+from clinrisk.models.networks.build import build_network
+from clinrisk.models.networks.network import Network
 from clinrisk.models.probe import OtherReleaseError, Probe, installed_release
-from clinrisk.settings import Settings
+from clinrisk.spec.settings import Settings
 
 ESTIMATORS_FILE = "estimators.skops"
 PROBE_FILE = "probe.json"
@@ -82,7 +82,7 @@ def _read_estimators(content: bytes, features: Features) -> list[Classical]:
     import skops.io
 
     imputer, *estimators = skops.io.loads(content, trusted=TRUSTED_TYPES)
-    design = Design(features, imputer)
+    design = Preprocessor(features, imputer)
     for estimator in estimators:
         _check_trees(estimator, design.width)
     return [Classical(design, estimator) for estimator in estimators]

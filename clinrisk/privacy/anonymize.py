@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clinrisk.card import Protection
-from clinrisk.cells import name_key
-from clinrisk.data.answers import parse_numbers
+from clinrisk.base.arrays import Array
+from clinrisk.base.cells import name_key
+from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.cohort import Cohort, read_cohort
-from clinrisk.data.columns import Columns, Distinct
-from clinrisk.data.layout import Array, Layout
-from clinrisk.data.outcome import read_outcome
-from clinrisk.errors import ClinriskError, counted, listing
+from clinrisk.data.columns import Columns, Factorized, parse_numbers
+from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.base import read_outcome
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy.quasi import quasi_columns
-from clinrisk.schema import question_columns
+from clinrisk.spec.card import PrivacyRecord
+from clinrisk.spec.schema import question_columns
 
 MOST_LEVELS = 20
 NOTES = (
@@ -33,7 +33,7 @@ class Anonymized:
     # With every column of the input, for retraining. Only `released` may be passed on.
     table: pd.DataFrame
     released: pd.DataFrame
-    step: Protection
+    step: PrivacyRecord
     warnings: list[str]
 
 
@@ -77,7 +77,7 @@ def anonymize(
             f"identify someone: {listing(dropped, 50)}. To keep one, make it a quasi-identifier."
         )
     groups = _groups(after[quasi])
-    step = Protection(
+    step = PrivacyRecord(
         kind="anonymize",
         title="Anonymization",
         facts={
@@ -103,7 +103,7 @@ def anonymize(
 def _groups(quasi: pd.DataFrame) -> Array:
     """Rows with the same cells. A blank is a value like any other."""
     codes = pd.DataFrame(
-        {n: Distinct.of(column).row_codes for n, (_, column) in enumerate(quasi.items())}
+        {n: Factorized.of(column).row_codes for n, (_, column) in enumerate(quasi.items())}
     )
     return codes.groupby(list(codes.columns)).ngroup().to_numpy()
 
@@ -135,7 +135,7 @@ def _ordered(
             else _numbers(table[name].iloc[rows])
         )
         if values is None:
-            codes = Distinct.of(table[name].iloc[rows]).row_codes
+            codes = Factorized.of(table[name].iloc[rows]).row_codes
             values = pd.Series(results).groupby(codes).mean().rank(method="first")[codes].to_numpy()
         columns.append(values)
     return np.column_stack(columns).astype(np.float64).clip(-1e30, 1e30)
@@ -158,7 +158,7 @@ def _one_outcome(layout: Layout, table: pd.DataFrame, groups: Array) -> dict[str
 def _moved(before: pd.Series, after: pd.Series) -> float:
     """The share of rows that would have to change level, or tenth, to undo the difference."""
     both = pd.concat([before, after], ignore_index=True)
-    codes = Distinct.of(both).row_codes
+    codes = Factorized.of(both).row_codes
     if (values := _numbers(both)) is not None:
         edges = np.nanquantile(values[: len(before)], np.linspace(0.1, 0.9, 9))
         codes = np.where(np.isnan(values), 10, np.searchsorted(edges, values))

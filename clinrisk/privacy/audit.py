@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from clinrisk.card import Estimate, Protection
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.progress import silent
 from clinrisk.data.cohort import Rows
-from clinrisk.data.layout import Array
+from clinrisk.data.outcomes.influence import auroc
 from clinrisk.data.split import assign_folds
-from clinrisk.errors import ClinriskError
-from clinrisk.evaluation.influence import auroc
-from clinrisk.kinds import baseline_kind
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.spec.card import Estimate, PrivacyRecord
+from clinrisk.spec.kinds import baseline_kind
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import silent
 from clinrisk.training.recipe import choose_settings
 
 FALSE_ALARMS = 0.01
@@ -119,10 +119,10 @@ def _reference_fit(ensemble: Ensemble, rows: Rows, is_member: Array, seed: int) 
     return fit
 
 
-def audit_step(audits: dict[str, Audit], *notes: str) -> Protection:
+def audit_step(audits: dict[str, Audit], *notes: str) -> PrivacyRecord:
     """One or more audits side by side. The verdict is that of the last."""
     last = list(audits.values())[-1]
-    return Protection(
+    return PrivacyRecord(
         kind="audit",
         title="Membership audit",
         facts={

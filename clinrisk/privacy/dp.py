@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinrisk.card import Protection
-from clinrisk.data.checks import concerns
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import Notify
+from clinrisk.base.progress import Reporter, silent
+from clinrisk.data.checks.cohort import data_warnings
 from clinrisk.data.cohort import Rows
-from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import Notify
+from clinrisk.data.layout import Layout
 from clinrisk.federated.coordinator import Coordinator
 from clinrisk.federated.journal import Journal
-from clinrisk.federated.plan import Plan
+from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.private_site import FIT, TEST, PrivateSite
 from clinrisk.federated.site import LocalSites
-from clinrisk.predictor import Predictor
-from clinrisk.schema import Schema
-from clinrisk.settings import Budget
+from clinrisk.models.predictor import Predictor
+from clinrisk.spec.card import PrivacyRecord
+from clinrisk.spec.schema import Schema
+from clinrisk.spec.settings import Budget
 from clinrisk.training.device import choose_device
 from clinrisk.training.fit import trainable_cohort
-from clinrisk.training.progress import Reporter, silent
 
 GUESSED_SCHEMA = (
     "The schema was guessed from these rows, so its levels and ranges are outside the guarantee. "
@@ -60,20 +61,20 @@ def fit_private(
     report: Reporter = silent,
 ) -> PrivateRun:
     """`guessed` says that the schema came from these rows."""
-    plan, chosen = Plan(choices=dict(choices)), choose_device(device)
+    plan, chosen = FederationPlan(choices=dict(choices)), choose_device(device)
     plan.check(private=True)
     cohort = trainable_cohort(Layout(schema), table)
     layout = Layout(_with_round_range(schema, cohort.outcome) if guessed else schema)
     site = PrivateSite(layout, cohort.rows, budget, Journal(), chosen.name)
     for message in [
         *cohort.warnings(),
-        *concerns(layout, table, cohort),
+        *data_warnings(layout, table, cohort),
         *[GUESSED_SCHEMA] * guessed,
     ]:
         notify(message)
     predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
     spent = site.spent(state)
-    step = Protection(
+    step = PrivacyRecord(
         kind="dp",
         title="Differential privacy (DP-SGD)",
         facts={

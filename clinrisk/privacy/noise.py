@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from clinrisk.card import Protection
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.answers import read_answers
 from clinrisk.data.columns import Columns
-from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError, listing
-from clinrisk.schema import Number
+from clinrisk.data.layout import Layout
+from clinrisk.spec.card import PrivacyRecord
+from clinrisk.spec.schema import Number
 
 NOTES = (
     "Covered: each recorded number, to the epsilon above, as long as its range was declared "
@@ -59,9 +60,9 @@ def noised_table(layout: Layout, table: pd.DataFrame, epsilon: float) -> pd.Data
     return noised
 
 
-def noise_step(layout: Layout, epsilon: float) -> Protection:
+def noise_step(layout: Layout, epsilon: float) -> PrivacyRecord:
     ranges = noised_ranges(layout, epsilon)
-    return Protection(
+    return PrivacyRecord(
         kind="noise",
         title="Input noise",
         facts={

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from clinrisk.cells import name_key
+from clinrisk.base.cells import name_key
+from clinrisk.base.errors import ClinriskError
 from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Layout
-from clinrisk.errors import ClinriskError
-from clinrisk.schema import Question, question_columns
+from clinrisk.spec.schema import Question, question_columns
 
 _FEW = r"age|alder|birth\w*|sex|gender|race|ethnic\w*|ancestry|nationality"
 _MANY = (

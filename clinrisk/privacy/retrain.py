@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinrisk.card import Protection
+from clinrisk.base.errors import Notify, counted, ignore
+from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.data.cohort import Rows, read_cohort
-from clinrisk.errors import Notify, counted, ignore
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.predictor import Predictor
+from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
-from clinrisk.settings import Settings
+from clinrisk.spec.card import PrivacyRecord
+from clinrisk.spec.settings import Settings, ineffective_settings
 from clinrisk.training.device import choose_device
-from clinrisk.training.evidence import beside, evidence
 from clinrisk.training.fit import fit, trainable_cohort
-from clinrisk.training.held_out import HeldOut
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import Progress, Reporter, part_of
-from clinrisk.training.recipe import choose_settings, ineffective_settings
-from clinrisk.training.validation import plan_validation
+from clinrisk.training.recipe import choose_settings
+from clinrisk.training.validation.card_fields import held_out_card_fields, paired_comparison
+from clinrisk.training.validation.cross_validation import HeldOut
+from clinrisk.training.validation.scheme import validation_scheme
 
 UNPROTECTED = "the same model without this step"
 BEFORE, AFTER = "Without this step", "With it"
@@ -31,7 +31,7 @@ FROM_VALIDATION = "These are the models of the last validation run, audited with
 def same_recipe(predictor: Predictor) -> dict[str, Any]:
     """The choices that train this model again. One from aggregates had a recipe of its own."""
     settings: Settings = predictor.settings
-    if not predictor.insights.has_cohort:
+    if not predictor.cohort_summary.has_cohort:
         return {"model": settings.model, "seed": settings.seed}
     binary = predictor.layout.is_binary
     unused = ineffective_settings(settings.model, settings.loss, settings.imputer, binary=binary)
@@ -48,7 +48,7 @@ class Retraining:
     def run(
         self,
         protected: pd.DataFrame,
-        step: Protection,
+        step: PrivacyRecord,
         *,
         device: str,
         notify: Notify,
@@ -58,7 +58,7 @@ class Retraining:
         old, layout, choices = self.predictor, self.predictor.layout, same_recipe(self.predictor)
         cohort, where = trainable_cohort(layout, self.table), choose_device(device).name
         rows, settings = cohort.rows, choose_settings(choices, layout, cohort.rows, where)
-        plan = plan_validation(rows, settings.seed, binary=layout.is_binary)
+        plan = validation_scheme(rows, settings.seed, binary=layout.is_binary)
         parts = 3 * len(plan.tests) + plan.refit
 
         def train(used: Rows, part: int, stage: str) -> Ensemble:
@@ -92,13 +92,13 @@ class Retraining:
             protected, old.schema, choices, device=device, notify=ignore, report=final
         ).predictor
         return new.with_card(
-            **evidence(layout, self.table, cohort, held),
+            **held_out_card_fields(layout, self.table, cohort, held),
             method="Measured on real, untouched rows, by models whose training rows went through "
             f"this step without them ({counted(len(plan.tests), 'run')}). The saved model is "
             f"trained the same "
             "way on the protected table, and its cohort views come from that table.",
             baseline=None,
-            others={UNPROTECTED: beside(held, unprotected)},
+            others={UNPROTECTED: paired_comparison(held, unprotected)},
             confirmations=old.card.confirmations,
             privacy=steps,
         )

@@ -6,21 +6,21 @@ from typing import Literal
 
 import pandas as pd
 
-from clinrisk.card import Comparison, Protection
+from clinrisk.base.errors import Notify
+from clinrisk.base.progress import Progress, Reporter, part_of
+from clinrisk.base.record import Record
 from clinrisk.data.cohort import read_cohort
-from clinrisk.errors import Notify
 from clinrisk.evaluation.metrics import compare
-from clinrisk.predictor import Predictor
+from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
-from clinrisk.privacy.minimize import minimize
+from clinrisk.privacy.minimize.step import minimize
 from clinrisk.privacy.noise import noise_step, noised_table
 from clinrisk.privacy.retrain import AFTER, BEFORE, Retraining
-from clinrisk.record import Record
-from clinrisk.settings import Budget
+from clinrisk.spec.card import Comparison, PrivacyRecord
+from clinrisk.spec.settings import Budget
 from clinrisk.training.device import choose_device
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import Progress, Reporter, part_of
 from clinrisk.training.recipe import choose_settings
 
 UNCOVERED = "This check used the real rows without noise, so it is not saved in the model file."
@@ -40,16 +40,16 @@ class Request(Record):
 
 
 @dataclass(frozen=True)
-class Result:
+class StepOutput:
     predictor: Predictor
     released: pd.DataFrame | None = None
     # Findings that must stay with the data, since the model's guarantee doesn't cover them.
-    audit: Protection | None = None
+    audit: PrivacyRecord | None = None
     comparison: Comparison | None = None
 
 
 @dataclass(frozen=True)
-class Steps:
+class PrivacySteps:
     predictor: Predictor
     name: str
     table: pd.DataFrame
@@ -58,7 +58,7 @@ class Steps:
     report: Reporter
     device: str = "auto"
 
-    def run(self) -> Result:
+    def run(self) -> StepOutput:
         return getattr(self, f"_{self.request.step}")()
 
     def _next(self, new: Predictor, how: str) -> Predictor:
@@ -66,13 +66,13 @@ class Steps:
         return new.with_card(lineage=(*self.predictor.card.lineage, step))
 
     def _retrained(
-        self, retraining: Retraining, table: pd.DataFrame, step: Protection
+        self, retraining: Retraining, table: pd.DataFrame, step: PrivacyRecord
     ) -> Predictor:
         return retraining.run(
             table, step, device=self.device, notify=self.notify, report=self.report
         )
 
-    def _anonymize(self) -> Result:
+    def _anonymize(self) -> StepOutput:
         quasi, k = self.request.quasi, self.request.k
         self.report(Progress(0.0, "anonymizing"))
         found = anonymize(self.predictor.ensemble, self.table, quasi, k)
@@ -82,22 +82,22 @@ class Steps:
             self.predictor, self.table, lambda rows, guide: anonymize(guide, rows, quasi, k).table
         )
         new = self._retrained(retraining, found.table, found.step)
-        return Result(
+        return StepOutput(
             self._next(new, f"retrained on a table anonymized to k = {k}"), found.released
         )
 
-    def _noise(self) -> Result:
+    def _noise(self) -> StepOutput:
         layout, epsilon = self.predictor.layout, self.request.epsilon
         step = noise_step(layout, epsilon)
         retraining = Retraining(
             self.predictor, self.table, lambda rows, _: noised_table(layout, rows, epsilon)
         )
         new = self._retrained(retraining, noised_table(layout, self.table, epsilon), step)
-        return Result(
+        return StepOutput(
             self._next(new, f"retrained with noise on its numbers, at epsilon {epsilon:g}")
         )
 
-    def _minimize(self) -> Result:
+    def _minimize(self) -> StepOutput:
         request = self.request
         new = minimize(
             self.predictor,
@@ -108,9 +108,9 @@ class Steps:
             notify=self.notify,
             report=self.report,
         )
-        return Result(self._next(new, f"minimized at {request.agreement:.1%} agreement"))
+        return StepOutput(self._next(new, f"minimized at {request.agreement:.1%} agreement"))
 
-    def _dp(self) -> Result:
+    def _dp(self) -> StepOutput:
         from clinrisk.privacy.dp import fit_private
 
         old, request = self.predictor, self.request
@@ -129,7 +129,7 @@ class Steps:
         how = f"{date.today()}: from {self.name}, retrained under DP-SGD."
         new, rows = run.predictor.with_card(lineage=(how,)), run.untouched
         if len(rows) < FEWEST_ROWS:
-            return Result(new)
+            return StepOutput(new)
         where = choose_device(self.device).name
         settings = choose_settings(choices, layout, run.fitted, where)
         before = train_ensemble(
@@ -142,9 +142,9 @@ class Steps:
         comparison = compare(rows.outcome, *predictions, rows.patients, mean).changed(
             notes=(UNCOVERED,)
         )
-        return Result(new, None, audit_step(audits, UNCOVERED), comparison)
+        return StepOutput(new, None, audit_step(audits, UNCOVERED), comparison)
 
-    def _audit(self) -> Result:
+    def _audit(self) -> StepOutput:
         old = self.predictor
         self.report(Progress(0.1, "attacking"))
         cohort = read_cohort(old.layout, self.table)
@@ -153,7 +153,7 @@ class Steps:
         is_member = (self.table[self.request.source] == "members").to_numpy()[cohort.table_rows]
         found = audit(old.ensemble, cohort.rows.take(is_member), cohort.rows.take(~is_member))
         step = audit_step({self.name: found}, "No earlier step's guarantee covers these figures.")
-        return Result(
+        return StepOutput(
             self._next(
                 old.with_card(privacy=(*old.card.privacy, step)), "audited, and otherwise unchanged"
             )

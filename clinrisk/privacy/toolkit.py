@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinrisk.data.layout import Array
+from clinrisk.base.arrays import Array
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")

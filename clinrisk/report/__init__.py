@@ -1,1 +1,1 @@
-"""The model card, as content that both the page and the HTML report show."""
+"""Results as words, figures and HTML. Nothing here needs Streamlit."""

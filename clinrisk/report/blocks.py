@@ -6,8 +6,8 @@ from typing import TypeAlias
 import pandas as pd
 import plotly.graph_objects as go
 
-from clinrisk.card import Comparison, Estimate, Evaluation
 from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, verdict
+from clinrisk.spec.card import Comparison, Estimate, Evaluation
 
 TITLES = RISK_METRICS | SCORE_METRICS
 BY_GROUP = ("auroc", "calibration_slope", "mean_risk", "observed_rate", "mae", "bias", "coverage")

@@ -3,20 +3,20 @@
 from dataclasses import replace
 from functools import partial
 
-from clinrisk.data.layout import Array
-from clinrisk.errors import ClinriskError
-from clinrisk.federated.plan import Plan
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.progress import silent
+from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.schemes import SCHEMES
 from clinrisk.federated.simulation import local_coordinator, sites_by_column, stratified_sites
 from clinrisk.federated.site import FEWEST_PATIENTS
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.studies.study import Arm, Design, Setting
-from clinrisk.training.progress import silent
+from clinrisk.studies.study import Arm, StudyContext, StudyDesign
 
 PAPERS_PARTS = (2, 3, 4)
 
 
-def federation(setting: Setting) -> Design:
+def federation(setting: StudyContext) -> StudyDesign:
     layout, rows, options = setting.layout, setting.cohort.rows, setting.options
     if options.site:
         partitions = [sites_by_column(setting.table, setting.cohort, options.site)]
@@ -27,7 +27,7 @@ def federation(setting: Setting) -> Design:
             for n in ([options.parts] if options.parts else counts)
         ]
 
-    def federated(plan: Plan, sites: dict[str, Array], used: Array) -> Ensemble:
+    def federated(plan: FederationPlan, sites: dict[str, Array], used: Array) -> Ensemble:
         own = {name: rows.take(members & used) for name, members in sites.items()}
         return (
             local_coordinator(layout, own, plan, setting.device)
@@ -44,7 +44,9 @@ def federation(setting: Setting) -> Design:
     arms = []
     for model in options.models or ["attentive"]:
         for mode in SCHEMES:
-            plan = Plan.parse({"mode": mode, "choices": setting.choices(model=model)}, "the study")
+            plan = FederationPlan.parse(
+                {"mode": mode, "choices": setting.choices(model=model)}, "the study"
+            )
             plan.check(private=False)
             arms += [
                 Arm(
@@ -60,6 +62,6 @@ def federation(setting: Setting) -> Design:
         ]
     arms.append(setting.arm({"model": "dummy", "training": "pooled"}, model="dummy"))
     note = "Every model is tested on all sites' held-out rows: together, and then at each site."
-    return Design(
+    return StudyDesign(
         [replace(arm, choices=None) for arm in arms], [note], folds=5, groups=partitions[-1]
     )

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from clinrisk.errors import ClinriskError
-from clinrisk.kinds import baseline_kind, kinds_for
-from clinrisk.studies.study import Design, Setting
+from clinrisk.base.errors import ClinriskError
+from clinrisk.spec.kinds import baseline_kind, kinds_for
+from clinrisk.studies.study import StudyContext, StudyDesign
 
 WIDTHS = (16, 32, 64, 128)
 LOSSES: dict[str, dict[str, Any]] = {
@@ -17,7 +17,9 @@ LOSSES: dict[str, dict[str, Any]] = {
 }
 
 
-def _feasible(setting: Setting, wanted: list[tuple[dict[str, Any], dict[str, Any]]]) -> Design:
+def _feasible(
+    setting: StudyContext, wanted: list[tuple[dict[str, Any], dict[str, Any]]]
+) -> StudyDesign:
     arms, reasons = [], []
     for labels, choices in wanted:
         try:
@@ -27,17 +29,17 @@ def _feasible(setting: Setting, wanted: list[tuple[dict[str, Any], dict[str, Any
     reasons = list(dict.fromkeys(reasons))
     if not arms:
         raise ClinriskError(" ".join(reasons))
-    return Design(arms, [f"Left out: {reason}" for reason in reasons])
+    return StudyDesign(arms, [f"Left out: {reason}" for reason in reasons])
 
 
-def compare(setting: Setting) -> Design:
+def compare(setting: StudyContext) -> StudyDesign:
     for model in setting.options.models:
         setting.arm({}, model=model)
     models = setting.options.models or kinds_for(setting.layout.schema.outcome.kind)
     return _feasible(setting, [({"model": model}, {"model": model}) for model in models])
 
 
-def imputation(setting: Setting) -> Design:
+def imputation(setting: StudyContext) -> StudyDesign:
     imputers: dict[str, dict[str, Any]] = {
         name: {"imputer": name} for name in ("mean", "iterative")
     }
@@ -56,7 +58,7 @@ def imputation(setting: Setting) -> Design:
     return replace(design, notes=[note, *design.notes])
 
 
-def ablation(setting: Setting) -> Design:
+def ablation(setting: StudyContext) -> StudyDesign:
     options, arms = setting.options, []
     for model in options.models or ("attentive", "nonnegative"):
         for width in options.widths or WIDTHS:
@@ -72,4 +74,4 @@ def ablation(setting: Setting) -> Design:
     counted = [
         replace(arm, measure=lambda model, _: {"parameters": model.parameters}) for arm in arms
     ]
-    return Design(counted, ["Each row is a single network, not an ensemble."], folds=5)
+    return StudyDesign(counted, ["Each row is a single network, not an ensemble."], folds=5)

@@ -6,25 +6,25 @@ from functools import partial
 
 import numpy as np
 
-from clinrisk.cells import name_key
+from clinrisk.base.arrays import Array
+from clinrisk.base.cells import name_key
+from clinrisk.base.errors import listing
+from clinrisk.base.progress import silent
 from clinrisk.data.cohort import read_cohort
-from clinrisk.data.layout import Array
-from clinrisk.errors import listing
-from clinrisk.kinds import baseline_kind
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy import noise
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, NOTES, audit
+from clinrisk.privacy.minimize.short_form import ItemCuts, to_short_form
+from clinrisk.privacy.minimize.shorten import check_agreement, shorten
 from clinrisk.privacy.quasi import PRESETS, preset, quasi_columns
-from clinrisk.privacy.short_form import Form, narrowed
-from clinrisk.privacy.shorten import check_agreement, shorten
-from clinrisk.studies.study import Arm, Design, Setting
-from clinrisk.training.progress import silent
+from clinrisk.spec.kinds import baseline_kind
+from clinrisk.studies.study import Arm, StudyContext, StudyDesign
 
 EPSILONS = (0.1, 0.3, 0.5, 0.7, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0)
 
 
-def epsilon(setting: Setting) -> Design:
+def epsilon(setting: StudyContext) -> StudyDesign:
     layout, rows, options, arms = setting.layout, setting.cohort.rows, setting.options, []
     for model in options.models or [baseline_kind(layout.schema.outcome.kind)]:
         for value in options.epsilons or EPSILONS:
@@ -35,10 +35,10 @@ def epsilon(setting: Setting) -> Design:
             arms.append(setting.arm(labels, replace(rows, answers=answers), model=model))
         arms.append(setting.arm({"model": model, "epsilon": "no noise"}, rows, model=model))
     note = "Laplace noise is added to the training rows' numbers. The test rows are real."
-    return Design(arms, [note, *noise.NOTES], folds=5)
+    return StudyDesign(arms, [note, *noise.NOTES], folds=5)
 
 
-def privacy(setting: Setting) -> Design:
+def privacy(setting: StudyContext) -> StudyDesign:
     layout, options, arms = setting.layout, setting.options, []
     check_agreement(options.agreement)
     scenarios = {name: preset(layout, name) for name in PRESETS}
@@ -70,14 +70,14 @@ def privacy(setting: Setting) -> Design:
         *(f"'{name}' is {listing(scenarios[name], 30)}." for name in ("few", "many")),
         NOTES[0],
     ]
-    return Design(arms, notes, folds=3)
+    return StudyDesign(arms, notes, folds=3)
 
 
 @dataclass
 class _Chain:
     """One kind's models on each fold, each step starting from the one before."""
 
-    setting: Setting
+    setting: StudyContext
     train: Callable[[Array], Ensemble]
     model: str
     _made: dict[object, Ensemble] = field(default_factory=dict)
@@ -120,17 +120,17 @@ class _OnFullAnswers(Ensemble):
     """A short form that takes the full form's answers, so that every arm is given the same rows."""
 
     short: Ensemble
-    form: Form
+    form: ItemCuts
 
     @classmethod
-    def of(cls, short: Ensemble, full: Ensemble, form: Form) -> "_OnFullAnswers":
+    def of(cls, short: Ensemble, full: Ensemble, form: ItemCuts) -> "_OnFullAnswers":
         return cls(**vars(full), short=short, form=form)
 
     def linear(self, answers: Array) -> Array:
-        return self.short.linear(narrowed(self.form, answers))
+        return self.short.linear(to_short_form(self.form, answers))
 
     def raw(self, answers: Array) -> Array:
-        return self.short.raw(narrowed(self.form, answers))
+        return self.short.raw(to_short_form(self.form, answers))
 
     def interval(self, answers: Array, predicted: Array) -> Array:
-        return self.short.interval(narrowed(self.form, answers), predicted)
+        return self.short.interval(to_short_form(self.form, answers), predicted)

@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinrisk.data.checks import concerns
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, Notify
+from clinrisk.base.progress import Progress, Reporter, silent
+from clinrisk.data.checks.cohort import data_warnings
 from clinrisk.data.cohort import Cohort, Rows
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.data.split import assign_folds
-from clinrisk.errors import ClinriskError, Notify
 from clinrisk.evaluation.thresholds import at_threshold
 from clinrisk.federated.simulation import without_column
-from clinrisk.kinds import STUDIES
-from clinrisk.schema import SYNTHETIC, Schema
-from clinrisk.studies.study import Arm, Design, Options, Setting, Study
+from clinrisk.spec.kinds import STUDIES
+from clinrisk.spec.schema import SYNTHETIC, Schema
+from clinrisk.studies.study import Arm, Options, Study, StudyContext, StudyDesign
 from clinrisk.training.device import choose_device
-from clinrisk.training.evidence import beside
 from clinrisk.training.fit import trainable_cohort
-from clinrisk.training.held_out import HALF_BLANK, HeldOut
-from clinrisk.training.progress import Progress, Reporter, silent
+from clinrisk.training.validation.card_fields import paired_comparison
+from clinrisk.training.validation.cross_validation import HALF_BLANK, HeldOut
 
 REPORTED = ("brier", "log_loss", "calibration_slope", "rmse", "coverage")
 AT_THRESHOLD = ("accuracy", "balanced_accuracy", "macro_precision", "macro_f1")
@@ -38,7 +39,7 @@ WINNER_NOTE = (
 
 def prepare(
     kind: str, table: pd.DataFrame, schema: Schema, options: Options
-) -> tuple[Setting, Design]:
+) -> tuple[StudyContext, StudyDesign]:
     """Everything short of training, so that a study that can't run says so beforehand."""
     if kind not in STUDIES:
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
@@ -49,8 +50,10 @@ def prepare(
         notes.append(f"A random sample of about {options.rows:,} of {len(cohort.outcome):,} rows.")
         table = table.iloc[_sampled_rows(cohort, options.rows, options.seed)]
         cohort = trainable_cohort(layout, table)
-    setting = Setting(layout, table, cohort, options, choose_device(options.device).name)
-    design: Design = getattr(import_module(f"clinrisk.studies.{STUDIES[kind][0]}"), kind)(setting)
+    setting = StudyContext(layout, table, cohort, options, choose_device(options.device).name)
+    design: StudyDesign = getattr(import_module(f"clinrisk.studies.{STUDIES[kind][0]}"), kind)(
+        setting
+    )
     return setting, replace(design, notes=notes + design.notes, folds=options.folds or design.folds)
 
 
@@ -65,7 +68,7 @@ def run_study(
 ) -> Study:
     setting, design = prepare(kind, table, schema, options)
     rows, binary = setting.cohort.rows, setting.layout.is_binary
-    notes = [*design.notes, *concerns(setting.layout, setting.table, setting.cohort)]
+    notes = [*design.notes, *data_warnings(setting.layout, setting.table, setting.cohort)]
     for note in notes:
         notify(note)
     folds = assign_folds(rows.outcome, rows.patients, design.folds, options.seed + 1)
@@ -126,7 +129,7 @@ def _results(
 ) -> dict[str, Any]:
     metrics, outcome = held.evaluation().metrics, held.rows.outcome
     pair = (best, held) if held.binary else (held, best)
-    gap = beside(pair[0], pair[1].predicted).differences[metric]
+    gap = paired_comparison(pair[0], pair[1].predicted).differences[metric]
     found: dict[str, Any] = {metric: metrics[metric].value}
     found |= {"low": metrics[metric].low, "high": metrics[metric].high}
     found |= {name: value for name, value in extra.items() if name != "seconds"}

@@ -7,12 +7,13 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import Field
 
+from clinrisk.base.arrays import Array
+from clinrisk.base.progress import silent
+from clinrisk.base.record import Record
 from clinrisk.data.cohort import Cohort, Rows
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.record import Record
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import silent
 from clinrisk.training.recipe import choose_settings
 
 
@@ -48,7 +49,7 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Design:
+class StudyDesign:
     arms: list[Arm]
     notes: list[str] = field(default_factory=list)
     folds: int = 10
@@ -57,7 +58,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Setting:
+class StudyContext:
     """What a design is drawn up for."""
 
     layout: Layout

@@ -5,10 +5,10 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
-from clinrisk.data.layout import Array
-from clinrisk.models.calibration import COVERAGE, KNOTS, Points
+from clinrisk.models.calibration import COVERAGE, KNOTS, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
 
 BLANK_COPIES = 4
@@ -18,22 +18,22 @@ INTERVAL_BLANK_RATES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
 @dataclass(frozen=True)
-class View:
+class HeldOutFold:
     """A model, and rows that it was not fitted to."""
 
     ensemble: Ensemble
     rows: Rows
 
 
-def member_views(ensemble: Ensemble, rows: Rows, folds: Array) -> list[View]:
+def held_out_by_member(ensemble: Ensemble, rows: Rows, folds: Array) -> list[HeldOutFold]:
     """Each member on the fold that it left out."""
     return [
-        View(replace(ensemble, members=[member]), rows.take(folds == fold))
+        HeldOutFold(replace(ensemble, members=[member]), rows.take(folds == fold))
         for fold, member in enumerate(ensemble.members)
     ]
 
 
-def calibrate(uncalibrated: Ensemble, views: list[View], seed: int) -> Ensemble:
+def calibrate(uncalibrated: Ensemble, views: list[HeldOutFold], seed: int) -> Ensemble:
     """Whole rows are calibrated to their outcomes, and blanked copies to the whole rows' risks.
 
     The right risk for a part-blank form is the mean risk of the whole forms that it could be.
@@ -53,22 +53,23 @@ def calibrate(uncalibrated: Ensemble, views: list[View], seed: int) -> Ensemble:
     return with_margins(fitted_to(uncalibrated, [whole, blanks]), views, seed)
 
 
-def fitted_to(ensemble: Ensemble, points: list[Points]) -> Ensemble:
+def fitted_to(ensemble: Ensemble, points: list[CalibrationSample]) -> Ensemble:
     spread = ensemble.spread
     calibration = ensemble.calibration.fitted(
-        lambda trial: np.sum([part.misfit(trial, spread) for part in points], axis=0), spread
+        lambda trial: np.sum([part.loss_and_derivatives(trial, spread) for part in points], axis=0),
+        spread,
     )
     return replace(ensemble, calibration=calibration)
 
 
-def points_of(ensemble: Ensemble, answers: Array, target: Array) -> Points:
+def points_of(ensemble: Ensemble, answers: Array, target: Array) -> CalibrationSample:
     answered = ensemble.calibration.answered(answers)
-    return Points(ensemble.score(answers), answered, target, np.ones(len(target)))
+    return CalibrationSample(ensemble.score(answers), answered, target, np.ones(len(target)))
 
 
-def whole_points(views: list[View]) -> Points:
+def whole_points(views: list[HeldOutFold]) -> CalibrationSample:
     parts = [astuple(points_of(v.ensemble, v.rows.answers, v.rows.outcome)) for v in views]
-    return Points(*np.concatenate(parts, axis=1))
+    return CalibrationSample(*np.concatenate(parts, axis=1))
 
 
 def blank_points(
@@ -77,13 +78,13 @@ def blank_points(
     seed: int,
     copies: int = BLANK_COPIES,
     most: int | None = MOST_COPIED_ROWS,
-) -> Points:
+) -> CalibrationSample:
     copied = answers[np.random.default_rng(seed).permutation(len(answers))[:most]]
     forms = hidden_copy(calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5)
     return points_of(calibrated, forms, np.tile(calibrated.predict(copied), copies))
 
 
-def with_margins(ensemble: Ensemble, views: list[View], seed: int) -> Ensemble:
+def with_margins(ensemble: Ensemble, views: list[HeldOutFold], seed: int) -> Ensemble:
     """Add a score's conformal margins: at each knot, from the forms answered about that much."""
     if ensemble.layout.is_binary:
         return ensemble
@@ -97,7 +98,7 @@ def conformal_margin(errors: Array) -> float:
 
 
 def errors_by_knot(
-    ensemble: Ensemble, views: list[View], seed: int, most: int | None = MOST_COPIED_ROWS
+    ensemble: Ensemble, views: list[HeldOutFold], seed: int, most: int | None = MOST_COPIED_ROWS
 ) -> Array:
     """Each row's absolute error on the blanked copy nearest to each knot: (knots, rows)."""
     calibration, parts = ensemble.calibration, []

@@ -8,14 +8,14 @@ from sklearn import dummy, ensemble, kernel_ridge, linear_model, naive_bayes, ne
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from clinrisk.card import SMALLEST_GROUP
-from clinrisk.data.layout import Array
-from clinrisk.errors import ClinriskError
-from clinrisk.evaluation.influence import auroc
-from clinrisk.models.classical import Classical, Design
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.progress import Progress, Reporter
+from clinrisk.data.outcomes.influence import auroc
+from clinrisk.models.classical import Classical, Preprocessor
 from clinrisk.models.features import Features
-from clinrisk.settings import Settings
-from clinrisk.training.progress import Progress, Reporter
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.spec.settings import Settings
 
 MOST_CELLS = 400_000_000
 MOST_IMPUTED_COLUMNS = 400
@@ -67,9 +67,9 @@ def _check_size(rows: int, columns: int, settings: Settings) -> None:
         )
 
 
-def _fitted_design(features: Features, answers: Array, settings: Settings) -> Design:
+def _fitted_design(features: Features, answers: Array, settings: Settings) -> Preprocessor:
     if settings.imputer == "mean":
-        return Design(features)
+        return Preprocessor(features)
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer, KNNImputer
 
@@ -81,8 +81,8 @@ def _fitted_design(features: Features, answers: Array, settings: Settings) -> De
             keep_empty_features=True,
             random_state=settings.seed,
         )
-    imputer.fit(Design(features).with_gaps(answers))
-    return Design(features, imputer)
+    imputer.fit(Preprocessor(features).with_gaps(answers))
+    return Preprocessor(features, imputer)
 
 
 def _candidates(settings: Settings, inputs: Array, *, binary: bool) -> list[Any]:

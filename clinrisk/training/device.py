@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from threadpoolctl import ThreadpoolController
 
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
 
 CPU_BUILD_ADVICE = (
     "This computer has an NVIDIA card, but the installed torch is a CPU-only build. To use the "

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import torch
 
-from clinrisk.errors import Notify
-from clinrisk.settings import Settings
+from clinrisk.base.errors import Notify
+from clinrisk.spec.settings import Settings
 from clinrisk.training.device import CPU, Device
 
 OUT_OF_MEMORY = "The GPU ran out of memory"

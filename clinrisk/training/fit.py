@@ -11,28 +11,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinrisk.card import Card
-from clinrisk.data.checks import columns_left_out, concerns, obstacles
-from clinrisk.data.codebook import reading_notes
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, Notify
+from clinrisk.base.progress import Progress, Reporter, part_of, silent
+from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacles
 from clinrisk.data.cohort import Cohort, Rows, read_cohort
 from clinrisk.data.columns import Columns
-from clinrisk.data.layout import Array, Layout
-from clinrisk.errors import ClinriskError, Notify
-from clinrisk.kinds import KEEPS_ROWS, baseline_kind
+from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.predictor import Predictor
-from clinrisk.schema import Schema
-from clinrisk.training.calibrate import View, member_views
+from clinrisk.models.predictor import Predictor
+from clinrisk.spec.card import Card
+from clinrisk.spec.kinds import KEEPS_ROWS, baseline_kind
+from clinrisk.spec.schema import Schema
+from clinrisk.tables.codebook import reading_notes
+from clinrisk.training.calibrate import HeldOutFold, held_out_by_member
 from clinrisk.training.device import CPU, choose_device
-from clinrisk.training.evidence import beside, carried_forward, evidence
 from clinrisk.training.fallback import Attempt
-from clinrisk.training.held_out import HeldOut
-from clinrisk.training.insights import gather_insights
 from clinrisk.training.members import member_folds, suits_one_thread, train_ensemble
-from clinrisk.training.progress import Progress, Reporter, part_of, silent
 from clinrisk.training.recipe import choose_settings
 from clinrisk.training.side_by_side import side_by_side, usable_processes
-from clinrisk.training.validation import plan_validation
+from clinrisk.training.summary import summarize_cohort
+from clinrisk.training.validation.card_fields import (
+    carried_forward,
+    held_out_card_fields,
+    paired_comparison,
+)
+from clinrisk.training.validation.cross_validation import HeldOut
+from clinrisk.training.validation.scheme import validation_scheme
 
 LIBRARIES = ("clinrisk", "numpy", "pandas", "scikit-learn", "scipy", "torch")
 # A model, and the linear baseline if it is to be compared with one.
@@ -40,7 +45,7 @@ Trained = tuple[Ensemble, Ensemble | None]
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     """`held_out` has each cohort row's prediction by a model that never saw it, or NaN."""
 
     predictor: Predictor
@@ -56,7 +61,7 @@ def fit(
     device: str = "auto",
     notify: Notify,
     report: Reporter = silent,
-) -> Run:
+) -> TrainingRun:
     """`choices` overrides the default settings. Warnings go to `notify`, and onto the card."""
     layout = Layout(schema)
     cohort = trainable_cohort(layout, table)
@@ -64,12 +69,12 @@ def fit(
     chosen = choose_device(device)
     settings = choose_settings(choices, layout, rows, chosen.name)
     attempt = Attempt(settings, chosen if settings.family == "network" else CPU, notify)
-    found, seed = concerns(layout, table, cohort), attempt.settings.seed
+    found, seed = data_warnings(layout, table, cohort), attempt.settings.seed
     keeps_rows = KEEPS_ROWS * attempt.settings.keeps_rows
     for message in filter(None, [*cohort.warnings(), *found, keeps_rows, attempt.device.advice]):
         notify(message)
 
-    plan = plan_validation(rows, seed, binary=layout.is_binary)
+    plan = validation_scheme(rows, seed, binary=layout.is_binary)
     baseline = {"model": baseline_kind(schema.outcome.kind), "seed": seed}
     plain = choose_settings(baseline, layout, rows)
     is_baseline = attempt.settings.family == "linear"
@@ -92,13 +97,13 @@ def fit(
             by_baseline[test] = linear.predict(rows.answers[test])
     ensemble = trained[-1][0]
     if plan.refit:
-        views = member_views(ensemble, rows, member_folds(layout, rows, attempt.settings))
+        views = held_out_by_member(ensemble, rows, member_folds(layout, rows, attempt.settings))
     else:
-        views = [View(ensemble, rows.take(plan.tests[0]))]
+        views = [HeldOutFold(ensemble, rows.take(plan.tests[0]))]
     report(Progress(1.0, "summarizing the cohort"))
     card = Card(
         **provenance(schema, table, cohort),
-        **evidence(layout, table, cohort, held),
+        **held_out_card_fields(layout, table, cohort, held),
         device=attempt.device.description,
         warnings=(
             *reading_notes(table),
@@ -107,14 +112,14 @@ def fit(
             *attempt.retreats,
         ),
         method=plan.method,
-        baseline=None if is_baseline else beside(held, by_baseline),
+        baseline=None if is_baseline else paired_comparison(held, by_baseline),
         others=carried_forward(layout, held),
     )
-    predictor = Predictor(ensemble, attempt.settings, card, gather_insights(views, rows, seed))
-    return Run(predictor, cohort, held.predicted)
+    predictor = Predictor(ensemble, attempt.settings, card, summarize_cohort(views, rows, seed))
+    return TrainingRun(predictor, cohort, held.predicted)
 
 
-def making() -> dict[str, Any]:
+def build_info() -> dict[str, Any]:
     versions = {library: version(library) for library in LIBRARIES}
     return {"trained_on": date.today().isoformat(), "versions": versions}
 
@@ -122,7 +127,7 @@ def making() -> dict[str, Any]:
 def provenance(schema: Schema, table: pd.DataFrame, cohort: Cohort) -> dict[str, Any]:
     """The parts of a card that say what was trained on, when and with what."""
     return {
-        **making(),
+        **build_info(),
         "rows": len(cohort.outcome),
         "outcome_mean": cohort.outcome.mean(),
         "data_checksum": checksum(cohort.rows),

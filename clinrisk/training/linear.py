@@ -6,10 +6,10 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from clinrisk.data.layout import Array
+from clinrisk.base.arrays import Array
 from clinrisk.models.features import Features
-from clinrisk.models.logistic import LinearNetwork
-from clinrisk.settings import Settings
+from clinrisk.models.networks.linear import LinearNetwork
+from clinrisk.spec.settings import Settings
 
 MOST_COLUMNS_TO_ROTATE = 1_000
 PENALTIES = np.logspace(4, -0.5, 10)

@@ -6,25 +6,26 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
+from clinrisk.base.arrays import Array
+from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
-from clinrisk.data.layout import Array, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.data.split import assign_folds
-from clinrisk.models.attentive import AttentiveNetwork
-from clinrisk.models.build import build_network
-from clinrisk.models.calibration import Calibration, Distortion, item_weights
+from clinrisk.models.calibration import Calibration, ScoreTransform, item_weights
 from clinrisk.models.ensemble import Ensemble, Member, mean_score
 from clinrisk.models.features import Features
-from clinrisk.models.network import Network
-from clinrisk.settings import Settings
-from clinrisk.training.additive import Additive, fit_additive
-from clinrisk.training.calibrate import calibrate, member_views, with_margins
+from clinrisk.models.networks.attentive import AttentiveNetwork
+from clinrisk.models.networks.build import build_network
+from clinrisk.models.networks.network import Network
+from clinrisk.spec.settings import Settings
+from clinrisk.training.calibrate import calibrate, held_out_by_member, with_margins
 from clinrisk.training.device import one_thread_if
 from clinrisk.training.linear import solve_linear
-from clinrisk.training.loop import train_network
-from clinrisk.training.losses import choose_distortion, loss_for
-from clinrisk.training.progress import Progress, Reporter, part_of
-from clinrisk.training.teacher import fit_teacher
+from clinrisk.training.neural.additive import Additive, fit_additive
+from clinrisk.training.neural.loop import train_network
+from clinrisk.training.neural.losses import choose_distortion, loss_for
+from clinrisk.training.neural.teacher import fit_teacher
 
 # Enough to place the calibration within a few percent; more would be better spent on fitting.
 ENOUGH_HELD_OUT_EVENTS = 700
@@ -77,7 +78,7 @@ def _train_ensemble(
     )
     ensemble = Ensemble(layout, encoder, members, distortion, uncalibrated)
     finish = with_margins if settings.model == "dummy" else calibrate
-    return finish(ensemble, member_views(ensemble, rows, folds), settings.seed)
+    return finish(ensemble, held_out_by_member(ensemble, rows, folds), settings.seed)
 
 
 def member_folds(layout: Layout, rows: Rows, settings: Settings) -> Array:
@@ -91,7 +92,7 @@ def fold_count(rarer: float, settings: Settings) -> int:
 
 
 def new_networks(
-    layout: Layout, encoder: Encoder, settings: Settings, distortion: Distortion, base: float
+    layout: Layout, encoder: Encoder, settings: Settings, distortion: ScoreTransform, base: float
 ) -> dict[int, Network]:
     """Untrained members that give everyone about the population's figure, by their seeds."""
     seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
@@ -138,7 +139,7 @@ def _prime(
     encoder: Encoder,
     rows: Rows,
     settings: Settings,
-    distortion: Distortion,
+    distortion: ScoreTransform,
     binary: bool,
 ) -> Array | None:
     """Give the network its start, and return the teacher's prediction for each row."""
@@ -157,7 +158,7 @@ def _prime(
 
 
 def _start_additive(
-    network: AttentiveNetwork, additive: Additive, distortion: Distortion, binary: bool
+    network: AttentiveNetwork, additive: Additive, distortion: ScoreTransform, binary: bool
 ) -> None:
     intercept, slope = additive.intercept, 1.0
     if binary:

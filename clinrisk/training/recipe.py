@@ -4,17 +4,16 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
-from clinrisk.errors import ClinriskError, listing
-from clinrisk.kinds import NETWORKS, obstacle
-from clinrisk.settings import Settings
+from clinrisk.spec.kinds import obstacle
+from clinrisk.spec.settings import LOSS_SETTINGS, Settings, ineffective_settings
 
 MEDIUM_TABLE = 7_500
 LARGE_TABLE = 20_000
 HUGE_TABLE = 50_000
 LONG_FORM = 32
-LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
 
 
 def choose_settings(
@@ -41,22 +40,6 @@ def choose_settings(
             # Its momentum makes each step about ten times as long.
             defaults["learning_rate"] = defaults.get("learning_rate", wanted.learning_rate) / 10
     return Settings.parse(defaults | chosen, "the training settings")
-
-
-def ineffective_settings(model: str, loss: str, imputer: str, *, binary: bool = True) -> set[str]:
-    if model not in NETWORKS:
-        used = {"model", "preset", "seed", "members", "imputer"}
-        return set(Settings.model_fields) - used - ({"neighbours"} if imputer == "knn" else set())
-    unused = {"imputer", "neighbours"} | (set() if binary else LOSS_SETTINGS)
-    for applies, names in [
-        (loss == "focal", {"alpha", "gamma"}),
-        (loss == "weighted", {"positive_weight"}),
-        (model == "attentive", {"heads", "feed_forward_ratio", "additive_start", "attention_gain"}),
-        (model == "mlp", {"dropout"}),
-        (model != "nonnegative", {"layers"}),
-    ]:
-        unused |= set() if applies else names
-    return unused
 
 
 def check_choices(chosen: Mapping[str, Any]) -> Settings:

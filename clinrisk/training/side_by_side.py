@@ -17,8 +17,8 @@ from typing import TypeVar
 
 import torch
 
+from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.training.device import one_thread_if
-from clinrisk.training.progress import Progress, Reporter, part_of
 
 Result = TypeVar("Result")
 Task = Callable[[Reporter], Result]

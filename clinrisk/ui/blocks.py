@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import streamlit as st
 
 from clinrisk.report.blocks import Block, Figures, Finding, Heading
-from clinrisk.report.page import table_html
+from clinrisk.report.card.page import table_html
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import show_figure
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from clinrisk.errors import ClinriskError
-from clinrisk.files import ASSETS
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import ASSETS
 from clinrisk.jobs.supervisor import keep_running
 from clinrisk.ui.server import keep_data_local
 from clinrisk.workspace.accounts import setup_message

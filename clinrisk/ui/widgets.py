@@ -8,8 +8,8 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from clinrisk.errors import ClinriskError
-from clinrisk.schema import SYNTHETIC, Schema
+from clinrisk.base.errors import ClinriskError
+from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.ui.text import plain
 
 

@@ -9,7 +9,7 @@ import sqlite3
 import time
 from dataclasses import dataclass
 
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
 from clinrisk.workspace.database import record, transaction
 
 SHORTEST_PASSWORD = 10

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
 
 FORMAT_VERSION = 1
 _TABLES = """

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
 from clinrisk.workspace.database import record, transaction
 
 KEPT_DAYS = 30

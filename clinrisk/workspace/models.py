@@ -4,7 +4,7 @@ import re
 import sqlite3
 import time
 
-from clinrisk.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError
 from clinrisk.workspace.database import database_path, record, transaction
 
 # Stands for the model of that name that comes with clinrisk.

@@ -1,8 +1,8 @@
 """Federation: several sites train one model, simulated on this computer."""
 
-from clinrisk.ui import federation
-from clinrisk.ui.job import open_job_page
-from clinrisk.ui.train.wizard import current_setup, draw_wizard
+from clinrisk.ui.admin import federation
+from clinrisk.ui.admin.job import open_job_page
+from clinrisk.ui.admin.train.wizard import current_setup, draw_wizard
 
 admin = open_job_page("Federation", "federate", federation.draw_result)
 if current_setup().step == 0:

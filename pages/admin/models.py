@@ -3,15 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from clinrisk import catalog
-from clinrisk.bundle import SUFFIX, Bundle
-from clinrisk.kinds import KEEPS_ROWS
-from clinrisk.predictor import Predictor
+from clinrisk.models.bundle import SUFFIX, Bundle
+from clinrisk.models.predictor import Predictor
 from clinrisk.report.blocks import with_interval
+from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
-from clinrisk.workspace import datasets, models
+from clinrisk.workspace import catalog, datasets, models
 from clinrisk.workspace.database import read_log
 
 admin = require_admin()

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from clinrisk.ui import privacy
-from clinrisk.ui.job import open_job_page
-from clinrisk.ui.session import predictor_for
+from clinrisk.ui.admin import privacy
+from clinrisk.ui.admin.job import open_job_page
+from clinrisk.ui.clinic.session import predictor_for
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.workspace.datasets import KEPT_DAYS
 

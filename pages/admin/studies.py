@@ -1,8 +1,8 @@
 """Studies: many ways to train, side by side on the same folds."""
 
-from clinrisk.ui import study
-from clinrisk.ui.job import open_job_page
-from clinrisk.ui.train.wizard import draw_wizard
+from clinrisk.ui.admin import study
+from clinrisk.ui.admin.job import open_job_page
+from clinrisk.ui.admin.train.wizard import draw_wizard
 
 admin = open_job_page("Studies", "study", study.draw_result)
 draw_wizard(

@@ -1,8 +1,8 @@
 """Train: from an uploaded file to a published model."""
 
-from clinrisk.ui.job import open_job_page
-from clinrisk.ui.train import model_step, results_step
-from clinrisk.ui.train.wizard import draw_wizard
+from clinrisk.ui.admin.job import open_job_page
+from clinrisk.ui.admin.train import model_step, results_step
+from clinrisk.ui.admin.train.wizard import draw_wizard
 
 admin = open_job_page("Train a model", "train", results_step.draw)
 draw_wizard(

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from clinrisk.ui import reasons
 from clinrisk.ui.auth import require_clinician
-from clinrisk.ui.form import Form
-from clinrisk.ui.result import draw_result, give_way_to_gauge
-from clinrisk.ui.session import (
+from clinrisk.ui.clinic import reasons
+from clinrisk.ui.clinic.form import Form
+from clinrisk.ui.clinic.result import draw_result
+from clinrisk.ui.clinic.session import (
     consultation_for,
     draw_version_notice,
     new_patient,
@@ -39,12 +39,9 @@ with main:
 
 # The gauge is drawn first, so that it never waits for the explanation.
 answers = draft.read()
-earlier = consultation.latest
 assessment = None if draft.is_blank else consultation.assess(answers)
 with side:
     draw_result(model, assessment, draft, answers)
-if assessment and assessment is not earlier and assessment.answered:
-    give_way_to_gauge()
 
 names = ["Questions", "Ask next", "Why this number", "Attention", "Take it along"]
 questions, ask_next, why, attention, take_along = main.tabs(names, key="tab", on_change="rerun")

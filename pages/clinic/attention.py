@@ -3,14 +3,14 @@
 import streamlit as st
 
 from clinrisk.explain.attention import received
-from clinrisk.figures.reasons import ranked_bars
-from clinrisk.ui import attention_views as views
+from clinrisk.report.figures.reasons import ranked_bars
 from clinrisk.ui.auth import require_clinician
-from clinrisk.ui.draft import Draft
-from clinrisk.ui.form import Form
-from clinrisk.ui.importance import draw_exposures, draw_importance
-from clinrisk.ui.reasons import NOT_DIRECTION
-from clinrisk.ui.session import consultation_for, draw_version_notice, pick_model
+from clinrisk.ui.clinic import attention_views as views
+from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.form import Form
+from clinrisk.ui.clinic.importance import draw_exposures, draw_importance
+from clinrisk.ui.clinic.reasons import NOT_DIRECTION
+from clinrisk.ui.clinic.session import consultation_for, draw_version_notice, pick_model
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place, show_figure
 
 require_clinician()
@@ -21,7 +21,7 @@ predictor = consultation.predictor
 draw_version_notice(consultation)
 draw_synthetic_banner(predictor.schema)
 
-if not predictor.insights.has_cohort:
+if not predictor.cohort_summary.has_cohort:
     st.info(
         "This model was trained across sites or under differential privacy, so its file holds no "
         "averages over patients. Assess shows the reasons, and any attention, for one patient."
@@ -36,7 +36,7 @@ if not predictor.ensemble.has_attention:
     st.stop()
 
 st.write(f"**{NOT_DIRECTION}** For that, see “Why this number” on Assess.")
-lens = views.choose_lens(predictor)
+view = views.choose_view(predictor)
 names = ["Received", "Heatmap", "Two patients", "By outcome", "Stability", "Against importance"]
 overview, heatmap, pair, by_outcome, stability, importance = st.tabs(
     names, key="view", on_change="rerun"
@@ -53,26 +53,26 @@ if overview.open:
     with overview:
         st.caption(
             f"The share of all attention that each question receives, "
-            f"over {predictor.insights.rows[0]:,} held-out patients."
+            f"over {predictor.cohort_summary.rows[0]:,} held-out patients."
         )
         figure = ranked_bars(
-            lens.labels, received(lens.of(None)), "Attention received", most=lens.top
+            view.labels, received(view.of(None)), "Attention received", most=view.top
         )
         show_figure(figure, "received", "Attention received by each question")
 elif heatmap.open:
     with heatmap:
-        views.draw_heatmap(lens, patients)
+        views.draw_heatmap(view, patients)
 elif pair.open:
     with pair:
         with st.expander("Fill in a second patient"), st.container(height=420, border=False):
             Form(consultation.second, consultation.second.read()).draw()
-        views.draw_two_patients(lens, patients)
+        views.draw_two_patients(view, patients)
 elif by_outcome.open:
     with by_outcome, problems_in_place():
-        views.draw_by_outcome(lens)
+        views.draw_by_outcome(view)
 elif stability.open:
     with stability:
-        views.draw_stability(lens)
+        views.draw_stability(view)
 else:
     with importance:
         draw_importance(predictor)

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from clinrisk.data.codebook import reading_notes
 from clinrisk.data.template import column_guide, empty_template
-from clinrisk.data.write import beside, spreadsheet_bytes
-from clinrisk.figures import words
 from clinrisk.jobs.uploads import read_upload
+from clinrisk.report import words
+from clinrisk.tables.codebook import reading_notes
+from clinrisk.tables.write import join_columns, spreadsheet_bytes
 from clinrisk.ui.auth import require_clinician
-from clinrisk.ui.session import pick_model, predictor_for
+from clinrisk.ui.clinic.session import pick_model, predictor_for
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings
@@ -54,14 +54,14 @@ draw_warnings(notes, most=3)
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the results",
-        lambda: spreadsheet_bytes(beside(table, results)),
+        lambda: spreadsheet_bytes(join_columns(table, results)),
         f"{entry.name}-results.csv",
         type="primary",
         on_click="ignore",
     )
     only_flagged = st.toggle("Show only flagged rows", disabled=not flagged.any())
 rows = results.index[flagged | (not only_flagged)]
-shown = beside(results.drop(columns="model"), table, rows=rows[:MOST_ROWS_SHOWN])
+shown = join_columns(results.drop(columns="model"), table, rows=rows[:MOST_ROWS_SHOWN])
 st.dataframe(
     shown.set_axis(shown.index + 1).rename_axis("row"),
     placeholder="",

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
-from clinrisk.report import description, results
-from clinrisk.report.page import card_page, has_threshold
-from clinrisk.report.privacy import privacy
+from clinrisk.report.card import description, results
+from clinrisk.report.card.page import card_page, has_threshold
+from clinrisk.report.card.privacy import privacy
+from clinrisk.ui.admin.validation import draw_validation
 from clinrisk.ui.auth import current_account, require_clinician
 from clinrisk.ui.blocks import draw_blocks
-from clinrisk.ui.session import pick_model, predictor_for
-from clinrisk.ui.validation import draw_validation
+from clinrisk.ui.clinic.session import pick_model, predictor_for
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place
 
 require_clinician()

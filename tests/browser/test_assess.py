@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 import clinrisk
-from clinrisk.assessment import Assessment
-from clinrisk.figures.words import percent
-from clinrisk.handout import report_page
-from clinrisk.ui.draft import Draft
+from clinrisk.report.assessment import Assessment
+from clinrisk.report.handout import report_page
+from clinrisk.report.words import percent
+from clinrisk.ui.clinic.draft import Draft
 
 ROW = """\
 AgeCategory,Sex,HadStroke,HadCOPD,HadKidneyDisease,HadArthritis,HadDepressiveDisorder,HadAsthma,\

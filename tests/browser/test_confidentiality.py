@@ -2,7 +2,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from clinrisk.files import APP_FOLDER
+from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import accounts
 from tests.browser.server import serving
 

@@ -4,7 +4,7 @@ import re
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.tables import planted_table
+from tests.planted import planted_table
 
 OPTIONS = {name: f"symptoms___{name}" for name in ("itch", "bleed", "ache")}
 HOSTILE = "![x](http://localhost/x) <b>2*3*4</b> :red[a] www.example.org"

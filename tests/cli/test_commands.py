@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.tables import SCHEMA, events_of, planted_table
+from tests.planted import SCHEMA, events_of, planted_table
 
 
 def test_train_predict_and_evaluate_agree(run, tmp_path):

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import clinrisk
-from clinrisk.catalog import load_schema
 from clinrisk.data.answers import read_answers
 from clinrisk.data.layout import Layout
-from tests.tables import planted_table
+from clinrisk.workspace.catalog import load_schema
+from tests.planted import planted_table
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from clinrisk.data.answers import read_answers, write_answers
 from clinrisk.data.layout import Layout
-from clinrisk.schema import Checkboxes, Choice, Number
-from tests.tables import BMI, HEIGHT, LAYOUT, SCHEMA, WEIGHT
+from clinrisk.spec.schema import Checkboxes, Choice, Number
+from tests.planted import BMI, HEIGHT, LAYOUT, SCHEMA, WEIGHT
 
 nan = np.nan
 

@@ -2,9 +2,9 @@ import numpy as np
 import torch
 
 from clinrisk.data.encode import Encoder
-from clinrisk.models.build import build_network
-from clinrisk.settings import Settings
-from tests.tables import LAYOUT, WEIGHT, answers_of, planted_table
+from clinrisk.models.networks.build import build_network
+from clinrisk.spec.settings import Settings
+from tests.planted import LAYOUT, WEIGHT, answers_of, planted_table
 
 
 def test_an_encoder_needs_no_rows():

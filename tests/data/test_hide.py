@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clinrisk.data.hide import hidden_copy
-from tests.tables import ACHE, BMI, HEIGHT, ITCH, LAYOUT, WEIGHT, answers_of, planted_table
+from tests.planted import ACHE, BMI, HEIGHT, ITCH, LAYOUT, WEIGHT, answers_of, planted_table
 
 
 def test_hiding_follows_the_rate_and_the_questionnaires_structure():

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import clinrisk
 from clinrisk import ClinriskError
-from clinrisk.data.codebook import reading_notes
 from clinrisk.data.visits import VisitTask, by_patient
-from tests.tables import visits_table
+from clinrisk.tables.codebook import reading_notes
+from tests.planted import visits_table
 
 TASK = VisitTask(patient="id", visit="visit", score="qol", up_to=2, at=4)
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import clinrisk
-from clinrisk.assessment import Assessment
 from clinrisk.data.encode import Encoder
 from clinrisk.explain.ask_next import expected_moves
 from clinrisk.explain.likely import LatentClasses
-from tests.tables import ACHE, AGE, BLEED, ITCH, KINDS, LAYOUT, SMOKER, answers_of, planted_table
+from clinrisk.report.assessment import Assessment
+from tests.planted import ACHE, AGE, BLEED, ITCH, KINDS, LAYOUT, SMOKER, answers_of, planted_table
 
 ROWS = answers_of(planted_table(6_000, seed=1))
 ENCODER = Encoder.fitted(LAYOUT, ROWS, bins=8)

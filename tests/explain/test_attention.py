@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 import clinrisk
 from clinrisk.explain import attention
 from clinrisk.explain.exposures import exposures
-from tests.tables import AGE, BLEED, LAYOUT, SMOKER, answers_of, planted_table
+from tests.planted import AGE, BLEED, LAYOUT, SMOKER, answers_of, planted_table
 
 
 def maps(seed, members=3):
@@ -46,12 +46,12 @@ def test_confusion_cells_have_their_names():
 def test_the_stored_cohort_map_is_that_of_fresh_patients(trained):
     model = trained("attentive")
     fresh = model.ensemble.attention(answers_of(planted_table(2_000, seed=5))).mean(axis=1)
-    np.testing.assert_allclose(model.insights.attention, fresh, atol=0.03)
+    np.testing.assert_allclose(model.cohort_summary.attention, fresh, atol=0.03)
 
 
 def test_hiding_the_important_questions_moves_predictions_most():
-    insights = clinrisk.load("melanoma-demo").insights
-    by_importance, at_random, _ = insights.hiding_curves
+    cohort_summary = clinrisk.load("melanoma-demo").cohort_summary
+    by_importance, at_random, _ = cohort_summary.hiding_curves
     assert (by_importance[:4] > at_random[:4]).all()
     assert by_importance[-1] == pytest.approx(at_random[-1])
 

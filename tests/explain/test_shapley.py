@@ -11,7 +11,7 @@ from clinrisk.data import synthetic
 from clinrisk.data.answers import read_answers
 from clinrisk.data.hide import hidden_copy
 from clinrisk.explain import shapley
-from tests.tables import BMI, HEIGHT, KINDS, LAYOUT, WEIGHT, answers_of, planted_table
+from tests.planted import BMI, HEIGHT, KINDS, LAYOUT, WEIGHT, answers_of, planted_table
 
 ROWS = answers_of(planted_table(200, seed=1))
 
@@ -68,7 +68,7 @@ def test_rows_explained_together_keep_their_own_terms(cells, monkeypatch):
     monkeypatch.setattr(shapley, "CELLS_AT_ONCE", cells)
     rows = ROWS[:5].copy()
     rows[:, HEIGHT:], rows[1], rows[3, 1:] = np.nan, np.nan, np.nan
-    found = shapley.explain_roughly(LAYOUT, predict, rows, 4)
+    found = shapley.explain_sampled(LAYOUT, predict, rows, 4)
     np.testing.assert_allclose(
         [own.by_item for own in found], np.nan_to_num(rows) * np.arange(1, 9)
     )
@@ -94,7 +94,7 @@ def test_ten_questions_match_enumeration(most_exact, tolerance, monkeypatch):
 def test_the_planted_effects_come_out_on_top_with_their_signs():
     demo = clinrisk.load("melanoma-demo")
     rows = read_answers(demo.layout, synthetic.synthetic_cohort(120, seed=7)).values
-    found = shapley.explain_roughly(demo.layout, demo.ensemble.predict, rows, 2)
+    found = shapley.explain_sampled(demo.layout, demo.ensemble.predict, rows, 2)
     amounts = np.array([own.by_item for own in found])
     top = np.argsort(-np.abs(amounts).mean(axis=0))[:7]
     assert {demo.layout.items[index].column for index in top} == {"age", *synthetic.PLANTED_EFFECTS}

@@ -15,7 +15,8 @@ import pytest
 
 import clinrisk
 from clinrisk.federated.invitations import Invitation, open_run
-from tests.tables import SCHEMA, planted_table
+from tests.fixtures import FIXTURES
+from tests.planted import SCHEMA, planted_table
 
 SITES = ("east", "north", "south")
 PAIR = SITES[:2]
@@ -138,7 +139,7 @@ def test_a_site_may_train_under_dp_sgd(start):
 
 
 def test_format_1_of_a_run_and_its_invitations_still_opens(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "federation-v1", tmp_path / "run")
+    shutil.copytree(FIXTURES / "federation-v1", tmp_path / "run")
     invitation = Invitation.load(tmp_path / "run" / "invitations" / "a.json")
     resumed = open_run(tmp_path / "run", invitation.form, ["a", "b"], "127.0.0.1", 8600)
     assert resumed.secrets["a"] == invitation.secret

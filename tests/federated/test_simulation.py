@@ -6,19 +6,19 @@ import pytest
 
 import clinrisk
 from clinrisk import ClinriskError
+from clinrisk.base.errors import ignore
+from clinrisk.base.progress import silent
 from clinrisk.data.cohort import read_cohort
-from clinrisk.errors import ignore
-from clinrisk.federated.distribution import Distribution, stand_ins
+from clinrisk.federated.distribution import Distribution, pseudo_rows
 from clinrisk.federated.journal import Journal
-from clinrisk.federated.plan import Plan
+from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.private_site import PrivateSite
 from clinrisk.federated.schemes import concurrent
 from clinrisk.federated.simulation import local_coordinator, simulate
 from clinrisk.federated.site import checked_rows
 from clinrisk.federated.state import unpacked
-from clinrisk.settings import Budget
-from clinrisk.training.progress import silent
-from tests.tables import (
+from clinrisk.spec.settings import Budget
+from tests.planted import (
     LAYOUT,
     SCHEMA,
     SCORE_SCHEMA,
@@ -39,7 +39,7 @@ def rows_of(count, seed):
 def coordinator_of(sizes, **choices):
     sites = {f"site {n}": rows_of(size, n) for n, size in enumerate(sizes)}
     return local_coordinator(
-        LAYOUT, sites, Plan(rounds=1, choices={"members": 1, **choices}), "cpu"
+        LAYOUT, sites, FederationPlan(rounds=1, choices={"members": 1, **choices}), "cpu"
     )
 
 
@@ -59,7 +59,9 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
     table["site"] = np.digitize(
         table["age"] + np.random.default_rng(0).normal(0, 20, 9_000), [40, 65]
     )
-    plan = Plan(mode=mode, rounds=12 if kind == "nonnegative" else 5, choices={"model": kind})
+    plan = FederationPlan(
+        mode=mode, rounds=12 if kind == "nonnegative" else 5, choices={"model": kind}
+    )
     model = simulate(table, SCHEMA, plan, "site", device="cpu", notify=ignore, report=silent)
     assert error_of(model.ensemble) < pooled_error(kind) + 0.02
     assert model.card.evaluation.metrics["auroc"].value == pytest.approx(
@@ -75,7 +77,7 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
 
 
 def test_a_score_and_its_interval():
-    plan = Plan(rounds=8, choices={"model": "mlp"})
+    plan = FederationPlan(rounds=8, choices={"model": "mlp"})
     model = simulate(scored_table(6_000, 0), SCORE_SCHEMA, plan, 3, notify=ignore, report=silent)
     report = model.evaluate(scored_table(3_000, 1))
     assert report["mae"] < 17.5 and 0.85 < report["coverage"] < 0.95
@@ -98,9 +100,11 @@ def test_no_small_count_and_no_single_value_leaves_a_site():
     rows = rows_of(205, 0)
     rows.answers[3:, 2], rows.answers[:3, 2] = 0, 1
     rows.answers[0, 1] = 119
-    summary = local_coordinator(LAYOUT, {"a": rows}, Plan(), "cpu").sites.ask("summarize")["a"]
+    summary = local_coordinator(LAYOUT, {"a": rows}, FederationPlan(), "cpu").sites.ask(
+        "summarize"
+    )["a"]
     assert min(count for own in summary["items"] for _, count in own["groups"]) >= 10
-    assert stand_ins([summary["items"][1]]).max() < 95
+    assert pseudo_rows([summary["items"][1]]).max() < 95
     assert summary["items"][2]["groups"] == ((0, 200),)
     assert not Distribution.grouped(np.arange(9.0)).groups
 
@@ -108,7 +112,7 @@ def test_no_small_count_and_no_single_value_leaves_a_site():
 def test_noised_counts_have_the_stated_noise_and_invent_no_rows():
     rng, values = np.random.default_rng(0), np.zeros(1_000)
     totals = [
-        len(stand_ins([Distribution.noised(values, np.arange(16.0), 5, rng)])) for _ in range(300)
+        len(pseudo_rows([Distribution.noised(values, np.arange(16.0), 5, rng)])) for _ in range(300)
     ]
     assert np.mean(totals) == pytest.approx(1_000, abs=4)
     assert np.std(totals) == pytest.approx(20, rel=0.15)

@@ -3,7 +3,7 @@ import time
 from clinrisk.jobs import worker
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import Upload
-from tests.tables import SCHEMA
+from tests.planted import SCHEMA
 
 
 def submit(table, settings=None, **schema):

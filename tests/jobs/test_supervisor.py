@@ -8,7 +8,7 @@ import pytest
 from clinrisk.jobs import supervisor
 from clinrisk.workspace import queue
 from tests.jobs.running import submit, wait_for
-from tests.tables import planted_table
+from tests.planted import planted_table
 
 TABLE = planted_table(300, seed=0)
 ENDLESS = {"epochs": 10_000, "learning_rate": 1e-7}

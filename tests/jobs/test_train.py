@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 import clinrisk
 from clinrisk.workspace import datasets, models, queue
 from tests.jobs.running import submit, work_here
-from tests.tables import events_of, planted_table
+from tests.planted import events_of, planted_table
 
 THIS_YEAR = planted_table(400, seed=0).assign(patient_id=range(400))
 NEWCOMERS = planted_table(300, seed=1).assign(patient_id=range(400, 700))

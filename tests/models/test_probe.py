@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +5,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import clinrisk
 from clinrisk import ClinriskError
-from tests.tables import planted_table
+from tests.fixtures import FIXTURES
+from tests.planted import planted_table
 
-STORED = Path(__file__).parents[1] / "fixtures" / "model-v1-tree.clinrisk"
+STORED = FIXTURES / "model-v1-tree.clinrisk"
 
 
 @pytest.fixture

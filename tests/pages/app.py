@@ -6,7 +6,7 @@ import json
 import numpy as np
 from streamlit.testing.v1 import AppTest
 
-from clinrisk.files import APP_FOLDER
+from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import accounts
 
 PASSWORD = "correct horse"

@@ -2,7 +2,7 @@ import pytest
 from streamlit import config
 from streamlit.testing.v1 import AppTest
 
-from clinrisk.files import APP_FOLDER
+from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import accounts
 from tests.pages.app import PASSWORD, click, page_text, signed_in, start, widget
 

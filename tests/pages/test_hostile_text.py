@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import clinrisk
-from clinrisk.errors import ignore
+from clinrisk.base.errors import ignore
 from clinrisk.workspace import models, queue
 from tests.jobs.running import work_here
 from tests.pages.app import click, signed_in, upload, widget
-from tests.tables import planted_table
+from tests.planted import planted_table
 
 NAME = "![x](http://localhost/x) <a href='y'>z</a>'); DROP TABLE jobs;--"
 LEVEL = "=SUM(1) ![x](http://localhost/x) <a href='y'>z</a>"

@@ -12,7 +12,7 @@ from clinrisk.data.layout import Layout
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.quasi import preset
 from clinrisk.privacy.retrain import UNPROTECTED
-from tests.tables import SCHEMA, gappy_table, planted_table
+from tests.planted import SCHEMA, gappy_table, planted_table
 
 NAMES = ["smoker", "age", "symptoms", "itch", "bmi", "town"]
 

@@ -10,18 +10,18 @@ from torch.nn.utils import parameters_to_vector
 
 import clinrisk
 from clinrisk import ClinriskError
+from clinrisk.base.errors import ignore
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
-from clinrisk.errors import ignore
 from clinrisk.federated.journal import Journal
 from clinrisk.federated.private_site import PrivateSite
-from clinrisk.models.build import build_network
-from clinrisk.models.calibration import Points
-from clinrisk.settings import Budget, Settings
-from clinrisk.training import private
-from clinrisk.training.loop import take_steps
-from clinrisk.training.losses import focal_loss
-from tests.tables import (
+from clinrisk.models.calibration import CalibrationSample
+from clinrisk.models.networks.build import build_network
+from clinrisk.spec.settings import Budget, Settings
+from clinrisk.training.neural import dp_sgd as private
+from clinrisk.training.neural.loop import take_steps
+from clinrisk.training.neural.losses import focal_loss
+from tests.planted import (
     LAYOUT,
     SCHEMA,
     SCORE_SCHEMA,
@@ -129,7 +129,7 @@ def test_a_private_model_learns_and_its_file_holds_nothing_uncovered(run, tmp_pa
     card = model.card
     assert 1.9 < card.privacy[0].figures["epsilon"] <= 2
     assert not any([card.data_checksum, card.blanks, card.warnings, card.subgroups, card.baseline])
-    assert not model.insights.has_cohort and not model.settings.early_stopping
+    assert not model.cohort_summary.has_cohort and not model.settings.early_stopping
     assert run("card", tmp_path / "m", "--out", tmp_path / "c.html")[0] == 0
 
 
@@ -138,7 +138,7 @@ def test_the_noised_cells_for_calibration_keep_the_few_patients_at_high_risk():
     everyone = read_cohort(LAYOUT, planted_table(8_000, 0)).rows
     site = PrivateSite(LAYOUT, everyone, Budget(epsilon=1), Journal())
     scores = rng.normal(-3, 1.3, rows)
-    points = Points(scores, np.ones(rows), expit(scores), np.ones(rows))
+    points = CalibrationSample(scores, np.ones(rows), expit(scores), np.ones(rows))
     state = SimpleNamespace(span=(-8, 2))
     cells = [site._cells(state, points, np.array([0, 1])) for _ in range(200)]
     risks = [np.average(outcomes, weights=weights) for _, _, outcomes, weights in cells]

@@ -6,7 +6,7 @@ import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.data.layout import Layout
 from clinrisk.privacy.noise import noised_answers, noised_ranges
-from tests.tables import (
+from tests.planted import (
     AGE,
     BLEED,
     BMI,

@@ -1,5 +1,5 @@
 import clinrisk
-from tests.tables import SCHEMA, planted_table
+from tests.planted import SCHEMA, planted_table
 
 
 def test_the_seed_in_the_file_does_not_rebuild_the_noise():

@@ -1,8 +1,8 @@
 import json
 
-from clinrisk.figures.study import study_figure
+from clinrisk.studies.figure import study_figure
 from clinrisk.studies.study import Study
-from tests.tables import planted_table
+from tests.planted import planted_table
 
 
 def study(run, tmp_path, kind, *flags):

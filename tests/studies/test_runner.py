@@ -7,7 +7,7 @@ from clinrisk import ClinriskError
 from clinrisk.studies import runner
 from clinrisk.studies.study import Options
 from clinrisk.training import classical
-from tests.tables import SCHEMA, SCORE_SCHEMA, scored_table
+from tests.planted import SCHEMA, SCORE_SCHEMA, scored_table
 
 TABLE = scored_table(500, seed=0)
 

@@ -1,9 +1,9 @@
 """Training for tests that need no card. A card costs up to five more runs."""
 
+from clinrisk.base.progress import silent
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.training.members import train_ensemble
-from clinrisk.training.progress import silent
 from clinrisk.training.recipe import choose_settings
 
 

@@ -4,10 +4,10 @@ import torch
 
 import clinrisk
 from clinrisk import ClinriskError
-from clinrisk.settings import Settings
+from clinrisk.spec.settings import Settings
 from clinrisk.training import device
 from clinrisk.training.fallback import Attempt
-from tests.tables import SCHEMA, planted_table, true_risk
+from tests.planted import SCHEMA, planted_table, true_risk
 
 
 def pretend(monkeypatch, *, cuda=False, mps=False, card=False):

@@ -5,7 +5,7 @@ import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.data.hide import hidden_copy
 from clinrisk.evaluation.metrics import evaluate
-from tests.tables import (
+from tests.planted import (
     KINDS,
     LAYOUT,
     SCHEMA,

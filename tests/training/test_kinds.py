@@ -6,9 +6,9 @@ import skops.io
 import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.data.hide import hidden_copy
-from clinrisk.kinds import KEEPS_ROWS, KINDS, NETWORKS, kinds_for
 from clinrisk.models import storage
-from tests.tables import SCHEMA, SCORE_SCHEMA, answers_of, scored_table, true_risk, true_score
+from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, NETWORKS, kinds_for
+from tests.planted import SCHEMA, SCORE_SCHEMA, answers_of, scored_table, true_risk, true_score
 from tests.training.fitting import ensemble_of
 
 TABLE, FRESH = scored_table(700, seed=0), scored_table(3_000, seed=1)

@@ -7,13 +7,13 @@ import torch
 from torch import nn
 from torch.nn.utils import parameters_to_vector
 
+from clinrisk.base.files import APP_FOLDER
 from clinrisk.data.encode import Encoder
-from clinrisk.files import APP_FOLDER
-from clinrisk.models.build import build_network
-from clinrisk.settings import Settings
-from clinrisk.training.loop import take_steps
-from clinrisk.training.optimizers import make_optimizer, torch_optimizer
-from tests.tables import LAYOUT, answers_of, events_of, planted_table
+from clinrisk.models.networks.build import build_network
+from clinrisk.spec.settings import Settings
+from clinrisk.training.neural.loop import take_steps
+from clinrisk.training.neural.optimizers import make_optimizer, torch_optimizer
+from tests.planted import LAYOUT, answers_of, events_of, planted_table
 
 
 @pytest.mark.parametrize("name", ["adam", "adamw"])
@@ -35,7 +35,7 @@ def test_quick_adam_takes_the_same_steps_as_torchs_own(name):
 
 def test_training_does_not_wait_for_torchs_compiler():
     code = (
-        "import sys, clinrisk; from tests.tables import SCHEMA, planted_table; "
+        "import sys, clinrisk; from tests.planted import SCHEMA, planted_table; "
         "table = planted_table(300, seed=0); "
         "clinrisk.train(table, schema=SCHEMA, device='cpu', members=1, epochs=2); "
         "print(*sys.modules)"

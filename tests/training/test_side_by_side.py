@@ -8,8 +8,8 @@ import time
 import pytest
 
 from clinrisk import ClinriskError
-from clinrisk.files import APP_FOLDER
-from clinrisk.training.progress import Progress, silent
+from clinrisk.base.files import APP_FOLDER
+from clinrisk.base.progress import Progress, silent
 from clinrisk.training.side_by_side import side_by_side
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -97,7 +97,7 @@ side_by_side([slow, lambda report: os._exit(0)], 2, print)
 def test_training_forks_only_without_other_threads_and_gives_the_same_file(tmp_path):
     code = """
 import os, sys, threading, torch, clinrisk
-from tests.tables import SCHEMA, planted_table
+from tests.planted import SCHEMA, planted_table
 
 forks = []
 os.register_at_fork(before=lambda: forks.append(1))

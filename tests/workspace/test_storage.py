@@ -2,17 +2,16 @@ import gzip
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 import clinrisk
-from clinrisk import ClinriskError, catalog
-from clinrisk.workspace import accounts, database, datasets, models, queue
+from clinrisk import ClinriskError
+from clinrisk.workspace import accounts, catalog, database, datasets, models, queue
+from tests.fixtures import FIXTURES
 from tests.jobs.running import submit, work_here
-from tests.tables import planted_table
+from tests.planted import planted_table
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODEL = (FIXTURES / "model-v1-logistic.clinrisk").read_bytes()
 
 

@@ -16,11 +16,11 @@ from flwr.server.client_proxy import ClientProxy
 from flwr.server.superlink.fleet.grpc_bidi.grpc_bridge import GrpcBridgeClosed
 from flwr.server.superlink.fleet.grpc_bidi.grpc_server import start_grpc_server
 
-from clinrisk.errors import ClinriskError, Notify, listing
+from clinrisk.base.errors import ClinriskError, Notify, listing
+from clinrisk.base.files import check_port
 from clinrisk.federated.flower import LONGEST_MESSAGE
-from clinrisk.federated.invitations import Run, address_of
+from clinrisk.federated.invitations import FederatedRun, address_of
 from clinrisk.federated.journal import Journal
-from clinrisk.files import check_port
 
 SECONDS_TO_IDENTIFY = 15
 RESUME = "Start the coordinator and that site again as before, and the run will resume."
@@ -36,10 +36,10 @@ def _dismiss(proxy: ClientProxy, call: str) -> None:
         _exchange(proxy, 2, call)
 
 
-class _Door(SimpleClientManager):
+class _Authenticator(SimpleClientManager):
     """A caller gets nothing but the question of who it is, until it has shown a site's secret."""
 
-    def __init__(self, run: Run, notify: Notify) -> None:
+    def __init__(self, run: FederatedRun, notify: Notify) -> None:
         super().__init__()
         self.run, self.notify = run, notify
         self.admitted: dict[str, ClientProxy] = {}
@@ -72,16 +72,16 @@ class _Door(SimpleClientManager):
 
 
 class _Hub:
-    def __init__(self, door: _Door, journal: Journal, timeout: float) -> None:
-        self.door, self.journal, self.timeout = door, journal, timeout
-        self.names = list(door.run.secrets)
+    def __init__(self, authenticator: _Authenticator, journal: Journal, timeout: float) -> None:
+        self.authenticator, self.journal, self.timeout = authenticator, journal, timeout
+        self.names = list(authenticator.run.secrets)
 
     def wait_for_all(self) -> None:
         def missing() -> list[str]:
-            return [name for name in self.names if name not in self.door.admitted]
+            return [name for name in self.names if name not in self.authenticator.admitted]
 
-        with self.door.changed:
-            if not self.door.changed.wait_for(lambda: not missing(), self.timeout):
+        with self.authenticator.changed:
+            if not self.authenticator.changed.wait_for(lambda: not missing(), self.timeout):
                 raise ClinriskError(
                     f"Timed out after {self.timeout:g} s waiting for {listing(missing(), 60)} to "
                     f"join. {RESUME}"
@@ -107,7 +107,7 @@ class _Hub:
     def _fresh(self, name: str, call: str, arguments: dict[str, Any]) -> Any:
         during = f" in round {arguments['round'] + 1}" if "round" in arguments else ""
         try:
-            reply = _exchange(self.door.admitted[name], self.timeout, call, **arguments)
+            reply = _exchange(self.authenticator.admitted[name], self.timeout, call, **arguments)
         except (GrpcBridgeClosed, KeyError) as error:
             raise ClinriskError(
                 f"Site '{name}' dropped out{during}, or timed out after {self.timeout:g} s. "
@@ -119,22 +119,24 @@ class _Hub:
 
 
 @contextmanager
-def open_hub(run: Run, folder: Path, host: str, timeout: float, notify: Notify) -> Iterator[_Hub]:
+def open_hub(
+    run: FederatedRun, folder: Path, host: str, timeout: float, notify: Notify
+) -> Iterator[_Hub]:
     """Listens, always under TLS, and yields once every invited site is there."""
     check_port(host, run.port, "Free it, or start a new run on another --port.")
-    door, certificate = _Door(run, notify), run.certificate.encode()
+    authenticator, certificate = _Authenticator(run, notify), run.certificate.encode()
     server = start_grpc_server(
-        door,
+        authenticator,
         address_of(host, run.port),
         max_message_length=LONGEST_MESSAGE,
         certificates=(certificate, certificate, run.key.encode()),
     )
     try:
         notify(f"Waiting for {listing(run.secrets, 60)}.")
-        hub = _Hub(door, Journal(folder / "replies"), timeout)
+        hub = _Hub(authenticator, Journal(folder / "replies"), timeout)
         hub.wait_for_all()
         yield hub
-        for proxy in list(door.admitted.values()):
+        for proxy in list(authenticator.admitted.values()):
             _dismiss(proxy, "finished")
     finally:
         server.stop(grace=0).wait()

@@ -11,7 +11,7 @@ from flwr.common import Code, GetPropertiesIns, GetPropertiesRes, Status
 from flwr.compat.client.grpc_client import connection
 from flwr.supercore.grpc import create_channel
 
-from clinrisk.errors import ClinriskError, Notify
+from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.federated.flower import LONGEST_MESSAGE
 from clinrisk.federated.invitations import Invitation
 from clinrisk.federated.site import Site

@@ -1,0 +1,1 @@
+"""Errors, records, safe files and progress reports, which every layer uses."""

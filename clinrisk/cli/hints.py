@@ -1,0 +1,152 @@
+"""The flags that say what a table holds, and the schema that results, in words."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from clinrisk.base.errors import ClinriskError, Notify, ignore, listing, shorten
+from clinrisk.cli.common import read_data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from clinrisk.data.infer.schema import SchemaHints
+    from clinrisk.data.visits import VisitTask
+    from clinrisk.spec.schema import Outcome, Question, Schema
+
+REPEATABLE = {
+    "positive": ("VALUE", "the outcome's value for the event"),
+    "drop": ("COL", "leave a column out"),
+    "keep": ("COL=VALUE", "use only the rows with this value"),
+    "skip": ("COL=VALUE", "leave out the rows with this value"),
+    "missing": ("COL=CODE", "a code that means not known"),
+    "subgroup": ("COL", "a column to report results by"),
+    "kind": ("COL=KIND", "read a column as a number or a choice"),
+}
+
+
+def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
+    group = parser.add_argument_group("what the table holds (guessed unless given)")
+    group.add_argument("--target", metavar="COL", help="the outcome column")
+    group.add_argument("--schema", metavar="FILE", help="a schema file, or a shipped one's name")
+    group.add_argument("--numeric", action="store_true", help="the outcome is a score")
+    group.add_argument("--case-control", action="store_true", help="sampled by outcome")
+    group.add_argument("--group", metavar="COL", help="the patient id")
+    for name, (metavar, text) in REPEATABLE.items():
+        group.add_argument(
+            f"--{name}", action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
+        )
+    if visits:
+        add_visits(parser, required=False)
+
+
+def add_visits(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    add = parser.add_argument_group("a row for each visit (--group names the patient)").add_argument
+    add("--visit", required=required, metavar="COL", help="the visit's number or time")
+    add("--up-to", required=required, type=float, metavar="N", help="use visits up to this one")
+    add("--at", required=required, type=float, metavar="M", help="predict the target at this one")
+
+
+def visit_task(arguments: argparse.Namespace) -> VisitTask | None:
+    from clinrisk.data.visits import VisitTask
+
+    given = {name: getattr(arguments, name) for name in ("visit", "up_to", "at")}
+    if set(given.values()) == {None}:
+        return None
+    given |= {"patient": arguments.group, "score": arguments.target}
+    if None in given.values():
+        raise ClinriskError("Visits need all of --group, --visit, --target, --up-to and --at.")
+    return VisitTask.parse(given, "the flags for visits")
+
+
+def read_visits(arguments: argparse.Namespace, task: VisitTask, notify: Notify) -> pd.DataFrame:
+    from clinrisk.data.visits import by_patient
+    from clinrisk.tables.codebook import reading_notes
+
+    table = by_patient(read_data(arguments, notify=ignore), task)
+    for note in reading_notes(table):
+        notify(note)
+    return table
+
+
+def _by_column(arguments: argparse.Namespace, flag: str) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for pair in getattr(arguments, flag):
+        column, equals, value = pair.partition("=")
+        if not equals:
+            raise ClinriskError(f"--{flag} takes {REPEATABLE[flag][0]}, got '{pair}'.")
+        values.setdefault(column, []).append(value)
+    return values
+
+
+def given_hints(arguments: argparse.Namespace) -> tuple[Schema | None, SchemaHints]:
+    from clinrisk.data.infer.schema import SchemaHints
+    from clinrisk.workspace.catalog import load_schema
+
+    hints = SchemaHints(
+        target=arguments.target,
+        positive=arguments.positive,
+        numeric=arguments.numeric,
+        case_control=arguments.case_control,
+        group=arguments.group,
+        drop=arguments.drop,
+        subgroups=arguments.subgroup,
+        keep=_by_column(arguments, "keep"),
+        skip=_by_column(arguments, "skip"),
+        missing=_by_column(arguments, "missing"),
+        kinds={column: kinds[-1] for column, kinds in _by_column(arguments, "kind").items()},
+    )
+    return load_schema(arguments.schema) if arguments.schema else None, hints
+
+
+def read_with_schema(
+    arguments: argparse.Namespace, notify: Notify, *also: str
+) -> tuple[pd.DataFrame, Schema]:
+    """`also` names columns to read even if a given schema has no use for them."""
+    from clinrisk.data.infer.schema import resolve_schema
+
+    given, hints = given_hints(arguments)
+    if task := visit_task(arguments):
+        table = read_visits(arguments, task, notify)
+        return table, task.described(resolve_schema(table, given, task.directed(hints)))
+    needed = hints.columns_needed(given)
+    table = read_data(arguments, needed and [*needed, *also], notify)
+    return table, resolve_schema(table, given, hints)
+
+
+def describe_outcome(outcome: Outcome) -> str:
+    if outcome.kind == "numeric":
+        return f"Outcome: '{outcome.column}', a score."
+    if not outcome.positive:
+        return "Outcome: " + (
+            f"'{outcome.column}'; its event is not chosen." if outcome.column else "not chosen."
+        )
+    others = f", against {listing(outcome.negative)}" if outcome.negative else ""
+    return f"Outcome: '{outcome.column}'. The event is {listing(outcome.positive)}{others}."
+
+
+def describe_schema(schema: Schema, excluded: dict[str, str] | None = None) -> str:
+    excluded = schema.excluded if excluded is None else excluded
+    width = min(40, max(len(name) for name in [*(q.name for q in schema.questions), *excluded]))
+    lines = [describe_outcome(schema.outcome), "Questions:"]
+    for question in schema.questions:
+        lines.append(
+            f"  {shorten(question.name, 40):<{width}}  {question.kind:<10}  {_details(question)}"
+        )
+    if excluded:
+        lines.append("Left out:")
+        lines += [f"  {shorten(name, 40):<{width}}  {why}" for name, why in excluded.items()]
+    return "\n".join(lines)
+
+
+def _details(question: Question) -> str:
+    from clinrisk.data.answers import plausible_range
+
+    if question.kind == "number":
+        details = plausible_range(question)
+    elif question.kind == "choice":
+        details = listing(level.label for level in question.levels)
+    else:
+        details = listing(option.text for option in question.options)
+    return details + (f"; missing: {listing(question.missing)}" if question.missing else "")

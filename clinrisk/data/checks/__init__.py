@@ -1,0 +1,1 @@
+"""Finds what would spoil a model, before it is trained."""

@@ -1,0 +1,153 @@
+"""What would spoil a model, found before training."""
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base.cells import name_key
+from clinrisk.base.errors import counted, listing
+from clinrisk.data.checks.leakage import leakage_warnings
+from clinrisk.data.checks.missing_codes import missing_code_warnings
+from clinrisk.data.cohort import Cohort
+from clinrisk.data.columns import Columns, parse_numbers
+from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.sample_size import rows_for_binary, rows_for_score
+from clinrisk.spec.schema import Number, Outcome, Schema, question_columns
+from clinrisk.tables.codebook import unread_columns
+
+FEWEST_PATIENTS = 50
+FEWEST_EVENTS = 10
+
+
+def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
+    """Why no model could be both fitted and measured on these rows."""
+    schema = layout.schema
+    name, outcome = schema.outcome.column, cohort.outcome
+    problems = []
+    patients = len(np.unique(cohort.patients))
+    if patients < FEWEST_PATIENTS:
+        problems.append(
+            f"The table has {counted(patients, 'patient')} with a known outcome. "
+            f"Training needs at least {FEWEST_PATIENTS}."
+        )
+    if outcome.min() == outcome.max():
+        problems.append(
+            f"The outcome '{name}' has only one value. Training needs rows that differ in it."
+        )
+    elif schema.outcome.kind == "binary":
+        for value, words in ((1, "with"), (0, "without")):
+            count = len(np.unique(cohort.patients[outcome == value]))
+            if count < FEWEST_EVENTS:
+                problems.append(
+                    f"The table has {counted(count, 'patient')} {words} the event in '{name}'. "
+                    f"Training needs at least {FEWEST_EVENTS}, and a reliable model far more."
+                )
+    elif len(outcome) - np.unique(outcome, return_counts=True)[1].max() < FEWEST_EVENTS:
+        problems.append(
+            f"The outcome '{name}' is the same in nearly every row. "
+            f"Training needs at least {FEWEST_EVENTS} rows that differ."
+        )
+    # Such a question would be on the form with an untrained effect.
+    if empty := [i.column for i in layout.asked if np.isnan(cohort.answers[:, i.index]).all()]:
+        problems.append(
+            f"No row has a usable answer for {listing(empty, 60)}, so nothing can be learned "
+            "about that. Check those columns' names and codes, or leave them out (--drop)."
+        )
+    return problems
+
+
+def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[str]:
+    """What doesn't stop training, but could make its result wrong."""
+    numeric = layout.schema.outcome.kind == "numeric"
+    return [
+        *leakage_warnings(layout, cohort.answers, cohort.outcome, numeric=numeric),
+        *_repeats(layout.schema, cohort),
+        *missing_code_warnings(layout, Columns(table), cohort.table_rows),
+        *_early_leavers(layout.schema.outcome, table, cohort),
+        *_sample_size(layout, cohort),
+    ]
+
+
+def _repeats(schema: Schema, cohort: Cohort) -> list[str]:
+    rows_each = np.bincount(cohort.patients)
+    if repeated := int((rows_each > 1).sum()):
+        return [
+            f"Repeated patients: {repeated:,} in '{schema.patient_id}' have more than one row. "
+            "Each patient's rows stay on one side of every split."
+        ]
+    # Among many precise measurements, identical rows are copies and not coincidence.
+    sample = pd.DataFrame(cohort.answers[:50_000])
+    agreement = [
+        (c.value_counts(normalize=True, dropna=False) ** 2).sum() for _, c in sample.items()
+    ]
+    copies = int(sample.dropna(thresh=0.8 * sample.shape[1]).duplicated().sum())
+    if copies > 0.05 * len(sample) and np.prod(agreement) < len(sample) ** -2.0:
+        return [
+            f"{copies / len(sample):.0%} of the rows repeat another row exactly, which flatters "
+            "the results if they are the same patients. Remove the copies, or name the patient "
+            "id (--group)."
+        ]
+    return []
+
+
+def _early_leavers(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> list[str]:
+    columns = Columns(table)
+    if not outcome.follow_up or outcome.follow_up_needed is None:
+        return []
+    lengths, _ = parse_numbers(columns.get(outcome.follow_up, "follow-up column"), ())
+    early = ~(lengths[cohort.table_rows] >= outcome.follow_up_needed)
+    if outcome.kind == "binary":
+        early &= cohort.outcome == 0
+    if not early.any():
+        return []
+    return [
+        f"Incomplete follow-up: in {counted(int(early.sum()), 'row')} ({early.mean():.0%}), "
+        f"'{outcome.follow_up}' is blank or under {outcome.follow_up_needed:g} with no event seen. "
+        "They count as having no event, so the risks will be too low. A survival model handles "
+        "this; clinrisk doesn't."
+    ]
+
+
+def _sample_size(layout: Layout, cohort: Cohort) -> list[str]:
+    outcome, share = layout.schema.outcome, float(cohort.outcome.mean())
+    parameters = sum(max(1, len(item.categories) - 1) for item in layout.items)
+    patients = len(np.unique(cohort.patients))
+    if outcome.kind == "numeric":
+        needed, events = rows_for_score(parameters), ""
+    elif outcome.positive and 0 < share < 1:
+        needed = rows_for_binary(parameters, share)
+        events = f" with {round(needed * share):,} events"
+    else:
+        return []
+    if patients >= needed:
+        return []
+    found = f" with {round(patients * share):,}" if events else ""
+    return [
+        f"Too few {'events' if events else 'patients'}: by Riley's sample-size criteria, "
+        f"{counted(parameters, 'parameter')} need about {needed:,} patients{events}, and the "
+        f"table has {patients:,}{found}. The model may overfit: ask fewer questions, or add "
+        "patients."
+    ]
+
+
+def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
+    """Each column of the table that is neither a question nor the outcome, with the reason."""
+    asked = [name for question in schema.asked for name in question_columns(question)]
+    used = set(map(name_key, [*asked, schema.outcome.column]))
+    reasons = {
+        **dict.fromkeys(schema.subgroups, "kept for subgroup results only"),
+        **{rule.column: "used to filter the rows" for rule in schema.filters},
+        **{
+            q.source: "computed from other answers"
+            for q in schema.questions
+            if isinstance(q, Number) and q.derived
+        },
+        schema.patient_id: "the patient id",
+        **schema.excluded,
+        schema.outcome.follow_up: "the length of follow-up",
+    }
+    reasons = {name_key(name): reason for name, reason in reasons.items()}
+    return {
+        str(name): reasons.get(name_key(name), "not in the schema")
+        for name in [*table.columns, *unread_columns(table)]
+        if name_key(name) not in used
+    }

@@ -1,0 +1,72 @@
+"""All that a researcher should see of a table before training on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacles
+from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.columns import Columns, Factorized
+from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.base import unsettled_outcome
+from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
+from clinrisk.tables.codebook import reading_notes
+
+
+@dataclass(frozen=True)
+class Inspection:
+    schema: Schema
+    rows: int
+    cohort: Cohort
+    excluded: dict[str, str]
+    warnings: list[str]
+    obstacles: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        schema, outcome = self.schema, self.schema.outcome
+        coding = outcome.model_dump(mode="json", include={"column", "kind", "positive", "negative"})
+        return {
+            "rows": self.rows,
+            "rows_used": len(self.cohort.outcome),
+            "rows_left_out": self.cohort.left_out,
+            "outcome": coding if outcome.column else None,
+            "patient_id": schema.patient_id or None,
+            "features": [_feature(question) for question in schema.questions],
+            "excluded": [{"name": name, "reason": why} for name, why in self.excluded.items()],
+            "warnings": self.obstacles + self.warnings,
+        }
+
+
+def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
+    """Works before the outcome or its event is chosen, so that it can help to choose them."""
+    layout, outcome = Layout(schema), schema.outcome
+    stand_in, blocking = None, []
+    if not outcome.column:
+        stand_in = np.zeros(len(table))
+    elif message := unsettled_outcome(outcome):
+        classes = {cells.key(value): float(n) for n, value in enumerate(outcome.negative)}
+        column = Factorized.of(Columns(table).get(outcome.column))
+        stand_in, blocking = column.spread(lambda key: classes.get(key, np.nan)), [message]
+    cohort = read_cohort(layout, table, stand_in)
+    return Inspection(
+        schema=schema,
+        rows=len(table),
+        cohort=cohort,
+        excluded=columns_left_out(schema, table),
+        warnings=reading_notes(table) + cohort.warnings() + data_warnings(layout, table, cohort),
+        obstacles=blocking or (obstacles(layout, cohort) if outcome.column else []),
+    )
+
+
+def _feature(question: Question) -> dict[str, Any]:
+    feature: dict[str, Any] = {"name": question.name, "kind": question.kind, "label": question.text}
+    if isinstance(question, Choice):
+        feature["levels"] = [level.label for level in question.levels]
+    elif isinstance(question, Checkboxes):
+        feature["options"] = [option.text for option in question.options]
+    else:
+        feature |= {"min": question.min, "max": question.max}
+    return feature | {"missing": list(question.missing)}

@@ -1,0 +1,81 @@
+"""Finds numbers that probably stand for "not known"."""
+
+import numpy as np
+
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import counted
+from clinrisk.data.columns import Columns, parse_numbers
+from clinrisk.data.layout import Layout
+from clinrisk.spec.schema import Number
+
+_REPEATED = [int(str(digit) * length) for digit in (7, 8, 9) for length in range(2, 7)]
+USUAL_CODES = [
+    *_REPEATED,
+    7,
+    9,
+    97,
+    98,
+    997,
+    998,
+    9998,
+    99.9,
+    999.9,
+    -1,
+    -2,
+    -7,
+    -8,
+    -9,
+    -88,
+    -99,
+    -999,
+    -9999,
+]
+
+
+def missing_code_warnings(layout: Layout, columns: Columns, rows: Array) -> list[str]:
+    warnings = []
+    for item in layout.asked:
+        question = item.question
+        if item.option or item.column not in columns:
+            continue
+        if isinstance(question, Number):
+            explained = (*question.missing, *question.recode)
+        elif all(cells.number(label) is not None for label in item.categories):
+            explained = question.missing
+        else:
+            continue
+        values = parse_numbers(columns.get(item.column), explained)[0][rows]
+        for code, count in suspected_codes(values[~np.isnan(values)]).items():
+            warnings.append(
+                f"'{item.column}' is {code:g} in {counted(count, 'row')}, apart from its other "
+                "values, so that may be a missing code. If so, declare it: "
+                f'--missing "{item.column}={code:g}", or under missing in the schema.'
+            )
+    return warnings
+
+
+def suspected_codes(values: Array) -> dict[float, int]:
+    """Customary codes that lie beyond the other values, across a gap or in a heap."""
+    distinct, counts = np.unique(values, return_counts=True)
+    suspects = {}
+    for code in distinct[np.isin(distinct, [0, *USUAL_CODES])]:
+        rest = (distinct != code) & ~(np.isin(distinct, USUAL_CODES) & (np.abs(distinct) >= 77))
+        # 7 and 9 come as a pair, so one is no neighbour of the other.
+        rest &= ~(np.isin(distinct, (7, 9, -7, -8, -9)) & (abs(code) in (7, 8, 9)))
+        others, weights = distinct[rest], counts[rest]
+        if len(others) < (10 if code == 0 else 2) or others[0] < code < others[-1]:
+            continue
+        count = int(counts[distinct == code][0])
+        nearest = 0 if code < others[0] else -1
+        gap = abs(code - others[nearest])
+        low, high = others[
+            np.searchsorted(weights.cumsum(), np.array([0.25, 0.75]) * weights.sum())
+        ]
+        few = len(others) < 10
+        apart = gap > np.diff(others).max() if few else gap > 0.5 * max(high - low, 1)
+        heaped = not few and code != 0 and count >= 10 and count > 5 * weights[nearest]
+        negative = code < 0 <= others[0] and (not few or len(others) > 2)
+        if (apart and (count > 1 or abs(code) >= 999)) or heaped or negative:
+            suspects[float(code)] = count
+    return suspects

@@ -1,0 +1,267 @@
+"""Guesses a schema from a table, or adjusts a given one, as the user directs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.data.cohort import filter_rows
+from clinrisk.data.columns import Columns
+from clinrisk.data.infer import checkboxes as boxes
+from clinrisk.data.infer import questions as single
+from clinrisk.data.infer import vocabulary
+from clinrisk.data.infer.outcome import infer_outcome
+from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.spec.schema import (
+    MAX_QUESTIONS,
+    Checkboxes,
+    Choice,
+    Filter,
+    Number,
+    Outcome,
+    Question,
+    Schema,
+    question_columns,
+)
+from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.tables.formats.limits import MAX_COLUMNS
+
+DROPPED = "left out on request"
+PATIENT_ID = "the patient id"
+KINDS = ("number", "choice")
+
+
+@dataclass(frozen=True)
+class SchemaHints:
+    """What the user says about a table. Whatever is left unsaid is guessed."""
+
+    target: str | None = None
+    positive: Sequence[str] = ()
+    numeric: bool = False
+    case_control: bool = False
+    group: str | None = None
+    drop: Sequence[str] = ()
+    subgroups: Sequence[str] = ()
+    keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
+
+    def columns_needed(self, given: Schema | None) -> list[str] | None:
+        """The columns to read from a file: all of them, unless a schema says which."""
+        named = [self.target, self.group, *self.drop, *self.keep, *self.skip, *self.missing]
+        named += self.subgroups
+        return None if given is None else [*given.columns, *filter(None, named)]
+
+
+def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints) -> Schema:
+    source = _Source(table, hints, given.filters if given else ())
+    return source.adjusted(given) if given else source.guessed()
+
+
+class _Source:
+    def __init__(self, table: pd.DataFrame, hints: SchemaHints, filters: Sequence[Filter]) -> None:
+        if table.shape[1] > MAX_COLUMNS:
+            raise ClinriskError(f"The table has over {MAX_COLUMNS:,} columns. Select fewer.")
+        self.columns, self.hints = Columns(table), hints
+        self.filters = (*filters, *self._filters(table))
+        for rule in self.filters:
+            self.columns.get(rule.column, "column to filter by")
+        kept, _ = filter_rows(self.filters, table)
+        self.rows = Columns(table if kept.all() else table[kept])
+        self.missing = {self.name(column): codes for column, codes in hints.missing.items()}
+        self.kinds = {self.name(column): kind for column, kind in hints.kinds.items()}
+        if wrong := set(self.kinds.values()) - set(KINDS):
+            raise ClinriskError(f"A column's kind is number or choice, got {listing(wrong)}.")
+
+    def name(self, column: str, role: str = "column") -> str:
+        """A column's name as the table spells it."""
+        return str(self.columns.get(column, role).name)
+
+    def profile(self, name: str) -> ColumnProfile:
+        info = column_info(self.columns.table, name)
+        return ColumnProfile(name, self.rows.get(name), info, self.missing.get(name, ()))
+
+    def _filters(self, table: pd.DataFrame) -> list[Filter]:
+        filters = []
+        for action, rules in (("keep", self.hints.keep), ("skip", self.hints.skip)):
+            for column, values in rules.items():
+                name = self.name(column, "column to filter by")
+                codes = [c for value in values for c in spellings(column_info(table, name), value)]
+                filters.append(Filter.parse({"column": name, action: codes}, "the row filter"))
+        return filters
+
+    def outcome(self, outcome: Outcome) -> Outcome:
+        hints = self.hints
+        target = hints.target or outcome.column
+        if not target:
+            return outcome
+        name = self.name(target, "outcome column")
+        if outcome.column and cells.name_key(name) != cells.name_key(outcome.column):
+            raise ClinriskError(
+                f"The schema's outcome is '{outcome.column}', not '{name}'. Leave the target "
+                "out, or edit the schema's outcome along with its wording."
+            )
+        declared = self.missing.get(name, ())
+        self.missing[name] = [*outcome.missing, *declared]
+        if hints.positive or hints.numeric or not (outcome.positive or outcome.kind == "numeric"):
+            found = infer_outcome(self.profile(name), hints.positive, numeric=hints.numeric)
+            coding = {"column", "kind", "positive", "negative", "missing"}
+            outcome = outcome.changed(**found.model_dump(include=coding))
+        elif declared:
+            negative = [code for code in outcome.negative if code not in declared]
+            outcome = outcome.changed(missing=self.missing[name], negative=negative)
+        return outcome.changed(case_control=outcome.case_control or hints.case_control)
+
+    def guessed(self) -> Schema:
+        outcome = self.outcome(Outcome())
+        names = [str(name) for name in self.columns.table.columns]
+        profiles = [self.profile(name) for name in names if name != outcome.column]
+        patient_id = self._patient_id(profiles)
+        groups = boxes.column_groups(
+            [t for t in profiles if t.name not in {patient_id, *self.kinds}]
+        )
+        excluded = {patient_id: PATIENT_ID} if patient_id else {}
+        for column in self.hints.drop:
+            if column in groups and column not in self.columns:
+                excluded |= {profile.name: DROPPED for profile, _ in groups[column]}
+            elif self.name(column) != outcome.column:
+                excluded[self.name(column)] = DROPPED
+
+        found: dict[str, Question] = {}
+        for group, members in groups.items():
+            for profile, _ in members:
+                if not boxes.is_ever_ticked(profile):
+                    excluded.setdefault(profile.name, "an option that is never ticked")
+            if used := [member for member in members if member[0].name not in excluded]:
+                name = f"{group} (options)" if group in self.columns else group
+                found[used[0][0].name] = boxes.as_column_group(name, used)
+        grouped = {profile.name for members in groups.values() for profile, _ in members}
+        for profile in profiles:
+            if profile.name not in excluded and profile.name not in grouped:
+                result = _question(profile, self.kinds.get(profile.name))
+                if isinstance(result, str):
+                    excluded[profile.name] = result
+                else:
+                    found[profile.name] = result
+        questions = [found[name] for name in names if name in found]
+        return self._schema({}, outcome, questions, patient_id, excluded)
+
+    def _patient_id(self, profiles: list[ColumnProfile]) -> str:
+        if self.hints.group is not None:
+            return self.hints.group and self.name(self.hints.group, "patient id column")
+        named = [
+            profile
+            for profile in profiles
+            if (vocabulary.names_patient(profile.name) or profile.name.casefold() == "id")
+            or profile.info.get("kind") == "patient id"
+        ]
+        # Of several ids, the patient's is the one that repeats most.
+        ids = [profile for profile in named if single.is_identifier(profile)]
+        return min(ids, key=lambda profile: profile.distinct).name if ids else ""
+
+    def adjusted(self, schema: Schema) -> Schema:
+        if self.kinds:
+            raise ClinriskError("A schema states each question's kind. Change it there.")
+        outcome, patient_id = self.outcome(schema.outcome), schema.patient_id
+        if self.hints.group is not None:
+            patient_id = self._patient_id([])
+        known = {
+            cells.name_key(name)
+            for question in schema.questions
+            for name in (question.name, *question_columns(question))
+        }
+        drop = [
+            name if cells.name_key(name) in known else self.name(name) for name in self.hints.drop
+        ]
+        gone = set(map(cells.name_key, [*drop, patient_id, outcome.column]))
+        questions = [kept for question in schema.questions if (kept := _without(question, gone))]
+        names = {question.name for question in questions}
+        questions = [
+            _with_missing(question, self._missing_of(question))
+            for question in questions
+            if not (isinstance(question, Number) and question.derived)
+            or set(question.derived.inputs) <= names
+        ]
+        base = dict(schema) if questions == list(schema.questions) else dict(schema, examples=())
+        excluded = schema.excluded | dict.fromkeys(drop, DROPPED)
+        return self._schema(base, outcome, questions, patient_id, excluded)
+
+    def _missing_of(self, question: Question) -> list[str]:
+        own = set(map(cells.name_key, question_columns(question)))
+        return [
+            c for name, codes in self.missing.items() if cells.name_key(name) in own for c in codes
+        ]
+
+    def _schema(
+        self,
+        base: dict[str, Any],
+        outcome: Outcome,
+        questions: list[Question],
+        patient_id: str,
+        excluded: dict[str, str],
+    ) -> Schema:
+        if not questions:
+            reasons = "; ".join(f"'{name}': {why}" for name, why in list(excluded.items())[:8])
+            raise ClinriskError(
+                f"No column is left to ask about{f' ({reasons})' if reasons else ''}. "
+                "The table needs a column of answers besides the outcome."
+            )
+        if len(questions) > MAX_QUESTIONS:
+            raise ClinriskError(
+                f"The table has {len(questions):,} questions, and the limit is {MAX_QUESTIONS}. "
+                "Leave some columns out (--drop), or give a schema."
+            )
+        fields: dict[str, Any] = {
+            "outcome": outcome,
+            "questions": questions,
+            "filters": self.filters,
+        }
+        fields |= {"patient_id": patient_id, "excluded": excluded}
+        subgroups = [*base.get("subgroups", ()), *map(self.name, self.hints.subgroups)]
+        fields["subgroups"] = list(dict.fromkeys(subgroups))
+        return Schema.parse(base | fields, "the table or its schema")
+
+
+def _question(profile: ColumnProfile, kind: str | None) -> Question | str:
+    """The question that a column holds, or the reason to leave it out."""
+    if kind and profile.distinct >= 2:
+        if kind == "choice" and profile.distinct > single.MOST_LEVELS:
+            raise ClinriskError(
+                f"'{profile.name}' has too many values for a choice. Group them first."
+            )
+        return single.as_number(profile) if kind == "number" else single.as_choice(profile)
+    if reason := single.reason_to_leave_out(profile):
+        return reason
+    if group := boxes.as_delimited_group(profile):
+        return group
+    if single.is_number(profile):
+        return single.as_number(profile)
+    return (
+        "free text, or too many different values"
+        if single.is_free_text(profile)
+        else single.as_choice(profile)
+    )
+
+
+def _without(question: Question, gone: set[str]) -> Question | None:
+    if {cells.name_key(question.name), cells.name_key(question.source)} & gone:
+        return None
+    if not isinstance(question, Checkboxes):
+        return question
+    options = [o for o in question.options if cells.name_key(question.option_column(o)) not in gone]
+    return question.changed(options=options) if options else None
+
+
+def _with_missing(question: Question, codes: list[str]) -> Question:
+    missing = (*question.missing, *codes)
+    if not isinstance(question, Choice):
+        return question.changed(missing=missing)
+    keys = set(map(cells.key, codes))
+    levels = [
+        level for level in question.levels if not keys & set(map(cells.key, level.file_codes))
+    ]
+    return question.changed(missing=missing, levels=levels)

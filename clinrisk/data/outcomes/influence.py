@@ -1,0 +1,95 @@
+"""Statistics with each row's influence on them, from which their intervals follow.
+
+A row's influence is the statistic's derivative with respect to that row's weight. Summed by
+patient, influences give standard errors that allow for repeated patients; subtracted, they
+give the standard error of a paired difference. For AUROC this is DeLong's method.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from clinrisk.base.arrays import Array
+from clinrisk.spec.card import Estimate
+
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Statistic:
+    value: float
+    influence: Array
+    is_share: bool = False
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        return Statistic(self.value - other.value, self.influence - other.influence)
+
+    def estimate(self, patients: Array | None = None) -> Estimate:
+        sums = self.influence if patients is None else np.bincount(patients, self.influence)
+        margin = Z_95 * np.sqrt(sums @ sums)
+        if self.is_share and 0 < self.value < 1:
+            # On the log-odds scale the interval can't leave 0 to 1.
+            margin /= self.value * (1 - self.value)
+            low, high = expit(logit(self.value) + np.array([-margin, margin]))
+        else:
+            low, high = self.value - margin, self.value + margin
+        return Estimate(value=self.value, low=low, high=high)
+
+
+def mean(values: Array, *, is_share: bool = False) -> Statistic:
+    return Statistic(values.mean(), (values - values.mean()) / len(values), is_share)
+
+
+def _tallies(outcome: Array, risk: Array) -> tuple[Array, Array, Array]:
+    """Each row's rank among the distinct risks, and the events and non-events at each rank."""
+    rank = np.unique(risk, return_inverse=True)[1]
+    return rank, np.bincount(rank, outcome), np.bincount(rank, 1 - outcome)
+
+
+def auroc(outcome: Array, risk: Array) -> Statistic:
+    rank, events, others = _tallies(outcome, risk)
+    others_below = (others.cumsum() - others / 2) / others.sum()
+    events_above = 1 - (events.cumsum() - events / 2) / events.sum()
+    value = events @ others_below / events.sum()
+    influence = np.where(
+        outcome == 1,
+        (others_below[rank] - value) / events.sum(),
+        (events_above[rank] - value) / others.sum(),
+    )
+    return Statistic(value, influence, is_share=True)
+
+
+def average_precision(outcome: Array, risk: Array) -> Statistic:
+    rank, events, others = _tallies(outcome, risk)
+    flagged = (events + others)[::-1].cumsum()[::-1]
+    precision = events[::-1].cumsum()[::-1] / flagged
+    value = events @ precision / events.sum()
+    gain, loss = (events / flagged).cumsum(), (events * precision / flagged).cumsum()
+    influence = outcome * (precision[rank] - value + gain[rank]) - loss[rank]
+    return Statistic(value, influence / events.sum(), is_share=True)
+
+
+def logistic_coefficient(outcome: Array, design: Array, offset: Array | float) -> Statistic | None:
+    """The last coefficient of a logistic regression, or None if it has no finite estimate."""
+
+    def deviance(coefficients: Array) -> float:
+        linear = design @ coefficients + offset
+        return float((np.logaddexp(0, linear) - outcome * linear).sum())
+
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(50):
+        fitted = expit(design @ coefficients + offset)
+        information = design.T @ (design * (fitted * (1 - fitted))[:, None])
+        if not information.any() or np.linalg.cond(information) > 1e10:
+            return None
+        influence = (design * (outcome - fitted)[:, None]) @ np.linalg.inv(information)
+        step = influence.sum(axis=0)
+        if np.abs(step).max() < 1e-7:
+            return Statistic(coefficients[-1], influence[:, -1])
+        # Newton's method overshoots when the risks are far off.
+        current = deviance(coefficients)
+        while deviance(coefficients + step) > current + 1e-6:
+            step /= 2
+        coefficients = coefficients + step
+    return None

@@ -1,0 +1,108 @@
+"""A model card from the sites' grouped results."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import listing
+from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes import influence
+from clinrisk.evaluation.bands import make_bands
+from clinrisk.evaluation.metrics import evaluate
+from clinrisk.federated.distribution import pseudo_rows
+from clinrisk.federated.state import TEST_FOLDS, State
+from clinrisk.spec.card import SMALLEST_GROUP, Card, Estimate, Evaluation, PrivacyRecord
+from clinrisk.training.fit import build_info
+
+Replies = dict[str, dict[str, Any]]
+UNMEASURED = "Too few held-out rows could be reported on, so this model is unmeasured."
+NOISY = "These figures are from noised counts. Their intervals are widened for that, roughly."
+NO_GUARANTEE = (
+    "No row left its site. Weights alone are no privacy guarantee: they can reveal something of "
+    "the rows that they were trained on."
+)
+
+
+def federated_card(
+    described: Replies, results: Replies, state: State, mode: str, layout: Layout
+) -> Card:
+    def noise(names: list[str]) -> float:
+        return math.hypot(*(described[name].get("test_noise", 0) for name in names))
+
+    reported = [name for name, reply in results.items() if reply]
+    evaluation = _evaluation([results[name] for name in reported], noise(reported))
+    if withheld := [name for name in results if name not in reported]:
+        note = f"Left out, for under 10 held-out rows of an outcome: {listing(withheld, 50)}."
+        evaluation = evaluation.changed(notes=(*evaluation.notes, note))
+    by_site = {name: _evaluation([results[name]], noise([name])) for name in reported}
+    measured, several = layout.is_binary and evaluation.metrics, len(described) > 1
+    how = (
+        f"{TEST_FOLDS}-fold cross-validation at every site, of all but the scaling of answers. The "
+        "saved model is the same run once more on all rows."
+        if state.test is None
+        else "Random rows were set aside before fitting and calibration. The saved model is the "
+        "one evaluated."
+    )
+    facts = {"Scheme": mode, "Rounds": str(state.settings.epochs)}
+    for name, own in described.items():
+        budget = own["budget"] and ", DP-SGD at epsilon {epsilon:g}, delta {delta:g}".format(
+            **own["budget"]
+        )
+        facts[f"Site {name}"] = f"{own['rows']:,} rows{budget or ''}"
+    base = state.calibration.base
+    return Card(
+        **build_info(),
+        rows=sum(own["rows"] for own in described.values()),
+        outcome_mean=expit(base) if layout.is_binary else base,
+        device="each site's own",
+        method=f"{how} The figures come from grouped results, with every row taken as independent.",
+        evaluation=evaluation,
+        bands=make_bands(*_risks([results[n] for n in reported]), binary=True) if measured else (),
+        subgroups={"site": {n: e for n, e in by_site.items() if e.metrics}} if several else {},
+        privacy=(
+            PrivacyRecord(
+                kind="federate", title="Federated training", facts=facts, notes=(NO_GUARANTEE,)
+            ),
+        ),
+    )
+
+
+def _risks(replies: list[dict[str, Any]]) -> tuple[Array, Array]:
+    events, others = (
+        pseudo_rows(reply[name] for reply in replies) for name in ("events", "others")
+    )
+    return np.r_[np.ones(len(events)), np.zeros(len(others))], expit(np.r_[events, others])
+
+
+def _evaluation(replies: list[dict[str, Any]], noise: float) -> Evaluation:
+    parts = {name: pseudo_rows(reply[name] for reply in replies) for name in (replies or [{}])[0]}
+    fewest = min(map(len, parts.values()), default=0)
+    if fewest < max(SMALLEST_GROUP, 5 * noise):
+        return Evaluation(n=0, metrics={}, notes=(UNMEASURED,))
+    if "events" in parts:
+        found = evaluate(*_risks(replies))
+    else:
+        found = evaluate(0 * parts["errors"], parts["errors"], score_mean=0)
+        inside = (parts["beyond_interval"] <= 0).astype(float)
+        others = {
+            "dummy_mae": influence.mean(np.abs(parts["dummy_errors"])).estimate(),
+            "coverage": influence.mean(inside, is_share=True).estimate(),
+        }
+        found = found.changed(metrics=found.metrics | others)
+    if not noise:
+        return found
+    # The noise adds its variance to that of every count, most tellingly in the sparse outer bins.
+    bins = max(len(np.unique(values)) for values in parts.values())
+    factor = math.sqrt(1 + 4 * bins * noise**2 / fewest)
+    widened = {name: _widened(name, estimate, factor) for name, estimate in found.metrics.items()}
+    return found.changed(metrics=widened, notes=(*found.notes, NOISY))
+
+
+def _widened(name: str, estimate: Estimate, factor: float) -> Estimate:
+    ends = estimate.value + factor * (np.array([estimate.low, estimate.high]) - estimate.value)
+    if not name.startswith(("calibration", "bias")):
+        ends = ends.clip(0, None if name.endswith(("mae", "rmse", "loss")) else 1)
+    return estimate.changed(low=ends[0], high=ends[1])

@@ -1,1 +1,0 @@
-"""Plotly figures and the words that go with them."""

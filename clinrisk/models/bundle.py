@@ -1,0 +1,113 @@
+"""The `.clinrisk` file: a zip of JSON and weights, checksummed, and never unpacked to disk."""
+
+import hashlib
+import io
+import json
+import re
+import zipfile
+from dataclasses import dataclass
+from typing import Any
+
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import StrPath, open_input
+from clinrisk.spec.card import Card
+from clinrisk.spec.schema import Schema
+from clinrisk.spec.settings import Settings
+
+FORMAT_VERSION = 1
+SUFFIX = ".clinrisk"
+MANIFEST = "manifest.json"
+DESCRIPTION = "model.json"
+MAX_UNPACKED_BYTES = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A model file's content. Reading one needs no torch, so models can be listed quickly."""
+
+    schema: Schema
+    settings: Settings
+    card: Card
+    fitted: dict[str, Any]
+    weights: dict[str, bytes]
+
+    def to_bytes(self) -> bytes:
+        description = {
+            "schema": self.schema.model_dump(mode="json"),
+            "settings": self.settings.model_dump(mode="json"),
+            "card": self.card.model_dump(mode="json"),
+            "fitted": self.fitted,
+        }
+        entries = {DESCRIPTION: json.dumps(description, allow_nan=False).encode(), **self.weights}
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()},
+        }
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, data in {MANIFEST: json.dumps(manifest).encode(), **entries}.items():
+                # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+        return buffer.getvalue()
+
+    @classmethod
+    def read(cls, path: StrPath) -> "Bundle":
+        with open_input(path) as file:
+            return cls.from_bytes(file.read(MAX_UNPACKED_BYTES), str(path))
+
+    @classmethod
+    def from_bytes(cls, content: bytes, source: str) -> "Bundle":
+        entries = _verified_entries(content, source)
+        try:
+            description = json.loads(entries.pop(DESCRIPTION))
+            return cls(
+                schema=Schema.model_validate(description["schema"]),
+                settings=Settings.model_validate(description["settings"]),
+                card=Card.model_validate(description["card"]),
+                fitted=dict(description["fitted"]),
+                weights=entries,
+            )
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            raise damaged(source, "its description is not valid") from error
+
+
+def damaged(source: str, reason: str) -> ClinriskError:
+    return ClinriskError(
+        f"{source} is damaged or is not a clinrisk model: {reason}. "
+        "Copy it again from its source, or train it again."
+    )
+
+
+def _check_size(archive: zipfile.ZipFile, source: str) -> None:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise damaged(source, f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6:,} MB")
+
+
+def _verified_entries(content: bytes, source: str) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            _check_size(archive, source)
+            entries = {}
+            for entry in archive.infolist():
+                with archive.open(entry) as file:
+                    entries[entry.filename] = file.read(entry.file_size + 1)
+        for name, data in entries.items():
+            if not re.fullmatch(r"\w[\w.-]*", name):
+                raise damaged(source, "it names a file outside itself")
+            if name.endswith(".skops"):
+                _check_size(zipfile.ZipFile(io.BytesIO(data)), source)
+        manifest = json.loads(entries.pop(MANIFEST))
+        version = int(manifest["format_version"])
+    except ClinriskError:
+        raise
+    except Exception as error:  # zipfile and its decompressors raise a dozen unrelated types
+        raise damaged(source, "it is not a complete model archive") from error
+    if version > FORMAT_VERSION:
+        raise ClinriskError(
+            f"{source} has format version {version}, and this clinrisk reads up to version "
+            f"{FORMAT_VERSION}. Upgrade clinrisk to open it."
+        )
+    found = {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()}
+    if found != manifest.get("sha256"):
+        raise damaged(source, "its content doesn't match its checksums")
+    return entries

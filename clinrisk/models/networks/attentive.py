@@ -1,0 +1,117 @@
+"""The attentive network: a token for each question, a transformer encoder, mean pooling."""
+
+import torch
+from torch import Tensor, nn
+
+from clinrisk.base.arrays import Array
+from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.tokens import Tokenizer
+
+
+class SelfAttention(nn.Module):
+    """Tokens (rows, questions, width) to tokens and weights (rows, heads, query, key).
+
+    Written from plain layers: torch's own hides its weights, and Opacus can't train it.
+    """
+
+    def __init__(self, *, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Linear(width, 3 * width)
+        self.merge = nn.Linear(width, width)
+
+    def forward(self, tokens: Tensor, key_bias: Tensor) -> tuple[Tensor, Tensor]:
+        projected = self.project(tokens).unflatten(2, (3, self.heads, -1))
+        query, key, value = projected.permute(2, 0, 3, 1, 4)
+        weights = self.weigh(query, key, key_bias)
+        return self.merge((weights @ value).transpose(1, 2).flatten(2)), weights
+
+    def weigh(self, query: Tensor, key: Tensor, key_bias: Tensor) -> Tensor:
+        return ((query * query.shape[-1] ** -0.5) @ key.mT + key_bias).softmax(dim=-1)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, *, width: int, heads: int, ratio: int, pre_norm: bool) -> None:
+        super().__init__()
+        self.pre_norm = pre_norm
+        self.attention = SelfAttention(width=width, heads=heads)
+        self.attention_norm = nn.LayerNorm(width)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, ratio * width), nn.ReLU(), nn.Linear(ratio * width, width)
+        )
+        self.feed_forward_norm = nn.LayerNorm(width)
+
+    def forward(self, tokens: Tensor, key_bias: Tensor, *, pool: bool) -> tuple[Tensor, Tensor]:
+        """With `pool`, the tokens come back as their mean: (rows, width)."""
+        if self.pre_norm:
+            attended, weights = self.attention(self.attention_norm(tokens), key_bias)
+            tokens = tokens + attended
+            hidden = self.feed_forward[0](self.feed_forward_norm(tokens)).relu()
+            if pool:
+                # The last matrix is linear, so pooling before it is exact, and saves its cost.
+                tokens, hidden = tokens.mean(dim=1), hidden.mean(dim=1)
+            return tokens + self.feed_forward[2](hidden), weights
+        attended, weights = self.attention(tokens, key_bias)
+        tokens = self.attention_norm(tokens + attended)
+        tokens = self.feed_forward_norm(tokens + self.feed_forward(tokens))
+        return tokens.mean(dim=1) if pool else tokens, weights
+
+
+class AttentiveNetwork(Network):
+    def __init__(
+        self,
+        *,
+        tokenizer: Tokenizer,
+        width: int,
+        layers: int,
+        heads: int,
+        ratio: int,
+        pre_norm: bool,
+    ) -> None:
+        super().__init__()
+        self.tokenizer = tokenizer
+        self.layers = nn.ModuleList(
+            EncoderLayer(width=width, heads=heads, ratio=ratio, pre_norm=pre_norm)
+            for _ in range(layers)
+        )
+        self.head = nn.Linear(width, 1)
+
+    def _encode(self, answers: Tensor) -> tuple[Tensor, list[Tensor]]:
+        tokens, all_weights = self.tokenizer(answers), []
+        key_bias = self.tokenizer.key_bias(answers)[:, None, None]
+        for layer in self.layers:
+            tokens, weights = layer(tokens, key_bias, pool=layer is self.layers[-1])
+            all_weights.append(weights)
+        return tokens, all_weights
+
+    def forward(self, answers: Tensor) -> Tensor:
+        return self.head(self._encode(answers)[0]).squeeze(1)
+
+    @torch.no_grad()
+    def sharpen(self, gain: float) -> None:
+        """Scale the first queries and keys. From flat attention, an interaction is seldom found."""
+        for name, weight in self.layers.named_parameters():
+            if name.endswith("project.weight"):
+                weight[: 2 * weight.shape[1]] *= gain
+
+    @torch.no_grad()
+    def start_from(self, intercept: float, values: list[Array]) -> None:
+        """Become the additive model with these values at each item's levels or knots.
+
+        Each token's first coordinate carries its answer's effect. The layers start by writing
+        nothing to it, and the head by reading nothing else; training is free to change both.
+        """
+        questions = len(self.tokenizer.question_of_token)
+        gain = questions**0.5 / 2
+        self.tokenizer.start_from([own * questions / gain for own in values])
+        for name, parameter in self.layers.named_parameters():
+            if ".merge." in name or ".feed_forward.2." in name:
+                parameter[0] = 0
+        self.head.weight.zero_()[0, 0] = gain
+        self.head.bias.fill_(intercept)
+
+    @torch.inference_mode()
+    def attention(self, answers: Tensor) -> Tensor:
+        """The forward pass's weights, in the schema's order: (rows, layers, heads, query, key)."""
+        order = torch.tensor(self.tokenizer.question_of_token, device=answers.device).argsort()
+        return torch.stack(self._encode(answers)[1], dim=1)[..., order, :][..., order]

@@ -1,0 +1,17 @@
+"""The baseline: a linear model in which an unknown answer counts as the average one."""
+
+from torch import Tensor, nn
+
+from clinrisk.models.features import Features
+from clinrisk.models.networks.network import Network
+
+
+class LinearNetwork(Network):
+    def __init__(self, *, features: Features) -> None:
+        super().__init__()
+        self.features = features
+        self.head = nn.Linear(features.columns, 1)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, answers: Tensor) -> Tensor:
+        return self.head(self.features.centred(answers)).squeeze(1)

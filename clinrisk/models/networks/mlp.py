@@ -1,0 +1,34 @@
+"""The QoL paper's plain multi-layer perceptron."""
+
+import torch
+from torch import Tensor, nn
+
+from clinrisk.models.features import Features
+from clinrisk.models.networks.network import Network
+
+
+class PlainNetwork(Network):
+    """ReLU layers over centred inputs, in which an unknown answer counts as the average one."""
+
+    def __init__(self, *, features: Features, width: int, layers: int, dropout: float) -> None:
+        super().__init__()
+        self.features, self.dropout = features, dropout
+        sizes = [features.columns, *[width] * (layers - 1)]
+        self.hidden = nn.ModuleList(nn.Linear(inputs, width) for inputs in sizes)
+        self.head = nn.Linear(width, 1)
+        self.generator: torch.Generator | None = None
+
+    def seed_dropout(self, seed: int) -> None:
+        # A generator of its own leaves the caller's global random state alone.
+        self.generator = torch.Generator(self.head.weight.device).manual_seed(seed)
+
+    def forward(self, answers: Tensor) -> Tensor:
+        values = self.features.centred(answers)
+        for layer in self.hidden:
+            values = layer(values).relu()
+            if self.training and self.dropout:
+                kept = torch.empty_like(values).bernoulli_(
+                    1 - self.dropout, generator=self.generator
+                )
+                values = values * kept / (1 - self.dropout)
+        return self.head(values).squeeze(1)

@@ -1,0 +1,40 @@
+"""What the trainer and the predictor ask of any network."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from clinrisk.base.arrays import Array
+
+# Small enough that a chunk's activations stay in the processor's cache.
+CELLS_PER_CHUNK = 16_384
+
+
+class Network(nn.Module):
+    """Maps answers (rows, items) to an uncalibrated score (rows,)."""
+
+    head: nn.Linear
+
+    def constrain(self) -> None:
+        """Put the parameters back inside their allowed range, after an update."""
+
+    def seed_dropout(self, seed: int) -> None:
+        """Make the dropout masks of a run repeatable, where there are any."""
+
+    def prepare(self, answers: Array) -> Array:
+        return answers
+
+    @torch.no_grad()
+    def start_at(self, score: float) -> None:
+        self.head.bias.fill_(score)
+
+    @torch.inference_mode()
+    def score(self, answers: Array) -> Array:
+        self.eval()
+        device = self.head.weight.device
+        rows = max(1, CELLS_PER_CHUNK // answers.shape[1]) * (1 if device.type == "cpu" else 16)
+        scores = np.empty(len(answers))
+        for start in range(0, len(answers), rows):
+            chunk = torch.tensor(answers[start : start + rows], device=device)
+            scores[start : start + rows] = self(chunk).cpu().numpy()
+        return scores

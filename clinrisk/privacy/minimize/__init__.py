@@ -1,0 +1,1 @@
+"""Data minimization: a shorter, coarser form for a fitted model."""

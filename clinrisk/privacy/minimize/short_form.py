@@ -1,0 +1,152 @@
+"""From the items to keep, and the cuts to ask them by, to a questionnaire that can be used."""
+
+import itertools
+import re
+from typing import Any
+
+import numpy as np
+
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.data.answers import band_of
+from clinrisk.data.layout import Item, Layout
+from clinrisk.models.short_form import ItemMapping
+from clinrisk.spec.schema import (
+    Bands,
+    Checkboxes,
+    Choice,
+    Example,
+    Level,
+    Number,
+    Option,
+    Question,
+    Schema,
+)
+
+# Each kept item's cuts, or None to ask it as before. A value equal to a cut lies above it.
+ItemCuts = dict[int, tuple[float, ...] | None]
+_RANGE = re.compile(r"(\d+) ?[–-] ?(\d+)")
+
+
+def sources(form: ItemCuts, answers: Array) -> list[ItemMapping]:
+    """A bin stands for its median answer. An empty one stands for its edge."""
+    found = []
+    for index, cuts in sorted(form.items()):
+        column, values = answers[:, index], []
+        if cuts:
+            bins = band_of(column, cuts)
+            for place, edge in enumerate([cuts[0] - 1, *cuts]):
+                inside = column[bins == place]
+                values.append(np.quantile(inside, 0.5, method="lower") if len(inside) else edge)
+        found.append(
+            ItemMapping(item=index, values=tuple(float(f"{value:.4g}") for value in values))
+        )
+    return found
+
+
+def to_short_form(form: ItemCuts, answers: Array) -> Array:
+    """The short form's answer matrix."""
+    columns = [
+        band_of(answers[:, i], cuts) if cuts else answers[:, i] for i, cuts in sorted(form.items())
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def short_schema(layout: Layout, form: ItemCuts) -> Schema:
+    schema, questions = layout.schema, {}
+    for question in schema.questions:
+        if kept := [item for item in layout.by_question[question.name] if item.index in form]:
+            questions[question.name] = _shortened(question, kept, form[kept[0].index])
+    examples = [_example(layout, form, questions, example) for example in schema.examples]
+    last_score = schema.outcome.last_score
+    outcome = schema.outcome.changed(
+        last_score=last_score * isinstance(questions.get(last_score), Number)
+    )
+    return schema.changed(
+        title=f"{schema.title}, short form" if schema.title else "",
+        summary=schema.summary and f"{schema.summary} Quicker, and less precise.",
+        questions=list(questions.values()),
+        examples=examples,
+        outcome=outcome,
+    )
+
+
+def _shortened(question: Question, kept: list[Item], cuts: tuple[float, ...] | None) -> Question:
+    if isinstance(question, Checkboxes):
+        others = [o for o in question.options if o not in [item.option for item in kept]]
+        unasked = [*question.unasked, *(name for o in others for name in _spellings(question, o))]
+        return question.changed(options=[item.option for item in kept], unasked=unasked)
+    if not cuts:
+        return question
+    if isinstance(question, Choice):
+        groups = np.split(np.arange(len(question.levels)), [int(cut) for cut in cuts])
+        return question.changed(
+            levels=[_merged(question, [question.levels[i] for i in g]) for g in groups]
+        )
+    shared = question.model_dump(include=set(Choice.model_fields) - {"kind"})
+    bands = Bands(cuts=cuts, **question.model_dump(include=set(Bands.model_fields)))
+    return Choice(
+        **shared, bands=bands, levels=tuple(Level(label=x) for x in band_labels(question, cuts))
+    )
+
+
+def _spellings(question: Checkboxes, option: Option) -> list[str]:
+    return [option.name, *option.codes] if question.separators else [question.option_column(option)]
+
+
+def band_labels(question: Number, cuts: tuple[float, ...]) -> list[str]:
+    """
+    >>> band_labels(Number(name="age", integer=True), (55, 70))
+    ['Under 55', '55–69', '70 or over']
+    """
+    unit = f" {question.unit}" if question.unit else ""
+
+    def between(low: float, high: float) -> str:
+        if not question.integer:
+            return f"{low:.10g} to under {high:.10g}{unit}"
+        return (
+            f"Exactly {low:.10g}{unit}" if high - low == 1 else f"{low:.10g}–{high - 1:.10g}{unit}"
+        )
+
+    inner = itertools.starmap(between, itertools.pairwise(cuts))
+    return [f"Under {cuts[0]:.10g}{unit}", *inner, f"{cuts[-1]:.10g}{unit} or over"]
+
+
+def _merged(question: Choice, levels: list[Level]) -> Level:
+    if len(levels) == 1:
+        return levels[0]
+    labels = [level.label for level in levels]
+    ranges, label = [_RANGE.fullmatch(text) for text in labels], " / ".join(labels)
+    spans = [(int(match[1]), int(match[2])) for match in ranges if match]
+    adjoining = all(0 <= later[0] - earlier[1] <= 1 for earlier, later in itertools.pairwise(spans))
+    if adjoining and all(ranges):
+        label = f"{spans[0][0]}–{spans[-1][1]}"
+    elif (
+        adjoining
+        and all(ranges[:-1])
+        and (end := re.fullmatch(r"\d+( or (older|over|more)|\+)", labels[-1]))
+    ):
+        label = f"{spans[0][0]}{end[1]}"
+    # A file may give a level by its label, unless that is another level's code.
+    taken = {cells.key(code) for level in question.levels for code in level.file_codes}
+    taken |= cells.BLANK | set(map(cells.key, question.missing))
+    spare = [text for text in labels if cells.key(text) not in taken]
+    return Level(
+        label=label, codes=(*(code for level in levels for code in level.file_codes), *spare)
+    )
+
+
+def _example(
+    layout: Layout, form: ItemCuts, questions: dict[str, Question], example: Example
+) -> Example:
+    answers: dict[str, Any] = {}
+    for name, answer in example.answers.items():
+        item, short = layout.by_question[name][0], questions.get(name)
+        if isinstance(short, Checkboxes) and isinstance(answer, tuple):
+            answers[name] = tuple(option.name for option in short.options if option.name in answer)
+        elif isinstance(short, Choice) and (cuts := form[item.index]):
+            value = item.categories.index(answer) if isinstance(answer, str) else answer
+            answers[name] = short.levels[int(band_of(np.array(value, np.float32), cuts))].label
+        elif short:
+            answers[name] = answer
+    return example.changed(answers=answers)

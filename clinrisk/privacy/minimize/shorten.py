@@ -1,0 +1,111 @@
+"""Chooses a short form for some fitted members, and recalibrates them to it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.progress import Progress, Reporter
+from clinrisk.data.cohort import Rows
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Layout
+from clinrisk.data.split import assign_folds
+from clinrisk.models.calibration import Calibration
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.short_form import ShortFormMapping
+from clinrisk.privacy.minimize.search import Search, cautious_agreement
+from clinrisk.privacy.minimize.short_form import ItemCuts, short_schema, sources, to_short_form
+from clinrisk.training.calibrate import (
+    HeldOutFold,
+    blank_points,
+    fitted_to,
+    points_of,
+    with_margins,
+)
+
+MOST_SEARCHED = 4_000
+MOST_CALIBRATED = 20_000
+
+
+def check_agreement(agreement: float) -> None:
+    if not 0.5 < agreement <= 1:
+        raise ClinriskError(
+            f"The agreement lies above 0.5 and up to 1 (0.95 for 95%), got {agreement:g}."
+        )
+
+
+def check_minimizable(ensemble: Ensemble, agreement: float) -> None:
+    check_agreement(agreement)
+    if ensemble.full:
+        raise ClinriskError("This is already a short form. Minimize the full model instead.")
+
+
+def shorten(
+    ensemble: Ensemble,
+    rows: Rows,
+    agreement: float,
+    report: Reporter,
+    *,
+    banned: Collection[int] = (),
+    only: Collection[int] | None = None,
+    seed: int = 0,
+) -> tuple[Ensemble, ItemCuts]:
+    """Half of the rows choose the form. The others calibrate it, and must agree with it too."""
+    layout = ensemble.layout
+    allowed = [item.index for item in layout.items if item.index not in banned]
+    rows = replace(rows, answers=without(rows.answers, banned))
+    halves = assign_folds(rows.outcome, rows.patients, 2, seed)
+    searched, checked = (
+        rows.take(halves == h).sample(most, seed)
+        for h, most in enumerate((MOST_SEARCHED, MOST_CALIBRATED))
+    )
+    open_items = [index for index in allowed if only is None or index in only]
+    search = Search(ensemble, searched.answers, allowed, open_items, agreement)
+    full, base = ensemble.linear(checked.answers), ensemble.calibration.base
+    for form in reversed(search.forms(report)):
+        if form == dict.fromkeys(range(len(layout.items))):
+            break
+        report(Progress(1.0, "recalibrating"))
+        short = _short_model(ensemble, form, searched.answers, checked, seed)
+        reached = cautious_agreement(full, short.linear(to_short_form(form, checked.answers)), base)
+        if reached >= agreement or form == search.whole:
+            return short, form
+    return ensemble, search.whole
+
+
+def without(answers: Array, banned: Collection[int]) -> Array:
+    return np.where(np.isin(range(answers.shape[1]), list(banned)), np.float32(np.nan), answers)
+
+
+def _short_model(
+    full: Ensemble, form: ItemCuts, searched: Array, rows: Rows, seed: int
+) -> Ensemble:
+    """Calibrated to the full model's results, which works even on rows that it was fitted to."""
+    layout, old = Layout(short_schema(full.layout, form)), full.calibration
+    own = replace(rows, answers=to_short_form(form, rows.answers))
+    weights = np.array(old.weights)[sorted(form)]
+    start = Ensemble(
+        layout,
+        Encoder.fitted(layout, own.answers, 8),
+        full.members,
+        full.distortion,
+        Calibration(base=old.base, empty=old.empty, weights=tuple(weights / weights.sum())),
+        ShortFormMapping(
+            form=full.layout.schema, encoder=full.encoder, sources=tuple(sources(form, searched))
+        ),
+    )
+    whole = points_of(start, own.answers, full.predict(rows.answers))
+    blanks = blank_points(fitted_to(start, [whole]), own.answers, seed, copies=2)
+    short = fitted_to(start, [whole, blanks])
+    if layout.is_binary:
+        return short
+    # On rows that it was fitted to, the errors are too small. The full form's margin is a floor.
+    margins = with_margins(short, [HeldOutFold(short, own)], seed).calibration.margins
+    return replace(
+        short,
+        calibration=short.calibration.changed(
+            margins=np.maximum(margins, old.margins[-1]).tolist()
+        ),
+    )

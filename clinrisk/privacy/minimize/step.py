@@ -1,0 +1,183 @@
+"""Data minimization: a shorter, coarser form for a model, with no retraining."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.cells import name_key
+from clinrisk.base.errors import ClinriskError, Notify, listing
+from clinrisk.base.progress import Reporter
+from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.data.layout import Item, Layout
+from clinrisk.data.split import assign_folds
+from clinrisk.explain.ask_next import is_askable
+from clinrisk.models.predictor import Predictor
+from clinrisk.privacy.minimize.search import side_agreements
+from clinrisk.privacy.minimize.short_form import ItemCuts
+from clinrisk.privacy.minimize.shorten import check_minimizable, shorten, without
+from clinrisk.spec.card import PrivacyRecord
+from clinrisk.training.calibrate import HeldOutFold
+from clinrisk.training.fit import trainable_cohort
+from clinrisk.training.members import member_folds
+from clinrisk.training.summary import summarize_cohort
+from clinrisk.training.validation.card_fields import held_out_card_fields, paired_comparison
+from clinrisk.training.validation.cross_validation import HeldOut
+from clinrisk.training.validation.scheme import validation_scheme
+
+UNKNOWN_ROWS = "If the full model was trained on these patients, the figures flatter both forms."
+BY_MEMBER = (
+    "Each was scored by the one member that left it out, and was only stopped and calibrated on "
+    "it. That flatters a little; evaluate on new patients for a clean figure."
+)
+NOTES = (
+    "Less is collected from each new patient. The fitted model is unchanged, so this does nothing "
+    "for the patients that it was trained on.",
+    "The bins, the calibration and the figures on this card come from the file that was given, and "
+    "no earlier step's guarantee covers them.",
+)
+
+
+def banned_items(layout: Layout, drop: Sequence[str], care_markers: bool) -> set[int]:
+    banned = {item.index for item in layout.items if care_markers and not is_askable(item)}
+    for name in drop:
+        named = {
+            i.index
+            for i in layout.items
+            if name_key(name) in map(name_key, (i.column, i.question.name))
+        }
+        if not named:
+            raise ClinriskError(
+                f"The model doesn't ask '{name}'. It asks "
+                f"{listing((i.column for i in layout.asked), 20)}."
+            )
+        banned |= named
+    banned |= {index for index, inputs in layout.derived.items() if banned & set(inputs)}
+    if len(banned) == len(layout.items):
+        raise ClinriskError("That would leave no question. Drop fewer.")
+    return banned
+
+
+def minimize(
+    predictor: Predictor,
+    table: pd.DataFrame,
+    agreement: float,
+    *,
+    drop: Sequence[str] = (),
+    care_markers: bool = False,
+    notify: Notify,
+    report: Reporter,
+) -> Predictor:
+    """With `care_markers` or `drop`, agreement is with the full model when those are unknown."""
+    full, layout, seed = predictor.ensemble, predictor.layout, predictor.settings.seed
+    check_minimizable(full, agreement)
+    banned, cohort = banned_items(layout, drop, care_markers), trainable_cohort(layout, table)
+    tests, how = _tests(predictor, cohort.rows)
+    test: Array = np.logical_or.reduce([rows for rows, _ in tests])
+    for message in cohort.warnings():
+        notify(message)
+    short, form = shorten(
+        full, cohort.rows.take(~test), agreement, report, banned=banned, seed=seed
+    )
+
+    # From here on the file is read through the short form, as it will be in use.
+    own = read_cohort(short.layout, table)
+    reference = full.linear(without(cohort.answers[test], banned))
+    shares, sizes = side_agreements(
+        reference, short.linear(own.answers[test]), full.calibration.base
+    )
+    step = _step(predictor, short.layout, form, agreement, shares, sizes, banned)
+    earlier = [s for s in predictor.card.privacy if s.kind != "audit"]
+    if short is full:
+        return predictor.with_card(privacy=(*predictor.card.privacy, step))
+    held, by_full, views = HeldOut(own.rows, layout.is_binary), np.full(len(test), np.nan), []
+    for rows, chosen in tests:
+        members = full.members[chosen]
+        views.append(HeldOutFold(replace(short, members=members), own.rows.take(rows)))
+        held.record(views[-1].ensemble, rows)
+        by_full[rows] = replace(full, members=members).predict(cohort.answers[rows])
+    card = predictor.card.changed(
+        **held_out_card_fields(short.layout, table, own, held) | {"blanks": predictor.card.blanks},
+        method=f"On {test.sum():,} rows that played no part in making the short form. {how}",
+        baseline=None,
+        others={"the full form": paired_comparison(held, by_full)},
+        privacy=(*earlier, step),
+    )
+    return Predictor(short, predictor.settings, card, summarize_cohort(views, own.rows, seed))
+
+
+def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]], str]:
+    """Sets of rows to measure on, each with the members that weren't fitted to it, and how."""
+    card, settings, everyone = predictor.card, predictor.settings, slice(None)
+    # Not by checksum: a model that was retrained on a protected table knows these patients too.
+    if (card.rows, card.outcome_mean) != (
+        len(rows),
+        rows.outcome.mean(),
+    ) or not predictor.cohort_summary.has_cohort:
+        return [
+            (assign_folds(rows.outcome, rows.patients, 3, settings.seed + 3) == 0, everyone)
+        ], UNKNOWN_ROWS
+    plan = validation_scheme(rows, settings.seed, binary=predictor.layout.is_binary)
+    if not plan.refit:
+        return [(plan.tests[0], everyone)], "The full model was not fitted to them either."
+    folds = member_folds(predictor.layout, rows, settings)
+    return [(folds == n, slice(n, n + 1)) for n in range(min(2, settings.members))], BY_MEMBER
+
+
+def _step(
+    old: Predictor,
+    short: Layout,
+    form: ItemCuts,
+    wanted: float,
+    shares: Array,
+    sizes: Array,
+    banned: set[int],
+) -> PrivacyRecord:
+    layout, level = old.layout, old.card.outcome_mean
+    threshold = f"{level:.1%}" if layout.is_binary else f"{level:.3g}"
+    counts = {
+        "questions_before": len(layout.schema.asked),
+        "questions_after": len(short.schema.asked),
+        "items_before": len(layout.asked),
+        "items_after": len(short.asked),
+    }
+    notes = list(NOTES)
+    if short is layout:
+        notes = ["Nothing can go at this agreement, so the form is unchanged."]
+    elif shares.min() < wanted:
+        notes.insert(
+            0, f"On held-out rows the agreement falls short of the {wanted:.1%} that was asked for."
+        )
+    if banned:
+        names = listing((layout.items[index].label for index in sorted(banned)), 50)
+        notes.append(
+            f"Left out on request, and unknown to the full model in the comparison: {names}."
+        )
+    kept = dict(zip(sorted(form), short.items, strict=True))
+    return PrivacyRecord(
+        kind="minimize",
+        title="Minimization",
+        facts={
+            "Questions": "{questions_before} before, {questions_after} after".format(**counts),
+            "Items (each option is one)": "{items_before} before, {items_after} after".format(
+                **counts
+            ),
+            "Agreement asked for": f"{wanted:.1%} on each side of the average, {threshold}",
+            "Agreement above it": f"{shares[1]:.1%} of {sizes[1]:,} held-out rows",
+            "Agreement below it": f"{shares[0]:.1%} of {sizes[0]:,} held-out rows",
+        },
+        figures=counts
+        | {"agreement": shares.min(), "agreement_above": shares[1], "agreement_below": shares[0]},
+        table=tuple(
+            {"Still asked": item.label, "How": _how(item, kept[item.index])}
+            for item in layout.asked
+            if item.index in kept
+        ),
+        notes=tuple(notes),
+    )
+
+
+def _how(before: Item, after: Item) -> str:
+    return "as before" if before.categories == after.categories else " | ".join(after.categories)

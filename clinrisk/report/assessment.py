@@ -1,0 +1,137 @@
+"""One patient's result with its reasons, in numbers and in words, for any page or report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.layout import Item
+from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
+from clinrisk.explain.ask_next import Advice, advise, expected_moves
+from clinrisk.explain.shapley import Explanation, explain
+from clinrisk.report import words
+from clinrisk.report.figures.reasons import Reason
+from clinrisk.spec.schema import Number
+
+if TYPE_CHECKING:
+    from clinrisk.models.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Assessment:
+    predictor: "Predictor"
+    row: Array
+    baseline_risk: float | None = None
+
+    @cached_property
+    def results(self) -> dict[str, float]:
+        found = self.predictor.results(self.row[None], self.baseline_risk)
+        return {name: float(values[0]) for name, values in found.items()}
+
+    @property
+    def scale(self) -> words.ResultFormat:
+        return words.ResultFormat(list(self.results)[-1], self.predictor.schema.outcome.unit)
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """A score's 90% prediction interval."""
+        predicted = np.array([self.results["prediction"]])
+        low, high = self.predictor.ensemble.interval(self.row[None], predicted)[:, 0]
+        return float(low), float(high)
+
+    def interval_text(self) -> str:
+        low, high = map(self.scale.level, self.interval)
+        return f"About 9 of 10 such patients score between {low} and {high}."
+
+    @cached_property
+    def answered(self) -> int:
+        return int(self.predictor.layout.questions_answered(self.row[None])[0])
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        return explain(self.predictor.layout, self.predictor.headline(self.baseline_risk), self.row)
+
+    def reasons(self, *, open_groups: bool) -> list[Reason]:
+        """Each answer's contribution, largest first."""
+        layout, amounts = self.predictor.layout, self.explanation.by_item
+        joined = {
+            i: d
+            for d, inputs in layout.derived.items()
+            if not np.isnan(self.row[d])
+            for i in inputs
+        }
+        reasons = []
+        for question in layout.schema.questions:
+            items = [
+                i for i in layout.by_question[question.name] if not np.isnan(self.row[i.index])
+            ]
+            if not items or items[0].index in joined:
+                continue
+            if items[0].option and open_groups:
+                reasons += [
+                    Reason(
+                        words.statement(i, self.row[i.index]), amounts[i.index], i.follows_outcome
+                    )
+                    for i in items
+                ]
+                continue
+            text = f"{question.short_text}: {words.question_answer(layout, question, self.row)}"
+            if inputs := layout.derived.get(items[0].index):
+                text += f" (with {' and '.join(layout.items[i].label.lower() for i in inputs)})"
+            follows = any(i.follows_outcome and (not i.option or self.row[i.index]) for i in items)
+            reasons.append(Reason(text, sum(amounts[i.index] for i in items), follows))
+        return sorted(reasons, key=lambda reason: -abs(reason.amount))
+
+    @cached_property
+    def advice(self) -> Advice:
+        predictor, ensemble = self.predictor, self.predictor.ensemble
+        classes = predictor.cohort_summary.classes
+        moves = expected_moves(
+            predictor.layout, ensemble.encoder, classes, ensemble.predict, self.row[None]
+        )
+        return advise(predictor.layout, moves[0], prediction_spread(predictor.card.bands))
+
+    def track_record(self) -> str:
+        """What happened to held-out people who were given a similar result."""
+        card, outcome = self.predictor.card, self.predictor.schema.outcome
+        if not card.bands:
+            return "This model's file has no record of held-out patients to compare with."
+        binary = outcome.kind == "binary"
+        own = float(self.predictor.ensemble.predict(self.row[None])[0])
+        rows, given, seen = pooled(similar_bands(card.bands, own, binary=binary), binary=binary)
+        values, scale = np.array([given, seen.value, seen.low, seen.high]), self.scale
+        if outcome.case_control:
+            values = values / (1 - values) * (1 - card.outcome_mean) / card.outcome_mean
+            scale = words.ResultFormat("relative_odds")
+        mean, observed, low, high = map(scale.level, values)
+        found = "the observed odds were" if outcome.case_control else "the observed rate was"
+        return (
+            f"Among the {rows:,} held-out people whose results were nearest to this one ({mean} on "
+            f"average), {found if binary else 'the mean score was'} {observed} "
+            f"(95% interval {low} to {high})."
+        )
+
+    def unusual_answers(self) -> list[str]:
+        """Answers of which the training data says little or nothing."""
+        notes = [self._unusual(item) for item in self.predictor.layout.items]
+        return [note for note in notes if note]
+
+    def _unusual(self, item: Item) -> str | None:
+        value = self.row[item.index]
+        statement = words.statement(item, value)
+        if not isinstance(item.question, Number):
+            rare = (
+                (self.predictor.cohort_summary.rare_levels == (item.index, value)).all(axis=1).any()
+            )
+            return (
+                f"{statement}. Under 10 people in the training data gave this answer."
+                if rare
+                else None
+            )
+        knots = np.array(self.predictor.ensemble.encoder.scales[item.index].knots, dtype=np.float32)
+        if not (value < knots[0] or value > knots[-1]):
+            return None
+        edge = words.item_answer(item, float(value.clip(knots[0], knots[-1])))
+        return f"{statement}. That is beyond nearly all of the training data, and counts as {edge}."

@@ -1,0 +1,119 @@
+"""What a model is for, what it was made from, and how."""
+
+import pandas as pd
+
+from clinrisk.base.errors import listing
+from clinrisk.data.answers import plausible_range
+from clinrisk.models.predictor import CASE_CONTROL, Predictor
+from clinrisk.report import words
+from clinrisk.report.blocks import Block, Heading, facts
+from clinrisk.spec.kinds import KEEPS_ROWS
+from clinrisk.spec.schema import Number
+from clinrisk.spec.settings import ineffective_settings
+
+NOT_STATED = "Not stated"
+FOR_THE_AUTHORS = (
+    "Software can't fill in the rest of TRIPOD+AI: the abstract, background and objectives (items "
+    "2 to 4), eligibility and treatments (6), blinding (8c, 9c), ethical approval (17), funding, "
+    "protocol and sharing (18), patient involvement (19) and interpretation (25)."
+)
+
+
+def purpose(predictor: Predictor) -> list[Block]:
+    schema, card, outcome = predictor.schema, predictor.card, predictor.schema.outcome
+    limits = [
+        words.DISCLAIMER,
+        "It was measured only on patients from the same source as those it was fitted or "
+        "calibrated to. Validate it on your own before use.",
+        "It shows associations. It can't say what would happen if an answer were changed.",
+        "A blank is taken to say nothing about the patient.",
+        *[CASE_CONTROL] * outcome.case_control,
+        *[KEEPS_ROWS] * predictor.settings.keeps_rows,
+    ]
+    blocks: list[Block] = [
+        Heading("Purpose", "1, 3b, 8a, 15, 27"),
+        facts(
+            {
+                "The result": words.meaning(outcome),
+                "Population": outcome.population or NOT_STATED,
+                "Not for": outcome.not_for or NOT_STATED,
+                "Next step": outcome.next_step,
+                "Data": schema.credit or NOT_STATED,
+                "Model": f"{predictor.settings.title}, trained {card.trained_on}",
+            }
+        ),
+        Heading("Limits", "26"),
+        limits,
+    ]
+    if card.warnings:
+        blocks += [Heading("Warnings that were passed in training", "7, 10"), list(card.warnings)]
+    if card.lineage:
+        blocks += [Heading("Changes since training", "12f, 24"), list(card.lineage)]
+    return blocks
+
+
+def data(predictor: Predictor) -> list[Block]:
+    schema, card, binary = predictor.schema, predictor.card, predictor.layout.is_binary
+    sample = {
+        "Rows": f"{card.rows:,}",
+        "Outcome column": schema.outcome.column,
+        "The event": listing(schema.outcome.positive),
+        "Share with the event" if binary else "Mean score": f"{card.outcome_mean:.3g}",
+        "Confirmed by the researcher": " ".join(card.confirmations),
+        **{f"Rows left out: {why}": f"{n:,}" for why, n in card.rows_left_out.items()},
+        "SHA-256 of the rows used": card.data_checksum,
+        "SHA-256 of the file": card.file_checksum,
+    }
+    blocks: list[Block] = [
+        Heading("Sample", "5, 10, 20, 21"),
+        facts(dict(sample)),
+        Heading("Predictors and missing answers", "9, 11, 20b"),
+        "No row is dropped for a blank answer. Counts under 10 are withheld.",
+        _predictors(predictor),
+    ]
+    if card.columns_left_out:
+        blocks += [
+            Heading("Columns left out", "9a"),
+            facts(dict(card.columns_left_out), "Column", "Reason"),
+        ]
+    return blocks
+
+
+def _predictors(predictor: Predictor) -> pd.DataFrame:
+    card, rows = predictor.card, []
+    for item in predictor.layout.asked:
+        question, blanks = item.question, card.blanks.get(item.column, -1)
+        answers = listing(item.categories, 8)
+        if isinstance(question, Number):
+            bounded = question.min is not None or question.max is not None
+            answers = plausible_range(question) if bounded else "a number"
+        blank = "under 10" if blanks is None else f"{blanks:,} ({blanks / card.rows:.1%})"
+        rows.append((item.label, item.column, answers, "withheld" if blanks == -1 else blank))
+    return pd.DataFrame(rows, columns=["Question", "Column", "Answers", "Blank"])
+
+
+def method(predictor: Predictor) -> list[Block]:
+    settings, card = predictor.settings, predictor.card
+    unused = ineffective_settings(
+        settings.model, settings.loss, settings.imputer, binary=predictor.layout.is_binary
+    )
+    calibration = (
+        "Each member leaves out some rows, on which it is calibrated. The calibration "
+        "undoes any class weighting, and depends on how much of the form is answered."
+    )
+    # Trained across sites or under DP-SGD, a linear model too goes through the training loop.
+    unused -= (
+        set() if predictor.cohort_summary.has_cohort else {"learning_rate", "batch_size", "epochs"}
+    )
+    return [
+        Heading("Model and settings", "12a to 12e, 13, 22"),
+        calibration,
+        facts(
+            settings.model_dump(exclude=unused)
+            | {"parameters": predictor.ensemble.parameters or None, "device": card.device}
+            | card.versions,
+            "Setting",
+            "Value",
+        ),
+        FOR_THE_AUTHORS,
+    ]

@@ -1,0 +1,95 @@
+"""How well a model did on held-out rows."""
+
+import pandas as pd
+
+from clinrisk.evaluation.metrics import comparisons
+from clinrisk.evaluation.thresholds import MEASURES, at_band_edges, default_edge
+from clinrisk.report.blocks import (
+    Block,
+    Figures,
+    Heading,
+    comparison_blocks,
+    evaluation_blocks,
+    facts,
+    subgroup_block,
+)
+from clinrisk.report.figures import performance
+from clinrisk.spec.card import Card
+from clinrisk.spec.schema import Schema
+
+FROM_BANDS = (
+    "The curves are drawn from bands of held-out results, each with at least 10 rows of either "
+    "outcome, and are exact at the bands' edges."
+)
+
+
+def headline(card: Card, schema: Schema) -> list[Block]:
+    blocks = [
+        Heading("Performance on held-out rows", "12e, 16, 23a"),
+        card.method,
+        *evaluation_blocks(card.evaluation, card.half_blank),
+    ]
+    for other, comparison in comparisons(card, schema).items():
+        blocks += [Heading(f"Against {other}", "23a"), *comparison_blocks(comparison, other)]
+    return blocks
+
+
+def calibration(card: Card, schema: Schema) -> list[Block]:
+    if not card.bands:
+        return []
+    if schema.outcome.kind == "numeric":
+        plot = performance.score_calibration(card.bands, schema.outcome.unit)
+        return [Heading("Calibration", "23a"), Figures({"Observed against predicted": plot})]
+    return [
+        Heading("Calibration and usefulness", "23a"),
+        Figures(
+            {
+                "Calibration": performance.calibration_plot(card.bands, card.raw_bands),
+                "Risks by outcome": performance.risks_by_outcome(card.bands),
+            }
+        ),
+        "Net benefit depends on the prevalence, which a case-control sample doesn't give."
+        if schema.outcome.case_control
+        else Figures({"Decision curve": performance.decision_curve(at_band_edges(card.bands))}),
+        FROM_BANDS,
+    ]
+
+
+def at_threshold(card: Card, chosen: int | None = None) -> list[Block]:
+    """`chosen` is a band; those in it or above it are flagged."""
+    edges = at_band_edges(card.bands)
+    default = default_edge(edges, card.outcome_mean)
+    chosen = default if chosen is None else chosen
+    found = edges.iloc[chosen]
+    tp, fp, fn, tn = (f"{found[cell]:,.0f}" for cell in ("tp", "fp", "fn", "tn"))
+    matrix = [("With the event", tp, fn), ("Without it", fp, tn)]
+    return [
+        f"The default threshold, {edges['threshold'][default]:.1%}, is the band edge nearest the "
+        f"prevalence ({card.outcome_mean:.1%}). It flags those at above-average risk, which for "
+        "calibrated risks gives the best balanced accuracy, and it wasn't tuned on these rows. A "
+        "clinical threshold should come from the harms of a miss and of a false alarm.",
+        pd.DataFrame(matrix, columns=[f"At {found['threshold']:.1%}", "Flagged", "Not flagged"]),
+        facts(
+            {title: f"{found[name]:.3f}" for name, title in MEASURES.items()}, "Measure", "Value"
+        ),
+        Figures(
+            {
+                "ROC curve": performance.roc_curve(edges, chosen),
+                "Precision and recall": performance.precision_recall_curve(edges, chosen),
+            }
+        ),
+    ]
+
+
+def subgroups(card: Card) -> list[Block]:
+    if not card.subgroups:
+        return [
+            Heading("Subgroups", "14, 23a"),
+            "None were recorded. A schema names them under 'subgroups'.",
+        ]
+    return [
+        Heading("Subgroups", "14, 23a"),
+        "On held-out rows, with 95% intervals. Groups with under 10 rows of either outcome are "
+        "pooled. AUROC within an age group is lower by nature, since age can't rank its members.",
+        *(subgroup_block(column, groups) for column, groups in card.subgroups.items()),
+    ]

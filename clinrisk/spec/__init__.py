@@ -1,0 +1,1 @@
+"""Plain data: the schema, the model kinds, the settings and the card."""

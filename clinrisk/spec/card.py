@@ -1,0 +1,86 @@
+"""What a model file says about its own making. It holds aggregates only."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from clinrisk.base.record import Record
+
+SMALLEST_GROUP = 10
+
+
+class Estimate(Record):
+    """A statistic with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Evaluation(Record):
+    """Results on rows that took no part in fitting, tuning or calibration."""
+
+    n: int
+    events: int | None = None
+    metrics: dict[str, Estimate]
+    notes: tuple[str, ...] = ()
+
+
+class Comparison(Record):
+    """Two models on the same rows. Each difference is ours minus the other's, row by row."""
+
+    ours: Evaluation
+    other: Evaluation
+    differences: dict[str, Estimate]
+    notes: tuple[str, ...] = ()
+
+
+class Band(Record):
+    """Held-out rows with predictions from `start` up to the next band's. The first has none."""
+
+    start: float | None
+    n: int
+    predicted: float
+    observed: float
+    spread: float
+
+
+class PrivacyRecord(Record):
+    """A privacy step: what was done and measured, and what it does and doesn't guarantee."""
+
+    kind: Literal["anonymize", "minimize", "noise", "dp", "audit", "federate"]
+    title: str
+    facts: dict[str, str]
+    notes: tuple[str, ...]
+    # The main facts as numbers, under their documented JSON keys.
+    figures: dict[str, int | float] = {}
+    # Rows of a table, each by column heading.
+    table: tuple[dict[str, str], ...] = ()
+
+
+class Card(Record):
+    trained_on: str
+    rows: PositiveInt
+    outcome_mean: float
+    data_checksum: str = ""
+    device: str
+    versions: dict[str, str]
+    rows_left_out: dict[str, int] = {}
+    columns_left_out: dict[str, str] = {}
+    warnings: tuple[str, ...] = ()
+    method: str
+    evaluation: Evaluation
+    bands: tuple[Band, ...]
+    baseline: Comparison | None = None
+    # Keyed by words that fit "better than ...".
+    others: dict[str, Comparison] = {}
+    half_blank: Evaluation | None = None
+    # The bands of the output before calibration.
+    raw_bands: tuple[Band, ...] = ()
+    subgroups: dict[str, dict[str, Evaluation]] = {}
+    # Rows without an answer, by column. None stands for 1 to 9.
+    blanks: dict[str, int | None] = {}
+    lineage: tuple[str, ...] = ()
+    privacy: tuple[PrivacyRecord, ...] = ()
+    file_checksum: str = ""
+    confirmations: tuple[str, ...] = ()

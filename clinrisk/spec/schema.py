@@ -1,0 +1,350 @@
+"""A questionnaire: its questions, how a file codes their answers, and what is predicted."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from clinrisk.base.cells import BLANK, key, name_key
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.files import StrPath, atomic_output, open_input
+from clinrisk.base.record import Record
+
+FORMAT_VERSION = 1
+MAX_QUESTIONS = 500
+MAX_SCHEMA_BYTES = 20_000_000
+
+SYNTHETIC = "Trained on synthetic data, for demonstration only. It says nothing of real patients."
+
+Name = Annotated[str, Field(min_length=1)]
+Codes = tuple[str, ...]
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01}
+
+
+def _refuse_repeats(what: str, values: Iterable[str]) -> None:
+    if repeats := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"each {what} may appear once, but {listing(repeats)} appears twice")
+
+
+class _Asked(Record):
+    """What a question and a checkbox option have in common."""
+
+    name: Name
+    label: str = ""
+    short: str = ""
+    help: str = ""
+    column: str = ""
+    follows_outcome: bool = False
+    care_marker: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.label or self.name
+
+    @property
+    def short_text(self) -> str:
+        return self.short or self.text
+
+
+class _Question(_Asked):
+    section: str = ""
+    missing: Codes = ()
+
+    @property
+    def source(self) -> str:
+        """The file's column."""
+        return self.column or self.name
+
+
+class Derived(Record):
+    formula: Literal["bmi"]
+    inputs: tuple[Name, Name]
+
+
+class Number(_Question):
+    kind: Literal["number"] = "number"
+    unit: str = ""
+    min: float | None = None
+    max: float | None = None
+    integer: bool = False
+    scale: float = Field(default=1.0, gt=0)
+    recode: dict[str, float] = {}
+    derived: Derived | None = None
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError(f"min must be below max, got {self.min:g} and {self.max:g}")
+        return self
+
+
+class Level(Record):
+    label: Name
+    codes: Codes = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_bare_label(cls, value: Any) -> Any:
+        return {"label": value} if isinstance(value, str | int | float) else value
+
+    @property
+    def file_codes(self) -> Codes:
+        return self.codes or (self.label,)
+
+
+class Bands(Record):
+    """Reads a column of numbers into a choice's levels. A number equal to a cut lies above it."""
+
+    cuts: tuple[float, ...]
+    unit: str = ""
+    min: float | None = None
+    max: float | None = None
+    scale: float = Field(default=1.0, gt=0)
+    recode: dict[str, float] = {}
+
+
+class Choice(_Question):
+    kind: Literal["choice"] = "choice"
+    levels: tuple[Level, ...] = Field(min_length=2)
+    bands: Bands | None = None
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> Self:
+        if self.bands:
+            cuts = self.bands.cuts
+            if list(cuts) != sorted(set(cuts)) or len(cuts) != len(self.levels) - 1:
+                raise ValueError("the cuts must rise, with one between each two levels")
+        _refuse_repeats("level", (key(level.label) for level in self.levels))
+        if blank := [c for level in self.levels for c in level.file_codes if key(c) in BLANK]:
+            raise ValueError(f"{listing(blank)} always means missing; give that level another code")
+        meanings = [*(level.file_codes for level in self.levels), self.missing]
+        _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+        return self
+
+
+class Option(_Asked):
+    codes: Codes = ()
+
+
+class Checkboxes(_Question):
+    kind: Literal["checkboxes"] = "checkboxes"
+    options: tuple[Option, ...] = Field(min_length=1)
+    separators: str = ""
+    ticked: Codes = ()
+    unticked: Codes = ()
+    none_is_unknown: bool = False
+    # Options that a file may have, as columns or as parts of its cell, but the form doesn't ask.
+    unasked: Codes = ()
+
+    def option_column(self, option: Option) -> str:
+        if option.column:
+            return option.column
+        return f"{self.source}___{option.name}" if self.separators else option.name
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        _refuse_repeats("option", (option.name for option in self.options))
+        meanings = (self.ticked, self.unticked, self.missing)
+        _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+        return self
+
+
+Question = Number | Choice | Checkboxes
+
+
+class Outcome(Record):
+    """A draft may leave the column or the event open. Training then asks for them."""
+
+    column: str = ""
+    kind: Literal["binary", "numeric"] = "binary"
+    positive: Codes = ()
+    negative: Codes = ()
+    missing: Codes = ()
+    unit: str = ""
+    min: float | None = None
+    max: float | None = None
+    last_score: str = ""
+    wording: str = ""
+    horizon: str = ""
+    follow_up: str = ""
+    follow_up_needed: float | None = Field(default=None, gt=0)
+    population: str = ""
+    case_control: bool = False
+    matched_on: str = ""
+    not_for: str = ""
+    next_step: str = ""
+
+    @property
+    def text(self) -> str:
+        if self.wording or self.kind == "numeric":
+            return self.wording or self.column
+        return f"{self.column} = {' or '.join(self.positive)}"
+
+    @model_validator(mode="after")
+    def _check_event(self) -> Self:
+        if self.kind == "numeric" and (self.case_control or self.positive):
+            raise ValueError("a numeric outcome has no event and can't be case-control")
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError(f"min must be below max, got {self.min:g} and {self.max:g}")
+        meanings = (self.positive, self.negative, self.missing)
+        _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+        return self
+
+
+class Filter(Record):
+    """Keeps only the rows with one of some values in a column, or skips those rows."""
+
+    column: Name
+    keep: Codes = ()
+    skip: Codes = ()
+
+    @property
+    def reason(self) -> str:
+        return f"'{self.column}' is {'not ' if self.keep else ''}{listing(self.keep or self.skip)}"
+
+    @model_validator(mode="after")
+    def _check_one_action(self) -> Self:
+        if bool(self.keep) == bool(self.skip):
+            raise ValueError("give either keep or skip, with at least one value")
+        return self
+
+
+class Example(Record):
+    """An invented patient, for demonstrations. A checkbox group lists its ticked options."""
+
+    name: Name
+    answers: dict[str, float | str | tuple[str, ...]]
+
+
+class Schema(Record):
+    """A questionnaire and its outcome. `Schema.load` and `save` read and write it as TOML."""
+
+    title: str = ""
+    summary: str = ""
+    condition: str = ""
+    demonstration: bool = False
+    synthetic: bool = False
+    notice: str = ""
+    credit: str = ""
+    patient_id: str = ""
+    subgroups: tuple[str, ...] = ()
+    excluded: dict[str, str] = {}
+    filters: tuple[Filter, ...] = ()
+    outcome: Outcome = Outcome()
+    questions: tuple[Annotated[Question, Field(discriminator="kind")], ...] = Field(
+        min_length=1, max_length=MAX_QUESTIONS
+    )
+    examples: tuple[Example, ...] = ()
+
+    @property
+    def asked(self) -> list[Question]:
+        """The questions on the form: all but the derived ones."""
+        return [q for q in self.questions if not (isinstance(q, Number) and q.derived)]
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column of a file that this schema reads."""
+        answers = [name for question in self.asked for name in question_columns(question)]
+        for question in self.asked:
+            if isinstance(question, Checkboxes) and question.none_is_unknown:
+                answers += question.unasked
+        others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
+        return list(
+            dict.fromkeys(
+                filter(None, [*answers, *others, self.outcome.follow_up, *self.subgroups])
+            )
+        )
+
+    def question(self, name: str) -> Question:
+        return next(question for question in self.questions if question.name == name)
+
+    @model_validator(mode="after")
+    def _check_columns(self) -> Self:
+        _refuse_repeats("question", (question.name for question in self.questions))
+        columns = list(filter(None, [self.outcome.column, self.outcome.follow_up, self.patient_id]))
+        for question in self.asked:
+            columns += question_columns(question)
+        _refuse_repeats("column (outcome, follow-up, id or answer)", map(name_key, columns))
+        return self
+
+    @model_validator(mode="after")
+    def _check_derived(self) -> Self:
+        units = {q.name: q.unit for q in self.asked if isinstance(q, Number)}
+        for question in self.questions:
+            if isinstance(question, Number) and question.derived:
+                height, weight = (units.get(name) for name in question.derived.inputs)
+                if height not in METRES_PER_UNIT or weight != "kg":
+                    raise ValueError(
+                        f"the inputs of '{question.name}' must name two number questions: "
+                        "a height in m or cm, then a weight in kg"
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _check_examples(self) -> Self:
+        asked = {question.name: question for question in self.asked}
+        for example in self.examples:
+            for name, answer in example.answers.items():
+                if name not in asked or not _is_answer(asked[name], answer):
+                    raise ValueError(
+                        f"example '{example.name}' answers '{name}' with {answer!r}, "
+                        "which the form doesn't offer"
+                    )
+        return self
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        with open_input(path) as file:
+            return cls.from_toml(file.read(MAX_SCHEMA_BYTES + 1), str(path))
+
+    @classmethod
+    def from_toml(cls, content: bytes, source: str = "the schema file") -> Self:
+        if len(content) > MAX_SCHEMA_BYTES:
+            raise ClinriskError(f"{source} is too large to be a schema. Choose a .toml file.")
+        try:
+            fields = tomllib.loads(content.decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            raise ClinriskError(
+                f"{source} is not valid TOML: {error}. Correct it and save it as UTF-8."
+            ) from error
+        version = fields.pop("format_version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
+            raise ClinriskError(
+                f"{source} has format version {version}, and this clinrisk reads version "
+                f"{FORMAT_VERSION}. Upgrade clinrisk to open it."
+            )
+        return cls.parse(fields, source)
+
+    def to_toml(self) -> str:
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        fields["questions"] = [
+            {"name": question.name, "kind": question.kind, **entry}
+            for question, entry in zip(self.questions, fields["questions"], strict=True)
+        ]
+        for entry in fields["questions"]:
+            if "levels" in entry and not any("codes" in level for level in entry["levels"]):
+                entry["levels"] = [level["label"] for level in entry["levels"]]
+        return tomli_w.dumps({"format_version": FORMAT_VERSION, **fields})
+
+    def save(self, path: StrPath) -> None:
+        with atomic_output(path) as file:
+            file.write(self.to_toml().encode())
+
+
+def question_columns(question: Question) -> list[str]:
+    """Every column of a file that a question may be read from."""
+    if not isinstance(question, Checkboxes):
+        return [question.source]
+    cell = [question.source] if question.separators else []
+    return cell + [question.option_column(option) for option in question.options]
+
+
+def _is_answer(question: Question, answer: float | str | tuple[str, ...]) -> bool:
+    if isinstance(question, Number):
+        return isinstance(answer, float)
+    if isinstance(question, Choice):
+        return answer in [level.label for level in question.levels]
+    return isinstance(answer, tuple) and set(answer) <= {o.name for o in question.options}

@@ -1,0 +1,104 @@
+"""Everything that decides how a model is built and trained."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from clinrisk.base.record import Record
+from clinrisk.spec.kinds import IMPUTERS, KINDS, LINEAR, NETWORKS
+
+LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
+
+
+class Settings(Record):
+    """A complete recipe. `training.recipe` fills it in for a table's size."""
+
+    model: str = "attentive"
+    preset: Literal["default", "paper"] = "default"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    members: int = Field(default=1, ge=1, le=20)
+
+    imputer: Literal["mean", "iterative", "knn"] = "mean"
+    neighbours: int = Field(default=5, ge=1, le=10)
+
+    width: int = Field(default=32, ge=2, le=1024)
+    layers: int = Field(default=1, ge=1, le=16)
+    heads: int = Field(default=2, ge=1, le=16)
+    feed_forward_ratio: int = Field(default=2, ge=1, le=8)
+    additive_start: bool = False
+    attention_gain: float = Field(default=1.0, gt=0, le=10)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+    bins: int = Field(default=12, ge=1, le=64)
+
+    loss: Literal["focal", "cross-entropy", "weighted"] = "focal"
+    alpha: float = Field(default=0.5, gt=0, lt=1)
+    gamma: float = Field(default=2.0, ge=0, le=10)
+    positive_weight: float | None = Field(default=None, gt=0)
+    positive_share: float | None = Field(default=None, gt=0, lt=1)
+    hidden_share: float = Field(default=0.5, ge=0, le=1)
+    hidden_skew: float = Field(default=1.0, gt=0, le=10)
+    distillation: float = Field(default=0.0, ge=0, le=1)
+
+    optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"
+    learning_rate: float = Field(default=5e-3, gt=0, le=1)
+    weight_decay: float = Field(default=0.0, ge=0)
+    batch_size: int = Field(default=256, ge=2)
+    epochs: int = Field(default=3, ge=1, le=10_000)
+    early_stopping: bool = True
+
+    @property
+    def family(self) -> Literal["network", "linear", "classical"]:
+        """How it is fitted: by the training loop, by the exact solver, or by scikit-learn."""
+        if self.model in NETWORKS:
+            return "network"
+        return "linear" if self.model in LINEAR and self.imputer == "mean" else "classical"
+
+    @property
+    def title(self) -> str:
+        return KINDS[self.model].title
+
+    @property
+    def keeps_rows(self) -> bool:
+        return KINDS[self.model].keeps_rows or IMPUTERS[self.imputer].keeps_rows
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.model not in KINDS:
+            raise ValueError(f"model must be one of {', '.join(KINDS)}, got '{self.model}'")
+        if self.model == "attentive" and self.width % self.heads:
+            raise ValueError(
+                f"width must be a multiple of heads, got {self.width} and {self.heads}"
+            )
+        if self.additive_start and self.preset == "paper":
+            raise ValueError("the paper's architecture has no additive start")
+        if self.distillation and self.positive_share:
+            raise ValueError("distillation needs the natural class ratio; drop positive_share")
+        return self
+
+
+class Budget(Record):
+    """For differential privacy."""
+
+    epsilon: float = Field(ge=0.05, le=100)
+    delta: float = Field(default=1e-6, ge=1e-12, lt=1)
+
+    @classmethod
+    def given(cls, epsilon: float | None, delta: float | None) -> Self | None:
+        fields = {n: v for n, v in (("epsilon", epsilon), ("delta", delta)) if v is not None}
+        return cls.parse(fields, "the privacy budget") if fields else None
+
+
+def ineffective_settings(model: str, loss: str, imputer: str, *, binary: bool = True) -> set[str]:
+    if model not in NETWORKS:
+        used = {"model", "preset", "seed", "members", "imputer"}
+        return set(Settings.model_fields) - used - ({"neighbours"} if imputer == "knn" else set())
+    unused = {"imputer", "neighbours"} | (set() if binary else LOSS_SETTINGS)
+    for applies, names in [
+        (loss == "focal", {"alpha", "gamma"}),
+        (loss == "weighted", {"positive_weight"}),
+        (model == "attentive", {"heads", "feed_forward_ratio", "additive_start", "attention_gain"}),
+        (model == "mlp", {"dropout"}),
+        (model != "nonnegative", {"layers"}),
+    ]:
+        unused |= set() if applies else names
+    return unused

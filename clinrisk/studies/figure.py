@@ -1,0 +1,83 @@
+"""A study's results as a figure."""
+
+from itertools import cycle
+
+import plotly.graph_objects as go
+
+from clinrisk.report.figures.style import BLUE, GREY, LEGEND, ORANGE, finish, labelled_axis, literal
+from clinrisk.studies.study import Study
+
+METRIC_TITLES = {
+    "auroc": "AUROC (higher is better)",
+    "mae": "Mean absolute error (lower is better)",
+}
+COLOURS = (BLUE, ORANGE, GREY)
+SYMBOLS = {"original": "circle", "anonymized": "square-open", "then minimized": "diamond-open"}
+
+
+def study_figure(study: Study) -> go.Figure:
+    if study.study == "epsilon":
+        return _epsilon_curve(study)
+    if "attack_auroc" in study.results[0]:
+        return _privacy_against_performance(study)
+    return _intervals(study)
+
+
+def _epsilon_curve(study: Study) -> go.Figure:
+    figure = go.Figure()
+    for (model, rows), colour in zip(study.table().groupby("model", sort=False), cycle(COLOURS)):
+        noised = rows[rows["epsilon"] != "no noise"]
+        figure.add_scatter(
+            x=noised["epsilon"], y=noised[study.metric], name=model, line_color=colour
+        )
+        for level in rows.drop(noised.index)[study.metric]:
+            figure.add_hline(level, line={"color": colour, "dash": "dot", "width": 1})
+    axis = {"type": "log", "title": "Epsilon of each number. Dotted: with no noise"}
+    return finish(figure, 340, xaxis=axis, yaxis_title=METRIC_TITLES[study.metric], **LEGEND)
+
+
+def _privacy_against_performance(study: Study) -> go.Figure:
+    figure = go.Figure()
+    for (model, rows), colour in zip(study.table().groupby("model", sort=False), cycle(COLOURS)):
+        for step, own in rows.groupby("step", sort=False):
+            figure.add_scatter(
+                x=own["attack_auroc"],
+                y=own[study.metric],
+                text=own["quasi_identifiers"].replace("none", ""),
+                name=f"{model}, {step}",
+                mode="markers+text",
+                textposition="bottom center" if step == "then minimized" else "top center",
+                marker={"color": colour, "symbol": SYMBOLS[step], "size": 10},
+            )
+    figure.add_vline(0.5, line={"color": GREY, "dash": "dot", "width": 1})
+    attack = "Membership attack's AUROC (0.5 is guessing), by quasi-identifiers"
+    return finish(
+        figure, 460, xaxis_title=attack, yaxis_title=METRIC_TITLES[study.metric], **LEGEND
+    )
+
+
+def _intervals(study: Study) -> go.Figure:
+    table = study.table()
+    names = [", ".join(map(str, row)) for row in table[list(study.labels)].to_numpy()]
+    values = table[study.metric]
+    figure = go.Figure(
+        go.Scatter(
+            x=values,
+            mode="markers",
+            marker={"size": 9, "color": [BLUE if gap else ORANGE for gap in table["behind_best"]]},
+            error_x={
+                "array": table["high"] - values,
+                "arrayminus": values - table["low"],
+                "color": BLUE,
+            },
+            y=list(range(len(names))),
+            hovertext=[literal(name) for name in names],
+            hovertemplate="%{hovertext}: %{x:.4f}<extra></extra>",
+        )
+    )
+    return finish(
+        figure,
+        90 + 24 * len(names),
+        yaxis=labelled_axis(names, 56) | {"autorange": "reversed"},
+        xaxis_title=f"{METRIC_TITLES[study.metric]}, with its 95% interval. The best is in orange",
+    )

@@ -1,0 +1,70 @@
+"""Takes a table out of its compression, up to the size limit."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from collections.abc import Callable
+from typing import IO, Any
+
+import pyarrow as pa
+
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.tables.formats.limits import check_bytes
+
+CHUNK_BYTES = 1 << 24
+_OPENERS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
+    (b"\x1f\x8b",): gzip.open,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
+    (b"\xfd7zXZ\x00",): lzma.open,
+    (b"\x28\xb5\x2f\xfd",): lambda file: pa.CompressedInputStream(file, "zstd"),
+}
+_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+
+
+def first_bytes(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    start = file.read(64)
+    file.seek(0)
+    return start
+
+
+def streamed(file: IO[bytes]) -> IO[bytes]:
+    """The file, decompressed as it is read. A zip archive stays as it is."""
+    start = first_bytes(file)
+    openers = (opener for marks, opener in _OPENERS.items() if start.startswith(marks))
+    return next(openers, lambda plain: plain)(file)
+
+
+def unpacked(file: IO[bytes]) -> IO[bytes]:
+    """The file itself, or its content if it is compressed. A workbook counts as a plain file."""
+    check_bytes(file.seek(0, io.SEEK_END))
+    if (stream := streamed(file)) is not file:
+        return _drained(stream)
+    if not first_bytes(file).startswith(b"PK\x03\x04"):
+        return file
+    archive = zipfile.ZipFile(file)
+    check_bytes(sum(entry.file_size for entry in archive.infolist()))
+    if _WORKBOOK_PARTS & set(archive.namelist()):
+        return file
+    names = [
+        name
+        for name in archive.namelist()
+        if not name.endswith(("/", ".DS_Store")) and not name.startswith("__MACOSX/")
+    ]
+    if len(names) != 1:
+        raise ClinriskError(
+            f"the archive holds {len(names)} files ({listing(names)}). Unpack it and choose one."
+        )
+    with archive.open(names[0]) as member:
+        return _drained(member)
+
+
+def _drained(stream: IO[bytes]) -> IO[bytes]:
+    content = io.BytesIO()
+    while chunk := stream.read(CHUNK_BYTES):
+        check_bytes(content.tell() + len(chunk))
+        content.write(chunk)
+    content.seek(0)
+    return content

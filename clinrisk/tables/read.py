@@ -1,0 +1,99 @@
+"""The one reader of tables, for the app, the commands and Python."""
+
+import os
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import IO
+
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.errors import ClinriskError, Notify, python_warning, shorten
+from clinrisk.base.files import StrPath, open_input
+from clinrisk.tables import codebook
+from clinrisk.tables.formats import stored
+from clinrisk.tables.formats.encoding import to_utf8
+from clinrisk.tables.formats.excel import read_workbook
+from clinrisk.tables.formats.numbers import convert_columns
+from clinrisk.tables.formats.redcap import read_dictionary
+from clinrisk.tables.formats.text import read_text
+from clinrisk.tables.formats.unpack import first_bytes, unpacked
+
+Source = StrPath | IO[bytes]
+DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+PARQUET_SIGNATURE = b"PAR1\x15"
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(
+    source: Source,
+    *,
+    columns: Iterable[str] | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    dictionary: Source | None = None,
+    notify: Notify = python_warning,
+) -> pd.DataFrame:
+    """Read a path or an open binary file. Its content decides the format, not its name.
+
+    `columns` names the only ones needed; a name that the file lacks is no error. `dictionary` is
+    a REDCap data dictionary. Whatever was skipped, renamed or assumed is told to `notify`.
+    """
+    if decimal not in DECIMAL_MARKS:
+        raise ClinriskError(f"The decimal mark must be point or comma, got '{decimal}'.")
+    separator = SEPARATOR_NAMES.get(separator or "", separator)
+    if separator and (len(separator) > 1 or not separator.isascii() or separator in '"\r\n'):
+        raise ClinriskError(
+            f"The separator must be one character, tab or space, got '{separator}'."
+        )
+    wanted = set(map(cells.name_key, columns or ()))
+    unread: list[str] = []
+
+    def select(names: list[str]) -> list[str]:
+        # With no match, all are kept, so that a later refusal can say what the file has.
+        chosen = [name for name in names if cells.name_key(name) in wanted] or names
+        unread.extend(name for name in names if name not in chosen)
+        return chosen
+
+    fields = None if dictionary is None else read_table(dictionary, notify=notify)
+    notes: list[str] = []
+    infos: dict[str, codebook.ColumnInfo] = {}
+    is_path = isinstance(source, str | os.PathLike)
+    name = source if is_path else getattr(source, "name", "the file")
+    with (
+        open_input(source) if isinstance(source, str | os.PathLike) else nullcontext(source) as raw
+    ):
+        try:
+            file = unpacked(raw)
+            start = first_bytes(file)
+            if start.startswith(PARQUET_SIGNATURE):
+                table = stored.read_parquet(file, select, notes)
+            elif reader := stored.statistical_reader(start):
+                table, infos = stored.read_statistical(file, reader, select, encoding, notes)
+            else:
+                if start.startswith(WORKBOOK_SIGNATURES):
+                    table = read_workbook(file, sheet, notes)
+                else:
+                    table = read_text(to_utf8(file.read(), encoding, notes), separator, notes)
+                converted = convert_columns(
+                    dict(table), DECIMAL_MARKS[decimal], notes, select(list(table))
+                )
+                table = pd.DataFrame(converted, copy=False)
+            if table.empty:
+                raise ClinriskError("it has a header and no rows. Add a row for each patient.")
+            if fields is not None:
+                infos = read_dictionary(fields, list(table.columns))
+        except ClinriskError as error:
+            raise ClinriskError(f"Can't read {name}: {error}") from error
+        except Exception as error:  # each format's library has its own errors for a damaged file
+            raise ClinriskError(
+                f"Can't read {name}: it is damaged, cut short or protected by a password "
+                f"({shorten(str(error), 120)}). Export it again."
+            ) from error
+    codebook.attach(table, infos, notes, unread)
+    for note in notes:
+        notify(note)
+    return table

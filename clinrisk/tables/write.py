@@ -1,0 +1,45 @@
+"""Writes tables that are safe to open in a spreadsheet."""
+
+import io
+from typing import BinaryIO
+
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.tables.formats.grid import unique_names
+
+
+def as_text(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
+
+    >>> as_text("=1+1"), as_text("-5")
+    ("'=1+1", '-5')
+    """
+    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if formula and cells.number(cell) is None else cell
+
+
+def write_csv(
+    table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8", header: bool = True
+) -> None:
+    safe = table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+    safe.columns = [as_text(name) for name in table.columns]
+    safe.to_csv(file, index=False, header=header, encoding=encoding, lineterminator="\n")
+
+
+def spreadsheet_bytes(table: pd.DataFrame) -> bytes:
+    """CSV with the byte-order mark by which Excel recognizes UTF-8."""
+    file = io.BytesIO()
+    write_csv(table, file, encoding="utf-8-sig")
+    return file.getvalue()
+
+
+def join_columns(
+    left: pd.DataFrame, right: pd.DataFrame, rows: pd.Index | None = None
+) -> pd.DataFrame:
+    """Two tables side by side. Where a name is in both, the right one is numbered."""
+    parts = [part if rows is None else part.loc[rows] for part in (left, right)]
+    return pd.concat(parts, axis=1).set_axis(unique_names([*left, *right], []), axis=1)

@@ -1,0 +1,214 @@
+"""A quick additive model, from which the attentive network starts.
+
+Gradient descent is slow to learn how little to trust a rare level or a useless column. This fit
+shrinks each effect by what the data says of its size (empirical Bayes, with MacKay's updates),
+which leaves the network to learn interactions, and what a part-blank form implies.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
+from clinrisk.data.encode import Encoder, ItemEncoding
+
+SWEEPS = 12
+EXACT_SWEEPS = 3
+# The parts of an effect, each with the variance that its coefficients start from.
+FIRST_VARIANCES = {"trend": 0.03, "rank": 0.003, "bends": 0.003, "steps": 2e-4, "levels": 0.03}
+# In these parts one coefficient may stand out from the rest: a threshold, a dangerous level.
+UNEVEN = ("steps", "levels")
+# How many well-measured coefficients the level above counts for, in each estimate of a variance.
+BORROWED = 1.0
+BORROWED_COLUMN = 3.0
+
+
+def _standardized(values: Array, shares: Array) -> Array:
+    centred = values - shares @ values
+    return centred / np.sqrt(shares @ centred**2)
+
+
+@cache
+def _differences(size: int) -> Array:
+    return np.diff(np.eye(size), axis=0)
+
+
+def _parts(knots: tuple[float, ...], shares: Array) -> dict[str, Array]:
+    """The shapes that an item's effect is a sum of: (levels or knots, coefficients) by part."""
+    size = len(shares)
+    if not knots or size == 2:
+        # A tick counts the same however rare it is, so a rare one is not given a wild effect.
+        trend = {"trend": np.linspace(-1, 1, size)[:, None]}
+        return trend | ({"levels": np.eye(size)} if size > 2 else {})
+    # A skewed number is more often straight in its rank than in its value.
+    rank = _standardized(ndtri((shares.cumsum() - shares / 2).clip(1e-4, 1 - 1e-4)), shares)
+    bends = np.abs(rank[:, None] - rank[1:-1]) * np.sqrt((rank[2:] - rank[:-2]) / 8)
+    return {
+        "trend": _standardized(np.array(knots), shares)[:, None],
+        "rank": rank[:, None],
+        "bends": bends - np.outer(rank, (shares * rank) @ bends),
+        "steps": np.tri(size, size - 1, -1),
+    }
+
+
+class _Effect:
+    """One item's value at each of its levels or knots."""
+
+    def __init__(self, scale: ItemEncoding, column: Array) -> None:
+        self.size = size = len(scale.knots or scale.shares)
+        places = np.interp(column, scale.knots, range(size)) if scale.knots else column
+        # An unknown answer points past the end, where the value is 0.
+        self.lower = np.nan_to_num(places, nan=size).astype(np.int32)
+        self.beyond = np.nan_to_num(places - self.lower).astype(np.float32) if scale.knots else None
+        counts = self._sums(np.ones(len(column))) + 1e-6
+        shares = counts / counts.sum()
+        parts = _parts(scale.knots, shares)
+        basis = np.hstack(list(parts.values()))
+        self.basis = basis - shares @ basis
+        widths = [part.shape[1] for part in parts.values()]
+        self.parts = {
+            name: slice(end - width, end)
+            for name, width, end in zip(parts, widths, np.cumsum(widths), strict=True)
+        }
+        self.shared = {name: FIRST_VARIANCES[name] for name in parts}
+        if "levels" in parts:
+            self.shared["levels"] /= size**0.5
+        self.variances = np.repeat(list(self.shared.values()), widths)
+        self.weights, self.measured = np.zeros((2, len(self.variances)))
+
+    @property
+    def position(self) -> Array:
+        """Where each level or knot lies along the item's main direction, from -1 to 1."""
+        along = self.basis[:, self.parts.get("rank", self.parts["trend"]).start]
+        along = self.values if "levels" in self.parts else along
+        return along / max(np.abs(along).max(), 1e-9)
+
+    @property
+    def values(self) -> Array:
+        return self.basis @ self.weights
+
+    def _sums(self, amounts: Array) -> Array:
+        sums = np.bincount(self.lower, amounts, self.size + 1)
+        if self.beyond is not None:
+            passed = np.bincount(self.lower, amounts * self.beyond, self.size + 1)
+            sums += np.concatenate(([0.0], passed[:-1])) - passed
+        return sums[:-1]
+
+    def _curvature(self, precisions: Array) -> Array:
+        matrix = np.diag(self._sums(precisions))
+        if self.beyond is not None:
+            mixed = precisions * self.beyond * (1 - self.beyond)
+            steps = _differences(self.size)
+            matrix -= steps.T * np.bincount(self.lower, mixed, self.size)[: self.size - 1] @ steps
+        return self.basis.T @ matrix @ self.basis
+
+    def update(self, errors: Array, precisions: Array) -> Array:
+        """One Newton step with the other items held still. Returns the change in each row."""
+        curvature = self._curvature(precisions)
+        covariance = np.linalg.inv(curvature + np.diag(1 / self.variances))
+        step = covariance @ (self.basis.T @ self._sums(errors) - self.weights / self.variances)
+        # Far from the optimum, a full step can overshoot without bound.
+        step /= max(1.0, np.abs(self.basis @ step).max())
+        self.weights += step
+        self.measured = (1 - covariance.diagonal() / self.variances).clip(min=0)
+        change = np.concatenate((self.basis @ step, (0.0, 0.0)))
+        if self.beyond is None:
+            return change.take(self.lower)
+        return change.take(self.lower) + np.diff(change).take(self.lower) * self.beyond
+
+
+def _variance(weights: Any, measured: Array, prior: float, borrowed: float) -> Array:
+    return ((weights**2 + borrowed * prior) / (measured + borrowed)).clip(min=1e-8)
+
+
+def _reestimate(effects: list[_Effect]) -> None:
+    """Each variance borrows from its item's, and each item's from those of similar items."""
+    for name in FIRST_VARIANCES:
+        alike = [effect for effect in effects if name in effect.parts]
+        if not alike:
+            continue
+        prior = float(np.exp(np.mean(np.log([effect.shared[name] for effect in alike]))))
+        for effect in alike:
+            own = effect.parts[name]
+            weights, measured = effect.weights[own], effect.measured[own]
+            shared = float(_variance(np.linalg.norm(weights), measured.sum(), prior, BORROWED))
+            effect.shared[name] = shared
+            effect.variances[own] = (
+                _variance(weights, measured, shared, BORROWED_COLUMN) if name in UNEVEN else shared
+            )
+
+
+@dataclass(frozen=True)
+class Additive:
+    """In log-odds, or a standardized score. An item's values average 0 over those who answered."""
+
+    encoder: Encoder
+    intercept: float
+    values: list[Array]
+    positions: list[Array]
+
+    def _looked_up(self, table: list[Array], answers: Array, item: int) -> Array:
+        knots = self.encoder.scales[item].knots or range(len(table[item]))
+        return np.nan_to_num(np.interp(answers[:, item], knots, table[item]))
+
+    def predict(self, answers: Array) -> Array:
+        linear = np.full(len(answers), self.intercept)
+        for item in range(len(self.values)):
+            linear += self._looked_up(self.values, answers, item)
+        return linear
+
+    def places(self, answers: Array, items: Array) -> Array:
+        """These items' positions in each row, and 0 where unknown: (rows, items)."""
+        places = np.empty((len(answers), len(items)), np.float32, order="F")
+        for column, item in enumerate(items):
+            places[:, column] = self._looked_up(self.positions, answers, item)
+        return places
+
+
+def row_weights(rows: Rows) -> Array:
+    """How much each row counts: 1, or less as its patient's other rows repeat its outcome."""
+    _, patient, counts = np.unique(rows.patients, return_inverse=True, return_counts=True)
+    centred = rows.outcome - rows.outcome.mean()
+    together = (np.bincount(patient, centred) ** 2).sum() - centred @ centred
+    correlation = together / max((counts * (counts - 1)).sum() * centred.var(), 1e-9)
+    return 1 / (1 + (counts[patient] - 1) * np.clip(correlation, 0, 1))
+
+
+def errors_and_precisions(
+    linear: Array, target: Array, weights: Array, *, binary: bool
+) -> tuple[Array, Array]:
+    """The slope and the curvature of each row's weighted log-likelihood."""
+    if binary:
+        risks = expit(linear.clip(-15, 15))
+        return weights * (target - risks), weights * risks * (1 - risks)
+    precisions = weights / max((target - linear).var(), 1e-4)
+    return precisions * (target - linear), precisions
+
+
+def fit_additive(encoder: Encoder, rows: Rows, *, binary: bool) -> Additive:
+    """A score must be standardized first."""
+    answers, target, weights = rows.answers, rows.outcome, row_weights(rows)
+    effects = [
+        _Effect(scale, column) for scale, column in zip(encoder.scales, answers.T, strict=True)
+    ]
+    intercept = float(logit(target.mean()) if binary else target.mean())
+    linear = np.full(len(target), intercept)
+    for sweep in range(SWEEPS):
+        for effect in effects:
+            # Once the steps are small, the curvature hardly changes within a sweep.
+            if sweep < EXACT_SWEEPS or effect is effects[0]:
+                errors, precisions = errors_and_precisions(linear, target, weights, binary=binary)
+            change = effect.update(errors, precisions)
+            # Moving the intercept along with each effect keeps the two from chasing each other.
+            shift = min(max((errors.sum() - precisions @ change) / precisions.sum(), -1.0), 1.0)
+            intercept += float(shift)
+            change += shift
+            linear += change
+            errors -= precisions * change
+        if sweep:
+            _reestimate(effects)
+    return Additive(encoder, intercept, [e.values for e in effects], [e.position for e in effects])

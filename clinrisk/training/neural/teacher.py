@@ -1,0 +1,119 @@
+"""The teacher: the additive model, corrected by small boosted trees.
+
+An outcome is one noisy draw from a risk. Shown the teacher's estimate of that risk, a network
+learns in a pass or two what it would need dozens for, and has little noise to memorize. The
+teacher is used only in training, and is not saved.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
+from clinrisk.data.split import assign_folds
+from clinrisk.training.device import one_thread_if
+from clinrisk.training.neural.additive import Additive, errors_and_precisions, row_weights
+
+MOST_PAIRS = 20
+# Added to each pair's information, so that a handful of rows can't make it look strong.
+PAIR_DOUBT = 0.3
+MOST_ROUNDS = 3
+# The trees fit a quadratic picture of the loss, which is redrawn after a correction this large.
+LARGE_CORRECTION = 0.3
+ROWS_FOR_THREADS = 50_000
+ROWS_AT_ONCE = 100_000
+TREES = {
+    "max_iter": 300,
+    "max_leaf_nodes": 5,
+    "min_samples_leaf": 10,
+    "l2_regularization": 8.0,
+    "max_features": 0.5,
+    "early_stopping": True,
+}
+
+
+@dataclass(frozen=True)
+class Teacher:
+    additive: Additive
+    # The items that anyone answered. The trees refuse the others.
+    answered: Array
+    pairs: Array
+    corrections: list[HistGradientBoostingRegressor] = field(default_factory=list)
+
+    def inputs(self, answers: Array, linear: Array) -> Array:
+        """The answers, the pairs' products and the additive model's prediction, in coarse steps.
+
+        The trees would otherwise spend longer on finding their own steps than on growing.
+        """
+        scales = self.additive.encoder.scales
+        own = [
+            2 * np.interp(answers[:, item], knots, range(len(knots)))
+            if (knots := scales[item].knots)
+            else answers[:, item]
+            for item in self.answered
+        ]
+        products = np.multiply(*(self.additive.places(answers, side) for side in self.pairs))
+        spread = 30 * np.sign(products) * np.sqrt(np.abs(products))
+        level = 10 * (linear - self.additive.intercept).clip(-6, 6)
+        return np.column_stack([*own, spread, level]).round()
+
+    def predict(self, answers: Array) -> Array:
+        """In log-odds, or a standardized score."""
+        linear = self.additive.predict(answers)
+        with one_thread_if(len(answers) < ROWS_FOR_THREADS):
+            for start in range(0, len(answers), ROWS_AT_ONCE):
+                part = slice(start, start + ROWS_AT_ONCE)
+                inputs = self.inputs(answers[part], linear[part])
+                linear[part] += sum(trees.predict(inputs) for trees in self.corrections)
+        return linear
+
+
+def strong_pairs(places: Array, errors: Array, precisions: Array) -> Array:
+    """The items whose product explains more of the errors than chance would: (2, pairs).
+
+    A tree grows one split at a time, so it misses two answers that matter only together.
+    """
+    squares, items = places**2, places.shape[1]
+    slopes = (places.T * errors.astype(np.float32)) @ places
+    information = (squares.T * precisions.astype(np.float32)) @ squares
+    statistics = np.triu(slopes**2 / (information + PAIR_DOUBT), 1).ravel()
+    best = np.argsort(-statistics)[:MOST_PAIRS]
+    # About the largest chi-square that this many pairs give by chance.
+    by_chance = 2 * np.log(max(items**2 / 2, 10))
+    return np.array(np.divmod(best[statistics[best] > by_chance], items))
+
+
+def fit_teacher(additive: Additive, rows: Rows, seed: int, *, binary: bool) -> Teacher:
+    """`rows.outcome` is on the additive model's scale."""
+    answers, target, weights = rows.answers, rows.outcome, row_weights(rows)
+    stop = assign_folds(target, rows.patients, 5, seed) == 0
+    linear = additive.predict(answers)
+    places = additive.places(answers, np.arange(answers.shape[1]))
+    teacher = Teacher(
+        additive,
+        np.flatnonzero(~np.isnan(answers[~stop]).all(axis=0)),
+        strong_pairs(places, *errors_and_precisions(linear, target, weights, binary=binary)),
+    )
+    if stop.all() or not stop.any():
+        return teacher
+    inputs = teacher.inputs(answers, linear)
+    with one_thread_if(len(rows) < ROWS_FOR_THREADS):
+        for _ in range(MOST_ROUNDS):
+            errors, precisions = errors_and_precisions(linear, target, weights, binary=binary)
+            steps = errors / precisions
+            trees = HistGradientBoostingRegressor(**TREES, random_state=seed).fit(
+                inputs[~stop],
+                steps[~stop],
+                precisions[~stop],
+                X_val=inputs[stop],
+                y_val=steps[stop],
+                sample_weight_val=precisions[stop],
+            )
+            teacher.corrections.append(trees)
+            correction = trees.predict(inputs)
+            linear = linear + correction
+            if not binary or correction.std() < LARGE_CORRECTION:
+                break
+    return teacher

@@ -1,0 +1,115 @@
+"""Computes the cohort views that a model file carries."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
+from clinrisk.explain.attention import CELLS, confusion_cells, received
+from clinrisk.explain.likely import LatentClasses
+from clinrisk.explain.shapley import explain_sampled
+from clinrisk.explain.summary import CohortSummary
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.training.calibrate import HeldOutFold
+
+# In rows times questions, so that a long questionnaire gets fewer rows and not more time.
+ATTENTION_BUDGET = 100_000
+HIDING_BUDGET = 12_000
+SHAPLEY_BUDGET = 4_000
+SHAPLEY_ORDERS = 4
+RANDOM_ORDERS = 3
+
+
+def summarize_cohort(views: list[HeldOutFold], rows: Rows, seed: int) -> CohortSummary:
+    layout, encoder = views[0].ensemble.layout, views[0].ensemble.encoder
+    questions, rng = len(layout.schema.questions), np.random.default_rng(seed)
+
+    def sampled(budget: int, most: int) -> list[HeldOutFold]:
+        each = max(SMALLEST_GROUP, min(most, budget // questions) // len(views))
+        return [replace(v, rows=v.rows.take(rng.permutation(len(v.rows))[:each])) for v in views]
+
+    contributions = [
+        found.by_question(layout)
+        for view in sampled(SHAPLEY_BUDGET, 150)
+        for found in explain_sampled(
+            layout, view.ensemble.predict, view.rows.answers, SHAPLEY_ORDERS
+        )
+    ]
+    importance = np.abs(contributions).mean(axis=0)
+    shown = sampled(ATTENTION_BUDGET, 4_000)
+    attention, cell_attention, cell_rows = _attention(shown, float(rows.outcome.mean()))
+    rankings = [[importance], [rng.random(questions) for _ in range(RANDOM_ORDERS)]]
+    if attention.size:
+        rankings.append([received(attention).mean(axis=(0, 1, 2))])
+    counts = np.unique(np.geomspace(1, questions, 7).round().astype(int))
+    hiding = sampled(HIDING_BUDGET, 500)
+    curves = [
+        np.mean([_hiding_curve(hiding, r, counts) for r in group], axis=0) for group in rankings
+    ]
+    classes = LatentClasses.fitted(encoder, rows.answers, seed)
+    rare = [
+        (item.index, level)
+        for item in layout.items
+        for level, count in enumerate(
+            _level_counts(rows.answers[:, item.index], len(item.categories))
+        )
+        if count < SMALLEST_GROUP
+    ]
+    return CohortSummary(
+        class_sizes=classes.sizes,
+        class_shares=classes.shares,
+        rare_levels=np.array(rare, dtype=np.int64).reshape(-1, 2),
+        rows=np.array([sum(len(view.rows) for view in shown)]),
+        importance=importance,
+        hidden_counts=counts,
+        hiding_curves=np.array(curves),
+        attention=attention.astype(np.float32),
+        cell_attention=cell_attention.astype(np.float32),
+        cell_rows=cell_rows,
+    )
+
+
+def _level_counts(column: Array, levels: int) -> Array:
+    return (
+        np.bincount(column[~np.isnan(column)].astype(int), minlength=levels)
+        if levels
+        else np.array([])
+    )
+
+
+def _attention(views: list[HeldOutFold], threshold: float) -> tuple[Array, Array, Array]:
+    if not views[0].ensemble.has_attention:
+        return np.zeros(0), np.zeros(0), np.zeros(0, dtype=int)
+    binary = views[0].ensemble.layout.is_binary
+    by_member, by_cell, counts = [], [], np.zeros(len(CELLS), dtype=int)
+    for view in views:
+        answers, outcome = view.rows.answers, view.rows.outcome
+        cells = confusion_cells(outcome, view.ensemble.predict(answers), threshold)
+        sums = np.stack(
+            [view.ensemble.attention_sum(answers[cells == c]) for c in range(len(CELLS))]
+        )
+        by_member += list(sums.sum(axis=0) / len(answers))
+        by_cell.append(sums.mean(axis=1))
+        counts += np.bincount(cells, minlength=len(CELLS))
+    small = (counts < SMALLEST_GROUP) | (not binary)
+    if small.sum() == 1:
+        # One withheld cell could be worked out from the cohort's mean and the other three.
+        small[np.argsort(counts)[1]] = True
+    divisors = np.where(small, np.nan, counts)[:, None, None, None, None]
+    return np.array(by_member), np.sum(by_cell, axis=0) / divisors, np.where(small, 0, counts)
+
+
+def _hiding_curve(views: list[HeldOutFold], scores: Array, counts: Array) -> Array:
+    """How far predictions move as the questions with the highest scores are hidden."""
+    layout = views[0].ensemble.layout
+    ranks = np.argsort(np.argsort(-scores, kind="stable"))[[i.question_index for i in layout.items]]
+    for index, inputs in layout.derived.items():
+        ranks[[index, *inputs]] = ranks[[index, *inputs]].min()
+    changes = []
+    for view in views:
+        answers, predict = view.rows.answers, view.ensemble.predict
+        forms = np.where(ranks < counts[:, None, None], np.float32(np.nan), answers)
+        hidden = predict(forms.reshape(-1, answers.shape[1])).reshape(len(counts), -1)
+        changes.append(np.abs(hidden - predict(answers)))
+    return np.concatenate(changes, axis=1).mean(axis=1)

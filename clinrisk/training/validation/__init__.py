@@ -1,0 +1,1 @@
+"""Measures models on rows that they were not fitted to."""

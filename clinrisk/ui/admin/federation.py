@@ -1,0 +1,114 @@
+"""Setting up a simulated federation, and reading its result."""
+
+import streamlit as st
+
+from clinrisk.federated.plan import FederationPlan
+from clinrisk.federated.simulation import MOST_SITES
+from clinrisk.jobs.supervisor import submit_job
+from clinrisk.jobs.uploads import read_upload, stacked_upload
+from clinrisk.models.bundle import Bundle
+from clinrisk.report.card import results
+from clinrisk.report.card.privacy import step_blocks
+from clinrisk.spec.kinds import FEDERATED, KINDS, kinds_for
+from clinrisk.studies.runner import prepare
+from clinrisk.studies.study import Options, Study
+from clinrisk.tables.stack import source_names
+from clinrisk.ui.admin.publish import draw_publishing
+from clinrisk.ui.admin.study import draw_study
+from clinrisk.ui.admin.train.model_step import draw_name
+from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.blocks import draw_blocks
+from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings, problems_in_place
+from clinrisk.workspace import queue
+from clinrisk.workspace.datasets import Upload
+
+MODES = {
+    "concurrent": "Every site trains at once, and their weights are averaged after each pass.",
+    "incremental": "The model goes from site to site.",
+}
+
+
+def draw_site_files(setup: Setup) -> None:
+    st.caption(
+        "This simulates a federation on rows that you hold. For a real one, see `clinrisk "
+        "coordinate`."
+    )
+    with st.expander("Each site has a file of its own"), problems_in_place():
+        files = st.file_uploader("The sites' files", accept_multiple_files=True)
+        if st.button("Use these files", disabled=len(files) < 2):
+            names = source_names([file.name for file in files])
+            uploads = {
+                name: Upload(file.name, file.getvalue())
+                for name, file in zip(names, files, strict=True)
+            }
+            upload, st.session_state["site-column"] = stacked_upload(uploads, "site")
+            setup.use_table(upload, read_upload(upload))
+            setup.direct(drop=[*setup.choices.hints.drop, st.session_state["site-column"]])
+
+
+def draw_choice(setup: Setup) -> str | None:
+    schema, table = setup.schema(), setup.table
+    columns = [
+        c
+        for c in table.columns
+        if c != schema.outcome.column and 2 <= table[c].nunique() <= MOST_SITES
+    ]
+    stacked = st.session_state.get("site-column")
+    with st.container(horizontal=True):
+        site = st.selectbox(
+            "The column that names the sites",
+            columns,
+            columns.index(stacked) if stacked in columns else None,
+            placeholder="None: split the rows at random",
+            help="It is not asked on the form.",
+            width=300,
+        )
+        parts = st.selectbox("Stratified parts", (2, 3, 4), disabled=bool(site), width=150)
+        kinds = [kind for kind in kinds_for(schema.outcome.kind) if kind in FEDERATED]
+        model = st.selectbox(
+            "Kind of model", kinds, format_func=lambda kind: KINDS[kind].title, width=240
+        )
+    mode = st.radio(
+        "Scheme", list(MODES), format_func=str.capitalize, captions=list(MODES.values())
+    )
+    compare = st.checkbox(
+        "Also compare both schemes with pooling and with each site alone",
+        True,
+        help="It takes several times as long.",
+    )
+    draw_name(setup, compared=False)
+    options = Options.parse(
+        {"site": site, "models": [model], "device": setup.device}, "the options"
+    )
+    prepare("federation", table, schema, options)
+    plan = FederationPlan.parse({"mode": mode, "choices": {"model": model}}, "the options")
+    st.session_state["federation"] = {
+        "plan": plan.model_dump(mode="json"),
+        "options": options.model_dump(mode="json"),
+        "parts": parts,
+        "compare": compare,
+    }
+    return None
+
+
+def submit(setup: Setup, admin: str) -> int:
+    assert setup.upload
+    request = setup.request() | st.session_state["federation"]
+    return submit_job(
+        "federate",
+        f"federate {request['name']} on {setup.upload.name}",
+        request,
+        setup.upload,
+        admin,
+    )
+
+
+def draw_result(job: queue.Job, admin: str) -> None:
+    bundle = Bundle.from_bytes(queue.job_model(job.id), "The federated model")
+    draw_synthetic_banner(bundle.schema)
+    draw_publishing(job, bundle, admin)
+    if "study" in job.result:
+        st.subheader("Federated, pooled and alone", anchor=False)
+        draw_study(Study.model_validate(job.result["study"]))
+    draw_blocks([*results.headline(bundle.card, bundle.schema), *step_blocks(bundle.card.privacy)])
+    draw_warnings(bundle.card.warnings)

@@ -1,0 +1,92 @@
+"""Background jobs on a page: the earlier ones, and one's live progress."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from clinrisk.jobs.supervisor import keep_running
+from clinrisk.report.figures.training import loss_curves
+from clinrisk.ui.auth import require_admin
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import show_figure, when
+from clinrisk.workspace import queue
+
+
+def time_left(seconds: float | None) -> str:
+    """
+    >>> time_left(22), time_left(400)
+    ('about 25 s left', 'about 7 min left')
+    """
+    if seconds is None:
+        return "estimating the time left"
+    return (
+        f"about {seconds // 5 * 5 + 5:.0f} s left"
+        if seconds < 90
+        else f"about {seconds / 60:.0f} min left"
+    )
+
+
+def open_job_page(title: str, kind: str, draw_result: Callable[[queue.Job, str], None]) -> str:
+    """Draw the page's title, and return the admin. If the address names a job, show that instead.
+
+    The job is in the address so that a reload comes back to it.
+    """
+    admin, runs = require_admin(), queue.recent_jobs(kind)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(title, anchor=False)
+        if runs:
+            with st.popover("Earlier runs"):
+                for run in runs:
+                    label = plain(f"{when(run.created)} · {run.title} · {run.state}")
+                    st.button(label, key=f"run-{run.id}", on_click=_open, args=(run.id,))
+    requested = st.query_params.get("job", "")
+    job = queue.get_job(int(requested)) if requested.isdecimal() and len(requested) < 10 else None
+    if job and job.kind == kind:
+        st.caption(
+            plain(f"Job {job.id}: {job.title}, started by {job.owner} at {when(job.created)}.")
+        )
+        if job.is_active:
+            _draw_live(job.id)
+        elif job.state == "failed":
+            st.error(f"**The job failed.** {plain(job.error)}")
+        elif job.state == "cancelled":
+            st.info("The job was cancelled.")
+        else:
+            draw_result(job, admin)
+        st.button("Back to the set-up", type="tertiary", on_click=st.query_params.clear)
+        st.stop()
+    if own := next((run for run in runs if run.owner == admin), None):
+        label = plain(f"Your last run ({own.title}) is {own.state}. Open it →")
+        st.button(label, type="tertiary", on_click=_open, args=(own.id,))
+    return admin
+
+
+def _open(job: int) -> None:
+    st.query_params["job"] = str(job)
+
+
+@st.fragment(run_every=1)
+def _draw_live(job_id: int) -> None:
+    admin = require_admin()
+    keep_running()
+    job = queue.get_job(job_id)
+    if not job or not job.is_active:
+        st.rerun()
+    progress = job.progress
+    if job.state == "queued":
+        ahead = sum(other.id < job.id for other in queue.active_jobs())
+        text = f"Queued behind {ahead} other{'s' * (ahead > 1)}" if ahead else "Starting"
+    elif progress:
+        text = f"{plain(progress['stage'].capitalize())} · {time_left(progress['seconds_left'])}"
+    else:
+        text = "Reading and checking the data"
+    st.progress(min(1.0, progress.get("done", 0.0)), text)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Cancel"):
+            queue.cancel_job(job.id, admin)
+            st.rerun()
+        st.caption("You can leave this page or close the tab. The job goes on.")
+    if progress.get("notice"):
+        st.warning(progress["notice"])
+    if progress.get("curve"):
+        show_figure(loss_curves(progress["curve"]), "losses", "Loss by epoch")

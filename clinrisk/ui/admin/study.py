@@ -1,0 +1,82 @@
+"""Choosing a study, and reading its result."""
+
+import streamlit as st
+
+from clinrisk.jobs.supervisor import submit_job
+from clinrisk.spec.kinds import KINDS, STUDIES, kinds_for
+from clinrisk.studies.figure import study_figure
+from clinrisk.studies.runner import prepare
+from clinrisk.studies.study import Options, Study
+from clinrisk.tables.write import spreadsheet_bytes
+from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.blocks import draw_blocks
+from clinrisk.ui.widgets import draw_warnings, problems_in_place, show_figure
+from clinrisk.workspace import queue
+from clinrisk.workspace.datasets import read_dataset
+
+
+def draw_choice(setup: Setup) -> str | None:
+    # The Federation page runs its own study, since it must ask about the sites.
+    studies = {name: note for name, (_, note) in STUDIES.items() if name != "federation"}
+    kind = st.radio(
+        "Study",
+        list(studies),
+        format_func=str.capitalize,
+        captions=list(studies.values()),
+        key="study-kind",
+    )
+    schema = setup.schema()
+    with st.container(horizontal=True):
+        fields = {
+            "models": st.multiselect(
+                "Kinds of model", kinds_for(schema.outcome.kind), placeholder="The study's own"
+            ),
+            "folds": st.number_input(
+                "Folds", 2, 20, None, placeholder="The study's own", width=180
+            ),
+            "rows": st.number_input("Rows, at most", 50, None, None, placeholder="All", width=180),
+        }
+    options = Options.parse(fields | {"device": setup.device}, "the study's options")
+    design = prepare(kind, setup.table, schema, options)[1]
+    draw_warnings([note for note in design.notes if note.startswith("Left out")])
+    st.write(f"It will train **{len(design.arms)} models** on each of **{design.folds} folds**.")
+    st.session_state["study"] = {"study": kind, "options": options.model_dump(mode="json")}
+    return None
+
+
+def submit(setup: Setup, admin: str) -> int:
+    assert setup.upload
+    request = setup.request() | st.session_state["study"]
+    title = f"{request['study']} study on {setup.upload.name}"
+    return submit_job("study", title, request, setup.upload, admin)
+
+
+def draw_study(study: Study) -> None:
+    st.caption(f"{study.folds}-fold cross-validation on {study.n:,} rows.")
+    show_figure(study_figure(study), "study", f"Results of the {study.study} study")
+    table = study.table()
+    st.dataframe(
+        table.round(4).astype(dict.fromkeys(study.labels, str)),
+        hide_index=True,
+        placeholder="",
+        height="content",
+    )
+    draw_blocks([list(study.notes)])
+    st.download_button(
+        "Download the table", spreadsheet_bytes(table), f"{study.study}.csv", on_click="ignore"
+    )
+
+
+def draw_result(job: queue.Job, admin: str) -> None:
+    study = Study.model_validate(job.result)
+    if study.best and st.button(
+        f"Train the winner: {KINDS[study.best['model']].title}", type="primary"
+    ):
+        with problems_in_place():
+            upload = read_dataset(job.dataset)
+            title = f"train {job.request['name']} on {upload.name}"
+            number = submit_job(
+                "train", title, job.request | {"settings": study.best}, upload, admin
+            )
+            st.switch_page("pages/admin/train.py", query_params={"job": str(number)})
+    draw_study(study)

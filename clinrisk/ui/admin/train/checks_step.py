@@ -1,0 +1,50 @@
+"""Step 4: a look at the data, and its warnings."""
+
+import numpy as np
+import streamlit as st
+
+from clinrisk.data.layout import Layout
+from clinrisk.report.figures.training import distribution, missingness
+from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import draw_warnings, show_figure
+
+
+def draw(setup: Setup) -> str | None:
+    with st.spinner("Checking the data…"):
+        inspection = setup.inspection()
+    cohort, layout = inspection.cohort, Layout(inspection.schema)
+    outcome = cohort.outcome
+    if inspection.schema.outcome.kind == "binary":
+        groups = {"Without the event": outcome == 0, "With the event": outcome == 1}
+        summary = f"{int(outcome.sum()):,} of them ({outcome.mean():.1%}) have the event"
+    else:
+        median = np.median(outcome)
+        groups = {"Score up to the median": outcome <= median, "Above it": outcome > median}
+        summary = f"their median score is {median:g}"
+    st.write(f"**{len(outcome):,} of {inspection.rows:,} rows** will be used, and {summary}.")
+    for obstacle in inspection.obstacles:
+        st.error(plain(obstacle))
+    draw_warnings(inspection.warnings)
+    if inspection.warnings:
+        st.caption("Go back to act on a warning. If you go on, it is recorded on the model's card.")
+    elif not inspection.obstacles:
+        st.info("The checks found no leakage, repeated patients, missing codes or lack of events.")
+
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        st.subheader("Answers by outcome", anchor=False)
+        index = st.selectbox(
+            "Question", range(len(layout.items)), format_func=lambda i: layout.items[i].label
+        )
+        figure = distribution(layout.items[index], cohort.answers[:, index], groups)
+        show_figure(figure, "distribution", "Answers by outcome")
+    with right:
+        st.subheader("Most often blank", anchor=False)
+        blank = np.isnan(cohort.answers).mean(axis=0)
+        if blank.any():
+            figure = missingness([item.label for item in layout.items], blank)
+            show_figure(figure, "missingness", "Share of rows without an answer")
+        else:
+            st.write("Every question is answered in every row.")
+    return "Training can't start until that is mended." if inspection.obstacles else None

@@ -1,0 +1,137 @@
+"""Step 5: the model and its settings."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any, get_args
+
+import streamlit as st
+
+from clinrisk.base.errors import ClinriskError
+from clinrisk.data.layout import Layout
+from clinrisk.jobs.supervisor import submit_job
+from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, kinds_for
+from clinrisk.spec.settings import Settings, ineffective_settings
+from clinrisk.training.device import choose_device
+from clinrisk.training.recipe import choose_settings
+from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.widgets import bound
+from clinrisk.workspace import catalog
+from clinrisk.workspace.models import check_name
+
+MAIN_KINDS = ("attentive", "nonnegative", "logistic", "ridge")
+OTHER = "other"
+ADVANCED = {
+    "preset": "Preset",
+    "width": "Size (width)",
+    "members": "Networks to average",
+    "loss": "Loss",
+    "alpha": "Alpha",
+    "gamma": "Gamma",
+    "optimizer": "Optimizer",
+    "learning_rate": "Learning rate",
+    "epochs": "Epochs, at most",
+    "imputer": "Imputer",
+    "neighbours": "Its neighbours",
+    "seed": "Seed",
+}
+
+
+def _unused(setup: Setup) -> set[str]:
+    given = Settings().model_dump() | {k: v for k, v in setup.settings.items() if v is not None}
+    binary = setup.schema().outcome.kind == "binary"
+    return ineffective_settings(given["model"], given["loss"], given["imputer"], binary=binary)
+
+
+def chosen_settings(setup: Setup) -> dict[str, Any]:
+    """The settings that the user set and that apply to the chosen model."""
+    unused = _unused(setup)
+    return {k: v for k, v in setup.settings.items() if v is not None and k not in unused}
+
+
+def _setting(setup: Setup, name: str, default: object = None) -> dict[str, Any]:
+    value = setup.settings.get(name, default)
+    return bound(f"train-{name}", value, partial(setup.settings.__setitem__, name))
+
+
+def _draw_kinds(setup: Setup) -> None:
+    kinds = kinds_for(setup.schema().outcome.kind)
+    if setup.settings.get("model") not in kinds:
+        setup.settings["model"] = kinds[0]
+    main, others = ([k for k in kinds if (k in MAIN_KINDS) == wanted] for wanted in (True, False))
+    model = setup.settings["model"]
+
+    def changed(kind: str) -> None:
+        setup.settings["model"] = others[0] if kind == OTHER else kind
+
+    def title(kind: str) -> str:
+        text = KINDS[kind].title if kind in KINDS else "another kind"
+        return text[0].upper() + text[1:]
+
+    st.radio(
+        "Kind of model",
+        [*main, OTHER],
+        format_func=title,
+        captions=[*(KINDS[kind].note for kind in main), "Trees, neighbours, kernels and more."],
+        **bound("train-kind", model if model in main else OTHER, changed),
+    )
+    if model in others:
+        st.selectbox("Which kind", others, format_func=title, width=340, **_setting(setup, "model"))
+        st.caption(KINDS[model].note)
+
+
+def draw_name(setup: Setup, *, compared: bool = True) -> None:
+    name = setup.model_name()
+    st.text_input("Name", width=340, **bound("train-name", name, partial(setattr, setup, "name")))
+    if replaced := catalog.current().get(name):
+        st.caption(
+            f"If you publish it, it replaces {replaced}."
+            + " The two will be compared first." * compared
+        )
+    check_name(name)
+
+
+def draw(setup: Setup) -> str | None:
+    _draw_kinds(setup)
+    draw_name(setup)
+    resolve = partial(
+        choose_settings, layout=Layout(setup.schema()), rows=setup.inspection().cohort.rows
+    )
+    chosen = chosen_settings(setup)
+    with st.expander("Advanced"):
+        defaults = Settings(model=chosen["model"])
+        with suppress(ClinriskError):
+            defaults = resolve({k: v for k, v in chosen.items() if k in ("model", "preset")})
+        _draw_advanced(setup, defaults)
+    settings = resolve(chosen)
+    if settings.keeps_rows:
+        st.warning(KEEPS_ROWS)
+    device = choose_device(setup.device if settings.family == "network" else "cpu")
+    st.write(f"It will train on: **{device.description}**.")
+    if device.advice:
+        st.info(device.advice)
+    return None
+
+
+def _draw_advanced(setup: Setup, defaults: Settings) -> None:
+    unused = _unused(setup)
+    with st.container(horizontal=True):
+        for name, label in ADVANCED.items():
+            default = getattr(defaults, name)
+            arguments = _setting(setup, name)
+            arguments.update(placeholder=str(default), width=190, disabled=name in unused)
+            if isinstance(default, str):
+                options = get_args(Settings.model_fields[name].annotation)
+                st.selectbox(label, options, index=None, **arguments)
+            elif isinstance(default, int):
+                st.number_input(label, value=None, step=1, **arguments)
+            else:
+                st.number_input(label, value=None, step=default / 5, format="%g", **arguments)
+        arguments = bound("train-device", setup.device, partial(setattr, setup, "device"))
+        st.selectbox("Device", ["auto", "cpu"], width=190, **arguments)
+
+
+def submit(setup: Setup, admin: str) -> int:
+    assert setup.upload
+    request = setup.request() | {"settings": chosen_settings(setup)}
+    title = f"train {request['name']} on {setup.upload.name}"
+    return submit_job("train", title, request, setup.upload, admin)

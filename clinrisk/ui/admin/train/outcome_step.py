@@ -1,0 +1,205 @@
+"""Step 2: what is predicted, and what the number will mean."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from clinrisk.base import cells
+from clinrisk.data.columns import Columns
+from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.data.infer.vocabulary import in_order
+from clinrisk.report import words
+from clinrisk.spec.schema import Outcome, Schema
+from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.ui.admin.train.setup import FOLLOW_UP_COMPLETE, KNOWN_AT_START, Setup
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import bound
+
+MOST_VALUES = 50
+TIMINGS = {False: "Already present when the questions are asked", True: "In the future"}
+
+
+def draw(setup: Setup) -> str | None:
+    schema = setup.schema()
+    outcome = schema.outcome
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _column_picker(setup, "Outcome column", outcome.column, setup.choose_target)
+        if not outcome.column:
+            return "Choose the outcome column."
+        _draw_event(setup, outcome)
+        _draw_rows(setup, schema)
+        _draw_timing(setup, outcome)
+    with right:
+        _draw_wording(setup, schema)
+    if outcome.kind == "binary" and not outcome.positive:
+        return "Choose which value is the event."
+    st.info(f"Clinicians will read: {plain(words.meaning(outcome))} {plain(outcome.not_for)}")
+    return setup.unconfirmed()
+
+
+def _column_picker(setup: Setup, label: str, value: str, changed: Any, **options: Any) -> None:
+    columns = Columns(setup.table)
+    shown = str(columns.get(value).name) if value and value in columns else None
+    arguments = bound(f"train-{label}", shown, changed)
+    st.selectbox(label, list(setup.table.columns), index=None, **options, **arguments)
+
+
+def _tally(setup: Setup, column: str) -> ColumnProfile:
+    values = Columns(setup.table).get(column)
+    return ColumnProfile(column, values, column_info(setup.table, str(values.name)))
+
+
+def _draw_event(setup: Setup, outcome: Outcome) -> None:
+    profile = _tally(setup, outcome.column)
+    numeric = outcome.kind == "numeric"
+    if profile.number_share > 0.9 and 2 < profile.distinct <= MOST_VALUES:
+
+        def changed(score: bool) -> None:
+            setup.direct(
+                numeric=score, positive=() if score else in_order(list(profile.levels))[-1:]
+            )
+
+        st.checkbox("It is a score, not an event", **bound("train-numeric", numeric, changed))
+    if numeric:
+        st.caption("A score: the model predicts its value, with a 90% prediction interval.")
+        with st.container(horizontal=True):
+            st.text_input("Unit", **_outcome_field(setup, outcome, "unit"))
+            for name, label in (("min", "Lowest possible"), ("max", "Highest possible")):
+                st.number_input(
+                    label, value=None, step=1.0, format="%g", **_outcome_field(setup, outcome, name)
+                )
+        return
+    events = set(map(cells.key, outcome.positive))
+    levels = in_order(list(profile.levels))
+    chosen = [
+        each for each in levels if events & set(map(cells.key, spellings(profile.info, each)))
+    ]
+    st.multiselect(
+        "Which value is the event?",
+        levels,
+        format_func=lambda level: (
+            f"{spellings(profile.info, level)[0]} ({profile.levels[level]:,} rows)"
+        ),
+        help="All others count as no event. To change it, add the new one, then remove the old.",
+        **bound("train-event", chosen, lambda values: setup.direct(positive=values)),
+    )
+    st.checkbox(
+        "Case-control: patients were selected by their outcome",
+        help="The model then gives relative odds, since the sample's own rate is no one's risk.",
+        **_outcome_field(setup, outcome, "case_control"),
+    )
+
+
+def _draw_rows(setup: Setup, schema: Schema) -> None:
+    _column_picker(
+        setup,
+        "Patient id",
+        schema.patient_id,
+        lambda column: setup.direct(group=column or ""),
+        placeholder="None: each row is another patient",
+    )
+    columns = list(setup.table.columns)
+    st.multiselect(
+        "Report results by",
+        columns,
+        placeholder="No subgroups",
+        **bound(
+            "train-subgroups",
+            [c for c in schema.subgroups if c in columns],
+            partial(_set, setup, "about", "subgroups"),
+        ),
+    )
+    keep = setup.choices.hints.keep
+    with st.expander("Use only some rows", expanded=bool(keep)):
+        column = st.selectbox(
+            "Column",
+            list(setup.table.columns),
+            index=None,
+            key="train-filter",
+            persist_state="session",
+        )
+        if column:
+
+            def changed(values: list[str]) -> None:
+                setup.direct(keep={name: v for name, v in {**keep, column: values}.items() if v})
+
+            values = in_order(
+                [cells.tidy(v) for v in _tally(setup, column).frequencies.index[:MOST_VALUES]]
+            )
+            arguments = bound("train-keep", list(keep.get(column, [])), changed)
+            st.multiselect("Keep rows with", values, placeholder="Any value", **arguments)
+        for rule in schema.filters:
+            st.caption(plain(f"Left out: rows where {rule.reason}."))
+
+
+def _set(setup: Setup, part: str, name: str, value: Any) -> None:
+    with setup.changing() as choices:
+        getattr(choices, part)[name] = value
+
+
+def _outcome_field(setup: Setup, outcome: Outcome, name: str) -> dict[str, Any]:
+    return bound(f"train-{name}", getattr(outcome, name), partial(_set, setup, "outcome", name))
+
+
+def _draw_timing(setup: Setup, outcome: Outcome) -> None:
+    def changed(future: bool) -> None:
+        setup.future = future
+        with setup.changing() as choices:
+            choices.outcome |= {"horizon": "" if future else words.ALREADY_PRESENT, "follow_up": ""}
+
+    stated = setup.is_future if outcome.horizon or setup.future is not None else None
+    st.radio(
+        "When does the outcome occur?",
+        list(TIMINGS),
+        index=None,
+        format_func=TIMINGS.__getitem__,
+        **bound("train-timing", stated, changed),
+    )
+    if not setup.is_future:
+        return
+    st.text_input(
+        "Period", placeholder="e.g. within 5 years", **_outcome_field(setup, outcome, "horizon")
+    )
+    for statement in (KNOWN_AT_START, FOLLOW_UP_COMPLETE):
+        ticked = setup.confirmations.get(statement, False)
+        st.checkbox(
+            statement,
+            **bound(statement, ticked, partial(setup.confirmations.__setitem__, statement)),
+        )
+    _column_picker(
+        setup,
+        "Or, if some left early: the column with the length of follow-up",
+        outcome.follow_up,
+        lambda column: _set(setup, "outcome", "follow_up", column or ""),
+    )
+    if outcome.follow_up:
+        arguments = _outcome_field(setup, outcome, "follow_up_needed")
+        st.number_input(
+            "The period, in that column's unit", value=None, step=1.0, format="%g", **arguments
+        )
+
+
+def _draw_wording(setup: Setup, schema: Schema) -> None:
+    def about(name: str) -> dict[str, Any]:
+        return bound(f"train-{name}", getattr(schema, name), partial(_set, setup, "about", name))
+
+    with st.container(horizontal=True):
+        st.text_input("Title", placeholder="e.g. Diabetes in 5 years", **about("title"))
+        st.text_input("Listed under", placeholder="e.g. Diabetes", **about("condition"))
+    for name, label, example in [
+        ("wording", "The outcome, in words", "a diagnosis of type 2 diabetes"),
+        ("population", "Among whom", "adults seen at our clinic, 2020 to 2025"),
+        ("not_for", "What it is not for", "Not for use in pregnancy."),
+        ("next_step", "The clinician's next step", "Confirm with an HbA1c."),
+        *(
+            [("matched_on", "Controls were matched on", "age and sex")]
+            * schema.outcome.case_control
+        ),
+    ]:
+        st.text_input(
+            label, placeholder=f"e.g. {example}", **_outcome_field(setup, schema.outcome, name)
+        )
+    st.text_input("Source of the data", placeholder="Who collected it, and when", **about("credit"))
+    st.checkbox("The data is synthetic", **about("synthetic"))

@@ -1,0 +1,212 @@
+"""The views of the Attention page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import streamlit as st
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import read_cohort
+from clinrisk.explain import attention
+from clinrisk.explain.attention import CELLS, received
+from clinrisk.jobs.uploads import read_upload
+from clinrisk.models.predictor import Predictor
+from clinrisk.report import words
+from clinrisk.report.figures.attention import attention_heatmap, received_heatmap
+from clinrisk.report.figures.reasons import ranked_bars
+from clinrisk.ui.text import plain
+from clinrisk.ui.upload import upload_table
+from clinrisk.ui.widgets import draw_warnings, show_figure
+
+MOST_PATIENTS = 150
+COHORT = "The held-out cohort"
+
+
+@dataclass(frozen=True)
+class AttentionView:
+    """Which part of the network's attention is shown, and for which questions."""
+
+    predictor: Predictor
+    member: int | None
+    layer: int | None
+    head: int | None
+    top: int
+    by_attention: bool
+
+    @property
+    def labels(self) -> list[str]:
+        return [question.short_text for question in self.predictor.schema.questions]
+
+    def within(self, weights: Array) -> Array:
+        """(..., layers, heads, query, key) to (..., query, key)."""
+        for chosen in (self.head, self.layer):
+            weights = weights.mean(axis=-3) if chosen is None else weights[..., chosen, :, :]
+        return weights
+
+    def of(self, row: Array | None) -> Array:
+        """One patient's map, or the cohort's."""
+        ensemble = self.predictor.ensemble
+        maps = self.within(
+            self.predictor.cohort_summary.attention
+            if row is None
+            else ensemble.attention(row[None])[:, 0]
+        )
+        return maps.mean(axis=0) if self.member is None else maps[self.member]
+
+    def order(self, weights: Array) -> Array:
+        ranked = np.argsort(-received(weights), kind="stable")[: self.top]
+        return ranked if self.by_attention else np.sort(ranked)
+
+    def details(self, row: Array | None) -> list[str]:
+        return self.labels if row is None else words.answer_lines(self.predictor.layout, row)
+
+
+def choose_view(predictor: Predictor) -> AttentionView:
+    members, layers, heads, questions, _ = predictor.cohort_summary.attention.shape
+
+    def one_or_all(name: str, count: int) -> int | None:
+        return st.selectbox(
+            name,
+            [None, *range(count)],
+            format_func=lambda index: "Average" if index is None else str(index + 1),
+            width=130,
+        )
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        member, layer, head = (
+            one_or_all("Member", members),
+            one_or_all("Layer", layers),
+            one_or_all("Head", heads),
+        )
+        most = min(questions, 60)
+        top = st.slider("Top questions", 2, most, min(most, 15), width=220) if most > 2 else most
+        by_attention = st.toggle("Sort by attention", value=True)
+    return AttentionView(predictor, member, layer, head, top, by_attention)
+
+
+def draw_heatmap(view: AttentionView, patients: dict[str, Array]) -> None:
+    with st.container(horizontal=True):
+        whose = st.selectbox("Whose attention", [COHORT, *patients], width=320)
+        focus = st.selectbox(
+            "Select a question",
+            range(len(view.labels)),
+            index=None,
+            format_func=view.labels.__getitem__,
+            width=320,
+        )
+    row = patients.get(whose)
+    weights = view.of(row)
+    if focus is not None:
+        name = view.labels[focus]
+        sides = (
+            (f"What “{name}” attends to", weights[focus]),
+            (f"What attends to “{name}”", weights[:, focus]),
+        )
+        for index, (column, (title, shares)) in enumerate(zip(st.columns(2), sides, strict=True)):
+            with column:
+                st.write(f"**{plain(title)}**")
+                show_figure(
+                    ranked_bars(view.labels, shares, "Share of the query's attention", most=8),
+                    f"focus-{index}",
+                    title,
+                )
+    figure = attention_heatmap(weights, view.labels, view.details(row), view.order(weights))
+    show_figure(figure, "map", "Attention by query and key")
+    st.caption("Single squares change from one training run to the next: see Stability.")
+
+
+def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
+    if len(patients) < 2:
+        st.info("Fill in a patient on Assess, and a second one above, to compare them.")
+        return
+    columns, names = st.columns(2), list(patients)
+    rows = [
+        patients[column.selectbox(label, names, index=index)]
+        for column, label, index in zip(
+            columns, ("First", "Second"), (0, len(names) - 1), strict=True
+        )
+    ]
+    maps = [view.of(row) for row in rows]
+    order, top = view.order(maps[0] + maps[1]), float(np.max(maps))
+    scale = words.ResultFormat.of(view.predictor.schema.outcome)
+    for index, (column, row, weights) in enumerate(zip(columns, rows, maps, strict=True)):
+        with column:
+            st.write(f"Result: **{plain(scale.level(view.predictor.headline()(row[None])[0]))}**")
+            figure = attention_heatmap(weights, view.labels, view.details(row), order, top=top)
+            show_figure(figure, f"patient-{index}", "One patient's attention")
+    st.write("**The second minus the first**")
+    figure = attention_heatmap(maps[1] - maps[0], view.labels, view.labels, order, signed=True)
+    show_figure(figure, "difference", "The difference between the two patients")
+
+
+def draw_by_outcome(view: AttentionView) -> None:
+    predictor, cohort_summary = view.predictor, view.predictor.cohort_summary
+    if predictor.schema.outcome.kind != "binary":
+        st.info("This model predicts a score, so it has no true or false positives.")
+        return
+    threshold, order = predictor.card.outcome_mean, view.order(view.of(None))
+    st.caption(
+        f"Attention received, averaged over all members. “Positive” is a result at or above the "
+        f"training sample's rate of {threshold:.1%}. A group of under 10 is withheld."
+    )
+    names = [
+        f"{cell} ({rows or 'withheld'})"
+        for cell, rows in zip(CELLS, cohort_summary.cell_rows, strict=True)
+    ]
+    if cohort_summary.cell_rows.any():
+        shares = received(view.within(cohort_summary.cell_attention))
+        show_figure(
+            received_heatmap(shares, names, view.labels, order), "cells", "Attention by outcome"
+        )
+    st.subheader("Patient by patient", anchor=False)
+    given = upload_table("A table with answers and the outcome. It is not stored.", "attention")
+    if not given:
+        return
+    identity = (given[0], predictor.card.data_checksum, predictor.settings)
+    if st.session_state.get("attention-rows", [None])[0] != identity:
+        cohort = read_cohort(predictor.layout, read_upload(given[1], predictor.schema.columns))
+        cells = attention.confusion_cells(
+            cohort.outcome, predictor.ensemble.predict(cohort.answers), threshold
+        )
+        st.session_state["attention-rows"] = identity, cohort, cells
+    _, cohort, cells = st.session_state["attention-rows"]
+    draw_warnings(cohort.warnings(), most=2)
+    cell = st.radio(
+        "Group",
+        range(len(CELLS)),
+        format_func=lambda c: f"{CELLS[c]} ({(cells == c).sum():,})",
+        horizontal=True,
+    )
+    chosen = np.flatnonzero(cells == cell)[:MOST_PATIENTS]
+    if len(chosen):
+        shares = np.array([received(view.of(row)) for row in cohort.answers[chosen]])
+        names = [f"Row {row + 1}" for row in cohort.table_rows[chosen]]
+        show_figure(
+            received_heatmap(shares, names, view.labels, order), "patients", "Attention by patient"
+        )
+        st.caption(f"The first {len(chosen)} patients of this group.")
+
+
+def draw_stability(view: AttentionView) -> None:
+    # Heads are in no particular order, so head 1 of two members can't be compared.
+    maps, labels = view.predictor.cohort_summary.attention.mean(axis=(1, 2)), view.labels
+    if len(maps) < 2:
+        st.info("This model has one member. Train it with three or more to see what is stable.")
+        return
+    found = attention.stability(maps)
+    st.write(
+        f"The model averages {len(maps)} networks that differ only by chance. Between them, the "
+        f"attention that each question **receives** correlates at **{found.received:.2f}**. Beyond "
+        f"that, attention between particular **pairs** correlates at **{found.pairs:.2f}**."
+    )
+    pairs = "; ".join(f"{labels[query]} → {labels[key]}" for query, key in found.stable_pairs)
+    st.write(
+        plain(
+            f"Pairs that stand out in every member: {pairs}."
+            if pairs
+            else "No pair is stable enough to name."
+        )
+    )
+    names = [f"Member {number + 1}" for number in range(len(maps))]
+    figure = received_heatmap(received(maps), names, labels, view.order(maps.mean(axis=0)))
+    show_figure(figure, "members", "Attention received in each member")

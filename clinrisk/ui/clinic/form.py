@@ -1,0 +1,242 @@
+"""The questionnaire, generated from a schema.
+
+The draft is the only record of the answers. Each widget is set from it before being drawn, and
+writes back to it when changed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from clinrisk.data.answers import Answers
+from clinrisk.data.layout import Item
+from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
+from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.units import Unit, entry_unit, has_us_unit
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import bound, callback_state
+
+MOST_PILLS = 14
+UNKNOWN = -1
+METRIC, US = "Metric", "US"
+
+
+@dataclass
+class Form:
+    draft: Draft
+    answers: Answers
+    # Sets apart the widgets of a second view of the same draft.
+    place: str = "form"
+
+    def draw(self) -> None:
+        sections: dict[str, list[Question]] = {}
+        for question in self.draft.layout.schema.questions:
+            sections.setdefault(question.section, []).append(question)
+        convertible = [
+            q for q in self.draft.layout.schema.asked if isinstance(q, Number) and has_us_unit(q)
+        ]
+        with st.container(key="form"):
+            for section, questions in sections.items():
+                with st.container(border=True):
+                    if section:
+                        st.subheader(plain(section), anchor=False)
+                    for question in questions:
+                        if question in convertible[:1]:
+                            self._units_switch()
+                        self.question(question)
+
+    def question(self, question: Question) -> None:
+        items = self.draft.layout.by_question[question.name]
+        if isinstance(question, Checkboxes):
+            self._checkboxes(question, items)
+        elif isinstance(question, Choice):
+            self._choice(question, items[0])
+        elif question.derived:
+            self._derived(question, items[0])
+        else:
+            self._number(question, items[0])
+
+    def single_item(self, item: Item) -> None:
+        """One question, or one option of a checkbox group as a yes-or-no question."""
+        if not item.option:
+            self.question(item.question)
+            return
+
+        def changed(answer: int | None) -> None:
+            self.draft.put(item, answer)
+            self.draft.keep_unknown_options()
+
+        st.pills(
+            plain(
+                f"{item.question.text} {item.option.text}"
+                if item.question.label
+                else f"{item.question.text}: {item.option.text}"
+            ),
+            [0, 1],
+            format_func=item.categories.__getitem__,
+            help=plain(item.option.help) or None,
+            **bound(self._key(item, "option"), None, changed),
+        )
+
+    def _key(self, item: Item, part: str = "answer") -> str:
+        return f"{part}-{self.place}-{self.draft.key}-{item.index}"
+
+    def _has_problem(self, question: Question) -> bool:
+        return any(problem.question == question.name for problem in self.answers.problems)
+
+    def _units_switch(self) -> None:
+        st.segmented_control(
+            "Units",
+            [METRIC, US],
+            default=METRIC,
+            required=True,
+            key="units",
+            persist_state="session",
+        )
+
+    def _choice(self, question: Choice, item: Item) -> None:
+        value = self.draft.get(item)
+        labels = [*item.categories, "Unknown"]
+
+        def changed(level: int | None) -> None:
+            self.draft.put(item, None if level == UNKNOWN else level)
+
+        arguments = {
+            "label": plain(question.text),
+            "options": [*range(len(item.categories)), UNKNOWN],
+            "help": plain(question.help) or None,
+            **bound(self._key(item), UNKNOWN if value is None else int(value), changed),
+        }
+        if "unknown" in map(str.casefold, item.categories):
+            labels[UNKNOWN] = "Not answered"
+        if len(item.categories) > MOST_PILLS:
+            st.selectbox(format_func=labels.__getitem__, **arguments)
+        else:
+            st.pills(format_func=lambda level: plain(labels[level]), wrap=True, **arguments)
+
+    def _number(self, question: Number, item: Item) -> None:
+        unit = entry_unit(question, us=st.session_state.get("units") == US)
+        value = self.draft.get(item)
+        if value is not None and unit.size != 1:
+            value = round(value / unit.size, 1)
+        unit_is_said = not unit.name or unit.name.casefold() in question.text.casefold().split()
+        label = question.text if unit_is_said else f"{question.text} ({unit.name})"
+
+        def changed(typed: float | None) -> None:
+            self.draft.put(item, None if typed is None else typed * unit.size)
+
+        if unit.with_feet:
+            self._feet_and_inches(question, item, value, changed)
+        else:
+            _number_field(label, question.help, bound(self._key(item, unit.name), value, changed))
+        if self._has_problem(question):
+            _implausible(question, unit)
+        elif value is not None and np.isnan(self.answers.values[0, item.index]):
+            st.caption("This value is not used: it counts as unknown.")
+
+    def _feet_and_inches(
+        self,
+        question: Number,
+        item: Item,
+        total: float | None,
+        changed: Callable[[float | None], None],
+    ) -> None:
+        keys = [self._key(item, "feet"), self._key(item, "inches")]
+        typed = [st.session_state.get(key) for key in keys]
+
+        def inches_in(parts: list[Any]) -> float | None:
+            feet, inches = parts
+            return None if parts == [None, None] else 12 * (feet or 0) + (inches or 0)
+
+        def part_changed(_: float | None) -> None:
+            state = callback_state()
+            changed(inches_in([state[key] for key in keys]))
+
+        # Keep what was typed where it says the same, or the inches would fill in as 0 mid-entry.
+        if total is None or abs((inches_in(typed) or np.inf) - total) > 0.06:
+            typed = [None, None] if total is None else [total // 12, round(total % 12, 1)]
+        with st.container(horizontal=True):
+            for key, part, unit in zip(keys, typed, ("ft", "in"), strict=True):
+                arguments = bound(key, part, part_changed)
+                _number_field(f"{question.text} ({unit})", question.help, arguments, width=150)
+
+    def _derived(self, question: Number, item: Item) -> None:
+        value = self.answers.values[0, item.index]
+        if self._has_problem(question):
+            st.error(
+                f"This height and weight give an implausible {plain(question.short_text)}. "
+                "Check both; until then neither is used."
+            )
+        elif not np.isnan(value):
+            st.caption(plain(f"{question.text}: {value:.1f} {question.unit}"))
+
+    def _checkboxes(self, question: Checkboxes, group: list[Item]) -> None:
+        draft = self.draft
+        st.markdown(f"**{plain(question.text)}**", help=plain(question.help) or None)
+        with st.container(gap=None):
+            for item in group:
+                self._option(group, item)
+            if not question.none_is_unknown:
+                key, none = self._key(group[0], "none"), draft.is_none(group)
+                st.checkbox(
+                    "None of these", **bound(key, none, lambda on: draft.tick_none(group, on))
+                )
+        unsure = [item.index for item in group if item.index in draft.unsure]
+        with st.container(horizontal=True, vertical_alignment="center"):
+            with st.popover("Not sure about…", type="tertiary"):
+                labels = {item.index: item.option.text for item in group if item.option}
+                st.multiselect(
+                    "These stay unknown",
+                    list(labels),
+                    format_func=labels.__getitem__,
+                    **bound(
+                        self._key(group[0], "unsure"),
+                        unsure,
+                        lambda chosen: draft.mark_unsure(group, chosen),
+                    ),
+                )
+            if all(draft.get(item) is None for item in group):
+                st.caption("Unknown until you tick something.")
+            elif unsure:
+                names = ", ".join(draft.layout.items[index].label for index in unsure)
+                st.caption(plain(f"Unknown: {names}. Other unticked options count as “no”."))
+            else:
+                st.caption("Unticked options count as “no”.")
+
+    def _option(self, group: list[Item], item: Item) -> None:
+        assert item.option
+        st.checkbox(
+            plain(item.option.text),
+            help=plain(item.option.help) or None,
+            **bound(
+                self._key(item),
+                self.draft.get(item) == 1,
+                lambda on: self.draft.tick(group, item, on),
+            ),
+        )
+
+
+def _number_field(label: str, help_text: str, arguments: dict[str, Any], width: int = 340) -> None:
+    st.number_input(
+        plain(label),
+        value=None,
+        step=1.0,
+        format="%g",
+        placeholder="Unknown",
+        help=plain(help_text) or None,
+        width=width,
+        **arguments,
+    )
+
+
+def _implausible(question: Number, unit: Unit) -> None:
+    limits = [
+        f"{words} {unit.describe(limit)}"
+        for words, limit in (("at least", question.min), ("at most", question.max))
+        if limit is not None
+    ]
+    expected = f" It should be {' and '.join(limits)}." if limits else ""
+    st.error(plain(f"This value is implausible, so it is not used.{expected}"))

@@ -1,0 +1,74 @@
+"""What matters to a model over its whole cohort."""
+
+import numpy as np
+import streamlit as st
+
+from clinrisk.explain.attention import rank_agreement, received
+from clinrisk.explain.exposures import exposures
+from clinrisk.explain.summary import HIDING_ORDERS
+from clinrisk.models.predictor import Predictor
+from clinrisk.report import words
+from clinrisk.report.figures.attention import hiding_curves, importance_scatter
+from clinrisk.report.figures.reasons import NOT_ADVICE, ranked_bars
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import show_figure
+
+
+def draw_importance(predictor: Predictor) -> None:
+    cohort_summary, layout, outcome = (
+        predictor.cohort_summary,
+        predictor.layout,
+        predictor.schema.outcome,
+    )
+    factor, unit = (100, "points") if outcome.kind == "binary" else (1, outcome.unit or "score")
+    labels = [question.short_text for question in predictor.schema.questions]
+    importance, title = (
+        cohort_summary.importance * factor,
+        f"Mean Shapley contribution, either way ({unit})",
+    )
+    left, right = st.columns(2, gap="medium")
+    with left:
+        if cohort_summary.attention.size:
+            attention = received(cohort_summary.attention).mean(axis=(0, 1, 2))
+            # A derived number is explained with its inputs, so it gets their attention as well.
+            owner = np.arange(len(labels))
+            for index, inputs in layout.derived.items():
+                owner[[layout.items[i].question_index for i in inputs]] = layout.items[
+                    index
+                ].question_index
+            kept = np.unique(owner)
+            attention, importance = (
+                np.bincount(owner, part)[kept] for part in (attention, importance)
+            )
+            agreement = rank_agreement(attention, importance)
+            st.write(
+                f"**Attention and importance** have a rank correlation of **{agreement:.2f}**."
+            )
+            figure = importance_scatter(attention, importance, [labels[i] for i in kept], title)
+        else:
+            st.write("**How much each question moves the result**")
+            figure = ranked_bars(labels, importance, title, ".2~g")
+        show_figure(figure, "importance", "Importance of each question")
+    with right:
+        st.write("**Hiding the top questions**: the faster a curve rises, the more they mattered.")
+        curves = cohort_summary.hiding_curves * factor
+        figure = hiding_curves(
+            cohort_summary.hidden_counts,
+            curves,
+            HIDING_ORDERS,
+            f"Mean change in the result ({unit})",
+        )
+        show_figure(figure, "hiding", "Change in predictions as questions are hidden")
+    if outcome.case_control:
+        st.caption("Points are of the chance of being a case in the study's sample, not of risk.")
+
+
+def draw_exposures(predictor: Predictor) -> None:
+    scale = words.ResultFormat.of(predictor.schema.outcome)
+    lowest, added = exposures(predictor.layout, predictor.ensemble.encoder, predictor.headline())
+    st.write(f"The lowest result that a complete form gives is **{plain(scale.level(lowest))}**.")
+    labels = [words.statement(item, value) for item, value, _ in added]
+    amounts = np.array([amount for *_, amount in added]) * scale.factor
+    title = f"Added to the lowest by this exposure alone ({scale.change_unit})"
+    show_figure(ranked_bars(labels, amounts, title, ".2~g"), "exposures", "What each exposure adds")
+    st.caption(f"Together, exposures can add more than their sum. {NOT_ADVICE}")

@@ -1,0 +1,44 @@
+"""The choice of model: grouped by condition, with a line on what each is for."""
+
+import streamlit as st
+
+from clinrisk.report.words import meaning
+from clinrisk.ui.text import plain
+from clinrisk.workspace import catalog
+
+DEMONSTRATIONS, OTHERS = "Demonstrations", "Other models"
+
+
+def _choose(name: str) -> None:
+    st.session_state.update(chosen_model=name, picker=False)
+
+
+def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
+    chosen = entries.get(st.session_state.get("chosen_model", "")) or next(iter(entries.values()))
+    titles = [entry.title for entry in entries.values()]
+
+    def label(entry: catalog.Entry) -> str:
+        return plain(entry.title + f" ({entry.name})" * (titles.count(entry.title) > 1))
+
+    groups: dict[str, list[catalog.Entry]] = {}
+    for entry in entries.values():
+        group = DEMONSTRATIONS if entry.is_demonstration else entry.bundle.schema.condition
+        groups.setdefault(group or OTHERS, []).append(entry)
+    with (
+        st.popover(f"Model: {label(chosen)}", key="picker", on_change="rerun"),
+        st.container(width=480, gap=None, key="models"),
+    ):
+        for group, members in groups.items():
+            st.markdown(f"**{plain(group)}**")
+            for entry in members:
+                schema = entry.bundle.schema
+                st.button(
+                    f"**{label(entry)}**{' ✓' * (entry == chosen)}  \n"
+                    + plain(schema.summary or meaning(schema.outcome)),
+                    key=f"pick-{entry.name}",
+                    type="tertiary",
+                    width="stretch",
+                    on_click=_choose,
+                    args=(entry.name,),
+                )
+    return chosen

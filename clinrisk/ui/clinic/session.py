@@ -1,0 +1,135 @@
+"""The model and the patient that this browser tab is working with.
+
+A blank form needs no torch, which takes seconds to import. So a model is loaded on first use.
+"""
+
+import gc
+import sys
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from clinrisk.base.errors import ClinriskError
+from clinrisk.data.answers import Answers
+from clinrisk.data.layout import Layout
+from clinrisk.report.assessment import Assessment
+from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.picker import draw_picker
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import callback_state
+from clinrisk.workspace import catalog
+
+if TYPE_CHECKING:
+    from clinrisk.models.predictor import Predictor
+
+
+@dataclass
+class Consultation:
+    """A form, tied to the version of the model that it was started with."""
+
+    entry: catalog.Entry
+    draft: Draft
+    second: Draft
+    latest: Assessment | None = None
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        return predictor_for(self.entry)
+
+    def assess(self, answers: Answers) -> Assessment:
+        """The same object while the answers stay the same, so that nothing is computed twice."""
+        row, baseline, last = answers.values[0], self.draft.baseline_risk, self.latest
+        if not (last and last.row.tobytes() == row.tobytes() and last.baseline_risk == baseline):
+            last = self.latest = Assessment(self.predictor, row, baseline)
+        return last
+
+
+@st.cache_resource(
+    show_spinner="Loading the model…", max_entries=16, hash_funcs={catalog.Entry: repr}
+)
+def predictor_for(entry: catalog.Entry) -> "Predictor":
+    from clinrisk.models.predictor import Predictor
+
+    predictor = Predictor.from_bundle(entry.bundle, str(entry))
+    _answer_promptly()
+    return predictor
+
+
+@st.cache_resource(show_spinner=False)
+def prepare_to_answer() -> None:
+    """Import torch while the first form is being read. Any sooner would hold that form up."""
+    threading.Thread(
+        target=import_module, args=("clinrisk.models.predictor",), daemon=False
+    ).start()
+
+
+@st.cache_resource(show_spinner=False)
+def _answer_promptly() -> None:
+    """Set the server up for many small requests. Training has a process of its own."""
+    import torch
+
+    # The libraries' objects live for good, and searching them for garbage pauses every user.
+    gc.freeze()
+    # On a busy machine, torch's threads spend far longer waiting for each other than on one form.
+    torch.set_num_threads(1)
+    # Each element sent to the browser waits this long for the running page to give way.
+    sys.setswitchinterval(0.0005)
+
+
+def _consultations() -> dict[str, Consultation]:
+    return st.session_state.setdefault("consultations", {})
+
+
+def _begin(entry: catalog.Entry) -> Consultation:
+    layout = Layout(entry.bundle.schema)
+    consultation = Consultation(entry, Draft(layout), Draft(layout))
+    _consultations()[entry.name] = consultation
+    return consultation
+
+
+def pick_model(*, keep_in_progress: bool = True) -> catalog.Entry:
+    """The chosen model's current version. A retired one stays listed while its form is in use."""
+    entries = catalog.usable(lambda message: st.toast(plain(message)))
+    if keep_in_progress:
+        started = {name: c.entry for name, c in _consultations().items() if not c.draft.is_blank}
+        entries |= {name: entry for name, entry in started.items() if name not in entries}
+    if not entries:
+        raise ClinriskError("No model is published. An admin can publish one on the Models page.")
+    return draw_picker(entries)
+
+
+def consultation_for(entry: catalog.Entry) -> Consultation:
+    """A blank form follows the published version at once. One in progress keeps its own."""
+    ongoing = _consultations().get(entry.name)
+    if ongoing and (ongoing.entry == entry or not ongoing.draft.is_blank):
+        return ongoing
+    if ongoing:
+        st.toast(f"Now using {entry}.")
+    return _begin(entry)
+
+
+def draw_version_notice(consultation: Consultation) -> None:
+    used, published = consultation.entry, catalog.current().get(consultation.entry.name)
+    if published is None:
+        st.warning("This model has been retired. It stays here only until you start a new patient.")
+    elif published != used:
+        st.warning(f"An admin has published {published}. This form still uses {used}.")
+        st.button(
+            "Switch to the published version", on_click=_switch, args=(consultation, published)
+        )
+
+
+def _switch(old: Consultation, entry: catalog.Entry) -> None:
+    if lost := _begin(entry).draft.take_over(old.draft):
+        st.toast(plain(f"The new form has no place for: {', '.join(lost)}."), duration="infinite")
+
+
+def new_patient() -> None:
+    """Clear every model's form, so that nothing of the last patient is left in another."""
+    for consultation in callback_state()["consultations"].values():
+        consultation.draft.clear()
+        consultation.second.clear()

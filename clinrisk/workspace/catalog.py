@@ -1,0 +1,129 @@
+"""The models that can be used by name: the shipped ones, and those published in the workspace."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clinrisk.base.errors import ClinriskError, Notify, listing
+from clinrisk.base.files import ASSETS, QUESTIONNAIRES, StrPath, open_input
+from clinrisk.models.bundle import SUFFIX, Bundle
+from clinrisk.spec.schema import Schema
+from clinrisk.workspace.database import home
+from clinrisk.workspace.models import SHIPPED, published_versions, version_content, version_name
+
+if TYPE_CHECKING:
+    from clinrisk.models.predictor import Predictor
+
+SHIPPED_FOLDER = ASSETS / "models"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One version of a named model."""
+
+    name: str
+    version: int
+    # Part of the identity, since entries are keys of caches.
+    workspace: Path = field(default_factory=home)
+
+    def __str__(self) -> str:
+        return f"{self.name}, {version_name(self.version)}"
+
+    def content(self) -> bytes:
+        if self.version != SHIPPED:
+            return version_content(self.name, self.version)
+        with open_input(SHIPPED_FOLDER / f"{self.name}{SUFFIX}") as file:
+            return file.read()
+
+    @property
+    def bundle(self) -> Bundle:
+        return _bundle(self)
+
+    @property
+    def title(self) -> str:
+        return self.bundle.schema.title or self.name
+
+    @property
+    def is_demonstration(self) -> bool:
+        return self.bundle.schema.synthetic or self.bundle.schema.demonstration
+
+    def describe(self) -> dict[str, Any]:
+        bundle = self.bundle
+        return {
+            "name": self.name,
+            "version": self.version,
+            "title": self.title,
+            "summary": bundle.schema.summary,
+            "condition": bundle.schema.condition,
+            "demonstration": self.is_demonstration,
+            "synthetic": bundle.schema.synthetic,
+            "kind": bundle.settings.model,
+            "questions": len(bundle.schema.asked),
+            "rows": bundle.card.rows,
+            "trained_on": bundle.card.trained_on,
+        }
+
+
+@lru_cache(maxsize=128)
+def _bundle(entry: Entry) -> Bundle:
+    return Bundle.from_bytes(entry.content(), f"The model {entry},")
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED_FOLDER.glob(f"*{SUFFIX}"))
+
+
+def current() -> dict[str, Entry]:
+    """What each name stands for now."""
+    versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions()
+    return {name: Entry(name, version) for name, version in versions.items() if version is not None}
+
+
+def usable(notify: Notify) -> dict[str, Entry]:
+    """The current models that open, with demonstrations last. A damaged one spoils no other."""
+    opened = []
+    for entry in current().values():
+        try:
+            opened.append((entry.is_demonstration, entry))
+        except ClinriskError as error:
+            notify(str(error))
+    return {entry.name: entry for _, entry in sorted(opened, key=lambda pair: pair[0])}
+
+
+def find(model: StrPath) -> Bundle:
+    """The model that a path or a name stands for. A file of that name comes first."""
+    if Path(model).is_file():
+        return Bundle.read(model)
+    named = current()
+    if str(model) not in named:
+        raise ClinriskError(
+            f"There is no model file or model named '{model}'. "
+            f"Give a {SUFFIX} file's path or one of {listing(named, 20)}."
+        )
+    return named[str(model)].bundle
+
+
+def load_schema(schema: StrPath) -> Schema:
+    """A schema file, or a shipped questionnaire by its name."""
+    shipped = {path.stem: path for path in QUESTIONNAIRES.glob("*.toml")}
+    return Schema.load(schema if Path(schema).is_file() else shipped.get(str(schema), schema))
+
+
+def load(model: StrPath) -> "Predictor":
+    """Open a trained model.
+
+    Args:
+        model: A model file's path, or the name of a shipped or published model. A file of that
+            name comes first.
+
+    Returns:
+        The model, ready to predict.
+
+    Raises:
+        ClinriskError: There is no such model, or its file is damaged or from a newer release.
+    """
+    # Listing the models must not wait for torch.
+    from clinrisk.models.predictor import Predictor
+
+    return Predictor.from_bundle(find(model), str(model))

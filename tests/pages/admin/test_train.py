@@ -1,0 +1,70 @@
+import pytest
+
+import clinrisk
+from clinrisk.ui.admin.train.setup import FOLLOW_UP_COMPLETE, KNOWN_AT_START
+from clinrisk.workspace import queue
+from tests.jobs.running import work_here
+from tests.pages.app import click, page_text, signed_in, upload, widget
+from tests.planted import SCHEMA, planted_table
+
+CSV = planted_table(300, seed=0).to_csv(index=False).encode()
+
+
+@pytest.fixture
+def app(no_supervisor):
+    app = signed_in("pages/admin/train.py")
+    upload(app, "A table", "d.csv", CSV)
+    widget(click(app, "Next").selectbox, "Outcome column").set_value("ill").run()
+    return app
+
+
+def test_a_bad_file_at_any_step_keeps_the_choices(app):
+    widget(app.text_input, "Title").set_value("Mine").run()
+    upload(click(app, "Back"), "A table", "bad.csv", b"a,b\n1,2\n1,2,3\n4,5\n")
+    assert "line 3 has 3 fields" in page_text(app)
+    upload(click(click(app, "Next"), "Next"), "A schema", "s.toml", b"[outcome")
+    assert "not valid TOML" in page_text(app)
+    upload(app, "A schema", "s.toml", SCHEMA.to_toml().replace('"ill"', '"other"').encode())
+    assert "no outcome column 'other'" in page_text(app)
+    click(app, "Back")
+    assert widget(app.selectbox, "Outcome column").value == "ill"
+    assert widget(app.text_input, "Title").value == "Mine"
+
+
+def test_a_future_outcome_needs_confirming_and_the_card_records_it(app):
+    widget(app.radio, "When").set_value(True).run()
+    widget(app.text_input, "Period").set_value("within a year").run()
+    for statement in (KNOWN_AT_START, FOLLOW_UP_COMPLETE):
+        assert widget(app.button, "Next").disabled
+        app.checkbox(key=statement).check().run()
+    assert "Riley" in page_text(click(click(app, "Next"), "Next"))
+    widget(click(app, "Next").radio, "Kind").set_value("logistic").run()
+    assert "will train on" in page_text(app)
+    click(app, "Start training")
+    work_here(queue.active_jobs()[0].id)
+    click(app.run(), "Publish as ill-local")
+    model = clinrisk.load("ill-local")
+    assert model.schema.outcome.horizon == "within a year"
+    assert model.card.confirmations == (KNOWN_AT_START, FOLLOW_UP_COMPLETE)
+    assert "Riley" in model.card.warnings[0]
+
+
+def test_cancel(app):
+    for label in ("Next", "Next", "Next", "Start training", "Cancel"):
+        click(app, label)
+    assert "cancelled" in page_text(app)
+    assert queue.active_jobs() == []
+
+
+def test_the_sample_needs_no_choices_and_stays_synthetic():
+    app = click(signed_in("pages/admin/train.py"), "Use the synthetic")
+    for _ in range(4):
+        click(app, "Next")
+    assert not widget(app.button, "Start training").disabled
+    assert app.session_state["setup"].schema().synthetic
+
+
+def test_a_model_that_does_not_fit_the_file_is_not_reused(app):
+    click(click(app, "Next"), "Heart disease")
+    assert "the data has none of them" in page_text(app)
+    assert app.session_state["setup"].model_name() == "ill-local"

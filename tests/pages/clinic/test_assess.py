@@ -1,0 +1,182 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
+from streamlit.runtime.state.session_state import WStates
+
+import clinrisk
+from clinrisk.base.files import APP_FOLDER
+from clinrisk.workspace import models
+from tests.pages.app import gauge, open_tab, page_text, start, traces, values, widget
+
+
+def file_risk(**row):
+    results = clinrisk.load("heart").predict(pd.DataFrame([row]), notify=lambda message: None)
+    return pytest.approx(results["risk"][0], abs=1e-6)
+
+
+def test_an_empty_form_shows_no_risk_but_says_what_the_model_is_for():
+    app = start()
+    assert gauge(app) is None
+    for words in ("not a forecast", "chest pain", "statins", "telephone", "not a medical device"):
+        assert words in page_text(app)
+
+
+def test_a_blank_form_waits_for_no_torch_and_a_model_for_no_training_library():
+    code = """
+import sys, clinrisk, clinrisk.ui.session, tests.pages.app as app
+
+clinrisk.ui.session.prepare_to_answer = lambda: print(*sys.modules)
+app.start()
+clinrisk.load("heart")
+print(*sys.modules)
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=APP_FOLDER)
+    for_the_form, for_the_model = (set(line.split()) for line in output.splitlines())
+    slow = {"sklearn", "scipy.stats", "scipy.optimize", "opacus", "flwr", "apt"}
+    assert "torch" in for_the_model - for_the_form and not slow & for_the_model
+
+
+def test_a_click_is_not_lost_when_the_next_arrives_just_as_it_is_handled(monkeypatch):
+    handle = WStates.call_callback
+
+    def handle_with_another_click_waiting(states, widget_id):
+        get_script_run_ctx().script_requests.request_rerun(RerunData())
+        handle(states, widget_id)
+
+    app = start()
+    widget(app.button_group, "Units").set_value("US").run()
+    monkeypatch.setattr(WStates, "call_callback", handle_with_another_click_waiting)
+    widget(app.pills, "Age").set_value(12).run()
+    widget(app.number_input, "Height (ft)").set_value(6).run()
+    assert gauge(app) == file_risk(AgeCategory="Age 80 or older", HeightInMeters=1.8288)
+    widget(app.button, "New patient").click().run()
+    assert gauge(app) is None
+
+
+def test_form_and_file_give_the_same_risk():
+    app = start()
+    widget(app.pills, "Age").set_value(12).run()
+    widget(app.number_input, "Days of poor physical").set_value(0).run()
+    widget(app.checkbox, "Dressing").check().run()
+    others = ["DifficultyWalking", "DeafOrHardOfHearing", "BlindOrVisionDifficulty"]
+    others += ["DifficultyConcentrating", "DifficultyErrands"]
+    assert gauge(app) == file_risk(
+        AgeCategory="Age 80 or older",
+        PhysicalHealthDays=0,
+        DifficultyDressingBathing="Yes",
+        **dict.fromkeys(others, "No"),
+    )
+    assert len(traces(open_tab(app, "Attention"), "heatmap")) == 1
+
+
+def test_us_units_give_the_metric_risk_and_survive_a_switch():
+    app = start()
+    app.segmented_control(key="units").set_value("US").run()
+    widget(app.number_input, "Height (ft)").set_value(5).run()
+    widget(app.number_input, "Height (in)").set_value(10).run()
+    widget(app.number_input, "Weight (lb)").set_value(200).run()
+    expected = file_risk(HeightInMeters=1.778, WeightInKilograms=90.718474)
+    assert gauge(app) == expected
+    app.segmented_control(key="units").set_value("Metric").run()
+    assert widget(app.number_input, "Height (cm)").value == 177.8
+    assert gauge(app) == expected
+
+
+def test_an_implausible_value_is_caught_and_not_used():
+    app = start()
+    widget(app.number_input, "Height (cm)").set_value(1.75).run()
+    assert "at least 90 cm and at most 250 cm" in page_text(app)
+    assert gauge(app) is None
+
+
+def test_the_examples_contrast_and_new_patient_clears_everything():
+    app = start()
+    assert gauge(widget(app.button, "Woman of 42").click().run()) < 0.02
+    assert gauge(widget(app.button, "Man of 72").click().run()) > 0.3
+    widget(app.button, "New patient").click().run()
+    assert gauge(app) is None
+    assert not any(box.value for box in app.checkbox)
+    assert all(field.value is None for field in app.number_input)
+
+
+def test_a_case_control_model_shows_a_risk_only_from_a_baseline():
+    app = start()
+    app.button(key="pick-melanoma").click().run()
+    widget(app.button, "Blond").click().run()
+    assert "times the odds** of an average person of the same age and sex" in page_text(app)
+    for words in ("arms only", "needs examination, whatever the number"):
+        assert words in page_text(app)
+    assert "of 100" not in page_text(app)
+    odds = 2 ** (100 * gauge(app)) * 2 / 98
+    widget(app.number_input, "For an absolute risk").set_value(2).run()
+    assert f"About {round(100 * odds / (1 + odds))} of 100 people" in page_text(app)
+
+
+def test_the_demo_is_listed_apart_and_says_that_it_is_synthetic():
+    app = start()
+    picks = [button.key for button in app.button if (button.key or "").startswith("pick-")]
+    assert picks[-2:] == ["pick-breast-qol", "pick-melanoma-demo"]
+    assert "**Demonstrations**" in page_text(app)
+    app.button(key="pick-melanoma-demo").click().run()
+    assert "synthetic data" in app.warning[0].value
+
+
+def test_answers_survive_a_change_of_page():
+    app = start()
+    before = gauge(widget(app.button, "Man of 72").click().run())
+    app.switch_page("pages/clinic/batch.py").run()
+    assert gauge(app.switch_page("pages/clinic/assess.py").run()) == before
+    assert widget(app.checkbox, "Stroke").value
+
+
+def test_a_form_in_progress_keeps_its_model_until_told(trained):
+    first, second = (trained(kind).to_bundle().to_bytes() for kind in ("logistic", "nonnegative"))
+    app = start()
+    models.add_version("planted", first, "test", publish=True)
+    app.run().button(key="pick-planted").click().run()
+    before = gauge(widget(app.number_input, "age").set_value(80).run())
+    models.add_version("planted", second, "test", publish=True)
+    assert gauge(app.run()) == before
+    assert "still uses planted, version 1" in page_text(app)
+    assert gauge(widget(app.button, "Switch").click().run()) not in (None, before)
+    assert widget(app.number_input, "age").value == 80
+
+
+def test_the_waterfall_ends_at_the_gauge_and_the_heatmap_is_the_models():
+    app = open_tab(widget(start().button, "Man of 72").click().run(), "Why this number")
+    assert sum(traces(app, "waterfall")[0]["x"]) / 100 == pytest.approx(gauge(app), abs=1e-6)
+    assert "may follow from the disease" in page_text(app)
+    assert "the observed rate was" in page_text(app)
+    open_tab(app, "Attention")
+    consultation = app.session_state["consultations"]["heart"]
+    weights = consultation.predictor.ensemble.attention(consultation.draft.read().values)
+    np.testing.assert_allclose(
+        values(traces(app, "heatmap")[0]["z"]), weights.mean(axis=(0, 1, 2, 3)), atol=1e-6
+    )
+
+
+def test_a_suggested_option_is_answered_in_place_and_alone():
+    app = start()
+    widget(app.pills, "Age").set_value(11).run()
+    widget(app.pills, "How does").set_value(3).run()
+    open_tab(app, "Ask next")
+    widget(app.pills, "Has the patient ever been diagnosed with any of these? Stroke").set_value(
+        1
+    ).run()
+    assert gauge(app) == file_risk(AgeCategory="75–79", GeneralHealth="Fair", HadStroke="Yes")
+    assert widget(app.checkbox, "Stroke").value
+    assert "Unknown: COPD" in page_text(app)
+
+
+def test_a_score_has_a_dial_and_an_interval_that_predict_also_gives():
+    app = start().button(key="pick-breast-qol").click().run()
+    widget(app.number_input, "SF-36").set_value(40).run()
+    row = clinrisk.load("breast-qol").predict(pd.DataFrame({"physt1": [40]}), notify=print).iloc[0]
+    assert 100 * gauge(app) == pytest.approx(row["prediction"])
+    assert f"between {row['low']:.3g} points and {row['high']:.3g} points" in page_text(app)
+    open_tab(app, "Why this number")
+    assert sum(traces(app, "waterfall")[0]["x"]) == pytest.approx(row["prediction"])

@@ -1,0 +1,54 @@
+import re
+
+import pytest
+
+import clinrisk
+from clinrisk.report.card.page import card_page
+from clinrisk.workspace import catalog, models
+from tests.pages.app import click, page_text, signed_in, start, upload, widget
+from tests.planted import SCHEMA, planted_table
+
+PAGE = "pages/clinic/card.py"
+
+
+@pytest.mark.parametrize("name", catalog.shipped_names())
+def test_every_shipped_model_has_a_card(name):
+    app = start()
+    app.session_state["chosen_model"] = name
+    assert not app.switch_page(PAGE).run().exception
+    assert "Performance on held-out rows" in page_text(app)
+    assert "Validate on a file" not in [tab.label for tab in app.tabs]
+
+
+def test_the_slider_drives_the_confusion_matrix_and_heart_has_its_subgroups():
+    app = start().switch_page(PAGE).run()
+
+    def true_positives():
+        return int(re.search(r"With the event</td><td>(\d+)", page_text(app))[1])
+
+    before = true_positives()
+    app.select_slider[0].set_value(app.select_slider[0].value + 5).run()
+    assert true_positives() < before
+    for group in ("Female", "80 or older", "Hispanic", "Income"):
+        assert group in page_text(app)
+
+
+def test_an_admin_validates_and_recalibrates(trained):
+    models.add_version("planted", trained("logistic").to_bundle().to_bytes(), "test", publish=True)
+    app = click(signed_in(PAGE), "**planted")
+    table = planted_table(900, seed=4).assign(ward=["east", "west"] * 450)
+    upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
+    widget(app.selectbox, "Column").set_value("ward").run()
+    assert "<td>west</td><td>450</td>" in page_text(app)
+    widget(app.text_input, "Who these").set_value("our wards")
+    assert "Saved as planted, version 2" in page_text(click(app, "Save as"))
+    assert catalog.current()["planted"].version == 1
+
+
+def test_the_report_keeps_hostile_text_as_text():
+    hostile = "</script><img src=x>"
+    schema = SCHEMA.changed(title=hostile, credit=hostile, subgroups=[hostile])
+    table = planted_table(900, 0).assign(**{hostile: hostile})
+    page = card_page(clinrisk.train(table, schema=schema, model="logistic"), hostile)
+    assert hostile not in page
+    assert page.count("&lt;img src=x&gt;") >= 5

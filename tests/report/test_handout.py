@@ -1,0 +1,49 @@
+from datetime import date
+from html import unescape
+
+import numpy as np
+import pytest
+
+import clinrisk
+from clinrisk.report.assessment import Assessment
+from clinrisk.report.handout import note_text, report_page
+from clinrisk.ui.clinic.draft import Draft
+from tests.planted import AGE, LAYOUT, SCHEMA, planted_table
+
+
+def example(name):
+    model = clinrisk.load(name)
+    draft = Draft(model.layout)
+    draft.fill(model.schema.examples[-1])
+    draft.values[0] = np.nan
+    return Assessment(model, draft.read().values[0])
+
+
+@pytest.mark.parametrize("write", [note_text, report_page])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("heart", ["not a forecast", "chest pain", "1 of 24 questions unanswered", "Had a stroke"]),
+        ("melanoma", ["times the odds", "needs examination", "1 of 6 questions unanswered"]),
+        ("melanoma-demo", ["synthetic data"]),
+    ],
+)
+def test_what_is_taken_along_says_what_it_is(write, name, expected):
+    text = unescape(write(example(name), f"{name}, version 3"))
+    for words in (*expected, "version 3", date.today().isoformat(), "not a medical device"):
+        assert words in text
+
+
+def test_hostile_wording_stays_text_and_an_odd_answer_is_pointed_out():
+    schema = SCHEMA.changed(
+        title="<b>x</b>", questions=[q.changed(label="<script>") for q in SCHEMA.questions]
+    )
+    model, row = (
+        clinrisk.train(planted_table(900, 0), schema=schema, model="logistic"),
+        LAYOUT.blank()[0],
+    )
+    row[AGE] = 110
+    page = report_page(Assessment(model, row), "m")
+    assert "<script>" not in page
+    assert "<b>" not in page
+    assert "beyond nearly all of the training data" in page

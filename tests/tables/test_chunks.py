@@ -18,7 +18,7 @@ MODEL = FIXTURES / "model-v1-logistic.clinrisk"
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    for name, size in {"SMALLEST_FILE": 0, "PIECE_ROWS": 500, "BLOCK_BYTES": 30_000}.items():
+    for name, size in {"SMALLEST_FILE": 0, "CHUNK_ROWS": 500, "BLOCK_BYTES": 30_000}.items():
         monkeypatch.setattr(chunks, name, size)
 
 

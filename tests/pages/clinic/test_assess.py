@@ -27,9 +27,9 @@ def test_an_empty_form_shows_no_risk_but_says_what_the_model_is_for():
 
 def test_a_blank_form_waits_for_no_torch_and_a_model_for_no_training_library():
     code = """
-import sys, clinrisk, clinrisk.ui.session, tests.pages.app as app
+import sys, clinrisk, clinrisk.ui.clinic.session, tests.pages.app as app
 
-clinrisk.ui.session.prepare_to_answer = lambda: print(*sys.modules)
+clinrisk.ui.clinic.session.prepare_to_answer = lambda: print(*sys.modules)
 app.start()
 clinrisk.load("heart")
 print(*sys.modules)

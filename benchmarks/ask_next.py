@@ -69,9 +69,7 @@ if __name__ == "__main__":
     for count in range(1, ITEMS + 1):
         ask_one_more(test.answers, adaptive)
         fixed[best_addition(training.answers, training.outcome, fixed)] = True
-        both = compare(
-            test.outcome, risks(test.answers, adaptive), risks(test.answers, fixed), test.patients
-        )
+        both = compare(test.rows, risks(test.answers, adaptive), risks(test.answers, fixed))
         ours, gap = both.ours.metrics, both.differences["auroc"]
         print(
             f"| {count} | {ours['auroc'].value:.4f} | {both.other.metrics['auroc'].value:.4f} | "

@@ -18,7 +18,7 @@ def blank_results(predictor: clinrisk.Predictor, table: pd.DataFrame) -> list[st
     columns = []
     for blank in (0.0, 0.5, 0.8):
         risk = predictor.ensemble.predict(hidden_copy(predictor.layout, cohort.answers, 0, blank))
-        metrics = evaluate(cohort.outcome, risk).metrics
+        metrics = evaluate(cohort.rows, risk).metrics
         auroc, slope = metrics["auroc"].value, metrics["calibration_slope"].value
         columns.append(f"{auroc:.4f}, {slope:.2f}, {risk.mean():.4f}")
     return [*columns, f"{predictor.ensemble.predict(predictor.layout.blank())[0]:.4f}"]

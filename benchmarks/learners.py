@@ -10,22 +10,19 @@ import pandas as pd
 from torch import Tensor
 
 from clinrisk.base.arrays import Array
-from clinrisk.base.progress import silent
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Layout
 from clinrisk.data.split import assign_folds
 from clinrisk.models.networks.attentive import SelfAttention
-from clinrisk.training.members import train_ensemble
-from clinrisk.training.recipe import choose_settings
+from clinrisk.training.trainer import Trainer
 
 Predict = Callable[[Array], Array]
 Learner = Callable[[Layout, Rows, int], Predict]
 
 
 def ours(model: str, layout: Layout, rows: Rows, seed: int) -> Predict:
-    settings = choose_settings({"model": model, "seed": seed}, layout, rows)
-    return train_ensemble(layout, rows, settings, "cpu", silent).predict
+    return Trainer("cpu").train(layout, rows, {"model": model, "seed": seed}).predict
 
 
 def uniform_attention(layout: Layout, rows: Rows, seed: int) -> Predict:

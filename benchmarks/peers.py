@@ -42,7 +42,7 @@ def run(table: str, task: Task, learner: str, seed: int) -> dict[str, Any]:
         tested = ~np.isnan(risks[0])
         found: dict[str, float] = {}
         for prefix, risk in zip(("", "half "), risks[:, tested], strict=True):
-            metrics = evaluate(task.rows.outcome[tested], risk).metrics
+            metrics = evaluate(task.rows.take(tested), risk).metrics
             found |= {prefix + name: metrics[key].value for key, name in MEASURES.items()}
         repeats.append(found)
     result = {"table": table, "learner": learner, "rows": len(training)}

@@ -1,6 +1,6 @@
 """The public functions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -14,6 +14,8 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget
 from clinrisk.tables.read import read_table
+from clinrisk.training.fit import fit
+from clinrisk.training.trainer import Trainer
 from clinrisk.workspace.catalog import load_schema
 
 
@@ -34,10 +36,30 @@ def train(
     progress: Reporter = silent,
     **settings: Any,
 ) -> Predictor:
-    """Train, calibrate and measure a model. Without a schema, one is guessed from the data."""
-    # Imported here, so that `load` doesn't wait for scikit-learn.
-    from clinrisk.training.fit import fit
+    """Train, calibrate and measure a model.
 
+    Args:
+        data: A table with a row for each patient, or the path of one.
+        target: The outcome column. It may be left out if the schema names it.
+        schema: A schema, its file, or a shipped schema's name. By default one is guessed.
+        positive: The outcome's value or values for the event, where that isn't evident.
+        numeric: Whether the outcome is a score, where that isn't evident.
+        drop: Columns to leave out.
+        group: The patient id column. A patient's rows stay on one side of every split.
+        case_control: Whether patients were sampled by outcome, so that results are relative odds.
+        dp_epsilon: Train with differential privacy (DP-SGD), within this budget.
+        dp_delta: That budget's delta, by default 1e-6.
+        device: "auto", "cpu", "cuda" or "mps". If a GPU fails, training starts again on the CPU.
+        notify: Receives each warning's text.
+        progress: Receives progress reports.
+        **settings: The flags of `clinrisk train`, such as `model`, `seed` and `batch_size`.
+
+    Returns:
+        The model, with held-out results on its card.
+
+    Raises:
+        ClinriskError: The data, the schema or a setting can't be used. The message says why.
+    """
     given = schema if schema is None or isinstance(schema, Schema) else load_schema(schema)
     hints = SchemaHints(
         target=target,
@@ -51,21 +73,27 @@ def train(
         table = data.rename(columns=str)
     else:
         table = read_table(data, columns=hints.columns_needed(given), notify=notify)
-    resolved = resolve_schema(table, given, hints)
-    if budget := Budget.given(dp_epsilon, dp_delta):
-        from clinrisk.privacy.dp import fit_private
+    resolved, budget = resolve_schema(table, given, hints), Budget.given(dp_epsilon, dp_delta)
+    trainer = Trainer(device, notify)
+    return train_on_schema(trainer, table, resolved, settings, budget, progress, guessed=not given)
 
-        return fit_private(
-            table,
-            resolved,
-            settings,
-            budget,
-            guessed=not given,
-            device=device,
-            notify=notify,
-            report=progress,
-        ).predictor
-    return fit(table, resolved, settings, device=device, notify=notify, report=progress).predictor
+
+def train_on_schema(
+    trainer: Trainer,
+    table: pd.DataFrame,
+    schema: Schema,
+    choices: Mapping[str, Any],
+    budget: Budget | None,
+    report: Reporter,
+    *,
+    guessed: bool,
+) -> Predictor:
+    if not budget:
+        return fit(trainer, table, schema, choices, report).predictor
+    # Opacus is slow to import.
+    from clinrisk.privacy.dp import fit_private
+
+    return fit_private(trainer, table, schema, choices, budget, report, guessed=guessed).predictor
 
 
 def _texts(values: object) -> list[str]:

@@ -10,21 +10,32 @@ from sklearn.utils.validation import check_is_fitted
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing, python_warning
 from clinrisk.base.files import StrPath
-from clinrisk.base.progress import silent
 from clinrisk.data.answers import read_answers
+from clinrisk.data.checks.cohort import trainable_cohort
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Outcome, Schema
-from clinrisk.training.device import choose_device
-from clinrisk.training.fit import trainable_cohort
-from clinrisk.training.members import train_ensemble
-from clinrisk.training.recipe import choose_settings
+from clinrisk.training.trainer import Trainer
 from clinrisk.workspace.catalog import load_schema
 
 TARGET = "(outcome)"
 
 
 class _Estimator(BaseEstimator):
+    """A setting left as None takes its default for the table's size.
+
+    Args:
+        model: The kind of model, such as "attentive", "logistic" or "forest".
+        schema: A schema, its file, or a shipped schema's name. By default one is guessed from X.
+        seed: Seeds the splits and the initial weights.
+        device: "auto", "cpu", "cuda" or "mps". If a GPU fails, training starts again on the CPU.
+        preset: "paper" for the papers' architecture and settings.
+        members: The number of models in the ensemble.
+        width, layers, epochs, learning_rate: A network's size and schedule.
+        loss, alpha, gamma: For a network of an event: the loss, and focal loss's parameters.
+        imputer, neighbours: For the other kinds: "mean", "iterative" or "knn", and the last's k.
+    """
+
     def __init__(
         self,
         model: str = "attentive",
@@ -73,11 +84,8 @@ class _Estimator(BaseEstimator):
         cohort = trainable_cohort(layout, table.assign(**{TARGET: target}))
         for message in cohort.warnings():
             python_warning(message)
-        chosen = choose_settings(settings, layout, cohort.rows)
         self.schema_ = layout.schema
-        self.ensemble_ = train_ensemble(
-            layout, cohort.rows, chosen, choose_device(device).name, silent
-        )
+        self.ensemble_ = Trainer(device, python_warning).train(layout, cohort.rows, settings)
         return self
 
     def _predicted(self, X: Any) -> Array:
@@ -92,9 +100,12 @@ class _Estimator(BaseEstimator):
 
 
 class RiskClassifier(ClassifierMixin, _Estimator):
-    """A calibrated classifier of two classes. The second in `classes_` is the event."""
+    __doc__ = (
+        f"A calibrated classifier. The second in `classes_` is the event. {_Estimator.__doc__}"
+    )
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit to X of shape (rows, columns), with any text and gaps, and y of two classes."""
         labels = np.asarray(y).ravel()
         if pd.isna(labels).any():
             raise ClinriskError("y has blanks. Leave those rows out of X and y.")
@@ -104,21 +115,25 @@ class RiskClassifier(ClassifierMixin, _Estimator):
         return self._fit(X, events, Outcome(column=TARGET, positive=("1",), negative=("0",)))
 
     def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each class in `classes_`, in shape (rows, 2)."""
         risk = self._predicted(X)
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: Any) -> Array:
+        """Return the likelier class of each row, in shape (rows,)."""
         likelier = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likelier]
 
 
 class ScoreRegressor(RegressorMixin, _Estimator):
-    """A regressor of one numeric score."""
+    __doc__ = f"A regressor of one numeric score. {_Estimator.__doc__}"
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit to X of shape (rows, columns), with any text and gaps, and y of shape (rows,)."""
         return self._fit(X, np.asarray(y).ravel(), Outcome(column=TARGET, kind="numeric"))
 
     def predict(self, X: Any) -> Array:
+        """Return each row's expected score, in shape (rows,)."""
         return self._predicted(X)
 
 

@@ -15,6 +15,7 @@ from clinrisk.cli.train import ProgressPrinter, save_and_report
 from clinrisk.data.synthetic import synthetic_cohort
 from clinrisk.privacy.steps import PrivacySteps, Request
 from clinrisk.tables.read import read_table
+from clinrisk.training.trainer import Trainer
 from clinrisk.workspace.catalog import SHIPPED_FOLDER, load
 
 SYNTHETIC = "the synthetic cohort"
@@ -42,7 +43,11 @@ def build_heart_short() -> None:
     table = read_table(Path(os.environ["CLINRISK_DATA"]) / RECIPES["heart"][0], notify=warn)
     request = Request(step="minimize", agreement=SHORT_AGREEMENT, care_markers=True)
     heart = load(SHIPPED_FOLDER / "heart.clinrisk")
-    short = PrivacySteps(heart, "heart", table, request, warn, ProgressPrinter()).run().predictor
+    short = (
+        PrivacySteps(heart, "heart", table, request, Trainer(notify=warn), ProgressPrinter())
+        .run()
+        .predictor
+    )
     save_and_report(short, str(SHIPPED_FOLDER / "heart-short.clinrisk"))
     short.schema.save(QUESTIONNAIRES / "heart-short.toml")
 

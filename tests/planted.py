@@ -5,7 +5,9 @@ import pandas as pd
 from scipy.special import expit
 
 from clinrisk.data.answers import read_answers
+from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.binary import Binary
 from clinrisk.spec.schema import Schema
 
 KINDS = ["attentive", "nonnegative", "logistic"]
@@ -110,3 +112,7 @@ def gappy_table(rows, seed):
     table = planted_table(rows, seed)
     blank = np.random.default_rng(seed + 1).random(table.shape) < 0.1
     return table.mask(blank & (table.columns != "ill"))
+
+
+def event_rows(outcome):
+    return Rows.of_outcomes(outcome, Binary())

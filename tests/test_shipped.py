@@ -46,7 +46,7 @@ def test_heart_discriminates_and_is_calibrated(heart, brfss):
 def test_heart_stays_calibrated_on_part_blank_forms(heart, brfss, blank):
     cohort = read_cohort(heart.layout, brfss)
     risk = heart.ensemble.predict(hidden_copy(heart.layout, cohort.answers, 0, blank))
-    assert 0.85 <= evaluate(cohort.outcome, risk).metrics["calibration_slope"].value <= 1.15
+    assert 0.85 <= evaluate(cohort.rows, risk).metrics["calibration_slope"].value <= 1.15
     assert risk.mean() == pytest.approx(cohort.outcome.mean(), abs=0.01)
 
 

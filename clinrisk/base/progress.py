@@ -22,11 +22,11 @@ def silent(progress: Progress) -> None:
     """The reporter for runs that nobody watches."""
 
 
-def part_of(report: Reporter, index: float, parts: float, stage: str) -> Reporter:
-    """The reporter for one of several equal parts of a run."""
+def part_of(report: Reporter, start: float, end: float, stage: str = "") -> Reporter:
+    """The reporter for the part of a run that lies between two fractions of it."""
 
     def report_part(progress: Progress) -> None:
-        name = ", ".join(filter(None, [stage, progress.stage]))
-        report(replace(progress, done=(index + progress.done) / parts, stage=name))
+        done = start * (1 - progress.done) + end * progress.done
+        report(replace(progress, done=done, stage=", ".join(filter(None, [stage, progress.stage]))))
 
     return report_part

@@ -65,12 +65,12 @@ def read_data(
 
 
 def print_report(report: dict[str, Any]) -> None:
-    from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS
+    from clinrisk.evaluation.metrics import METRIC_TITLES
 
     events = f", {report['events']:,} with the event" if "events" in report else ""
     if report["n"]:
         print(f"{report['n']:,} rows{events}")
-    for name, title in (RISK_METRICS | SCORE_METRICS).items():
+    for name, title in METRIC_TITLES.items():
         if report.get(name) is not None:
             low, high = report["intervals"][name]
             print(f"{title:<34}{report[name]:>8.4f}   95% interval {low:.4f} to {high:.4f}")

@@ -103,6 +103,7 @@ def run_federate(arguments: argparse.Namespace) -> None:
     from clinrisk.data.infer.schema import resolve_schema
     from clinrisk.federated.simulation import simulate
     from clinrisk.tables.stack import source_names, stack
+    from clinrisk.training.trainer import Trainer
 
     files, plan = arguments.files, _plan(arguments)
     if (len(files) > 1) + bool(arguments.site) + (arguments.parts is not None) != 1:
@@ -117,9 +118,8 @@ def run_federate(arguments: argparse.Namespace) -> None:
     if isinstance(sites, str) and not given:
         hints = replace(hints, drop=[*hints.drop, sites])
     schema = resolve_schema(table, given, hints)
-    predictor = simulate(
-        table, schema, plan, sites, device=arguments.device, notify=warn, report=ProgressPrinter()
-    )
+    trainer = Trainer(arguments.device, warn)
+    predictor = simulate(trainer, table, schema, plan, sites, ProgressPrinter())
     save_and_report(predictor, arguments.out)
 
 
@@ -160,7 +160,7 @@ def run_join(arguments: argparse.Namespace) -> None:
     from clinrisk.federated.invitations import Invitation
     from clinrisk.federated.journal import Journal
     from clinrisk.federated.site import Site, checked_rows
-    from clinrisk.training.device import choose_device
+    from clinrisk.training.trainer import Trainer
     from clinrisk.workspace.catalog import load_schema
 
     invitation, budget = Invitation.load(arguments.invitation), chosen_budget(arguments)
@@ -169,14 +169,14 @@ def run_join(arguments: argparse.Namespace) -> None:
             f"The invitation's schema differs from {arguments.schema}. Settle that with the "
             f"coordinator."
         )
-    layout, device = Layout(invitation.form), choose_device(arguments.device).name
+    layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
     rows = checked_rows(layout, read_data(arguments, layout.schema.columns), invitation.site, warn)
-    site = Site(layout, rows, device)
+    site = Site(layout, rows, trainer)
     ledger = Path(f"{arguments.invitation}.ledger")
     if budget:
         from clinrisk.federated.private_site import PrivateSite
 
-        site = PrivateSite(layout, rows, budget, Journal(ledger), device)
+        site = PrivateSite(layout, rows, budget, Journal(ledger), trainer)
     elif ledger.exists():
         raise ClinriskError(
             "This site began the run under DP-SGD. Give the same --dp-epsilon again."

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from clinrisk.data.infer.schema import SchemaHints
     from clinrisk.data.visits import VisitTask
-    from clinrisk.spec.schema import Outcome, Question, Schema
+    from clinrisk.spec.schema import Question, Schema
 
 REPEATABLE = {
     "positive": ("VALUE", "the outcome's value for the event"),
@@ -115,21 +115,16 @@ def read_with_schema(
     return table, resolve_schema(table, given, hints)
 
 
-def describe_outcome(outcome: Outcome) -> str:
-    if outcome.kind == "numeric":
-        return f"Outcome: '{outcome.column}', a score."
-    if not outcome.positive:
-        return "Outcome: " + (
-            f"'{outcome.column}'; its event is not chosen." if outcome.column else "not chosen."
-        )
-    others = f", against {listing(outcome.negative)}" if outcome.negative else ""
-    return f"Outcome: '{outcome.column}'. The event is {listing(outcome.positive)}{others}."
+def describe_outcome(schema: Schema) -> str:
+    from clinrisk.report.wording import wording_of
+
+    return f"Outcome: {wording_of(schema).coding() if schema.outcome.column else 'not chosen.'}"
 
 
 def describe_schema(schema: Schema, excluded: dict[str, str] | None = None) -> str:
     excluded = schema.excluded if excluded is None else excluded
     width = min(40, max(len(name) for name in [*(q.name for q in schema.questions), *excluded]))
-    lines = [describe_outcome(schema.outcome), "Questions:"]
+    lines = [describe_outcome(schema), "Questions:"]
     for question in schema.questions:
         lines.append(
             f"  {shorten(question.name, 40):<{width}}  {question.kind:<10}  {_details(question)}"

@@ -82,9 +82,12 @@ def _step(
     arguments: argparse.Namespace, predictor: Predictor, table: pd.DataFrame, **request: Any
 ) -> StepOutput:
     from clinrisk.privacy.steps import PrivacySteps, Request
+    from clinrisk.training.trainer import Trainer
 
     wanted, name = Request.parse(request, "the flags"), Path(arguments.model).name
-    return PrivacySteps(predictor, name, table, wanted, warn, ProgressPrinter()).run()
+    return PrivacySteps(
+        predictor, name, table, wanted, Trainer(notify=warn), ProgressPrinter()
+    ).run()
 
 
 def _finish(arguments: argparse.Namespace, predictor: Predictor, path: str, kind: str) -> None:

@@ -67,7 +67,7 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
 
 
 def run_explain(arguments: argparse.Namespace) -> None:
-    from clinrisk.report.words import ResultFormat
+    from clinrisk.report.wording import format_of
     from clinrisk.workspace.catalog import load
 
     predictor = load(arguments.model)
@@ -78,7 +78,7 @@ def run_explain(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(found)
         return
-    scale = ResultFormat("risk") if "risk" in found else ResultFormat.of(predictor.schema.outcome)
+    scale = format_of(predictor, arguments.baseline_risk)
     print(*found["notes"], f"{scale.level(found['baseline']):>8}  with nothing answered", sep="\n")
     for name, amount in sorted(found["contributions"].items(), key=lambda pair: -abs(pair[1])):
         if amount:

@@ -6,7 +6,7 @@ from clinrisk.base.files import atomic_output, check_writable
 from clinrisk.cli.common import Commands, add_data, add_json, print_json, warn
 from clinrisk.cli.hints import add_hints, read_with_schema
 from clinrisk.cli.train import ProgressPrinter
-from clinrisk.spec.kinds import STUDIES
+from clinrisk.spec.studies import STUDIES
 
 PRINTED_COLUMNS = 12
 

@@ -106,30 +106,19 @@ class ProgressPrinter:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from clinrisk.training.fit import fit
+    from clinrisk.api import train_on_schema
     from clinrisk.training.recipe import check_choices
+    from clinrisk.training.trainer import Trainer
 
     check_writable(arguments.out)
     settings, budget = chosen_settings(arguments), chosen_budget(arguments)
     check_choices(settings)
     table, schema = read_with_schema(arguments, warn)
-    if not arguments.schema:
-        say(describe_schema(schema))
-    elif schema.outcome.positive:
-        say(describe_outcome(schema.outcome))
-    shared: dict[str, Any] = {
-        "device": arguments.device,
-        "notify": warn,
-        "report": ProgressPrinter(),
-    }
-    if budget:
-        from clinrisk.privacy.dp import fit_private
-
-        predictor = fit_private(
-            table, schema, settings, budget, guessed=not arguments.schema, **shared
-        ).predictor
-    else:
-        predictor = fit(table, schema, settings, **shared).predictor
+    trainer, guessed = Trainer(arguments.device, warn), not arguments.schema
+    say(describe_schema(schema) if guessed else describe_outcome(schema))
+    predictor = train_on_schema(
+        trainer, table, schema, settings, budget, ProgressPrinter(), guessed=guessed
+    )
     save_and_report(predictor, arguments.out)
 
 

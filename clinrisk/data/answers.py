@@ -42,6 +42,31 @@ class Answers:
     problems: list[Problem] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
 
+    def report(self, question: str, rows: Array, reasons: list[str] | Array) -> None:
+        if len(rows):
+            self.problems.append(Problem(question, rows, np.array(reasons, dtype=object)))
+
+    def report_implausible(self, question: Number, values: Array) -> Array:
+        """Report the values outside the question's range, and return their rows."""
+        low = -LARGEST_NUMBER if question.min is None else question.min
+        high = LARGEST_NUMBER if question.max is None else question.max
+        # The slack keeps a value on the limit inside it after a change of unit or precision.
+        rows = np.flatnonzero((values < low - abs(low) * 1e-6) | (values > high + abs(high) * 1e-6))
+        expected = plausible_range(question)
+        reasons = [f"{value:.6g} is implausible, expected {expected}" for value in values[rows]]
+        self.report(question.name, rows, reasons)
+        return rows
+
+    def derive(self, layout: Layout) -> None:
+        layout.derive(self.values)
+        for index, inputs in layout.derived.items():
+            question = layout.items[index].question
+            assert isinstance(question, Number)
+            # One of the inputs is wrong, and nothing says which.
+            rows = self.report_implausible(question, self.values[:, index])
+            self.values[rows[:, None], [index, *inputs]] = np.nan
+            self.values[~np.isfinite(self.values[:, index]), index] = np.nan
+
     def flags(self) -> Array:
         """For each row, the text of its problems."""
         flags = np.full(len(self.values), "", dtype=object)
@@ -114,8 +139,22 @@ def read_answers(
             reader.read_bands(question, question.bands, items[0])
         else:
             reader.read_choice(question, items[0])
-    reader.derive()
+    reader.answers.derive(layout)
     return reader.answers
+
+
+def typed_answers(layout: Layout, values: Array) -> Answers:
+    """Check answers that are already a matrix, as a form's are. A file's codes don't apply."""
+    answers = Answers(values.copy())
+    for question in layout.schema.asked:
+        items = layout.by_question[question.name]
+        own = answers.values[:, items[0].index : items[-1].index + 1]
+        if isinstance(question, Number):
+            own[answers.report_implausible(question, own[:, 0])] = np.nan
+        elif isinstance(question, Checkboxes) and question.none_is_unknown:
+            own[~(own == 1).any(axis=1)] = np.nan
+    answers.derive(layout)
+    return answers
 
 
 def write_answers(layout: Layout, values: Array) -> pd.DataFrame:
@@ -164,10 +203,6 @@ class _Reader:
     answers: Answers
     distinct: Mapping[str, pd.Series] | None
 
-    def report(self, name: str, rows: Array, reasons: list[str] | Array) -> None:
-        if len(rows):
-            self.answers.problems.append(Problem(name, rows, np.array(reasons, dtype=object)))
-
     def numbers(self, question: Number) -> Array:
         column = self.columns.get(question.source)
         raw, unreadable = parse_numbers(column, question.missing)
@@ -180,8 +215,8 @@ class _Reader:
             unreadable &= np.isnan(recoded)
         rows = np.flatnonzero(unreadable)
         reasons = [f"{listing([cell])} is not a number" for cell in column.iloc[rows]]
-        self.report(question.name, rows, reasons)
-        values[self._implausible(question, values)] = np.nan
+        self.answers.report(question.name, rows, reasons)
+        values[self.answers.report_implausible(question, values)] = np.nan
         return values
 
     def read_bands(self, question: Choice, bands: Bands, item: Item) -> None:
@@ -199,27 +234,6 @@ class _Reader:
         self.answers.values[:, item.index] = np.where(
             np.isnan(values), named, band_of(values, bands.cuts)
         )
-
-    def _implausible(self, question: Number, values: Array) -> Array:
-        low = -LARGEST_NUMBER if question.min is None else question.min
-        high = LARGEST_NUMBER if question.max is None else question.max
-        # The slack keeps a value on the limit inside it after a change of unit or precision.
-        rows = np.flatnonzero((values < low - abs(low) * 1e-6) | (values > high + abs(high) * 1e-6))
-        expected = plausible_range(question)
-        reasons = [f"{value:.6g} is implausible, expected {expected}" for value in values[rows]]
-        self.report(question.name, rows, reasons)
-        return rows
-
-    def derive(self) -> None:
-        values = self.answers.values
-        self.layout.derive(values)
-        for index, inputs in self.layout.derived.items():
-            question = self.layout.items[index].question
-            assert isinstance(question, Number)
-            # One of the inputs is wrong, and nothing says which.
-            rows = self._implausible(question, values[:, index])
-            values[rows[:, None], [index, *inputs]] = np.nan
-            values[~np.isfinite(values[:, index]), index] = np.nan
 
     def read_choice(self, question: Choice, item: Item) -> None:
         levels = list(enumerate(question.levels))
@@ -245,7 +259,7 @@ class _Reader:
             _not_a_level(column.values[code], known, suggest=rank < 50)
             for rank, code in enumerate(codes)
         ]
-        self.report(name, rows, np.array(reasons, dtype=object)[positions])
+        self.answers.report(name, rows, np.array(reasons, dtype=object)[positions])
         values[rows] = np.nan
         self.answers.values[:, item.index] = values
 
@@ -316,7 +330,7 @@ class _Reader:
                 # The odd part may be a misspelling of any option that isn't ticked.
                 ticks[code, ticks[code] == 0] = np.nan
         rows = np.flatnonzero((reasons != "")[column.row_codes])
-        self.report(question.name, rows, reasons[column.row_codes[rows]])
+        self.answers.report(question.name, rows, reasons[column.row_codes[rows]])
         self.answers.values[:, items[0].index : items[-1].index + 1] = ticks[column.row_codes]
 
 

@@ -12,34 +12,41 @@ from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.base import read_outcome
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.split import assign_folds
 from clinrisk.spec.schema import Filter
-
-
-def rarer_rows(outcome: Array, *, binary: bool) -> float:
-    """The rows with the rarer outcome. Five scores say about as much as one such row."""
-    return min(outcome.sum(), (1 - outcome).sum()) if binary else len(outcome) / 5
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Answers (rows, items), each row's outcome, and a number for each row's patient."""
+    """Answers of shape (rows, items), each row's outcome, and a number for each row's patient."""
 
     answers: Array
     outcome: Array
     patients: Array
+    outcome_type: OutcomeType
+
+    @classmethod
+    def of_outcomes(cls, outcome: Array, outcome_type: OutcomeType) -> "Rows":
+        """Independent rows whose answers are not at hand."""
+        return cls(np.empty((len(outcome), 0)), outcome, np.arange(len(outcome)), outcome_type)
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     def take(self, rows: Array) -> "Rows":
-        return Rows(self.answers[rows], self.outcome[rows], self.patients[rows])
+        return Rows(self.answers[rows], self.outcome[rows], self.patients[rows], self.outcome_type)
 
     def sample(self, most: int, seed: int) -> "Rows":
         return self.take(np.random.default_rng(seed).permutation(len(self))[:most])
 
-    def rarer(self, *, binary: bool) -> float:
-        return rarer_rows(self.outcome, binary=binary)
+    def folds(self, count: int, seed: int) -> Array:
+        """Each row's fold, stratified by outcome and grouped by patient."""
+        return assign_folds(self.outcome_type.strata(self.outcome), self.patients, count, seed)
+
+    @property
+    def effective_size(self) -> float:
+        return self.outcome_type.effective_size(self.outcome)
 
 
 @dataclass(frozen=True)
@@ -47,19 +54,18 @@ class Cohort:
     """`read` has the problems of the kept rows, under their numbers in the table."""
 
     read: Answers
-    outcome: Array
-    patients: Array
+    rows: Rows
     table_rows: Array
     left_out: dict[str, int]
     notes: list[str]
 
     @property
     def answers(self) -> Array:
-        return self.read.values
+        return self.rows.answers
 
     @property
-    def rows(self) -> Rows:
-        return Rows(self.answers, self.outcome, self.patients)
+    def outcome(self) -> Array:
+        return self.rows.outcome
 
     def warnings(self, *, quote_cells: bool = True) -> list[str]:
         left_out = [f"{counted(n, 'row')} left out: {why}." for why, n in self.left_out.items()]
@@ -95,17 +101,17 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
         if rule.column not in columns
     ]
     if outcome is None:
-        outcome = read_outcome(schema.outcome, table, kept)
+        outcome = layout.outcome_type.read(table, kept)
     left_out["the outcome is blank"] = int((kept & np.isnan(outcome)).sum())
     kept &= ~np.isnan(outcome)
     if not kept.any():
         raise ClinriskError(
             f"No row has a value for the outcome '{schema.outcome.column}'. Fill in that column."
         )
+    read, patients = read_answers(layout, table).of_rows(kept), _patients(schema.patient_id, table)
     return Cohort(
-        read=read_answers(layout, table).of_rows(kept),
-        outcome=outcome[kept],
-        patients=_patients(schema.patient_id, table)[kept],
+        read=read,
+        rows=Rows(read.values, outcome[kept], patients[kept], layout.outcome_type),
         table_rows=np.flatnonzero(kept),
         left_out={reason: count for reason, count in left_out.items() if count},
         notes=notes,

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.spec.schema import (
     METRES_PER_UNIT,
     Checkboxes,
@@ -53,7 +54,7 @@ class Item:
 class Layout:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self.is_binary = schema.outcome.kind == "binary"
+        self.outcome_type = outcome_type_of(schema.outcome)
         self.items: list[Item] = []
         self.by_question: dict[str, list[Item]] = {}
         for position, question in enumerate(schema.questions):

@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import logit
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes.influence import Z_95
+from clinrisk.data.cohort import Rows
+from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.spec.card import SMALLEST_GROUP, Band, Estimate
 
 MOST_BANDS = 100
-SIMILAR_LOG_ODDS = 0.2
 
 
-def make_bands(outcome: Array, predicted: Array, *, binary: bool) -> tuple[Band, ...]:
+def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
     """From low to high. Each has ten rows of each outcome, or twenty rows of a score."""
     order = np.argsort(predicted, kind="stable")
-    outcome, predicted = outcome[order], predicted[order]
-    events = np.r_[0, outcome.cumsum()] if binary else np.arange(len(outcome) + 1) / 2
-    others = np.arange(len(outcome) + 1) - events
+    outcome, predicted = rows.outcome[order], predicted[order]
+    events, others = (np.r_[0, own.cumsum()] for own in rows.outcome_type.class_shares(outcome))
     ends = [0]
     while True:
         start = ends[-1]
@@ -48,24 +46,19 @@ def prediction_spread(bands: Sequence[Band]) -> float:
     return float(np.sqrt(np.cov(means, aweights=sizes, ddof=0)))
 
 
-def similar_bands(bands: Sequence[Band], value: float, *, binary: bool) -> Sequence[Band]:
+def similar_bands(bands: Sequence[Band], value: float, outcome_type: OutcomeType) -> Sequence[Band]:
     starts = np.array([band.start for band in bands[1:]], dtype=float)
-    reach = 0.2 * prediction_spread(bands)
-    if binary:
-        starts, value, reach = logit(starts), logit(value), SIMILAR_LOG_ODDS
-    first, last = np.searchsorted(starts, [value - reach, value + reach])
+    reach = outcome_type.similar_range(value, prediction_spread(bands))
+    first, last = np.searchsorted(starts, reach)
     return bands[first : last + 1]
 
 
-def pooled(bands: Sequence[Band], *, binary: bool) -> tuple[int, float, Estimate]:
-    """The rows, mean prediction and observed mean of some bands. A rate gets Wilson's interval."""
+def pooled(bands: Sequence[Band], outcome_type: OutcomeType) -> tuple[int, float, Estimate]:
+    """The rows, the mean prediction and the observed mean of some bands."""
     sizes, predicted, observed, spreads = np.array(
         [(b.n, b.predicted, b.observed, b.spread) for b in bands]
     ).T
     n, mean = sizes.sum(), np.average(observed, weights=sizes)
     variance = np.average(spreads**2 + (observed - mean) ** 2, weights=sizes)
-    pull = Z_95**2 / n if binary else 0.0
-    centre = (mean + pull / 2) / (1 + pull)
-    margin = Z_95 * np.sqrt(variance / n + pull / (4 * n)) / (1 + pull)
-    estimate = Estimate(value=mean, low=centre - margin, high=centre + margin)
+    estimate = outcome_type.mean_interval(n, mean, variance)
     return int(n), float(np.average(predicted, weights=sizes)), estimate

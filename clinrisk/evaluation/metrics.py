@@ -1,73 +1,47 @@
 """The headline statistics of some predictions, with 95% intervals."""
 
-from collections.abc import Iterable
-
-import numpy as np
-from scipy.special import logit
-
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes import influence
+from clinrisk.data.cohort import Rows
+from clinrisk.data.outcomes import OUTCOME_TYPES, outcome_type_of
 from clinrisk.data.outcomes.influence import Statistic
 from clinrisk.spec.card import Card, Comparison, Evaluation
-from clinrisk.spec.kinds import KINDS, baseline_kind
+from clinrisk.spec.kinds import KINDS
 from clinrisk.spec.schema import Schema
 
-RISK_METRICS = {
-    "auroc": "AUROC",
-    "average_precision": "Average precision",
-    "brier": "Brier score",
-    "log_loss": "Log loss",
-    "calibration_intercept": "Calibration intercept",
-    "calibration_slope": "Calibration slope",
-    "mean_risk": "Mean risk",
-    "observed_rate": "Observed rate",
-}
-SCORE_METRICS = {
-    "mae": "Mean absolute error",
-    "dummy_mae": "Error of always guessing the mean",
-    "rmse": "Root mean squared error",
-    "bias": "Mean prediction minus mean score",
-    "coverage": "Scores inside their 90% interval",
-    "interval_width": "Mean width of that interval",
-}
+METRIC_TITLES = {k: title for each in OUTCOME_TYPES.values() for k, title in each.metrics.items()}
 COMPARED = ("auroc", "average_precision", "brier", "log_loss", "mae")
-FEW_EVENTS = 100
 
 
 def evaluate(
-    outcome: Array,
-    predicted: Array,
-    patients: Array | None = None,
-    score_mean: float | None = None,
-    interval: Iterable[Array] = (),
+    rows: Rows, predicted: Array, training_mean: float = 0.0, margins: Array | None = None
 ) -> Evaluation:
-    """`score_mean` is a numeric outcome's mean in training, and None for risks."""
-    statistics = _statistics(outcome, predicted, score_mean)
-    if score_mean is not None and (ends := list(interval)):
-        inside = (ends[0] <= outcome) & (outcome <= ends[1])
-        statistics["coverage"] = influence.mean(inside.astype(float), is_share=True)
-        statistics["interval_width"] = influence.mean(ends[1] - ends[0])
-    return _summary(outcome, statistics, patients, score_mean)
+    """`training_mean` is the outcome's mean in training: the guess of a model with no answers."""
+    statistics = rows.outcome_type.statistics(rows.outcome, predicted, training_mean, margins)
+    return _summary(rows, statistics)
 
 
-def compare(
-    outcome: Array, ours: Array, other: Array, patients: Array, score_mean: float | None = None
-) -> Comparison:
-    first, second = (_statistics(outcome, predicted, score_mean) for predicted in (ours, other))
-    return Comparison(
-        ours=_summary(outcome, first, patients, score_mean),
-        other=_summary(outcome, second, patients, score_mean),
-        differences={
-            name: (first[name] - second[name]).estimate(patients)
-            for name in COMPARED
-            if name in first
-        },
+def compare(rows: Rows, ours: Array, other: Array, training_mean: float = 0.0) -> Comparison:
+    """Two models' predictions for the same rows, with their paired differences."""
+    first, second = (
+        rows.outcome_type.statistics(rows.outcome, predicted, training_mean, None)
+        for predicted in (ours, other)
     )
+    differences = {
+        n: (first[n] - second[n]).estimate(rows.patients) for n in COMPARED if n in first
+    }
+    return Comparison(
+        ours=_summary(rows, first), other=_summary(rows, second), differences=differences
+    )
+
+
+def _summary(rows: Rows, statistics: dict[str, Statistic]) -> Evaluation:
+    metrics = {name: statistic.estimate(rows.patients) for name, statistic in statistics.items()}
+    return rows.outcome_type.evaluation(rows.outcome, metrics)
 
 
 def comparisons(card: Card, schema: Schema) -> dict[str, Comparison]:
     """Everything that a model was measured against, by name."""
-    name = KINDS[baseline_kind(schema.outcome.kind)].title
+    name = KINDS[outcome_type_of(schema.outcome).baseline_kind].title
     return ({name: card.baseline} if card.baseline else {}) | card.others
 
 
@@ -90,62 +64,3 @@ def verdict(comparison: Comparison, other: str) -> str:
     if not findings:
         return f"No clear difference: as far as these rows can tell, {other} is as good."
     return f"This model is {', but '.join(findings)}."
-
-
-def _statistics(outcome: Array, predicted: Array, score_mean: float | None) -> dict[str, Statistic]:
-    if score_mean is not None:
-        squared = influence.mean((predicted - outcome) ** 2)
-        root = np.sqrt(squared.value)
-        return {
-            "rmse": Statistic(root, squared.influence / (2 * root or 1)),
-            "mae": influence.mean(np.abs(predicted - outcome)),
-            "dummy_mae": influence.mean(np.abs(score_mean - outcome)),
-            "bias": influence.mean(predicted - outcome),
-        }
-    log_odds = logit(predicted.clip(1e-12, 1 - 1e-12))
-    found: dict[str, Statistic | None] = {
-        "brier": influence.mean((predicted - outcome) ** 2, is_share=True),
-        "log_loss": influence.mean(np.logaddexp(0, log_odds) - outcome * log_odds),
-        "mean_risk": influence.mean(predicted, is_share=True),
-    }
-    if outcome.min() < outcome.max():
-        ones = np.ones((len(outcome), 1))
-        found |= {
-            "observed_rate": influence.mean(outcome, is_share=True),
-            "auroc": influence.auroc(outcome, predicted),
-            "average_precision": influence.average_precision(outcome, predicted),
-            "calibration_intercept": influence.logistic_coefficient(outcome, ones, log_odds),
-            "calibration_slope": influence.logistic_coefficient(
-                outcome, np.c_[ones, log_odds], 0.0
-            ),
-        }
-    return {name: statistic for name in RISK_METRICS if (statistic := found.get(name))}
-
-
-def _summary(
-    outcome: Array,
-    statistics: dict[str, Statistic],
-    patients: Array | None,
-    score_mean: float | None,
-) -> Evaluation:
-    metrics = {name: statistic.estimate(patients) for name, statistic in statistics.items()}
-    if score_mean is not None:
-        return Evaluation(n=len(outcome), metrics=metrics)
-    events = int(outcome.sum())
-    rarer, notes = min(events, len(outcome) - events), []
-    if rarer == 0:
-        notes.append(
-            f"{'Every' if events else 'No'} row has the event. AUROC, average precision and "
-            "calibration compare rows with and without it, so they can't be computed."
-        )
-    elif "calibration_slope" not in metrics:
-        notes.append(
-            "There is no calibration slope: the risks are all alike, or they separate the "
-            "outcomes perfectly."
-        )
-    if 0 < rarer < FEW_EVENTS:
-        notes.append(
-            f"Only {rarer} rows have the rarer outcome. Under {FEW_EVENTS}, the figures are "
-            "imprecise and their intervals are approximate."
-        )
-    return Evaluation(n=len(outcome), events=events, metrics=metrics, notes=tuple(notes))

@@ -4,17 +4,17 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing
+from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes import influence
+from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.federated.distribution import pseudo_rows
 from clinrisk.federated.state import TEST_FOLDS, State
-from clinrisk.spec.card import SMALLEST_GROUP, Card, Estimate, Evaluation, PrivacyRecord
+from clinrisk.spec.card import SMALLEST_GROUP, Band, Card, Estimate, Evaluation, PrivacyRecord
 from clinrisk.training.fit import build_info
 
 Replies = dict[str, dict[str, Any]]
@@ -29,16 +29,22 @@ NO_GUARANTEE = (
 def federated_card(
     described: Replies, results: Replies, state: State, mode: str, layout: Layout
 ) -> Card:
-    def noise(names: list[str]) -> float:
-        return math.hypot(*(described[name].get("test_noise", 0) for name in names))
+    outcome_type = layout.outcome_type
+
+    def evaluation_of(names: list[str]) -> Evaluation:
+        noise = math.hypot(*(described[name].get("test_noise", 0) for name in names))
+        return _evaluation(outcome_type, _pooled([results[name] for name in names]), noise)
 
     reported = [name for name, reply in results.items() if reply]
-    evaluation = _evaluation([results[name] for name in reported], noise(reported))
+    evaluation = evaluation_of(reported)
     if withheld := [name for name in results if name not in reported]:
         note = f"Left out, for under 10 held-out rows of an outcome: {listing(withheld, 50)}."
         evaluation = evaluation.changed(notes=(*evaluation.notes, note))
-    by_site = {name: _evaluation([results[name]], noise([name])) for name in reported}
-    measured, several = layout.is_binary and evaluation.metrics, len(described) > 1
+    by_site = {name: found for name in reported if (found := evaluation_of([name])).metrics}
+    bands: tuple[Band, ...] = ()
+    if outcome_type.has_classes and evaluation.metrics:
+        outcome, risks, _ = outcome_type.from_site_values(_pooled([results[n] for n in reported]))
+        bands = make_bands(Rows.of_outcomes(outcome, outcome_type), risks)
     how = (
         f"{TEST_FOLDS}-fold cross-validation at every site, of all but the scaling of answers. The "
         "saved model is the same run once more on all rows."
@@ -52,16 +58,15 @@ def federated_card(
             **own["budget"]
         )
         facts[f"Site {name}"] = f"{own['rows']:,} rows{budget or ''}"
-    base = state.calibration.base
     return Card(
         **build_info(),
         rows=sum(own["rows"] for own in described.values()),
-        outcome_mean=expit(base) if layout.is_binary else base,
+        outcome_mean=outcome_type.inverse_link(np.array(state.calibration.base)),
         device="each site's own",
         method=f"{how} The figures come from grouped results, with every row taken as independent.",
         evaluation=evaluation,
-        bands=make_bands(*_risks([results[n] for n in reported]), binary=True) if measured else (),
-        subgroups={"site": {n: e for n, e in by_site.items() if e.metrics}} if several else {},
+        bands=bands,
+        subgroups={"site": by_site} if len(described) > 1 else {},
         privacy=(
             PrivacyRecord(
                 kind="federate", title="Federated training", facts=facts, notes=(NO_GUARANTEE,)
@@ -70,28 +75,17 @@ def federated_card(
     )
 
 
-def _risks(replies: list[dict[str, Any]]) -> tuple[Array, Array]:
-    events, others = (
-        pseudo_rows(reply[name] for reply in replies) for name in ("events", "others")
-    )
-    return np.r_[np.ones(len(events)), np.zeros(len(others))], expit(np.r_[events, others])
+def _pooled(replies: list[dict[str, Any]]) -> dict[str, Array]:
+    return {name: pseudo_rows(reply[name] for reply in replies) for name in (replies or [{}])[0]}
 
 
-def _evaluation(replies: list[dict[str, Any]], noise: float) -> Evaluation:
-    parts = {name: pseudo_rows(reply[name] for reply in replies) for name in (replies or [{}])[0]}
+def _evaluation(outcome_type: OutcomeType, parts: dict[str, Array], noise: float) -> Evaluation:
     fewest = min(map(len, parts.values()), default=0)
     if fewest < max(SMALLEST_GROUP, 5 * noise):
         return Evaluation(n=0, metrics={}, notes=(UNMEASURED,))
-    if "events" in parts:
-        found = evaluate(*_risks(replies))
-    else:
-        found = evaluate(0 * parts["errors"], parts["errors"], score_mean=0)
-        inside = (parts["beyond_interval"] <= 0).astype(float)
-        others = {
-            "dummy_mae": influence.mean(np.abs(parts["dummy_errors"])).estimate(),
-            "coverage": influence.mean(inside, is_share=True).estimate(),
-        }
-        found = found.changed(metrics=found.metrics | others)
+    outcome, predicted, others = outcome_type.from_site_values(parts)
+    found = evaluate(Rows.of_outcomes(outcome, outcome_type), predicted)
+    found = found.changed(metrics=found.metrics | {k: own.estimate() for k, own in others.items()})
     if not noise:
         return found
     # The noise adds its variance to that of every count, most tellingly in the sparse outer bins.

@@ -5,19 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.progress import Progress, Reporter, part_of
-from clinrisk.data.cohort import rarer_rows
+from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder, fitted_scale
 from clinrisk.data.layout import Layout
 from clinrisk.explain.likely import LatentClasses, possible_answers
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.federated.card import federated_card
 from clinrisk.federated.distribution import pseudo_rows
-from clinrisk.federated.plan import RATES, FederationPlan
+from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.schemes import train_rounds
 from clinrisk.federated.state import TEST_FOLDS, Sites, State, weights_of
 from clinrisk.models.calibration import KNOTS, Calibration, item_weights
@@ -26,7 +25,7 @@ from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import Network
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import SMALLEST_GROUP
-from clinrisk.spec.kinds import baseline_kind
+from clinrisk.spec.kinds import KINDS
 from clinrisk.spec.settings import Settings
 from clinrisk.training.calibrate import conformal_margin
 from clinrisk.training.members import fold_count, new_networks
@@ -85,13 +84,9 @@ class Coordinator:
 
     def train(self, test: int | None, report: Reporter) -> State:
         """A calibrated model, from all rows but those in the test fold of that number."""
-        layout, settings, outcome = self.layout, self.settings, self.outcome
-        binary = layout.is_binary
-        base = float(logit(outcome.mean()) if binary else outcome.mean())
-        distortion = choose_distortion(settings, outcome, binary=binary)
-        rarer = rarer_rows(outcome, binary=binary)
-
-        stages = 1 + settings.additive_start
+        layout, settings, outcome_type = self.layout, self.settings, self.layout.outcome_type
+        rows = Rows.of_outcomes(self.outcome, outcome_type)
+        base, stages = outcome_type.link(self.outcome.mean()), 2 if settings.additive_start else 1
 
         def trained(
             settings: Settings, networks: Iterable[Network], stage: int, report: Reporter
@@ -99,29 +94,27 @@ class Coordinator:
             state = State(
                 settings=settings,
                 encoder=self.encoder,
-                distortion=distortion,
+                distortion=choose_distortion(self.settings, rows),
                 calibration=Calibration(base=base, empty=0, weights=()),
                 test=test,
                 stages=stages,
                 stage=stage,
-                folds=fold_count(rarer, settings),
+                folds=fold_count(rows, settings),
                 weights=tuple(map(weights_of, networks)),
             )
             return train_rounds(self.sites, self.sizes, state, self.plan.mode, report)
 
-        networks = list(new_networks(layout, self.encoder, settings, distortion, base).values())
+        networks = list(new_networks(layout, self.encoder, settings, rows).values())
         if settings.additive_start:
             # Few averagings are too few for a network to learn even the main effects from scratch.
-            kind = baseline_kind(layout.schema.outcome.kind)
-            plain = settings.changed(model=kind, learning_rate=RATES[kind], additive_start=False)
-            linear = new_networks(layout, self.encoder, plain, distortion, base).values()
-            starts = trained(plain, linear, 0, part_of(report, 0, 4, "linear start")).ensemble(
-                layout
-            )
-            for network, start in zip(networks, starts.members, strict=True):
+            kind = outcome_type.baseline_kind
+            plain = settings.changed(model=kind, additive_start=False, **KINDS[kind].federated)
+            linear = new_networks(layout, self.encoder, plain, rows).values()
+            starts = trained(plain, linear, 0, part_of(report, 0, 0.25, "linear start"))
+            for network, start in zip(networks, starts.ensemble(layout).members, strict=True):
                 assert isinstance(network, AttentiveNetwork)
                 network.start_from(*self._effects(start))
-            report = part_of(report, 1 / 3, 4 / 3, "")
+            report = part_of(report, 0.25, 1)
         state = trained(settings, networks, stages - 1, report)
         report(Progress(1.0, "calibrating"))
         return self._calibrated(state)
@@ -137,8 +130,8 @@ class Coordinator:
 
     def _calibrated(self, state: State) -> State:
         ensemble = state.ensemble(self.layout)
-        scores, spread = ensemble.score(self.invented), ensemble.spread
-        reach = SPAN * max(scores.std(), 0.01 * (spread or 1))
+        scores, scale = ensemble.score(self.invented), state.distortion.scale
+        reach = SPAN * max(scores.std(), 0.01 * scale)
         start = state.calibration.changed(
             empty=ensemble.score(self.layout.blank())[0],
             weights=item_weights(self.invented, scores),
@@ -155,13 +148,13 @@ class Coordinator:
                 replies = self.sites.ask("misfit", **request, trial=trial.model_dump(mode="json"))
                 return np.sum(list(replies.values()), axis=0)
 
-            state = state.changed(calibration=start.fitted(loss_and_derivatives, spread))
-        if spread is None:
+            state = state.changed(calibration=start.fitted(loss_and_derivatives, scale))
+        if not self.layout.outcome_type.has_interval:
             return state
         replies = self.sites.ask("errors", state=state.sent()).values()
         errors = [pseudo_rows(reply[knot] for reply in replies) for knot in range(len(KNOTS))]
         # Where all is withheld, take a normal score about which nothing is known.
-        margins = [conformal_margin(own) if len(own) else 1.645 * spread for own in errors]
+        margins = [conformal_margin(own) if len(own) else 1.645 * scale for own in errors]
         return state.changed(calibration=state.calibration.changed(margins=margins))
 
     def predictor(self, report: Reporter) -> tuple[Predictor, State]:
@@ -170,10 +163,10 @@ class Coordinator:
         tests: list[int | None] = [*range(TEST_FOLDS), None] if crossed else [0]
         states = []
         for run, test in enumerate(tests):
-            stage = (
-                "final model" if test is None else f"validation {run + 1} of {TEST_FOLDS}" * crossed
-            )
-            states.append(self.train(test, part_of(report, run, len(tests), stage)))
+            stage = f"validation {run + 1} of {TEST_FOLDS}" if crossed else ""
+            start, end = run / len(tests), (run + 1) / len(tests)
+            part = part_of(report, start, end, "final model" if test is None else stage)
+            states.append(self.train(test, part))
         tested = [state.sent() for state in states if state.test is not None]
         results = self.sites.ask("results", states=tested)
         card = federated_card(self.described, results, states[-1], self.plan.mode, self.layout)

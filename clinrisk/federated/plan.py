@@ -9,19 +9,11 @@ from pydantic import Field
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.record import Record
-from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
 from clinrisk.spec.kinds import FEDERATED
 from clinrisk.spec.settings import Settings
 from clinrisk.training.recipe import check_choices, choose_settings
 from clinrisk.training.validation.scheme import SMALL_TABLE
-
-RATES = {"attentive": 0.01, "nonnegative": 0.015, "mlp": 0.003, "logistic": 0.02, "ridge": 0.02}
-# Noise undoes a good start at the usual rate, and kills the non-negative MLP's units.
-UNDER_NOISE: dict[str, dict[str, Any]] = {
-    "attentive": {"learning_rate": 0.002},
-    "nonnegative": {"learning_rate": 0.003, "width": 16},
-}
 
 
 class FederationPlan(Record):
@@ -58,12 +50,11 @@ class FederationPlan(Record):
         self, layout: Layout, outcome: Array, sizes: Mapping[str, int], *, private: bool
     ) -> Settings:
         total, typical = sum(sizes.values()), float(np.mean(list(sizes.values())))
-        stand_in = Rows(np.empty((len(outcome), 0)), outcome, np.arange(len(outcome)))
-        settings = choose_settings(self.choices, layout, stand_in)
+        settings = choose_settings(self.choices, layout, outcome)
         fields: dict[str, Any] = {"members": 5 if total < SMALL_TABLE and not private else 1}
         if settings.preset != "paper":
             fields |= {
-                "learning_rate": RATES[settings.model],
+                **settings.kind.federated,
                 "attention_gain": 1.0,
                 "bins": min(settings.bins, 8 if len(outcome) < SMALL_TABLE else 12),
                 # Noise swamps a small batch. Without noise, a site gains from many steps.
@@ -73,7 +64,7 @@ class FederationPlan(Record):
                 "epochs": int(np.clip(2_000 / (typical if private else total) ** 0.5, 5, 20)),
             }
         if private and settings.preset != "paper":
-            fields |= UNDER_NOISE.get(settings.model, {})
+            fields |= settings.kind.private
         fields |= self.choices | {"distillation": 0.0}
         fields |= {"epochs": self.rounds} if self.rounds else {}
         fields |= {"early_stopping": False} if private else {}

@@ -15,18 +15,18 @@ from scipy.special import ndtri
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.cohort import Rows
-from clinrisk.data.layout import Layout
+from clinrisk.data.layout import Item, Layout
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.journal import Journal
 from clinrisk.federated.site import Site
 from clinrisk.federated.state import State, weights_of
 from clinrisk.models.calibration import KNOTS, CalibrationSample
-from clinrisk.spec.schema import Number, Outcome
+from clinrisk.spec.schema import Number
 from clinrisk.spec.settings import Budget
 from clinrisk.training.calibrate import HeldOutFold, blank_points, errors_by_knot, points_of
-from clinrisk.training.neural import dp_sgd as private
-from clinrisk.training.neural import loop
-from clinrisk.training.neural.optimizers import torch_optimizer
+from clinrisk.training.neural import dp_sgd, loop
+from clinrisk.training.neural.loop import make_optimizer
+from clinrisk.training.trainer import Trainer
 
 FIT, CALIBRATE, TEST = range(3)
 # Each of the summary's two releases gets this many times the noise that would spend everything.
@@ -43,9 +43,9 @@ def check_private(layout: Layout, rows: Rows, budget: Budget) -> None:
             "Some patients have several rows, and the guarantee is for one row, so it wouldn't "
             "hold for them. Keep one row for each patient."
         )
-    ranged: dict[str, Number | Outcome] = {} if layout.is_binary else {outcome.column: outcome}
-    ranged |= {q.name: q for q in layout.schema.questions if isinstance(q, Number)}
-    if open_ended := [name for name, part in ranged.items() if None in (part.min, part.max)]:
+    numbers = [question for question in layout.schema.questions if isinstance(question, Number)]
+    open_ended = [] if np.isfinite(layout.outcome_type.limits).all() else [outcome.column]
+    if open_ended := open_ended + [q.name for q in numbers if None in (q.min, q.max)]:
         problems.append(
             f"The noise is scaled by ranges declared in advance. Give {listing(open_ended, 50)} "
             "a min and a max in the schema."
@@ -59,18 +59,14 @@ def check_private(layout: Layout, rows: Rows, budget: Budget) -> None:
         raise ClinriskError(" ".join(problems))
 
 
-def _limits(part: Any) -> tuple[float, float]:
-    return part.min, part.max
-
-
 class PrivateSite(Site):
     """`ledger` keeps each noisy reply. Asked again, the site repeats it and spends nothing."""
 
     def __init__(
-        self, layout: Layout, rows: Rows, budget: Budget, ledger: Journal, device: str = "cpu"
+        self, layout: Layout, rows: Rows, budget: Budget, ledger: Journal, trainer: Trainer
     ) -> None:
         check_private(layout, rows, budget)
-        super().__init__(layout, rows, device)
+        super().__init__(layout, rows, trainer)
         self.budget, self.ledger = budget, ledger
         if ledger.once("terms", self._terms) != self._terms():
             raise ClinriskError(
@@ -81,9 +77,10 @@ class PrivateSite(Site):
         self.shares = (1 - 2 * held_out, held_out, held_out)
         seed = int(ledger.once("split", lambda: secrets.token_hex(32)), 16)
         self.parts = np.random.default_rng(seed).choice(3, len(rows), p=self.shares)
-        self.summary = (SUMMARY_NOISE * private.noise_for(budget, 1.0, 1), 1.0, 2)
+        self.summary = (SUMMARY_NOISE * dp_sgd.noise_for(budget, 1.0, 1), 1.0, 2)
         # How many releases each held-out part makes.
-        self.releases = {CALIBRATE: 2, TEST: 1} if layout.is_binary else {CALIBRATE: 3, TEST: 3}
+        outcome_type = layout.outcome_type
+        self.releases = {CALIBRATE: 2 + outcome_type.has_interval, TEST: outcome_type.site_releases}
 
     def _terms(self) -> dict[str, Any]:
         return {"rows": len(self.rows), "budget": self.budget.model_dump()}
@@ -97,28 +94,27 @@ class PrivateSite(Site):
             *((self._noise(p), 1.0, n) for p, n in self.releases.items()),
         ]
         return max(
-            private.epsilon_spent([self.summary, own], self.budget.delta) for own in histories
+            dp_sgd.epsilon_spent([self.summary, own], self.budget.delta) for own in histories
         )
 
     def summarize(self) -> dict[str, Any]:
-        layout, noise = self.layout, self.summary[0]
+        layout, outcome_type, noise = self.layout, self.layout.outcome_type, self.summary[0]
 
-        def of(values: Array, levels: int, declared: object, noise: float) -> dict[str, Any]:
-            bins = self._bins(1.0, noise)
-            grid = np.arange(levels) if levels else _midpoints(*_limits(declared), bins)
+        def histogram(values: Array, levels: int, limits: Any, noise: float) -> dict[str, Any]:
+            grid = np.arange(levels) if levels else _midpoints(limits, self._bins(1.0, noise))
             return _noised(values, grid, noise)
 
-        shared = noise * math.sqrt(len(layout.items))
+        def of_item(item: Item) -> dict[str, Any]:
+            question, shared = item.question, noise * math.sqrt(len(layout.items))
+            limits = (question.min, question.max) if isinstance(question, Number) else ()
+            return histogram(self.rows.answers[:, item.index], len(item.categories), limits, shared)
+
+        classes = 2 if outcome_type.has_classes else 0
         return self.ledger.once(
             "summary",
             lambda: {
-                "items": [
-                    of(self.rows.answers[:, i.index], len(i.categories), i.question, shared)
-                    for i in layout.items
-                ],
-                "outcome": of(
-                    self.rows.outcome, 2 * layout.is_binary, layout.schema.outcome, noise
-                ),
+                "items": [of_item(item) for item in layout.items],
+                "outcome": histogram(self.rows.outcome, classes, outcome_type.limits, noise),
             },
         )
 
@@ -132,31 +128,36 @@ class PrivateSite(Site):
         noise, rate, _ = self._descent(state)
 
         def descend() -> list[str]:
-            network = self._loaded(state)[0].to(self.device)
+            device = self.trainer.device.name
+            network = self._loaded(state)[0].to(device)
             network.seed_dropout(secrets.randbits(63))
             rows, expected = self._part(FIT), rate * self.shares[FIT] * len(self.rows)
-            optimizer = torch_optimizer(network, settings)
-            with private.made_private(network, optimizer, noise, expected) as noisy:
+            optimizer = make_optimizer(network, settings)
+            with dp_sgd.made_private(network, optimizer, noise, expected) as noisy:
                 for _ in loop.take_steps(
                     network,
-                    private.poisson_batches(self.layout, rows, settings, rate, steps, self.device),
+                    dp_sgd.poisson_batches(self.layout, rows, settings, rate, steps, device),
                     noisy,
-                    private.allowing_no_rows(self._loss(state)),
+                    dp_sgd.allowing_no_rows(self._loss(state)),
                     loop.learning_rates(settings, steps, round, rounds),
                 ):
                     pass
             return [weights_of(network)]
 
-        return self.ledger.once(f"round-{state.stage}-{int(round)}", descend)
+        return self.ledger.once(
+            f"round-{state.stage}-{int(round)}", lambda: self.trainer.run(descend)
+        )
 
     def loss(self, state: State) -> list[tuple[float, int]]:
         return [(0.0, 0) for _ in state.weights]
 
     def errors(self, state: State) -> list[dict[str, Any]]:
-        if self.layout.is_binary:
-            raise ClinriskError("An event has no prediction interval.")
+        if not self.layout.outcome_type.has_interval:
+            raise ClinriskError("This outcome has no prediction interval.")
         noise, ensemble = self._noise(CALIBRATE) * math.sqrt(len(KNOTS)), self._ensemble(state)
-        grid = _midpoints(0, 3 * state.distortion.scale, self._bins(self.shares[CALIBRATE], noise))
+        grid = _midpoints(
+            (0, 3 * state.distortion.scale), self._bins(self.shares[CALIBRATE], noise)
+        )
         views, seed = [HeldOutFold(ensemble, self._part(CALIBRATE))], secrets.randbits(62)
         return self.ledger.once(
             "errors",
@@ -168,11 +169,10 @@ class PrivateSite(Site):
     def results(self, states: list[dict[str, Any]]) -> dict[str, Any]:
         state, noise = State.parse(states[0], "the request"), self._noise(TEST)
         span = state.calibration.apply(np.array(state.span), np.ones(2))
-        if not self.layout.is_binary:
-            span = 3 * state.distortion.scale * np.array([-1, 1])
+        span = self.layout.outcome_type.site_value_range(span, state.distortion.scale)
         # Bins of about equal counts. In an empty one, the noise would pass for patients.
         bins = min(24, self._bins(self.shares[TEST], noise) // 2 * 2)
-        grid = span.mean() + np.ptp(span) / 6 * ndtri(_midpoints(0, 1, bins))
+        grid = span.mean() + np.ptp(span) / 6 * ndtri(_midpoints((0, 1), bins))
         return self.ledger.once(
             "results",
             lambda: {n: _noised(v, grid, noise) for n, v in self._measured(state).items()},
@@ -185,7 +185,7 @@ class PrivateSite(Site):
         return self.parts == TEST
 
     def _noise(self, part: int) -> float:
-        return private.noise_for(self.budget, 1.0, self.releases[part], self.summary)
+        return dp_sgd.noise_for(self.budget, 1.0, self.releases[part], self.summary)
 
     def _bins(self, share: float, noise: float) -> int:
         return int(np.clip(share * len(self.rows) / (15 * noise), 6, 40))
@@ -195,10 +195,10 @@ class PrivateSite(Site):
         steps = math.ceil(self.shares[FIT] * len(self.rows) / state.settings.batch_size)
         return self.ledger.once("plan", lambda: [state.stages, state.settings.epochs, steps])
 
-    def _descent(self, state: State) -> private.Releases:
+    def _descent(self, state: State) -> dp_sgd.Releases:
         plan = self._plan(state)
         rate, count = 1 / plan[-1], math.prod(plan)
-        return private.noise_for(self.budget, rate, count, self.summary), rate, count
+        return dp_sgd.noise_for(self.budget, rate, count, self.summary), rate, count
 
     def _points(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
         ensemble, rows = self._ensemble(state), self._part(CALIBRATE)
@@ -221,7 +221,7 @@ class PrivateSite(Site):
         """Points for the cells of a grid, from four noisy sums in each."""
         noise = self._noise(CALIBRATE) * CELL_SENSITIVITY
         bins = max(3, self._bins(self.shares[CALIBRATE] / len(answered_edges), noise))
-        limits = (0, 1) if self.layout.is_binary else _limits(self.layout.schema.outcome)
+        limits = self.layout.outcome_type.limits
         edges = [_score_edges(*state.span, bins), answered_edges, np.array(limits, dtype=float)]
         places, offsets = zip(
             *map(_placed, (points.scores, points.answered, points.outcome), edges), strict=True
@@ -229,7 +229,7 @@ class PrivateSite(Site):
         shape, scales = [len(own) - 1 for own in edges], np.array([1, 0.5, 0.5, 1])[:, None]
         cell, cells = np.ravel_multi_index(places, shape), math.prod(shape)
         sums = scales * [np.bincount(cell, amounts, cells) for amounts in (None, *offsets)]
-        counts, *totals = (sums + private.secret_generator().normal(0, noise, sums.shape)) / scales
+        counts, *totals = (sums + dp_sgd.secret_generator().normal(0, noise, sums.shape)) / scales
         kept = np.flatnonzero(counts > 3 * noise)
         means = np.array(totals)[:, kept] / counts[kept]
         # A mean outcome stays as it is, even beyond its range: cutting it off would bias the fit.
@@ -261,9 +261,9 @@ def _score_edges(low: float, high: float, bins: int) -> Array:
     return np.r_[low, inner, high]
 
 
-def _midpoints(low: float, high: float, bins: int) -> Array:
-    return np.linspace(low, high, 2 * bins + 1)[1::2]
+def _midpoints(limits: tuple[float, float], bins: int) -> Array:
+    return np.linspace(*limits, 2 * bins + 1)[1::2]
 
 
 def _noised(values: Array, grid: Array, noise: float) -> dict[str, Any]:
-    return Distribution.noised(values, grid, noise, private.secret_generator()).model_dump()
+    return Distribution.noised(values, grid, noise, dp_sgd.secret_generator()).model_dump()

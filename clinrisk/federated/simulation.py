@@ -7,20 +7,18 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, Notify, counted, listing
-from clinrisk.base.progress import Reporter
-from clinrisk.data.checks.cohort import data_warnings
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.progress import Reporter, silent
+from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
-from clinrisk.data.split import assign_folds
 from clinrisk.federated.coordinator import Coordinator
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.site import FEWEST_PATIENTS, LocalSites, Site
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema, question_columns
-from clinrisk.training.device import choose_device
-from clinrisk.training.fit import trainable_cohort
+from clinrisk.training.trainer import Trainer
 
 MOST_SITES = 60
 SIMULATED = "The federation was simulated, with every site's rows on one computer."
@@ -57,7 +55,7 @@ def sites_by_column(table: pd.DataFrame, cohort: Cohort, column: str) -> dict[st
 def stratified_sites(rows: Rows, count: int, seed: int) -> dict[str, Array]:
     if not 2 <= count <= MOST_SITES:
         raise ClinriskError(f"A federation takes 2 to {MOST_SITES} sites, got {count}.")
-    parts = assign_folds(rows.outcome, rows.patients, count, seed + 2)
+    parts = rows.folds(count, seed + 2)
     return _large_enough({f"part {part + 1}": parts == part for part in range(count)}, rows)
 
 
@@ -72,25 +70,23 @@ def _large_enough(sites: dict[str, Array], rows: Rows) -> dict[str, Array]:
 
 
 def local_coordinator(
-    layout: Layout, sites: Mapping[str, Rows], plan: FederationPlan, device: str
+    layout: Layout, sites: Mapping[str, Rows], plan: FederationPlan, trainer: Trainer
 ) -> Coordinator:
-    local = {name: Site(layout, sites[name], device) for name in sorted(sites)}
+    local = {name: Site(layout, sites[name], trainer) for name in sorted(sites)}
     return Coordinator(layout, LocalSites(local), plan)
 
 
 def simulate(
+    trainer: Trainer,
     table: pd.DataFrame,
     schema: Schema,
     plan: FederationPlan,
     sites: str | int,
-    *,
-    device: str = "auto",
-    notify: Notify,
-    report: Reporter,
+    report: Reporter = silent,
 ) -> Predictor:
     """`sites` is the column that names each row's site, or a number of stratified parts."""
     layout = Layout(without_column(schema, sites if isinstance(sites, str) else None))
-    cohort, chosen = trainable_cohort(layout, table), choose_device(device)
+    cohort = trainable_cohort(layout, table)
     masks = (
         sites_by_column(table, cohort, sites)
         if isinstance(sites, str)
@@ -102,13 +98,13 @@ def simulate(
         if absent := [item.column for item in layout.asked if not known[item.index]]:
             found.append(f"Site '{name}' has no answers for {listing(absent, 20)}.")
     for message in [*cohort.warnings(), *found]:
-        notify(message)
+        trainer.notify(message)
     rows = {name: cohort.rows.take(members) for name, members in masks.items()}
-    predictor, _ = local_coordinator(layout, rows, plan, chosen.name).predictor(report)
+    predictor, _ = local_coordinator(layout, rows, plan, trainer).predictor(report)
     (step,) = predictor.card.privacy
     return predictor.with_card(
-        device=chosen.description,
+        device=trainer.device.description,
         rows_left_out=cohort.left_out,
-        warnings=(*cohort.warnings(quote_cells=False), *found),
+        warnings=(*cohort.warnings(quote_cells=False), *found, *trainer.notices),
         privacy=(step.changed(notes=(SIMULATED, *step.notes)),),
     )

@@ -7,19 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, counted, listing
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.layout import Layout
-from clinrisk.data.split import assign_folds
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.state import TEST_FOLDS, State, weights_of
 from clinrisk.models.calibration import Calibration, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.networks.build import build_network
-from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.network import Network, build_network
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.training.calibrate import (
     HeldOutFold,
@@ -29,8 +26,9 @@ from clinrisk.training.calibrate import (
     whole_points,
 )
 from clinrisk.training.neural import loop
+from clinrisk.training.neural.loop import make_optimizer
 from clinrisk.training.neural.losses import Loss, loss_for
-from clinrisk.training.neural.optimizers import make_optimizer
+from clinrisk.training.trainer import Trainer
 
 FEWEST_PATIENTS = 20
 MOST_UNREADABLE = 0.2
@@ -53,7 +51,7 @@ def checked_rows(layout: Layout, table: pd.DataFrame, name: str, notify: Notify)
     limit = MOST_UNREADABLE * len(cohort.outcome)
     if odd := [f"{p.question}: {p.reasons[0]}" for p in read.problems if len(p.rows) > limit]:
         problems.append(f"Recode these answers, of which many can't be read. {'; '.join(odd)}.")
-    if (patients := len(np.unique(cohort.patients))) < FEWEST_PATIENTS:
+    if (patients := len(np.unique(cohort.rows.patients))) < FEWEST_PATIENTS:
         problems.append(f"It has {counted(patients, 'patient')}, and needs {FEWEST_PATIENTS}.")
     if problems:
         raise ClinriskError(
@@ -67,8 +65,8 @@ def checked_rows(layout: Layout, table: pd.DataFrame, name: str, notify: Notify)
 class Site:
     """Each public method is a call. None depends on an earlier one, so a run can resume."""
 
-    def __init__(self, layout: Layout, rows: Rows, device: str = "cpu") -> None:
-        self.layout, self.rows, self.device = layout, rows, device
+    def __init__(self, layout: Layout, rows: Rows, trainer: Trainer) -> None:
+        self.layout, self.rows, self.trainer = layout, rows, trainer
         self._built: tuple[object, list[Network]] = (None, [])
         self._scored: tuple[object, list[CalibrationSample]] = (None, [])
 
@@ -93,17 +91,20 @@ class Site:
             "items": [
                 of(self.rows.answers[:, i.index], len(i.categories)) for i in self.layout.items
             ],
-            "outcome": of(self.rows.outcome, 2 * self.layout.is_binary),
+            "outcome": of(self.rows.outcome, 2 if self.rows.outcome_type.has_classes else 0),
         }
 
     def train(self, state: State, round: int) -> list[str]:
         """Each member's weights after one pass over this site's rows."""
+        return self.trainer.run(lambda: self._train(state, round, self.trainer.device.name))
+
+    def _train(self, state: State, round: int, device: str) -> list[str]:
         settings, (rows, folds) = state.settings, self._training(state)
         for fold, network in enumerate(self._loaded(state)):
             own = rows.take(folds != fold)
             seed = int(np.random.SeedSequence([settings.seed, round, fold]).generate_state(1)[0])
-            network.to(self.device).seed_dropout(seed)
-            generator = torch.Generator(self.device).manual_seed(seed)
+            network.to(device).seed_dropout(seed)
+            generator = torch.Generator(device).manual_seed(seed)
             steps = math.ceil(len(own) / settings.batch_size)
             for _ in loop.take_steps(
                 network,
@@ -134,13 +135,9 @@ class Site:
         """The sums for one step of calibration. Blanked copies aim at the state's own risks."""
         if self._scored[0] != (state, blanks):
             self._scored = (state, blanks), list(self._points(state, blanks))
-        calibration, spread = (
-            Calibration.parse(trial, "the request"),
-            None if self.layout.is_binary else state.distortion.scale,
-        )
-        return np.sum(
-            [p.loss_and_derivatives(calibration, spread) for p in self._scored[1]], axis=0
-        ).tolist()
+        terms = Calibration.parse(trial, "the request"), self.rows.outcome_type
+        sums = [own.loss_and_derivatives(*terms, state.distortion.scale) for own in self._scored[1]]
+        return np.sum(sums, axis=0).tolist()
 
     def errors(self, state: State) -> list[dict[str, Any]]:
         errors = errors_by_knot(self._ensemble(state), self._views(state), state.settings.seed)
@@ -155,7 +152,8 @@ class Site:
 
     def _ensemble(self, state: State) -> Ensemble:
         """Loads the state's weights into this site's networks."""
-        shape = (state.settings, state.encoder, len(state.weights))
+        # The device is part of the key, since networks can't be read back from one that failed.
+        shape = (state.settings, state.encoder, len(state.weights), self.trainer.device)
         if self._built[0] != shape:
             networks = [
                 build_network(self.layout, state.encoder, state.settings) for _ in state.weights
@@ -168,18 +166,14 @@ class Site:
         return self._built[1]
 
     def _loss(self, state: State) -> Loss:
-        return loss_for(state.distortion, binary=self.layout.is_binary)
+        return loss_for(self.rows.outcome_type, state.distortion)
 
     def _tested(self, state: State) -> Array:
-        rows = self.rows
-        return (
-            assign_folds(rows.outcome, rows.patients, TEST_FOLDS, state.settings.seed + 1)
-            == state.test
-        )
+        return self.rows.folds(TEST_FOLDS, state.settings.seed + 1) == state.test
 
     def _training(self, state: State) -> tuple[Rows, Array]:
         rows = self.rows.take(~self._tested(state))
-        return rows, assign_folds(rows.outcome, rows.patients, state.folds, state.settings.seed)
+        return rows, rows.folds(state.folds, state.settings.seed)
 
     def _views(self, state: State) -> list[HeldOutFold]:
         return held_out_by_member(self._ensemble(state), *self._training(state))
@@ -196,16 +190,9 @@ class Site:
 
     def _measured(self, state: State) -> dict[str, Array]:
         rows, ensemble = self.rows.take(self._tested(state)), self._ensemble(state)
-        predicted = ensemble.predict(rows.answers)
-        if self.layout.is_binary:
-            log_odds = logit(predicted.clip(1e-9, 1 - 1e-9))
-            return {"events": log_odds[rows.outcome == 1], "others": log_odds[rows.outcome == 0]}
-        low, high = ensemble.interval(rows.answers, predicted)
-        return {
-            "errors": predicted - rows.outcome,
-            "dummy_errors": state.calibration.base - rows.outcome,
-            "beyond_interval": np.maximum(low - rows.outcome, rows.outcome - high),
-        }
+        predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
+        mean = rows.outcome_type.inverse_link(np.array(state.calibration.base))
+        return rows.outcome_type.site_values(rows.outcome, predicted, float(mean), margins)
 
 
 class LocalSites:

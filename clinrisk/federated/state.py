@@ -13,10 +13,9 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.record import Record
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.calibration import Calibration, ScoreTransform
+from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.networks.build import build_network
-from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.network import Network, build_network
 from clinrisk.spec.settings import Settings
 
 TEST_FOLDS = 5
@@ -34,7 +33,7 @@ class Sites(Protocol):
 class State(Record):
     settings: Settings
     encoder: Encoder
-    distortion: ScoreTransform
+    distortion: ScoreDistortion
     calibration: Calibration
     # The fold that this run leaves out for testing, if any.
     test: int | None = Field(ge=0, lt=TEST_FOLDS)

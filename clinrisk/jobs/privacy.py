@@ -5,6 +5,7 @@ from clinrisk.jobs.uploads import read_upload
 from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.steps import PrivacySteps, Request
 from clinrisk.tables.write import spreadsheet_bytes
+from clinrisk.training.trainer import Trainer
 from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.datasets import read_dataset
 
@@ -16,7 +17,9 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
         read_upload(read_dataset(job.dataset)),
     )
     request = Request.model_validate(job.request["request"])
-    result = PrivacySteps(predictor, str(entry), table, request, report.notice, report).run()
+    result = PrivacySteps(
+        predictor, str(entry), table, request, Trainer(notify=report.notice), report
+    ).run()
     content = result.predictor.to_bundle().to_bytes()
     findings = {"audit": result.audit, "comparison": result.comparison}
     released = None if result.released is None else spreadsheet_bytes(result.released)

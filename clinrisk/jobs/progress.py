@@ -4,7 +4,7 @@ import sys
 import time
 
 from clinrisk.base.progress import Progress
-from clinrisk.training.fallback import OUT_OF_MEMORY
+from clinrisk.training.trainer import FELL_BACK
 from clinrisk.workspace import queue
 
 SECONDS_BETWEEN_WRITES = 0.5
@@ -18,12 +18,12 @@ class ProgressWriter:
         self.began: float | None = None
         self.curve: list[tuple[float, float | None, float]] = []
         self.shown = self.curve
-        self.retreat = ""
+        self.fallback = ""
 
     def notice(self, message: str) -> None:
         """Other warnings were shown before the job started, and may quote cells."""
-        if message.startswith(OUT_OF_MEMORY):
-            self.retreat = message
+        if message.startswith(FELL_BACK):
+            self.fallback = message
 
     def __call__(self, progress: Progress) -> None:
         now = time.time()
@@ -41,6 +41,6 @@ class ProgressWriter:
         left = (now - self.began) * (1 / progress.done - 1) if progress.done > 0.03 else None
         state = {"done": progress.done, "stage": progress.stage, "seconds_left": left}
         if not queue.report_progress(
-            self.job, state | {"curve": self.shown, "notice": self.retreat}
+            self.job, state | {"curve": self.shown, "notice": self.fallback}
         ):
             sys.exit("The job was cancelled or given up.")

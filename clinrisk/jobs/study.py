@@ -1,6 +1,5 @@
 """The job that runs a study."""
 
-from clinrisk.base.errors import ignore
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.spec.schema import Schema
@@ -16,7 +15,7 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
         read_upload(read_dataset(job.dataset)),
         Schema.model_validate(job.request["schema"]),
         Options.model_validate(job.request["options"]),
-        notify=ignore,
+        notify=report.notice,
         report=report,
     )
     queue.finish_job(job, study.model_dump(mode="json"))

@@ -10,6 +10,7 @@ from clinrisk.jobs.uploads import read_upload
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
 from clinrisk.training.fit import TrainingRun, fit
+from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.replacement import Fingerprints, compare_with_predecessor
 from clinrisk.workspace import catalog, queue
 from clinrisk.workspace.database import workspace_key
@@ -20,14 +21,8 @@ from clinrisk.workspace.models import version_split
 def run(job: queue.Job, report: ProgressWriter) -> None:
     request, upload = job.request, read_dataset(job.dataset)
     table, key = read_upload(upload), workspace_key("fingerprints")
-    trained = fit(
-        table,
-        Schema.model_validate(request["schema"]),
-        request["settings"],
-        device=request["device"],
-        notify=report.notice,
-        report=report,
-    )
+    trainer, schema = Trainer(request["device"], report.notice), Schema(**request["schema"])
+    trained = fit(trainer, table, schema, request["settings"], report)
     predictor = trained.predictor.with_card(
         file_checksum=upload.sha256, confirmations=request["confirmations"]
     )

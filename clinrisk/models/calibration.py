@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.record import Record
+from clinrisk.data.outcomes.base import OutcomeType
 
 KNOTS = np.array([0.0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.0])
 SHIFTS = len(KNOTS) - 1
@@ -20,7 +21,7 @@ ROUGHNESS = 30.0
 DISTANCE = 0.5
 
 
-class ScoreTransform(Record):
+class ScoreDistortion(Record):
     """How training bent the score away from the true log-odds, or rescaled a numeric outcome."""
 
     alpha: float = 0.5
@@ -61,21 +62,27 @@ class Calibration(Record):
     margins: tuple[float, ...] = ()
 
     def answered(self, answers: Array) -> Array:
+        """The weighted share of the items that each row answers."""
         share = np.zeros(len(answers))
         for index, weight in enumerate(self.weights):
             share += weight * ~np.isnan(answers[:, index])
         return share
 
+    def margin(self, answers: Array) -> Array:
+        """The half-width of each row's prediction interval, or 0 where there is none."""
+        if not self.margins:
+            return np.zeros(len(answers))
+        return np.interp(self.answered(answers), KNOTS, self.margins)
+
     def apply(self, scores: Array, answered: Array) -> Array:
         shift, slope = (np.interp(answered, KNOTS, part) for part in (self.shifts, self.slopes))
         return self.base + shift + slope * (scores - self.empty) * (answered > 0)
 
-    def fitted(
-        self, loss_and_derivatives: Callable[["Calibration"], Array], spread: float | None
-    ) -> "Calibration":
-        """Fit the shifts and slopes by Newton's method, from `Points.misfit` or a sum of them.
+    def fitted(self, objective: Callable[["Calibration"], Array], scale: float) -> "Calibration":
+        """Fit the shifts and slopes by penalized maximum likelihood, with Newton's method.
 
-        `spread` is a numeric outcome's standard deviation, and None for a binary outcome.
+        `objective` is `CalibrationSample.loss_and_derivatives`, or a sum of them. `scale` is the
+        one that the outcome was standardized by.
         """
         # Slow to import, and only training needs it.
         from scipy.optimize import lsq_linear
@@ -87,12 +94,12 @@ class Calibration(Record):
         lowest = np.where(identity, SMALLEST_SLOPE, -np.inf)
 
         def at(parameters: Array) -> Calibration:
-            shifts = (0.0, *parameters[:SHIFTS] * (spread or 1))
+            shifts = (0.0, *parameters[:SHIFTS] * scale)
             return self.changed(shifts=shifts, slopes=tuple(parameters[SHIFTS:]))
 
         best, least, step = identity, np.inf, 0 * identity
         for _ in range(MOST_STEPS):
-            sums, away = loss_and_derivatives(at(best + step)), best + step - identity
+            sums, away = objective(at(best + step)), best + step - identity
             value = sums[0, 0] + away @ penalty @ away / 2
             if value > least:
                 step = step / 2
@@ -115,25 +122,25 @@ class CalibrationSample:
     outcome: Array
     weights: Array
 
-    def loss_and_derivatives(self, calibration: Calibration, spread: float | None) -> Array:
+    def loss_and_derivatives(
+        self, calibration: Calibration, outcome_type: OutcomeType, scale: float
+    ) -> Array:
         """The summed loss at [0, 0], its gradient in the rest of row 0, and its Hessian below.
 
-        These add up over any sets of points, so patients need not be in one place.
+        These add up over any samples, so the patients need not be in one place.
         """
         hats = np.column_stack([np.interp(self.answered, KNOTS, one) for one in np.eye(len(KNOTS))])
-        centred = (self.scores - calibration.empty) / (spread or 1) * (self.answered > 0)
+        centred = (self.scores - calibration.empty) / scale * (self.answered > 0)
         design = np.hstack([hats[:, 1:], hats * centred[:, None]])
-        linear = calibration.apply(self.scores, self.answered)
-        if spread is None:
-            risks = expit(linear)
-            losses = np.logaddexp(0, linear) - self.outcome * linear
-            errors, precisions = risks - self.outcome, self.weights * risks * (1 - risks)
-        else:
-            errors, precisions = (linear - self.outcome) / spread, self.weights
-            losses = errors**2 / 2
+        linear, outcome = (
+            calibration.apply(self.scores, self.answered) / scale,
+            self.outcome / scale,
+        )
+        gradient, curvature = outcome_type.derivatives(linear, outcome)
         sums = np.zeros((design.shape[1] + 1,) * 2)
-        sums[0] = self.weights @ losses, *(self.weights * errors) @ design
-        sums[1:, 1:] = design.T * precisions @ design
+        sums[0, 0] = self.weights @ outcome_type.negative_log_likelihood(linear, outcome)
+        sums[0, 1:] = (self.weights * gradient) @ design
+        sums[1:, 1:] = design.T * (self.weights * curvature) @ design
         return sums
 
 

@@ -10,7 +10,8 @@ from scipy.special import expit
 from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.calibration import KNOTS, Calibration, ScoreTransform
+from clinrisk.data.outcomes.results import Result
+from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.classical import Classical
 from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import Network
@@ -20,7 +21,7 @@ Member = Network | Classical
 ROWS_AT_ONCE = 20_000
 
 
-def mean_score(members: Sequence[Member], distortion: ScoreTransform, answers: Array) -> Array:
+def mean_score(members: Sequence[Member], distortion: ScoreDistortion, answers: Array) -> Array:
     scores = np.empty(len(answers))
     for start in range(0, len(answers), ROWS_AT_ONCE):
         # Members share their imputer, which can cost more than all of them together.
@@ -35,7 +36,7 @@ class Ensemble:
     layout: Layout
     encoder: Encoder
     members: Sequence[Member]
-    distortion: ScoreTransform
+    distortion: ScoreDistortion
     calibration: Calibration
     # For a short form: the form that the members were fitted to.
     full: ShortFormMapping | None = None
@@ -50,7 +51,7 @@ class Ensemble:
 
     def raw(self, answers: Array) -> Array:
         """What the members put out, read as a risk with no correction at all."""
-        return expit(mean_score(self.members, ScoreTransform(), self._to_full_form(answers)))
+        return expit(mean_score(self.members, ScoreDistortion(), self._to_full_form(answers)))
 
     def linear(self, answers: Array) -> Array:
         """Calibrated log-odds, or the predicted score."""
@@ -58,23 +59,14 @@ class Ensemble:
 
     def predict(self, answers: Array) -> Array:
         """The risk in a population like the training sample, or the predicted score."""
-        linear = self.linear(answers)
-        return expit(linear) if self.layout.is_binary else self._on_the_scale(linear)
+        return self.layout.outcome_type.predicted(self.linear(answers))
 
-    def interval(self, answers: Array, predicted: Array) -> Array:
-        """The prediction interval around each score: (2, rows)."""
-        margins = np.interp(self.calibration.answered(answers), KNOTS, self.calibration.margins)
-        return self._on_the_scale(np.stack([predicted - margins, predicted + margins]))
+    def margins(self, answers: Array) -> Array:
+        return self.calibration.margin(answers)
 
-    def _on_the_scale(self, scores: Array) -> Array:
-        outcome = self.layout.schema.outcome
-        low = -np.inf if outcome.min is None else outcome.min
-        return scores.clip(low, np.inf if outcome.max is None else outcome.max)
-
-    @property
-    def spread(self) -> float | None:
-        """A score's standard deviation in training, and None for an event."""
-        return None if self.layout.is_binary else self.distortion.scale
+    def result(self, answers: Array) -> Result:
+        linear, base = self.linear(answers), self.calibration.base
+        return self.layout.outcome_type.result(linear, self.margins(answers), base)
 
     @property
     def parameters(self) -> int:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
@@ -15,12 +14,15 @@ from clinrisk.data.answers import Answers, joined_problems, read_answers
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, evaluate
+from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.outcomes.results import Result
+from clinrisk.evaluation.metrics import evaluate
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.bundle import Bundle, damaged
-from clinrisk.models.calibration import Calibration, ScoreTransform
+from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.probe import OtherReleaseError
 from clinrisk.models.short_form import ShortFormMapping
@@ -53,10 +55,39 @@ class Predictor:
 
     @property
     def schema(self) -> Schema:
+        """The questionnaire and the outcome that the model was trained on."""
         return self.layout.schema
 
+    @property
+    def outcome_type(self) -> OutcomeType:
+        return self.layout.outcome_type
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.ensemble.encoder
+
+    @property
+    def parameters(self) -> int:
+        return self.ensemble.parameters
+
+    @property
+    def is_short_form(self) -> bool:
+        return self.ensemble.full is not None
+
+    @property
+    def has_attention(self) -> bool:
+        return self.ensemble.has_attention
+
+    def attention(self, row: Array) -> Array:
+        """One patient's attention weights, of shape (members, layers, heads, query, key)."""
+        return self.ensemble.attention(row[None])[:, 0]
+
+    def expected_outcome(self, answers: Array) -> Array:
+        """The mean outcome of such patients in the training sample, whatever its design."""
+        return self.ensemble.predict(answers)
+
     def __repr__(self) -> str:
-        synthetic = ", synthetic" * self.schema.synthetic
+        synthetic = ", synthetic" if self.schema.synthetic else ""
         return f"<Predictor: {self.settings.model}, {self.schema.outcome.text}{synthetic}>"
 
     def with_card(self, **fields: Any) -> "Predictor":
@@ -69,11 +100,20 @@ class Predictor:
         baseline_risk: float | None = None,
         notify: Notify = python_warning,
     ) -> pd.DataFrame:
-        """A row for each of the table's, on the same index.
+        """Score each row of a table.
 
-        The columns are `risk` (or `relative_odds`, or `prediction` with `low` and `high`),
-        `answered` and `flags`.
-        Absent columns and unusable cells count as unknown, and are reported to `notify`.
+        Args:
+            table: A row for each patient. Columns are matched by name, whatever their order or
+                case. An absent column or an unusable cell counts as unknown, with a warning.
+            baseline_risk: For a case-control model, the risk (0 to 1) before any answer is known.
+            notify: Receives each warning's text.
+
+        Returns:
+            A DataFrame on the table's index, with `risk` (or `relative_odds`, or `prediction`
+            with its 90% interval `low` and `high`), `answered` and `flags`.
+
+        Raises:
+            ClinriskError: The table has none of the model's columns, or the baseline doesn't apply.
         """
         (frame,) = self.predict_chunks(Chunks([table]), baseline_risk, notify)
         return frame
@@ -88,49 +128,30 @@ class Predictor:
             yield self._predicted(answers, baseline_risk).set_axis(table.index)
             summary.problems = joined_problems(summary.problems, answers.problems, rows)
             summary.absent, rows = answers.absent, rows + len(table)
-        for message in summary.warnings() + [SYNTHETIC] * self.schema.synthetic:
+        for message in summary.warnings() + synthetic_notice(self.schema):
             notify(message)
 
     def _predicted(self, answers: Answers, baseline_risk: float | None) -> pd.DataFrame:
-        results = self.results(answers.values, baseline_risk)
-        if "prediction" in results:
-            results["low"], results["high"] = self.ensemble.interval(
-                answers.values, results["prediction"]
-            )
+        result = self.result(answers.values, baseline_risk)
         answered, flags = self.layout.questions_answered(answers.values), answers.flags()
         flags[answered == 0] = [
             f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[answered == 0]
         ]
-        frame = pd.DataFrame({**results, "answered": answered, "flags": flags})
+        frame = pd.DataFrame({**vars(result), "answered": answered, "flags": flags})
         if self.schema.synthetic:
             frame["note"] = SYNTHETIC
         return frame
 
-    def results(self, answers: Array, baseline_risk: float | None = None) -> dict[str, Array]:
-        """What may honestly be reported for an answer matrix, by column name."""
-        outcome = self.schema.outcome
-        if baseline_risk is not None and not outcome.case_control:
-            raise ClinriskError(
-                "A baseline risk applies only to a case-control model, and this is not one. "
-                "Leave the baseline out."
-            )
-        if baseline_risk is not None and not 0 < baseline_risk < 1:
-            raise ClinriskError(
-                f"The baseline risk must lie between 0 and 1 (0.02 for 2%), got {baseline_risk:g}."
-            )
-        if not outcome.case_control:
-            name = "risk" if outcome.kind == "binary" else "prediction"
-            return {name: self.ensemble.predict(answers)}
-        # The sample's own odds were set by the study's design, so they are divided out.
-        log_ratio = self.ensemble.linear(answers) - self.ensemble.calibration.base
-        results = {"relative_odds": np.exp(log_ratio)}
-        if baseline_risk is not None:
-            results["risk"] = expit(logit(baseline_risk) + log_ratio)
-        return results
+    def result(self, answers: Array, baseline_risk: float | None = None) -> Result:
+        """What may be reported for an answer matrix."""
+        result = self.ensemble.result(answers)
+        if baseline_risk is None:
+            return result
+        return self.outcome_type.with_baseline(result, baseline_risk)
 
     def headline(self, baseline_risk: float | None = None) -> Predict:
         """The function that gives the number to explain: a risk wherever there is one."""
-        return lambda answers: list(self.results(answers, baseline_risk).values())[-1]
+        return lambda answers: self.result(answers, baseline_risk).headline
 
     def explain(
         self,
@@ -140,9 +161,20 @@ class Predictor:
         baseline_risk: float | None = None,
         notify: Notify = python_warning,
     ) -> dict[str, Any]:
-        """One row's result as the empty form's plus a contribution from each question.
+        """Split one row's result into the empty form's and a Shapley value for each question.
 
-        Rows count from 1. The keys are those of `clinrisk explain --json`.
+        Args:
+            table: A row for each patient, as for `predict`.
+            row: The position of the row to explain, counted from 1.
+            baseline_risk: For a case-control model, the risk (0 to 1) before any answer is known.
+            notify: Receives each warning's text.
+
+        Returns:
+            The result under `predict`'s name for it, `baseline`, `contributions` by question,
+            `options` by checkbox group, `attention` (None for other kinds) and `notes`.
+
+        Raises:
+            ClinriskError: There is no such row, or `predict` would refuse the table.
         """
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
@@ -150,7 +182,7 @@ class Predictor:
         answers = read_answers(layout, table).of_rows(np.arange(len(table)) == row - 1)
         for message in answers.warnings():
             notify(message)
-        results = self.results(answers.values, baseline_risk)
+        estimates = self.result(answers.values, baseline_risk).point_estimates()
         found = explain(layout, self.headline(baseline_risk), answers.values[0])
         options: dict[str, dict[str, float]] = {}
         for item in layout.items:
@@ -159,30 +191,49 @@ class Predictor:
                     found.by_item[item.index]
                 )
         attention = None
-        if self.ensemble.has_attention:
-            weights = self.ensemble.attention(answers.values).mean(axis=(0, 1, 2, 3))
+        if self.has_attention:
+            weights = self.attention(answers.values[0]).mean(axis=(0, 1, 2))
             attention = {"questions": names, "weights": weights.tolist()}
         return {
-            **{name: float(values[0]) for name, values in results.items()},
+            **{name: float(values[0]) for name, values in estimates.items()},
             "baseline": found.baseline,
             "contributions": dict(zip(names, found.by_question(layout).tolist(), strict=True)),
             "options": options,
             "attention": attention,
-            "notes": [SYNTHETIC] * self.schema.synthetic,
+            "notes": synthetic_notice(self.schema),
         }
 
     def evaluate(self, table: pd.DataFrame, *, notify: Notify = python_warning) -> dict[str, Any]:
-        """Statistics on a table with known outcomes. One that can't be computed is None."""
+        """Measure discrimination and calibration, or a score's errors, on known outcomes.
+
+        Args:
+            table: The model's columns and its outcome. Rows with a blank outcome are left out.
+            notify: Receives each warning's text.
+
+        Returns:
+            `n`, each statistic (None where it can't be computed), their 95% `intervals`, and
+            `notes`, as `clinrisk evaluate --json` prints them.
+
+        Raises:
+            ClinriskError: The outcome is absent or unreadable, or `predict` would refuse the table.
+        """
         cohort = read_cohort(self.layout, table)
         for message in cohort.warnings():
             notify(message)
-        predicted = self.ensemble.predict(cohort.answers)
-        score_mean = self.card.outcome_mean if self.schema.outcome.kind == "numeric" else None
-        interval = () if score_mean is None else self.ensemble.interval(cohort.answers, predicted)
-        evaluation = evaluate(cohort.outcome, predicted, cohort.patients, score_mean, interval)
+        rows, ensemble = cohort.rows, self.ensemble
+        predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
+        evaluation = evaluate(rows, predicted, self.card.outcome_mean, margins)
         return flat_report(evaluation, self.schema)
 
     def save(self, path: StrPath) -> None:
+        """Write the model file, which `clinrisk.load` opens.
+
+        Args:
+            path: The file to write. An earlier file there is replaced only on success.
+
+        Raises:
+            ClinriskError: The file can't be written.
+        """
         with atomic_output(path) as file:
             file.write(self.to_bundle().to_bytes())
 
@@ -208,7 +259,7 @@ class Predictor:
             )
             fitted_to = (Layout(full.form), full.encoder) if full else (layout, encoder)
             members = load_members(bundle.weights, *fitted_to, bundle.settings)
-            distortion = ScoreTransform.model_validate(bundle.fitted["distortion"])
+            distortion = ScoreDistortion.model_validate(bundle.fitted["distortion"])
             calibration = Calibration.model_validate(bundle.fitted["calibration"])
             ensemble = Ensemble(layout, encoder, members, distortion, calibration, full)
             cohort_summary = CohortSummary.from_bytes(bundle.weights[SUMMARY_FILE])
@@ -227,19 +278,20 @@ def _try_out(ensemble: Ensemble, cohort_summary: CohortSummary) -> None:
         if len(values) != (len(item.categories) or len(values)):
             raise ValueError("an item's levels differ from its scale's")
         forms[1:, item.index] = values[[0, -1]]
+    calibration = ensemble.calibration
+    if bool(calibration.margins) != layout.outcome_type.has_interval:
+        raise ValueError("the prediction intervals don't suit the outcome")
     with np.errstate(all="ignore"):
-        results = ensemble.predict(forms)
-        results = results if layout.is_binary else ensemble.interval(forms, results)
+        results = list(vars(ensemble.result(forms)).values())
     cohort_summary.classes.chances(ensemble.encoder, forms)
-    if not np.isfinite(results).all() or len(ensemble.calibration.weights) != len(layout.items):
+    if not np.isfinite(results).all() or len(calibration.weights) != len(layout.items):
         raise ValueError("the weights are not finite, or not one for each item")
 
 
 def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
     """An evaluation under the documented JSON keys."""
-    metrics = evaluation.metrics
-    names = SCORE_METRICS if evaluation.events is None else RISK_METRICS
-    notes = [SYNTHETIC] * schema.synthetic + [CASE_CONTROL] * schema.outcome.case_control
+    metrics, names = evaluation.metrics, outcome_type_of(schema.outcome).metrics
+    notes = synthetic_notice(schema) + ([CASE_CONTROL] if schema.outcome.case_control else [])
     return {
         "n": evaluation.n,
         **({} if evaluation.events is None else {"events": evaluation.events}),
@@ -247,3 +299,7 @@ def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
         "intervals": {name: [metric.low, metric.high] for name, metric in metrics.items()},
         "notes": [*notes, *evaluation.notes],
     }
+
+
+def synthetic_notice(schema: Schema) -> list[str]:
+    return [SYNTHETIC] if schema.synthetic else []

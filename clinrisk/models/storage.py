@@ -12,8 +12,7 @@ from clinrisk.data.layout import Layout
 from clinrisk.models.classical import Classical, Preprocessor
 from clinrisk.models.ensemble import Member
 from clinrisk.models.features import Features
-from clinrisk.models.networks.build import build_network
-from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.network import Network, build_network
 from clinrisk.models.probe import OtherReleaseError, Probe, installed_release
 from clinrisk.spec.settings import Settings
 

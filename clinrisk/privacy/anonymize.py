@@ -12,7 +12,6 @@ from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns, Factorized, parse_numbers
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.base import read_outcome
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy.quasi import quasi_columns
 from clinrisk.spec.card import PrivacyRecord
@@ -48,7 +47,9 @@ def anonymize(
     # A row with no outcome is still someone's row, so it is protected and kept.
     cohort = read_cohort(layout, table, np.zeros(len(table)))
     before = table.iloc[cohort.table_rows].reset_index(drop=True)
-    _, first_rows, patients = np.unique(cohort.patients, return_index=True, return_inverse=True)
+    _, first_rows, patients = np.unique(
+        cohort.rows.patients, return_index=True, return_inverse=True
+    )
     if not 2 <= k <= len(first_rows):
         raise ClinriskError(
             f"Choose k from 2 to the number of patients, {len(first_rows):,}; got {k}."
@@ -145,12 +146,11 @@ def _one_outcome(layout: Layout, table: pd.DataFrame, groups: Array) -> dict[str
     outcome = layout.schema.outcome
     if outcome.column not in Columns(table):
         return {}
-    grouped = pd.Series(read_outcome(outcome, table, np.ones(len(table), dtype=bool))).groupby(
-        groups
-    )
+    values = layout.outcome_type.read(table, np.ones(len(table), dtype=bool))
+    grouped = pd.Series(values).groupby(groups)
     alike = grouped.nunique() == 1
     text = f"{alike.sum():,}, with {counted(int(grouped.size()[alike].sum()), 'row')}"
-    if layout.is_binary:
+    if layout.outcome_type.has_classes:
         text += f"; in {(alike & (grouped.mean() == 1)).sum():,} of them everyone has the event"
     return {"Groups that all share one outcome": text}
 

@@ -9,15 +9,12 @@ from scipy.stats import binomtest
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.progress import silent
 from clinrisk.data.cohort import Rows
 from clinrisk.data.outcomes.influence import auroc
 from clinrisk.data.split import assign_folds
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.spec.card import Estimate, PrivacyRecord
-from clinrisk.spec.kinds import baseline_kind
-from clinrisk.training.members import train_ensemble
-from clinrisk.training.recipe import choose_settings
+from clinrisk.training.trainer import Trainer
 
 FALSE_ALARMS = 0.01
 FEWEST_ROWS = 20
@@ -68,17 +65,18 @@ def audit(ensemble: Ensemble, members: Rows, others: Rows, seed: int = 0) -> Aud
     members, others = members.sample(MOST_ROWS, seed), others.sample(MOST_ROWS, seed)
     is_member = np.repeat([1.0, 0.0], [len(members), len(others)])
     patients = np.r_[2 * members.patients, 2 * others.patients + 1]
-    rows = Rows(
-        np.r_[members.answers, others.answers], np.r_[members.outcome, others.outcome], patients
+    answers, outcome = (
+        np.r_[members.answers, others.answers],
+        np.r_[members.outcome, others.outcome],
     )
-    binary = ensemble.layout.is_binary
-    scores = {"loss": _fit(ensemble, rows)}
-    if others.rarer(binary=binary) >= FEWEST_FOR_REFERENCE:
-        scores["loss against a reference model"] = scores["loss"] - _reference_fit(
+    rows = Rows(answers, outcome, patients, members.outcome_type)
+    scores = {"loss": _confidence(ensemble, rows)}
+    if others.effective_size >= FEWEST_FOR_REFERENCE:
+        scores["loss against a reference model"] = scores["loss"] - _reference_confidence(
             ensemble, rows, is_member, seed
         )
     # Ranked within each outcome, or the attack would only be finding the commoner one.
-    strata = rows.outcome if binary else np.zeros(len(rows))
+    strata = rows.outcome_type.classes(rows.outcome)
     ranks = {name: _ranked(own, strata) for name, own in scores.items()}
     found = {name: auroc(is_member, own).estimate(patients) for name, own in ranks.items()}
     best = max(found, key=lambda name: found[name].value)
@@ -95,27 +93,19 @@ def _ranked(scores: Array, strata: Array) -> Array:
     return ((grouped.rank() - 0.5) / grouped.transform("size")).to_numpy()
 
 
-def _fit(ensemble: Ensemble, rows: Rows) -> Array:
-    """How far the model leans towards each row's own outcome."""
-    linear = ensemble.linear(rows.answers)
-    return (
-        (2 * rows.outcome - 1) * linear
-        if ensemble.layout.is_binary
-        else -np.abs(linear - rows.outcome)
-    )
+def _confidence(ensemble: Ensemble, rows: Rows) -> Array:
+    return rows.outcome_type.confidence(ensemble.linear(rows.answers), rows.outcome)
 
 
-def _reference_fit(ensemble: Ensemble, rows: Rows, is_member: Array, seed: int) -> Array:
+def _reference_confidence(ensemble: Ensemble, rows: Rows, is_member: Array, seed: int) -> Array:
     """The same for a plain model of the others, which tells how easy a row is for anyone."""
     layout, fit = ensemble.layout, np.zeros(len(rows))
     halves = assign_folds(2 * is_member + _ranked(rows.outcome, is_member), rows.patients, 2, seed)
     for half in (0, 1):
         known = rows.take((halves != half) & (is_member == 0))
-        choices = {"model": baseline_kind(layout.schema.outcome.kind), "seed": seed}
-        reference = train_ensemble(
-            layout, known, choose_settings(choices, layout, known), "cpu", silent
-        )
-        fit[halves == half] = _fit(reference, rows.take(halves == half))
+        choices = {"model": layout.outcome_type.baseline_kind, "seed": seed}
+        reference = Trainer("cpu").train(layout, known, choices)
+        fit[halves == half] = _confidence(reference, rows.take(halves == half))
     return fit
 
 

@@ -1,16 +1,15 @@
 """Training under differential privacy: a federation of one site, which noises every reply."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import Notify
 from clinrisk.base.progress import Reporter, silent
-from clinrisk.data.checks.cohort import data_warnings
+from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
 from clinrisk.federated.coordinator import Coordinator
@@ -22,8 +21,7 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget
-from clinrisk.training.device import choose_device
-from clinrisk.training.fit import trainable_cohort
+from clinrisk.training.trainer import Trainer
 
 GUESSED_SCHEMA = (
     "The schema was guessed from these rows, so its levels and ranges are outside the guarantee. "
@@ -50,28 +48,26 @@ class PrivateRun:
 
 
 def fit_private(
+    trainer: Trainer,
     table: pd.DataFrame,
     schema: Schema,
     choices: Mapping[str, Any],
     budget: Budget,
+    report: Reporter = silent,
     *,
     guessed: bool = False,
-    device: str = "auto",
-    notify: Notify,
-    report: Reporter = silent,
 ) -> PrivateRun:
     """`guessed` says that the schema came from these rows."""
-    plan, chosen = FederationPlan(choices=dict(choices)), choose_device(device)
+    plan, caveats = FederationPlan(choices=dict(choices)), [GUESSED_SCHEMA] if guessed else []
     plan.check(private=True)
-    cohort = trainable_cohort(Layout(schema), table)
-    layout = Layout(_with_round_range(schema, cohort.outcome) if guessed else schema)
-    site = PrivateSite(layout, cohort.rows, budget, Journal(), chosen.name)
-    for message in [
-        *cohort.warnings(),
-        *data_warnings(layout, table, cohort),
-        *[GUESSED_SCHEMA] * guessed,
-    ]:
-        notify(message)
+    layout = Layout(schema)
+    cohort = trainable_cohort(layout, table)
+    if guessed and not np.isfinite(layout.outcome_type.limits).all():
+        layout = Layout(_with_round_range(schema, cohort.outcome))
+    rows = replace(cohort.rows, outcome_type=layout.outcome_type)
+    site = PrivateSite(layout, rows, budget, Journal(), trainer)
+    for message in [*cohort.warnings(), *data_warnings(layout, table, cohort), *caveats]:
+        trainer.notify(message)
     predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
     spent = site.spent(state)
     step = PrivacyRecord(
@@ -83,15 +79,15 @@ def fit_private(
             "Accounting": "Rényi, by Opacus, with Poisson sampling",
         },
         figures={"epsilon": spent, "delta": budget.delta},
-        notes=(*NOTES, *[GUESSED_SCHEMA] * guessed),
+        notes=(*NOTES, *caveats),
     )
-    predictor = predictor.with_card(device=chosen.description, privacy=(step,))
-    return PrivateRun(predictor, *(cohort.rows.take(site.parts == part) for part in (FIT, TEST)))
+    predictor = predictor.with_card(
+        device=trainer.device.description, warnings=trainer.notices, privacy=(step,)
+    )
+    return PrivateRun(predictor, *(rows.take(site.parts == part) for part in (FIT, TEST)))
 
 
 def _with_round_range(schema: Schema, scores: Array) -> Schema:
-    if schema.outcome.kind == "binary":
-        return schema
     step = 10 ** np.floor(np.log10(np.ptp(scores)))
     low, high = np.floor(scores.min() / step) * step, np.ceil(scores.max() / step) * step
     return schema.changed(outcome=schema.outcome.changed(min=low, max=high))

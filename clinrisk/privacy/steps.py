@@ -6,7 +6,6 @@ from typing import Literal
 
 import pandas as pd
 
-from clinrisk.base.errors import Notify
 from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.base.record import Record
 from clinrisk.data.cohort import read_cohort
@@ -16,12 +15,10 @@ from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.privacy.noise import noise_step, noised_table
-from clinrisk.privacy.retrain import AFTER, BEFORE, Retraining
+from clinrisk.privacy.retrain import AFTER, BEFORE, Protect, retrain
 from clinrisk.spec.card import Comparison, PrivacyRecord
 from clinrisk.spec.settings import Budget
-from clinrisk.training.device import choose_device
-from clinrisk.training.members import train_ensemble
-from clinrisk.training.recipe import choose_settings
+from clinrisk.training.trainer import Trainer
 
 UNCOVERED = "This check used the real rows without noise, so it is not saved in the model file."
 
@@ -54,9 +51,8 @@ class PrivacySteps:
     name: str
     table: pd.DataFrame
     request: Request
-    notify: Notify
+    trainer: Trainer
     report: Reporter
-    device: str = "auto"
 
     def run(self) -> StepOutput:
         return getattr(self, f"_{self.request.step}")()
@@ -66,22 +62,20 @@ class PrivacySteps:
         return new.with_card(lineage=(*self.predictor.card.lineage, step))
 
     def _retrained(
-        self, retraining: Retraining, table: pd.DataFrame, step: PrivacyRecord
+        self, protect: Protect, protected: pd.DataFrame, step: PrivacyRecord
     ) -> Predictor:
-        return retraining.run(
-            table, step, device=self.device, notify=self.notify, report=self.report
-        )
+        old, table = self.predictor, self.table
+        return retrain(self.trainer, old, table, protect, protected, step, self.report)
 
     def _anonymize(self) -> StepOutput:
         quasi, k = self.request.quasi, self.request.k
         self.report(Progress(0.0, "anonymizing"))
         found = anonymize(self.predictor.ensemble, self.table, quasi, k)
         for message in found.warnings:
-            self.notify(message)
-        retraining = Retraining(
-            self.predictor, self.table, lambda rows, guide: anonymize(guide, rows, quasi, k).table
+            self.trainer.notify(message)
+        new = self._retrained(
+            lambda rows, guide: anonymize(guide, rows, quasi, k).table, found.table, found.step
         )
-        new = self._retrained(retraining, found.table, found.step)
         return StepOutput(
             self._next(new, f"retrained on a table anonymized to k = {k}"), found.released
         )
@@ -89,10 +83,8 @@ class PrivacySteps:
     def _noise(self) -> StepOutput:
         layout, epsilon = self.predictor.layout, self.request.epsilon
         step = noise_step(layout, epsilon)
-        retraining = Retraining(
-            self.predictor, self.table, lambda rows, _: noised_table(layout, rows, epsilon)
-        )
-        new = self._retrained(retraining, noised_table(layout, self.table, epsilon), step)
+        noised = noised_table(layout, self.table, epsilon)
+        new = self._retrained(lambda rows, _: noised_table(layout, rows, epsilon), noised, step)
         return StepOutput(
             self._next(new, f"retrained with noise on its numbers, at epsilon {epsilon:g}")
         )
@@ -105,7 +97,7 @@ class PrivacySteps:
             request.agreement,
             drop=request.drop,
             care_markers=request.care_markers,
-            notify=self.notify,
+            notify=self.trainer.notify,
             report=self.report,
         )
         return StepOutput(self._next(new, f"minimized at {request.agreement:.1%} agreement"))
@@ -116,32 +108,19 @@ class PrivacySteps:
         old, request = self.predictor, self.request
         layout, choices = old.layout, {"model": old.settings.model}
         budget = Budget.parse({"epsilon": request.epsilon, "delta": request.delta}, "the budget")
-        run = fit_private(
-            self.table,
-            old.schema,
-            choices,
-            budget,
-            device=self.device,
-            notify=self.notify,
-            report=part_of(self.report, 0, 2, "with DP-SGD"),
-        )
+        part = part_of(self.report, 0, 0.5, "with DP-SGD")
+        run = fit_private(self.trainer, self.table, old.schema, choices, budget, part)
         # Earlier steps' descriptions count rows, so the lineage starts afresh.
         how = f"{date.today()}: from {self.name}, retrained under DP-SGD."
         new, rows = run.predictor.with_card(lineage=(how,)), run.untouched
         if len(rows) < FEWEST_ROWS:
             return StepOutput(new)
-        where = choose_device(self.device).name
-        settings = choose_settings(choices, layout, run.fitted, where)
-        before = train_ensemble(
-            layout, run.fitted, settings, where, part_of(self.report, 1, 2, "without it")
-        )
+        part = part_of(self.report, 0.5, 1, "without it")
+        before = self.trainer.train(layout, run.fitted, choices, part)
         models = {BEFORE: before, AFTER: new.ensemble}
         audits = {name: audit(model, run.fitted, rows) for name, model in models.items()}
         predictions = new.ensemble.predict(rows.answers), before.predict(rows.answers)
-        mean = None if layout.is_binary else new.card.outcome_mean
-        comparison = compare(rows.outcome, *predictions, rows.patients, mean).changed(
-            notes=(UNCOVERED,)
-        )
+        comparison = compare(rows, *predictions, new.card.outcome_mean).changed(notes=(UNCOVERED,))
         return StepOutput(new, None, audit_step(audits, UNCOVERED), comparison)
 
     def _audit(self) -> StepOutput:
@@ -149,7 +128,7 @@ class PrivacySteps:
         self.report(Progress(0.1, "attacking"))
         cohort = read_cohort(old.layout, self.table)
         for message in cohort.warnings():
-            self.notify(message)
+            self.trainer.notify(message)
         is_member = (self.table[self.request.source] == "members").to_numpy()[cohort.table_rows]
         found = audit(old.ensemble, cohort.rows.take(is_member), cohort.rows.take(~is_member))
         step = audit_step({self.name: found}, "No earlier step's guarantee covers these figures.")

@@ -8,11 +8,14 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Item
+from clinrisk.data.outcomes.results import Result
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
 from clinrisk.explain.ask_next import Advice, advise, expected_moves
 from clinrisk.explain.shapley import Explanation, explain
 from clinrisk.report import words
 from clinrisk.report.figures.reasons import Reason
+from clinrisk.report.wording import format_of, wording_of
+from clinrisk.report.words import ResultFormat
 from clinrisk.spec.schema import Number
 
 if TYPE_CHECKING:
@@ -26,24 +29,16 @@ class Assessment:
     baseline_risk: float | None = None
 
     @cached_property
-    def results(self) -> dict[str, float]:
-        found = self.predictor.results(self.row[None], self.baseline_risk)
-        return {name: float(values[0]) for name, values in found.items()}
-
-    @property
-    def scale(self) -> words.ResultFormat:
-        return words.ResultFormat(list(self.results)[-1], self.predictor.schema.outcome.unit)
+    def result(self) -> Result:
+        return self.predictor.result(self.row[None], self.baseline_risk)
 
     @cached_property
-    def interval(self) -> tuple[float, float]:
-        """A score's 90% prediction interval."""
-        predicted = np.array([self.results["prediction"]])
-        low, high = self.predictor.ensemble.interval(self.row[None], predicted)[:, 0]
-        return float(low), float(high)
+    def scale(self) -> ResultFormat:
+        return format_of(self.predictor, self.baseline_risk)
 
-    def interval_text(self) -> str:
-        low, high = map(self.scale.level, self.interval)
-        return f"About 9 of 10 such patients score between {low} and {high}."
+    def headline(self) -> str:
+        wording, population = wording_of(self.predictor.schema), self.predictor.card.outcome_mean
+        return wording.headline(self.result, population, self.baseline_risk)
 
     @cached_property
     def answered(self) -> int:
@@ -86,31 +81,31 @@ class Assessment:
 
     @cached_property
     def advice(self) -> Advice:
-        predictor, ensemble = self.predictor, self.predictor.ensemble
+        predictor = self.predictor
         classes = predictor.cohort_summary.classes
         moves = expected_moves(
-            predictor.layout, ensemble.encoder, classes, ensemble.predict, self.row[None]
+            predictor.layout, predictor.encoder, classes, predictor.expected_outcome, self.row[None]
         )
         return advise(predictor.layout, moves[0], prediction_spread(predictor.card.bands))
 
     def track_record(self) -> str:
         """What happened to held-out people who were given a similar result."""
-        card, outcome = self.predictor.card, self.predictor.schema.outcome
+        predictor, card = self.predictor, self.predictor.card
         if not card.bands:
             return "This model's file has no record of held-out patients to compare with."
-        binary = outcome.kind == "binary"
-        own = float(self.predictor.ensemble.predict(self.row[None])[0])
-        rows, given, seen = pooled(similar_bands(card.bands, own, binary=binary), binary=binary)
-        values, scale = np.array([given, seen.value, seen.low, seen.high]), self.scale
-        if outcome.case_control:
-            values = values / (1 - values) * (1 - card.outcome_mean) / card.outcome_mean
-            scale = words.ResultFormat("relative_odds")
-        mean, observed, low, high = map(scale.level, values)
-        found = "the observed odds were" if outcome.case_control else "the observed rate was"
+        own, outcome_type = (
+            predictor.expected_outcome(self.row[None]).item(),
+            predictor.outcome_type,
+        )
+        rows, given, seen = pooled(similar_bands(card.bands, own, outcome_type), outcome_type)
+        wording = wording_of(predictor.schema)
+        mean, observed, low, high = (
+            wording.sample_mean(value, card.outcome_mean)
+            for value in (given, seen.value, seen.low, seen.high)
+        )
         return (
             f"Among the {rows:,} held-out people whose results were nearest to this one ({mean} on "
-            f"average), {found if binary else 'the mean score was'} {observed} "
-            f"(95% interval {low} to {high})."
+            f"average), {wording.observed} {observed} (95% interval {low} to {high})."
         )
 
     def unusual_answers(self) -> list[str]:
@@ -130,7 +125,7 @@ class Assessment:
                 if rare
                 else None
             )
-        knots = np.array(self.predictor.ensemble.encoder.scales[item.index].knots, dtype=np.float32)
+        knots = np.array(self.predictor.encoder.scales[item.index].knots, dtype=np.float32)
         if not (value < knots[0] or value > knots[-1]):
             return None
         edge = words.item_answer(item, float(value.clip(knots[0], knots[-1])))

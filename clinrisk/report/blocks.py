@@ -6,10 +6,9 @@ from typing import TypeAlias
 import pandas as pd
 import plotly.graph_objects as go
 
-from clinrisk.evaluation.metrics import RISK_METRICS, SCORE_METRICS, verdict
+from clinrisk.evaluation.metrics import METRIC_TITLES, verdict
 from clinrisk.spec.card import Comparison, Estimate, Evaluation
 
-TITLES = RISK_METRICS | SCORE_METRICS
 BY_GROUP = ("auroc", "calibration_slope", "mean_risk", "observed_rate", "mae", "bias", "coverage")
 
 
@@ -48,12 +47,14 @@ def facts(pairs: dict[str, object], *headings: str) -> pd.DataFrame:
 
 
 def metrics_table(columns: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
-    names = [name for name in TITLES if any(name in metrics for metrics in columns.values())]
+    names = [name for name in METRIC_TITLES if any(name in metrics for metrics in columns.values())]
     cells = {
         heading: [with_interval(metrics.get(n), "+" * (heading == "Difference")) for n in names]
         for heading, metrics in columns.items()
     }
-    return pd.DataFrame({"Measure (95% interval)": [TITLES[name] for name in names], **cells})
+    return pd.DataFrame(
+        {"Measure (95% interval)": [METRIC_TITLES[name] for name in names], **cells}
+    )
 
 
 def sample_note(evaluation: Evaluation, *notes: str) -> str:
@@ -86,6 +87,10 @@ def subgroup_block(column: str, groups: dict[str, Evaluation]) -> Block:
     return pd.DataFrame(
         {column: name, "Rows": f"{own.n:,}"}
         | ({} if own.events is None else {"Events": f"{own.events:,}"})
-        | {TITLES[key]: with_interval(own.metrics[key]) for key in BY_GROUP if key in own.metrics}
+        | {
+            METRIC_TITLES[key]: with_interval(own.metrics[key])
+            for key in BY_GROUP
+            if key in own.metrics
+        }
         for name, own in groups.items()
     ).fillna("")

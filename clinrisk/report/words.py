@@ -1,5 +1,6 @@
-"""How a result is put in words. The same sentences go wherever the number goes."""
+"""How numbers and answers are written. The same words go wherever the number goes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,26 +61,6 @@ def comparator(outcome: Outcome) -> str:
     )
 
 
-def meaning(outcome: Outcome) -> str:
-    """What the number is."""
-    among = f", among {outcome.population}" if outcome.population else ""
-    if outcome.kind == "numeric":
-        return f"The expected value of {' '.join([outcome.text, outcome.horizon]).strip()}{among}."
-    if outcome.case_control:
-        return (
-            f"The odds of {outcome.text}, relative to {comparator(outcome)}{among}. A case-control "
-            "study gives no absolute risk of its own."
-        )
-    if outcome.horizon == ALREADY_PRESENT:
-        return f"The chance of already having {outcome.text}{among}. It is not a forecast."
-    if outcome.horizon:
-        return f"The chance of {outcome.text} {outcome.horizon}{among}."
-    return (
-        f"The chance of {outcome.text}{among}. The model doesn't say whether that is present "
-        "now or lies in the future."
-    )
-
-
 def item_answer(item: Item, value: float) -> str:
     if np.isnan(value):
         return "unknown"
@@ -111,46 +92,48 @@ def answer_lines(layout: Layout, row: Array) -> list[str]:
 
 @dataclass(frozen=True)
 class ResultFormat:
-    """How to write a result and a change in it. `name` is the result's column."""
+    """How to write a result, and a change in it. `name` is the result's column."""
 
     name: str
-    unit: str = ""
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> "ResultFormat":
-        binary = "relative_odds" if outcome.case_control else "risk"
-        return cls(binary if outcome.kind == "binary" else "prediction", outcome.unit)
-
-    @property
-    def factor(self) -> float:
-        return 100 if self.name == "risk" else 1
-
-    @property
-    def change_unit(self) -> str:
-        units = {"risk": "percentage points", "relative_odds": "multiples of the average odds"}
-        return units.get(self.name, self.unit or "the score's units")
-
-    @property
-    def axis_title(self) -> str:
-        titles = {"risk": "Risk (%)", "relative_odds": "Odds, relative to an average person"}
-        return titles.get(self.name, self.unit or "Score")
-
-    def level(self, value: float) -> str:
-        if self.name == "prediction":
-            digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-            return f"{digits} {self.unit}".strip()
-        return percent(value) if self.name == "risk" else f"{times(value)}×"
+    level: Callable[[float], str]
+    # Writes the size of a change, which `factor` has put in `change_unit`.
+    size: Callable[[float], str]
+    change_unit: str
+    axis_title: str
+    factor: int = 1
 
     def change(self, amount: float) -> str:
         """
-        >>> [Scale("risk").change(amount) for amount in (0.0912, -0.004, 0.0001)]
+        >>> [RISK.change(amount) for amount in (0.0912, -0.004, 0.0001)]
         ['+9', '−0.4', '0.0']
         """
-        size = abs(amount) * self.factor
-        if self.name == "risk":
-            digits = f"{size:.0f}" if size >= 2.95 else f"{size:.1f}"
-        elif self.name == "relative_odds":
-            digits = f"{size:.2f}"
-        else:
-            digits = f"{size:,.0f}" if size >= 10 else f"{size:.2g}"
-        return digits if not digits.strip("0.") else "−+"[int(amount > 0)] + digits
+        digits = self.size(abs(amount) * self.factor)
+        return digits if not digits.strip("0.") else ("+" if amount > 0 else "−") + digits
+
+
+RISK = ResultFormat(
+    "risk",
+    percent,
+    lambda size: f"{size:.0f}" if size >= 2.95 else f"{size:.1f}",
+    "percentage points",
+    "Risk (%)",
+    factor=100,
+)
+RELATIVE_ODDS = ResultFormat(
+    "relative_odds",
+    lambda odds: f"{times(odds)}×",
+    "{:.2f}".format,
+    "multiples of the average odds",
+    "Odds, relative to an average person",
+)
+
+
+def score_format(unit: str = "") -> ResultFormat:
+    def level(score: float) -> str:
+        digits = f"{score:,.0f}" if abs(score) >= 100 else f"{score:.3g}"
+        return f"{digits} {unit}".strip()
+
+    def size(change: float) -> str:
+        return f"{change:,.0f}" if change >= 10 else f"{change:.2g}"
+
+    return ResultFormat("prediction", level, size, unit or "the score's units", unit or "Score")

@@ -1,83 +1,213 @@
-"""The kinds of model and of study, and what each is for."""
+"""The kinds of model, each as one record.
 
-from dataclasses import dataclass
+A builder is given by its import path, so that listing the kinds needs neither torch nor
+scikit-learn.
+"""
 
-BOTH, EVENTS, SCORES = ("binary", "numeric"), ("binary",), ("numeric",)
-NETWORKS = ("attentive", "nonnegative", "mlp")
-LINEAR = ("logistic", "ridge")
-# The kinds that can learn by gradient steps, as federation and DP-SGD need.
-FEDERATED = (*NETWORKS, *LINEAR)
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from clinrisk.spec import defaults as recipes
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.spec.defaults import Task
+
 KEEPS_ROWS = (
     "This model file contains training rows, as its kind or imputer must. Protect it like the "
     "data itself."
 )
+_NETWORK_SETTINGS = frozenset(
+    {"width", "bins", "loss", "alpha", "gamma", "positive_weight", "positive_share"}
+    | {"hidden_share", "hidden_skew", "distillation", "optimizer", "learning_rate"}
+    | {"weight_decay", "batch_size", "epochs", "early_stopping"}
+)
+_PENALTIES = (0.3, 0.1, 0.05, 0.02, 0.005, 0.001)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a grid of hyperparameters may depend on. `gamma` suits a radial kernel."""
+
+    rows: int
+    members: int
+    gamma: float
+
+    def leaves(self, *divisors: int) -> list[int]:
+        """No leaf describes fewer patients than the smallest group that a model file may show."""
+        return sorted({max(SMALLEST_GROUP, self.rows // divisor) for divisor in divisors})
 
 
 @dataclass(frozen=True)
 class Kind:
     title: str
     note: str
-    outcomes: tuple[str, ...] = BOTH
+    # The scikit-learn estimator for each kind of outcome, and the grid that it is tuned over.
+    estimators: dict[str, str] = field(default_factory=dict)
+    grid: Callable[[Tuning], dict[str, Sequence[Any]]] = lambda tuning: {}
+    # The torch module, under `clinrisk.models.networks`.
+    network: str = ""
+    # The settings that have an effect on it, besides those that all kinds have.
+    settings: frozenset[str] = frozenset({"imputer", "neighbours"})
+    defaults: Callable[[Task], dict[str, Any]] = recipes.no_network
+    paper_defaults: Callable[[Task], dict[str, Any]] | None = None
+    # What replaces its defaults in a federation, and then under DP-SGD.
+    federated: dict[str, Any] = field(default_factory=dict)
+    private: dict[str, Any] = field(default_factory=dict)
     keeps_rows: bool = False
     # Beyond this, its time or memory is out of all proportion.
-    most_rows: int | None = None
+    most_rows: float = math.inf
+
+    def predicts(self, outcome_kind: str) -> bool:
+        return not self.estimators or outcome_kind in self.estimators
+
+
+def _both(stem: str) -> dict[str, str]:
+    return {"binary": f"sklearn.{stem}Classifier", "numeric": f"sklearn.{stem}Regressor"}
+
+
+def _linear(title: str, estimators: dict[str, str], **grid: Sequence[Any]) -> Kind:
+    """A baseline. It is solved exactly as a network, or by scikit-learn if it has an imputer."""
+    note, rate = "The baseline for all the others.", {"learning_rate": 0.02}
+    return Kind(title, note, estimators, lambda _: grid, "linear:LinearNetwork", federated=rate)
 
 
 KINDS = {
     "attentive": Kind(
-        "attentive network", "Learns how answers interact, and shows where it looks."
+        "attentive network",
+        "Learns how answers interact, and shows where it looks.",
+        network="attentive:AttentiveNetwork",
+        settings=_NETWORK_SETTINGS
+        | {"layers", "heads", "feed_forward_ratio", "additive_start", "attention_gain"},
+        defaults=recipes.attentive,
+        paper_defaults=recipes.paper_attentive,
+        federated={"learning_rate": 0.01},
+        # At the usual rate, the noise undoes the additive start.
+        private={"learning_rate": 0.002},
     ),
-    "nonnegative": Kind("non-negative MLP", "A ticked option can only add to the result."),
-    "logistic": Kind("logistic regression", "The baseline for all the others.", EVENTS),
-    "ridge": Kind("ridge regression", "The baseline for all the others.", SCORES),
-    "mlp": Kind("plain MLP", "An unconstrained neural network."),
-    "linear": Kind("linear regression", "Least squares, with no penalty.", SCORES, False, 500_000),
-    "lasso": Kind("lasso", "Linear, and drops weak questions.", SCORES, False, 500_000),
-    "elastic-net": Kind("elastic net", "Between lasso and ridge.", SCORES, False, 500_000),
-    "naive-bayes": Kind("naive Bayes", "Takes answers as independent.", EVENTS, False, 500_000),
-    "tree": Kind("decision tree", "One tree of yes-or-no splits.", BOTH, False, 500_000),
-    "forest": Kind("random forest", "The average of many trees.", BOTH, False, 250_000),
-    "adaboost": Kind("AdaBoost", "Small trees that correct each other.", SCORES, False, 100_000),
-    "knn": Kind("k nearest neighbours", "Looks up similar patients.", BOTH, True, 50_000),
-    "svm": Kind("support vector machine", "With a radial kernel.", BOTH, True, 10_000),
-    "kernel-ridge": Kind("kernel ridge", "With a radial kernel.", SCORES, True, 8_000),
-    "dummy": Kind("dummy", "Gives everyone the average.", BOTH, False, 500_000),
+    "nonnegative": Kind(
+        "non-negative MLP",
+        "A ticked option can only add to the result.",
+        network="nonnegative:NonNegativeNetwork",
+        settings=_NETWORK_SETTINGS,
+        defaults=recipes.nonnegative,
+        paper_defaults=recipes.paper_nonnegative,
+        federated={"learning_rate": 0.015},
+        # At the usual rate and width, the noise leaves dead ReLU units.
+        private={"learning_rate": 0.003, "width": 16},
+    ),
+    "logistic": _linear(
+        "logistic regression",
+        {"binary": "sklearn.linear_model:LogisticRegression"},
+        C=(0.01, 0.1, 1),
+        max_iter=[300],
+    ),
+    "ridge": _linear(
+        "ridge regression",
+        {"numeric": "sklearn.linear_model:Ridge"},
+        alpha=(1, 10, 30, 100, 300, 1000),
+    ),
+    "mlp": Kind(
+        "plain MLP",
+        "An unconstrained neural network.",
+        network="mlp:PlainNetwork",
+        settings=_NETWORK_SETTINGS | {"layers", "dropout"},
+        defaults=recipes.mlp,
+        paper_defaults=recipes.paper_mlp,
+        federated={"learning_rate": 0.003},
+    ),
+    "linear": Kind(
+        "linear regression",
+        "Least squares, with no penalty.",
+        {"numeric": "sklearn.linear_model:LinearRegression"},
+        lambda _: {"tol": [1e-4]},
+        most_rows=500_000,
+    ),
+    "lasso": Kind(
+        "lasso",
+        "Linear, and drops weak questions.",
+        {"numeric": "sklearn.linear_model:Lasso"},
+        lambda _: {"alpha": _PENALTIES},
+        most_rows=500_000,
+    ),
+    "elastic-net": Kind(
+        "elastic net",
+        "Between lasso and ridge.",
+        {"numeric": "sklearn.linear_model:ElasticNet"},
+        lambda _: {"alpha": [2 * penalty for penalty in _PENALTIES]},
+        most_rows=500_000,
+    ),
+    "naive-bayes": Kind(
+        "naive Bayes",
+        "Takes answers as independent.",
+        {"binary": "sklearn.naive_bayes:GaussianNB"},
+        lambda _: {"var_smoothing": (0.01, 0.1, 1)},
+        most_rows=500_000,
+    ),
+    "tree": Kind(
+        "decision tree",
+        "One tree of yes-or-no splits.",
+        _both("tree:DecisionTree"),
+        lambda tuning: {"min_samples_leaf": tuning.leaves(10, 30, 100, 300)},
+        most_rows=500_000,
+    ),
+    "forest": Kind(
+        "random forest",
+        "The average of many trees.",
+        _both("ensemble:RandomForest"),
+        lambda tuning: {
+            "n_estimators": [max(20, 150 // tuning.members)],
+            "min_samples_leaf": tuning.leaves(2_000),
+            "max_features": [0.3],
+        },
+        most_rows=250_000,
+    ),
+    "adaboost": Kind(
+        "AdaBoost",
+        "Small trees that correct each other.",
+        {"numeric": "clinrisk.training.classical:adaboost_regressor"},
+        most_rows=100_000,
+    ),
+    "knn": Kind(
+        "k nearest neighbours",
+        "Looks up similar patients.",
+        _both("neighbors:KNeighbors"),
+        lambda tuning: {
+            "n_neighbors": sorted({min(count, tuning.rows // 3) for count in (15, 50, 150)}),
+            "algorithm": ["brute"],
+        },
+        keeps_rows=True,
+        most_rows=50_000,
+    ),
+    "svm": Kind(
+        "support vector machine",
+        "With a radial kernel.",
+        {
+            "binary": "clinrisk.training.classical:support_vector_classifier",
+            "numeric": "clinrisk.training.classical:support_vector_regressor",
+        },
+        lambda tuning: {"gamma": [tuning.gamma]},
+        keeps_rows=True,
+        most_rows=10_000,
+    ),
+    "kernel-ridge": Kind(
+        "kernel ridge",
+        "With a radial kernel.",
+        {"numeric": "sklearn.kernel_ridge:KernelRidge"},
+        lambda tuning: {"alpha": (1, 5), "kernel": ["rbf"], "gamma": [tuning.gamma]},
+        keeps_rows=True,
+        most_rows=8_000,
+    ),
+    "dummy": Kind("dummy", "Gives everyone the average.", _both("dummy:Dummy"), most_rows=500_000),
 }
 IMPUTERS = {
     "mean": Kind("mean imputer", "A blank counts as the average answer."),
-    "iterative": Kind("iterative imputer", "Predicts it from the others.", BOTH, False, 100_000),
-    "knn": Kind("kNN imputer", "Takes it from similar patients.", BOTH, True, 5_000),
+    "iterative": Kind("iterative imputer", "Predicts it from the others.", most_rows=100_000),
+    "knn": Kind("kNN imputer", "Takes it from similar patients.", keeps_rows=True, most_rows=5_000),
 }
-# Each study's module in `studies`, which has a function of its name, and what it shows.
-STUDIES = {
-    "compare": ("models", "Every kind of model that suits the table, on the same folds."),
-    "imputation": ("models", "Mean, iterative and kNN imputation of blank answers."),
-    "ablation": ("models", "The networks at several widths, and by loss and optimizer."),
-    "epsilon": ("privacy", "What Laplace noise on the numeric columns costs, by its epsilon."),
-    "privacy": ("privacy", "Three sets of quasi-identifiers, anonymized and then minimized."),
-    "federation": ("federation", "Both federated schemes, beside pooling and each site alone."),
-}
+# The kinds that can learn by gradient descent, as federation and DP-SGD need.
+FEDERATED = tuple(name for name, kind in KINDS.items() if kind.network)
 
 
-def kinds_for(outcome: str) -> list[str]:
-    return [name for name, kind in KINDS.items() if outcome in kind.outcomes]
-
-
-def baseline_kind(outcome: str) -> str:
-    return "logistic" if outcome == "binary" else "ridge"
-
-
-def obstacle(model: str, imputer: str, outcome: str, rows: int) -> str | None:
-    """Why a kind can't be trained on a table, if it can't."""
-    if outcome not in KINDS[model].outcomes:
-        return (
-            f"The kind '{model}' can't predict {'an event' if outcome == 'binary' else 'a score'}. "
-            f"Choose one of {', '.join(kinds_for(outcome))}."
-        )
-    for part in (KINDS[model], IMPUTERS[imputer]):
-        if part.most_rows and rows > part.most_rows:
-            return (
-                f"The {part.title} takes at most {part.most_rows:,} rows, and the table has "
-                f"{rows:,}. Choose another, or use fewer rows."
-            )
-    return None
+def kinds_for(outcome_kind: str) -> list[str]:
+    return [name for name, kind in KINDS.items() if kind.predicts(outcome_kind)]

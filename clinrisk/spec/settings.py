@@ -5,9 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from clinrisk.base.record import Record
-from clinrisk.spec.kinds import IMPUTERS, KINDS, LINEAR, NETWORKS
-
-LOSS_SETTINGS = {"loss", "alpha", "gamma", "positive_weight", "positive_share"}
+from clinrisk.spec.kinds import IMPUTERS, KINDS, Kind
 
 
 class Settings(Record):
@@ -47,19 +45,35 @@ class Settings(Record):
     early_stopping: bool = True
 
     @property
+    def kind(self) -> Kind:
+        return KINDS[self.model]
+
+    @property
     def family(self) -> Literal["network", "linear", "classical"]:
-        """How it is fitted: by the training loop, by the exact solver, or by scikit-learn."""
-        if self.model in NETWORKS:
+        """How it is fitted: by gradient descent, by the exact solver, or by scikit-learn."""
+        if not self.kind.estimators:
             return "network"
-        return "linear" if self.model in LINEAR and self.imputer == "mean" else "classical"
+        return "linear" if self.kind.network and self.imputer == "mean" else "classical"
 
     @property
     def title(self) -> str:
-        return KINDS[self.model].title
+        return self.kind.title
 
     @property
     def keeps_rows(self) -> bool:
-        return KINDS[self.model].keeps_rows or IMPUTERS[self.imputer].keeps_rows
+        return self.kind.keeps_rows or IMPUTERS[self.imputer].keeps_rows
+
+    @property
+    def unused(self) -> set[str]:
+        """The settings that have no effect with this kind, loss and imputer."""
+        used = {"model", "preset", "seed", "members", *self.kind.settings}
+        if self.imputer != "knn":
+            used -= {"neighbours"}
+        if self.loss != "focal":
+            used -= {"alpha", "gamma"}
+        if self.loss != "weighted":
+            used -= {"positive_weight"}
+        return set(Settings.model_fields) - used
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -77,7 +91,7 @@ class Settings(Record):
 
 
 class Budget(Record):
-    """For differential privacy."""
+    """A privacy budget, for (epsilon, delta) differential privacy."""
 
     epsilon: float = Field(ge=0.05, le=100)
     delta: float = Field(default=1e-6, ge=1e-12, lt=1)
@@ -86,19 +100,3 @@ class Budget(Record):
     def given(cls, epsilon: float | None, delta: float | None) -> Self | None:
         fields = {n: v for n, v in (("epsilon", epsilon), ("delta", delta)) if v is not None}
         return cls.parse(fields, "the privacy budget") if fields else None
-
-
-def ineffective_settings(model: str, loss: str, imputer: str, *, binary: bool = True) -> set[str]:
-    if model not in NETWORKS:
-        used = {"model", "preset", "seed", "members", "imputer"}
-        return set(Settings.model_fields) - used - ({"neighbours"} if imputer == "knn" else set())
-    unused = {"imputer", "neighbours"} | (set() if binary else LOSS_SETTINGS)
-    for applies, names in [
-        (loss == "focal", {"alpha", "gamma"}),
-        (loss == "weighted", {"positive_weight"}),
-        (model == "attentive", {"heads", "feed_forward_ratio", "additive_start", "attention_gain"}),
-        (model == "mlp", {"dropout"}),
-        (model != "nonnegative", {"layers"}),
-    ]:
-        unused |= set() if applies else names
-    return unused

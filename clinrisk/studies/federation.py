@@ -16,10 +16,10 @@ from clinrisk.studies.study import Arm, StudyContext, StudyDesign
 PAPERS_PARTS = (2, 3, 4)
 
 
-def federation(setting: StudyContext) -> StudyDesign:
-    layout, rows, options = setting.layout, setting.cohort.rows, setting.options
+def federation(context: StudyContext) -> StudyDesign:
+    layout, rows, options = context.layout, context.cohort.rows, context.options
     if options.site:
-        partitions = [sites_by_column(setting.table, setting.cohort, options.site)]
+        partitions = [sites_by_column(context.table, context.cohort, options.site)]
     else:
         counts = [n for n in PAPERS_PARTS if n == 2 or len(rows) >= n * FEWEST_PATIENTS]
         partitions = [
@@ -30,22 +30,22 @@ def federation(setting: StudyContext) -> StudyDesign:
     def federated(plan: FederationPlan, sites: dict[str, Array], used: Array) -> Ensemble:
         own = {name: rows.take(members & used) for name, members in sites.items()}
         return (
-            local_coordinator(layout, own, plan, setting.device)
+            local_coordinator(layout, own, plan, context.trainer)
             .train(None, silent)
             .ensemble(layout)
         )
 
     def alone(model: str, members: Array, used: Array) -> Ensemble:
         own = rows.take(members & used)
-        if own.outcome.min() == own.outcome.max() or own.rarer(binary=layout.is_binary) < 3:
+        if own.outcome.min() == own.outcome.max() or own.effective_size < 3:
             raise ClinriskError("It has too few rows of one outcome to train alone.")
-        return setting.trainer(own, model=model)(own)
+        return context.learner(own, model=model)(own)
 
     arms = []
     for model in options.models or ["attentive"]:
         for mode in SCHEMES:
             plan = FederationPlan.parse(
-                {"mode": mode, "choices": setting.choices(model=model)}, "the study"
+                {"mode": mode, "choices": context.choices(model=model)}, "the study"
             )
             plan.check(private=False)
             arms += [
@@ -55,12 +55,12 @@ def federation(setting: StudyContext) -> StudyDesign:
                 )
                 for sites in partitions
             ]
-        arms.append(setting.arm({"model": model, "training": "pooled"}, model=model))
+        arms.append(context.arm({"model": model, "training": "pooled"}, model=model))
         arms += [
             Arm({"model": model, "training": f"{name} alone"}, partial(alone, model, members))
             for name, members in partitions[-1].items()
         ]
-    arms.append(setting.arm({"model": "dummy", "training": "pooled"}, model="dummy"))
+    arms.append(context.arm({"model": "dummy", "training": "pooled"}, model="dummy"))
     note = "Every model is tested on all sites' held-out rows: together, and then at each site."
     return StudyDesign(
         [replace(arm, choices=None) for arm in arms], [note], folds=5, groups=partitions[-1]

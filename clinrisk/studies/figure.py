@@ -4,10 +4,11 @@ from itertools import cycle
 
 import plotly.graph_objects as go
 
+from clinrisk.evaluation.metrics import METRIC_TITLES
 from clinrisk.report.figures.style import BLUE, GREY, LEGEND, ORANGE, finish, labelled_axis, literal
 from clinrisk.studies.study import Study
 
-METRIC_TITLES = {
+AXIS_TITLES = {
     "auroc": "AUROC (higher is better)",
     "mae": "Mean absolute error (lower is better)",
 }
@@ -33,7 +34,7 @@ def _epsilon_curve(study: Study) -> go.Figure:
         for level in rows.drop(noised.index)[study.metric]:
             figure.add_hline(level, line={"color": colour, "dash": "dot", "width": 1})
     axis = {"type": "log", "title": "Epsilon of each number. Dotted: with no noise"}
-    return finish(figure, 340, xaxis=axis, yaxis_title=METRIC_TITLES[study.metric], **LEGEND)
+    return finish(figure, 340, xaxis=axis, yaxis_title=AXIS_TITLES[study.metric], **LEGEND)
 
 
 def _privacy_against_performance(study: Study) -> go.Figure:
@@ -51,9 +52,7 @@ def _privacy_against_performance(study: Study) -> go.Figure:
             )
     figure.add_vline(0.5, line={"color": GREY, "dash": "dot", "width": 1})
     attack = "Membership attack's AUROC (0.5 is guessing), by quasi-identifiers"
-    return finish(
-        figure, 460, xaxis_title=attack, yaxis_title=METRIC_TITLES[study.metric], **LEGEND
-    )
+    return finish(figure, 460, xaxis_title=attack, yaxis_title=AXIS_TITLES[study.metric], **LEGEND)
 
 
 def _intervals(study: Study) -> go.Figure:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.spec.kinds import baseline_kind, kinds_for
+from clinrisk.spec.kinds import kinds_for
 from clinrisk.studies.study import StudyContext, StudyDesign
 
 WIDTHS = (16, 32, 64, 128)
@@ -18,12 +18,12 @@ LOSSES: dict[str, dict[str, Any]] = {
 
 
 def _feasible(
-    setting: StudyContext, wanted: list[tuple[dict[str, Any], dict[str, Any]]]
+    context: StudyContext, wanted: list[tuple[dict[str, Any], dict[str, Any]]]
 ) -> StudyDesign:
     arms, reasons = [], []
     for labels, choices in wanted:
         try:
-            arms.append(setting.arm(labels, **choices))
+            arms.append(context.arm(labels, **choices))
         except ClinriskError as error:
             reasons.append(str(error))
     reasons = list(dict.fromkeys(reasons))
@@ -32,43 +32,43 @@ def _feasible(
     return StudyDesign(arms, [f"Left out: {reason}" for reason in reasons])
 
 
-def compare(setting: StudyContext) -> StudyDesign:
-    for model in setting.options.models:
-        setting.arm({}, model=model)
-    models = setting.options.models or kinds_for(setting.layout.schema.outcome.kind)
-    return _feasible(setting, [({"model": model}, {"model": model}) for model in models])
+def compare(context: StudyContext) -> StudyDesign:
+    for model in context.options.models:
+        context.arm({}, model=model)
+    models = context.options.models or kinds_for(context.layout.schema.outcome.kind)
+    return _feasible(context, [({"model": model}, {"model": model}) for model in models])
 
 
-def imputation(setting: StudyContext) -> StudyDesign:
+def imputation(context: StudyContext) -> StudyDesign:
     imputers: dict[str, dict[str, Any]] = {
         name: {"imputer": name} for name in ("mean", "iterative")
     }
     imputers |= {f"knn, k {k}": {"imputer": "knn", "neighbours": k} for k in range(1, 11)}
     design = _feasible(
-        setting,
+        context,
         [
             ({"model": model, "imputer": name}, {"model": model, **choices})
-            for model in setting.options.models
-            or [baseline_kind(setting.layout.schema.outcome.kind)]
+            for model in context.options.models or [context.layout.outcome_type.baseline_kind]
             for name, choices in imputers.items()
         ],
     )
-    blank = np.isnan(setting.cohort.answers).mean()
+    blank = np.isnan(context.cohort.answers).mean()
     note = f"{blank:.1%} of the answers are blank. The half-blank column shows larger gaps."
     return replace(design, notes=[note, *design.notes])
 
 
-def ablation(setting: StudyContext) -> StudyDesign:
-    options, arms = setting.options, []
+def ablation(context: StudyContext) -> StudyDesign:
+    options, arms = context.options, []
+    losses = LOSSES if context.layout.outcome_type.has_classes else {"squared error": {}}
     for model in options.models or ("attentive", "nonnegative"):
         for width in options.widths or WIDTHS:
             labels = {"model": model, "varied": "width", "setting": f"width {width}"}
-            arms.append(setting.arm(labels, model=model, width=width, members=1))
-        for name, loss in (LOSSES if setting.layout.is_binary else {"squared error": {}}).items():
+            arms.append(context.arm(labels, model=model, width=width, members=1))
+        for name, loss in losses.items():
             for optimizer in ("adam", "rmsprop"):
                 labels = {"model": model, "varied": "loss", "setting": f"{name}, {optimizer}"}
                 arms.append(
-                    setting.arm(labels, model=model, optimizer=optimizer, members=1, **loss)
+                    context.arm(labels, model=model, optimizer=optimizer, members=1, **loss)
                 )
     arms = [arm for arm in arms if options.vary in (None, arm.labels["varied"])]
     counted = [

@@ -18,36 +18,35 @@ from clinrisk.privacy.audit import FEWEST_ROWS, NOTES, audit
 from clinrisk.privacy.minimize.short_form import ItemCuts, to_short_form
 from clinrisk.privacy.minimize.shorten import check_agreement, shorten
 from clinrisk.privacy.quasi import PRESETS, preset, quasi_columns
-from clinrisk.spec.kinds import baseline_kind
 from clinrisk.studies.study import Arm, StudyContext, StudyDesign
 
 EPSILONS = (0.1, 0.3, 0.5, 0.7, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0)
 
 
-def epsilon(setting: StudyContext) -> StudyDesign:
-    layout, rows, options, arms = setting.layout, setting.cohort.rows, setting.options, []
-    for model in options.models or [baseline_kind(layout.schema.outcome.kind)]:
+def epsilon(context: StudyContext) -> StudyDesign:
+    layout, rows, options, arms = context.layout, context.cohort.rows, context.options, []
+    for model in options.models or [layout.outcome_type.baseline_kind]:
         for value in options.epsilons or EPSILONS:
             answers = noise.noised_answers(
                 layout, rows.answers, value, np.random.default_rng(options.seed)
             )
             labels = {"model": model, "epsilon": value}
-            arms.append(setting.arm(labels, replace(rows, answers=answers), model=model))
-        arms.append(setting.arm({"model": model, "epsilon": "no noise"}, rows, model=model))
+            arms.append(context.arm(labels, replace(rows, answers=answers), model=model))
+        arms.append(context.arm({"model": model, "epsilon": "no noise"}, rows, model=model))
     note = "Laplace noise is added to the training rows' numbers. The test rows are real."
     return StudyDesign(arms, [note, *noise.NOTES], folds=5)
 
 
-def privacy(setting: StudyContext) -> StudyDesign:
-    layout, options, arms = setting.layout, setting.options, []
+def privacy(context: StudyContext) -> StudyDesign:
+    layout, options, arms = context.layout, context.options, []
     check_agreement(options.agreement)
     scenarios = {name: preset(layout, name) for name in PRESETS}
     for model in options.models or (
-        baseline_kind(layout.schema.outcome.kind),
+        layout.outcome_type.baseline_kind,
         "nonnegative",
         "attentive",
     ):
-        chain = _Chain(setting, setting.arm({}, model=model).train, model)
+        chain = _Chain(context, context.arm({}, model=model).train, model)
         stages: list[tuple[str, str, Callable[[Array], Ensemble]]] = [
             ("none", "original", chain.original)
         ]
@@ -77,7 +76,7 @@ def privacy(setting: StudyContext) -> StudyDesign:
 class _Chain:
     """One kind's models on each fold, each step starting from the one before."""
 
-    setting: StudyContext
+    context: StudyContext
     train: Callable[[Array], Ensemble]
     model: str
     _made: dict[object, Ensemble] = field(default_factory=dict)
@@ -88,25 +87,25 @@ class _Chain:
         return self._made[key]
 
     def anonymized(self, quasi: list[str], used: Array) -> Ensemble:
-        setting = self.setting
+        context = self.context
         if (key := (used.tobytes(), *quasi)) not in self._made:
-            table = setting.table.iloc[setting.cohort.table_rows[used]]
-            table = anonymize(self.original(used), table, quasi, setting.options.k).table
-            self._made[key] = setting.trainer(model=self.model)(
-                read_cohort(setting.layout, table).rows
+            table = context.table.iloc[context.cohort.table_rows[used]]
+            table = anonymize(self.original(used), table, quasi, context.options.k).table
+            self._made[key] = context.learner(model=self.model)(
+                read_cohort(context.layout, table).rows
             )
         return self._made[key]
 
     def minimized(self, quasi: list[str], used: Array) -> Ensemble:
-        setting, items = self.setting, self.setting.layout.items
-        names = set(map(name_key, [*quasi, *quasi_columns(setting.layout, setting.table, quasi)]))
+        context, items = self.context, self.context.layout.items
+        names = set(map(name_key, [*quasi, *quasi_columns(context.layout, context.table, quasi)]))
         only = {i.index for i in items if names & {name_key(i.question.name), name_key(i.column)}}
-        rows, full = setting.cohort.rows.take(used), self.anonymized(quasi, used)
-        short, form = shorten(full, rows, setting.options.agreement, silent, only=only)
+        rows, full = context.cohort.rows.take(used), self.anonymized(quasi, used)
+        short, form = shorten(full, rows, context.options.agreement, silent, only=only)
         return short if short is full else _OnFullAnswers.of(short, full, form)
 
     def measure(self, ensemble: Ensemble, used: Array) -> dict[str, float]:
-        rows = self.setting.cohort.rows
+        rows = self.context.cohort.rows
         asked = ensemble.short if isinstance(ensemble, _OnFullAnswers) else ensemble
         found = {"items_asked": float(len(asked.layout.asked))}
         if (~used).sum() >= FEWEST_ROWS:
@@ -132,5 +131,5 @@ class _OnFullAnswers(Ensemble):
     def raw(self, answers: Array) -> Array:
         return self.short.raw(to_short_form(self.form, answers))
 
-    def interval(self, answers: Array, predicted: Array) -> Array:
-        return self.short.interval(to_short_form(self.form, answers), predicted)
+    def margins(self, answers: Array) -> Array:
+        return self.short.margins(to_short_form(self.form, answers))

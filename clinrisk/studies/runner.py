@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -9,21 +10,26 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, Notify
-from clinrisk.base.progress import Progress, Reporter, silent
-from clinrisk.data.checks.cohort import data_warnings
+from clinrisk.base.errors import ClinriskError, Notify, ignore
+from clinrisk.base.progress import Reporter, part_of, silent
+from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
-from clinrisk.data.split import assign_folds
 from clinrisk.evaluation.thresholds import at_threshold
 from clinrisk.federated.simulation import without_column
-from clinrisk.spec.kinds import STUDIES
-from clinrisk.spec.schema import SYNTHETIC, Schema
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.predictor import synthetic_notice
+from clinrisk.spec.schema import Schema
+from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.study import Arm, Options, Study, StudyContext, StudyDesign
-from clinrisk.training.device import choose_device
-from clinrisk.training.fit import trainable_cohort
-from clinrisk.training.validation.card_fields import paired_comparison
-from clinrisk.training.validation.cross_validation import HALF_BLANK, HeldOut
+from clinrisk.training.trainer import Trainer
+from clinrisk.training.validation.cross_validation import (
+    HALF_BLANK,
+    Fold,
+    HeldOut,
+    cross_validate,
+    k_fold,
+)
 
 REPORTED = ("brier", "log_loss", "calibration_slope", "rmse", "coverage")
 AT_THRESHOLD = ("accuracy", "balanced_accuracy", "macro_precision", "macro_f1")
@@ -38,23 +44,23 @@ WINNER_NOTE = (
 
 
 def prepare(
-    kind: str, table: pd.DataFrame, schema: Schema, options: Options
+    kind: str, table: pd.DataFrame, schema: Schema, options: Options, notify: Notify = ignore
 ) -> tuple[StudyContext, StudyDesign]:
     """Everything short of training, so that a study that can't run says so beforehand."""
     if kind not in STUDIES:
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
     layout = Layout(without_column(schema, options.site))
     cohort = trainable_cohort(layout, table)
-    notes = [SYNTHETIC] * schema.synthetic + cohort.warnings(quote_cells=False)
+    notes = synthetic_notice(schema) + cohort.warnings(quote_cells=False)
     if options.rows and options.rows < len(cohort.outcome):
         notes.append(f"A random sample of about {options.rows:,} of {len(cohort.outcome):,} rows.")
         table = table.iloc[_sampled_rows(cohort, options.rows, options.seed)]
         cohort = trainable_cohort(layout, table)
-    setting = StudyContext(layout, table, cohort, options, choose_device(options.device).name)
+    context = StudyContext(layout, table, cohort, options, Trainer(options.device, notify))
     design: StudyDesign = getattr(import_module(f"clinrisk.studies.{STUDIES[kind][0]}"), kind)(
-        setting
+        context
     )
-    return setting, replace(design, notes=notes + design.notes, folds=options.folds or design.folds)
+    return context, replace(design, notes=notes + design.notes, folds=options.folds or design.folds)
 
 
 def run_study(
@@ -66,28 +72,18 @@ def run_study(
     notify: Notify,
     report: Reporter = silent,
 ) -> Study:
-    setting, design = prepare(kind, table, schema, options)
-    rows, binary = setting.cohort.rows, setting.layout.is_binary
-    notes = [*design.notes, *data_warnings(setting.layout, setting.table, setting.cohort)]
+    context, design = prepare(kind, table, schema, options, notify)
+    rows, trainer, outcome_type = context.cohort.rows, context.trainer, context.layout.outcome_type
+    notes = [*design.notes, *data_warnings(context.layout, context.table, context.cohort)]
     for note in notes:
         notify(note)
-    folds = assign_folds(rows.outcome, rows.patients, design.folds, options.seed + 1)
-    finished = []
-    for number, arm in enumerate(design.arms):
-        name = ", ".join(map(str, arm.labels.values()))
-
-        def tell(done: float, number: int = number, name: str = name) -> None:
-            report(Progress((number + done) / len(design.arms), name))
-
-        try:
-            finished.append((arm, *_cross_validate(arm, rows, folds, tell, binary=binary)))
-        except ClinriskError as error:
-            notes.append(f"Left out: {name}. {error}")
+    tests = k_fold(rows, design.folds, options.seed + 1)
+    finished, left_out = trainer.run(lambda: _run_arms(design.arms, rows, tests, report))
     if not finished:
-        raise ClinriskError(notes[-1])
-
-    metric, sign = ("auroc", 1) if binary else ("mae", -1)
-    winner, best, _ = max(finished, key=lambda f: sign * f[1].evaluation().metrics[metric].value)
+        raise ClinriskError(left_out[-1])
+    notes += [*trainer.notices, *left_out, *([THRESHOLD_NOTE] if outcome_type.has_classes else [])]
+    metric, choose = outcome_type.main_metric, max if outcome_type.higher_is_better else min
+    winner, best, _ = choose(finished, key=lambda each: each[1].evaluation().metrics[metric].value)
     return Study(
         study=kind,
         n=len(rows),
@@ -99,37 +95,52 @@ def run_study(
             for arm, held, extra in finished
         ),
         best=winner.choices,
-        notes=(*notes, *[THRESHOLD_NOTE] * binary, WINNER_NOTE),
+        notes=(*notes, WINNER_NOTE),
     )
 
 
 def _sampled_rows(cohort: Cohort, most: int, seed: int) -> Array:
     """Whole patients, in random order, until there are enough rows."""
-    _, patient = np.unique(cohort.patients, return_inverse=True)
+    _, patient = np.unique(cohort.rows.patients, return_inverse=True)
     rank = np.random.default_rng(seed).permutation(patient.max() + 1)[patient]
     return cohort.table_rows[rank <= np.sort(rank)[most - 1]]
 
 
-def _cross_validate(
-    arm: Arm, rows: Rows, folds: Array, tell: Any, *, binary: bool
-) -> tuple[HeldOut, dict[str, float]]:
-    held, measured, count = HeldOut(rows, binary), [], folds.max() + 1
-    for fold in range(count):
-        tell(fold / count)
-        start = time.perf_counter()
-        ensemble = arm.train(folds != fold)
-        seconds = {"seconds": time.perf_counter() - start}
-        held.record(ensemble, folds == fold)
-        measured.append((arm.measure(ensemble, folds != fold) if arm.measure else {}) | seconds)
-    return held, pd.DataFrame(measured).mean().to_dict()
+def _run_arms(
+    arms: list[Arm], rows: Rows, tests: list[Array], report: Reporter
+) -> tuple[list[tuple[Arm, HeldOut, dict[str, float]]], list[str]]:
+    """Each arm with its predictions and its own measures, and why any arm was left out."""
+    finished, left_out = [], []
+    for number, arm in enumerate(arms):
+        name, measured = ", ".join(map(str, arm.labels.values())), list[dict[str, float]]()
+        part = part_of(report, number / len(arms), (number + 1) / len(arms), name)
+        try:
+            held = cross_validate(rows, tests, partial(_train_and_measure, arm, measured), part)
+        except ClinriskError as error:
+            left_out.append(f"Left out: {name}. {error}")
+        else:
+            # The models are dropped, since every arm's on every fold may not fit in memory.
+            finished.append(
+                (arm, replace(held, models=[]), pd.DataFrame(measured).mean().to_dict())
+            )
+    return finished, left_out
+
+
+def _train_and_measure(arm: Arm, measured: list[dict[str, float]], fold: Fold) -> Ensemble:
+    start = time.perf_counter()
+    model = arm.train(fold.training)
+    seconds = {"seconds": time.perf_counter() - start}
+    measured.append((arm.measure(model, fold.training) if arm.measure else {}) | seconds)
+    return model
 
 
 def _results(
     held: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array], extra: dict[str, float]
 ) -> dict[str, Any]:
     metrics, outcome = held.evaluation().metrics, held.rows.outcome
-    pair = (best, held) if held.binary else (held, best)
-    gap = paired_comparison(pair[0], pair[1].predicted).differences[metric]
+    outcome_type = held.rows.outcome_type
+    higher, lower = (best, held) if outcome_type.higher_is_better else (held, best)
+    gap = higher.compared_with(lower.predicted).differences[metric]
     found: dict[str, Any] = {metric: metrics[metric].value}
     found |= {"low": metrics[metric].low, "high": metrics[metric].high}
     found |= {name: value for name, value in extra.items() if name != "seconds"}
@@ -139,7 +150,7 @@ def _results(
         found[f"{metric} at {name}"] = own and own.value
     found[f"half_blank_{metric}"] = held.evaluation(forms=HALF_BLANK).metrics[metric].value
     found |= {name: metrics[name].value for name in REPORTED if name in metrics}
-    if held.binary:
+    if outcome_type.has_classes:
         for prefix, risk, cut in (("", held.predicted, outcome.mean()), ("raw_", held.raw, 0.5)):
             measures = at_threshold(outcome, risk, cut)
             found |= {prefix + name: float(measures[name]) for name in AT_THRESHOLD}

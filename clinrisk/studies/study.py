@@ -8,13 +8,11 @@ import pandas as pd
 from pydantic import Field
 
 from clinrisk.base.arrays import Array
-from clinrisk.base.progress import silent
 from clinrisk.base.record import Record
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.training.members import train_ensemble
-from clinrisk.training.recipe import choose_settings
+from clinrisk.training.trainer import Trainer
 
 
 class Options(Record):
@@ -65,22 +63,21 @@ class StudyContext:
     table: pd.DataFrame
     cohort: Cohort
     options: Options
-    device: str
+    trainer: Trainer
 
     def choices(self, **choices: Any) -> dict[str, Any]:
         given = {"seed": self.options.seed, "preset": self.options.preset} | choices
         return {name: value for name, value in given.items() if value is not None}
 
-    def trainer(self, like: Rows | None = None, **choices: Any) -> Callable[[Rows], Ensemble]:
+    def learner(self, like: Rows | None = None, **choices: Any) -> Callable[[Rows], Ensemble]:
         """Raises ClinriskError now, and not in mid-study, if the table doesn't suit it."""
-        settings = choose_settings(
-            self.choices(**choices), self.layout, like or self.cohort.rows, self.device
-        )
-        return lambda rows: train_ensemble(self.layout, rows, settings, self.device, silent)
+        choices, like = self.choices(**choices), like or self.cohort.rows
+        self.trainer.settings(choices, self.layout, like)
+        return lambda rows: self.trainer.train(self.layout, rows, choices, sized_for=like)
 
     def arm(self, labels: dict[str, Any], rows: Rows | None = None, **choices: Any) -> Arm:
         """It learns from `rows`, if given, in place of the cohort's own."""
-        train, source = self.trainer(**choices), rows or self.cohort.rows
+        train, source = self.learner(**choices), rows or self.cohort.rows
         return Arm(
             labels, lambda used: train(source.take(used)), None if rows else self.choices(**choices)
         )

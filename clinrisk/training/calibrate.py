@@ -8,7 +8,7 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
-from clinrisk.models.calibration import COVERAGE, KNOTS, CalibrationSample
+from clinrisk.models.calibration import COVERAGE, KNOTS, Calibration, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
 
 BLANK_COPIES = 4
@@ -54,11 +54,12 @@ def calibrate(uncalibrated: Ensemble, views: list[HeldOutFold], seed: int) -> En
 
 
 def fitted_to(ensemble: Ensemble, points: list[CalibrationSample]) -> Ensemble:
-    spread = ensemble.spread
-    calibration = ensemble.calibration.fitted(
-        lambda trial: np.sum([part.loss_and_derivatives(trial, spread) for part in points], axis=0),
-        spread,
-    )
+    outcome_type, scale = ensemble.layout.outcome_type, ensemble.distortion.scale
+
+    def objective(trial: Calibration) -> Array:
+        return np.sum([own.loss_and_derivatives(trial, outcome_type, scale) for own in points], 0)
+
+    calibration = ensemble.calibration.fitted(objective, scale)
     return replace(ensemble, calibration=calibration)
 
 
@@ -86,7 +87,7 @@ def blank_points(
 
 def with_margins(ensemble: Ensemble, views: list[HeldOutFold], seed: int) -> Ensemble:
     """Add a score's conformal margins: at each knot, from the forms answered about that much."""
-    if ensemble.layout.is_binary:
+    if not ensemble.layout.outcome_type.has_interval:
         return ensemble
     margins = [conformal_margin(errors) for errors in errors_by_knot(ensemble, views, seed)]
     return replace(ensemble, calibration=ensemble.calibration.changed(margins=margins))

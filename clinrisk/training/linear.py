@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
+from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
 from clinrisk.models.networks.linear import LinearNetwork
 from clinrisk.spec.settings import Settings
@@ -16,16 +17,11 @@ PENALTIES = np.logspace(4, -0.5, 10)
 
 
 def solve_linear(
-    features: Features,
-    answers: Array,
-    target: Array,
-    folds: Array,
-    settings: Settings,
-    *,
-    binary: bool,
+    layout: Layout, features: Features, rows: Rows, folds: Array, settings: Settings
 ) -> list[LinearNetwork]:
     """Fit member k without fold k, all at the ridge penalty that does best on those folds."""
-    members = [LinearNetwork(features=features) for _ in range(settings.members)]
+    answers, target, outcome_type = rows.answers, rows.outcome, rows.outcome_type
+    members = [LinearNetwork(layout, features, settings) for _ in range(settings.members)]
     design = np.ones((len(answers), features.columns + 1), dtype=np.float32)
     for start in range(0, len(answers), 10_000):
         chunk = torch.from_numpy(answers[start : start + 10_000])
@@ -33,9 +29,8 @@ def solve_linear(
 
     def losses_and_errors(weights: Array) -> tuple[Array, Array]:
         linear = (design @ weights.astype(np.float32)).astype(np.float64)
-        if binary:
-            return np.logaddexp(0, linear) - target * linear, expit(linear) - target
-        return (linear - target) ** 2 / 2, linear - target
+        losses = outcome_type.negative_log_likelihood(linear, target)
+        return losses, outcome_type.derivatives(linear, target)[0]
 
     def objective(weights: Array, used: Array, penalty: float) -> tuple[float, Array]:
         losses, errors = losses_and_errors(weights)
@@ -43,7 +38,7 @@ def solve_linear(
         gradient = (errors * used).astype(np.float32) @ design + penalty * penalized
         return losses @ used + penalty * penalized @ penalized / 2, gradient
 
-    # The curvature at the start makes the problem nearly round, so that a few steps solve it.
+    # Precondition the problem with its initial Hessian, so that the solver needs few steps.
     sample = design[:: max(1, len(design) // 20_000)]
     if design.shape[1] <= MOST_COLUMNS_TO_ROTATE:
         curvature, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))

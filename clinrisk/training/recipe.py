@@ -1,54 +1,51 @@
-"""The default settings, which follow a table's size and never its name."""
+"""From the user's choices and a table to complete settings."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
+from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
-from clinrisk.spec.kinds import obstacle
-from clinrisk.spec.settings import LOSS_SETTINGS, Settings, ineffective_settings
-
-MEDIUM_TABLE = 7_500
-LARGE_TABLE = 20_000
-HUGE_TABLE = 50_000
-LONG_FORM = 32
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.spec.defaults import LARGE_TABLE, Task
+from clinrisk.spec.kinds import IMPUTERS, kinds_for
+from clinrisk.spec.settings import Settings
 
 
 def choose_settings(
-    chosen: Mapping[str, Any], layout: Layout, rows: Rows, device: str = "cpu"
+    choices: Mapping[str, Any], layout: Layout, outcome: Array, *, on_gpu: bool = False
 ) -> Settings:
-    """The defaults for a table of this size, overridden by whatever the user chose."""
-    chosen = {name: value for name, value in chosen.items() if value is not None}
-    wanted, count = check_choices(chosen), len(rows)
-    if reason := obstacle(wanted.model, wanted.imputer, layout.schema.outcome.kind, count):
-        raise ClinriskError(reason)
-    if not layout.is_binary and (ignored := LOSS_SETTINGS & set(chosen)):
+    """The defaults for a table with these outcomes, overridden by whatever the user chose."""
+    choices = {name: value for name, value in choices.items() if value is not None}
+    wanted, rows, outcome_type = check_choices(choices), len(outcome), layout.outcome_type
+    _check_suitable(wanted, outcome_type, rows)
+    if ignored := outcome_type.unused_settings & set(choices):
         raise ClinriskError(
-            f"A score is trained on squared error, so {listing(sorted(ignored))} would have no "
-            "effect. Leave that out."
+            f"{listing(sorted(ignored))} would have no effect on {outcome_type.noun}. "
+            "Leave that out."
         )
-    defaults: dict[str, Any] = {"members": 1 if count >= LARGE_TABLE else 5}
-    if wanted.family != "network":
-        defaults |= {"loss": "cross-entropy", "hidden_share": 0.0}
-    elif wanted.preset == "paper":
-        defaults |= _paper(wanted, count, rows.outcome.mean() if layout.is_binary else None)
+    questions, kind = len(layout.schema.questions), wanted.kind
+    task = Task(rows, questions, outcome_type.spec.kind, outcome.mean(), on_gpu)
+    defaults: dict[str, Any] = {"members": 1 if rows >= LARGE_TABLE else 5}
+    if wanted.preset == "paper" and kind.paper_defaults:
+        defaults |= kind.paper_defaults(task)
     else:
-        defaults |= _ours(wanted, count, len(layout.schema.questions), on_gpu=device != "cpu")
+        defaults |= kind.defaults(task)
         if wanted.optimizer == "rmsprop":
             # Its momentum makes each step about ten times as long.
-            defaults["learning_rate"] = defaults.get("learning_rate", wanted.learning_rate) / 10
-    return Settings.parse(defaults | chosen, "the training settings")
+            defaults["learning_rate"] /= 10
+    if wanted.positive_share:
+        defaults["distillation"] = 0.0
+    defaults = {k: value for k, value in defaults.items() if k not in outcome_type.unused_settings}
+    return Settings.parse(defaults | choices, "the training settings")
 
 
-def check_choices(chosen: Mapping[str, Any]) -> Settings:
+def check_choices(choices: Mapping[str, Any]) -> Settings:
     """Refuse settings that are invalid or that would be ignored."""
-    wanted = Settings.parse(chosen, "the training settings")
-    if ignored := ineffective_settings(wanted.model, wanted.loss, wanted.imputer) & set(chosen):
-        how = (
-            f"{wanted.loss} loss" if wanted.family == "network" else f"the {wanted.imputer} imputer"
-        )
+    wanted = Settings.parse(choices, "the training settings")
+    if ignored := wanted.unused & set(choices):
+        is_network = wanted.family == "network"
+        how = f"{wanted.loss} loss" if is_network else f"the {wanted.imputer} imputer"
         raise ClinriskError(
             f"{listing(sorted(ignored))} would have no effect on the {wanted.title} with {how}. "
             "Leave that out, or choose another model."
@@ -56,83 +53,15 @@ def check_choices(chosen: Mapping[str, Any]) -> Settings:
     return wanted
 
 
-def _epochs(steps: float, rows: int, batch_size: int) -> int:
-    return math.ceil(steps * batch_size / rows)
-
-
-def _ours(wanted: Settings, rows: int, questions: int, *, on_gpu: bool) -> dict[str, Any]:
-    batch_size = 256 if rows >= 5_000 else 128 if rows >= 500 else 64
-    steps = 6 * math.sqrt(rows)
-    if wanted.model == "mlp":
-        sizes = {"width": 64, "layers": 2, "dropout": 0.2, "batch_size": batch_size}
-        return sizes | {"learning_rate": 2e-3, "epochs": _epochs(steps, rows, batch_size)}
-    if wanted.model == "nonnegative":
-        return {
-            "width": 64,
-            "bins": 8 if rows >= 5_000 else 4,
-            "learning_rate": 2e-3,
-            "batch_size": batch_size,
-            "epochs": _epochs(3 * steps, rows, batch_size),
-        }
-    return _attentive(wanted, rows, questions, on_gpu=on_gpu)
-
-
-def _attentive(wanted: Settings, rows: int, questions: int, *, on_gpu: bool) -> dict[str, Any]:
-    medium, large, huge = rows >= MEDIUM_TABLE, rows >= LARGE_TABLE, rows >= HUGE_TABLE
-    # The start is already a good additive model. A small table can teach little beyond it.
-    visits = 300 * math.sqrt(rows) + 70_000 if medium else 250 * math.sqrt(rows)
-    # Attention costs the square of the questions, so a long questionnaire gets fewer passes.
-    if medium or rows < 2_000:
-        visits *= min(1, (48 if medium else 16) / questions)
-    batch_size = 256 if rows >= 250_000 else 128 if rows >= 2_000 else 64
-    if huge and on_gpu:
-        # A GPU takes no longer over a larger batch. More epochs keep the number of steps.
-        batch_size, visits = 1_024, visits * 1_024 / batch_size
-    # The teacher errs more on fewer rows, where the outcomes are a useful second opinion.
-    distillation = 1.0 if huge else 0.75
-    return {
-        "additive_start": True,
-        "members": 1 if large else 3 if medium else 5,
-        "attention_gain": 2.0 if medium else 1.0,
-        "width": 16,
-        "heads": 1 if huge or questions > LONG_FORM else 2,
-        "bins": 48 if rows >= 5_000 else 16 if rows >= 500 else 8,
-        "learning_rate": 0.01,
-        "batch_size": batch_size,
-        "epochs": max(1, math.ceil(visits / rows - 0.3)),
-        "distillation": 0.0 if wanted.positive_share else distillation,
-    }
-
-
-def _paper(wanted: Settings, rows: int, event_rate: float | None) -> dict[str, Any]:
-    if wanted.model == "mlp":
-        # The QoL paper names dropout and weight penalties, but not their sizes.
-        layers, width, batch_size = (10, 40, 32) if event_rate is None else (4, 20, 512)
-        return {
-            **{"layers": layers, "width": width, "batch_size": batch_size, "epochs": 200},
-            **{"optimizer": "adam", "learning_rate": 1e-3, "weight_decay": 1e-4, "dropout": 0.1},
-            **{"loss": "cross-entropy", "hidden_share": 0.0, "members": 1},
-        }
-    # The thesis states no batch size or epochs, and sets alpha by how rare the event is.
-    shared = {
-        "alpha": 0.9 if event_rate and event_rate < 0.2 else 0.5,
-        "hidden_share": 0.0,
-        "learning_rate": 2e-4,
-        "batch_size": 256 if rows >= LARGE_TABLE else 50,
-        "epochs": 5 if rows >= LARGE_TABLE else 40,
-    }
-    if wanted.model == "nonnegative":
-        return shared | {
-            "width": 64,
-            "bins": 5,
-            "optimizer": "rmsprop",
-            "weight_decay": 1e-3,
-            "members": 5,
-        }
-    return shared | {
-        "width": 128,
-        "feed_forward_ratio": 4,
-        "optimizer": "adam",
-        "positive_share": event_rate and 0.1,
-        "members": 1,
-    }
+def _check_suitable(wanted: Settings, outcome_type: OutcomeType, rows: int) -> None:
+    if not wanted.kind.predicts(outcome_type.spec.kind):
+        raise ClinriskError(
+            f"The kind '{wanted.model}' can't predict {outcome_type.noun}. "
+            f"Choose one of {', '.join(kinds_for(outcome_type.spec.kind))}."
+        )
+    for part in (wanted.kind, IMPUTERS[wanted.imputer]):
+        if rows > part.most_rows:
+            raise ClinriskError(
+                f"The {part.title} takes at most {part.most_rows:,} rows, and the table has "
+                f"{rows:,}. Choose another, or use fewer rows."
+            )

@@ -81,7 +81,7 @@ def _level_counts(column: Array, levels: int) -> Array:
 def _attention(views: list[HeldOutFold], threshold: float) -> tuple[Array, Array, Array]:
     if not views[0].ensemble.has_attention:
         return np.zeros(0), np.zeros(0), np.zeros(0, dtype=int)
-    binary = views[0].ensemble.layout.is_binary
+    has_classes = views[0].rows.outcome_type.has_classes
     by_member, by_cell, counts = [], [], np.zeros(len(CELLS), dtype=int)
     for view in views:
         answers, outcome = view.rows.answers, view.rows.outcome
@@ -92,7 +92,7 @@ def _attention(views: list[HeldOutFold], threshold: float) -> tuple[Array, Array
         by_member += list(sums.sum(axis=0) / len(answers))
         by_cell.append(sums.mean(axis=1))
         counts += np.bincount(cells, minlength=len(CELLS))
-    small = (counts < SMALLEST_GROUP) | (not binary)
+    small = (counts < SMALLEST_GROUP) | (not has_classes)
     if small.sum() == 1:
         # One withheld cell could be worked out from the cohort's mean and the other three.
         small[np.argsort(counts)[1]] = True

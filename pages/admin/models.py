@@ -3,6 +3,8 @@
 import pandas as pd
 import streamlit as st
 
+from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.evaluation.metrics import METRIC_TITLES
 from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.models.predictor import Predictor
 from clinrisk.report.blocks import with_interval
@@ -24,12 +26,12 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
     with problems_in_place():
         bundle = entry.bundle
         metrics = bundle.card.evaluation.metrics
-        name, title = ("mae", "MAE") if "mae" in metrics else ("auroc", "AUROC")
+        name = outcome_type_of(bundle.schema.outcome).main_metric
         st.caption(
             plain(
                 f"{origin}{bundle.settings.title} · {bundle.card.rows:,} "
                 f"{'synthetic ' * bundle.schema.synthetic}rows · "
-                f"{title} {with_interval(metrics.get(name))}"
+                f"{METRIC_TITLES[name]} {with_interval(metrics.get(name))}"
             )
         )
         for step in bundle.card.lineage:

@@ -27,8 +27,8 @@ if not predictor.cohort_summary.has_cohort:
         "averages over patients. Assess shows the reasons, and any attention, for one patient."
     )
     st.stop()
-if not predictor.ensemble.has_attention:
-    kind = "a short form" if predictor.ensemble.full else predictor.settings.title
+if not predictor.has_attention:
+    kind = "a short form" if predictor.is_short_form else predictor.settings.title
     st.info(f"This model ({kind}) has no attention to show. Here is what it relies on.")
     if predictor.settings.model == "nonnegative":
         draw_exposures(predictor)

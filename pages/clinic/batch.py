@@ -5,6 +5,7 @@ import streamlit as st
 from clinrisk.data.template import column_guide, empty_template
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.report import words
+from clinrisk.report.wording import wording_of
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.write import join_columns, spreadsheet_bytes
 from clinrisk.ui.auth import require_clinician
@@ -25,7 +26,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     with st.popover("Columns and values"):
         st.dataframe(column_guide(predictor.layout), hide_index=True, width=760)
 outcome = predictor.schema.outcome
-st.caption(plain(f"{words.meaning(outcome)} {outcome.not_for} {words.DISCLAIMER}"))
+st.caption(plain(f"{wording_of(predictor.schema).meaning()} {outcome.not_for} {words.DISCLAIMER}"))
 draw_synthetic_banner(predictor.schema)
 
 baseline = None

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from clinrisk.data.encode import Encoder
-from clinrisk.models.networks.build import build_network
+from clinrisk.models.networks.network import build_network
 from clinrisk.spec.settings import Settings
 from tests.planted import LAYOUT, WEIGHT, answers_of, planted_table
 

@@ -3,14 +3,17 @@ import pandas as pd
 import pytest
 from sklearn import metrics as reference
 
+from clinrisk.data.cohort import Rows
+from clinrisk.data.outcomes.score import Score
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
+from tests.planted import event_rows
 
 RNG = np.random.default_rng(0)
 RISK = RNG.beta(1.2, 5, 3_000)
 OUTCOME = (RNG.random(3_000) < RISK).astype(float)
-EDGES = at_band_edges(make_bands(OUTCOME, RISK, binary=True))
+EDGES = at_band_edges(make_bands(event_rows(OUTCOME), RISK))
 
 
 def test_measures_from_bands_equal_scikit_learns_from_rows():
@@ -47,7 +50,7 @@ def test_the_default_threshold_is_near_the_prevalence():
 
 
 def test_score_errors_equal_scikit_learns():
-    ours = evaluate(OUTCOME, RISK, None, 0.3, (RISK - 0.4, RISK + 0.4)).metrics
+    ours = evaluate(Rows.of_outcomes(OUTCOME, Score()), RISK, 0.3, np.full(len(RISK), 0.4)).metrics
     assert ours["mae"].value == pytest.approx(reference.mean_absolute_error(OUTCOME, RISK))
     assert ours["rmse"].value == pytest.approx(reference.root_mean_squared_error(OUTCOME, RISK))
     assert ours["coverage"].value == pytest.approx((np.abs(OUTCOME - RISK) <= 0.4).mean())

@@ -18,6 +18,7 @@ from clinrisk.federated.simulation import local_coordinator, simulate
 from clinrisk.federated.site import checked_rows
 from clinrisk.federated.state import unpacked
 from clinrisk.spec.settings import Budget
+from clinrisk.training.trainer import Trainer
 from tests.planted import (
     LAYOUT,
     SCHEMA,
@@ -39,7 +40,7 @@ def rows_of(count, seed):
 def coordinator_of(sizes, **choices):
     sites = {f"site {n}": rows_of(size, n) for n, size in enumerate(sizes)}
     return local_coordinator(
-        LAYOUT, sites, FederationPlan(rounds=1, choices={"members": 1, **choices}), "cpu"
+        LAYOUT, sites, FederationPlan(rounds=1, choices={"members": 1, **choices}), Trainer("cpu")
     )
 
 
@@ -62,7 +63,7 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
     plan = FederationPlan(
         mode=mode, rounds=12 if kind == "nonnegative" else 5, choices={"model": kind}
     )
-    model = simulate(table, SCHEMA, plan, "site", device="cpu", notify=ignore, report=silent)
+    model = simulate(Trainer("cpu"), table, SCHEMA, plan, "site")
     assert error_of(model.ensemble) < pooled_error(kind) + 0.02
     assert model.card.evaluation.metrics["auroc"].value == pytest.approx(
         model.evaluate(FRESH)["auroc"], abs=0.035
@@ -78,7 +79,7 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
 
 def test_a_score_and_its_interval():
     plan = FederationPlan(rounds=8, choices={"model": "mlp"})
-    model = simulate(scored_table(6_000, 0), SCORE_SCHEMA, plan, 3, notify=ignore, report=silent)
+    model = simulate(Trainer(), scored_table(6_000, 0), SCORE_SCHEMA, plan, 3)
     report = model.evaluate(scored_table(3_000, 1))
     assert report["mae"] < 17.5 and 0.85 < report["coverage"] < 0.95
     for name in ("mae", "dummy_mae", "coverage"):
@@ -100,7 +101,7 @@ def test_no_small_count_and_no_single_value_leaves_a_site():
     rows = rows_of(205, 0)
     rows.answers[3:, 2], rows.answers[:3, 2] = 0, 1
     rows.answers[0, 1] = 119
-    summary = local_coordinator(LAYOUT, {"a": rows}, FederationPlan(), "cpu").sites.ask(
+    summary = local_coordinator(LAYOUT, {"a": rows}, FederationPlan(), Trainer("cpu")).sites.ask(
         "summarize"
     )["a"]
     assert min(count for own in summary["items"] for _, count in own["groups"]) >= 10
@@ -121,14 +122,14 @@ def test_noised_counts_have_the_stated_noise_and_invent_no_rows():
 def test_a_private_site_never_spends_twice(tmp_path):
     state, rows = coordinator_of([200, 200], model="logistic").train(None, silent), rows_of(500, 0)
     first, restarted = (
-        PrivateSite(LAYOUT, rows, Budget(epsilon=1), Journal(tmp_path)) for _ in range(2)
+        PrivateSite(LAYOUT, rows, Budget(epsilon=1), Journal(tmp_path), Trainer()) for _ in range(2)
     )
     assert first.summarize() == restarted.summarize()
     assert first.train(state, 0) == restarted.train(state, 0)
     with pytest.raises(ClinriskError, match="rounds first agreed"):
         restarted.train(state.changed(settings=state.settings.changed(epochs=9)), 1)
     with pytest.raises(ClinriskError, match="another budget"):
-        PrivateSite(LAYOUT, rows, Budget(epsilon=2), Journal(tmp_path))
+        PrivateSite(LAYOUT, rows, Budget(epsilon=2), Journal(tmp_path), Trainer())
 
 
 def test_a_site_checks_its_file_against_the_schema():

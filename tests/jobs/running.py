@@ -6,12 +6,12 @@ from clinrisk.workspace.datasets import Upload
 from tests.planted import SCHEMA
 
 
-def submit(table, settings=None, **schema):
+def submit(table, settings=None, device="cpu", **schema):
     request = {
         "name": "planted",
         "schema": SCHEMA.changed(**schema).model_dump(mode="json"),
         "settings": settings or {"model": "logistic"},
-        "device": "cpu",
+        "device": device,
         "confirmations": [],
     }
     upload = Upload("table.csv", table.to_csv(index=False).encode())

@@ -15,12 +15,13 @@ from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
 from clinrisk.federated.journal import Journal
 from clinrisk.federated.private_site import PrivateSite
-from clinrisk.models.calibration import CalibrationSample
-from clinrisk.models.networks.build import build_network
+from clinrisk.models.calibration import CalibrationSample, ScoreDistortion
+from clinrisk.models.networks.network import build_network
 from clinrisk.spec.settings import Budget, Settings
 from clinrisk.training.neural import dp_sgd as private
 from clinrisk.training.neural.loop import take_steps
 from clinrisk.training.neural.losses import focal_loss
+from clinrisk.training.trainer import Trainer
 from tests.planted import (
     LAYOUT,
     SCHEMA,
@@ -39,7 +40,7 @@ ANSWERS, EVENTS = torch.tensor(answers_of(TABLE)), torch.tensor(events_of(TABLE)
 
 
 def loss(scores, outcome):
-    return focal_loss(scores, outcome, alpha=0.5, gamma=2)
+    return focal_loss(scores, outcome, ScoreDistortion(alpha=0.5, gamma=2))
 
 
 def network_of(**settings):
@@ -136,7 +137,7 @@ def test_a_private_model_learns_and_its_file_holds_nothing_uncovered(run, tmp_pa
 def test_the_noised_cells_for_calibration_keep_the_few_patients_at_high_risk():
     rng, rows = np.random.default_rng(0), 1_200
     everyone = read_cohort(LAYOUT, planted_table(8_000, 0)).rows
-    site = PrivateSite(LAYOUT, everyone, Budget(epsilon=1), Journal())
+    site = PrivateSite(LAYOUT, everyone, Budget(epsilon=1), Journal(), Trainer())
     scores = rng.normal(-3, 1.3, rows)
     points = CalibrationSample(scores, np.ones(rows), expit(scores), np.ones(rows))
     state = SimpleNamespace(span=(-8, 2))

@@ -4,9 +4,7 @@ import torch
 
 import clinrisk
 from clinrisk import ClinriskError
-from clinrisk.spec.settings import Settings
 from clinrisk.training import device
-from clinrisk.training.fallback import Attempt
 from tests.planted import SCHEMA, planted_table, true_risk
 
 
@@ -43,16 +41,3 @@ def test_a_model_trained_on_a_gpu_runs_on_the_cpu(kind, tmp_path):
     model, rows = clinrisk.load(tmp_path / "m"), planted_table(1_000, seed=1)
     assert model.card.device != "CPU"
     assert np.abs(model.predict(rows)["risk"] - true_risk(rows)).mean() < 0.03
-
-
-@pytest.mark.parametrize(("fits", "expected"), [(64, (64, "cuda:0")), (0, (256, "cpu"))])
-def test_running_out_of_gpu_memory_steps_down_and_says_so(fits, expected):
-    def train(settings, where):
-        if where != "cpu" and settings.batch_size > fits:
-            raise torch.OutOfMemoryError("CUDA out of memory")
-        return settings.batch_size, where
-
-    said = []
-    attempt = Attempt(Settings(batch_size=256), device.Device("cuda:0", "a card"), said.append)
-    assert attempt.run(train) == expected
-    assert said[-1].endswith("64 rows." if fits else "on the CPU.")

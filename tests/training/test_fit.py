@@ -11,6 +11,7 @@ from tests.planted import (
     SCHEMA,
     SCORE_SCHEMA,
     answers_of,
+    event_rows,
     events_of,
     planted_table,
     scored_table,
@@ -36,7 +37,7 @@ def test_the_planted_risk_is_recovered(kind, trained):
 @pytest.mark.parametrize("blank", [0.5, 0.8])
 def test_part_blank_forms_stay_calibrated(kind, blank, trained):
     risk = trained(kind).ensemble.predict(hidden_copy(LAYOUT, answers_of(FRESH), 0, blank))
-    slope = evaluate(events_of(FRESH), risk).metrics["calibration_slope"].value
+    slope = evaluate(event_rows(events_of(FRESH)), risk).metrics["calibration_slope"].value
     assert 0.85 < slope < 1.15
     assert risk.mean() == pytest.approx(events_of(FRESH).mean(), abs=0.01)
 

@@ -7,7 +7,7 @@ import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.data.hide import hidden_copy
 from clinrisk.models import storage
-from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, NETWORKS, kinds_for
+from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, kinds_for
 from tests.planted import SCHEMA, SCORE_SCHEMA, answers_of, scored_table, true_risk, true_score
 from tests.training.fitting import ensemble_of
 
@@ -18,7 +18,7 @@ CASES = [
         (schema, {"model": kind})
         for schema in (SCHEMA, SCORE_SCHEMA)
         for kind in kinds_for(schema.outcome.kind)
-        if kind not in NETWORKS[:2]
+        if kind not in ("attentive", "nonnegative")
     ),
     (SCHEMA, {"model": "logistic", "imputer": "iterative"}),
     (SCORE_SCHEMA, {"model": "ridge", "imputer": "knn", "neighbours": 3}),
@@ -55,7 +55,8 @@ def test_intervals_hold_however_much_is_blank(kind):
     widths = []
     for rate in (0, 0.3, 0.6, 0.9, 1):
         forms = hidden_copy(ensemble.layout, answers_of(FRESH), 0, rate)
-        low, high = ensemble.interval(forms, ensemble.predict(forms))
+        result = ensemble.result(forms)
+        low, high = result.low, result.high
         assert 0.85 < FRESH["score"].between(low, high).mean() < 0.95
         widths.append((high - low).mean())
     assert widths == sorted(widths)

@@ -4,26 +4,22 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.cells import name_key
-from clinrisk.base.errors import counted, listing
+from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
-from clinrisk.data.cohort import Cohort
+from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns, parse_numbers
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.sample_size import rows_for_binary, rows_for_score
 from clinrisk.spec.schema import Number, Outcome, Schema, question_columns
 from clinrisk.tables.codebook import unread_columns
 
 FEWEST_PATIENTS = 50
-FEWEST_EVENTS = 10
 
 
 def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
     """Why no model could be both fitted and measured on these rows."""
-    schema = layout.schema
-    name, outcome = schema.outcome.column, cohort.outcome
-    problems = []
-    patients = len(np.unique(cohort.patients))
+    name, outcome, problems = layout.schema.outcome.column, cohort.outcome, []
+    patients = len(np.unique(cohort.rows.patients))
     if patients < FEWEST_PATIENTS:
         problems.append(
             f"The table has {counted(patients, 'patient')} with a known outcome. "
@@ -33,19 +29,8 @@ def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
         problems.append(
             f"The outcome '{name}' has only one value. Training needs rows that differ in it."
         )
-    elif schema.outcome.kind == "binary":
-        for value, words in ((1, "with"), (0, "without")):
-            count = len(np.unique(cohort.patients[outcome == value]))
-            if count < FEWEST_EVENTS:
-                problems.append(
-                    f"The table has {counted(count, 'patient')} {words} the event in '{name}'. "
-                    f"Training needs at least {FEWEST_EVENTS}, and a reliable model far more."
-                )
-    elif len(outcome) - np.unique(outcome, return_counts=True)[1].max() < FEWEST_EVENTS:
-        problems.append(
-            f"The outcome '{name}' is the same in nearly every row. "
-            f"Training needs at least {FEWEST_EVENTS} rows that differ."
-        )
+    else:
+        problems += layout.outcome_type.too_little_variation(outcome, cohort.rows.patients)
     # Such a question would be on the form with an untrained effect.
     if empty := [i.column for i in layout.asked if np.isnan(cohort.answers[:, i.index]).all()]:
         problems.append(
@@ -57,9 +42,8 @@ def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
 
 def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[str]:
     """What doesn't stop training, but could make its result wrong."""
-    numeric = layout.schema.outcome.kind == "numeric"
     return [
-        *leakage_warnings(layout, cohort.answers, cohort.outcome, numeric=numeric),
+        *leakage_warnings(layout, cohort.answers, cohort.outcome),
         *_repeats(layout.schema, cohort),
         *missing_code_warnings(layout, Columns(table), cohort.table_rows),
         *_early_leavers(layout.schema.outcome, table, cohort),
@@ -68,7 +52,7 @@ def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[s
 
 
 def _repeats(schema: Schema, cohort: Cohort) -> list[str]:
-    rows_each = np.bincount(cohort.patients)
+    rows_each = np.bincount(cohort.rows.patients)
     if repeated := int((rows_each > 1).sum()):
         return [
             f"Repeated patients: {repeated:,} in '{schema.patient_id}' have more than one row. "
@@ -95,8 +79,7 @@ def _early_leavers(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> lis
         return []
     lengths, _ = parse_numbers(columns.get(outcome.follow_up, "follow-up column"), ())
     early = ~(lengths[cohort.table_rows] >= outcome.follow_up_needed)
-    if outcome.kind == "binary":
-        early &= cohort.outcome == 0
+    early &= cohort.rows.outcome_type.classes(cohort.outcome) == 0
     if not early.any():
         return []
     return [
@@ -108,24 +91,16 @@ def _early_leavers(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> lis
 
 
 def _sample_size(layout: Layout, cohort: Cohort) -> list[str]:
-    outcome, share = layout.schema.outcome, float(cohort.outcome.mean())
+    outcome_type, patients = layout.outcome_type, len(np.unique(cohort.rows.patients))
     parameters = sum(max(1, len(item.categories) - 1) for item in layout.items)
-    patients = len(np.unique(cohort.patients))
-    if outcome.kind == "numeric":
-        needed, events = rows_for_score(parameters), ""
-    elif outcome.positive and 0 < share < 1:
-        needed = rows_for_binary(parameters, share)
-        events = f" with {round(needed * share):,} events"
-    else:
-        return []
+    needed = outcome_type.required_size(parameters, cohort.outcome)
     if patients >= needed:
         return []
-    found = f" with {round(patients * share):,}" if events else ""
+    enough, found = (outcome_type.describe_size(n, cohort.outcome) for n in (needed, patients))
     return [
-        f"Too few {'events' if events else 'patients'}: by Riley's sample-size criteria, "
-        f"{counted(parameters, 'parameter')} need about {needed:,} patients{events}, and the "
-        f"table has {patients:,}{found}. The model may overfit: ask fewer questions, or add "
-        "patients."
+        f"Too few {outcome_type.sample_unit}: by Riley's sample-size criteria, "
+        f"{counted(parameters, 'parameter')} need about {enough}, and the table has {found}. The "
+        "model may overfit: ask fewer questions, or add patients."
     ]
 
 
@@ -151,3 +126,12 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         for name in [*table.columns, *unread_columns(table)]
         if name_key(name) not in used
     }
+
+
+def trainable_cohort(layout: Layout, table: pd.DataFrame) -> Cohort:
+    if layout.schema.patient_id:
+        Columns(table).get(layout.schema.patient_id, "patient id column")
+    cohort = read_cohort(layout, table)
+    if problems := obstacles(layout, cohort):
+        raise ClinriskError(" ".join(problems))
+    return cohort

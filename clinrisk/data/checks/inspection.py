@@ -11,7 +11,6 @@ from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacl
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.base import unsettled_outcome
 from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
 from clinrisk.tables.codebook import reading_notes
 
@@ -46,7 +45,7 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
     stand_in, blocking = None, []
     if not outcome.column:
         stand_in = np.zeros(len(table))
-    elif message := unsettled_outcome(outcome):
+    elif message := layout.outcome_type.missing_choice():
         classes = {cells.key(value): float(n) for n, value in enumerate(outcome.negative)}
         column = Factorized.of(Columns(table).get(outcome.column))
         stand_in, blocking = column.spread(lambda key: classes.get(key, np.nan)), [message]

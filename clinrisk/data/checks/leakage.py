@@ -22,7 +22,7 @@ MOST_ROWS = 200_000
 ADVICE = "If it was recorded because of the outcome, or after it, leave it out."
 
 
-def leakage_warnings(layout: Layout, answers: Array, outcome: Array, *, numeric: bool) -> list[str]:
+def leakage_warnings(layout: Layout, answers: Array, outcome: Array) -> list[str]:
     """`outcome` holds scores, or a number for each class."""
     sample = np.random.default_rng(0).permutation(len(outcome))[:MOST_ROWS]
     outcome = outcome[sample]
@@ -30,7 +30,10 @@ def leakage_warnings(layout: Layout, answers: Array, outcome: Array, *, numeric:
     warnings = []
     for item in layout.asked:
         values = answers[sample, item.index]
-        evidence = _follows_score(values, outcome) if numeric else _evidence(item, values, classes)
+        if layout.outcome_type.has_classes:
+            evidence = _separates_classes(item, values, classes)
+        else:
+            evidence = _follows_score(values, outcome)
         if evidence:
             warnings.append(f"Possible leakage: '{item.column}' {evidence}. {ADVICE}")
     return warnings
@@ -54,7 +57,7 @@ def _splits(classes: int) -> list[Array]:
     return [np.array(split) for split in itertools.product([False, True], repeat=classes)][1:-1]
 
 
-def _evidence(item: Item, values: Array, classes: Array) -> str | None:
+def _separates_classes(item: Item, values: Array, classes: Array) -> str | None:
     known = ~np.isnan(values)
     distinct, codes = np.unique(values[known], return_inverse=True)
     members = [classes == each for each in range(classes.max() + 1)]

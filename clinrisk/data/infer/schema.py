@@ -15,6 +15,7 @@ from clinrisk.data.infer import questions as single
 from clinrisk.data.infer import vocabulary
 from clinrisk.data.infer.outcome import infer_outcome
 from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.spec.schema import (
     MAX_QUESTIONS,
     Checkboxes,
@@ -107,7 +108,11 @@ class _Source:
             )
         declared = self.missing.get(name, ())
         self.missing[name] = [*outcome.missing, *declared]
-        if hints.positive or hints.numeric or not (outcome.positive or outcome.kind == "numeric"):
+        if (
+            hints.positive
+            or hints.numeric
+            or outcome_type_of(outcome.changed(column=name)).missing_choice()
+        ):
             found = infer_outcome(self.profile(name), hints.positive, numeric=hints.numeric)
             coding = {"column", "kind", "positive", "negative", "missing"}
             outcome = outcome.changed(**found.model_dump(include=coding))

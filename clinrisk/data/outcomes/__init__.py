@@ -1,1 +1,12 @@
-"""The types of outcome."""
+"""The types of outcome. Code elsewhere calls a type's methods, and doesn't ask which it has."""
+
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.outcomes.binary import Binary, CaseControl
+from clinrisk.data.outcomes.score import Score
+from clinrisk.spec.schema import Outcome
+
+OUTCOME_TYPES: dict[str, type[OutcomeType]] = {"binary": Binary, "numeric": Score}
+
+
+def outcome_type_of(outcome: Outcome) -> OutcomeType:
+    return (CaseControl if outcome.case_control else OUTCOME_TYPES[outcome.kind])(outcome)

@@ -1,81 +1,193 @@
-"""Reads the outcome column."""
+"""What every type of outcome provides.
 
-import numpy as np
+Arrays have shape (rows,). `outcome` holds observed values, `linear` the linear predictor (on the
+scale of the link function), and `predicted` the expected outcome. `margins` are the half-widths of
+prediction intervals.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
 import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.columns import (
-    LARGEST_NUMBER,
-    UNREADABLE,
-    Columns,
-    Factorized,
-    parse_numbers,
-    with_synonyms,
-)
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.data.columns import Columns
+from clinrisk.data.outcomes.influence import Statistic
+from clinrisk.data.outcomes.results import Result
+from clinrisk.spec.card import Estimate, Evaluation
 from clinrisk.spec.schema import Outcome
 
+# The fewest patients of each class, or with differing scores, that a model can be trained on.
+FEWEST_EVENTS = 10
 
-def unsettled_outcome(outcome: Outcome) -> str | None:
-    """What the user must still say about the outcome, if anything."""
-    if not outcome.column:
+
+@dataclass(frozen=True)
+class OutcomeType(ABC):
+    spec: Outcome = field(default_factory=Outcome)
+
+    # These complete "can't predict ..." and "Too few ...".
+    noun: ClassVar[str]
+    sample_unit: ClassVar[str]
+    baseline_kind: ClassVar[str]
+    # The title of each statistic, by its JSON key, and the one that ranks models.
+    metrics: ClassVar[dict[str, str]]
+    main_metric: ClassVar[str]
+    higher_is_better: ClassVar[bool]
+    unused_settings: ClassVar[frozenset[str]] = frozenset()
+    # Whether each row is an event or not, so that thresholds and confusion matrices apply.
+    has_classes: ClassVar[bool] = False
+    has_interval: ClassVar[bool] = False
+    # Whether one Newton step minimizes the negative log-likelihood exactly.
+    is_quadratic: ClassVar[bool] = False
+    # How many of the arrays from `site_values` one row can change.
+    site_releases: ClassVar[int]
+
+    # Reading.
+
+    def missing_choice(self) -> str | None:
+        """What the user must still say about the outcome, if anything."""
+        if self.spec.column:
+            return None
         return "Name the outcome column (--target), or give a schema that does."
-    if outcome.kind == "numeric" or outcome.positive:
-        return None
-    name, values = outcome.column, outcome.negative
-    if len(values) == 1:
-        return f"The outcome '{name}' has only one value. Training needs two."
-    message = (
-        f"Say which value of '{name}' is the event, with --positive: it has {listing(values, 12)}."
-    )
-    if len(values) > 2:
-        message += (
-            " A risk model needs two outcomes, so repeat --positive for each value that counts as "
-            "the event, and declare any code for unknown with --missing."
-        )
-        if all(cells.number(value) is not None for value in values):
-            message += " If it is a score, give --numeric."
-    return message
 
+    def read(self, table: pd.DataFrame, used: Array) -> Array:
+        """Each row's outcome, or NaN where it is blank.
 
-def read_outcome(outcome: Outcome, table: pd.DataFrame, used: Array) -> Array:
-    """1 and 0 for the event and its absence, or the score; NaN where it is blank.
+        An unreadable cell in a `used` row is refused, since any guess would bias the result.
+        """
+        if message := self.missing_choice():
+            raise ClinriskError(message)
+        column = Columns(table).get(self.spec.column, "outcome column")
+        values, unreadable, expected = self._parse(column)
+        if (unreadable := unreadable & used).any():
+            odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
+            raise ClinriskError(
+                f"The outcome '{self.spec.column}' should hold {expected}, but holds "
+                f"{listing(odd)} (first in row {unreadable.argmax() + 1}). Correct those cells, "
+                "or list the values in the schema's outcome as positive, negative or missing."
+            )
+        return values
 
-    An unreadable outcome in a `used` row is refused: as blank or as "no", it would bias the result.
-    """
-    if message := unsettled_outcome(outcome):
-        raise ClinriskError(message)
-    column = Columns(table).get(outcome.column, "outcome column")
-    if outcome.kind == "numeric":
-        values, unreadable = parse_numbers(column, outcome.missing)
-        unreadable |= np.abs(values) > LARGEST_NUMBER
-        low = -np.inf if outcome.min is None else outcome.min
-        high = np.inf if outcome.max is None else outcome.max
-        unreadable |= (values < low) | (values > high)
-        expected = "numbers" + f" from {low:g} to {high:g}" * bool(np.isfinite([low, high]).any())
-    else:
-        distinct = Factorized.of(column)
-        meanings = dict.fromkeys(map(cells.key, outcome.positive), 1.0)
-        meanings |= dict.fromkeys(map(cells.key, outcome.negative), 0.0)
-        missing = dict.fromkeys(map(cells.key, outcome.missing), np.nan)
-        meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
-        meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
-        others = {key for key in distinct.keys if key not in meanings}
-        other = 0.0 if not outcome.negative and len(others) == 1 else UNREADABLE
-        values = distinct.spread(lambda key: meanings.get(key, other))
-        unreadable = values == UNREADABLE
-        expected = f"{listing(outcome.positive)} for the event and " + (
-            f"{listing(outcome.negative)} for its absence"
-            if outcome.negative
-            else "one other value"
-        )
-    unreadable &= used
-    if unreadable.any():
-        odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
+    @abstractmethod
+    def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
+        """The values, a mask of the unreadable cells, and what was expected, in words."""
+
+    @property
+    @abstractmethod
+    def limits(self) -> tuple[float, float]:
+        """The lowest and highest possible outcome, infinite where none is declared."""
+
+    # The sample.
+
+    def strata(self, outcome: Array) -> Array:
+        """The values that every fold should have the same distribution of."""
+        return outcome
+
+    @abstractmethod
+    def classes(self, outcome: Array) -> Array:
+        """Each row's class. An outcome without classes puts all rows in class 0."""
+
+    @abstractmethod
+    def class_shares(self, outcome: Array) -> Array:
+        """Shape (2, rows): what each row adds to the two counts that small-cell rules protect."""
+
+    def smallest_cell(self, outcome: Array) -> float:
+        return self.class_shares(outcome).sum(axis=1).min()
+
+    @abstractmethod
+    def effective_size(self, outcome: Array) -> float:
+        """The effective sample size, in events."""
+
+    @abstractmethod
+    def too_little_variation(self, outcome: Array, patients: Array) -> list[str]:
+        """Why an outcome that is not constant still can't be learned from, if it can't."""
+
+    @abstractmethod
+    def required_size(self, parameters: int, outcome: Array) -> int:
+        """Riley's minimum number of patients, or 0 where it can't be computed."""
+
+    def describe_size(self, patients: int, outcome: Array) -> str:
+        return counted(patients, "patient")
+
+    # The link and the likelihood.
+
+    @abstractmethod
+    def link(self, predicted: Any) -> Any: ...
+
+    @abstractmethod
+    def inverse_link(self, linear: Array) -> Array: ...
+
+    def predicted(self, linear: Array) -> Array:
+        return self.inverse_link(linear).clip(*self.limits)
+
+    def standardization(self, outcome: Array) -> tuple[float, float]:
+        """The shift and the scale that are taken out of the outcome before fitting."""
+        return 0.0, 1.0
+
+    @abstractmethod
+    def negative_log_likelihood(self, linear: Array, outcome: Array) -> Array:
+        """Each row's, at a dispersion of 1 and up to a constant."""
+
+    @abstractmethod
+    def derivatives(self, linear: Array, outcome: Array) -> tuple[Array, Array]:
+        """The negative log-likelihood's first and second derivatives by `linear`."""
+
+    def dispersion(self, linear: Array, outcome: Array) -> float:
+        return 1.0
+
+    @abstractmethod
+    def confidence(self, linear: Array, outcome: Array) -> Array:
+        """How far a model leans towards each row's own outcome, for membership inference."""
+
+    # Results and statistics.
+
+    @abstractmethod
+    def result(self, linear: Array, margins: Array, base: float) -> Result:
+        """What may be reported. `base` is the linear predictor of an empty form."""
+
+    def with_baseline(self, result: Any, baseline_risk: float) -> Result:
         raise ClinriskError(
-            f"The outcome '{outcome.column}' should hold {expected}, but holds {listing(odd)} "
-            f"(first in row {unreadable.argmax() + 1}). Correct those cells, or list the values "
-            "in the schema's outcome as positive, negative or missing."
+            "A baseline risk applies only to a case-control model, and this is not one. "
+            "Leave the baseline out."
         )
-    return values
+
+    @abstractmethod
+    def statistics(
+        self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
+    ) -> dict[str, Statistic]:
+        """Those of `metrics` that can be computed."""
+
+    @abstractmethod
+    def tuning_loss(self, linear: Array, outcome: Array) -> float:
+        """What a hyperparameter is chosen to minimize, from uncalibrated output."""
+
+    def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
+        return Evaluation(n=len(outcome), metrics=metrics)
+
+    @abstractmethod
+    def mean_interval(self, rows: float, mean: float, variance: float) -> Estimate:
+        """A group's mean outcome, with its 95% interval."""
+
+    @abstractmethod
+    def similar_range(self, predicted: float, spread: float) -> Array:
+        """The two ends of the predictions that count as like this one, given their spread."""
+
+    # Statistics across sites, which report distributions of values and no rows.
+
+    @abstractmethod
+    def site_values(
+        self, outcome: Array, predicted: Array, training_mean: float, margins: Array
+    ) -> dict[str, Array]: ...
+
+    @abstractmethod
+    def site_value_range(self, linear_range: Array, scale: float) -> Array:
+        """The two ends between which most of `site_values` should lie."""
+
+    @abstractmethod
+    def from_site_values(
+        self, values: dict[str, Array]
+    ) -> tuple[Array, Array, dict[str, Statistic]]:
+        """Outcomes and predictions with the same errors, and the statistics that those lack."""

@@ -68,28 +68,3 @@ def average_precision(outcome: Array, risk: Array) -> Statistic:
     gain, loss = (events / flagged).cumsum(), (events * precision / flagged).cumsum()
     influence = outcome * (precision[rank] - value + gain[rank]) - loss[rank]
     return Statistic(value, influence / events.sum(), is_share=True)
-
-
-def logistic_coefficient(outcome: Array, design: Array, offset: Array | float) -> Statistic | None:
-    """The last coefficient of a logistic regression, or None if it has no finite estimate."""
-
-    def deviance(coefficients: Array) -> float:
-        linear = design @ coefficients + offset
-        return float((np.logaddexp(0, linear) - outcome * linear).sum())
-
-    coefficients = np.zeros(design.shape[1])
-    for _ in range(50):
-        fitted = expit(design @ coefficients + offset)
-        information = design.T @ (design * (fitted * (1 - fitted))[:, None])
-        if not information.any() or np.linalg.cond(information) > 1e10:
-            return None
-        influence = (design * (outcome - fitted)[:, None]) @ np.linalg.inv(information)
-        step = influence.sum(axis=0)
-        if np.abs(step).max() < 1e-7:
-            return Statistic(coefficients[-1], influence[:, -1])
-        # Newton's method overshoots when the risks are far off.
-        current = deviance(coefficients)
-        while deviance(coefficients + step) > current + 1e-6:
-            step /= 2
-        coefficients = coefficients + step
-    return None

@@ -4,8 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.layout import Layout
+from clinrisk.models.features import Features
 from clinrisk.models.networks.network import Network
 from clinrisk.models.networks.tokens import Tokenizer
+from clinrisk.spec.settings import Settings
 
 
 class SelfAttention(nn.Module):
@@ -58,23 +61,20 @@ class EncoderLayer(nn.Module):
 
 
 class AttentiveNetwork(Network):
-    def __init__(
-        self,
-        *,
-        tokenizer: Tokenizer,
-        width: int,
-        layers: int,
-        heads: int,
-        ratio: int,
-        pre_norm: bool,
-    ) -> None:
+    def __init__(self, layout: Layout, features: Features, settings: Settings) -> None:
         super().__init__()
-        self.tokenizer = tokenizer
+        width, paper = settings.width, settings.preset == "paper"
+        self.tokenizer = Tokenizer(layout=layout, features=features, width=width, paper=paper)
+        sizes = {"width": width, "heads": settings.heads, "ratio": settings.feed_forward_ratio}
         self.layers = nn.ModuleList(
-            EncoderLayer(width=width, heads=heads, ratio=ratio, pre_norm=pre_norm)
-            for _ in range(layers)
+            EncoderLayer(**sizes, pre_norm=not paper) for _ in range(settings.layers)
         )
         self.head = nn.Linear(width, 1)
+        # Larger initial queries and keys sharpen attention. Flat attention seldom finds an
+        # interaction.
+        for name, weight in self.layers.named_parameters():
+            if name.endswith("project.weight"):
+                weight.data[: 2 * width] *= settings.attention_gain
 
     def _encode(self, answers: Tensor) -> tuple[Tensor, list[Tensor]]:
         tokens, all_weights = self.tokenizer(answers), []
@@ -86,13 +86,6 @@ class AttentiveNetwork(Network):
 
     def forward(self, answers: Tensor) -> Tensor:
         return self.head(self._encode(answers)[0]).squeeze(1)
-
-    @torch.no_grad()
-    def sharpen(self, gain: float) -> None:
-        """Scale the first queries and keys. From flat attention, an interaction is seldom found."""
-        for name, weight in self.layers.named_parameters():
-            if name.endswith("project.weight"):
-                weight[: 2 * weight.shape[1]] *= gain
 
     @torch.no_grad()
     def start_from(self, intercept: float, values: list[Array]) -> None:

@@ -2,12 +2,14 @@
 
 from torch import Tensor, nn
 
+from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
 from clinrisk.models.networks.network import Network
+from clinrisk.spec.settings import Settings
 
 
 class LinearNetwork(Network):
-    def __init__(self, *, features: Features) -> None:
+    def __init__(self, layout: Layout, features: Features, settings: Settings) -> None:
         super().__init__()
         self.features = features
         self.head = nn.Linear(features.columns, 1)

@@ -3,17 +3,19 @@
 import torch
 from torch import Tensor, nn
 
+from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
 from clinrisk.models.networks.network import Network
+from clinrisk.spec.settings import Settings
 
 
 class PlainNetwork(Network):
     """ReLU layers over centred inputs, in which an unknown answer counts as the average one."""
 
-    def __init__(self, *, features: Features, width: int, layers: int, dropout: float) -> None:
+    def __init__(self, layout: Layout, features: Features, settings: Settings) -> None:
         super().__init__()
-        self.features, self.dropout = features, dropout
-        sizes = [features.columns, *[width] * (layers - 1)]
+        self.features, self.dropout, width = features, settings.dropout, settings.width
+        sizes = [features.columns, *[width] * (settings.layers - 1)]
         self.hidden = nn.ModuleList(nn.Linear(inputs, width) for inputs in sizes)
         self.head = nn.Linear(width, 1)
         self.generator: torch.Generator | None = None

@@ -1,10 +1,16 @@
 """What the trainer and the predictor ask of any network."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import torch
 from torch import nn
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Layout
+from clinrisk.models.features import Features
+from clinrisk.spec.settings import Settings
 
 # Small enough that a chunk's activations stay in the processor's cache.
 CELLS_PER_CHUNK = 16_384
@@ -38,3 +44,11 @@ class Network(nn.Module):
             chunk = torch.tensor(answers[start : start + rows], device=device)
             scores[start : start + rows] = self(chunk).cpu().numpy()
         return scores
+
+
+def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: int = 0) -> Network:
+    """The untrained network that the settings describe. The global random state is left alone."""
+    build = resolve_name(f"{__package__}.{settings.kind.network}")
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return build(layout, Features(layout, encoder), settings)

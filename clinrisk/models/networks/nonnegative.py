@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
 from clinrisk.models.networks.network import Network
+from clinrisk.spec.settings import Settings
 
 
 class NonNegativeNetwork(Network):
@@ -13,9 +14,9 @@ class NonNegativeNetwork(Network):
 
     counted: Tensor
 
-    def __init__(self, *, layout: Layout, features: Features, width: int) -> None:
+    def __init__(self, layout: Layout, features: Features, settings: Settings) -> None:
         super().__init__()
-        self.features = features
+        self.features, width = features, settings.width
         # An unticked option is no input at all, so that ticking it can only add.
         counted = torch.ones(features.categories)
         counted[features.first_category[len(layout.choices) :] + 1] = 0

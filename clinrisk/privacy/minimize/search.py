@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Progress, Reporter
@@ -77,10 +76,12 @@ class Search:
     def _recalibrated(self, linear: Array) -> Array:
         design = np.column_stack([np.ones(len(linear)), linear])
         fitted = design @ np.linalg.lstsq(design, self.full)[0]
-        for _ in range(2 * self.ensemble.layout.is_binary):
-            risks = expit(fitted)
-            curvature = design.T * (risks * (1 - risks)) @ design
-            fitted += design @ np.linalg.lstsq(curvature, (expit(self.full) - risks) @ design)[0]
+        outcome_type = self.ensemble.layout.outcome_type
+        target = outcome_type.inverse_link(self.full)
+        # From the least-squares fit, two Newton steps come close enough to maximum likelihood.
+        for _ in range(0 if outcome_type.is_quadratic else 2):
+            gradient, curvature = outcome_type.derivatives(fitted, target)
+            fitted -= design @ np.linalg.lstsq(design.T * curvature @ design, gradient @ design)[0]
         return fitted
 
     def forms(self, report: Reporter) -> list[ItemCuts]:

@@ -11,9 +11,9 @@ from clinrisk.base.progress import Progress, Reporter
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.data.split import assign_folds
 from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.predictor import Predictor
 from clinrisk.models.short_form import ShortFormMapping
 from clinrisk.privacy.minimize.search import Search, cautious_agreement
 from clinrisk.privacy.minimize.short_form import ItemCuts, short_schema, sources, to_short_form
@@ -36,9 +36,9 @@ def check_agreement(agreement: float) -> None:
         )
 
 
-def check_minimizable(ensemble: Ensemble, agreement: float) -> None:
+def check_minimizable(predictor: Predictor, agreement: float) -> None:
     check_agreement(agreement)
-    if ensemble.full:
+    if predictor.is_short_form:
         raise ClinriskError("This is already a short form. Minimize the full model instead.")
 
 
@@ -56,7 +56,7 @@ def shorten(
     layout = ensemble.layout
     allowed = [item.index for item in layout.items if item.index not in banned]
     rows = replace(rows, answers=without(rows.answers, banned))
-    halves = assign_folds(rows.outcome, rows.patients, 2, seed)
+    halves = rows.folds(2, seed)
     searched, checked = (
         rows.take(halves == h).sample(most, seed)
         for h, most in enumerate((MOST_SEARCHED, MOST_CALIBRATED))
@@ -99,13 +99,7 @@ def _short_model(
     whole = points_of(start, own.answers, full.predict(rows.answers))
     blanks = blank_points(fitted_to(start, [whole]), own.answers, seed, copies=2)
     short = fitted_to(start, [whole, blanks])
-    if layout.is_binary:
-        return short
     # On rows that it was fitted to, the errors are too small. The full form's margin is a floor.
     margins = with_margins(short, [HeldOutFold(short, own)], seed).calibration.margins
-    return replace(
-        short,
-        calibration=short.calibration.changed(
-            margins=np.maximum(margins, old.margins[-1]).tolist()
-        ),
-    )
+    margins = tuple(max(margin, old.margins[-1]) for margin in margins)
+    return replace(short, calibration=short.calibration.changed(margins=margins))

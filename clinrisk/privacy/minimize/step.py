@@ -10,21 +10,22 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, Notify, listing
 from clinrisk.base.progress import Reporter
+from clinrisk.data.checks.cohort import trainable_cohort
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.layout import Item, Layout
-from clinrisk.data.split import assign_folds
 from clinrisk.explain.ask_next import is_askable
+from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.minimize.search import side_agreements
 from clinrisk.privacy.minimize.short_form import ItemCuts
 from clinrisk.privacy.minimize.shorten import check_minimizable, shorten, without
+from clinrisk.report.wording import wording_of
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.training.calibrate import HeldOutFold
-from clinrisk.training.fit import trainable_cohort
 from clinrisk.training.members import member_folds
 from clinrisk.training.summary import summarize_cohort
-from clinrisk.training.validation.card_fields import held_out_card_fields, paired_comparison
-from clinrisk.training.validation.cross_validation import HeldOut
+from clinrisk.training.validation.card_fields import held_out_card_fields
+from clinrisk.training.validation.cross_validation import HeldOut, cross_validate
 from clinrisk.training.validation.scheme import validation_scheme
 
 UNKNOWN_ROWS = "If the full model was trained on these patients, the figures flatter both forms."
@@ -72,7 +73,7 @@ def minimize(
 ) -> Predictor:
     """With `care_markers` or `drop`, agreement is with the full model when those are unknown."""
     full, layout, seed = predictor.ensemble, predictor.layout, predictor.settings.seed
-    check_minimizable(full, agreement)
+    check_minimizable(predictor, agreement)
     banned, cohort = banned_items(layout, drop, care_markers), trainable_cohort(layout, table)
     tests, how = _tests(predictor, cohort.rows)
     test: Array = np.logical_or.reduce([rows for rows, _ in tests])
@@ -92,17 +93,19 @@ def minimize(
     earlier = [s for s in predictor.card.privacy if s.kind != "audit"]
     if short is full:
         return predictor.with_card(privacy=(*predictor.card.privacy, step))
-    held, by_full, views = HeldOut(own.rows, layout.is_binary), np.full(len(test), np.nan), []
-    for rows, chosen in tests:
-        members = full.members[chosen]
-        views.append(HeldOutFold(replace(short, members=members), own.rows.take(rows)))
-        held.record(views[-1].ensemble, rows)
-        by_full[rows] = replace(full, members=members).predict(cohort.answers[rows])
+    masks = [rows for rows, _ in tests]
+
+    def validate(model: Ensemble, rows: Rows) -> HeldOut:
+        unseen = [replace(model, members=model.members[chosen]) for _, chosen in tests]
+        return cross_validate(rows, masks, lambda fold: unseen[fold.number])
+
+    held, by_full = validate(short, own.rows), validate(full, cohort.rows).predicted
+    views = [HeldOutFold(m, own.rows.take(t)) for m, t in zip(held.models, masks, strict=True)]
     card = predictor.card.changed(
         **held_out_card_fields(short.layout, table, own, held) | {"blanks": predictor.card.blanks},
         method=f"On {test.sum():,} rows that played no part in making the short form. {how}",
         baseline=None,
-        others={"the full form": paired_comparison(held, by_full)},
+        others={"the full form": held.compared_with(by_full)},
         privacy=(*earlier, step),
     )
     return Predictor(short, predictor.settings, card, summarize_cohort(views, own.rows, seed))
@@ -112,17 +115,13 @@ def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]],
     """Sets of rows to measure on, each with the members that weren't fitted to it, and how."""
     card, settings, everyone = predictor.card, predictor.settings, slice(None)
     # Not by checksum: a model that was retrained on a protected table knows these patients too.
-    if (card.rows, card.outcome_mean) != (
-        len(rows),
-        rows.outcome.mean(),
-    ) or not predictor.cohort_summary.has_cohort:
-        return [
-            (assign_folds(rows.outcome, rows.patients, 3, settings.seed + 3) == 0, everyone)
-        ], UNKNOWN_ROWS
-    plan = validation_scheme(rows, settings.seed, binary=predictor.layout.is_binary)
+    same_rows = (card.rows, card.outcome_mean) == (len(rows), rows.outcome.mean())
+    if not (same_rows and predictor.cohort_summary.has_cohort):
+        return [(rows.folds(3, settings.seed + 3) == 0, everyone)], UNKNOWN_ROWS
+    plan = validation_scheme(rows, settings.seed)
     if not plan.refit:
         return [(plan.tests[0], everyone)], "The full model was not fitted to them either."
-    folds = member_folds(predictor.layout, rows, settings)
+    folds = member_folds(rows, settings)
     return [(folds == n, slice(n, n + 1)) for n in range(min(2, settings.members))], BY_MEMBER
 
 
@@ -135,8 +134,10 @@ def _step(
     sizes: Array,
     banned: set[int],
 ) -> PrivacyRecord:
-    layout, level = old.layout, old.card.outcome_mean
-    threshold = f"{level:.1%}" if layout.is_binary else f"{level:.3g}"
+    layout, threshold = (
+        old.layout,
+        wording_of(old.schema).sample_format.level(old.card.outcome_mean),
+    )
     counts = {
         "questions_before": len(layout.schema.asked),
         "questions_after": len(short.schema.asked),

@@ -7,9 +7,9 @@ from clinrisk.data.answers import plausible_range
 from clinrisk.models.predictor import CASE_CONTROL, Predictor
 from clinrisk.report import words
 from clinrisk.report.blocks import Block, Heading, facts
+from clinrisk.report.wording import wording_of
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Number
-from clinrisk.spec.settings import ineffective_settings
 
 NOT_STATED = "Not stated"
 FOR_THE_AUTHORS = (
@@ -27,14 +27,14 @@ def purpose(predictor: Predictor) -> list[Block]:
         "calibrated to. Validate it on your own before use.",
         "It shows associations. It can't say what would happen if an answer were changed.",
         "A blank is taken to say nothing about the patient.",
-        *[CASE_CONTROL] * outcome.case_control,
-        *[KEEPS_ROWS] * predictor.settings.keeps_rows,
+        *([CASE_CONTROL] if outcome.case_control else []),
+        *([KEEPS_ROWS] if predictor.settings.keeps_rows else []),
     ]
     blocks: list[Block] = [
         Heading("Purpose", "1, 3b, 8a, 15, 27"),
         facts(
             {
-                "The result": words.meaning(outcome),
+                "The result": wording_of(schema).meaning(),
                 "Population": outcome.population or NOT_STATED,
                 "Not for": outcome.not_for or NOT_STATED,
                 "Next step": outcome.next_step,
@@ -53,12 +53,12 @@ def purpose(predictor: Predictor) -> list[Block]:
 
 
 def data(predictor: Predictor) -> list[Block]:
-    schema, card, binary = predictor.schema, predictor.card, predictor.layout.is_binary
+    schema, card = predictor.schema, predictor.card
     sample = {
         "Rows": f"{card.rows:,}",
         "Outcome column": schema.outcome.column,
         "The event": listing(schema.outcome.positive),
-        "Share with the event" if binary else "Mean score": f"{card.outcome_mean:.3g}",
+        wording_of(schema).mean_title: f"{card.outcome_mean:.3g}",
         "Confirmed by the researcher": " ".join(card.confirmations),
         **{f"Rows left out: {why}": f"{n:,}" for why, n in card.rows_left_out.items()},
         "SHA-256 of the rows used": card.data_checksum,
@@ -94,9 +94,7 @@ def _predictors(predictor: Predictor) -> pd.DataFrame:
 
 def method(predictor: Predictor) -> list[Block]:
     settings, card = predictor.settings, predictor.card
-    unused = ineffective_settings(
-        settings.model, settings.loss, settings.imputer, binary=predictor.layout.is_binary
-    )
+    unused = settings.unused | predictor.outcome_type.unused_settings
     calibration = (
         "Each member leaves out some rows, on which it is calibrated. The calibration "
         "undoes any class weighting, and depends on how much of the form is answered."
@@ -110,7 +108,7 @@ def method(predictor: Predictor) -> list[Block]:
         calibration,
         facts(
             settings.model_dump(exclude=unused)
-            | {"parameters": predictor.ensemble.parameters or None, "device": card.device}
+            | {"parameters": predictor.parameters or None, "device": card.device}
             | card.versions,
             "Setting",
             "Value",

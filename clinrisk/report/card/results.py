@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.evaluation.metrics import comparisons
 from clinrisk.evaluation.thresholds import MEASURES, at_band_edges, default_edge
 from clinrisk.report.blocks import (
@@ -37,7 +38,7 @@ def headline(card: Card, schema: Schema) -> list[Block]:
 def calibration(card: Card, schema: Schema) -> list[Block]:
     if not card.bands:
         return []
-    if schema.outcome.kind == "numeric":
+    if not outcome_type_of(schema.outcome).has_classes:
         plot = performance.score_calibration(card.bands, schema.outcome.unit)
         return [Heading("Calibration", "23a"), Figures({"Observed against predicted": plot})]
     return [

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.outcomes.binary import Binary
+from clinrisk.data.outcomes.score import Score
 from clinrisk.evaluation.bands import pooled
 from clinrisk.report.figures.style import BLUE, GREY, LEGEND, ORANGE, finish, literal
 from clinrisk.spec.card import Band
@@ -72,9 +75,11 @@ def _top(*sets: Sequence[Band]) -> float:
     return min(1.0, 1.25 * max(max(bands[-1].predicted, bands[-1].observed) for bands in sets))
 
 
-def _add_points(figure: go.Figure, bands: Sequence[Band], *, binary: bool, **trace: object) -> None:
+def _add_points(
+    figure: go.Figure, bands: Sequence[Band], outcome_type: OutcomeType, **trace: object
+) -> None:
     parts = np.array_split(np.arange(len(bands)), min(len(bands), MOST_POINTS))
-    points = [pooled([bands[i] for i in part], binary=binary)[1:] for part in parts]
+    points = [pooled([bands[i] for i in part], outcome_type)[1:] for part in parts]
     bars = {
         "array": [seen.high - seen.value for _, seen in points],
         "arrayminus": [seen.value - seen.low for _, seen in points],
@@ -91,7 +96,7 @@ def calibration_plot(bands: Sequence[Band], raw: Sequence[Band]) -> go.Figure:
     figure, top = go.Figure(), _top(*(entry[1] for entry in shown))
     figure.add_scatter(x=[0, top], y=[0, top], mode="lines", line=GUIDE, showlegend=False)
     for name, own, colour, dash in shown:
-        _add_points(figure, own, binary=True, name=name, line={"color": colour, "dash": dash})
+        _add_points(figure, own, Binary(), name=name, line={"color": colour, "dash": dash})
         sizes = [band.n for band in own]
         _add_histogram(figure, own, sizes, top, marker_color=colour, yaxis="y2", showlegend=False)
     return finish(
@@ -120,7 +125,7 @@ def risks_by_outcome(bands: Sequence[Band]) -> go.Figure:
 def score_calibration(bands: Sequence[Band], unit: str) -> go.Figure:
     ends = [bands[0].predicted, bands[-1].predicted]
     figure = go.Figure(go.Scatter(x=ends, y=ends, mode="lines", line=GUIDE))
-    _add_points(figure, bands, binary=False, line_color=BLUE)
+    _add_points(figure, bands, Score(), line_color=BLUE)
     unit = literal(f" ({unit})") if unit else ""
     return finish(
         figure, HEIGHT, xaxis_title=f"Predicted{unit}", yaxis_title=f"Mean observed{unit}"

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import ndtri
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
@@ -18,6 +18,8 @@ from clinrisk.data.encode import Encoder, ItemEncoding
 
 SWEEPS = 12
 EXACT_SWEEPS = 3
+# That of a log-odds of 15. Newton's method divides by the curvature.
+SMALLEST_CURVATURE = 3e-7
 # The parts of an effect, each with the variance that its coefficients start from.
 FIRST_VARIANCES = {"trend": 0.03, "rank": 0.003, "bends": 0.003, "steps": 2e-4, "levels": 0.03}
 # In these parts one coefficient may stand out from the rest: a threshold, a dangerous level.
@@ -178,30 +180,26 @@ def row_weights(rows: Rows) -> Array:
     return 1 / (1 + (counts[patient] - 1) * np.clip(correlation, 0, 1))
 
 
-def errors_and_precisions(
-    linear: Array, target: Array, weights: Array, *, binary: bool
-) -> tuple[Array, Array]:
-    """The slope and the curvature of each row's weighted log-likelihood."""
-    if binary:
-        risks = expit(linear.clip(-15, 15))
-        return weights * (target - risks), weights * risks * (1 - risks)
-    precisions = weights / max((target - linear).var(), 1e-4)
-    return precisions * (target - linear), precisions
+def errors_and_precisions(linear: Array, rows: Rows, weights: Array) -> tuple[Array, Array]:
+    """The gradient and the Fisher information of each row's weighted log-likelihood."""
+    gradient, curvature = rows.outcome_type.derivatives(linear, rows.outcome)
+    weights = weights / rows.outcome_type.dispersion(linear, rows.outcome)
+    return weights * -gradient, weights * curvature.clip(min=SMALLEST_CURVATURE)
 
 
-def fit_additive(encoder: Encoder, rows: Rows, *, binary: bool) -> Additive:
-    """A score must be standardized first."""
+def fit_additive(encoder: Encoder, rows: Rows) -> Additive:
+    """Fit by backfitting. The outcome must be standardized first."""
     answers, target, weights = rows.answers, rows.outcome, row_weights(rows)
     effects = [
         _Effect(scale, column) for scale, column in zip(encoder.scales, answers.T, strict=True)
     ]
-    intercept = float(logit(target.mean()) if binary else target.mean())
+    intercept = float(rows.outcome_type.link(target.mean()))
     linear = np.full(len(target), intercept)
     for sweep in range(SWEEPS):
         for effect in effects:
             # Once the steps are small, the curvature hardly changes within a sweep.
             if sweep < EXACT_SWEEPS or effect is effects[0]:
-                errors, precisions = errors_and_precisions(linear, target, weights, binary=binary)
+                errors, precisions = errors_and_precisions(linear, rows, weights)
             change = effect.update(errors, precisions)
             # Moving the intercept along with each effect keeps the two from chasing each other.
             shift = min(max((errors.sum() - precisions @ change) / precisions.sum(), -1.0), 1.0)

@@ -18,7 +18,6 @@ from clinrisk.data.layout import Layout
 from clinrisk.models.networks.network import Network
 from clinrisk.spec.settings import Settings
 from clinrisk.training.neural.losses import Loss
-from clinrisk.training.neural.optimizers import Optimizer, make_optimizer
 from clinrisk.training.neural.samplers import epoch_order
 
 ROWS_HIDDEN_AT_ONCE = 16_384
@@ -41,14 +40,14 @@ def train_network(
     *,
     settings: Settings,
     loss: Loss,
-    taught: Array | None,
+    soft_targets: Array | None,
     seed: int,
     device: str,
     report: Reporter,
 ) -> None:
     """Train in place, and leave the network on the CPU as it was at its best held-out loss.
 
-    `taught` has a teacher's prediction for each training row, on the outcome's scale.
+    `soft_targets` has a teacher's prediction for each training row, on the outcome's scale.
     """
     network.to(device)
     network.seed_dropout(seed)
@@ -63,7 +62,7 @@ def train_network(
     generator = torch.Generator(device).manual_seed(seed)
     losses = take_steps(
         network,
-        shuffled_batches(layout, training, settings, generator, taught),
+        shuffled_batches(layout, training, settings, generator, soft_targets),
         make_optimizer(network, settings),
         loss,
         learning_rates(settings, steps),
@@ -93,10 +92,19 @@ def train_network(
     network.cpu()
 
 
+def make_optimizer(network: Network, settings: Settings) -> torch.optim.Optimizer:
+    parameters = [parameter for parameter in network.parameters() if parameter.numel()]
+    rate, decay = settings.learning_rate, settings.weight_decay
+    if settings.optimizer == "rmsprop":
+        return torch.optim.RMSprop(parameters, rate, weight_decay=decay, momentum=0.9)
+    kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
+    return kind(parameters, rate, weight_decay=decay, fused=True)
+
+
 def take_steps(
     network: Network,
     batches: Iterable[Batch],
-    optimizer: Optimizer,
+    optimizer: torch.optim.Optimizer,
     loss: Loss,
     rates: Iterable[float],
     *,
@@ -135,11 +143,11 @@ def shuffled_batches(
     rows: Rows,
     settings: Settings,
     generator: torch.Generator,
-    taught: Array | None = None,
+    soft_targets: Array | None = None,
 ) -> Iterator[Batch]:
     answers = torch.as_tensor(rows.answers, device=generator.device)
     outcome = torch.as_tensor(rows.outcome, dtype=torch.float32, device=generator.device)
-    lesson = outcome if taught is None else torch.from_numpy(taught).to(outcome)
+    lesson = outcome if soft_targets is None else torch.from_numpy(soft_targets).to(outcome)
     size = settings.batch_size
     for _ in range(settings.epochs):
         order = epoch_order(outcome, size, settings.positive_share, generator)

@@ -1,25 +1,29 @@
 """Training losses, and the exact distortion that each one leaves in the scores."""
 
 from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import torch
 from scipy.special import logit
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from clinrisk.base.arrays import Array
-from clinrisk.models.calibration import ScoreTransform
+from clinrisk.data.cohort import Rows
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.outcomes.binary import Binary, CaseControl
+from clinrisk.data.outcomes.score import Score
+from clinrisk.models.calibration import ScoreDistortion
 from clinrisk.spec.settings import Settings
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-def focal_loss(scores: Tensor, outcome: Tensor, *, alpha: float, gamma: float) -> Tensor:
+def focal_loss(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) -> Tensor:
     """Mean focal loss, doubled so that alpha 0.5 with gamma 0 is plain cross-entropy.
 
     An outcome between 0 and 1 gives the loss expected at that risk.
     """
+    alpha, gamma = distortion.alpha, distortion.gamma
     if_event, if_not = softplus(-scores), softplus(scores)
     # The factor (1 - p) ** gamma is in log space, where its gradient is finite for any gamma.
     events = alpha * outcome * torch.exp(-gamma * if_not) * if_event
@@ -27,25 +31,42 @@ def focal_loss(scores: Tensor, outcome: Tensor, *, alpha: float, gamma: float) -
     return 2 * (events + others).mean()
 
 
-def squared_error(scores: Tensor, outcome: Tensor, *, mean: float, spread: float) -> Tensor:
-    return (scores - (outcome - mean) / spread).square().mean()
+def squared_error(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) -> Tensor:
+    return (scores - (outcome - distortion.shift) / distortion.scale).square().mean()
 
 
-def choose_distortion(settings: Settings, outcome: Array, *, binary: bool) -> ScoreTransform:
-    mean = float(outcome.mean())
-    if not binary:
-        return ScoreTransform(shift=mean, scale=float(outcome.std()))
-    share = settings.positive_share or mean
-    alpha, gamma = 0.5, 0.0
+def _class_weighting(settings: Settings, rows: Rows) -> ScoreDistortion:
+    prevalence = float(rows.outcome.mean())
+    share, alpha, gamma = settings.positive_share or prevalence, 0.5, 0.0
     if settings.loss == "focal":
         alpha, gamma = settings.alpha, settings.gamma
     elif settings.loss == "weighted":
         weight = settings.positive_weight or (1 - share) / share
         alpha = weight / (1 + weight)
-    return ScoreTransform(alpha=alpha, gamma=gamma, shift=logit(mean) - logit(share))
+    return ScoreDistortion(alpha=alpha, gamma=gamma, shift=logit(prevalence) - logit(share))
 
 
-def loss_for(distortion: ScoreTransform, *, binary: bool) -> Loss:
-    if binary:
-        return partial(focal_loss, alpha=distortion.alpha, gamma=distortion.gamma)
-    return partial(squared_error, mean=distortion.shift, spread=distortion.scale)
+def _standardizing(settings: Settings, rows: Rows) -> ScoreDistortion:
+    shift, scale = rows.outcome_type.standardization(rows.outcome)
+    return ScoreDistortion(shift=shift, scale=scale)
+
+
+class Objective(NamedTuple):
+    loss: Callable[[Tensor, Tensor, ScoreDistortion], Tensor]
+    distortion: Callable[[Settings, Rows], ScoreDistortion]
+
+
+OBJECTIVES: dict[type[OutcomeType], Objective] = {
+    Binary: Objective(focal_loss, _class_weighting),
+    CaseControl: Objective(focal_loss, _class_weighting),
+    Score: Objective(squared_error, _standardizing),
+}
+
+
+def choose_distortion(settings: Settings, rows: Rows) -> ScoreDistortion:
+    return OBJECTIVES[type(rows.outcome_type)].distortion(settings, rows)
+
+
+def loss_for(outcome_type: OutcomeType, distortion: ScoreDistortion) -> Loss:
+    loss = OBJECTIVES[type(outcome_type)].loss
+    return lambda scores, outcome: loss(scores, outcome, distortion)

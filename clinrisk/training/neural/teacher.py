@@ -12,7 +12,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.data.split import assign_folds
 from clinrisk.training.device import one_thread_if
 from clinrisk.training.neural.additive import Additive, errors_and_precisions, row_weights
 
@@ -85,23 +84,23 @@ def strong_pairs(places: Array, errors: Array, precisions: Array) -> Array:
     return np.array(np.divmod(best[statistics[best] > by_chance], items))
 
 
-def fit_teacher(additive: Additive, rows: Rows, seed: int, *, binary: bool) -> Teacher:
+def fit_teacher(additive: Additive, rows: Rows, seed: int) -> Teacher:
     """`rows.outcome` is on the additive model's scale."""
-    answers, target, weights = rows.answers, rows.outcome, row_weights(rows)
-    stop = assign_folds(target, rows.patients, 5, seed) == 0
+    answers, weights = rows.answers, row_weights(rows)
+    stop = rows.folds(5, seed) == 0
     linear = additive.predict(answers)
     places = additive.places(answers, np.arange(answers.shape[1]))
     teacher = Teacher(
         additive,
         np.flatnonzero(~np.isnan(answers[~stop]).all(axis=0)),
-        strong_pairs(places, *errors_and_precisions(linear, target, weights, binary=binary)),
+        strong_pairs(places, *errors_and_precisions(linear, rows, weights)),
     )
     if stop.all() or not stop.any():
         return teacher
     inputs = teacher.inputs(answers, linear)
     with one_thread_if(len(rows) < ROWS_FOR_THREADS):
         for _ in range(MOST_ROUNDS):
-            errors, precisions = errors_and_precisions(linear, target, weights, binary=binary)
+            errors, precisions = errors_and_precisions(linear, rows, weights)
             steps = errors / precisions
             trees = HistGradientBoostingRegressor(**TREES, random_state=seed).fit(
                 inputs[~stop],
@@ -114,6 +113,6 @@ def fit_teacher(additive: Additive, rows: Rows, seed: int, *, binary: bool) -> T
             teacher.corrections.append(trees)
             correction = trees.predict(inputs)
             linear = linear + correction
-            if not binary or correction.std() < LARGE_CORRECTION:
+            if rows.outcome_type.is_quadratic or correction.std() < LARGE_CORRECTION:
                 break
     return teacher

@@ -10,9 +10,7 @@ from clinrisk.data.cohort import Cohort
 from clinrisk.data.columns import Columns
 from clinrisk.data.groups import column_groups
 from clinrisk.data.layout import Layout
-from clinrisk.evaluation.bands import make_bands
-from clinrisk.evaluation.metrics import compare
-from clinrisk.spec.card import SMALLEST_GROUP, Band, Comparison, Evaluation
+from clinrisk.spec.card import SMALLEST_GROUP, Comparison, Evaluation
 from clinrisk.training.validation.cross_validation import HALF_BLANK, HeldOut
 
 CARRIED_FORWARD = "carrying the last score forward"
@@ -22,14 +20,12 @@ SMALL_GROUPS = "Small groups together"
 def held_out_card_fields(
     layout: Layout, table: pd.DataFrame, cohort: Cohort, held: HeldOut
 ) -> dict[str, Any]:
-    tested, binary = held.tested, layout.is_binary
-    outcome = cohort.outcome[tested]
     blanks = np.isnan(cohort.answers).sum(axis=0)
     return {
         "evaluation": held.evaluation(),
         "half_blank": held.evaluation(forms=HALF_BLANK),
-        "bands": bands_of(held),
-        "raw_bands": make_bands(outcome, held.raw[tested], binary=True) if binary else (),
+        "bands": held.bands(),
+        "raw_bands": held.bands(raw=True) if layout.outcome_type.has_classes else (),
         "subgroups": {
             column: subgroup_results(layout, table, cohort, held, column)
             for column in layout.schema.subgroups
@@ -42,24 +38,12 @@ def held_out_card_fields(
     }
 
 
-def bands_of(held: HeldOut) -> tuple[Band, ...]:
-    tested = held.tested
-    return make_bands(held.rows.outcome[tested], held.predicted[tested], binary=held.binary)
-
-
-def paired_comparison(held: HeldOut, other: Array) -> Comparison:
-    """Our held-out predictions against others for the same rows, wherever there are both."""
-    kept, rows = held.tested & ~np.isnan(other), held.rows
-    pair = held.predicted[kept], other[kept]
-    return compare(rows.outcome[kept], *pair, rows.patients[kept], held.score_mean)
-
-
 def carried_forward(layout: Layout, held: HeldOut) -> dict[str, Comparison]:
     if not (items := layout.by_question.get(layout.schema.outcome.last_score)):
         return {}
     last = held.rows.answers[:, items[0].index].astype(np.float64)
     enough = (held.tested & ~np.isnan(last)).sum() >= SMALLEST_GROUP
-    return {CARRIED_FORWARD: paired_comparison(held, last)} if enough else {}
+    return {CARRIED_FORWARD: held.compared_with(last)} if enough else {}
 
 
 def subgroup_results(
@@ -68,8 +52,7 @@ def subgroup_results(
     """Groups too small to show are pooled, so that none can be worked out from the rest."""
 
     def size(members: Array) -> float:
-        outcome = cohort.outcome[members & held.tested]
-        return min(outcome.sum(), (1 - outcome).sum()) if held.binary else len(outcome) / 2
+        return layout.outcome_type.smallest_cell(cohort.outcome[members & held.tested])
 
     groups = column_groups(layout.schema, table.iloc[cohort.table_rows], column)
     pooled = np.zeros(len(cohort.outcome), dtype=bool)

@@ -1,54 +1,89 @@
 """Each row's predictions by a model that never saw it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from clinrisk.base.arrays import Array
+from clinrisk.base.progress import Progress, Reporter, part_of, silent
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
-from clinrisk.evaluation.metrics import evaluate
+from clinrisk.evaluation.bands import make_bands
+from clinrisk.evaluation.metrics import compare, evaluate
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.spec.card import Evaluation
+from clinrisk.spec.card import Band, Comparison, Evaluation
 
-WHOLE, HALF_BLANK = 0, 1
+FULL_FORM, HALF_BLANK = 0, 1
 
 
-@dataclass
+@dataclass(frozen=True)
+class Fold:
+    """One run of a cross-validation. `training` is a mask of the rows that it may learn from."""
+
+    number: int
+    training: Array
+    report: Reporter
+
+
+@dataclass(frozen=True)
 class HeldOut:
-    """Arrays are NaN for a row that was in no test set."""
+    """Out-of-fold predictions. They are NaN for a row that was in no test set."""
 
     rows: Rows
-    binary: bool
-
-    def __post_init__(self) -> None:
-        # Whole or half blank; the prediction, then a score's interval; rows.
-        self._values = np.full((2, 3, len(self.rows)), np.nan)
-        self.raw = np.full(len(self.rows), np.nan)
-
-    def record(self, ensemble: Ensemble, test: Array) -> None:
-        answers = self.rows.answers[test]
-        self.raw[test] = ensemble.raw(answers)
-        blanked = hidden_copy(ensemble.layout, answers, int(test.argmax()), 0.5)
-        for values, forms in zip(self._values, (answers, blanked), strict=True):
-            values[0, test] = predicted = ensemble.predict(forms)
-            if not self.binary:
-                values[1:, test] = ensemble.interval(forms, predicted)
+    # One for each test set.
+    models: list[Ensemble]
+    # Shape (2, 2, rows): full and half-blank forms, by prediction and its interval's half-width.
+    values: Array
+    # The full forms' output before calibration.
+    raw: Array
 
     @property
     def predicted(self) -> Array:
-        return self._values[WHOLE, 0]
+        return self.values[FULL_FORM, 0]
 
     @property
     def tested(self) -> Array:
         return ~np.isnan(self.predicted)
 
-    @property
-    def score_mean(self) -> float | None:
-        return None if self.binary else float(self.rows.outcome.mean())
-
-    def evaluation(self, among: Array | bool = True, forms: int = WHOLE) -> Evaluation:
+    def evaluation(self, among: Array | bool = True, forms: int = FULL_FORM) -> Evaluation:
         kept = self.tested & among
-        predicted, *interval = self._values[forms][:, kept]
-        outcome, patients = self.rows.outcome[kept], self.rows.patients[kept]
-        return evaluate(outcome, predicted, patients, self.score_mean, interval)
+        predicted, margins = self.values[forms][:, kept]
+        return evaluate(self.rows.take(kept), predicted, self.rows.outcome.mean(), margins)
+
+    def compared_with(self, other: Array) -> Comparison:
+        """A paired comparison with other predictions, on the rows that have both."""
+        kept, mean = self.tested & ~np.isnan(other), self.rows.outcome.mean()
+        return compare(self.rows.take(kept), self.predicted[kept], other[kept], mean)
+
+    def bands(self, *, raw: bool = False) -> tuple[Band, ...]:
+        predicted = self.raw if raw else self.predicted
+        return make_bands(self.rows.take(self.tested), predicted[self.tested])
+
+
+def cross_validate(
+    rows: Rows,
+    tests: Sequence[Array],
+    train: Callable[[Fold], Ensemble],
+    report: Reporter = silent,
+) -> HeldOut:
+    """Predict each test set, a mask of the rows, with the model that `train` gives for it."""
+    count = len(tests)
+    held = HeldOut(rows, [], np.full((2, 2, len(rows)), np.nan), np.full(len(rows), np.nan))
+    for number, test in enumerate(tests):
+        stage = f"validation {number + 1} of {count}" if count > 1 else "training"
+        progress = part_of(report, number / count, (number + 1) / count, stage)
+        progress(Progress(0.0))
+        model, answers = train(Fold(number, ~test, progress)), rows.answers[test]
+        half_blank = hidden_copy(model.layout, answers, seed=int(test.argmax()), rate=0.5)
+        for values, forms in zip(held.values, (answers, half_blank), strict=True):
+            values[:, test] = model.predict(forms), model.margins(forms)
+        held.raw[test] = model.raw(answers)
+        held.models.append(model)
+    return held
+
+
+def k_fold(rows: Rows, count: int, seed: int) -> list[Array]:
+    """The test sets of a stratified cross-validation that keeps each patient in one fold."""
+    folds = rows.folds(count, seed)
+    return [folds == fold for fold in range(count)]

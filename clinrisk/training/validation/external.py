@@ -5,26 +5,20 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort, Rows, read_cohort
 from clinrisk.data.layout import Layout
-from clinrisk.data.split import assign_folds
 from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import Evaluation
 from clinrisk.training.calibrate import HeldOutFold, calibrate
 from clinrisk.training.fit import checksum
-from clinrisk.training.validation.card_fields import (
-    held_out_card_fields,
-    paired_comparison,
-    subgroup_results,
-)
-from clinrisk.training.validation.cross_validation import HeldOut
+from clinrisk.training.validation.card_fields import held_out_card_fields, subgroup_results
+from clinrisk.training.validation.cross_validation import HeldOut, cross_validate, k_fold
 
-FEWEST_EVENTS = 25
+FEWEST_TO_RECALIBRATE = 25
 FOLDS = 5
 UNCOVERED = "The model was later recalibrated to other rows, which this step doesn't cover."
 OWN_DATA = "This is the data that the model was trained on, so the results flatter it."
@@ -40,8 +34,8 @@ class Validation:
     @classmethod
     def of(cls, predictor: Predictor, table: pd.DataFrame) -> "Validation":
         cohort = read_cohort(predictor.layout, table)
-        held = HeldOut(cohort.rows, predictor.layout.is_binary)
-        held.record(predictor.ensemble, np.ones(len(cohort.outcome), dtype=bool))
+        everyone = np.ones(len(cohort.rows), dtype=bool)
+        held = cross_validate(cohort.rows, [everyone], lambda _: predictor.ensemble)
         return cls(predictor, table, cohort, held)
 
     @property
@@ -49,7 +43,7 @@ class Validation:
         return checksum(self.cohort.rows) == self.predictor.card.data_checksum
 
     def warnings(self) -> list[str]:
-        return [OWN_DATA] * self.is_own_data + self.cohort.warnings()
+        return ([OWN_DATA] if self.is_own_data else []) + self.cohort.warnings()
 
     def by(self, column: str) -> dict[str, Evaluation]:
         return subgroup_results(self.predictor.layout, self.table, self.cohort, self.held, column)
@@ -60,17 +54,18 @@ class Validation:
         layout, seed = old.layout, old.settings.seed
         if self.is_own_data:
             raise ClinriskError(f"{OWN_DATA} Recalibrate to other patients.")
-        if rows.rarer(binary=layout.is_binary) < FEWEST_EVENTS:
+        if rows.effective_size < FEWEST_TO_RECALIBRATE:
             raise ClinriskError(
-                f"Recalibration needs at least {FEWEST_EVENTS} rows with each outcome, or "
-                f"{5 * FEWEST_EVENTS} scores. Add patients."
+                f"Recalibration needs at least {FEWEST_TO_RECALIBRATE} rows with each outcome, or "
+                f"{5 * FEWEST_TO_RECALIBRATE} scores. Add patients."
             )
         if not population.strip():
             raise ClinriskError("Say who these patients are: clinicians read it with each result.")
-        held = HeldOut(rows, layout.is_binary)
-        folds = assign_folds(rows.outcome, rows.patients, FOLDS, seed)
-        for fold in range(FOLDS):
-            held.record(_calibrated_to(old.ensemble, rows.take(folds != fold), seed), folds == fold)
+        held = cross_validate(
+            rows,
+            k_fold(rows, FOLDS, seed),
+            lambda fold: _calibrated_to(old.ensemble, rows.take(fold.training), seed),
+        )
         step = (
             f"{date.today()}: recalibrated to {len(rows):,} rows of {population}. It was fitted to "
             f"{old.card.rows:,} rows of {old.schema.outcome.population or 'another population'}."
@@ -82,7 +77,7 @@ class Validation:
             method=f"{FOLDS}-fold cross-validation of the recalibration, on the new file. The "
             "saved model is recalibrated to all of its rows.",
             baseline=None,
-            others={"the model before recalibration": paired_comparison(held, self.held.predicted)},
+            others={"the model before recalibration": held.compared_with(self.held.predicted)},
             warnings=(*old.card.warnings, *self.cohort.warnings(quote_cells=False)),
             privacy=[s.changed(notes=(*s.notes, UNCOVERED)) for s in old.card.privacy],
             lineage=(*old.card.lineage, step),
@@ -93,8 +88,7 @@ class Validation:
 
 
 def _calibrated_to(ensemble: Ensemble, rows: Rows, seed: int) -> Ensemble:
-    mean, old = rows.outcome.mean(), ensemble.calibration
-    base = logit(mean) if ensemble.layout.is_binary else mean
+    base, old = rows.outcome_type.link(rows.outcome.mean()), ensemble.calibration
     fresh = replace(
         ensemble, calibration=Calibration(base=base, empty=old.empty, weights=old.weights)
     )

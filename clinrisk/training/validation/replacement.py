@@ -11,14 +11,13 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.answers import read_answers
 from clinrisk.data.columns import Columns, Factorized
-from clinrisk.data.outcomes.base import read_outcome
+from clinrisk.data.outcomes.base import FEWEST_EVENTS
 from clinrisk.evaluation.metrics import compare
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import Comparison
 from clinrisk.training.fit import TrainingRun
 
 FEWEST_PATIENTS = 50
-FEWEST_EVENTS = 10
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,9 @@ def compare_with_predecessor(
     """Raises ClinriskError with the reason where no fair comparison exists."""
     cohort, new_schema = run.cohort, run.predictor.schema
     rows = table.iloc[cohort.table_rows]
-    old_outcome = read_outcome(old.schema.outcome, rows, np.ones(len(rows), dtype=bool))
-    if not np.array_equal(old_outcome, cohort.outcome) or (
-        old.schema.outcome.case_control != new_schema.outcome.case_control
-    ):
+    old_outcome = old.outcome_type.read(rows, np.ones(len(rows), dtype=bool))
+    same_type = type(old.outcome_type) is type(run.predictor.outcome_type)
+    if not same_type or not np.array_equal(old_outcome, cohort.outcome):
         raise ClinriskError("The two models don't predict the same outcome.")
     read = read_answers(old.layout, rows)
     column = (
@@ -86,13 +84,12 @@ def compare_with_predecessor(
     known = np.isin(_hash_answers(read.values, key), seen.answers) | (
         (ids > 0) & np.isin(ids, seen.ids)
     )
-    fresh = ~np.isin(cohort.patients, cohort.patients[known]) & ~np.isnan(run.held_out)
+    fresh = ~np.isin(cohort.rows.patients, cohort.rows.patients[known]) & ~np.isnan(run.held_out)
 
-    outcome, binary = cohort.outcome[fresh], new_schema.outcome.kind == "binary"
-    patients = len(np.unique(cohort.patients[fresh]))
-    if patients < FEWEST_PATIENTS or (
-        binary and min(outcome.sum(), (1 - outcome).sum()) < FEWEST_EVENTS
-    ):
+    new_rows = cohort.rows.take(fresh)
+    patients = len(np.unique(new_rows.patients))
+    smallest_cell = old.outcome_type.smallest_cell(new_rows.outcome)
+    if patients < FEWEST_PATIENTS or smallest_cell < FEWEST_EVENTS:
         raise ClinriskError(
             f"Only {counted(patients, 'held-out patient')} in this file weren't in its data. "
             f"It takes {FEWEST_PATIENTS}, with {FEWEST_EVENTS} of each outcome."
@@ -105,5 +102,4 @@ def compare_with_predecessor(
         )
     notes += [f"For the earlier model: {warning}" for warning in read.warnings(quote_cells=False)]
     predictions = run.held_out[fresh], old.ensemble.predict(read.values[fresh])
-    mean = None if binary else run.predictor.card.outcome_mean
-    return compare(outcome, *predictions, cohort.patients[fresh], mean).changed(notes=notes)
+    return compare(new_rows, *predictions, run.predictor.card.outcome_mean).changed(notes=notes)

@@ -6,8 +6,8 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.data.split import assign_folds
-from clinrisk.training.recipe import LARGE_TABLE
+from clinrisk.spec.defaults import LARGE_TABLE
+from clinrisk.training.validation.cross_validation import k_fold
 
 SMALL_TABLE = 5_000
 FEWEST_TEST_EVENTS = 100
@@ -22,24 +22,15 @@ class ValidationScheme:
     refit: bool
     method: str
 
-    def runs(self) -> dict[str, Array | None]:
-        """The rows that each run leaves out, by its name. The last run gives the saved model."""
-        if not self.refit:
-            return {"training": self.tests[0]}
-        count = len(self.tests)
-        tests = {f"validation {run} of {count}": test for run, test in enumerate(self.tests, 1)}
-        return tests | {"final model": None}
 
-
-def validation_scheme(rows: Rows, seed: int, *, binary: bool) -> ValidationScheme:
-    outcome, rarer = rows.outcome, rows.rarer(binary=binary)
-    cross_validate = len(outcome) < SMALL_TABLE or rarer < 5 * FEWEST_TEST_EVENTS
-    parts = int(np.clip(rarer // ENOUGH_TEST_EVENTS, 5, 50))
+def validation_scheme(rows: Rows, seed: int) -> ValidationScheme:
+    is_small = len(rows) < SMALL_TABLE or rows.effective_size < 5 * FEWEST_TEST_EVENTS
+    parts = int(np.clip(rows.effective_size // ENOUGH_TEST_EVENTS, 5, 50))
     # Another seed than the members' folds, so that the two splits are unrelated.
-    folds = assign_folds(outcome, rows.patients, parts, seed + 1)
-    if cross_validate and len(outcome) < LARGE_TABLE:
+    tests = k_fold(rows, parts, seed + 1)
+    if is_small and len(rows) < LARGE_TABLE:
         return ValidationScheme(
-            [folds == fold for fold in range(parts)],
+            tests,
             refit=True,
             method=f"{parts}-fold cross-validation of the whole pipeline: each row was scored by "
             "a model that was fitted, stopped and calibrated without it. The saved model is the "
@@ -47,7 +38,7 @@ def validation_scheme(rows: Rows, seed: int, *, binary: bool) -> ValidationSchem
         )
     refit = parts == 5
     return ValidationScheme(
-        [folds == 0],
+        tests[:1],
         refit=refit,
         method=f"A random {1 / parts:.0%} of the patients was set aside before fitting, stopping "
         "and calibration. The saved model is "

@@ -103,7 +103,7 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
         fields["agreement"] = st.slider("Agreement (%)", 70, 100, 90, help=text, width=420) / 100
         if not all(map(is_askable, layout.items)):
             fields["care_markers"] = st.checkbox("Never ask about care received, such as scans")
-        check_minimizable(predictor.ensemble, fields["agreement"])
+        check_minimizable(predictor, fields["agreement"])
     elif step == "noise":
         fields["epsilon"] = st.number_input(
             "Epsilon of each number (less is more noise)", 0.01, 1000.0, 0.7, 0.1, width=320

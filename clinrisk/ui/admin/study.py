@@ -3,7 +3,8 @@
 import streamlit as st
 
 from clinrisk.jobs.supervisor import submit_job
-from clinrisk.spec.kinds import KINDS, STUDIES, kinds_for
+from clinrisk.spec.kinds import KINDS, kinds_for
+from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.figure import study_figure
 from clinrisk.studies.runner import prepare
 from clinrisk.studies.study import Options, Study

@@ -8,7 +8,6 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.report.blocks import Heading, evaluation_blocks, subgroup_block
 from clinrisk.report.card import results
 from clinrisk.tables.codebook import reading_notes
-from clinrisk.training.validation.card_fields import bands_of
 from clinrisk.training.validation.external import Validation
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.blocks import draw_blocks
@@ -36,8 +35,8 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
     held = found.held
     draw_warnings([*reading_notes(found.table), *found.warnings()], most=3)
     draw_blocks([Heading("On this file"), *evaluation_blocks(held.evaluation())])
-    if held.rows.rarer(binary=held.binary) >= FEWEST_FOR_CURVES:
-        here = predictor.card.changed(bands=bands_of(held), raw_bands=())
+    if held.rows.effective_size >= FEWEST_FOR_CURVES:
+        here = predictor.card.changed(bands=held.bands(), raw_bands=())
         draw_blocks(results.calibration(here, predictor.schema), "validation")
 
     st.subheader("By any column", anchor=False)
@@ -46,7 +45,7 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
 
     st.subheader("Which answers have shifted", anchor=False)
     st.caption("The shift is the standardized difference. Under 0.1 either way is negligible.")
-    shifts = answer_shifts(predictor.layout, predictor.ensemble.encoder, held.rows.answers)
+    shifts = answer_shifts(predictor.layout, predictor.encoder, held.rows.answers)
     st.dataframe(shifts, hide_index=True, placeholder="")
 
     st.subheader("Recalibrate", anchor=False)

@@ -14,6 +14,7 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.report import words
 from clinrisk.report.figures.attention import attention_heatmap, received_heatmap
 from clinrisk.report.figures.reasons import ranked_bars
+from clinrisk.report.wording import format_of
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import draw_warnings, show_figure
@@ -45,12 +46,8 @@ class AttentionView:
 
     def of(self, row: Array | None) -> Array:
         """One patient's map, or the cohort's."""
-        ensemble = self.predictor.ensemble
-        maps = self.within(
-            self.predictor.cohort_summary.attention
-            if row is None
-            else ensemble.attention(row[None])[:, 0]
-        )
+        cohort = self.predictor.cohort_summary.attention
+        maps = self.within(cohort if row is None else self.predictor.attention(row))
         return maps.mean(axis=0) if self.member is None else maps[self.member]
 
     def order(self, weights: Array) -> Array:
@@ -128,7 +125,7 @@ def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
     ]
     maps = [view.of(row) for row in rows]
     order, top = view.order(maps[0] + maps[1]), float(np.max(maps))
-    scale = words.ResultFormat.of(view.predictor.schema.outcome)
+    scale = format_of(view.predictor)
     for index, (column, row, weights) in enumerate(zip(columns, rows, maps, strict=True)):
         with column:
             st.write(f"Result: **{plain(scale.level(view.predictor.headline()(row[None])[0]))}**")
@@ -141,8 +138,8 @@ def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
 
 def draw_by_outcome(view: AttentionView) -> None:
     predictor, cohort_summary = view.predictor, view.predictor.cohort_summary
-    if predictor.schema.outcome.kind != "binary":
-        st.info("This model predicts a score, so it has no true or false positives.")
+    if not predictor.outcome_type.has_classes:
+        st.info(f"This model predicts {predictor.outcome_type.noun}, so it has no false positives.")
         return
     threshold, order = predictor.card.outcome_mean, view.order(view.of(None))
     st.caption(
@@ -166,7 +163,7 @@ def draw_by_outcome(view: AttentionView) -> None:
     if st.session_state.get("attention-rows", [None])[0] != identity:
         cohort = read_cohort(predictor.layout, read_upload(given[1], predictor.schema.columns))
         cells = attention.confusion_cells(
-            cohort.outcome, predictor.ensemble.predict(cohort.answers), threshold
+            cohort.outcome, predictor.expected_outcome(cohort.answers), threshold
         )
         st.session_state["attention-rows"] = identity, cohort, cells
     _, cohort, cells = st.session_state["attention-rows"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.answers import Answers, read_answers, write_answers
+from clinrisk.data.answers import Answers, typed_answers
 from clinrisk.data.layout import Item, Layout
 from clinrisk.spec.schema import Example
 
@@ -24,8 +24,7 @@ class Draft:
         self.clear()
 
     def read(self) -> Answers:
-        """The form as a one-row table, read like any file."""
-        return read_answers(self.layout, write_answers(self.layout, self.values[None]))
+        return typed_answers(self.layout, self.values[None])
 
     @property
     def is_blank(self) -> bool:

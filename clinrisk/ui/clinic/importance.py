@@ -10,6 +10,7 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.report import words
 from clinrisk.report.figures.attention import hiding_curves, importance_scatter
 from clinrisk.report.figures.reasons import NOT_ADVICE, ranked_bars
+from clinrisk.report.wording import format_of, wording_of
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import show_figure
 
@@ -20,7 +21,8 @@ def draw_importance(predictor: Predictor) -> None:
         predictor.layout,
         predictor.schema.outcome,
     )
-    factor, unit = (100, "points") if outcome.kind == "binary" else (1, outcome.unit or "score")
+    scale = wording_of(predictor.schema).sample_format
+    factor, unit = scale.factor, scale.change_unit
     labels = [question.short_text for question in predictor.schema.questions]
     importance, title = (
         cohort_summary.importance * factor,
@@ -64,8 +66,8 @@ def draw_importance(predictor: Predictor) -> None:
 
 
 def draw_exposures(predictor: Predictor) -> None:
-    scale = words.ResultFormat.of(predictor.schema.outcome)
-    lowest, added = exposures(predictor.layout, predictor.ensemble.encoder, predictor.headline())
+    scale = format_of(predictor)
+    lowest, added = exposures(predictor.layout, predictor.encoder, predictor.headline())
     st.write(f"The lowest result that a complete form gives is **{plain(scale.level(lowest))}**.")
     labels = [words.statement(item, value) for item, value, _ in added]
     amounts = np.array([amount for *_, amount in added]) * scale.factor

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from clinrisk.report.words import meaning
 from clinrisk.ui.text import plain
 from clinrisk.workspace import catalog
 

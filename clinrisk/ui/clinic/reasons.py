@@ -3,12 +3,14 @@
 import numpy as np
 import streamlit as st
 
+from clinrisk.data.outcomes.results import Risk
 from clinrisk.explain.attention import received
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.attention import attention_heatmap
 from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE, largest, waterfall
 from clinrisk.report.handout import note_text, report_page
+from clinrisk.report.wording import wording_of
 from clinrisk.ui.clinic.form import Form
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_warnings, show_figure
@@ -26,7 +28,7 @@ def draw_ask_next(assessment: Assessment, form: Form) -> None:
     if advice.settled:
         st.info("The remaining questions are unlikely to matter. You can stop here.")
     st.caption("The open questions most likely to move this patient's result. Answer any of them.")
-    is_risk = list(assessment.results) == ["risk"]
+    is_risk = isinstance(assessment.result, Risk)
     with st.container(key="suggestions"):
         for item, move in advice.suggestions:
             with st.container(border=True, gap="xsmall", key=f"suggestion-{item.index}"):
@@ -44,7 +46,7 @@ def draw_why(assessment: Assessment) -> None:
         everything = st.toggle("Show every answer")
     reasons = assessment.reasons(open_groups=open_groups)
     reasons = reasons if everything else largest(reasons, MOST_REASONS)
-    start = "Average person" if predictor.schema.outcome.case_control else "Whole population"
+    start = wording_of(predictor.schema).reference
     description = "; ".join(f"{reason.text}: {scale.change(reason.amount)}" for reason in reasons)
     show_figure(
         waterfall(reasons, assessment.explanation.baseline, scale, start), "why", description
@@ -66,11 +68,11 @@ def draw_why(assessment: Assessment) -> None:
 
 def draw_patient_attention(assessment: Assessment) -> None:
     predictor = assessment.predictor
-    if not predictor.ensemble.has_attention:
+    if not predictor.has_attention:
         st.info("This model has no attention to show.")
         return
     st.caption(f"Each row shows how one question spreads its attention. {NOT_DIRECTION}")
-    weights = predictor.ensemble.attention(assessment.row[None]).mean(axis=(0, 1, 2, 3))
+    weights = predictor.attention(assessment.row).mean(axis=(0, 1, 2))
     labels = [question.short_text for question in predictor.schema.questions]
     order = np.sort(np.argsort(-received(weights))[:MOST_HEATMAP_QUESTIONS])
     details = words.answer_lines(predictor.layout, assessment.row)

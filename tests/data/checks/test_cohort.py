@@ -7,7 +7,7 @@ from clinrisk import ClinriskError
 from clinrisk.data.checks.inspection import inspect_table
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.data.outcomes.sample_size import rows_for_binary
-from clinrisk.training import fit
+from clinrisk.training import trainer
 from tests.planted import SCHEMA, planted_table
 
 TABLE = planted_table(2_000, seed=0)
@@ -76,13 +76,13 @@ def test_too_few_events_and_copied_rows_are_reported():
 def test_a_patient_is_never_trained_and_tested_on_together(monkeypatch):
     table = pd.concat([TABLE[:300].assign(patient_id=range(300))] * 2, ignore_index=True)
     rows_per_patient = []
-    train_ensemble = fit.train_ensemble
+    train_ensemble = trainer.train_ensemble
 
     def watched(layout, rows, *others, **named):
         rows_per_patient.extend(np.unique(rows.patients, return_counts=True)[1])
         return train_ensemble(layout, rows, *others, **named)
 
-    monkeypatch.setattr(fit, "train_ensemble", watched)
+    monkeypatch.setattr(trainer, "train_ensemble", watched)
     card = clinrisk.train(table, "ill", model="logistic", notify=print).card
     assert set(rows_per_patient) == {2}
     assert "Repeated patients: 300" in card.warnings[0]

@@ -3,7 +3,7 @@ import torch
 
 from clinrisk.data.encode import Encoder
 from clinrisk.models.networks.attentive import SelfAttention
-from clinrisk.models.networks.build import build_network
+from clinrisk.models.networks.network import build_network
 from clinrisk.spec.settings import Settings
 from tests.planted import AGE, LAYOUT, answers_of, planted_table
 

@@ -6,7 +6,8 @@ from scipy.special import expit
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.networks.build import build_network
+from clinrisk.data.outcomes.binary import Binary
+from clinrisk.models.networks.network import build_network
 from clinrisk.spec.schema import Choice, Number
 from clinrisk.spec.settings import Settings
 from clinrisk.training.neural.additive import fit_additive
@@ -14,7 +15,7 @@ from tests.planted import ACHE, AGE, BLEED, LAYOUT, SCHEMA, answers_of, events_o
 
 
 def additive_of(encoder, answers, outcome):
-    return fit_additive(encoder, Rows(answers, outcome, np.arange(len(outcome))), binary=True)
+    return fit_additive(encoder, Rows(answers, outcome, np.arange(len(outcome)), Binary()))
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,5 @@
 """What a GPU asks of the training loop, as far as a machine without one can check it."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 import torch
@@ -11,15 +9,21 @@ from torch.utils._pytree import tree_leaves
 
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
-from clinrisk.models.networks.build import build_network
+from clinrisk.data.outcomes.binary import Binary
+from clinrisk.models.calibration import ScoreDistortion
+from clinrisk.models.networks.network import build_network
 from clinrisk.spec.settings import Settings
-from clinrisk.training.neural.loop import learning_rates, shuffled_batches, take_steps
-from clinrisk.training.neural.losses import focal_loss
-from clinrisk.training.neural.optimizers import make_optimizer
+from clinrisk.training.neural.loop import (
+    learning_rates,
+    make_optimizer,
+    shuffled_batches,
+    take_steps,
+)
+from clinrisk.training.neural.losses import loss_for
 from tests.planted import LAYOUT, answers_of, events_of, planted_table, true_risk
 
 NETWORKS = ["attentive", "nonnegative", "mlp"]
-CROSS_ENTROPY = partial(focal_loss, alpha=0.5, gamma=0.0)
+CROSS_ENTROPY = loss_for(Binary(), ScoreDistortion())
 
 
 class DevicesRead(TorchDispatchMode):
@@ -60,7 +64,7 @@ def test_half_precision_learns_the_planted_risk_as_well_as_full(kind):
     def error(half_precision):
         network, generator = untrained(table, settings), torch.Generator().manual_seed(0)
         network.seed_dropout(0)
-        rows = Rows(answers_of(table), events_of(table), np.arange(len(table)))
+        rows = Rows(answers_of(table), events_of(table), np.arange(len(table)), Binary())
         steps = take_steps(
             network,
             shuffled_batches(LAYOUT, rows, settings, generator),

@@ -5,6 +5,8 @@ from scipy.special import expit
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.binary import Binary
+from clinrisk.data.outcomes.score import Score
 from clinrisk.spec.schema import Number
 from clinrisk.training.neural.additive import fit_additive
 from clinrisk.training.neural.teacher import fit_teacher
@@ -18,9 +20,14 @@ def numbers(rows, seed):
 
 
 def teacher_of(answers, outcome, *, binary=True, patients=None):
-    rows = Rows(answers, outcome, np.arange(len(outcome)) if patients is None else patients)
-    additive = fit_additive(Encoder.fitted(LAYOUT, answers, 24), rows, binary=binary)
-    return fit_teacher(additive, rows, 0, binary=binary)
+    rows = Rows(
+        answers,
+        outcome,
+        np.arange(len(outcome)) if patients is None else patients,
+        Binary() if binary else Score(),
+    )
+    additive = fit_additive(Encoder.fitted(LAYOUT, answers, 24), rows)
+    return fit_teacher(additive, rows, 0)
 
 
 def events(log_odds):

@@ -7,6 +7,7 @@ import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.training.fit import fit
+from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.card_fields import SMALL_GROUPS
 from clinrisk.training.validation.external import Validation
 from tests.planted import SCHEMA, answers_of, events_of, planted_table, true_risk
@@ -16,7 +17,7 @@ def test_subgroups_match_their_rows_and_small_ones_are_pooled():
     table = planted_table(2_000, seed=0)
     table["ward"] = ["rare"] * 5 + ["small"] * 295 + ["large"] * 1_700
     table.loc[:2, "age"] = None
-    run = fit(table, SCHEMA.changed(subgroups=["ward", "age"]), {"model": "logistic"}, notify=print)
+    run = fit(Trainer(), table, SCHEMA.changed(subgroups=["ward", "age"]), {"model": "logistic"})
     card = run.predictor.card
     wards = card.subgroups["ward"]
     assert {name: own.n for name, own in wards.items()} == {"large": 1_700, SMALL_GROUPS: 300}

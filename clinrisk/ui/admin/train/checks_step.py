@@ -5,6 +5,7 @@ import streamlit as st
 
 from clinrisk.data.layout import Layout
 from clinrisk.report.figures.training import distribution, missingness
+from clinrisk.report.wording import wording_of
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_warnings, show_figure
@@ -15,13 +16,7 @@ def draw(setup: Setup) -> str | None:
         inspection = setup.inspection()
     cohort, layout = inspection.cohort, Layout(inspection.schema)
     outcome = cohort.outcome
-    if inspection.schema.outcome.kind == "binary":
-        groups = {"Without the event": outcome == 0, "With the event": outcome == 1}
-        summary = f"{int(outcome.sum()):,} of them ({outcome.mean():.1%}) have the event"
-    else:
-        median = np.median(outcome)
-        groups = {"Score up to the median": outcome <= median, "Above it": outcome > median}
-        summary = f"their median score is {median:g}"
+    summary, groups = wording_of(inspection.schema).groups(outcome)
     st.write(f"**{len(outcome):,} of {inspection.rows:,} rows** will be used, and {summary}.")
     for obstacle in inspection.obstacles:
         st.error(plain(obstacle))

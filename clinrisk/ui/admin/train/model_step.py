@@ -8,11 +8,11 @@ import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, kinds_for
-from clinrisk.spec.settings import Settings, ineffective_settings
-from clinrisk.training.device import choose_device
-from clinrisk.training.recipe import choose_settings
+from clinrisk.spec.settings import Settings
+from clinrisk.training.trainer import Trainer
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.widgets import bound
 from clinrisk.workspace import catalog
@@ -37,9 +37,9 @@ ADVANCED = {
 
 
 def _unused(setup: Setup) -> set[str]:
-    given = Settings().model_dump() | {k: v for k, v in setup.settings.items() if v is not None}
-    binary = setup.schema().outcome.kind == "binary"
-    return ineffective_settings(given["model"], given["loss"], given["imputer"], binary=binary)
+    # The settings are not validated here, since one that is unused may be left invalid.
+    given = Settings.model_construct(**{k: v for k, v in setup.settings.items() if v is not None})
+    return given.unused | outcome_type_of(setup.schema().outcome).unused_settings
 
 
 def chosen_settings(setup: Setup) -> dict[str, Any]:
@@ -93,9 +93,8 @@ def draw_name(setup: Setup, *, compared: bool = True) -> None:
 def draw(setup: Setup) -> str | None:
     _draw_kinds(setup)
     draw_name(setup)
-    resolve = partial(
-        choose_settings, layout=Layout(setup.schema()), rows=setup.inspection().cohort.rows
-    )
+    trainer, rows = Trainer(setup.device), setup.inspection().cohort.rows
+    resolve = partial(trainer.settings, layout=Layout(setup.schema()), rows=rows)
     chosen = chosen_settings(setup)
     with st.expander("Advanced"):
         defaults = Settings(model=chosen["model"])
@@ -105,7 +104,7 @@ def draw(setup: Setup) -> str | None:
     settings = resolve(chosen)
     if settings.keeps_rows:
         st.warning(KEEPS_ROWS)
-    device = choose_device(setup.device if settings.family == "network" else "cpu")
+    device = trainer.device_for(settings)
     st.write(f"It will train on: **{device.description}**.")
     if device.advice:
         st.info(device.advice)

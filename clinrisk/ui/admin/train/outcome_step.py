@@ -9,7 +9,9 @@ from clinrisk.base import cells
 from clinrisk.data.columns import Columns
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.vocabulary import in_order
+from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.report import words
+from clinrisk.report.wording import wording_of
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.ui.admin.train.setup import FOLLOW_UP_COMPLETE, KNOWN_AT_START, Setup
@@ -33,9 +35,9 @@ def draw(setup: Setup) -> str | None:
         _draw_timing(setup, outcome)
     with right:
         _draw_wording(setup, schema)
-    if outcome.kind == "binary" and not outcome.positive:
+    if outcome_type_of(outcome).missing_choice():
         return "Choose which value is the event."
-    st.info(f"Clinicians will read: {plain(words.meaning(outcome))} {plain(outcome.not_for)}")
+    st.info(f"Clinicians will read: {plain(wording_of(schema).meaning())} {plain(outcome.not_for)}")
     return setup.unconfirmed()
 
 

@@ -1,0 +1,220 @@
+"""An event that is present or absent, with the logit link and the Bernoulli likelihood."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.data.columns import UNREADABLE, Factorized, with_synonyms
+from clinrisk.data.outcomes import influence
+from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType
+from clinrisk.data.outcomes.influence import Z_95, Statistic
+from clinrisk.data.outcomes.results import RelativeOdds, Result, Risk, RiskFromBaseline
+from clinrisk.data.outcomes.sample_size import rows_for_binary
+from clinrisk.spec.card import Estimate, Evaluation
+
+# The usual rule of thumb for a validation sample is 100 events and 100 non-events.
+FEW_EVENTS = 100
+SIMILAR_LOG_ODDS = 0.2
+
+
+class Binary(OutcomeType):
+    noun, sample_unit, baseline_kind = "an event", "events", "logistic"
+    metrics = {
+        "auroc": "AUROC",
+        "average_precision": "Average precision",
+        "brier": "Brier score",
+        "log_loss": "Log loss",
+        "calibration_intercept": "Calibration intercept",
+        "calibration_slope": "Calibration slope",
+        "mean_risk": "Mean risk",
+        "observed_rate": "Observed rate",
+    }
+    main_metric, higher_is_better = "auroc", True
+    has_classes = True
+    site_releases = 1
+    limits = (0.0, 1.0)
+
+    def missing_choice(self) -> str | None:
+        name, values = self.spec.column, self.spec.negative
+        if not name or self.spec.positive:
+            return super().missing_choice()
+        if len(values) == 1:
+            return f"The outcome '{name}' has only one value. Training needs two."
+        message = (
+            f"Say which value of '{name}' is the event, with --positive: it has "
+            f"{listing(values, 12)}."
+        )
+        if len(values) > 2:
+            message += (
+                " A risk model needs two outcomes, so repeat --positive for each value that counts "
+                "as the event, and declare any code for unknown with --missing."
+            )
+            if all(cells.number(value) is not None for value in values):
+                message += " If it is a score, give --numeric."
+        return message
+
+    def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
+        spec, distinct = self.spec, Factorized.of(column)
+        meanings = dict.fromkeys(map(cells.key, spec.positive), 1.0)
+        meanings |= dict.fromkeys(map(cells.key, spec.negative), 0.0)
+        missing = dict.fromkeys(map(cells.key, spec.missing), np.nan)
+        meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
+        meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
+        others = {key for key in distinct.keys if key not in meanings}
+        other = 0.0 if not spec.negative and len(others) == 1 else UNREADABLE
+        values = distinct.spread(lambda key: meanings.get(key, other))
+        absent = f"{listing(spec.negative)} for its absence" if spec.negative else "one other value"
+        return values, values == UNREADABLE, f"{listing(spec.positive)} for the event and {absent}"
+
+    def classes(self, outcome: Array) -> Array:
+        return outcome
+
+    def class_shares(self, outcome: Array) -> Array:
+        return np.stack([outcome, 1 - outcome])
+
+    def effective_size(self, outcome: Array) -> float:
+        return self.smallest_cell(outcome)
+
+    def too_little_variation(self, outcome: Array, patients: Array) -> list[str]:
+        return [
+            f"The table has {counted(count, 'patient')} {words} the event in '{self.spec.column}'. "
+            f"Training needs at least {FEWEST_EVENTS}, and a reliable model far more."
+            for value, words in ((1, "with"), (0, "without"))
+            if (count := len(np.unique(patients[outcome == value]))) < FEWEST_EVENTS
+        ]
+
+    def required_size(self, parameters: int, outcome: Array) -> int:
+        prevalence = float(outcome.mean())
+        known = self.spec.positive and 0 < prevalence < 1
+        return rows_for_binary(parameters, prevalence) if known else 0
+
+    def describe_size(self, patients: int, outcome: Array) -> str:
+        return f"{patients:,} patients with {round(patients * outcome.mean()):,} events"
+
+    def link(self, predicted: Any) -> Any:
+        return logit(predicted)
+
+    def inverse_link(self, linear: Array) -> Array:
+        return expit(linear)
+
+    def negative_log_likelihood(self, linear: Array, outcome: Array) -> Array:
+        return np.logaddexp(0, linear) - outcome * linear
+
+    def derivatives(self, linear: Array, outcome: Array) -> tuple[Array, Array]:
+        risks = expit(linear)
+        return risks - outcome, risks * (1 - risks)
+
+    def confidence(self, linear: Array, outcome: Array) -> Array:
+        return (2 * outcome - 1) * linear
+
+    def result(self, linear: Array, margins: Array, base: float) -> Result:
+        return Risk(expit(linear))
+
+    def statistics(
+        self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
+    ) -> dict[str, Statistic]:
+        log_odds, ones = logit(predicted.clip(1e-12, 1 - 1e-12)), np.ones((len(outcome), 1))
+        found: dict[str, Statistic | None] = {
+            "brier": influence.mean((predicted - outcome) ** 2, is_share=True),
+            "log_loss": influence.mean(self.negative_log_likelihood(log_odds, outcome)),
+            "mean_risk": influence.mean(predicted, is_share=True),
+        }
+        if outcome.min() < outcome.max():
+            found |= {
+                "observed_rate": influence.mean(outcome, is_share=True),
+                "auroc": influence.auroc(outcome, predicted),
+                "average_precision": influence.average_precision(outcome, predicted),
+                "calibration_intercept": self._coefficient(outcome, ones, log_odds),
+                "calibration_slope": self._coefficient(outcome, np.c_[ones, log_odds], 0.0),
+            }
+        return {name: statistic for name in self.metrics if (statistic := found.get(name))}
+
+    def _coefficient(self, outcome: Array, design: Array, offset: Any) -> Statistic | None:
+        """The last coefficient of a logistic regression, or None if it has no finite estimate."""
+
+        def loss(coefficients: Array) -> float:
+            return self.negative_log_likelihood(design @ coefficients + offset, outcome).sum()
+
+        coefficients = np.zeros(design.shape[1])
+        for _ in range(50):
+            gradient, curvature = self.derivatives(design @ coefficients + offset, outcome)
+            information = design.T @ (design * curvature[:, None])
+            if not information.any() or np.linalg.cond(information) > 1e10:
+                return None
+            influences = (design * -gradient[:, None]) @ np.linalg.inv(information)
+            step = influences.sum(axis=0)
+            if np.abs(step).max() < 1e-7:
+                return Statistic(coefficients[-1], influences[:, -1])
+            # Newton's method overshoots when the risks are far off, so the step is halved.
+            current = loss(coefficients)
+            while loss(coefficients + step) > current + 1e-6:
+                step /= 2
+            coefficients = coefficients + step
+        return None
+
+    def tuning_loss(self, linear: Array, outcome: Array) -> float:
+        return -influence.auroc(outcome, linear).value
+
+    def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
+        events, rarer, notes = int(outcome.sum()), int(self.smallest_cell(outcome)), []
+        if rarer == 0:
+            notes.append(
+                f"{'Every' if events else 'No'} row has the event. AUROC, average precision and "
+                "calibration compare rows with and without it, so they can't be computed."
+            )
+        elif "calibration_slope" not in metrics:
+            notes.append(
+                "There is no calibration slope: the risks are all alike, or they separate the "
+                "outcomes perfectly."
+            )
+        if 0 < rarer < FEW_EVENTS:
+            notes.append(
+                f"Only {rarer} rows have the rarer outcome. Under {FEW_EVENTS}, the figures are "
+                "imprecise and their intervals are approximate."
+            )
+        return Evaluation(n=len(outcome), events=events, metrics=metrics, notes=tuple(notes))
+
+    def mean_interval(self, rows: float, mean: float, variance: float) -> Estimate:
+        """Wilson's score interval."""
+        pull = Z_95**2 / rows
+        centre = (mean + pull / 2) / (1 + pull)
+        margin = Z_95 * np.sqrt((variance + pull / 4) / rows) / (1 + pull)
+        return Estimate(value=mean, low=centre - margin, high=centre + margin)
+
+    def similar_range(self, predicted: float, spread: float) -> Array:
+        return expit(logit(predicted) + SIMILAR_LOG_ODDS * np.array([-1, 1]))
+
+    def site_values(
+        self, outcome: Array, predicted: Array, training_mean: float, margins: Array
+    ) -> dict[str, Array]:
+        log_odds = logit(predicted.clip(1e-9, 1 - 1e-9))
+        return {"events": log_odds[outcome == 1], "others": log_odds[outcome == 0]}
+
+    def site_value_range(self, linear_range: Array, scale: float) -> Array:
+        return linear_range
+
+    def from_site_values(
+        self, values: dict[str, Array]
+    ) -> tuple[Array, Array, dict[str, Statistic]]:
+        events, others = values["events"], values["others"]
+        return np.repeat([1.0, 0.0], [len(events), len(others)]), expit(np.r_[events, others]), {}
+
+
+class CaseControl(Binary):
+    """The study's design set the sample's own odds, so results are relative to those odds."""
+
+    def result(self, linear: Array, margins: Array, base: float) -> Result:
+        return RelativeOdds(np.exp(linear - base))
+
+    def with_baseline(self, result: RelativeOdds, baseline_risk: float) -> Result:
+        if not 0 < baseline_risk < 1:
+            raise ClinriskError(
+                f"The baseline risk must lie between 0 and 1 (0.02 for 2%), got {baseline_risk:g}."
+            )
+        odds = result.relative_odds
+        return RiskFromBaseline(odds, expit(logit(baseline_risk) + np.log(odds)))

@@ -1,0 +1,52 @@
+"""What a model reports. Each field has shape (rows,), and is named as `predict` names it."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from clinrisk.base.arrays import Array
+
+
+@dataclass(frozen=True)
+class Result:
+    # The field that is shown first, and that explanations add up to.
+    headline_name: ClassVar[str]
+
+    @property
+    def headline(self) -> Array:
+        return getattr(self, self.headline_name)
+
+    def point_estimates(self) -> dict[str, Array]:
+        return vars(self)
+
+
+@dataclass(frozen=True)
+class Risk(Result):
+    headline_name = "risk"
+    risk: Array
+
+
+@dataclass(frozen=True)
+class RelativeOdds(Result):
+    """The odds of the event, as a multiple of an average person's."""
+
+    headline_name = "relative_odds"
+    relative_odds: Array
+
+
+@dataclass(frozen=True)
+class RiskFromBaseline(RelativeOdds):
+    headline_name = "risk"
+    risk: Array
+
+
+@dataclass(frozen=True)
+class PredictedScore(Result):
+    """A score with its 90% prediction interval."""
+
+    headline_name = "prediction"
+    prediction: Array
+    low: Array
+    high: Array
+
+    def point_estimates(self) -> dict[str, Array]:
+        return {"prediction": self.prediction}

@@ -1,0 +1,83 @@
+"""How each type of outcome shows one patient's result."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.outcomes.binary import Binary, CaseControl
+from clinrisk.data.outcomes.results import PredictedScore, RelativeOdds
+from clinrisk.data.outcomes.score import Score
+from clinrisk.report import words
+from clinrisk.report.assessment import Assessment
+from clinrisk.report.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gauge
+from clinrisk.report.wording import ScoreWording
+from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import bound, show_figure
+
+
+def _draw_people(risk: float, event: str, reference: float, reference_name: str) -> None:
+    st.markdown(
+        f"**{words.of_hundred(risk).capitalize()} people with these answers** {plain(event)}."
+    )
+    st.html(icon_array(risk))
+    st.markdown(
+        f":blue[**▍**]{reference_name}: **{plain(words.percent(reference))}**, "
+        f"{words.of_hundred(reference)}."
+    )
+
+
+def _draw_risk(assessment: Assessment, draft: Draft) -> None:
+    predictor, risk = assessment.predictor, assessment.result.headline.item()
+    event, population = words.event_phrase(predictor.schema.outcome), predictor.card.outcome_mean
+    show_figure(risk_gauge(risk, population), "gauge", f"Risk: {words.percent(risk)}")
+    _draw_people(risk, event, population, "Whole population")
+
+
+def _draw_odds(assessment: Assessment, draft: Draft) -> None:
+    outcome, result = assessment.predictor.schema.outcome, assessment.result
+    assert isinstance(result, RelativeOdds)
+    odds = result.relative_odds.item()
+    show_figure(odds_gauge(odds), "gauge", f"{words.times(odds)} times the odds")
+    st.markdown(f"**{words.times(odds)} times the odds** of {plain(words.comparator(outcome))}.")
+    st.number_input(
+        "For an absolute risk: that person's risk (%)",
+        value=None,
+        step=0.5,
+        format="%g",
+        placeholder="From your own registry",
+        help="The result then covers the same period as the figure that you give.",
+        **bound(f"baseline-{draft.key}", draft.baseline_percent, draft.set_baseline),
+    )
+    if draft.baseline_risk:
+        risk = result.headline.item()
+        event = f"({words.percent(risk)}) have {outcome.text}, over the period of your baseline"
+        _draw_people(risk, event, draft.baseline_risk, "Your baseline")
+    elif draft.baseline_percent is not None:
+        st.error("Give a percentage above 0 and below 100.")
+
+
+def _draw_score(assessment: Assessment, draft: Draft) -> None:
+    predictor, result, level = assessment.predictor, assessment.result, assessment.scale.level
+    outcome, mean = predictor.schema.outcome, predictor.card.outcome_mean
+    empty = predictor.result(predictor.layout.blank())
+    assert isinstance(result, PredictedScore) and isinstance(empty, PredictedScore)
+    score, low, high = result.prediction.item(), result.low.item(), result.high.item()
+    # Without declared limits, the dial spans twice the empty form's prediction interval.
+    ends = (
+        min(2 * empty.low.item() - mean, low) if outcome.min is None else outcome.min,
+        max(2 * empty.high.item() - mean, high) if outcome.max is None else outcome.max,
+    )
+    figure = score_gauge(score, (low, high), mean, ends, words.score_format().level(score))
+    show_figure(figure, "gauge", f"Predicted score: {level(score)}")
+    interval = ScoreWording(outcome).interval(result)
+    st.markdown(f"**Predicted: {plain(level(score))}.** {plain(interval)}")
+    st.markdown(f":blue[**▍**]Whole population: **{plain(level(mean))}**.")
+
+
+GAUGES: dict[type[OutcomeType], Callable[[Assessment, Draft], None]] = {
+    Binary: _draw_risk,
+    CaseControl: _draw_odds,
+    Score: _draw_score,
+}

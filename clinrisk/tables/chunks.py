@@ -1,4 +1,4 @@
-"""Reads a long file a piece at a time, with the same result as reading it whole.
+"""Reads a long file in chunks, with the same result as reading it whole.
 
 How a cell is read can depend on the rest of its column, as a decimal mark does. So a first pass
 gathers each column's distinct cells, and those alone stay in memory.
@@ -34,49 +34,53 @@ EDGE_ROWS = 1_100
 @dataclass(frozen=True)
 class Chunks:
     tables: Iterable[pd.DataFrame]
-    # For a file in several pieces: the distinct cells of each whole column.
+    # For a file in several chunks: the distinct cells of each whole column.
     distinct: Mapping[str, pd.Series] = field(default_factory=dict)
 
 
-class _NotPlainError(Exception):
-    """The file needs the whole reader's care, or its refusal."""
+class _NotStreamableError(Exception):
+    """The file is irregular, so `read_table` must repair or refuse it."""
 
 
 def read_chunks(path: StrPath, columns: list[str], notify: Notify, **options: Any) -> Chunks:
-    """`options` are `read_table`'s. A short file, or one that needs mending, is read whole."""
+    """`options` are `read_table`'s. A short or irregular file is read as one chunk."""
     given = {name: value for name, value in options.items() if value is not None}
     wanted, notes = set(map(cells.name_key, columns)), list[str]()
     try:
         with open_input(path) as file:
             is_parquet = first_bytes(file).startswith(PARQUET_SIGNATURE)
         if Path(path).stat().st_size < SMALLEST_FILE or given.keys() - {"separator", "decimal"}:
-            raise _NotPlainError
-        chunks = _parquet(path, wanted) if is_parquet else _text(path, wanted, notes, **given)
-    except Exception:  # whatever went wrong, the whole reader mends it or says what it is
+            raise _NotStreamableError
+        chunks = (
+            _parquet_chunks(path, wanted)
+            if is_parquet
+            else _text_chunks(path, wanted, notes, **given)
+        )
+    except Exception:  # whatever went wrong, `read_table` repairs it or reports it
         return Chunks([read_table(path, columns=columns, notify=notify, **options)])
     for note in notes:
         notify(note)
     return chunks
 
 
-def _chosen(names: list[str], wanted: set[str]) -> list[str]:
+def _selected_columns(names: list[str], wanted: set[str]) -> list[str]:
     if not (chosen := [name for name in names if cells.name_key(name) in wanted]):
-        raise _NotPlainError
+        raise _NotStreamableError
     return chosen
 
 
-def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    waiting: list[pa.RecordBatch] = []
+def _rebatched(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    pending: list[pa.RecordBatch] = []
     for batch in batches:
-        waiting.append(batch)
-        if sum(map(len, waiting)) >= CHUNK_ROWS:
-            yield pa.Table.from_batches(waiting)
-            waiting = []
-    if waiting:
-        yield pa.Table.from_batches(waiting)
+        pending.append(batch)
+        if sum(map(len, pending)) >= CHUNK_ROWS:
+            yield pa.Table.from_batches(pending)
+            pending = []
+    if pending:
+        yield pa.Table.from_batches(pending)
 
 
-def _tally(counts: dict[str, pa.Table], table: pa.Table) -> None:
+def _add_value_counts(counts: dict[str, pa.Table], table: pa.Table) -> None:
     """Add these rows to each column's table of `values` and their `counts`."""
     for name in table.column_names:
         column = table[name]
@@ -89,18 +93,18 @@ def _tally(counts: dict[str, pa.Table], table: pa.Table) -> None:
         counts[name] = found.rename_columns(["values", "counts"])
 
 
-def _parquet(path: StrPath, wanted: set[str]) -> Chunks:
-    names = _chosen(pq.read_schema(path).names, wanted)
+def _parquet_chunks(path: StrPath, wanted: set[str]) -> Chunks:
+    names = _selected_columns(pq.read_schema(path).names, wanted)
     if grid.unique_names(names, []) != names:
-        raise _NotPlainError
+        raise _NotStreamableError
 
     def tables() -> Iterator[pa.Table]:
         with pq.ParquetFile(path, pre_buffer=False, buffer_size=BLOCK_BYTES) as file:
-            yield from _gathered(file.iter_batches(CHUNK_ROWS, columns=names))
+            yield from _rebatched(file.iter_batches(CHUNK_ROWS, columns=names))
 
     counts: dict[str, pa.Table] = {}
     for table in tables():
-        _tally(counts, table)
+        _add_value_counts(counts, table)
     distinct = {name: counts[name]["values"].to_pandas() for name in names}
     return Chunks((table.to_pandas(ignore_metadata=True) for table in tables()), distinct)
 
@@ -111,30 +115,32 @@ def _blocks(path: StrPath) -> Iterator[bytes]:
         yield from iter(partial(stream.read, BLOCK_BYTES), b"")
 
 
-def _plain_header(path: StrPath, separator: str | None) -> tuple[str, list[str]]:
-    """The separator and header, if the header comes first and the quotes are in order."""
+def _streamable_header(path: StrPath, separator: str | None) -> tuple[str, list[str]]:
+    """The separator and header, if the header comes first and the quotes are balanced."""
     head = next(_blocks(path)).removeprefix(codecs.BOM_UTF8)
-    found = text.plain_header(head[: head.rindex(b"\n") + 1], separator)
+    found = text.regular_header(head[: head.rindex(b"\n") + 1], separator)
     if not found:
-        raise _NotPlainError
+        raise _NotStreamableError
     quotes, last = 0, b""
     for block in _blocks(path):
-        if any(odd in last + block for odd in (b"\x00", b"\x1a", f'{found[0]} "'.encode())):
-            raise _NotPlainError
+        if any(
+            irregular in last + block for irregular in (b"\x00", b"\x1a", f'{found[0]} "'.encode())
+        ):
+            raise _NotStreamableError
         quotes, last = quotes + block.count(b'"'), block[-2:]
     if quotes % 2:
-        raise _NotPlainError
+        raise _NotStreamableError
     return found
 
 
-def _text(
+def _text_chunks(
     path: StrPath,
     wanted: set[str],
     notes: list[str],
     separator: str | None = None,
     decimal: str | None = None,
 ) -> Chunks:
-    separator, header = _plain_header(path, SEPARATOR_NAMES.get(separator or "", separator))
+    separator, header = _streamable_header(path, SEPARATOR_NAMES.get(separator or "", separator))
     names = grid.unique_names(header, [])
 
     def tables(read: list[str]) -> Iterator[pa.Table]:
@@ -152,20 +158,20 @@ def _text(
                     column_types=dict.fromkeys(names, pa.string()), include_columns=read
                 ),
             )
-            yield from map(text.trimmed, _gathered(reader))
+            yield from map(text.trimmed, _rebatched(reader))
 
     counts: dict[str, pa.Table] = {}
     edges = None
     for table in tables(names):
-        _tally(counts, table)
+        _add_value_counts(counts, table)
         edges = table if edges is None else pa.concat_tables([edges, table])
         if len(edges) > 2 * EDGE_ROWS:
             edges = edges.take([*range(EDGE_ROWS), *range(len(edges) - EDGE_ROWS, len(edges))])
     # A second header, a footer or an empty margin would be found at the edges, and dropped.
     if edges is None or grid.named_table(header, edges.to_pandas(), notes).shape != edges.shape:
-        raise _NotPlainError
+        raise _NotStreamableError
 
-    chosen = _chosen(names, wanted)
+    chosen = _selected_columns(names, wanted)
     distinct = convert_columns(
         {name: own["values"].to_pandas().rename(name) for name, own in counts.items()},
         DECIMAL_MARKS[decimal],
@@ -175,7 +181,7 @@ def _text(
     )
 
     def converted(table: pa.Table) -> pd.DataFrame:
-        places = {n: pc.index_in(table[n], counts[n]["values"]).to_numpy() for n in chosen}
-        return pd.DataFrame({n: distinct[n].array.take(places[n]) for n in chosen})
+        indices = {n: pc.index_in(table[n], counts[n]["values"]).to_numpy() for n in chosen}
+        return pd.DataFrame({n: distinct[n].array.take(indices[n]) for n in chosen})
 
     return Chunks(map(converted, tables(chosen)), distinct)

@@ -1,4 +1,4 @@
-"""What a file says about its own columns, and what the reader did to it. It rides in `attrs`."""
+"""A file's column metadata and the reader's notes, stored in `DataFrame.attrs`."""
 
 from typing import Any, TypedDict
 
@@ -19,16 +19,16 @@ class ColumnInfo(TypedDict, total=False):
     excluded: str
 
 
-class _Shared(dict[str, Any]):
+class _UncopiedDict(dict[str, Any]):
     # pandas deep-copies attrs at every operation, which is quadratic on a wide table.
-    def __deepcopy__(self, memo: object) -> "_Shared":
+    def __deepcopy__(self, memo: object) -> "_UncopiedDict":
         return self
 
 
 def attach(
     table: pd.DataFrame, columns: dict[str, ColumnInfo], notes: list[str], unread: list[str]
 ) -> None:
-    shared = _Shared(columns=columns, notes=notes, unread=unread)
+    shared = _UncopiedDict(columns=columns, notes=notes, unread=unread)
     table.attrs = {"clinrisk": shared} if any(shared.values()) else {}
 
 

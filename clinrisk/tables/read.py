@@ -39,8 +39,25 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a path or an open binary file. Its content decides the format, not its name.
 
-    `columns` names the only ones needed; a name that the file lacks is no error. `dictionary` is
-    a REDCap data dictionary. Whatever was skipped, renamed or assumed is told to `notify`.
+    Args:
+        source: Delimited text, or an Excel, OpenDocument, Parquet, SPSS, Stata, SAS or XPT file,
+            compressed or not.
+        columns: The only columns to read. A name that the file lacks is no error, and if it lacks
+            them all, every column is read.
+        separator: One character, "tab" or "space". By default it is detected.
+        decimal: The decimal mark, "point" or "comma". By default it is detected.
+        encoding: The text's encoding, such as "cp1250". By default it is detected.
+        sheet: A workbook's sheet. By default, the largest.
+        dictionary: A REDCap data dictionary, for wording, levels, ranges and identifiers.
+        notify: Called with a sentence for each thing that was skipped, renamed or assumed. By
+            default each is a Python warning.
+
+    Returns:
+        The table, with numeric columns as numbers and blank cells as missing values.
+
+    Raises:
+        ClinriskError: The file is unreadable, empty, ambiguous or too large, or an option is
+            invalid.
     """
     if decimal not in DECIMAL_MARKS:
         raise ClinriskError(f"The decimal mark must be point or comma, got '{decimal}'.")

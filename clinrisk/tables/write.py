@@ -10,7 +10,7 @@ from clinrisk.tables.formats.grid import unique_names
 
 
 def as_text(cell: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula.
+    """Prevent CSV injection: put an apostrophe before text that would run as a formula.
 
     >>> as_text("=1+1"), as_text("-5")
     ("'=1+1", '-5')

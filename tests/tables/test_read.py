@@ -86,6 +86,35 @@ def test_another_script_is_detected_and_the_guess_is_told():
     assert (list(table), "cp1251" in notes) == (["возраст", "курение"], True)
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["id,name\n" + "1,Smith\n" * 100_000, "GIF89a,name\n", "id,name\n1,a\x01\x02b\n"],
+    ids=["a late accent", "an image's signature", "control characters"],
+)
+def test_valid_utf8_is_never_guessed_at(start):
+    table, notes = read(start + "2,José\n")
+    assert (table["name"].iloc[-1], notes) == ("José", "")
+
+
+def test_a_late_accent_in_a_code_page_is_read_and_reported():
+    table, notes = read(("id,name\n" + "1,Smith\n" * 100_000 + "2,José\n").encode("cp1252"))
+    assert (table["name"].iloc[-1], "cp1252" in notes) == ("José", True)
+
+
+def test_a_given_encoding_is_used_or_refused():
+    content = "id,name\n1,Þór\n".encode("cp861")
+    table, notes = read(content, encoding="cp861")
+    assert (table["name"][0], notes) == ("Þór", "")
+    with pytest.raises(ClinriskError, match="not text in utf-8"):
+        read(content, encoding="utf-8")
+
+
+def test_an_xpt_file_in_a_code_page_is_read_and_reported(tmp_path):
+    pyreadstat.write_xport(pd.DataFrame({"NAME": ["Jos#", "Ann"]}), str(tmp_path / "f"))
+    table, notes = read((tmp_path / "f").read_bytes().replace(b"Jos#", b"Jos\xe9"))
+    assert (table["NAME"][0], notes.count("WINDOWS-1252")) == ("José", 1)
+
+
 def test_one_decimal_comma_is_enough():
     assert read("x;y\n0,435;1\n")[0].to_dict("list") == {"x": [0.435], "y": [1]}
 

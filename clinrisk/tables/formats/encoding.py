@@ -1,79 +1,55 @@
 """Turns text in any usual encoding into UTF-8."""
 
 import codecs
-import re
+from contextlib import suppress
 
-from charset_normalizer import from_bytes
+import chardet
 
 from clinrisk.base.errors import ClinriskError
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_LATIN = ("cp1252", "mac_roman", "cp850", "cp1250")
-_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"]
-_USUAL = set("àáâãäåæçèéêëíîïñòóôõöøùúûüßÄÅÆÉÑÖØÜąćčęěłńřśšůźżžőűµ°²±€£–—’“”\xa0")
-SAMPLE_BYTES = 1_000_000
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Fewer candidates make the guess more reliable on a table, which has little running text.
+CODE_PAGES = (
+    *("cp1252", "mac-roman", "cp850", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "gb18030", "big5", "cp949"),
+)
+NOT_TEXT = "it is neither text nor an Excel, Parquet, SPSS, Stata or SAS file. Export it as CSV."
 
 
 def to_utf8(content: bytes, encoding: str | None, notes: list[str]) -> bytes:
-    encoding = encoding or _unicode_encoding(content)
-    if encoding is None and not _is_utf8(content):
-        encoding = _legacy_encoding(content)
-        notes.append(
-            f"The file is not UTF-8, and was read as {encoding}. If accented letters look wrong, "
-            "give its encoding (--encoding)."
-        )
-    if encoding:
+    # Valid UTF-8 needs no guess, and chardet would call it binary for a stray control character.
+    if encoding or not _is_utf8_text(content):
+        encoding = encoding or _detect(content, notes)
         try:
             content = content.decode(encoding).encode()
         except (LookupError, UnicodeError) as error:
             raise ClinriskError(
                 f"it is not text in {encoding}. Give its --encoding, or save it as UTF-8."
             ) from error
-    if b"\x00" in content:
-        raise ClinriskError(
-            "it is neither text nor an Excel, Parquet, SPSS, Stata or SAS file. Export it as CSV."
-        )
+        if b"\x00" in content:
+            raise ClinriskError(NOT_TEXT)
     return content.removeprefix(codecs.BOM_UTF8)
 
 
-def _is_utf8(content: bytes) -> bool:
-    try:
-        return content.isascii() or bool(content.decode())
-    except UnicodeDecodeError:
-        return False
+def guess_note(encoding: str) -> str:
+    return (
+        f"The file is not UTF-8, and was read as {encoding}. If accented letters look wrong, "
+        "give its encoding (--encoding)."
+    )
 
 
-def _unicode_encoding(content: bytes) -> str | None:
-    for mark, name in _MARKS.items():
-        if content.startswith(mark):
-            return name
-    sample = content[:4096]
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 6 and min(even, odd) < len(sample) / 50:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def _is_utf8_text(content: bytes) -> bool:
+    with suppress(UnicodeDecodeError):
+        return b"\x00" not in content and (content.isascii() or bool(content.decode()))
+    return False
 
 
-def _legacy_encoding(content: bytes) -> str:
-    first = re.search(rb"[\x80-\xff]", content)
-    start = max(0, first.start() - 100) if first else 0
-    sample = content[start : start + SAMPLE_BYTES]
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    # Latin scripts have an accent here and there, too little for a statistical detector.
-    if sum(map(len, runs)) > 2.5 * len(runs):
-        best = from_bytes(sample, cp_isolation=_OTHER_SCRIPTS).best()
-        if best:
-            return best.encoding
-    letters = b"".join(runs)
-
-    def plausibility(name: str) -> float:
-        text = letters.decode(name, errors="replace")
-        usual = sum(letter in _USUAL for letter in text) + sum(map(str.isalpha, text)) / 10
-        return -1 if "\ufffd" in text else usual * (1.2 if name == _LATIN[0] else 1)
-
-    return max(_LATIN, key=plausibility)
+def _detect(content: bytes, notes: list[str]) -> str:
+    encoding = chardet.detect(
+        content, max_bytes=len(content), include_encodings=UNICODE + CODE_PAGES, compat_names=False
+    )["encoding"]
+    if encoding is None:
+        raise ClinriskError(NOT_TEXT)
+    if encoding not in UNICODE:
+        notes.append(guess_note(encoding))
+    return encoding

@@ -10,7 +10,7 @@ from clinrisk.base.cells import UNKNOWN_ANSWERS
 from clinrisk.base.errors import ClinriskError, counted
 
 HEADER_SEARCH_ROWS = 40
-MOST_FOOTER_ROWS = 10
+MAX_FOOTER_ROWS = 10
 TOTALS = {"total", "totals", "grand total", "sum"}
 
 
@@ -18,7 +18,7 @@ def _filled(row: Sequence[str]) -> list[str]:
     return [cell for cell in row if cell.strip()]
 
 
-def is_words(row: Sequence[str]) -> bool:
+def has_no_numbers(row: Sequence[str]) -> bool:
     return all(cells.number(cell.replace(",", ".")) is None for cell in _filled(row))
 
 
@@ -34,7 +34,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
         following = next((i for i in range(index + 1, len(counts)) if counts[i]), None)
         if following is None:
             return index
-        set_apart = following > index + 1 and is_words(rows[following])
+        set_apart = following > index + 1 and has_no_numbers(rows[following])
         # Row names leave the header one short, so alone that doesn't make it a title.
         lone = count == 1 < width and bool(rows[index][0].strip())
         if count <= width / 2 and (lone or width > 2):
@@ -49,7 +49,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
 
 def _is_title(rows: Sequence[Sequence[str]]) -> bool:
     """In one column, a blank second line may be a blank answer. A title reads like a sentence."""
-    return len(_filled(rows[0])[0].split()) > 2 and not all(map(is_words, rows[3:]))
+    return len(_filled(rows[0])[0].split()) > 2 and not all(map(has_no_numbers, rows[3:]))
 
 
 def check_header(header: Sequence[str], skipped: int, notes: list[str]) -> None:
@@ -75,7 +75,7 @@ def trim_footer(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if end < len(table):
         notes.append(f"Skipped {counted(len(table) - end, 'empty row')} at the end.")
     last = end
-    while end > max(1, last - MOST_FOOTER_ROWS) and _is_footer(table, end - 1, filled):
+    while end > max(1, last - MAX_FOOTER_ROWS) and _is_footer(table, end - 1, filled):
         end = int(np.flatnonzero(np.r_[1, filled[1 : end - 1]])[-1]) + 1
     if end < last:
         count = int((filled[end:last] > 0).sum())
@@ -91,7 +91,7 @@ def _is_footer(table: pd.DataFrame, row: int, filled: np.ndarray) -> bool:
     if cells.key(text).rstrip(":") in TOTALS:
         return True
     # A lone sentence, where the column otherwise holds numbers or shorter text.
-    above = first.iloc[: max(1, row - MOST_FOOTER_ROWS)].dropna().tail(1000).astype(str)
+    above = first.iloc[: max(1, row - MAX_FOOTER_ROWS)].dropna().tail(1000).astype(str)
     longest = max((len(cell.split()) for cell in above), default=1)
     return filled[row] == 1 and len(text.split()) > longest + (longest > 1)
 
@@ -137,7 +137,7 @@ def _has_second_header(table: pd.DataFrame) -> bool:
         position
         for position in range(top.shape[1])
         if (below := _filled(top.iloc[1:, position].tolist()))
-        and not any(is_words([cell]) and cells.key(cell) not in cells.BLANK for cell in below)
+        and not any(has_no_numbers([cell]) and cells.key(cell) not in cells.BLANK for cell in below)
     ]
     worded = [p for p in numeric if cells.key(first[p]) not in cells.BLANK | UNKNOWN_ANSWERS]
-    return is_words(first) and len(worded) >= 2
+    return has_no_numbers(first) and len(worded) >= 2

@@ -1,4 +1,4 @@
-"""The largest table that is read."""
+"""Size limits for a table."""
 
 from clinrisk.base.errors import ClinriskError
 

@@ -112,10 +112,10 @@ def convert_columns(
     wanted: list[str],
     repeats: Mapping[str, Array] | None = None,
 ) -> dict[str, pd.Series]:
-    """Columns of numbers become numeric. One with an odd cell stays text, with decimal points.
+    """Columns of numbers become numeric. One with any other cell stays text, with decimal points.
 
     Only the `wanted` columns are returned, but all of them help to settle the decimal mark.
-    `repeats` says how many rows each cell stands for, where that is not one.
+    `repeats` gives frequency weights, for columns that hold only their distinct cells.
     """
     columns = {
         name: _Column.of(column, notes, repeats[name] if repeats else None)

@@ -9,6 +9,7 @@ import pyreadstat
 
 from clinrisk.base import cells
 from clinrisk.tables.codebook import ColumnInfo
+from clinrisk.tables.formats.encoding import guess_note
 from clinrisk.tables.formats.grid import unique_names
 from clinrisk.tables.formats.limits import MAX_ROWS, check_bytes, check_shape
 
@@ -46,13 +47,17 @@ def read_statistical(
     file: IO[bytes], reader: StatReader, select: Selector, encoding: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, dict[str, ColumnInfo]]:
     def read(**options: Any) -> tuple[Any, Any]:
+        nonlocal encoding
         file.seek(0)
         try:
             return reader(file, encoding=encoding, **options)
         except UnicodeDecodeError:
-            # XPT and old Stata files don't record their encoding.
-            file.seek(0)
-            return reader(file, encoding="WINDOWS-1252", **options)
+            if encoding:
+                raise
+        # XPT and old Stata files don't record their encoding, and chardet can't read a binary file.
+        encoding = "WINDOWS-1252"
+        notes.append(guess_note(encoding))
+        return read(**options)
 
     _, metadata = read(metadataonly=True)
     names = select(metadata.column_names)

@@ -37,7 +37,7 @@ def read_text(content: bytes, separator: str | None, notes: list[str]) -> pd.Dat
         raise ClinriskError("it is a web page, JSON or PDF, not a table. Export it as CSV.")
     if content.count(b"\n") > MAX_ROWS and b'"' not in content:
         check_shape(rows=content.count(b"\n") - grid.HEADER_SEARCH_ROWS)
-    separator = separator or _sniff(content)
+    separator = separator or _detect_separator(content)
     sample = _sample(content, separator)
     start = grid.find_header(sample)
     header = sample[start]
@@ -49,8 +49,8 @@ def read_text(content: bytes, separator: str | None, notes: list[str]) -> pd.Dat
 
     body = _parse_regular(content, separator, start, len(header))
     if body is None:
-        mended = _mended(content, separator, start, len(header), notes)
-        body = _parse(mended, ",", len(header))
+        repaired = _repaired(content, separator, start, len(header), notes)
+        body = _parse(repaired, ",", len(header))
     check_shape(rows=body.num_rows)
     return grid.named_table(header, trimmed(body).to_pandas(), notes)
 
@@ -61,11 +61,11 @@ def trimmed(body: pa.Table) -> pa.Table:
     return pa.table(blanked, body.column_names)
 
 
-def plain_header(start: bytes, separator: str | None) -> tuple[str, list[str]] | None:
+def regular_header(start: bytes, separator: str | None) -> tuple[str, list[str]] | None:
     """From a file's first lines: its separator and header, if nothing about them is unusual."""
     if re.match(SEPARATOR_HINT, start) or re.match(NOT_A_TABLE, start[:200], re.IGNORECASE):
         return None
-    separator = separator or _sniff(start)
+    separator = separator or _detect_separator(start)
     sample = _sample(start, separator)
     header = sample[0]
     if separator == " " or len(header) < 2 or len(sample) < SAMPLE_ROWS or grid.find_header(sample):
@@ -92,7 +92,7 @@ def _sample(content: bytes, separator: str) -> list[list[str]]:
     return rows
 
 
-def _sniff(content: bytes) -> str:
+def _detect_separator(content: bytes) -> str:
     """The separator under which the header and most rows have the same number of fields."""
     scores: dict[str, float] = {}
     for separator in SEPARATORS:
@@ -107,9 +107,9 @@ def _sniff(content: bytes) -> str:
             continue
         # Lines that must be skipped as titles count against a separator.
         skipped = sum(bool(row) for row in rows[:start])
-        if width > 1 and (grid.is_words(rows[start]) or not skipped):
+        if width > 1 and (grid.has_no_numbers(rows[start]) or not skipped):
             scores[separator] = (0.1 + fit) * 0.97**skipped * (1 - 0.2 / width)
-    # With none, there is one column, and no character separates anything.
+    # If none fits, the file has one column, so use a character that it won't contain.
     return max(scores, key=scores.__getitem__, default="\x1f")
 
 
@@ -135,7 +135,7 @@ def _parse(content: bytes | memoryview, separator: str, width: int) -> pa.Table:
 
 
 def _parse_regular(content: bytes, separator: str, start: int, width: int) -> pa.Table | None:
-    """The fast way, for a file in which every row has all its fields and quotes are in order."""
+    """The fast path, for a file in which every row has all its fields and quotes are balanced."""
     spaced_quotes = f'{separator} "'.encode() in content
     if separator == " " or width == 1 or spaced_quotes or content.count(b'"') % 2:
         return None
@@ -150,8 +150,8 @@ def _parse_regular(content: bytes, separator: str, start: int, width: int) -> pa
         return None
 
 
-def _mended(content: bytes, separator: str, start: int, width: int, notes: list[str]) -> bytes:
-    """The body as regular CSV, or a refusal that names the line at fault."""
+def _repaired(content: bytes, separator: str, start: int, width: int, notes: list[str]) -> bytes:
+    """The body as regular CSV, or an error that names the line at fault."""
     output = io.StringIO()
     writer = csv.writer(output, quoting=csv.QUOTE_ALL if width == 1 else csv.QUOTE_MINIMAL)
     # Strict parsing also rejects a space after a closing quote, which is harmless.

@@ -1,4 +1,4 @@
-"""Takes a table out of its compression, up to the size limit."""
+"""Decompresses a file, up to the size limit."""
 
 import bz2
 import gzip
@@ -33,7 +33,7 @@ def first_bytes(file: IO[bytes]) -> bytes:
 def streamed(file: IO[bytes]) -> IO[bytes]:
     """The file, decompressed as it is read. A zip archive stays as it is."""
     start = first_bytes(file)
-    openers = (opener for marks, opener in _OPENERS.items() if start.startswith(marks))
+    openers = (opener for signatures, opener in _OPENERS.items() if start.startswith(signatures))
     return next(openers, lambda plain: plain)(file)
 
 
@@ -41,7 +41,7 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
     """The file itself, or its content if it is compressed. A workbook counts as a plain file."""
     check_bytes(file.seek(0, io.SEEK_END))
     if (stream := streamed(file)) is not file:
-        return _drained(stream)
+        return _read_into_memory(stream)
     if not first_bytes(file).startswith(b"PK\x03\x04"):
         return file
     archive = zipfile.ZipFile(file)
@@ -58,10 +58,10 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
             f"the archive holds {len(names)} files ({listing(names)}). Unpack it and choose one."
         )
     with archive.open(names[0]) as member:
-        return _drained(member)
+        return _read_into_memory(member)
 
 
-def _drained(stream: IO[bytes]) -> IO[bytes]:
+def _read_into_memory(stream: IO[bytes]) -> IO[bytes]:
     content = io.BytesIO()
     while chunk := stream.read(CHUNK_BYTES):
         check_bytes(content.tell() + len(chunk))

@@ -26,18 +26,18 @@ Splits = list[list[float] | None]
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def _silenced() -> Iterator[None]:
     with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
         yield
 
 
-def _lowest(columns: Array) -> Array:
+def _below_minimum(columns: Array) -> Array:
     return np.nanmin(columns, axis=0, initial=0.0) - 1
 
 
 class _Anonymizer(Anonymize):
-    """Gives each group a real member's values. The toolkit's modes would erase rare answers."""
+    """Gives each group one real row's values. The toolkit's modes would erase rare answers."""
 
     def __init__(self, k: int, columns: Array, seed: int) -> None:
         super().__init__(k, list(range(columns.shape[1])), is_regression=True)
@@ -51,13 +51,13 @@ class _Anonymizer(Anonymize):
         self, x: Array, trained_on: Array, cells: Iterable[dict[str, Any]]
     ) -> None:
         table, leaves = pd.DataFrame(self.columns), self._find_sample_nodes(trained_on)
-        away = (table - table.groupby(leaves).transform("median")).abs() / table.std()
-        away = away.fillna(away.groupby(leaves).transform("mean")).fillna(0)
-        # Nearness counts only where the tree needs it, and not for a yes or no. Elsewhere the
+        deviation = (table - table.groupby(leaves).transform("median")).abs() / table.std()
+        deviation = deviation.fillna(deviation.groupby(leaves).transform("mean")).fillna(0)
+        # Distance counts only in non-binary columns that the tree relies on. Elsewhere the
         # choice is random, which keeps a column's distribution.
         weights = self._anonymizer.feature_importances_ * (table.nunique() > 2)
         weights = weights.where(weights > 0.02, 0)
-        distance = (away @ weights).round(9) + 1e-10 * self.rng.random(len(x))
+        distance = (deviation @ weights).round(9) + 1e-10 * self.rng.random(len(x))
         nearest = distance.groupby(leaves).idxmin()
         self.donors = nearest[leaves].to_numpy()
         for cell in cells:
@@ -65,17 +65,17 @@ class _Anonymizer(Anonymize):
 
 
 def group_donors(columns: Array, guide: Array, k: int, seed: int) -> Array:
-    """Groups of at least k rows with a like `guide`. For each row, its group's chosen member."""
+    """Each row's donor: the representative of its group of k or more with a similar `guide`."""
     anonymizer = _Anonymizer(k, columns, seed)
-    # To the tree, a gap is a value below all the others.
-    with _quietly():
+    # The tree sees a missing value as one below all the others.
+    with _silenced():
         anonymizer.anonymize(
-            ArrayDataset(np.where(np.isnan(columns), _lowest(columns), columns), guide)
+            ArrayDataset(np.where(np.isnan(columns), _below_minimum(columns), columns), guide)
         )
     return anonymizer.donors
 
 
-class _Judge(Model):
+class _AgreementScorer(Model):
     """Scores the form that the minimizer last proposed, and not the toolkit's joint cells."""
 
     def __init__(self, score: Callable[[], float]) -> None:
@@ -95,28 +95,28 @@ class _Minimizer(GeneralizeToRepresentative):
     """The toolkit's tree and search. Its ranges are wrong after pruning, so we read the tree."""
 
     def __init__(
-        self, agreement: Callable[[Splits], float], target: float, by_need: list[int]
+        self, agreement: Callable[[Splits], float], target: float, by_importance: list[int]
     ) -> None:
         # It crashes when the accuracy equals the target exactly.
-        super().__init__(_Judge(self._judged), target + 1e-9, is_regression=True)
-        self.agreement, self.generalized = agreement, list(by_need)
-        self.proposed: Splits = [None] * len(by_need)
+        super().__init__(_AgreementScorer(self._score_proposal), target + 1e-9, is_regression=True)
+        self.agreement, self.generalized = agreement, list(by_importance)
+        self.proposed: Splits = [None] * len(by_importance)
         self.accepted = self.proposed
         self._generalizations: dict[str, Any] = {}
 
-    def _judged(self) -> float:
+    def _score_proposal(self) -> float:
         score = self.agreement(self.proposed)
         if score >= self.target_accuracy:
             self.accepted = self.proposed
         return score
 
     def _generalize(self, data: pd.DataFrame, prepared: object, nodes: list[int]) -> pd.DataFrame:
-        tree, ends, open_nodes = self._dt.tree_, set(nodes), [0]
+        tree, leaves, stack = self._dt.tree_, set(nodes), [0]
         found: dict[int, set[float]] = {column: set() for column in self.generalized}
-        while open_nodes:
-            if (node := open_nodes.pop()) not in ends:
+        while stack:
+            if (node := stack.pop()) not in leaves:
                 found.get(tree.feature[node], set()).add(float(tree.threshold[node]))
-                open_nodes += [tree.children_left[node], tree.children_right[node]]
+                stack += [tree.children_left[node], tree.children_right[node]]
         self.proposed = [sorted(found[c]) if c in found else None for c in range(data.shape[1])]
         return data
 
@@ -127,7 +127,7 @@ class _Minimizer(GeneralizeToRepresentative):
         """The form has its own representatives, one for each bin of each question."""
 
     def calculate_ncp(self, samples: object) -> float:
-        """Its measure of information loss crashes on numpy 2, and leaves its own scale."""
+        """Its normalized certainty penalty crashes on numpy 2, and can fall outside its range."""
         return np.nan
 
 
@@ -137,8 +137,10 @@ def tree_splits(
     """The thresholds of the shallowest tree for `guide` whose bins keep the target agreement."""
     table = pd.DataFrame(columns)
     filled = table.fillna(table.median()).fillna(0)
-    with _quietly():
-        need = filled.corrwith(pd.Series(guide)).abs().fillna(0)
-        minimizer = _Minimizer(agreement, target, list(need.sort_values(ascending=False).index))
+    with _silenced():
+        importance = filled.corrwith(pd.Series(guide)).abs().fillna(0)
+        minimizer = _Minimizer(
+            agreement, target, list(importance.sort_values(ascending=False).index)
+        )
         minimizer.fit(dataset=ArrayDataset(filled.to_numpy(), guide))
     return minimizer.accepted

@@ -1,4 +1,4 @@
-"""The coordinator's end: it admits invited sites, and asks all of them or fails by name."""
+"""The coordinator's server. It authenticates the sites, and names any that fails to reply."""
 
 import hashlib
 import json
@@ -31,13 +31,13 @@ def _exchange(proxy: ClientProxy, timeout: float, call: str, **arguments: Any) -
     return dict(proxy.get_properties(request, timeout, None).properties)
 
 
-def _dismiss(proxy: ClientProxy, call: str) -> None:
+def _send_final_call(proxy: ClientProxy, call: str) -> None:
     with suppress(GrpcBridgeClosed):
         _exchange(proxy, 2, call)
 
 
 class _Authenticator(SimpleClientManager):
-    """A caller gets nothing but the question of who it is, until it has shown a site's secret."""
+    """A client gets only the `identify` request until it has shown a site's secret."""
 
     def __init__(self, run: FederatedRun, notify: Notify) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ class _Authenticator(SimpleClientManager):
             )
             if not known:
                 self.notify("Turned away a caller with no valid invitation.")
-                _dismiss(client, "refused")
+                _send_final_call(client, "refused")
                 client.bridge.close()  # type: ignore[attr-defined]
                 return
             with self.changed:
@@ -87,7 +87,7 @@ class _Hub:
                     f"join. {RESUME}"
                 )
         for name in self.names:
-            if self._fresh(name, "describe", {}) != self.ask("describe", name)[name]:
+            if self._request(name, "describe", {}) != self.ask("describe", name)[name]:
                 raise ClinriskError(
                     f"Site '{name}' has other rows or another budget than when this run began. "
                     f"Start a new run, in a new folder."
@@ -99,12 +99,14 @@ class _Hub:
 
         def reply_of(name: str) -> Any:
             digest = hashlib.sha256(json.dumps([name, arguments]).encode()).hexdigest()
-            return self.journal.once(f"{call}-{digest}", lambda: self._fresh(name, call, arguments))
+            return self.journal.once(
+                f"{call}-{digest}", lambda: self._request(name, call, arguments)
+            )
 
         with ThreadPoolExecutor(len(names)) as pool:
             return dict(zip(names, pool.map(reply_of, names), strict=True))
 
-    def _fresh(self, name: str, call: str, arguments: dict[str, Any]) -> Any:
+    def _request(self, name: str, call: str, arguments: dict[str, Any]) -> Any:
         during = f" in round {arguments['round'] + 1}" if "round" in arguments else ""
         try:
             reply = _exchange(self.authenticator.admitted[name], self.timeout, call, **arguments)
@@ -137,6 +139,6 @@ def open_hub(
         hub.wait_for_all()
         yield hub
         for proxy in list(authenticator.admitted.values()):
-            _dismiss(proxy, "finished")
+            _send_final_call(proxy, "finished")
     finally:
         server.stop(grace=0).wait()

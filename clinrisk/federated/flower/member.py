@@ -1,4 +1,4 @@
-"""A site's end: it calls the coordinator, and listens on no port of its own."""
+"""A site's client. It connects to the coordinator, and listens on no port of its own."""
 
 import json
 import threading
@@ -16,30 +16,30 @@ from clinrisk.federated.flower import LONGEST_MESSAGE
 from clinrisk.federated.invitations import Invitation
 from clinrisk.federated.site import Site
 
-SECONDS_BETWEEN_CALLS = 0.5
+RETRY_SECONDS = 0.5
 
 
-class _Member(Client):
+class _SiteClient(Client):
     def __init__(self, invitation: Invitation, site: Site, notify: Notify) -> None:
         self.invitation, self.site, self.notify = invitation, site, notify
-        self.ending: BaseException | None = None
-        self.ended, self.heard_at = threading.Event(), time.monotonic()
+        self.error: BaseException | None = None
+        self.ended, self.last_contact = threading.Event(), time.monotonic()
 
     def get_properties(self, ins: GetPropertiesIns) -> GetPropertiesRes:
-        self.heard_at = float("inf")
+        self.last_contact = float("inf")
         try:
             reply = self._reply(str(ins.config["call"]), str(ins.config["arguments"]))
         except ClinriskError as error:
             reply = {"error": str(error)}
             self.notify(f"Refused a request: {error}")
-        self.heard_at = time.monotonic()
+        self.last_contact = time.monotonic()
         return GetPropertiesRes(Status(Code.OK, ""), dict(reply))
 
     def _reply(self, call: str, text: str) -> dict[str, str]:
         if call == "identify":
             return {"site": self.invitation.site, "secret": self.invitation.secret}
         if call == "refused":
-            self.ending = ClinriskError(
+            self.error = ClinriskError(
                 "The coordinator turned this site away. Ask it for the current invitation."
             )
         if call in ("refused", "finished"):
@@ -51,8 +51,8 @@ class _Member(Client):
             self.notify(f"Trained round {arguments['round'] + 1}.")
         return {"reply": reply}
 
-    def keep_calling(self) -> None:
-        """A coordinator that stopped may come back to resume."""
+    def keep_connected(self) -> None:
+        """Reconnect until the run ends, since a coordinator that stopped may resume it."""
         while not self.ended.is_set():
             try:
                 start_client(
@@ -65,15 +65,15 @@ class _Member(Client):
             except (grpc.RpcError, StopIteration):
                 pass
             except Exception as error:
-                self.ending = ClinriskError(
+                self.error = ClinriskError(
                     f"A request could not be answered ({error!r}). Use one version of clinrisk on "
                     f"all sides."
                 )
                 self.ended.set()
-            time.sleep(SECONDS_BETWEEN_CALLS)
+            time.sleep(RETRY_SECONDS)
 
 
-def _unwatched_channel(**options: Any) -> grpc.Channel:
+def _channel_without_subscriber(**options: Any) -> grpc.Channel:
     """Flower watches its channel only for a debug log, and closes it under the watching thread.
 
     That thread then dies with a traceback, so it is never started.
@@ -84,19 +84,19 @@ def _unwatched_channel(**options: Any) -> grpc.Channel:
 
 
 def take_part(invitation: Invitation, site: Site, timeout: float, notify: Notify) -> None:
-    connection.create_channel = _unwatched_channel  # type: ignore[assignment]
-    member = _Member(invitation, site, notify)
+    connection.create_channel = _channel_without_subscriber  # type: ignore[assignment]
+    client = _SiteClient(invitation, site, notify)
     # Flower's client has no time limit of its own, so it runs where it can be abandoned.
-    calling = threading.Thread(target=member.keep_calling, daemon=True)
-    calling.start()
-    while not member.ended.wait(SECONDS_BETWEEN_CALLS):
-        if time.monotonic() - member.heard_at > timeout:
-            member.ended.set()
+    thread = threading.Thread(target=client.keep_connected, daemon=True)
+    thread.start()
+    while not client.ended.wait(RETRY_SECONDS):
+        if time.monotonic() - client.last_contact > timeout:
+            client.ended.set()
             raise ClinriskError(
                 f"Timed out after {timeout:g} s without word from the coordinator at "
                 f"{invitation.address}. Check that it is running, that this computer can reach it, "
                 "and that the invitation is from its current run."
             )
-    calling.join(10)
-    if member.ending:
-        raise member.ending
+    thread.join(10)
+    if client.error:
+        raise client.error

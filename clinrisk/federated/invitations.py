@@ -15,17 +15,15 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, atomic_output, open_input, private_folder
-from clinrisk.base.record import Record
+from clinrisk.base.record import Record, check_format_version, format_version
 from clinrisk.data.outcomes.base import unsettled_outcome
 from clinrisk.federated.journal import Journal
 from clinrisk.spec.schema import MAX_SCHEMA_BYTES, Schema
 
-FORMAT_VERSION = 1
 VALID_DAYS = 365
 
 
 class Invitation(Record):
-    format_version: int = FORMAT_VERSION
     site: str
     secret: str
     address: str
@@ -41,9 +39,13 @@ class Invitation(Record):
                 raise ClinriskError(
                     f"{path} is not an invitation. Ask the coordinator for this site's."
                 ) from error
-        if fields.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-            raise ClinriskError(f"{path} has a newer format. Upgrade clinrisk to join this run.")
+        check_format_version(fields.pop("format_version", 1), path)
         return cls.parse(fields, str(path))
+
+    def save(self, path: StrPath) -> None:
+        fields = {"format_version": format_version(self), **self.model_dump(mode="json")}
+        with atomic_output(path) as file:
+            file.write(json.dumps(fields, indent=1, ensure_ascii=False).encode())
 
 
 class FederatedRun(Record):
@@ -73,11 +75,11 @@ def open_run(
             "Give the name or address by which the sites reach you, with --public-name."
         )
 
-    def new() -> dict[str, object]:
+    def new() -> FederatedRun:
         tokens = {site: secrets.token_urlsafe(32) for site in sorted(sites)}
         return FederatedRun(
-            form=schema, name=name, port=port, secrets=tokens, **_identity(name)
-        ).model_dump(mode="json")
+            form=schema, name=name, port=port, secrets=tokens, **_tls_identity(name)
+        )
 
     run = FederatedRun.parse(Journal(folder).once("run", new), str(folder))
     if (run.form, list(run.secrets), run.name, run.port) != (schema, sorted(sites), name, port):
@@ -93,12 +95,11 @@ def open_run(
             certificate=run.certificate,
             form=schema,
         )
-        with atomic_output(private_folder(folder / "invitations") / f"{site}.json") as file:
-            file.write(invitation.model_dump_json(indent=1).encode())
+        invitation.save(private_folder(folder / "invitations") / f"{site}.json")
     return run
 
 
-def _identity(name: str) -> dict[str, str]:
+def _tls_identity(name: str) -> dict[str, str]:
     """A self-signed certificate. Sites trust it alone, because it comes in their invitation."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "clinrisk coordinator")])

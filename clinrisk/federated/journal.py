@@ -1,37 +1,41 @@
-"""Remembers replies, so that nothing is worked out, or paid for, twice."""
+"""Memoizes results, so that a run can resume and no privacy budget is spent twice."""
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import atomic_output, private_folder
-
-FORMAT_VERSION = 1
+from clinrisk.base.record import Record, check_format_version, format_version
 
 
 class Journal:
-    """With a folder it outlives its process. A key must be safe as a file's name."""
+    """Results by key, on disk if there is a folder. A key must be safe as a file's name."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder and private_folder(folder)
-        self._kept: dict[str, Any] = {}
+        self._in_memory: dict[str, Any] = {}
 
     def once(self, key: str, compute: Callable[[], Any]) -> Any:
+        """The stored result, computed first if absent. From disk, a record returns as a dict."""
         if self.folder is None:
-            if key not in self._kept:
-                self._kept[key] = compute()
-            return self._kept[key]
+            if key not in self._in_memory:
+                self._in_memory[key] = compute()
+            return self._in_memory[key]
         path = self.folder / f"{key}.json"
         if not path.exists():
-            content = json.dumps({"format_version": FORMAT_VERSION, "value": compute()})
+            value = compute()
+            entry = {"format_version": format_version(value), "value": value}
+            content = json.dumps(entry, default=partial(Record.model_dump, mode="json"))
             with atomic_output(path) as file:
                 file.write(content.encode())
         try:
             entry = json.loads(path.read_bytes())
-            if entry["format_version"] == FORMAT_VERSION:
-                return entry["value"]
+            check_format_version(entry["format_version"], path)
+            return entry["value"]
+        except ClinriskError:
+            raise
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ClinriskError(f"{path} is damaged. Restore it, or start a new run.") from error
-        raise ClinriskError(f"{path} has a newer format. Upgrade clinrisk to go on with this run.")

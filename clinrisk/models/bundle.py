@@ -10,11 +10,11 @@ from typing import Any
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, open_input
+from clinrisk.base.record import Record, check_format_version, format_version
 from clinrisk.spec.card import Card
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Settings
 
-FORMAT_VERSION = 1
 SUFFIX = ".clinrisk"
 MANIFEST = "manifest.json"
 DESCRIPTION = "model.json"
@@ -32,6 +32,8 @@ class Bundle:
     weights: dict[str, bytes]
 
     def to_bytes(self) -> bytes:
+        types = fitted_types()
+        fitted = [types[name].model_validate(dump) for name, dump in self.fitted.items() if dump]
         description = {
             "schema": self.schema.model_dump(mode="json"),
             "settings": self.settings.model_dump(mode="json"),
@@ -40,7 +42,7 @@ class Bundle:
         }
         entries = {DESCRIPTION: json.dumps(description, allow_nan=False).encode(), **self.weights}
         manifest = {
-            "format_version": FORMAT_VERSION,
+            "format_version": format_version([self.schema, self.settings, self.card, fitted]),
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()},
         }
         buffer = io.BytesIO()
@@ -69,6 +71,21 @@ class Bundle:
             )
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             raise damaged(source, "its description is not valid") from error
+
+
+def fitted_types() -> dict[str, type[Record]]:
+    """The record that each entry of `Bundle.fitted` is a dump of."""
+    # Listing the models must not wait for these imports.
+    from clinrisk.data.encode import Encoder
+    from clinrisk.models.calibration import Calibration, ScoreTransform
+    from clinrisk.models.short_form import ShortFormMapping
+
+    return {
+        "encoder": Encoder,
+        "distortion": ScoreTransform,
+        "calibration": Calibration,
+        "full": ShortFormMapping,
+    }
 
 
 def damaged(source: str, reason: str) -> ClinriskError:
@@ -102,11 +119,7 @@ def _verified_entries(content: bytes, source: str) -> dict[str, bytes]:
         raise
     except Exception as error:  # zipfile and its decompressors raise a dozen unrelated types
         raise damaged(source, "it is not a complete model archive") from error
-    if version > FORMAT_VERSION:
-        raise ClinriskError(
-            f"{source} has format version {version}, and this clinrisk reads up to version "
-            f"{FORMAT_VERSION}. Upgrade clinrisk to open it."
-        )
+    check_format_version(version, source)
     found = {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()}
     if found != manifest.get("sha256"):
         raise damaged(source, "its content doesn't match its checksums")

@@ -11,9 +11,8 @@ from pydantic import Field, model_validator
 from clinrisk.base.cells import BLANK, key, name_key
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.files import StrPath, atomic_output, open_input
-from clinrisk.base.record import Record
+from clinrisk.base.record import Record, check_format_version, format_version
 
-FORMAT_VERSION = 1
 MAX_QUESTIONS = 500
 MAX_SCHEMA_BYTES = 20_000_000
 
@@ -27,6 +26,15 @@ METRES_PER_UNIT = {"m": 1.0, "cm": 0.01}
 def _refuse_repeats(what: str, values: Iterable[str]) -> None:
     if repeats := [value for value, count in Counter(values).items() if count > 1]:
         raise ValueError(f"each {what} may appear once, but {listing(repeats)} appears twice")
+
+
+def _refuse_shared_codes(*meanings: Codes) -> None:
+    _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+
+
+def _refuse_empty_range(low: float | None, high: float | None) -> None:
+    if low is not None and high is not None and low >= high:
+        raise ValueError(f"min must be below max, got {low:g} and {high:g}")
 
 
 class _Asked(Record):
@@ -76,8 +84,7 @@ class Number(_Question):
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
-        if self.min is not None and self.max is not None and self.min >= self.max:
-            raise ValueError(f"min must be below max, got {self.min:g} and {self.max:g}")
+        _refuse_empty_range(self.min, self.max)
         return self
 
 
@@ -96,7 +103,7 @@ class Level(Record):
 
 
 class Bands(Record):
-    """Reads a column of numbers into a choice's levels. A number equal to a cut lies above it."""
+    """Bins a numeric column into a choice's levels. A value equal to a cut is in the upper bin."""
 
     cuts: tuple[float, ...]
     unit: str = ""
@@ -120,8 +127,7 @@ class Choice(_Question):
         _refuse_repeats("level", (key(level.label) for level in self.levels))
         if blank := [c for level in self.levels for c in level.file_codes if key(c) in BLANK]:
             raise ValueError(f"{listing(blank)} always means missing; give that level another code")
-        meanings = [*(level.file_codes for level in self.levels), self.missing]
-        _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+        _refuse_shared_codes(*(level.file_codes for level in self.levels), self.missing)
         return self
 
 
@@ -147,8 +153,7 @@ class Checkboxes(_Question):
     @model_validator(mode="after")
     def _check_options(self) -> Self:
         _refuse_repeats("option", (option.name for option in self.options))
-        meanings = (self.ticked, self.unticked, self.missing)
-        _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+        _refuse_shared_codes(self.ticked, self.unticked, self.missing)
         return self
 
 
@@ -187,10 +192,8 @@ class Outcome(Record):
     def _check_event(self) -> Self:
         if self.kind == "numeric" and (self.case_control or self.positive):
             raise ValueError("a numeric outcome has no event and can't be case-control")
-        if self.min is not None and self.max is not None and self.min >= self.max:
-            raise ValueError(f"min must be below max, got {self.min:g} and {self.max:g}")
-        meanings = (self.positive, self.negative, self.missing)
-        _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+        _refuse_empty_range(self.min, self.max)
+        _refuse_shared_codes(self.positive, self.negative, self.missing)
         return self
 
 
@@ -220,7 +223,30 @@ class Example(Record):
 
 
 class Schema(Record):
-    """A questionnaire and its outcome. `Schema.load` and `save` read and write it as TOML."""
+    """A questionnaire and its outcome, immutable and validated.
+
+    `Schema.load` and `save` read and write it as TOML, and `changed` returns an edited copy.
+    docs/schema.md describes every field.
+
+    Args:
+        title: The questionnaire's name.
+        summary: A short description of it.
+        condition: Its group in the list of models.
+        demonstration: Whether its models are for demonstration only.
+        synthetic: Whether its data is synthetic.
+        notice: A caution shown above the form and on the report.
+        credit: The source of its data.
+        patient_id: The column that identifies a patient, whose rows stay in one fold.
+        subgroups: The columns by which performance is also reported.
+        excluded: The columns that are left out, each with the reason.
+        filters: The rules that select a file's rows.
+        outcome: What is predicted, and how a file codes it.
+        questions: From 1 to 500 number, choice and checkbox questions, in the form's order.
+        examples: Invented patients, for demonstrations.
+
+    Raises:
+        pydantic.ValidationError: A field is invalid, or two fields contradict each other.
+    """
 
     title: str = ""
     summary: str = ""
@@ -297,6 +323,18 @@ class Schema(Record):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Read a schema file.
+
+        Args:
+            path: A TOML file in UTF-8.
+
+        Returns:
+            The validated schema.
+
+        Raises:
+            ClinriskError: The file can't be read, is not a valid schema, or is from a newer
+                release.
+        """
         with open_input(path) as file:
             return cls.from_toml(file.read(MAX_SCHEMA_BYTES + 1), str(path))
 
@@ -310,12 +348,7 @@ class Schema(Record):
             raise ClinriskError(
                 f"{source} is not valid TOML: {error}. Correct it and save it as UTF-8."
             ) from error
-        version = fields.pop("format_version", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
-            raise ClinriskError(
-                f"{source} has format version {version}, and this clinrisk reads version "
-                f"{FORMAT_VERSION}. Upgrade clinrisk to open it."
-            )
+        check_format_version(fields.pop("format_version", 1), source)
         return cls.parse(fields, source)
 
     def to_toml(self) -> str:
@@ -327,9 +360,17 @@ class Schema(Record):
         for entry in fields["questions"]:
             if "levels" in entry and not any("codes" in level for level in entry["levels"]):
                 entry["levels"] = [level["label"] for level in entry["levels"]]
-        return tomli_w.dumps({"format_version": FORMAT_VERSION, **fields})
+        return tomli_w.dumps({"format_version": format_version(self), **fields})
 
     def save(self, path: StrPath) -> None:
+        """Write the schema as TOML, without the fields that have their defaults.
+
+        Args:
+            path: The file to write. An existing one is replaced atomically.
+
+        Raises:
+            ClinriskError: The file can't be written.
+        """
         with atomic_output(path) as file:
             file.write(self.to_toml().encode())
 

@@ -4,7 +4,7 @@ import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,8 +12,7 @@ from platformdirs import user_data_path
 
 from clinrisk.base.errors import ClinriskError
 
-FORMAT_VERSION = 1
-_TABLES = """
+_VERSION_1_TABLES = """
 CREATE TABLE keys (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE accounts (
     name TEXT PRIMARY KEY COLLATE NOCASE, role TEXT NOT NULL, password_hash TEXT NOT NULL
@@ -58,6 +57,18 @@ CREATE TABLE log (
 """
 
 
+def _create_tables(db: sqlite3.Connection) -> None:
+    for statement in _VERSION_1_TABLES.split(";"):
+        db.execute(statement)
+    keys = [(name, secrets.token_hex(8)) for name in ("cookie", "fingerprints")]
+    db.executemany("INSERT INTO keys VALUES (?, ?)", keys)
+
+
+# Step N takes a workspace from version N - 1 to N. A released step never changes, and no step may
+# call `executescript`, which commits.
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _create_tables}
+
+
 def home() -> Path:
     return (
         Path(os.environ.get("CLINRISK_HOME") or user_data_path("clinrisk")).expanduser().resolve()
@@ -70,7 +81,7 @@ def database_path() -> Path:
 
 @contextmanager
 def transaction(*, write: bool = False) -> Iterator[sqlite3.Connection]:
-    """All or nothing. Writers take turns, so two admins can't interleave."""
+    """One transaction, rolled back on any error. Writers are serialized."""
     try:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         if not database_path().exists():
@@ -89,27 +100,33 @@ def transaction(*, write: bool = False) -> Iterator[sqlite3.Connection]:
 
 
 def _prepare(db: sqlite3.Connection) -> None:
-    db.execute("PRAGMA foreign_keys = ON")
     # Deleted uploads are overwritten, and not left in the file's free pages.
     db.execute("PRAGMA secure_delete = ON")
+    _migrate(db)
+    # This comes last, or a step that rebuilds a table would cascade its deletes.
+    db.execute("PRAGMA foreign_keys = ON")
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    """Run all the missing steps in one transaction."""
 
     def version() -> int:
         return db.execute("PRAGMA user_version").fetchone()[0]
 
+    newest = max(MIGRATIONS)
     if version() == 0:
         db.execute("PRAGMA auto_vacuum = FULL")
+    if version() < newest:
         db.execute("BEGIN IMMEDIATE")
-        if version() == 0:
-            for statement in _TABLES.split(";"):
-                db.execute(statement)
-            keys = [(name, secrets.token_hex(8)) for name in ("cookie", "fingerprints")]
-            db.executemany("INSERT INTO keys VALUES (?, ?)", keys)
-            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        # The version is read again under the lock, since another process may have migrated.
+        for step in range(version() + 1, newest + 1):
+            MIGRATIONS[step](db)
+            db.execute(f"PRAGMA user_version = {step}")
         db.execute("COMMIT")
-    if version() > FORMAT_VERSION:
+    if version() > newest:
         raise ClinriskError(
             f"The workspace in {home()} has format version {version()}, and this clinrisk reads "
-            f"up to version {FORMAT_VERSION}. Upgrade clinrisk to open it."
+            f"up to version {newest}. Upgrade clinrisk to open it."
         )
 
 

@@ -1,9 +1,8 @@
-"""Who is using this tab. Every page and fragment that needs an account asks here, on every run."""
-
-import json
+"""Authentication. Every page and fragment that needs an account checks it here, on every run."""
 
 import streamlit as st
 
+from clinrisk.report.rendering import render
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.workspace import accounts
 from clinrisk.workspace.database import workspace_key
@@ -28,14 +27,12 @@ def current_account() -> accounts.Account | None:
 
 
 def sync_cookie() -> None:
-    """Keep the sign-in in a cookie, so that it survives a reload."""
+    """Store the session token in a cookie, so that the sign-in survives a reload."""
     if st.session_state.get("cookie_changed"):
         token = _token()
-        cookie = f"{_cookie_name()}={token}; path=/; SameSite=Strict" + (
-            "" if token else "; max-age=0"
-        )
-        secure = 'location.protocol === "https:" ? "; Secure" : ""'
-        script = f"<script>document.cookie = {json.dumps(cookie)} + ({secure})</script>"
+        expiry = "" if token else "; max-age=0"
+        cookie = f"{_cookie_name()}={token}; path=/; SameSite=Strict{expiry}"
+        script = render("cookie.html", cookie=cookie)
         st.container(key="cookie").html(script, unsafe_allow_javascript=True)
 
 
@@ -67,7 +64,7 @@ def require_admin() -> str:
     return account.name
 
 
-def _become(token: str) -> None:
+def _set_token(token: str) -> None:
     st.session_state.update(token=token, cookie_changed=True)
     st.rerun()
 
@@ -76,7 +73,7 @@ def sign_out() -> None:
     accounts.sign_out(_token())
     # The next person at this screen must find no patient and no upload.
     st.session_state.clear()
-    _become("")
+    _set_token("")
 
 
 def draw_sign_in(reason: str) -> None:
@@ -95,7 +92,7 @@ def draw_sign_in(reason: str) -> None:
         password = st.text_input("Password", type="password", autocomplete="current-password")
         if st.form_submit_button("Sign in", type="primary"):
             with problems_in_place():
-                _become(accounts.sign_in(name.strip(), password))
+                _set_token(accounts.sign_in(name.strip(), password))
 
 
 def _draw_setup(token: str) -> None:
@@ -112,4 +109,4 @@ def _draw_setup(token: str) -> None:
             with problems_in_place():
                 accounts.create_first_admin(token, name, password)
                 st.query_params.clear()
-                _become(accounts.sign_in(name, password))
+                _set_token(accounts.sign_in(name, password))

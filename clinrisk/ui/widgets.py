@@ -1,4 +1,4 @@
-"""Small pieces that several pages use."""
+"""Widgets and helpers that several pages use."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.report.rendering import render
 from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.ui.text import plain
 
@@ -16,16 +17,16 @@ from clinrisk.ui.text import plain
 def callback_state() -> dict[str, Any]:
     """The session's state, for a callback to read.
 
-    Indexing `st.session_state` ends a callback if a newer click is waiting. Streamlit does not
-    call it again, so its own click would be lost.
+    Indexing `st.session_state` interrupts a callback if a rerun is pending. Streamlit does not
+    call it again, so the click that triggered it would be lost.
     """
     return st.session_state.to_dict()
 
 
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
-    """The arguments that make a widget show `value` and report its changes.
+    """Two-way binding: the arguments that make a widget show `value` and report its changes.
 
-    Streamlit forgets a widget that leaves the screen, so state that matters is kept elsewhere.
+    Streamlit drops the state of a widget that is not drawn, so the value is stored elsewhere.
     """
     # Setting it needlessly would undo a newer click that is still on its way from the browser.
     if key not in st.session_state or st.session_state[key] != value:
@@ -64,8 +65,4 @@ def when(timestamp: float) -> str:
 
 
 def draw_steps(names: list[str], current: int) -> None:
-    steps = [
-        f'<li aria-current="step">{name}</li>' if index == current else f"<li>{name}</li>"
-        for index, name in enumerate(names)
-    ]
-    st.html(f'<ol class="steps">{"".join(steps)}</ol>')
+    st.html(render("steps.html", names=names, current=current))

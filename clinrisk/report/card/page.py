@@ -1,16 +1,14 @@
-"""The card as one HTML file that needs nothing else."""
-
-from html import escape
+"""The model card as one self-contained HTML file."""
 
 import pandas as pd
+import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from clinrisk.base.files import ASSETS
 from clinrisk.models.predictor import Predictor
-from clinrisk.report.blocks import Block, Figures, Finding, Heading
+from clinrisk.report.blocks import Figures, Finding, Heading
 from clinrisk.report.card import description, results
 from clinrisk.report.card.privacy import privacy
-from clinrisk.spec.schema import SYNTHETIC
+from clinrisk.report.rendering import render
 
 
 def has_threshold(predictor: Predictor) -> bool:
@@ -28,43 +26,24 @@ def card_page(predictor: Predictor, name: str) -> str:
     if has_threshold(predictor):
         blocks += [Heading("At a threshold", "15, 23a"), *results.at_threshold(card)]
     blocks += [*results.subgroups(card), *privacy(predictor), *description.method(predictor)]
-    title = escape(f"Model card: {schema.title or name}")
-    styles = "".join((ASSETS / f).read_text(encoding="utf-8") for f in ("report.css", "card.css"))
-    return f"""<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>{title}</title><style>{styles}</style>
-<script>{get_plotlyjs()}</script>
-<h1>{title}</h1><p>{escape(name)}. {escape(schema.summary)}</p>
-{f'<p class="banner">{SYNTHETIC}</p>' if schema.synthetic else ""}
-{"".join(map(_html, blocks))}
-</html>"""
+    return render(
+        "card.html",
+        title=f"Model card: {schema.title or name}",
+        name=name,
+        summary=schema.summary,
+        synthetic=schema.synthetic,
+        blocks=blocks,
+        plotly_js=get_plotlyjs(),
+        figure_html=_figure_html,
+        **{kind.__name__: kind for kind in (Heading, Finding, Figures, pd.DataFrame)},
+    )
 
 
 def table_html(table: pd.DataFrame) -> str:
-    head = "".join(f'<th scope="col">{escape(str(name))}</th>' for name in table.columns)
-    rows = ("".join(f"<td>{escape(str(cell))}</td>" for cell in row) for row in table.to_numpy())
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<div class="card-table"><table><thead><tr>{head}</tr></thead>{body}</table></div>'
+    return render("table.html", table=table)
 
 
-def _html(block: Block) -> str:
-    match block:
-        case Heading(text, tripod):
-            items = f" <small>TRIPOD+AI {tripod}</small>" if tripod else ""
-            return f"<h2>{escape(text)}{items}</h2>"
-        case Finding(text):
-            return f"<p><b>{escape(text)}</b></p>"
-        case Figures(titled):
-            parts = (
-                f"<figure><figcaption>{escape(title)}</figcaption>"
-                + figure.update_layout(template="plotly_white").to_html(
-                    full_html=False, include_plotlyjs=False, config={"displayModeBar": False}
-                )
-                + "</figure>"
-                for title, figure in titled.items()
-            )
-            return f'<div class="figures">{"".join(parts)}</div>'
-        case list():
-            return f"<ul>{''.join(f'<li>{escape(point)}</li>' for point in block)}</ul>"
-        case str():
-            return f"<p>{escape(block)}</p>"
-    return table_html(block)
+def _figure_html(figure: go.Figure) -> str:
+    return figure.update_layout(template="plotly_white").to_html(
+        full_html=False, include_plotlyjs=False, config={"displayModeBar": False}
+    )

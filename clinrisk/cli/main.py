@@ -1,8 +1,6 @@
 """The `clinrisk` command. Each command imports what it needs only when it runs."""
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import sys
@@ -30,10 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not arguments or arguments[0].startswith(("--port", "--host")):
         arguments.insert(0, "serve")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A console that can't show a column's name is no reason to fail.
+        # Escape characters that the console's encoding lacks, such as in a column's name.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # On its way out, Python would spend a second searching the libraries' objects for garbage.
-    atexit.register(gc.freeze)
     parsed = build_parser().parse_args(arguments)
     try:
         parsed.run(parsed)
@@ -44,6 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again at exit.
+        # A reader such as `head` closed the pipe. Redirect stdout, or the flush at exit fails too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

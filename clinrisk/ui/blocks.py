@@ -1,4 +1,4 @@
-"""Draws the pieces of a card."""
+"""Draws a model card's blocks with Streamlit."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""What surrounds every page."""
+"""The setup that every page shares: logo, stylesheets and background threads."""
 
 import os
 import sys
@@ -37,10 +37,10 @@ def _start_once(workspace: Path) -> None:
         print(message, file=sys.stderr, flush=True)
     expire_datasets()
     keep_running()
-    threading.Thread(target=_keep_expiring, daemon=True).start()
+    threading.Thread(target=_expire_periodically, daemon=True).start()
 
 
-def _keep_expiring() -> None:
+def _expire_periodically() -> None:
     while True:
         time.sleep(SECONDS_BETWEEN_EXPIRIES)
         with suppress(ClinriskError):

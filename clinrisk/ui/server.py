@@ -1,6 +1,5 @@
-"""Streamlit's server, with a few of its habits changed. `clinrisk serve` runs this module."""
+"""Starts Streamlit's server with a few patches. `clinrisk serve` runs this module."""
 
-import gc
 import sys
 
 from starlette.formparsers import MultiPartParser
@@ -10,18 +9,15 @@ from streamlit.web import cli
 
 
 def keep_data_local() -> None:
-    # A request from a foreign origin makes Streamlit ask an outside host for our address.
+    # A cross-origin request makes Streamlit look up our IP address at an outside host.
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
     net_util.get_internal_ip = lambda: None
-    # Uploads over 1 MB would otherwise pass through a temporary file.
+    # Uploads over 1 MB would otherwise be spooled to a temporary file.
     MultiPartParser.spool_max_size = sys.maxsize
 
 
 if __name__ == "__main__":
     keep_data_local()
-    # Or the first request after a start, if not for the main page, is told "page not found".
+    # Otherwise the first request after a start gets "page not found", except for the main page.
     PagesManager.uses_pages_directory = False
-    # Full collections find nothing during the imports, and would delay the first page. They stay
-    # this rare for as long as the server runs.
-    gc.set_threshold(*gc.get_threshold()[:2], 100)
     cli.main(prog_name="streamlit")

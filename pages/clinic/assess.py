@@ -49,7 +49,7 @@ with questions:
     Form(draft, answers).draw()
 prepare_to_answer()
 
-# The other tabs cost far more than the risk, so only an open one is worked out.
+# The other tabs cost far more than the risk, so only the open one is computed.
 if ask_next.open:
     with ask_next:
         reasons.draw_ask_next(consultation.assess(answers), Form(draft, answers, place="next"))

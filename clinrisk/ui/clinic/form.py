@@ -1,7 +1,7 @@
 """The questionnaire, generated from a schema.
 
-The draft is the only record of the answers. Each widget is set from it before being drawn, and
-writes back to it when changed.
+The draft is the single source of truth for the answers. Each widget is set from it before being
+drawn, and writes back to it when changed.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,7 @@ METRIC, US = "Metric", "US"
 class Form:
     draft: Draft
     answers: Answers
-    # Sets apart the widgets of a second view of the same draft.
+    # Part of each widget's key, so that two views of the same draft can share a page.
     place: str = "form"
 
     def draw(self) -> None:
@@ -122,8 +122,8 @@ class Form:
         value = self.draft.get(item)
         if value is not None and unit.size != 1:
             value = round(value / unit.size, 1)
-        unit_is_said = not unit.name or unit.name.casefold() in question.text.casefold().split()
-        label = question.text if unit_is_said else f"{question.text} ({unit.name})"
+        text_has_unit = not unit.name or unit.name.casefold() in question.text.casefold().split()
+        label = question.text if text_has_unit else f"{question.text} ({unit.name})"
 
         def changed(typed: float | None) -> None:
             self.draft.put(item, None if typed is None else typed * unit.size)
@@ -133,7 +133,7 @@ class Form:
         else:
             _number_field(label, question.help, bound(self._key(item, unit.name), value, changed))
         if self._has_problem(question):
-            _implausible(question, unit)
+            _draw_range_error(question, unit)
         elif value is not None and np.isnan(self.answers.values[0, item.index]):
             st.caption("This value is not used: it counts as unknown.")
 
@@ -155,7 +155,7 @@ class Form:
             state = callback_state()
             changed(inches_in([state[key] for key in keys]))
 
-        # Keep what was typed where it says the same, or the inches would fill in as 0 mid-entry.
+        # Keep the typed parts if they match the total, or the inches would become 0 mid-entry.
         if total is None or abs((inches_in(typed) or np.inf) - total) > 0.06:
             typed = [None, None] if total is None else [total // 12, round(total % 12, 1)]
         with st.container(horizontal=True):
@@ -232,7 +232,7 @@ def _number_field(label: str, help_text: str, arguments: dict[str, Any], width: 
     )
 
 
-def _implausible(question: Number, unit: Unit) -> None:
+def _draw_range_error(question: Number, unit: Unit) -> None:
     limits = [
         f"{words} {unit.describe(limit)}"
         for words, limit in (("at least", question.min), ("at most", question.max))

@@ -1,4 +1,4 @@
-"""The choice of model: grouped by condition, with a line on what each is for."""
+"""The model picker, which groups the models by condition and says what each is for."""
 
 import streamlit as st
 
@@ -18,7 +18,8 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
     titles = [entry.title for entry in entries.values()]
 
     def label(entry: catalog.Entry) -> str:
-        return plain(entry.title + f" ({entry.name})" * (titles.count(entry.title) > 1))
+        is_ambiguous = titles.count(entry.title) > 1
+        return plain(f"{entry.title} ({entry.name})" if is_ambiguous else entry.title)
 
     groups: dict[str, list[catalog.Entry]] = {}
     for entry in entries.values():
@@ -33,7 +34,7 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
             for entry in members:
                 schema = entry.bundle.schema
                 st.button(
-                    f"**{label(entry)}**{' ✓' * (entry == chosen)}  \n"
+                    f"**{label(entry)}**{' ✓' if entry == chosen else ''}  \n"
                     + plain(schema.summary or meaning(schema.outcome)),
                     key=f"pick-{entry.name}",
                     type="tertiary",

@@ -1,10 +1,8 @@
 """The model and the patient that this browser tab is working with.
 
-A blank form needs no torch, which takes seconds to import. So a model is loaded on first use.
+A blank form needs no torch, which takes seconds to import. So models are loaded lazily.
 """
 
-import gc
-import sys
 import threading
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,7 +39,7 @@ class Consultation:
         return predictor_for(self.entry)
 
     def assess(self, answers: Answers) -> Assessment:
-        """The same object while the answers stay the same, so that nothing is computed twice."""
+        """The assessment of these answers, cached until they or the baseline risk change."""
         row, baseline, last = answers.values[0], self.draft.baseline_risk, self.latest
         if not (last and last.row.tobytes() == row.tobytes() and last.baseline_risk == baseline):
             last = self.latest = Assessment(self.predictor, row, baseline)
@@ -52,39 +50,29 @@ class Consultation:
     show_spinner="Loading the model…", max_entries=16, hash_funcs={catalog.Entry: repr}
 )
 def predictor_for(entry: catalog.Entry) -> "Predictor":
+    import torch
+
     from clinrisk.models.predictor import Predictor
 
-    predictor = Predictor.from_bundle(entry.bundle, str(entry))
-    _answer_promptly()
-    return predictor
+    # On a busy machine, synchronizing torch's threads takes far longer than scoring one form.
+    # Training runs in its own process, so it keeps its threads.
+    torch.set_num_threads(1)
+    return Predictor.from_bundle(entry.bundle, str(entry))
 
 
 @st.cache_resource(show_spinner=False)
 def prepare_to_answer() -> None:
-    """Import torch while the first form is being read. Any sooner would hold that form up."""
+    """Preload torch in the background. Call it after drawing the form, which it would delay."""
     threading.Thread(
         target=import_module, args=("clinrisk.models.predictor",), daemon=False
     ).start()
-
-
-@st.cache_resource(show_spinner=False)
-def _answer_promptly() -> None:
-    """Set the server up for many small requests. Training has a process of its own."""
-    import torch
-
-    # The libraries' objects live for good, and searching them for garbage pauses every user.
-    gc.freeze()
-    # On a busy machine, torch's threads spend far longer waiting for each other than on one form.
-    torch.set_num_threads(1)
-    # Each element sent to the browser waits this long for the running page to give way.
-    sys.setswitchinterval(0.0005)
 
 
 def _consultations() -> dict[str, Consultation]:
     return st.session_state.setdefault("consultations", {})
 
 
-def _begin(entry: catalog.Entry) -> Consultation:
+def _start_consultation(entry: catalog.Entry) -> Consultation:
     layout = Layout(entry.bundle.schema)
     consultation = Consultation(entry, Draft(layout), Draft(layout))
     _consultations()[entry.name] = consultation
@@ -109,7 +97,7 @@ def consultation_for(entry: catalog.Entry) -> Consultation:
         return ongoing
     if ongoing:
         st.toast(f"Now using {entry}.")
-    return _begin(entry)
+    return _start_consultation(entry)
 
 
 def draw_version_notice(consultation: Consultation) -> None:
@@ -124,7 +112,7 @@ def draw_version_notice(consultation: Consultation) -> None:
 
 
 def _switch(old: Consultation, entry: catalog.Entry) -> None:
-    if lost := _begin(entry).draft.take_over(old.draft):
+    if lost := _start_consultation(entry).draft.take_over(old.draft):
         st.toast(plain(f"The new form has no place for: {', '.join(lost)}."), duration="infinite")
 
 

@@ -28,7 +28,7 @@ def tidy(cell: object) -> str:
 
 
 def key(cell: object) -> str:
-    """The form in which cells are compared, whatever their case, spacing or number format.
+    """The canonical form for comparing cells, whatever their case, spacing or number format.
 
     >>> key(" YES"), key("1.0"), key(1), key("0.50")
     ('yes', '1', '1', '0.5')
@@ -50,5 +50,5 @@ def number(cell: object) -> float | None:
 
 
 def name_key(name: object) -> str:
-    """The form in which column names are compared."""
+    """The canonical form in which column names are compared."""
     return unicodedata.normalize("NFKC", tidy(name)).casefold()

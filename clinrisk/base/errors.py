@@ -35,7 +35,8 @@ def shorten(text: str, most: int = 60) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """
+    """A count with its noun, for a message.
+
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """

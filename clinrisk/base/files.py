@@ -41,7 +41,7 @@ def check_writable(path: StrPath) -> None:
 
 @contextmanager
 def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
-    """Write a file whole or not at all, leaving any earlier one as it was on failure."""
+    """Write a file atomically, by renaming a temporary one. A failure keeps any earlier file."""
     check_writable(path)
     target = Path(path).resolve()
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")

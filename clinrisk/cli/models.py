@@ -20,6 +20,5 @@ def run(arguments: argparse.Namespace) -> None:
         return
     width = max((len(model["name"]) for model in models), default=0)
     for model in models:
-        print(
-            f"{model['name']:<{width}}  {model['kind']:<11}  {model['summary'] or model['title']}"
-        )
+        summary = model["summary"] or model["title"]
+        print(f"{model['name']:<{width}}  {model['kind']:<11}  {summary}")

@@ -45,6 +45,6 @@ def run(arguments: argparse.Namespace) -> None:
         *(f"--server.allowedHosts={name}" for name in names),
     ]
     if os.name == "posix":
-        # Becoming the server lets a service manager's signals reach it.
+        # Replacing this process lets a service manager's signals reach it.
         os.execv(sys.executable, command)
     subprocess.run(command, check=False)

@@ -1,6 +1,7 @@
 """`clinrisk study`."""
 
 import argparse
+from functools import partial
 
 from clinrisk.base.files import atomic_output, check_writable
 from clinrisk.cli.common import Commands, add_data, add_json, print_json, warn
@@ -20,24 +21,11 @@ def register(commands: Commands) -> None:
     parser.add_argument("--out", metavar="FILE", help="also write the whole table as CSV")
     group = parser.add_argument_group("the study (it has its own defaults)")
     add = group.add_argument
-    add("--model", action="append", dest="models", metavar="KIND", help="a kind to try; repeatable")
-    add(
-        "--width",
-        action="append",
-        dest="widths",
-        type=int,
-        metavar="N",
-        help="for ablation; repeatable",
-    )
+    add_many = partial(add, action="append")
+    add_many("--model", dest="models", metavar="KIND", help="a kind to try; repeatable")
+    add_many("--width", dest="widths", type=int, metavar="N", help="for ablation; repeatable")
     add("--vary", choices=("width", "loss"), help="for ablation: only this part")
-    add(
-        "--epsilon",
-        action="append",
-        dest="epsilons",
-        type=float,
-        metavar="E",
-        help="for epsilon; repeatable",
-    )
+    add_many("--epsilon", dest="epsilons", type=float, metavar="E", help="for epsilon; repeatable")
     add("-k", type=int, metavar="K", help="for privacy: the smallest group (default: 10)")
     add("--agreement", type=float, metavar="A", help="for privacy (default: 0.9)")
     add("--site", metavar="COL", help="for federation: the column that names the sites")

@@ -10,11 +10,11 @@ from clinrisk.data.layout import Item, Layout
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.schema import Number
 
-OUTER_SHARE = 0.002
+WINSORIZED_SHARE = 0.002
 
 
 class ItemEncoding(Record):
-    """One item: a number's knots, mean and spread, or the share of each level."""
+    """One item: a number's knots, mean and standard deviation, or each level's proportion."""
 
     knots: tuple[float, ...] = ()
     mean: float = 0.0
@@ -51,14 +51,14 @@ def fitted_scale(item: Item, column: Array, bins: int) -> ItemEncoding:
         counts = np.bincount(known.astype(int), minlength=len(item.categories)).astype(float)
         counts[counts < SMALLEST_GROUP] = SMALLEST_GROUP / 2
         return ItemEncoding(shares=tuple(counts / counts.sum()))
-    # The outer knots stay well inside the data: they resist outliers and reveal no one's extreme.
-    outer = min(max(OUTER_SHARE, SMALLEST_GROUP / len(known)), 0.4)
+    # Winsorize, so that the outer knots resist outliers and reveal no one's extreme value.
+    outer = min(max(WINSORIZED_SHARE, SMALLEST_GROUP / len(known)), 0.4)
     values, counts = np.unique(
         known.clip(*np.quantile(known, [outer, 1 - outer], method="nearest")), return_counts=True
     )
     if len(values) == 1:
         return _declared(item, bins)
-    # A heap, such as all the zeros of a count, takes one knot and leaves the rest for the tail.
+    # A point mass, such as the zeros of a count, takes one knot and leaves the rest for the tail.
     weights = np.sqrt(counts.clip(max=len(known) / bins))
     steps = np.linspace(weights[0], weights.sum(), bins + 1)
     quantiles = values[np.searchsorted(weights.cumsum(), steps - 1e-6).clip(max=len(values) - 1)]

@@ -18,7 +18,7 @@ NOT_RECORDED = "Not recorded"
 
 
 def column_groups(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, Array]:
-    """A mask of rows for each value, or for each quarter of a measurement. They cover all rows."""
+    """A mask of rows for each value, or for each quartile of a measurement. They cover all rows."""
     column = Columns(table).get(name)
     question = next(
         (q for q in schema.asked if cells.name_key(q.source) == cells.name_key(name)), None
@@ -26,14 +26,12 @@ def column_groups(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, A
     missing = question.missing if question else ()
     numbers, unreadable = parse_numbers(column, missing)
     known = numbers[~np.isnan(numbers)]
-    labels = (isinstance(question, Choice) and not question.bands) or column_info(table, name).get(
-        "value_labels"
-    )
+    info = column_info(table, name)
+    labels = (isinstance(question, Choice) and not question.bands) or info.get("value_labels")
     if not labels and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
-        groups = _quarters(numbers, known)
+        groups = _quartile_groups(numbers, known)
     else:
         distinct, absent = Factorized.of(column), cells.BLANK | set(map(cells.key, missing))
-        info = column_info(table, name)
         spelled: dict[str, str] = {}
         for key, value in zip(distinct.keys, distinct.values, strict=True):
             spelled.setdefault(key, spellings(info, value)[0])
@@ -46,15 +44,14 @@ def column_groups(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, A
         common = list(rows[rows != ""].value_counts().index[:MOST_GROUPS])
         order = [label for label in dict.fromkeys([*order, *in_order(common)]) if label in common]
         groups = {label: (rows == label).to_numpy() for label in order}
-        groups["All other values"] = ((rows != "") & ~rows.isin(common)).to_numpy() | groups.get(
-            "All other values", False
-        )
+        others = ((rows != "") & ~rows.isin(common)).to_numpy()
+        groups["All other values"] = others | groups.get("All other values", False)
     covered = np.any(list(groups.values()), axis=0)
     groups[NOT_RECORDED] = ~covered | groups.get(NOT_RECORDED, False)
-    return {label: members for label, members in groups.items() if members.any()}
+    return {label: mask for label, mask in groups.items() if mask.any()}
 
 
-def _quarters(numbers: Array, known: Array) -> dict[str, Array]:
+def _quartile_groups(numbers: Array, known: Array) -> dict[str, Array]:
     edges = np.unique([float(f"{edge:.3g}") for edge in np.quantile(known, [0.25, 0.5, 0.75])])
     inner = [f"{low:g} to under {high:g}" for low, high in itertools.pairwise(edges)]
     labels = [f"Under {edges[0]:g}", *inner, f"{edges[-1]:g} or over"]

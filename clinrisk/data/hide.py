@@ -1,4 +1,4 @@
-"""Blanks answers at random, as a clinician in a hurry does."""
+"""Masks answers completely at random (MCAR), as a clinician in a hurry does."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from clinrisk.data.layout import Layout
 def hide(layout: Layout, answers: Tensor, rates: Tensor, generator: torch.Generator) -> Tensor:
     """Hide each answer with its row's rate. Shapes: answers (rows, items), rates (rows,).
 
-    A checkbox group goes either as a whole or option by option, with even chances.
+    A checkbox group goes either as a whole or option by option, with equal probability.
     A derived number goes when any of its inputs does.
     """
 

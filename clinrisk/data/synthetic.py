@@ -1,4 +1,4 @@
-"""An invented cohort for the thesis's melanoma questionnaire, with known effects."""
+"""A simulated cohort for the thesis's melanoma questionnaire, with known effects."""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ PLANTED_EFFECTS = {
     "ancestry___2": (0.0, 1.0),
 }
 # Shares of each level, where they are not simply equal.
-_SHARES = {
+_PROPORTIONS = {
     "family_first_degree": (0.8, 0.2),
     "family_second_degree": (0.8, 0.2),
     "hair": (0.2, 0.45, 0.22, 0.13),
@@ -32,6 +32,7 @@ _SHARES = {
     "ancestry___2": (0.75, 0.25),
     "ancestry___5": (0.6, 0.4),
 }
+# These are correlated through one latent factor, in a Gaussian copula.
 _FAIRNESS = {"hair", "eyes", "freckles", "burn", "tan"}
 BLANK_SHARE = 0.03
 
@@ -51,7 +52,7 @@ def synthetic_cohort(rows: int, seed: int = 0) -> pd.DataFrame:
             latent = rng.normal(size=rows)
             if item.column in _FAIRNESS:
                 latent = 0.6 * fairness + 0.8 * latent
-            edges = np.cumsum(_SHARES.get(item.column, default))[:-1]
+            edges = np.cumsum(_PROPORTIONS.get(item.column, default))[:-1]
             drawn[item.column] = np.searchsorted(edges, ndtr(latent))
     drawn["smokes_now"] *= drawn["ever_smoked"]
     drawn["age"] = age = rng.normal(52, 15, rows).clip(18, 95).round()

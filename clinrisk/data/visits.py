@@ -1,4 +1,4 @@
-"""From a row for each visit to a row for each patient: a later score from the earlier visits."""
+"""Reshapes repeated measures from long to wide, to predict a later score from earlier visits."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -58,12 +58,12 @@ class _Visits:
         how = "mean" if pd.api.types.is_numeric_dtype(values) else "min"
         return frame[rows].dropna().groupby(["who", "when"])["value"].agg(how).groupby("who")
 
-    def of_each(self, summary: pd.Series) -> pd.Series:
+    def for_all_patients(self, summary: pd.Series) -> pd.Series:
         return summary.reindex(range(self.count))
 
 
 def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
-    """Later visits give the outcome and nothing else, not even the choice of columns."""
+    """One row for each patient. To prevent leakage, later visits give only the outcome."""
     if task.at <= task.up_to:
         raise ClinriskError(
             f"The visit to predict ({task.at:g}) must follow the last one used ({task.up_to:g})."
@@ -85,13 +85,13 @@ def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
         )
 
     spelled = pd.Series(ids.values).groupby(codes).min()
-    wide = {str(who.name): visits.of_each(spelled)}
+    wide = {str(who.name): visits.for_all_patients(spelled)}
     for name, column in table.items():
         if name not in (who.name, when.name):
             wide |= _summaries(table, column, visits, early, always_varies=name == score.name)
-    counts = visits.of_each(visits.per_visit(pd.Series(times), early).count())
+    counts = visits.for_all_patients(visits.per_visit(pd.Series(times), early).count())
     wide["visits so far"] = counts
-    wide[task.outcome] = visits.of_each(
+    wide[task.outcome] = visits.for_all_patients(
         visits.per_visit(pd.Series(scores), placed & (times == task.at)).last()
     )
     result = pd.DataFrame(wide)[counts.notna()].reset_index(drop=True)
@@ -104,22 +104,22 @@ def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
         f"{{}} have no score at visit {task.at:g}. A model speaks only for those who stay that "
         "long, and they tend to be healthier.": (result[task.outcome].isna().sum(), "patient"),
     }
-    said = [text.format(counted(int(n), noun)) for text, (n, noun) in notes.items() if n]
+    messages = [text.format(counted(int(n), noun)) for text, (n, noun) in notes.items() if n]
     infos = {
         name: info
         for name in map(str, result.columns)
         if (info := codebook.column_info(table, name))
     }
-    codebook.attach(result, infos, [*codebook.reading_notes(table), *said], [])
+    codebook.attach(result, infos, [*codebook.reading_notes(table), *messages], [])
     return result
 
 
-def _tally(table: pd.DataFrame, column: pd.Series) -> ColumnProfile:
+def _profile(table: pd.DataFrame, column: pd.Series) -> ColumnProfile:
     return ColumnProfile(str(column.name), column, codebook.column_info(table, str(column.name)))
 
 
 def _numbers(table: pd.DataFrame, column: pd.Series) -> Array:
-    values, unreadable = parse_numbers(column, _tally(table, column).missing)
+    values, unreadable = parse_numbers(column, _profile(table, column).missing)
     if unreadable.any():
         raise ClinriskError(
             f"'{column.name}' must hold numbers, but holds {listing(column[unreadable].unique())}. "
@@ -131,7 +131,7 @@ def _numbers(table: pd.DataFrame, column: pd.Series) -> Array:
 def _summaries(
     table: pd.DataFrame, column: pd.Series, visits: _Visits, early: Array, *, always_varies: bool
 ) -> dict[str, pd.Series]:
-    name, profile = str(column.name), _tally(table, column[early])
+    name, profile = str(column.name), _profile(table, column[early])
     numbers, unreadable = parse_numbers(column, profile.missing)
     numeric = not unreadable[early].any() and not profile.info.get("value_labels")
     if numeric:
@@ -145,8 +145,8 @@ def _summaries(
         values = pd.Series(np.array(texts, dtype=object)[distinct.row_codes], dtype="str")
     history = visits.per_visit(values, early)
     if not always_varies and (history.nunique() <= 1).all():
-        return {name: visits.of_each(history.last())}
+        return {name: visits.for_all_patients(history.last())}
     found = {"latest": history.last()}
     if numeric and history.count().max() > 1:
         found |= {"first": history.first(), "mean": history.mean()}
-    return {f"{name}, {part}": visits.of_each(summary) for part, summary in found.items()}
+    return {f"{name}, {part}": visits.for_all_patients(summary) for part, summary in found.items()}

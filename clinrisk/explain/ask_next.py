@@ -30,18 +30,20 @@ def is_askable(item: Item) -> bool:
 def expected_moves(
     layout: Layout, encoder: Encoder, classes: LatentClasses, predict: Predict, answers: Array
 ) -> Array:
-    """How far each item's answer is expected to move each row's prediction: (rows, items).
+    """The standard deviation of the prediction over each item's possible answers: (rows, items).
 
     It is NaN for an item that is answered, derived or not askable.
     """
-    possible, chances = possible_answers(encoder), classes.chances(encoder, answers)
+    possible, probabilities = possible_answers(encoder), classes.chances(encoder, answers)
     trials, forms = [], []
     for item in filter(is_askable, layout.asked):
         rows = np.flatnonzero(np.isnan(answers[:, item.index]))
-        tried = np.argsort(-chances[item.index].mean(axis=0), kind="stable")[:MOST_ANSWERS_TRIED]
+        tried = np.argsort(-probabilities[item.index].mean(axis=0), kind="stable")[
+            :MOST_ANSWERS_TRIED
+        ]
         form = np.repeat(answers[rows], len(tried), axis=0)
         form[:, item.index] = np.tile(possible[item.index][tried], len(rows))
-        trials.append((item.index, rows, chances[item.index][rows][:, tried]))
+        trials.append((item.index, rows, probabilities[item.index][rows][:, tried]))
         forms.append(form)
     moves = np.full(answers.shape, np.nan)
     if not forms:
@@ -50,10 +52,8 @@ def expected_moves(
     layout.derive(stacked)
     results = np.split(predict(stacked), np.cumsum([len(form) for form in forms])[:-1])
     for (index, rows, weights), result in zip(trials, results, strict=True):
-        weights, result = (
-            weights / weights.sum(axis=1, keepdims=True),
-            result.reshape(weights.shape),
-        )
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        result = result.reshape(weights.shape)
         # Around their own mean: a shift that every answer would bring is no information.
         centred = result - (weights * result).sum(axis=1, keepdims=True)
         moves[rows, index] = np.sqrt((weights * centred**2).sum(axis=1))
@@ -61,7 +61,7 @@ def expected_moves(
 
 
 def advise(layout: Layout, moves: Array, spread: float) -> Advice:
-    """From one row's expected moves, and the standard deviation of predictions in the cohort."""
+    """Rank one row's `moves` (items,). `spread` is the cohort's SD of predictions."""
     ranked = [index for index in np.argsort(-moves, kind="stable") if not np.isnan(moves[index])]
     return Advice(
         suggestions=[(layout.items[index], float(moves[index])) for index in ranked[:SUGGESTIONS]],

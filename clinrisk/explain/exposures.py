@@ -14,7 +14,7 @@ def exposures(
 ) -> tuple[float, list[tuple[Item, float, float]]]:
     """The prediction for the lowest complete form, and each item's worst answer with what it adds.
 
-    The lowest form is found by lowering one answer at a time.
+    The lowest form is found by two sweeps of coordinate descent.
     """
     possible = possible_answers(encoder)
     form = np.array([values[len(values) // 2] for values in possible], dtype=np.float32)
@@ -31,7 +31,6 @@ def exposures(
     lowest, added = float(predict(form[None])[0]), []
     for item in layout.asked:
         forms, predicted = varied(item)
-        added.append(
-            (item, float(forms[predicted.argmax(), item.index]), float(predicted.max() - lowest))
-        )
+        worst = forms[predicted.argmax(), item.index]
+        added.append((item, float(worst), float(predicted.max() - lowest)))
     return lowest, sorted(added, key=lambda entry: -entry[2])

@@ -1,6 +1,6 @@
-"""How likely each answer to an open question is, given those already known.
+"""A latent class model, for the probability of each answer given those already known.
 
-A latent class model: a few large groups of similar patients, each with its shares of answers.
+It is a mixture of independent categorical distributions, fitted by expectation-maximization (EM).
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from clinrisk.spec.card import SMALLEST_GROUP
 MOST_CLASSES = 24
 ROWS_PER_CLASS = 300
 MOST_ROWS = 40_000
-ROUNDS = 40
+EM_ITERATIONS = 40
 
 
 def possible_answers(encoder: Encoder) -> list[Array]:
@@ -51,27 +51,26 @@ class LatentClasses:
     @classmethod
     def fitted(cls, encoder: Encoder, answers: Array, seed: int) -> "LatentClasses":
         rng, possible = np.random.default_rng(seed), possible_answers(encoder)
-        given = _one_hot(possible, answers[rng.permutation(len(answers))[:MOST_ROWS]])
-        classes = int(np.clip(given.shape[0] // ROWS_PER_CLASS, 1, MOST_CLASSES))
-        membership = rng.dirichlet(np.ones(classes), given.shape[0])
-        for _ in range(ROUNDS):
-            model = cls(
-                membership.sum(axis=0) + 1, _shares(possible, (given.T @ membership).T + 0.5)
-            )
-            membership = model._membership(given)
-        membership = membership[:, membership.sum(axis=0) >= SMALLEST_GROUP]
-        counts, sizes = (given.T @ membership).T, membership.sum(axis=0)
-        # A small count is withheld: it becomes what the whole sample would lead one to expect.
+        one_hot = _one_hot(possible, answers[rng.permutation(len(answers))[:MOST_ROWS]])
+        classes = int(np.clip(one_hot.shape[0] // ROWS_PER_CLASS, 1, MOST_CLASSES))
+        posterior = rng.dirichlet(np.ones(classes), one_hot.shape[0])
+        for _ in range(EM_ITERATIONS):
+            # The M step, with pseudocounts so that no probability is 0, and then the E step.
+            shares = _shares(possible, (one_hot.T @ posterior).T + 0.5)
+            posterior = cls(posterior.sum(axis=0) + 1, shares)._posterior(one_hot)
+        posterior = posterior[:, posterior.sum(axis=0) >= SMALLEST_GROUP]
+        counts, sizes = (one_hot.T @ posterior).T, posterior.sum(axis=0)
+        # A small count is suppressed: it becomes its expected count under independence.
         overall = counts.sum(axis=0)
         overall[overall < SMALLEST_GROUP] = SMALLEST_GROUP / 2
         expected = np.outer(sizes / sizes.sum(), overall).clip(max=SMALLEST_GROUP / 2)
         return cls(sizes, _shares(possible, np.where(counts < SMALLEST_GROUP, expected, counts)))
 
-    def _membership(self, given: sparse.csr_array) -> Array:
-        return softmax(given @ np.log(self.shares).T + np.log(self.sizes), axis=1)
+    def _posterior(self, one_hot: sparse.csr_array) -> Array:
+        return softmax(one_hot @ np.log(self.shares).T + np.log(self.sizes), axis=1)
 
     def chances(self, encoder: Encoder, answers: Array) -> list[Array]:
-        """For each item, the chance of each of its possible answers: (rows, possible answers)."""
+        """For each item, the probability of each possible answer: (rows, possible answers)."""
         possible = possible_answers(encoder)
-        chances = self._membership(_one_hot(possible, answers)) @ self.shares
+        chances = self._posterior(_one_hot(possible, answers)) @ self.shares
         return np.split(chances, np.cumsum([len(values) for values in possible])[:-1], axis=1)

@@ -1,4 +1,4 @@
-"""Signed Shapley contributions, with "unknown" as the baseline."""
+"""Shapley values of a prediction, with "unknown" as the baseline."""
 
 import math
 from collections.abc import Callable
@@ -50,9 +50,9 @@ def players(layout: Layout, row: Array) -> list[list[list[int]]]:
 
 
 def explain(layout: Layout, predict: Predict, row: Array) -> Explanation:
-    """Exact for a few questions, else averaged over fixed orders of answering.
+    """Shapley values for `row` (items,): exact for a few questions, else by permutation sampling.
 
-    Options are ordered within their group (Owen's values), so that a group's total is the same
+    Options are permuted within their group (Owen values), so that a group's total is the same
     as if it were one question.
     """
     baseline, value = predict(layout.blank())[0], predict(row[None])[0]
@@ -60,12 +60,11 @@ def explain(layout: Layout, predict: Predict, row: Array) -> Explanation:
     exact = len(questions) <= MOST_EXACT_QUESTIONS
     parts = sum(map(len, questions))
     if parts > len(questions) or (questions and not exact):
-        walks = _Permutations.drawn(row, questions, int(np.clip(FORMS_BUDGET // parts, 8, 200)))
-        by_item = walks.contributions(predict(walks.forms), baseline, value)
+        sample = _Permutations.drawn(row, questions, int(np.clip(FORMS_BUDGET // parts, 8, 200)))
+        by_item = sample.contributions(predict(sample.forms), baseline, value)
     if questions and exact:
-        for question, total in zip(
-            questions, _exact(predict, row, questions, baseline, value), strict=True
-        ):
+        totals = _exact(predict, row, questions, baseline, value)
+        for question, total in zip(questions, totals, strict=True):
             own = [part[0] for part in question]
             by_item[own] += (total - by_item[own].sum()) / len(own)
     return Explanation(float(value), float(baseline), by_item)
@@ -74,29 +73,29 @@ def explain(layout: Layout, predict: Predict, row: Array) -> Explanation:
 def explain_sampled(
     layout: Layout, predict: Predict, rows: Array, orders: int
 ) -> list[Explanation]:
-    """Each row from just that many orders. Rows share their calls to the model."""
-    at_once = max(1, CELLS_AT_ONCE // (orders * rows.shape[1] ** 2))
+    """Estimate each of `rows` (rows, items) from `orders` permutations, in batched predictions."""
+    batch_size = max(1, CELLS_AT_ONCE // (orders * rows.shape[1] ** 2))
     return [
         found
-        for start in range(0, len(rows), at_once)
-        for found in _together(layout, predict, rows[start : start + at_once], orders)
+        for start in range(0, len(rows), batch_size)
+        for found in _explain_batch(layout, predict, rows[start : start + batch_size], orders)
     ]
 
 
-def _together(layout: Layout, predict: Predict, rows: Array, orders: int) -> list[Explanation]:
+def _explain_batch(layout: Layout, predict: Predict, rows: Array, orders: int) -> list[Explanation]:
     baseline, values = predict(layout.blank())[0], predict(rows)
     by_item = np.zeros(rows.shape)
-    walks = {
+    permutations = {
         number: _Permutations.drawn(row, questions, orders)
         for number, row in enumerate(rows)
         if (questions := players(layout, row))
     }
-    if walks:
-        forms = [own.forms for own in walks.values()]
+    if permutations:
+        forms = [own.forms for own in permutations.values()]
         ends = np.cumsum([len(own) for own in forms])
-        middles = np.split(predict(np.concatenate(forms)), ends[:-1])
-        for (number, own), middle in zip(walks.items(), middles, strict=True):
-            by_item[number] = own.contributions(middle, baseline, values[number])
+        predictions = np.split(predict(np.concatenate(forms)), ends[:-1])
+        for (number, own), predicted in zip(permutations.items(), predictions, strict=True):
+            by_item[number] = own.contributions(predicted, baseline, values[number])
     return [
         Explanation(float(value), float(baseline), own)
         for value, own in zip(values, by_item, strict=True)
@@ -107,9 +106,9 @@ def _exact(
     predict: Predict, row: Array, questions: list[list[list[int]]], baseline: float, value: float
 ) -> Array:
     count = len(questions)
-    subsets = np.arange(2**count)
-    shown = (subsets[:, None] >> np.arange(count) & 1).astype(bool)
-    forms = np.full((len(subsets), len(row)), np.nan, dtype=np.float32)
+    coalitions = np.arange(2**count)
+    shown = (coalitions[:, None] >> np.arange(count) & 1).astype(bool)
+    forms = np.full((len(coalitions), len(row)), np.nan, dtype=np.float32)
     for position, question in enumerate(questions):
         items = [index for part in question for index in part]
         forms[:, items] = np.where(shown[:, position, None], row[items], np.nan)
@@ -118,20 +117,20 @@ def _exact(
     weights = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
     totals = np.zeros(count)
     for position in range(count):
-        without = subsets[~shown[:, position]]
-        gains = values[without | 1 << position] - values[without]
-        totals[position] = weights[shown[without].sum(axis=1)] @ gains
+        without = coalitions[~shown[:, position]]
+        marginals = values[without | 1 << position] - values[without]
+        totals[position] = weights[shown[without].sum(axis=1)] @ marginals
     return totals
 
 
 @dataclass(frozen=True)
 class _Permutations:
-    """Ways from the empty form to a row, answering one part at each step."""
+    """Sampled permutations, each going from the empty form to a row, one part at a step."""
 
-    # The forms on the way, without the two ends: (walks * (steps - 1), items).
+    # The coalitions, without the empty and the full one: (permutations * (steps - 1), items).
     forms: Array
-    # The item credited with each step: (walks, steps).
-    carriers: Array
+    # The item credited with each step: (permutations, steps).
+    credited: Array
 
     @classmethod
     def drawn(cls, row: Array, questions: list[list[list[int]]], orders: int) -> "_Permutations":
@@ -141,7 +140,8 @@ class _Permutations:
         if orders > 2 * count:
             orders -= orders % (2 * count)
         for number in range((orders + 1) // 2):
-            # Rotating an order puts each question once in each place: most of the variance.
+            # Rotations form a Latin square, with each question once in each place, which removes
+            # most of the variance. Each is paired with its reverse (antithetic sampling).
             if number % count == 0:
                 order, shifts = rng.permutation(count), rng.permutation(count)
             rotated = [questions[q] for q in np.roll(order, shifts[number % count])]
@@ -153,11 +153,11 @@ class _Permutations:
             for place, part in enumerate(sequence):
                 own[part] = place
         forms = np.where(places[:, None, :] < np.arange(1, steps)[:, None], row, np.float32(np.nan))
-        carriers = [[part[0] for part in sequence] for sequence in sequences]
-        return cls(forms.reshape(-1, len(row)), np.array(carriers))
+        credited = [[part[0] for part in sequence] for sequence in sequences]
+        return cls(forms.reshape(-1, len(row)), np.array(credited))
 
     def contributions(self, predicted: Array, baseline: float, value: float) -> Array:
-        """Each item's mean gain, given the predictions for `forms`."""
-        walks, steps = self.carriers.shape
-        gains = np.diff(predicted.reshape(walks, steps - 1), prepend=baseline, append=value)
-        return np.bincount(self.carriers.ravel(), gains.ravel(), self.forms.shape[1]) / walks
+        """Each item's mean marginal contribution, given the predictions for `forms`."""
+        count, steps = self.credited.shape
+        marginals = np.diff(predicted.reshape(count, steps - 1), prepend=baseline, append=value)
+        return np.bincount(self.credited.ravel(), marginals.ravel(), self.forms.shape[1]) / count

@@ -1,4 +1,4 @@
-"""Which answers differ between a new file and the training data."""
+"""Covariate shift between a new file and the training data."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from clinrisk.data.layout import Layout
 
 
 def answer_shifts(layout: Layout, encoder: Encoder, answers: Array) -> pd.DataFrame:
-    """For each item, its mean or its most changed level, then and now. Largest shift first.
+    """For each item, its mean or its most changed level, in training and here. Largest shift first.
 
     The shift is the standardized difference, of which 0.1 is usually taken as negligible.
     """

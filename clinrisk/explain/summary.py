@@ -15,14 +15,14 @@ HIDING_ORDERS = ("Most Shapley importance first", "At random", "Most attention f
 class CohortSummary:
     """Averages over held-out rows, apart from the classes and counts, which are over all rows.
 
-    A model without attention has empty attention arrays, and no third hiding curve.
+    A model without attention has empty attention arrays, and no third deletion curve.
     """
 
     class_sizes: Array
     class_shares: Array
     rare_levels: Array  # (pairs, 2): an item, and a level of it that under 10 rows had
     rows: Array  # (1,)
-    importance: Array  # (questions,): mean absolute Shapley contribution
+    importance: Array  # (questions,): mean absolute Shapley value
     hidden_counts: Array  # (steps,)
     hiding_curves: Array  # (HIDING_ORDERS, steps): mean absolute change in the prediction
     attention: Array  # (members, layers, heads, query, key)
@@ -32,20 +32,18 @@ class CohortSummary:
     @classmethod
     def without_cohort(cls, classes: LatentClasses, rare: list[tuple[int, int]]) -> "CohortSummary":
         """For a model whose rows were never in one place, or may not be summarized."""
-        averages = (
-            "importance",
-            "hidden_counts",
-            "hiding_curves",
-            "attention",
-            "cell_attention",
-            "cell_rows",
-        )
+        empty = np.zeros(0)
         return cls(
             class_sizes=classes.sizes,
             class_shares=classes.shares,
             rare_levels=np.array(rare, dtype=np.int64).reshape(-1, 2),
             rows=np.zeros(1, dtype=np.int64),
-            **{name: np.zeros(0) for name in averages},
+            importance=empty,
+            hidden_counts=empty,
+            hiding_curves=empty,
+            attention=empty,
+            cell_attention=empty,
+            cell_rows=empty,
         )
 
     @property

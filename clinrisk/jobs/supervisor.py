@@ -15,7 +15,7 @@ from clinrisk.workspace import queue
 from clinrisk.workspace.database import home
 from clinrisk.workspace.datasets import Upload
 
-SECONDS_BETWEEN_LOOKS = 0.3
+POLL_SECONDS = 0.3
 INTERRUPTED = "The job was interrupted, as by a restart of the computer. Start it again."
 
 
@@ -34,7 +34,7 @@ def _spawn(module: str, *arguments: str, detached: bool) -> subprocess.Popen[byt
 
 
 def keep_running() -> None:
-    """Start a supervisor if there is work and none is alive. Call it freely."""
+    """Start a supervisor if there is work and none is alive. It is idempotent."""
     if not queue.active_jobs():
         return
     try:
@@ -57,7 +57,7 @@ def submit_job(kind: str, title: str, request: queue.Json, upload: Upload, owner
 
 
 def supervise() -> None:
-    # Looking again after the lock is released catches a job that was queued just before.
+    # Checking again after the lock is released catches a job that was queued just before.
     while queue.active_jobs():
         with _lock().acquire(timeout=1):
             while jobs := queue.active_jobs():
@@ -71,7 +71,7 @@ def _watch(job: int) -> None:
     with _spawn("clinrisk.jobs.worker", str(job), detached=False) as process:
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
-                process.wait(SECONDS_BETWEEN_LOOKS)
+                process.wait(POLL_SECONDS)
             if (current := queue.get_job(job)) and current.state == "cancelled":
                 process.kill()
     queue.fail_job(job, _cause(process.returncode))

@@ -26,6 +26,5 @@ def stacked_upload(uploads: dict[str, Upload], column: str) -> tuple[Upload, str
     """Several files as one, and the name of the column that holds each row's key."""
     table, column = stack({name: read_upload(upload) for name, upload in uploads.items()}, column)
     name = shorten(" + ".join(upload.name for upload in uploads.values()))
-    return Upload(
-        name, table.to_csv(index=False).encode(), {"separator": ",", "decimal": "point"}
-    ), column
+    content = table.to_csv(index=False).encode()
+    return Upload(name, content, {"separator": ",", "decimal": "point"}), column

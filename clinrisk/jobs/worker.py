@@ -27,7 +27,7 @@ def work(job_id: int) -> None:
 
 
 if __name__ == "__main__":
-    # Clinicians' pages come first. Threads that must share a core also slow each other badly.
+    # Clinicians' pages come first. Oversubscribed cores also slow torch's threads badly.
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))
     if hasattr(os, "nice"):
         os.nice(10)

@@ -61,17 +61,17 @@ class Features(nn.Module):
         return (~answers[:, self.numbers].isnan()).float()
 
     def standardized(self, answers: Tensor) -> Tensor:
-        """Numbers in standard deviations, level beyond the outer knots, 0 where unknown."""
+        """Z-scores, clipped at the outer knots and 0 where unknown: (rows, numbers)."""
         clipped = answers[:, self.numbers].clamp(self.limits[0], self.limits[1])
         return ((clipped - self.means) / self.spreads).nan_to_num(0.0)
 
     def ramps(self, answers: Tensor) -> Tensor:
-        """How far each number has passed through each bin, 0 to 1: (rows, numbers, bins)."""
+        """The piecewise linear encoding, from 0 to 1 in each bin: (rows, numbers, bins)."""
         passed = (answers[:, self.numbers, None] - self.starts) * self.inverse_widths
         return passed.clamp(0, 1).nan_to_num(0.0)
 
     def knot_shares(self, answers: Tensor) -> Tensor:
-        """Each number shared between its two nearest knots: (rows, numbers, bins + 1)."""
+        """The linear B-spline (hat function) basis at the knots: (rows, numbers, bins + 1)."""
         known = self.known(answers)[..., None]
         return -torch.cat([known, self.ramps(answers), torch.zeros_like(known)], dim=2).diff(dim=2)
 
@@ -80,12 +80,12 @@ class Features(nn.Module):
         return (answers[:, self.discrete] + 1).nan_to_num(0.0).long() + self.first_category
 
     def one_hot(self, answers: Tensor) -> Tensor:
-        """(rows, categories)."""
+        """Indicators of each level, and of unknown: (rows, categories)."""
         zeros = answers.new_zeros(len(answers), self.categories)
         return zeros.scatter(1, self.category_indices(answers), 1.0)
 
     def centred(self, answers: Tensor, unknown: float = 0.0) -> Tensor:
-        """One-hot levels less their shares, then standardized numbers: (rows, columns)."""
+        """Mean-centred one-hot levels, then standardized numbers: (rows, columns)."""
         one_hot = self.one_hot(answers)
         values = torch.cat([one_hot - self.shares, self.standardized(answers)], dim=1)
         blank = torch.cat([one_hot[:, self.owners] == 1, answers[:, self.numbers].isnan()], dim=1)

@@ -16,7 +16,7 @@ TOLERANCE = 1e-4
 
 
 class Probe(BaseModel):
-    """Each member's scores for made-up rows, and the release that gave them."""
+    """Each member's scores for fixed synthetic rows, and the release that gave them."""
 
     release: str = Field(pattern=r"^[\w.+]{1,40}$")
     scores: list[list[float]]

@@ -17,8 +17,8 @@ SIGN_IN_SECONDS = 12 * 3600
 SETUP_LINK_SECONDS = 24 * 3600
 FREE_GUESSES = 3
 LONGEST_WAIT_SECONDS = 900
-# One of OWASP's recommended costs for scrypt.
-_COST = (2**15, 8, 3)
+# One of OWASP's recommended costs for scrypt, as (N, r, p).
+_SCRYPT_COST = (2**15, 8, 3)
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,15 @@ def _scrypt(password: str, salt: str, cost: tuple[int, ...]) -> str:
     return "$".join(["scrypt", *map(str, cost), salt, key.hex()])
 
 
-def _hashed(password: str) -> str:
+def _hash_password(password: str) -> str:
     if len(password) < SHORTEST_PASSWORD:
         raise ClinriskError(f"Choose a password of at least {SHORTEST_PASSWORD} characters.")
-    return _scrypt(password, secrets.token_hex(16), _COST)
+    return _scrypt(password, secrets.token_hex(16), _SCRYPT_COST)
 
 
-def _matches(password: str, stored: str | None) -> bool:
+def _verify_password(password: str, stored: str | None) -> bool:
     # An unknown name takes as long as a known one, so that timing doesn't reveal who exists.
-    _, *cost, salt, _ = stored.split("$") if stored else ("", *map(str, _COST), "", "")
+    _, *cost, salt, _ = stored.split("$") if stored else ("", *map(str, _SCRYPT_COST), "", "")
     return hmac.compare_digest(_scrypt(password, salt, tuple(map(int, cost))), stored or "")
 
 
@@ -77,19 +77,18 @@ def _insert(db: sqlite3.Connection, name: str, password_hash: str, role: str, ac
 
 def list_accounts() -> list[Account]:
     with transaction() as db:
-        return [
-            Account(*row) for row in db.execute("SELECT name, role FROM accounts ORDER BY name")
-        ]
+        rows = db.execute("SELECT name, role FROM accounts ORDER BY name")
+        return [Account(*row) for row in rows]
 
 
 def add_account(name: str, password: str, role: str, actor: str) -> None:
-    password_hash = _hashed(password)
+    password_hash = _hash_password(password)
     with transaction(write=True) as db:
         _insert(db, name, password_hash, role, actor)
 
 
 def set_password(name: str, password: str, actor: str) -> None:
-    password_hash = _hashed(password)
+    password_hash = _hash_password(password)
     with transaction(write=True) as db:
         name = _existing(db, name)
         db.execute("UPDATE accounts SET password_hash = ? WHERE name = ?", (password_hash, name))
@@ -129,7 +128,7 @@ def is_setup_token(token: str) -> bool:
 
 
 def create_first_admin(token: str, name: str, password: str) -> None:
-    password_hash = _hashed(password)
+    password_hash = _hash_password(password)
     with transaction(write=True) as db:
         if not _is_setup_token(db, token):
             raise ClinriskError("This link was used or has expired. Restart the app for a new one.")
@@ -137,7 +136,7 @@ def create_first_admin(token: str, name: str, password: str) -> None:
 
 
 def sign_in(name: str, password: str) -> str:
-    """A token for this sign-in. Each wrong guess past the first few doubles the wait."""
+    """A token for this sign-in. Wrong passwords past the first few get exponential backoff."""
     # Hashed, because people do type their password into the name field.
     name_hash, now = _digest(name.casefold()), time.time()
     with transaction(write=True) as db:
@@ -146,12 +145,12 @@ def sign_in(name: str, password: str) -> str:
         if row and row["wait_until"] > now:
             seconds = math.ceil(row["wait_until"] - now)
             raise ClinriskError(f"Too many wrong passwords. Try again in {seconds} seconds.")
-        # Counted before it is checked, so that guesses made side by side count too.
+        # Counted before it is checked, so that concurrent guesses count too.
         count = (row["count"] if row else 0) + 1
         wait = 0 if count < FREE_GUESSES else min(2 ** min(count, 20), LONGEST_WAIT_SECONDS)
         db.execute("REPLACE INTO guesses VALUES (?, ?, ?)", (name_hash, count, now + wait))
         account = db.execute("SELECT * FROM accounts WHERE name = ?", (name,)).fetchone()
-    correct = _matches(password, account and account["password_hash"])
+    correct = _verify_password(password, account and account["password_hash"])
     token = secrets.token_urlsafe(32)
     with transaction(write=True) as db:
         if correct:
@@ -184,6 +183,6 @@ def sign_out(token: str) -> None:
 def setup_message(address: str) -> str | None:
     """What to print at start-up while there is no admin."""
     token = new_setup_token()
-    return (
-        token and f"To create the first admin, open this link once: {address}/account?setup={token}"
-    )
+    if not token:
+        return None
+    return f"To create the first admin, open this link once: {address}/account?setup={token}"

@@ -65,7 +65,7 @@ def delete_dataset(dataset: int, actor: str) -> None:
 
 
 def expire_datasets() -> None:
-    """Erase old uploads. Their fingerprints stay, for a fair comparison with next year's model."""
+    """Erase old uploads. Their keyed hashes stay, for a fair comparison with a later model."""
     with transaction(write=True) as db:
         query = "SELECT id, name FROM datasets WHERE created < ? AND content IS NOT NULL"
         for row in db.execute(query, (time.time() - KEPT_DAYS * 86_400,)).fetchall():

@@ -16,7 +16,7 @@ def version_name(version: int) -> str:
 
 
 def published_versions() -> dict[str, int | None]:
-    """None marks a retired model. Looking doesn't create a workspace."""
+    """None marks a retired model. Reading doesn't create a workspace."""
     if not database_path().exists():
         return {}
     with transaction() as db:
@@ -24,10 +24,8 @@ def published_versions() -> dict[str, int | None]:
 
 
 def list_versions() -> list[sqlite3.Row]:
+    query = "SELECT name, version, created, author, job FROM versions ORDER BY name, version DESC"
     with transaction() as db:
-        query = (
-            "SELECT name, version, created, author, job FROM versions ORDER BY name, version DESC"
-        )
         return db.execute(query).fetchall()
 
 
@@ -44,7 +42,7 @@ def version_content(name: str, version: int) -> bytes:
 
 
 def version_split(name: str, version: int) -> bytes | None:
-    """The fingerprints of the patients that a version was trained on, if they are known here."""
+    """The keyed hashes of the patients that a version was trained on, if they are known here."""
     with transaction() as db:
         query = (
             "SELECT splits.content FROM versions JOIN splits USING (job) "

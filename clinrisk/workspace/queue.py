@@ -54,24 +54,18 @@ def active_jobs() -> list[Job]:
 
 def add_job(kind: str, title: str, request: Json, upload: Upload, owner: str) -> int:
     with transaction(write=True) as db:
+        dataset = insert_dataset(db, upload, owner)
         cursor = db.execute(
             "INSERT INTO jobs (kind, title, owner, created, state, dataset, request) "
             "VALUES (?, ?, ?, ?, 'queued', ?, ?)",
-            (
-                kind,
-                title,
-                owner,
-                time.time(),
-                insert_dataset(db, upload, owner),
-                json.dumps(request),
-            ),
+            (kind, title, owner, time.time(), dataset, json.dumps(request)),
         )
         record(db, owner, f"started job {cursor.lastrowid}: {title}")
         return cursor.lastrowid or 0
 
 
 def _update(job: int, states: tuple[str, ...], **values: object) -> bool:
-    """Change a job only while it is in one of some states, and say whether it was."""
+    """Compare and set: change a job only if it is in one of `states`, and say whether it was."""
     changes = ", ".join(f"{column} = ?" for column in values)
     query = f"UPDATE jobs SET {changes} WHERE id = ? AND state IN ({','.join('?' * len(states))})"
     with transaction(write=True) as db:

@@ -1,4 +1,4 @@
-"""Finds numbers that probably stand for "not known"."""
+"""Finds numbers that are probably missing-value codes (sentinel values)."""
 
 import numpy as np
 
@@ -10,27 +10,9 @@ from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Number
 
 _REPEATED = [int(str(digit) * length) for digit in (7, 8, 9) for length in range(2, 7)]
-USUAL_CODES = [
-    *_REPEATED,
-    7,
-    9,
-    97,
-    98,
-    997,
-    998,
-    9998,
-    99.9,
-    999.9,
-    -1,
-    -2,
-    -7,
-    -8,
-    -9,
-    -88,
-    -99,
-    -999,
-    -9999,
-]
+_NEGATIVE = [-1, -2, -7, -8, -9, -88, -99, -999, -9999]
+# Surveys such as BRFSS and NHANES code "don't know" and "refused" with sevens and nines.
+USUAL_CODES = [*_REPEATED, 7, 9, 97, 98, 997, 998, 9998, 99.9, 999.9, *_NEGATIVE]
 
 
 def missing_code_warnings(layout: Layout, columns: Columns, rows: Array) -> list[str]:
@@ -56,7 +38,7 @@ def missing_code_warnings(layout: Layout, columns: Columns, rows: Array) -> list
 
 
 def suspected_codes(values: Array) -> dict[float, int]:
-    """Customary codes that lie beyond the other values, across a gap or in a heap."""
+    """Customary codes that lie beyond the other values, across a gap or as a spike."""
     distinct, counts = np.unique(values, return_counts=True)
     suspects = {}
     for code in distinct[np.isin(distinct, [0, *USUAL_CODES])]:
@@ -69,13 +51,12 @@ def suspected_codes(values: Array) -> dict[float, int]:
         count = int(counts[distinct == code][0])
         nearest = 0 if code < others[0] else -1
         gap = abs(code - others[nearest])
-        low, high = others[
-            np.searchsorted(weights.cumsum(), np.array([0.25, 0.75]) * weights.sum())
-        ]
+        quartiles = np.searchsorted(weights.cumsum(), np.array([0.25, 0.75]) * weights.sum())
+        low, high = others[quartiles]
         few = len(others) < 10
         apart = gap > np.diff(others).max() if few else gap > 0.5 * max(high - low, 1)
-        heaped = not few and code != 0 and count >= 10 and count > 5 * weights[nearest]
+        spike = not few and code != 0 and count >= 10 and count > 5 * weights[nearest]
         negative = code < 0 <= others[0] and (not few or len(others) > 2)
-        if (apart and (count > 1 or abs(code) >= 999)) or heaped or negative:
+        if (apart and (count > 1 or abs(code) >= 999)) or spike or negative:
             suspects[float(code)] = count
     return suspects

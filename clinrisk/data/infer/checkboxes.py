@@ -24,17 +24,17 @@ def column_groups(profiles: list[ColumnProfile]) -> dict[str, list[tuple[ColumnP
     """For each group's name, its columns with their options' labels."""
     groups: dict[str, list[tuple[ColumnProfile, str]]] = {}
     # A codebook that labels a column's values has declared it a question of its own.
-    left = [t for t in profiles if t.is_yes_no and "excluded" not in t.info]
-    left = [t for t in left if "___" in t.name or not t.info.get("value_labels")]
+    left = [p for p in profiles if p.is_yes_no and "excluded" not in p.info]
+    left = [p for p in left if "___" in p.name or not p.info.get("value_labels")]
     for pattern, fewest in _OPTION_NAMES:
         found = defaultdict(list)
         for profile in left:
             if match := pattern.fullmatch(profile.name):
                 found[match[1]].append((profile, match[2]))
-        for name, members in found.items():
-            if len(members) >= fewest and name not in groups:
-                groups[name] = members
-                taken = {profile.name for profile, _ in members}
+        for name, columns in found.items():
+            if len(columns) >= fewest and name not in groups:
+                groups[name] = columns
+                taken = {profile.name for profile, _ in columns}
                 left = [profile for profile in left if profile.name not in taken]
     return groups
 
@@ -43,18 +43,18 @@ def is_ever_ticked(profile: ColumnProfile) -> bool:
     return "Yes" in profile.levels or "1" in profile.levels
 
 
-def as_column_group(name: str, members: list[tuple[ColumnProfile, str]]) -> Checkboxes:
-    first = members[0][0]
+def as_column_group(name: str, columns: list[tuple[ColumnProfile, str]]) -> Checkboxes:
+    first = columns[0][0]
     options = [
         Option(name=profile.name, label=profile.info.get("option_label") or _readable(name, suffix))
-        for profile, suffix in members
+        for profile, suffix in columns
     ]
     return Checkboxes(
         name=name,
         label=first.info.get("label", "") if "option_label" in first.info else "",
         section=first.info.get("section", ""),
         options=tuple(options),
-        missing=tuple(dict.fromkeys(code for profile, _ in members for code in profile.missing)),
+        missing=tuple(dict.fromkeys(code for profile, _ in columns for code in profile.missing)),
     )
 
 

@@ -27,7 +27,7 @@ class ColumnProfile:
 
     @cached_property
     def frequencies(self) -> pd.Series:
-        """Rows for each value as stored, most common first."""
+        """The count of each value as stored, most common first."""
         counts = self.column.astype("str") if self.column.dtype == object else self.column
         counts = counts.value_counts()
         return counts[counts > 0]
@@ -56,7 +56,7 @@ class ColumnProfile:
 
     @cached_property
     def levels(self) -> dict[str, int]:
-        """Rows for each answer, under its commonest spelling. Y and Yes are one answer."""
+        """The count of each answer, under its commonest spelling. Y and Yes are one answer."""
         absent = cells.BLANK | set(map(cells.key, self.missing))
         counts: Counter[str] = Counter()
         spelled: dict[str, str] = {}

@@ -44,9 +44,8 @@ def reason_to_leave_out(profile: ColumnProfile) -> str | None:
     if profile.distinct < 2:
         return "has only one value" if profile.distinct else "is empty"
     dates = sum(count for level, count in profile.levels.items() if _DATE.match(level.casefold()))
-    if 2 * dates > sum(profile.levels.values()) or pd.api.types.is_timedelta64_dtype(
-        profile.column
-    ):
+    is_duration = pd.api.types.is_timedelta64_dtype(profile.column)
+    if 2 * dates > sum(profile.levels.values()) or is_duration:
         return "a date or time"
     # A spreadsheet stores a date as a count of days since 1900.
     if (
@@ -69,10 +68,10 @@ def is_number(profile: ColumnProfile) -> bool:
         return False
     numeric = [level for level in profile.levels if cells.number(level) is not None]
     if profile.number_share < 1:
-        # "0, 1, 2, 3+" is a scale; "12, <5, 7.1" is a measurement with an odd cell.
+        # "0, 1, 2, 3+" is ordinal; "12, <5, 7.1" is a measurement with a detection limit.
         odd = [level for level in profile.levels if level not in numeric]
-        capped = all(re.fullmatch(r"\d+ ?(\+|or more)", level) for level in odd)
-        if capped and len(numeric) <= MOST_CODES:
+        top_coded = all(re.fullmatch(r"\d+ ?(\+|or more)", level) for level in odd)
+        if top_coded and len(numeric) <= MOST_CODES:
             return False
         if len(numeric) > 1 and all(re.match(r"[<>≤≥]", level) for level in odd):
             return True
@@ -96,10 +95,10 @@ def _is_labelled(profile: ColumnProfile) -> bool:
 def is_free_text(profile: ColumnProfile) -> bool:
     if _is_labelled(profile):
         return False
-    lone = sum(count == 1 for count in profile.levels.values())
+    singletons = sum(count == 1 for count in profile.levels.values())
     return (
         profile.distinct > MOST_LEVELS
-        or (profile.distinct > 15 and lone > profile.filled / 4)
+        or (profile.distinct > 15 and singletons > profile.filled / 4)
         or (vocabulary.names_free_text(profile.name) and max(map(len, profile.levels)) > 20)
     )
 

@@ -9,7 +9,7 @@ EVENTS |= {"event", "malignant", "abnormal", "t"}
 NON_EVENTS = cells.NO | {"control", "alive", "survived", "living", "neg", "negative", "absent"}
 NON_EVENTS |= {"no event", "none", "benign", "normal", "healthy", "f"}
 
-_SCALES = [
+_ORDINAL_SCALES = [
     "no < false < n < unchecked < maybe < yes < true < y < checked",
     "none < no < absent < few < a few < some < several < moderate < many < very many",
     "none < no < absent < normal < minimal < slight < mild < moderate < severe < very severe",
@@ -39,7 +39,8 @@ _CATEGORIES |= {"country", "type", "code", "marital", "employment", "occupation"
 
 
 def words(name: str) -> list[str]:
-    """
+    """Split a column name at punctuation, digits and camel case.
+
     >>> words("patientID"), words("Num of_visits2")
     (['patient', 'id'], ['num', 'of', 'visits'])
     """
@@ -81,7 +82,7 @@ def in_order(labels: list[str]) -> list[str]:
     >>> in_order(["Many", "None", "Few"]), in_order(["10-19", "<5", "20+", "5-9"])
     (['None', 'Few', 'Many'], ['<5', '5-9', '10-19', '20+'])
     """
-    for scale in _SCALES:
+    for scale in _ORDINAL_SCALES:
         steps = scale.split(" < ")
         if all(cells.key(label) in steps for label in labels):
             return sorted(labels, key=lambda label: steps.index(cells.key(label)))

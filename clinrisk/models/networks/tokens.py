@@ -7,17 +7,17 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
 
-ANSWER_SCALE = 0.02
+ANSWER_INIT_STD = 0.02
 NUMBER_REACH = 100.0
-UNANSWERED_PENALTY = 3.0
+UNANSWERED_PENALTY = 3.0  # In logits: an unanswered key gets about a twentieth of the weight.
 
 
 class BinnedNumbers(nn.Module):
-    """A piecewise-linear path through token space for each number: (rows, numbers, width)."""
+    """A piecewise linear embedding of each number: (rows, numbers, width)."""
 
     def __init__(self, *, count: int, bins: int, width: int) -> None:
         super().__init__()
-        self.steps = nn.Parameter(torch.randn(count, bins + 1, width) * ANSWER_SCALE / 2)
+        self.steps = nn.Parameter(torch.randn(count, bins + 1, width) * ANSWER_INIT_STD / 2)
 
     def basis(self, ramps: Tensor, known: Tensor) -> Tensor:
         # Centred, so that a middling value starts out close to unknown.
@@ -42,7 +42,7 @@ class MlpNumbers(nn.Module):
 
 
 class QuestionVectors(nn.Module):
-    """Adds each question's own vector, so that a token says which question is unanswered."""
+    """Adds each question's own embedding, so that a token says which question is unanswered."""
 
     def __init__(self, *, count: int, width: int) -> None:
         super().__init__()
@@ -76,7 +76,7 @@ class Tokenizer(nn.Module):
             self.questions = nn.Identity()
         else:
             # Answers start as small offsets, so a rare level stays near unknown until learned.
-            nn.init.normal_(self.levels.weight, std=ANSWER_SCALE)
+            nn.init.normal_(self.levels.weight, std=ANSWER_INIT_STD)
             self.numbers = BinnedNumbers(count=count, bins=features.bins, width=width)
             self.questions = QuestionVectors(count=len(self.question_of_token), width=width)
 
@@ -93,10 +93,9 @@ class Tokenizer(nn.Module):
 
     @torch.no_grad()
     def start_from(self, values: list[Array]) -> None:
-        """Put each item's value at each of its levels or knots in its token's first coordinate."""
-        assert isinstance(self.numbers, BinnedNumbers) and isinstance(
-            self.questions, QuestionVectors
-        )
+        """Warm-start each token's first coordinate with its item's effect at each level or knot."""
+        assert isinstance(self.numbers, BinnedNumbers)
+        assert isinstance(self.questions, QuestionVectors)
         features, steps = self.features, self.numbers.steps
         self.questions.vectors[:, 0] = self.levels.weight[:, 0] = steps[..., 0] = 0
         for index, first in zip(features.discrete, features.first_category, strict=True):
@@ -109,11 +108,11 @@ class Tokenizer(nn.Module):
             path[: len(own) - 1, 0], path[-1, 0] = own.diff(), (own[0] + own[-1]) / 2
 
     def key_bias(self, answers: Tensor) -> Tensor:
-        """Added to each key's attention score: (rows, questions).
+        """A soft mask, added to each key's attention logit: (rows, questions).
 
-        It turns attention away from unanswered questions, so a few answers are heard louder
-        than each of many. That is how they should count: alone, an answer also speaks for the
-        blank ones that go with it.
+        It turns attention away from unanswered questions, so each of a few answers weighs more
+        than each of many. That is how they should count: alone, an answer is also a proxy for
+        the unanswered ones that are correlated with it.
         """
         known = (~answers[:, self.features.discrete].isnan()).float()
         groups = (known[:, self.choices :] @ self.membership.T).clamp(max=1)

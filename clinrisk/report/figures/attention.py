@@ -24,13 +24,13 @@ def _heatmap(
         go.Heatmap(
             z=values,
             text=hover,
-            hovertemplate=f"%{{text}}: %{{z:{'+' * signed}.1%}}<extra></extra>",
+            hovertemplate=f"%{{text}}: %{{z:{'+' if signed else ''}.1%}}<extra></extra>",
             colorscale=DIVERGING if signed else SEQUENTIAL,
             zmid=0 if signed else None,
             zmin=None if signed else 0,
             zmax=None if signed else top or float(values.max()),
             xgap=1,
-            ygap=int(len(values) <= 60),
+            ygap=1 if len(values) <= 60 else 0,
             colorbar={"tickformat": ".0%", "thickness": 10},
         )
     )
@@ -100,6 +100,7 @@ def importance_scatter(
 
 
 def hiding_curves(counts: Array, curves: Array, names: tuple[str, ...], title: str) -> go.Figure:
+    """Deletion curves (names, steps): the change in prediction as `counts` questions go."""
     figure = go.Figure()
     styles = ((ORANGE, "solid"), (GREY, "dot"), (BLUE, "dash"))
     for curve, name, (colour, dash) in zip(curves, names, styles, strict=False):

@@ -1,4 +1,4 @@
-"""Contributions and importances as bars."""
+"""Shapley values as a waterfall chart, and importances as bars."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ class Reason:
 
     @property
     def label(self) -> str:
-        return f"{FOLLOWS_MARK} " * self.follows_outcome + self.text
+        return f"{FOLLOWS_MARK} {self.text}" if self.follows_outcome else self.text
 
 
 def largest(reasons: list[Reason], most: int) -> list[Reason]:
@@ -57,12 +57,15 @@ def waterfall(reasons: list[Reason], baseline: float, scale: ResultFormat, start
             connector={"line": {"color": FAINT}},
         )
     )
-    room = 0.14 * np.ptp(path)
+    padding = 0.14 * np.ptp(path)
     return finish(
         figure,
         70 + 28 * len(labels),
         yaxis=labelled_axis(labels, 42) | {"autorange": "reversed", "tickfont": {"size": 13}},
-        xaxis={"title": literal(scale.axis_title), "range": [path.min() - room, path.max() + room]},
+        xaxis={
+            "title": literal(scale.axis_title),
+            "range": [path.min() - padding, path.max() + padding],
+        },
     )
 
 

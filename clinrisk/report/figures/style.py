@@ -21,7 +21,7 @@ LEGEND = {"showlegend": True, "legend": {"orientation": "h", "y": 1, "yanchor": 
 
 
 def literal(text: str, most: int = 200) -> str:
-    """Users' text for Plotly, which would otherwise render tags and fill in %{...} fields."""
+    """Escape users' text, since Plotly would otherwise render tags and fill in %{...} fields."""
     return html.escape(shorten(text, most), quote=False).replace("%{", "%&#123;")
 
 

@@ -37,9 +37,8 @@ def distribution(item: Item, values: Array, groups: dict[str, Array]) -> go.Figu
             labels = [f"under {edges[0]:.3g}", *(f"from {edge:.3g}" for edge in edges)]
             codes = np.searchsorted(edges, values, side="right")
     codes, labels = np.where(known, codes, len(labels)), [*labels, "(unknown)"]
-    shown = np.sort(
-        np.argsort(-np.bincount(codes, minlength=len(labels)), kind="stable")[:MOST_BARS]
-    )
+    counts = np.bincount(codes, minlength=len(labels))
+    shown = np.sort(np.argsort(-counts, kind="stable")[:MOST_BARS])
     figure = go.Figure()
     for (name, rows), colour in zip(groups.items(), (BLUE, ORANGE), strict=False):
         shares = np.bincount(codes[rows], minlength=len(labels)) / max(1, rows.sum())

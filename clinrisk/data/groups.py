@@ -17,7 +17,7 @@ MOST_NUMBER_GROUPS = 8
 NOT_RECORDED = "Not recorded"
 
 
-def column_groups(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, Array]:
+def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, Array]:
     """A mask of rows for each value, or for each quartile of a measurement. They cover all rows."""
     column = Columns(table).get(name)
     question = next(

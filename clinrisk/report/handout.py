@@ -9,37 +9,17 @@ from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.gauge import icon_array
 from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE, largest
 from clinrisk.report.rendering import render
+from clinrisk.report.wording import wording_of
+from clinrisk.report.words import RISK
 from clinrisk.spec.schema import SYNTHETIC
 
 MOST_ANSWERS_PRINTED = 36
 
 
-def _headline(assessment: Assessment) -> str:
-    results, predictor = assessment.results, assessment.predictor
-    outcome, population = predictor.schema.outcome, predictor.card.outcome_mean
-    if "prediction" in results:
-        own, mean = map(assessment.scale.level, (results["prediction"], population))
-        return (
-            f"Predicted {outcome.text}: {own} (whole population: {mean}). "
-            + assessment.interval_text()
-        )
-    if "relative_odds" not in results:
-        risk = results["risk"]
-        return (
-            f"{words.percent(risk)}: {words.of_hundred(risk)} people with these answers "
-            f"{words.event_phrase(outcome)} (whole population: {words.percent(population)})."
-        )
-    text = f"{words.times(results['relative_odds'])} times the odds of {words.comparator(outcome)}."
-    if baseline := assessment.baseline_risk:
-        absolute = words.percent(results["risk"])
-        text += f" From the baseline of {baseline * 100:g}% that was given, the risk is {absolute}."
-    return text
-
-
 def _cautions(assessment: Assessment) -> str:
     schema = assessment.predictor.schema
     next_step = schema.outcome.next_step and f"Next step: {schema.outcome.next_step}"
-    lines = [words.meaning(schema.outcome), schema.outcome.not_for, schema.notice, next_step]
+    lines = [wording_of(schema).meaning(), schema.outcome.not_for, schema.notice, next_step]
     lines.append("" if assessment.predictor.card.evaluation.metrics else words.UNMEASURED)
     return " ".join(filter(None, lines))
 
@@ -59,7 +39,7 @@ def note_text(assessment: Assessment, model: str) -> str:
     listed = "; ".join(f"{r.label} ({assessment.scale.change(r.amount)})" for r in reasons)
     lines = [
         SYNTHETIC if schema.synthetic else "",
-        f"{schema.title or model}. {_headline(assessment)}",
+        f"{schema.title or model}. {assessment.headline()}",
         f"Largest contributions, in {assessment.scale.change_unit}: {listed}.",
         FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
         " ".join([_unanswered(assessment), *assessment.unusual_answers()]),
@@ -83,15 +63,15 @@ def _answers(assessment: Assessment) -> list[str]:
 
 def report_page(assessment: Assessment, model: str) -> str:
     """Self-contained HTML that prints on one page."""
-    schema, risk = assessment.predictor.schema, assessment.results.get("risk")
+    schema, result = assessment.predictor.schema, assessment.result
     reasons = largest(assessment.reasons(open_groups=True), 7)
     follows_outcome = any(reason.follows_outcome for reason in reasons)
     return render(
         "handout.html",
         title=schema.title or model,
         synthetic=schema.synthetic,
-        headline=_headline(assessment),
-        icon_array="" if risk is None else icon_array(risk),
+        headline=assessment.headline(),
+        icon_array=icon_array(result.headline.item()) if assessment.scale is RISK else "",
         cautions=_cautions(assessment),
         scale=assessment.scale,
         reasons=reasons,

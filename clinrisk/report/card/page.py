@@ -12,7 +12,7 @@ from clinrisk.report.rendering import render
 
 
 def has_threshold(predictor: Predictor) -> bool:
-    return predictor.layout.is_binary and len(predictor.card.bands) > 1
+    return predictor.outcome_type.has_classes and len(predictor.card.bands) > 1
 
 
 def card_page(predictor: Predictor, name: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Cohort
 from clinrisk.data.columns import Columns
-from clinrisk.data.groups import column_groups
+from clinrisk.data.groups import subgroup_masks
 from clinrisk.data.layout import Layout
 from clinrisk.spec.card import SMALLEST_GROUP, Comparison, Evaluation
 from clinrisk.training.validation.cross_validation import HALF_BLANK, HeldOut
@@ -54,7 +54,7 @@ def subgroup_results(
     def size(members: Array) -> float:
         return layout.outcome_type.smallest_cell(cohort.outcome[members & held.tested])
 
-    groups = column_groups(layout.schema, table.iloc[cohort.table_rows], column)
+    groups = subgroup_masks(layout.schema, table.iloc[cohort.table_rows], column)
     pooled = np.zeros(len(cohort.outcome), dtype=bool)
     for name in sorted(groups, key=lambda name: size(groups[name])):
         short = (pooled & held.tested).any() and size(pooled) < SMALLEST_GROUP

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from clinrisk.report.wording import wording_of
 from clinrisk.ui.text import plain
 from clinrisk.workspace import catalog
 
@@ -34,7 +35,7 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
                 schema = entry.bundle.schema
                 st.button(
                     f"**{label(entry)}**{' ✓' if entry == chosen else ''}  \n"
-                    + plain(schema.summary or meaning(schema.outcome)),
+                    + plain(schema.summary or wording_of(schema).meaning()),
                     key=f"pick-{entry.name}",
                     type="tertiary",
                     width="stretch",

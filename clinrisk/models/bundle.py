@@ -77,12 +77,12 @@ def fitted_types() -> dict[str, type[Record]]:
     """The record that each entry of `Bundle.fitted` is a dump of."""
     # Listing the models must not wait for these imports.
     from clinrisk.data.encode import Encoder
-    from clinrisk.models.calibration import Calibration
+    from clinrisk.models.calibration import Calibration, ScoreDistortion
     from clinrisk.models.short_form import ShortFormMapping
 
     return {
         "encoder": Encoder,
-        "distortion": ScoreTransform,
+        "distortion": ScoreDistortion,
         "calibration": Calibration,
         "full": ShortFormMapping,
     }

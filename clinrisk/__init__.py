@@ -23,7 +23,7 @@ __all__ = [
     "train",
 ]
 
-_HOMES = {
+_MODULES = {
     "ClinriskError": "base.errors",
     "Predictor": "models.predictor",
     "RiskClassifier": "estimators",
@@ -37,6 +37,6 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # Importing torch takes seconds, which `clinrisk --help` should not pay.
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'clinrisk' has no attribute {name!r}")
-    return getattr(import_module(f"clinrisk.{_HOMES[name]}"), name)
+    return getattr(import_module(f"clinrisk.{_MODULES[name]}"), name)

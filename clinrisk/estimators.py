@@ -1,4 +1,4 @@
-"""clinrisk's models as scikit-learn estimators, for tables with text and gaps."""
+"""clinrisk's models as scikit-learn estimators, for tables with text and missing values."""
 
 from typing import Any, Self
 
@@ -105,7 +105,7 @@ class RiskClassifier(ClassifierMixin, _Estimator):
     )
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit to X of shape (rows, columns), with any text and gaps, and y of two classes."""
+        """Fit to X of shape (rows, columns), with text or NaN, and y of two classes."""
         labels = np.asarray(y).ravel()
         if pd.isna(labels).any():
             raise ClinriskError("y has blanks. Leave those rows out of X and y.")
@@ -129,7 +129,7 @@ class ScoreRegressor(RegressorMixin, _Estimator):
     __doc__ = f"A regressor of one numeric score. {_Estimator.__doc__}"
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit to X of shape (rows, columns), with any text and gaps, and y of shape (rows,)."""
+        """Fit to X of shape (rows, columns), with text or NaN, and y of shape (rows,)."""
         return self._fit(X, np.asarray(y).ravel(), Outcome(column=TARGET, kind="numeric"))
 
     def predict(self, X: Any) -> Array:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from clinrisk.base.errors import Notify
+from clinrisk.base.files import atomic_output
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-MODEL_HELP = "a model file, or a name from `clinrisk models`"
+    from clinrisk.models.predictor import Predictor
 
 
 def say(message: str) -> None:
@@ -26,24 +26,6 @@ def warn(message: str) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
-
-
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def add_data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a table with a row for each patient")
-    add_reading(parser)
-
-
-def add_reading(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading DATA (detected unless given)")
-    group.add_argument("--separator", metavar="CHAR", help="one character, tab or space")
-    group.add_argument("--decimal", metavar="MARK", help="point or comma")
-    group.add_argument("--encoding", metavar="NAME", help="such as cp1252")
-    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet")
-    group.add_argument("--dictionary", metavar="FILE", help="a REDCap data dictionary")
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -62,6 +44,24 @@ def read_data(
 
     options = reading_options(arguments)
     return read_table(path or arguments.data, columns=columns, notify=notify, **options)
+
+
+def load_model(arguments: argparse.Namespace) -> Predictor:
+    from clinrisk.workspace.catalog import load
+
+    return load(arguments.model)
+
+
+def load_model_and_data(arguments: argparse.Namespace) -> tuple[Predictor, pd.DataFrame]:
+    predictor = load_model(arguments)
+    return predictor, read_data(arguments, predictor.schema.columns)
+
+
+def save_csv(table: pd.DataFrame, path: str) -> None:
+    from clinrisk.tables.write import write_csv
+
+    with atomic_output(path) as file:
+        write_csv(table, file)
 
 
 def print_report(report: dict[str, Any]) -> None:

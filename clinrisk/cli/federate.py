@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import check_writable
-from clinrisk.cli.common import Commands, add_data, add_reading, read_data, say, warn
+from clinrisk.cli.common import read_data, say, warn
+from clinrisk.cli.flags import Commands, add_command, add_data, add_out, add_reading
 from clinrisk.cli.hints import add_hints, given_hints
 from clinrisk.cli.train import (
     ProgressPrinter,
@@ -25,81 +27,62 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    federate = commands.add_parser("federate", help="simulate federated training, in one process")
-    federate.add_argument("files", nargs="+", metavar="SITE_FILE", help="a table for each site")
-    federate.add_argument(
-        "--site", metavar="COL", help="with one file: the column that names the sites"
+    federate = add_command(
+        commands, "federate", run_federate, "simulate federated training, in one process"
     )
-    federate.add_argument(
-        "--parts", type=int, metavar="N", help="with one file: split it into N sites"
-    )
+    add = federate.add_argument
+    add("files", nargs="+", metavar="SITE_FILE", help="a table for each site")
+    add("--site", metavar="COL", help="with one file: the column that names the sites")
+    add("--parts", type=int, metavar="N", help="with one file: split it into N sites")
     add_reading(federate)
     add_hints(federate, visits=False)
-    federate.set_defaults(run=run_federate)
 
-    coordinate = commands.add_parser("coordinate", help="lead a real federation, or resume one")
+    coordinate = add_command(
+        commands, "coordinate", run_coordinate, "lead a real federation, or resume one"
+    )
     add = coordinate.add_argument
     add("folder", metavar="FOLDER", help="for the invitations, the key and the progress")
     add("--schema", required=True, metavar="FILE", help="the schema that the sites have agreed on")
-    add(
-        "--site",
-        required=True,
-        action="append",
-        metavar="NAME",
-        help="a site to invite; repeatable",
-    )
+    text = "a site to invite; repeatable"
+    add("--site", required=True, action="append", metavar="NAME", help=text)
     add("--host", default="127.0.0.1", metavar="H", help="where to listen (default: 127.0.0.1)")
     add("--port", type=int, default=8600, metavar="N", help="default: 8600")
-    add(
-        "--public-name",
-        metavar="NAME",
-        help="the name or address that sites connect to (default: --host)",
-    )
-    coordinate.set_defaults(run=run_coordinate)
+    text = "the name or address that sites connect to (default: --host)"
+    add("--public-name", metavar="NAME", help=text)
 
-    join = commands.add_parser("join", help="take part in a real federation with a local file")
-    join.add_argument(
-        "invitation", metavar="INVITATION", help="this site's file from the coordinator"
+    join = add_command(
+        commands, "join", run_join, "take part in a real federation with a local file"
     )
+    add = join.add_argument
+    add("invitation", metavar="INVITATION", help="this site's file from the coordinator")
     add_data(join)
-    join.add_argument("--schema", metavar="FILE", help="refuse unless the run uses this schema")
+    add("--schema", metavar="FILE", help="refuse unless the run uses this schema")
     add_budget(join)
-    join.set_defaults(run=run_join)
 
     for parser in (federate, coordinate):
         parser.add_argument("--mode", choices=("concurrent", "incremental"), default="concurrent")
         parser.add_argument("--rounds", type=int, metavar="N", help="default: 5 to 20, by the rows")
-        parser.add_argument("--out", required=True, metavar="FILE", help="the model file to write")
+        add_out(parser, "model file")
         add_settings(parser)
     for parser in (federate, join):
         parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
     for parser in (coordinate, join):
-        parser.add_argument(
-            "--timeout",
-            type=float,
-            default=600,
-            metavar="S",
-            help="seconds to wait for the other side (default: 600)",
-        )
+        text = "seconds to wait for the other side (default: 600)"
+        parser.add_argument("--timeout", type=float, default=600, metavar="S", help=text)
 
 
 def _plan(arguments: argparse.Namespace) -> FederationPlan:
     from clinrisk.federated.plan import FederationPlan
 
     check_writable(arguments.out)
-    fields = {
-        "mode": arguments.mode,
-        "rounds": arguments.rounds,
-        "choices": chosen_settings(arguments),
-    }
+    settings = chosen_settings(arguments)
+    fields = {"mode": arguments.mode, "rounds": arguments.rounds, "choices": settings}
     plan = FederationPlan.parse(fields, "the flags")
     plan.check(private=False)
     return plan
 
 
 def run_federate(arguments: argparse.Namespace) -> None:
-    from dataclasses import replace
-
     from clinrisk.data.infer.schema import resolve_schema
     from clinrisk.federated.simulation import simulate
     from clinrisk.tables.stack import source_names, stack
@@ -144,9 +127,8 @@ def run_coordinate(arguments: argparse.Namespace) -> None:
     from clinrisk.workspace.catalog import load_schema
 
     plan, schema, folder = _plan(arguments), load_schema(arguments.schema), Path(arguments.folder)
-    run = open_run(
-        folder, schema, arguments.site, arguments.public_name or arguments.host, arguments.port
-    )
+    public_name = arguments.public_name or arguments.host
+    run = open_run(folder, schema, arguments.site, public_name, arguments.port)
     say(f"Send each site its own file from {folder / 'invitations'}, by a private channel.")
     with open_hub(run, folder, arguments.host, arguments.timeout, say) as sites:
         predictor, _ = Coordinator(Layout(schema), sites, plan).predictor(ProgressPrinter())

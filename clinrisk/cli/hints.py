@@ -34,9 +34,8 @@ def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
     group.add_argument("--case-control", action="store_true", help="sampled by outcome")
     group.add_argument("--group", metavar="COL", help="the patient id")
     for name, (metavar, text) in REPEATABLE.items():
-        group.add_argument(
-            f"--{name}", action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
-        )
+        text = f"{text}; repeatable"
+        group.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=text)
     if visits:
         add_visits(parser, required=False)
 
@@ -126,9 +125,8 @@ def describe_schema(schema: Schema, excluded: dict[str, str] | None = None) -> s
     width = min(40, max(len(name) for name in [*(q.name for q in schema.questions), *excluded]))
     lines = [describe_outcome(schema), "Questions:"]
     for question in schema.questions:
-        lines.append(
-            f"  {shorten(question.name, 40):<{width}}  {question.kind:<10}  {_details(question)}"
-        )
+        name = shorten(question.name, 40)
+        lines.append(f"  {name:<{width}}  {question.kind:<10}  {_details(question)}")
     if excluded:
         lines.append("Left out:")
         lines += [f"  {shorten(name, 40):<{width}}  {why}" for name, why in excluded.items()]

@@ -3,8 +3,8 @@
 import argparse
 
 from clinrisk.base.errors import ClinriskError, ignore
-from clinrisk.base.files import atomic_output
-from clinrisk.cli.common import Commands, add_data, add_json, print_json, say, warn
+from clinrisk.cli.common import print_json, save_csv, say, warn
+from clinrisk.cli.flags import Commands, add_command, add_data, add_json, add_out
 from clinrisk.cli.hints import (
     add_hints,
     add_visits,
@@ -16,28 +16,28 @@ from clinrisk.cli.hints import (
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("inspect", help="show a table's guessed schema and its problems")
+    parser = add_command(
+        commands, "inspect", run_inspect, "show a table's guessed schema and its problems"
+    )
     add_data(parser)
     add_hints(parser)
     parser.add_argument("--write-schema", metavar="FILE", help="save the schema, to edit or reuse")
     add_json(parser)
-    parser.set_defaults(run=run_inspect)
 
-    parser = commands.add_parser(
-        "visits", help="turn a row for each visit into one for each patient"
-    )
+    text = "turn a row for each visit into one for each patient"
+    parser = add_command(commands, "visits", run_visits, text)
     add_data(parser)
     parser.add_argument("--group", required=True, metavar="COL", help="the patient id")
     parser.add_argument("--target", required=True, metavar="COL", help="the score")
     add_visits(parser, required=True)
-    parser.add_argument("--out", required=True, metavar="FILE", help="the CSV file to write")
-    parser.set_defaults(run=run_visits)
+    add_out(parser, "CSV file")
 
-    parser = commands.add_parser("synthesize", help="write the synthetic melanoma cohort")
-    parser.add_argument("--out", required=True, metavar="FILE", help="the CSV file to write")
+    parser = add_command(
+        commands, "synthesize", run_synthesize, "write the synthetic melanoma cohort"
+    )
+    add_out(parser, "CSV file")
     parser.add_argument("--rows", type=int, default=1_000, metavar="N", help="default: 1000")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
-    parser.set_defaults(run=run_synthesize)
 
 
 def run_inspect(arguments: argparse.Namespace) -> None:
@@ -61,23 +61,19 @@ def run_inspect(arguments: argparse.Namespace) -> None:
 
 
 def run_visits(arguments: argparse.Namespace) -> None:
-    from clinrisk.tables.write import write_csv
 
     task = visit_task(arguments)
     assert task
     table = read_visits(arguments, task, warn)
-    with atomic_output(arguments.out) as file:
-        write_csv(table, file)
+    save_csv(table, arguments.out)
     say(f"Wrote {len(table):,} patients to {arguments.out}.")
 
 
 def run_synthesize(arguments: argparse.Namespace) -> None:
     from clinrisk.data.synthetic import synthetic_cohort
     from clinrisk.tables.formats.limits import MAX_ROWS
-    from clinrisk.tables.write import write_csv
 
     if not 0 < arguments.rows <= MAX_ROWS or arguments.seed < 0:
         raise ClinriskError(f"Give 1 to {MAX_ROWS:,} rows, and a seed of 0 or more.")
-    with atomic_output(arguments.out) as file:
-        write_csv(synthetic_cohort(arguments.rows, arguments.seed), file)
+    save_csv(synthetic_cohort(arguments.rows, arguments.seed), arguments.out)
     say(f"Wrote {arguments.rows:,} synthetic patients to {arguments.out}.")

@@ -2,13 +2,12 @@
 
 import argparse
 
-from clinrisk.cli.common import Commands, add_json, print_json, warn
+from clinrisk.cli.common import print_json, warn
+from clinrisk.cli.flags import Commands, add_command, add_json
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("models", help="list the models that can be used by name")
-    add_json(parser)
-    parser.set_defaults(run=run)
+    add_json(add_command(commands, "models", run, "list the models that can be used by name"))
 
 
 def run(arguments: argparse.Namespace) -> None:

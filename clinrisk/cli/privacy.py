@@ -7,17 +7,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.files import atomic_output, check_writable
+from clinrisk.base.files import check_writable
 from clinrisk.cli.common import (
-    MODEL_HELP,
-    Commands,
-    add_data,
-    add_json,
-    add_reading,
+    load_model,
+    load_model_and_data,
     print_json,
     read_data,
+    save_csv,
     say,
     warn,
+)
+from clinrisk.cli.flags import (
+    Commands,
+    add_command,
+    add_data,
+    add_json,
+    add_model,
+    add_out,
+    add_reading,
 )
 from clinrisk.cli.train import ProgressPrinter, print_step, save_and_report
 
@@ -29,68 +36,51 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    anonymize = commands.add_parser("anonymize", help="make a table k-anonymous, guided by a model")
-    minimize = commands.add_parser("minimize", help="give a model a shorter, coarser form")
-    noise = commands.add_parser("noise", help="retrain a model with noise on the numeric columns")
-    audit = commands.add_parser("audit", help="test whether a model reveals who it was trained on")
-    runs = {anonymize: run_anonymize, minimize: run_minimize, noise: run_noise, audit: run_audit}
-    for parser, run in runs.items():
-        parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-        parser.set_defaults(run=run)
+    for name, run, text in (
+        ("anonymize", run_anonymize, "make a table k-anonymous, guided by a model"),
+        ("minimize", run_minimize, "give a model a shorter, coarser form"),
+        ("noise", run_noise, "retrain a model with noise on the numeric columns"),
+        ("audit", run_audit, "test whether a model reveals who it was trained on"),
+    ):
+        parser = add_command(commands, name, run, text)
+        add_model(parser)
         add_json(parser)
-        if parser is not audit:
+        if name != "audit":
             add_data(parser)
-            parser.add_argument("--out", required=True, metavar="FILE", help="the file to write")
+            add_out(parser)
 
-    add = anonymize.add_argument
-    add(
-        "--qi",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="COL",
-        help="a quasi-identifier; repeatable",
-    )
-    add(
-        "--qi-preset",
-        choices=("few", "many", "all"),
-        help="a few demographics, many, or all questions",
-    )
+    add = commands.choices["anonymize"].add_argument
+    text = "a quasi-identifier; repeatable"
+    add("--qi", action="extend", nargs="+", default=[], metavar="COL", help=text)
+    text = "a few demographics, many, or all questions"
+    add("--qi-preset", choices=("few", "many", "all"), help=text)
     add("-k", required=True, type=int, metavar="K", help="the fewest patients in a group")
     add("--model-out", metavar="FILE", help="also retrain the model on the anonymized table")
-    add = minimize.add_argument
-    add(
-        "--agreement",
-        required=True,
-        type=float,
-        metavar="A",
-        help="the share of decisions to keep, such as 0.9",
-    )
+    add = commands.choices["minimize"].add_argument
+    text = "the share of decisions to keep, such as 0.9"
+    add("--agreement", required=True, type=float, metavar="A", help=text)
     add("--drop", action="append", default=[], metavar="COL", help="never ask this; repeatable")
     add("--drop-care-markers", action="store_true", help="never ask about care received")
-    noise.add_argument("--epsilon", required=True, type=float, metavar="E", help="for each number")
-    audit.add_argument(
-        "--members", required=True, metavar="DATA", help="rows that it was fitted to"
-    )
-    audit.add_argument(
-        "--others", required=True, metavar="DATA", help="like rows that it never saw"
-    )
-    add_reading(audit)
+    add = commands.choices["noise"].add_argument
+    add("--epsilon", required=True, type=float, metavar="E", help="for each number")
+    add = commands.choices["audit"].add_argument
+    add("--members", required=True, metavar="DATA", help="rows that it was fitted to")
+    add("--others", required=True, metavar="DATA", help="like rows that it never saw")
+    add_reading(commands.choices["audit"])
 
 
-def _step(
+def _run_step(
     arguments: argparse.Namespace, predictor: Predictor, table: pd.DataFrame, **request: Any
 ) -> StepOutput:
     from clinrisk.privacy.steps import PrivacySteps, Request
     from clinrisk.training.trainer import Trainer
 
     wanted, name = Request.parse(request, "the flags"), Path(arguments.model).name
-    return PrivacySteps(
-        predictor, name, table, wanted, Trainer(notify=warn), ProgressPrinter()
-    ).run()
+    trainer = Trainer(notify=warn)
+    return PrivacySteps(predictor, name, table, wanted, trainer, ProgressPrinter()).run()
 
 
-def _finish(arguments: argparse.Namespace, predictor: Predictor, path: str, kind: str) -> None:
+def _save_step(arguments: argparse.Namespace, predictor: Predictor, path: str, kind: str) -> None:
     if not arguments.json:
         save_and_report(predictor, path)
         return
@@ -102,21 +92,21 @@ def _finish(arguments: argparse.Namespace, predictor: Predictor, path: str, kind
 def run_anonymize(arguments: argparse.Namespace) -> None:
     from clinrisk.privacy.anonymize import anonymize
     from clinrisk.privacy.quasi import preset
-    from clinrisk.tables.write import write_csv
-    from clinrisk.workspace.catalog import load
 
     if not arguments.qi and not arguments.qi_preset:
         raise ClinriskError("Name the quasi-identifiers with --qi, or choose a --qi-preset.")
     for path in filter(None, [arguments.out, arguments.model_out]):
         check_writable(path)
-    predictor, table = load(arguments.model), read_data(arguments)
-    quasi = arguments.qi + (
-        preset(predictor.layout, arguments.qi_preset) if arguments.qi_preset else []
-    )
+    predictor, table = load_model(arguments), read_data(arguments)
+    quasi = list(arguments.qi)
+    if arguments.qi_preset:
+        quasi += preset(predictor.layout, arguments.qi_preset)
     if arguments.model_out:
-        result = _step(arguments, predictor, table, step="anonymize", quasi=quasi, k=arguments.k)
+        result = _run_step(
+            arguments, predictor, table, step="anonymize", quasi=quasi, k=arguments.k
+        )
         released = result.released
-        _finish(arguments, result.predictor, arguments.model_out, "anonymize")
+        _save_step(arguments, result.predictor, arguments.model_out, "anonymize")
     else:
         found = anonymize(predictor.ensemble, table, quasi, arguments.k)
         released = found.released
@@ -126,46 +116,34 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
             print_json(found.step.figures | {"notes": found.step.notes})
         else:
             print_step(found.step)
-    with atomic_output(arguments.out) as file:
-        write_csv(released, file)
+    save_csv(released, arguments.out)
     say(f"Wrote the anonymized table to {arguments.out}.")
 
 
-def run_minimize(arguments: argparse.Namespace) -> None:
-    from clinrisk.workspace.catalog import load
-
+def _retrain(arguments: argparse.Namespace, step: str, **request: Any) -> None:
     check_writable(arguments.out)
-    predictor = load(arguments.model)
-    table = read_data(arguments, predictor.schema.columns)
-    request = {
-        "agreement": arguments.agreement,
-        "drop": arguments.drop,
-        "care_markers": arguments.drop_care_markers,
-    }
-    result = _step(arguments, predictor, table, step="minimize", **request)
-    _finish(arguments, result.predictor, arguments.out, "minimize")
+    predictor, table = load_model_and_data(arguments)
+    result = _run_step(arguments, predictor, table, step=step, **request)
+    _save_step(arguments, result.predictor, arguments.out, step)
+
+
+def run_minimize(arguments: argparse.Namespace) -> None:
+    dropped = {"drop": arguments.drop, "care_markers": arguments.drop_care_markers}
+    _retrain(arguments, "minimize", agreement=arguments.agreement, **dropped)
 
 
 def run_noise(arguments: argparse.Namespace) -> None:
-    from clinrisk.workspace.catalog import load
-
-    check_writable(arguments.out)
-    predictor = load(arguments.model)
-    table = read_data(arguments, predictor.schema.columns)
-    result = _step(arguments, predictor, table, step="noise", epsilon=arguments.epsilon)
-    _finish(arguments, result.predictor, arguments.out, "noise")
+    _retrain(arguments, "noise", epsilon=arguments.epsilon)
 
 
 def run_audit(arguments: argparse.Namespace) -> None:
     from clinrisk.data.cohort import read_cohort
     from clinrisk.privacy.audit import audit, audit_step
-    from clinrisk.workspace.catalog import load
 
-    predictor, groups = load(arguments.model), []
+    predictor, groups = load_model(arguments), []
     for path in (arguments.members, arguments.others):
-        cohort = read_cohort(
-            predictor.layout, read_data(arguments, predictor.schema.columns, path=path)
-        )
+        table = read_data(arguments, predictor.schema.columns, path=path)
+        cohort = read_cohort(predictor.layout, table)
         for message in cohort.warnings():
             warn(f"{path}: {message}")
         groups.append(cohort.rows)

@@ -3,8 +3,9 @@
 import argparse
 from functools import partial
 
-from clinrisk.base.files import atomic_output, check_writable
-from clinrisk.cli.common import Commands, add_data, add_json, print_json, warn
+from clinrisk.base.files import check_writable
+from clinrisk.cli.common import print_json, save_csv, warn
+from clinrisk.cli.flags import Commands, add_command, add_data, add_json
 from clinrisk.cli.hints import add_hints, read_with_schema
 from clinrisk.cli.train import ProgressPrinter
 from clinrisk.spec.studies import STUDIES
@@ -13,7 +14,7 @@ PRINTED_COLUMNS = 12
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("study", help="measure many ways to train on the same folds")
+    parser = add_command(commands, "study", run, "measure many ways to train on the same folds")
     parser.add_argument("study", choices=STUDIES, metavar="KIND", help=", ".join(STUDIES))
     add_data(parser)
     add_hints(parser)
@@ -29,24 +30,18 @@ def register(commands: Commands) -> None:
     add("-k", type=int, metavar="K", help="for privacy: the smallest group (default: 10)")
     add("--agreement", type=float, metavar="A", help="for privacy (default: 0.9)")
     add("--site", metavar="COL", help="for federation: the column that names the sites")
-    add(
-        "--parts",
-        type=int,
-        metavar="N",
-        help="for federation: stratified sites (default: 2, 3 and 4)",
-    )
+    text = "for federation: stratified sites (default: 2, 3 and 4)"
+    add("--parts", type=int, metavar="N", help=text)
     add("--folds", type=int, metavar="N", help="folds of the cross-validation")
     add("--rows", type=int, metavar="N", help="use a random sample of about this many rows")
     add("--preset", metavar="NAME", help="paper: the papers' settings for the networks")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--device", metavar="D", help="auto, cpu, cuda or mps")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from clinrisk.studies.runner import run_study
     from clinrisk.studies.study import Options
-    from clinrisk.tables.write import write_csv
 
     if arguments.out:
         check_writable(arguments.out)
@@ -57,8 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.study, table, schema, options, notify=warn, report=ProgressPrinter()
     )
     if arguments.out:
-        with atomic_output(arguments.out) as file:
-            write_csv(study.table(), file)
+        save_csv(study.table(), arguments.out)
     if arguments.json:
         print_json(study.model_dump(mode="json"))
         return

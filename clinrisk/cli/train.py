@@ -7,7 +7,8 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from clinrisk.base.files import check_writable
-from clinrisk.cli.common import Commands, add_data, print_report, say, warn
+from clinrisk.cli.common import print_report, say, warn
+from clinrisk.cli.flags import Commands, add_command, add_data, add_out
 from clinrisk.cli.hints import add_hints, describe_outcome, describe_schema, read_with_schema
 from clinrisk.spec.kinds import KINDS
 
@@ -51,21 +52,19 @@ SETTING_SWITCHES = {
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("train", help="train, calibrate and measure a model")
+    parser = add_command(commands, "train", run, "train, calibrate and measure a model")
     add_data(parser)
-    parser.add_argument("--out", required=True, metavar="FILE", help="the model file to write")
+    add_out(parser, "model file")
     add_hints(parser)
     parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
     add_budget(parser)
     add_settings(parser)
-    parser.set_defaults(run=run)
 
 
 def add_budget(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--dp-epsilon", type=float, metavar="E", help="train under DP-SGD, with this budget"
-    )
-    parser.add_argument("--dp-delta", type=float, metavar="D", help="its delta (default: 1e-6)")
+    add = parser.add_argument
+    add("--dp-epsilon", type=float, metavar="E", help="train under DP-SGD, with this budget")
+    add("--dp-delta", type=float, metavar="D", help="its delta (default: 1e-6)")
 
 
 def chosen_budget(arguments: argparse.Namespace) -> Budget | None:

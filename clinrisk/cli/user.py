@@ -5,17 +5,15 @@ import getpass
 import sys
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.cli.common import Commands, add_json, print_json, say
+from clinrisk.cli.common import print_json, say
+from clinrisk.cli.flags import Commands, add_command, add_json
 
 ACTOR = "command line"
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "user",
-        help="manage accounts",
-        description="A password is asked for at the terminal, or read from standard input.",
-    )
+    parser = add_command(commands, "user", run, "manage accounts")
+    parser.description = "A password is asked for at the terminal, or read from standard input."
     actions = parser.add_subparsers(dest="action", required=True)
     add_json(actions.add_parser("list", help="list the accounts"))
     for action, text in {
@@ -25,7 +23,6 @@ def register(commands: Commands) -> None:
     }.items():
         actions.add_parser(action, help=text).add_argument("name", metavar="NAME")
     actions.choices["add"].add_argument("--admin", action="store_true", help="default: a clinician")
-    parser.set_defaults(run=run)
 
 
 def _ask_password() -> str:

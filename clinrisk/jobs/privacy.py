@@ -12,14 +12,10 @@ from clinrisk.workspace.datasets import read_dataset
 
 def run(job: queue.Job, report: ProgressWriter) -> None:
     entry = catalog.Entry(job.request["model"], job.request["version"])
-    predictor, table = (
-        Predictor.from_bundle(entry.bundle, str(entry)),
-        read_upload(read_dataset(job.dataset)),
-    )
-    request = Request.model_validate(job.request["request"])
-    result = PrivacySteps(
-        predictor, str(entry), table, request, Trainer(notify=report.notice), report
-    ).run()
+    predictor = Predictor.from_bundle(entry.bundle, str(entry))
+    table = read_upload(read_dataset(job.dataset))
+    request, trainer = Request.model_validate(job.request["request"]), Trainer(notify=report.notice)
+    result = PrivacySteps(predictor, str(entry), table, request, trainer, report).run()
     content = result.predictor.to_bundle().to_bytes()
     findings = {"audit": result.audit, "comparison": result.comparison}
     released = None if result.released is None else spreadsheet_bytes(result.released)

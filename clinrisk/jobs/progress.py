@@ -32,7 +32,7 @@ class ProgressWriter:
             if self.curve and progress.epoch <= self.curve[-1][0]:
                 self.curve = []
             self.curve.append((progress.epoch, progress.training_loss, progress.held_out_loss))
-            # The last network's curve stays up until the next one has a shape.
+            # The last network's curve stays up until the next one has a few points.
             if len(self.curve) >= min(4, len(self.shown)):
                 self.shown = self.curve
         if now - self.written_at < SECONDS_BETWEEN_WRITES and progress.done < 1:
@@ -40,7 +40,6 @@ class ProgressWriter:
         self.written_at = now
         left = (now - self.began) * (1 / progress.done - 1) if progress.done > 0.03 else None
         state = {"done": progress.done, "stage": progress.stage, "seconds_left": left}
-        if not queue.report_progress(
-            self.job, state | {"curve": self.shown, "notice": self.fallback}
-        ):
+        state |= {"curve": self.shown, "notice": self.fallback}
+        if not queue.report_progress(self.job, state):
             sys.exit("The job was cancelled or given up.")

@@ -10,12 +10,7 @@ from clinrisk.workspace.datasets import read_dataset
 
 
 def run(job: queue.Job, report: ProgressWriter) -> None:
-    study = run_study(
-        job.request["study"],
-        read_upload(read_dataset(job.dataset)),
-        Schema.model_validate(job.request["schema"]),
-        Options.model_validate(job.request["options"]),
-        notify=report.notice,
-        report=report,
-    )
+    request, table = job.request, read_upload(read_dataset(job.dataset))
+    schema, options = Schema(**request["schema"]), Options(**request["options"])
+    study = run_study(request["study"], table, schema, options, notify=report.notice, report=report)
     queue.finish_job(job, study.model_dump(mode="json"))

@@ -1,4 +1,4 @@
-"""The job that trains a model and sets it beside the one that it would replace."""
+"""The job that trains a model and compares it with the one that it would replace."""
 
 from typing import Any
 
@@ -44,9 +44,8 @@ def _compare(
                 "these patients it has already seen."
             )
         old = Predictor.from_bundle(replaced.bundle, str(replaced))
-        comparison = compare_with_predecessor(
-            trained, table, old, Fingerprints.from_bytes(split), key
-        )
+        seen = Fingerprints.from_bytes(split)
+        comparison = compare_with_predecessor(trained, table, old, seen, key)
     except ClinriskError as error:
         return {"refusal": str(error)}
     return {"comparison": comparison.model_dump(mode="json")}

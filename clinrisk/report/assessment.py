@@ -51,26 +51,18 @@ class Assessment:
     def reasons(self, *, open_groups: bool) -> list[Reason]:
         """Each answer's contribution, largest first."""
         layout, amounts = self.predictor.layout, self.explanation.by_item
-        joined = {
-            i: d
-            for d, inputs in layout.derived.items()
-            if not np.isnan(self.row[d])
-            for i in inputs
-        }
+        known = ~np.isnan(self.row)
+        # The inputs of a derived number are explained with it.
+        joined = {i for index, inputs in layout.derived.items() if known[index] for i in inputs}
         reasons = []
         for question in layout.schema.questions:
-            items = [
-                i for i in layout.by_question[question.name] if not np.isnan(self.row[i.index])
-            ]
+            items = [i for i in layout.by_question[question.name] if known[i.index]]
             if not items or items[0].index in joined:
                 continue
             if items[0].option and open_groups:
-                reasons += [
-                    Reason(
-                        words.statement(i, self.row[i.index]), amounts[i.index], i.follows_outcome
-                    )
-                    for i in items
-                ]
+                for item in items:
+                    text = words.statement(item, self.row[item.index])
+                    reasons.append(Reason(text, amounts[item.index], item.follows_outcome))
                 continue
             text = f"{question.short_text}: {words.question_answer(layout, question, self.row)}"
             if inputs := layout.derived.get(items[0].index):
@@ -93,10 +85,8 @@ class Assessment:
         predictor, card = self.predictor, self.predictor.card
         if not card.bands:
             return "This model's file has no record of held-out patients to compare with."
-        own, outcome_type = (
-            predictor.expected_outcome(self.row[None]).item(),
-            predictor.outcome_type,
-        )
+        own = predictor.expected_outcome(self.row[None]).item()
+        outcome_type = predictor.outcome_type
         rows, given, seen = pooled(similar_bands(card.bands, own, outcome_type), outcome_type)
         wording = wording_of(predictor.schema)
         mean, observed, low, high = (
@@ -117,14 +107,10 @@ class Assessment:
         value = self.row[item.index]
         statement = words.statement(item, value)
         if not isinstance(item.question, Number):
-            rare = (
-                (self.predictor.cohort_summary.rare_levels == (item.index, value)).all(axis=1).any()
-            )
-            return (
-                f"{statement}. Under 10 people in the training data gave this answer."
-                if rare
-                else None
-            )
+            rare_levels = self.predictor.cohort_summary.rare_levels
+            if (rare_levels == (item.index, value)).all(axis=1).any():
+                return f"{statement}. Under 10 people in the training data gave this answer."
+            return None
         knots = np.array(self.predictor.encoder.scales[item.index].knots, dtype=np.float32)
         if not (value < knots[0] or value > knots[-1]):
             return None

@@ -48,13 +48,11 @@ def facts(pairs: dict[str, object], *headings: str) -> pd.DataFrame:
 
 def metrics_table(columns: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
     names = [name for name in METRIC_TITLES if any(name in metrics for metrics in columns.values())]
-    cells = {
-        heading: [with_interval(metrics.get(n), "+" * (heading == "Difference")) for n in names]
-        for heading, metrics in columns.items()
-    }
-    return pd.DataFrame(
-        {"Measure (95% interval)": [METRIC_TITLES[name] for name in names], **cells}
-    )
+    table = {"Measure (95% interval)": [METRIC_TITLES[name] for name in names]}
+    for heading, metrics in columns.items():
+        sign = "+" if heading == "Difference" else ""
+        table[heading] = [with_interval(metrics.get(name), sign) for name in names]
+    return pd.DataFrame(table)
 
 
 def sample_note(evaluation: Evaluation, *notes: str) -> str:
@@ -87,10 +85,6 @@ def subgroup_block(column: str, groups: dict[str, Evaluation]) -> Block:
     return pd.DataFrame(
         {column: name, "Rows": f"{own.n:,}"}
         | ({} if own.events is None else {"Events": f"{own.events:,}"})
-        | {
-            METRIC_TITLES[key]: with_interval(own.metrics[key])
-            for key in BY_GROUP
-            if key in own.metrics
-        }
+        | {METRIC_TITLES[k]: with_interval(own.metrics[k]) for k in BY_GROUP if k in own.metrics}
         for name, own in groups.items()
     ).fillna("")

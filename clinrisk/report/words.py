@@ -56,9 +56,8 @@ def times(relative_odds: float) -> str:
 
 def comparator(outcome: Outcome) -> str:
     """Whom a case-control model's odds are relative to."""
-    return "an average person" + (
-        f" of the same {outcome.matched_on}" if outcome.matched_on else ""
-    )
+    matching = f" of the same {outcome.matched_on}" if outcome.matched_on else ""
+    return f"an average person{matching}"
 
 
 def item_answer(item: Item, value: float) -> str:

@@ -22,18 +22,13 @@ def federation(context: StudyContext) -> StudyDesign:
         partitions = [sites_by_column(context.table, context.cohort, options.site)]
     else:
         counts = [n for n in PAPERS_PARTS if n == 2 or len(rows) >= n * FEWEST_PATIENTS]
-        partitions = [
-            stratified_sites(rows, n, options.seed)
-            for n in ([options.parts] if options.parts else counts)
-        ]
+        counts = [options.parts] if options.parts else counts
+        partitions = [stratified_sites(rows, n, options.seed) for n in counts]
 
     def federated(plan: FederationPlan, sites: dict[str, Array], used: Array) -> Ensemble:
         own = {name: rows.take(members & used) for name, members in sites.items()}
-        return (
-            local_coordinator(layout, own, plan, context.trainer)
-            .train(None, silent)
-            .ensemble(layout)
-        )
+        coordinator = local_coordinator(layout, own, plan, context.trainer)
+        return coordinator.train(None, silent).ensemble(layout)
 
     def alone(model: str, members: Array, used: Array) -> Ensemble:
         own = rows.take(members & used)
@@ -44,17 +39,12 @@ def federation(context: StudyContext) -> StudyDesign:
     arms = []
     for model in options.models or ["attentive"]:
         for mode in SCHEMES:
-            plan = FederationPlan.parse(
-                {"mode": mode, "choices": context.choices(model=model)}, "the study"
-            )
+            fields = {"mode": mode, "choices": context.choices(model=model)}
+            plan = FederationPlan.parse(fields, "the study")
             plan.check(private=False)
-            arms += [
-                Arm(
-                    {"model": model, "training": f"{mode}, {len(sites)} sites"},
-                    partial(federated, plan, sites),
-                )
-                for sites in partitions
-            ]
+            for sites in partitions:
+                labels = {"model": model, "training": f"{mode}, {len(sites)} sites"}
+                arms.append(Arm(labels, partial(federated, plan, sites)))
         arms.append(context.arm({"model": model, "training": "pooled"}, model=model))
         arms += [
             Arm({"model": model, "training": f"{name} alone"}, partial(alone, model, members))
@@ -62,6 +52,5 @@ def federation(context: StudyContext) -> StudyDesign:
         ]
     arms.append(context.arm({"model": "dummy", "training": "pooled"}, model="dummy"))
     note = "Every model is tested on all sites' held-out rows: together, and then at each site."
-    return StudyDesign(
-        [replace(arm, choices=None) for arm in arms], [note], folds=5, groups=partitions[-1]
-    )
+    arms = [replace(arm, choices=None) for arm in arms]
+    return StudyDesign(arms, [note], folds=5, groups=partitions[-1])

@@ -8,10 +8,7 @@ from clinrisk.evaluation.metrics import METRIC_TITLES
 from clinrisk.report.figures.style import BLUE, GREY, LEGEND, ORANGE, finish, labelled_axis, literal
 from clinrisk.studies.study import Study
 
-AXIS_TITLES = {
-    "auroc": "AUROC (higher is better)",
-    "mae": "Mean absolute error (lower is better)",
-}
+AXIS_TITLES = {"auroc": "AUROC (higher is better)", "mae": "Mean absolute error (lower is better)"}
 COLOURS = (BLUE, ORANGE, GREY)
 SYMBOLS = {"original": "circle", "anonymized": "square-open", "then minimized": "diamond-open"}
 
@@ -21,7 +18,7 @@ def study_figure(study: Study) -> go.Figure:
         return _epsilon_curve(study)
     if "attack_auroc" in study.results[0]:
         return _privacy_against_performance(study)
-    return _intervals(study)
+    return _forest_plot(study)
 
 
 def _epsilon_curve(study: Study) -> go.Figure:
@@ -55,24 +52,22 @@ def _privacy_against_performance(study: Study) -> go.Figure:
     return finish(figure, 460, xaxis_title=attack, yaxis_title=AXIS_TITLES[study.metric], **LEGEND)
 
 
-def _intervals(study: Study) -> go.Figure:
+def _forest_plot(study: Study) -> go.Figure:
     table = study.table()
     names = [", ".join(map(str, row)) for row in table[list(study.labels)].to_numpy()]
     values = table[study.metric]
-    figure = go.Figure(
-        go.Scatter(
-            x=values,
-            mode="markers",
-            marker={"size": 9, "color": [BLUE if gap else ORANGE for gap in table["behind_best"]]},
-            error_x={
-                "array": table["high"] - values,
-                "arrayminus": values - table["low"],
-                "color": BLUE,
-            },
-            y=list(range(len(names))),
-            hovertext=[literal(name) for name in names],
-            hovertemplate="%{hovertext}: %{x:.4f}<extra></extra>",
-        )
+    figure = go.Figure().add_scatter(
+        x=values,
+        mode="markers",
+        marker={"size": 9, "color": [BLUE if gap else ORANGE for gap in table["behind_best"]]},
+        error_x={
+            "array": table["high"] - values,
+            "arrayminus": values - table["low"],
+            "color": BLUE,
+        },
+        y=list(range(len(names))),
+        hovertext=[literal(name) for name in names],
+        hovertemplate="%{hovertext}: %{x:.4f}<extra></extra>",
     )
     return finish(
         figure,

@@ -44,14 +44,12 @@ def imputation(context: StudyContext) -> StudyDesign:
         name: {"imputer": name} for name in ("mean", "iterative")
     }
     imputers |= {f"knn, k {k}": {"imputer": "knn", "neighbours": k} for k in range(1, 11)}
-    design = _feasible(
-        context,
-        [
-            ({"model": model, "imputer": name}, {"model": model, **choices})
-            for model in context.options.models or [context.layout.outcome_type.baseline_kind]
-            for name, choices in imputers.items()
-        ],
-    )
+    wanted = [
+        ({"model": model, "imputer": name}, {"model": model, **choices})
+        for model in context.options.models or [context.layout.outcome_type.baseline_kind]
+        for name, choices in imputers.items()
+    ]
+    design = _feasible(context, wanted)
     blank = np.isnan(context.cohort.answers).mean()
     note = f"{blank:.1%} of the answers are blank. The half-blank column shows larger gaps."
     return replace(design, notes=[note, *design.notes])
@@ -67,9 +65,8 @@ def ablation(context: StudyContext) -> StudyDesign:
         for name, loss in losses.items():
             for optimizer in ("adam", "rmsprop"):
                 labels = {"model": model, "varied": "loss", "setting": f"{name}, {optimizer}"}
-                arms.append(
-                    context.arm(labels, model=model, optimizer=optimizer, members=1, **loss)
-                )
+                choices = {"model": model, "optimizer": optimizer, **loss}
+                arms.append(context.arm(labels, members=1, **choices))
     arms = [arm for arm in arms if options.vary in (None, arm.labels["varied"])]
     counted = [
         replace(arm, measure=lambda model, _: {"parameters": model.parameters}) for arm in arms

@@ -27,9 +27,8 @@ def epsilon(context: StudyContext) -> StudyDesign:
     layout, rows, options, arms = context.layout, context.cohort.rows, context.options, []
     for model in options.models or [layout.outcome_type.baseline_kind]:
         for value in options.epsilons or EPSILONS:
-            answers = noise.noised_answers(
-                layout, rows.answers, value, np.random.default_rng(options.seed)
-            )
+            rng = np.random.default_rng(options.seed)
+            answers = noise.noised_answers(layout, rows.answers, value, rng)
             labels = {"model": model, "epsilon": value}
             arms.append(context.arm(labels, replace(rows, answers=answers), model=model))
         arms.append(context.arm({"model": model, "epsilon": "no noise"}, rows, model=model))
@@ -41,31 +40,19 @@ def privacy(context: StudyContext) -> StudyDesign:
     layout, options, arms = context.layout, context.options, []
     check_agreement(options.agreement)
     scenarios = {name: preset(layout, name) for name in PRESETS}
-    for model in options.models or (
-        layout.outcome_type.baseline_kind,
-        "nonnegative",
-        "attentive",
-    ):
+    for model in options.models or (layout.outcome_type.baseline_kind, "nonnegative", "attentive"):
         chain = _Chain(context, context.arm({}, model=model).train, model)
-        stages: list[tuple[str, str, Callable[[Array], Ensemble]]] = [
-            ("none", "original", chain.original)
-        ]
+        stages: dict[tuple[str, str], Callable[[Array], Ensemble]] = {}
+        stages["none", "original"] = chain.original
         for name, quasi in scenarios.items():
-            stages.append((name, "anonymized", partial(chain.anonymized, quasi)))
-            stages.append((name, "then minimized", partial(chain.minimized, quasi)))
-        arms += [
-            Arm(
-                {"model": model, "quasi_identifiers": name, "step": step},
-                train,
-                None,
-                chain.measure,
-            )
-            for name, step, train in stages
-        ]
+            stages[name, "anonymized"] = partial(chain.anonymized, quasi)
+            stages[name, "then minimized"] = partial(chain.minimized, quasi)
+        for (name, step), train in stages.items():
+            labels = {"model": model, "quasi_identifiers": name, "step": step}
+            arms.append(Arm(labels, train, measure=chain.measure))
     notes = [
         f"Anonymized to k = {options.k}, then the quasi-identifiers minimized at "
-        f"{options.agreement:.0%} "
-        "agreement. All is measured on real, untouched rows.",
+        f"{options.agreement:.0%} agreement. All is measured on real, untouched rows.",
         *(f"'{name}' is {listing(scenarios[name], 30)}." for name in ("few", "many")),
         NOTES[0],
     ]
@@ -79,51 +66,46 @@ class _Chain:
     context: StudyContext
     train: Callable[[Array], Ensemble]
     model: str
-    _made: dict[object, Ensemble] = field(default_factory=dict)
+    _cache: dict[object, Ensemble] = field(default_factory=dict)
 
-    def original(self, used: Array) -> Ensemble:
-        if (key := used.tobytes()) not in self._made:
-            self._made[key] = self.train(used)
-        return self._made[key]
+    def original(self, training: Array) -> Ensemble:
+        if (key := training.tobytes()) not in self._cache:
+            self._cache[key] = self.train(training)
+        return self._cache[key]
 
-    def anonymized(self, quasi: list[str], used: Array) -> Ensemble:
+    def anonymized(self, quasi: list[str], training: Array) -> Ensemble:
         context = self.context
-        if (key := (used.tobytes(), *quasi)) not in self._made:
-            table = context.table.iloc[context.cohort.table_rows[used]]
-            table = anonymize(self.original(used), table, quasi, context.options.k).table
-            self._made[key] = context.learner(model=self.model)(
-                read_cohort(context.layout, table).rows
-            )
-        return self._made[key]
+        if (key := (training.tobytes(), *quasi)) not in self._cache:
+            table = context.table.iloc[context.cohort.table_rows[training]]
+            table = anonymize(self.original(training), table, quasi, context.options.k).table
+            rows = read_cohort(context.layout, table).rows
+            self._cache[key] = context.learner(model=self.model)(rows)
+        return self._cache[key]
 
-    def minimized(self, quasi: list[str], used: Array) -> Ensemble:
+    def minimized(self, quasi: list[str], training: Array) -> Ensemble:
         context, items = self.context, self.context.layout.items
         names = set(map(name_key, [*quasi, *quasi_columns(context.layout, context.table, quasi)]))
         only = {i.index for i in items if names & {name_key(i.question.name), name_key(i.column)}}
-        rows, full = context.cohort.rows.take(used), self.anonymized(quasi, used)
+        rows, full = context.cohort.rows.take(training), self.anonymized(quasi, training)
         short, form = shorten(full, rows, context.options.agreement, silent, only=only)
-        return short if short is full else _OnFullAnswers.of(short, full, form)
+        return short if short is full else _ShortFormAdapter(**vars(full), short=short, form=form)
 
-    def measure(self, ensemble: Ensemble, used: Array) -> dict[str, float]:
+    def measure(self, ensemble: Ensemble, training: Array) -> dict[str, float]:
         rows = self.context.cohort.rows
-        asked = ensemble.short if isinstance(ensemble, _OnFullAnswers) else ensemble
+        asked = ensemble.short if isinstance(ensemble, _ShortFormAdapter) else ensemble
         found = {"items_asked": float(len(asked.layout.asked))}
-        if (~used).sum() >= FEWEST_ROWS:
-            attack = audit(ensemble, rows.take(used), rows.take(~used))
+        if (~training).sum() >= FEWEST_ROWS:
+            attack = audit(ensemble, rows.take(training), rows.take(~training))
             found = {"attack_auroc": attack.auroc.value, "hit_rate": attack.hit_rate.value} | found
         return found
 
 
 @dataclass(frozen=True, kw_only=True)
-class _OnFullAnswers(Ensemble):
+class _ShortFormAdapter(Ensemble):
     """A short form that takes the full form's answers, so that every arm is given the same rows."""
 
     short: Ensemble
     form: ItemCuts
-
-    @classmethod
-    def of(cls, short: Ensemble, full: Ensemble, form: ItemCuts) -> "_OnFullAnswers":
-        return cls(**vars(full), short=short, form=form)
 
     def linear(self, answers: Array) -> Array:
         return self.short.linear(to_short_form(self.form, answers))

@@ -46,7 +46,7 @@ WINNER_NOTE = (
 def prepare(
     kind: str, table: pd.DataFrame, schema: Schema, options: Options, notify: Notify = ignore
 ) -> tuple[StudyContext, StudyDesign]:
-    """Everything short of training, so that a study that can't run says so beforehand."""
+    """Check the data and design the arms, so that a study that can't run says so beforehand."""
     if kind not in STUDIES:
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
     layout = Layout(without_column(schema, options.site))
@@ -57,9 +57,8 @@ def prepare(
         table = table.iloc[_sampled_rows(cohort, options.rows, options.seed)]
         cohort = trainable_cohort(layout, table)
     context = StudyContext(layout, table, cohort, options, Trainer(options.device, notify))
-    design: StudyDesign = getattr(import_module(f"clinrisk.studies.{STUDIES[kind][0]}"), kind)(
-        context
-    )
+    module = import_module(f"clinrisk.studies.{STUDIES[kind][0]}")
+    design: StudyDesign = getattr(module, kind)(context)
     return context, replace(design, notes=notes + design.notes, folds=options.folds or design.folds)
 
 
@@ -120,9 +119,8 @@ def _run_arms(
             left_out.append(f"Left out: {name}. {error}")
         else:
             # The models are dropped, since every arm's on every fold may not fit in memory.
-            finished.append(
-                (arm, replace(held, models=[]), pd.DataFrame(measured).mean().to_dict())
-            )
+            means = pd.DataFrame(measured).mean().to_dict()
+            finished.append((arm, replace(held, models=[]), means))
     return finished, left_out
 
 

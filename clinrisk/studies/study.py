@@ -1,4 +1,4 @@
-"""What a study is asked, what it runs, and what it finds."""
+"""A study's options, design and results."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -51,13 +51,13 @@ class StudyDesign:
     arms: list[Arm]
     notes: list[str] = field(default_factory=list)
     folds: int = 10
-    # Sets of rows to report apart, as well as overall.
+    # Masks of the subgroups to report separately, as well as overall.
     groups: dict[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class StudyContext:
-    """What a design is drawn up for."""
+    """The data, options and trainer that a study's arms share."""
 
     layout: Layout
     table: pd.DataFrame
@@ -78,9 +78,8 @@ class StudyContext:
     def arm(self, labels: dict[str, Any], rows: Rows | None = None, **choices: Any) -> Arm:
         """It learns from `rows`, if given, in place of the cohort's own."""
         train, source = self.learner(**choices), rows or self.cohort.rows
-        return Arm(
-            labels, lambda used: train(source.take(used)), None if rows else self.choices(**choices)
-        )
+        settings = None if rows else self.choices(**choices)
+        return Arm(labels, lambda training: train(source.take(training)), settings)
 
 
 class Study(Record):

@@ -7,9 +7,5 @@ from clinrisk.ui.admin.train.wizard import current_setup, draw_wizard
 admin = open_job_page("Federation", "federate", federation.draw_result)
 if current_setup().step == 0:
     federation.draw_site_files(current_setup())
-draw_wizard(
-    ["Sites", "Results"],
-    federation.draw_choice,
-    "Start the federation",
-    lambda setup: federation.submit(setup, admin),
-)
+steps = ["Sites", "Results"]
+draw_wizard(steps, federation.draw_choice, "Start the federation", federation.submit, admin)

@@ -27,13 +27,9 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
         bundle = entry.bundle
         metrics = bundle.card.evaluation.metrics
         name = outcome_type_of(bundle.schema.outcome).main_metric
-        st.caption(
-            plain(
-                f"{origin}{bundle.settings.title} · {bundle.card.rows:,} "
-                f"{'synthetic ' * bundle.schema.synthetic}rows · "
-                f"{METRIC_TITLES[name]} {with_interval(metrics.get(name))}"
-            )
-        )
+        rows = f"{bundle.card.rows:,} {'synthetic rows' if bundle.schema.synthetic else 'rows'}"
+        metric = f"{METRIC_TITLES[name]} {with_interval(metrics.get(name))}"
+        st.caption(plain(f"{origin}{bundle.settings.title} · {rows} · {metric}"))
         for step in bundle.card.lineage:
             st.caption(plain(step))
         if bundle.settings.keeps_rows:
@@ -47,9 +43,8 @@ def draw_version(entry: catalog.Entry, published: catalog.Entry | None, origin: 
             st.write(f"**{models.version_name(entry.version).capitalize()}**{badge}")
             draw_summary(entry, origin)
         if entry == published:
-            if st.button(
-                "Retire", key=f"retire-{entry}", help="Take it off Assess. Nothing is deleted."
-            ):
+            text = "Take it off Assess. Nothing is deleted."
+            if st.button("Retire", key=f"retire-{entry}", help=text):
                 models.retire(entry.name, admin)
                 st.rerun()
         else:
@@ -80,9 +75,8 @@ with versions_tab:
     origins: dict[str, dict[int, str]] = {}
     for row in models.list_versions():
         how = "trained" if row["job"] else "added"
-        origins.setdefault(row["name"], {})[row["version"]] = (
-            f"{how} by {row['author']}, {when(row['created'])} · "
-        )
+        origin = f"{how} by {row['author']}, {when(row['created'])} · "
+        origins.setdefault(row["name"], {})[row["version"]] = origin
     for shipped in catalog.shipped_names():
         origins.setdefault(shipped, {})[models.SHIPPED] = ""
     current = catalog.current()

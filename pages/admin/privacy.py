@@ -22,9 +22,8 @@ with right, problems_in_place():
         st.info(f"Upload the data to go on. Once the step starts, it is kept for {KEPT_DAYS} days.")
     else:
         request = privacy.choose_request(step, predictor, data)
-        name = st.text_input(
-            "Name of the result", entry.name + "-short" * (step == "minimize"), width=320
-        )
+        default = f"{entry.name}-short" if step == "minimize" else entry.name
+        name = st.text_input("Name of the result", default, width=320)
         if st.button("Run this step", type="primary"):
             st.query_params["job"] = str(privacy.submit(entry, name, request, data[0], admin))
             st.rerun()

@@ -55,9 +55,8 @@ if overview.open:
             f"The share of all attention that each question receives, "
             f"over {predictor.cohort_summary.rows[0]:,} held-out patients."
         )
-        figure = ranked_bars(
-            view.labels, received(view.of(None)), "Attention received", most=view.top
-        )
+        shares = received(view.of(None))
+        figure = ranked_bars(view.labels, shares, "Attention received", most=view.top)
         show_figure(figure, "received", "Attention received by each question")
 elif heatmap.open:
     with heatmap:

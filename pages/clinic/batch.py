@@ -43,9 +43,8 @@ if st.session_state.get("batch", [None])[0] != identity:
     with st.spinner("Scoring…"):
         table = read_upload(given[1])
         notes = list(reading_notes(table))
-        results = predictor.predict(
-            table, baseline_risk=baseline and baseline / 100, notify=notes.append
-        )
+        baseline_risk = baseline and baseline / 100
+        results = predictor.predict(table, baseline_risk=baseline_risk, notify=notes.append)
         st.session_state["batch"] = identity, table, results.assign(model=str(entry)), notes
 _, table, results, notes = st.session_state["batch"]
 
@@ -63,12 +62,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     only_flagged = st.toggle("Show only flagged rows", disabled=not flagged.any())
 rows = results.index[flagged | (not only_flagged)]
 shown = join_columns(results.drop(columns="model"), table, rows=rows[:MOST_ROWS_SHOWN])
-st.dataframe(
-    shown.set_axis(shown.index + 1).rename_axis("row"),
-    placeholder="",
-    column_config={
-        "risk": st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
-    },
-)
+shown = shown.set_axis(shown.index + 1).rename_axis("row")
+risk_bar = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+st.dataframe(shown, placeholder="", column_config={"risk": risk_bar})
 if len(rows) > MOST_ROWS_SHOWN:
     st.caption(f"The first {MOST_ROWS_SHOWN:,} rows are shown. The download has them all.")

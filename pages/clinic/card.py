@@ -30,17 +30,15 @@ draw_synthetic_banner(schema)
 
 def draw_threshold() -> None:
     edges = at_band_edges(card.bands)
-    chosen = (
-        st.select_slider(
+    chosen = 1
+    if len(edges) > 2:
+        chosen = st.select_slider(
             "Flag patients with a risk of at least",
             range(1, len(edges)),
             default_edge(edges, card.outcome_mean),
             format_func=lambda edge: f"{100 * edges['threshold'][edge]:.4g}%",
             key=f"threshold-{entry}",
         )
-        if len(edges) > 2
-        else 1
-    )
     draw_blocks(results.at_threshold(card, chosen))
 
 

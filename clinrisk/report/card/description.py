@@ -30,21 +30,16 @@ def purpose(predictor: Predictor) -> list[Block]:
         *([CASE_CONTROL] if outcome.case_control else []),
         *([KEEPS_ROWS] if predictor.settings.keeps_rows else []),
     ]
-    blocks: list[Block] = [
-        Heading("Purpose", "1, 3b, 8a, 15, 27"),
-        facts(
-            {
-                "The result": wording_of(schema).meaning(),
-                "Population": outcome.population or NOT_STATED,
-                "Not for": outcome.not_for or NOT_STATED,
-                "Next step": outcome.next_step,
-                "Data": schema.credit or NOT_STATED,
-                "Model": f"{predictor.settings.title}, trained {card.trained_on}",
-            }
-        ),
-        Heading("Limits", "26"),
-        limits,
-    ]
+    summary: dict[str, object] = {
+        "The result": wording_of(schema).meaning(),
+        "Population": outcome.population or NOT_STATED,
+        "Not for": outcome.not_for or NOT_STATED,
+        "Next step": outcome.next_step,
+        "Data": schema.credit or NOT_STATED,
+        "Model": f"{predictor.settings.title}, trained {card.trained_on}",
+    }
+    blocks: list[Block] = [Heading("Purpose", "1, 3b, 8a, 15, 27"), facts(summary)]
+    blocks += [Heading("Limits", "26"), limits]
     if card.warnings:
         blocks += [Heading("Warnings that were passed in training", "7, 10"), list(card.warnings)]
     if card.lineage:
@@ -72,10 +67,8 @@ def data(predictor: Predictor) -> list[Block]:
         _predictors(predictor),
     ]
     if card.columns_left_out:
-        blocks += [
-            Heading("Columns left out", "9a"),
-            facts(dict(card.columns_left_out), "Column", "Reason"),
-        ]
+        reasons = facts(dict(card.columns_left_out), "Column", "Reason")
+        blocks += [Heading("Columns left out", "9a"), reasons]
     return blocks
 
 
@@ -100,18 +93,9 @@ def method(predictor: Predictor) -> list[Block]:
         "undoes any class weighting, and depends on how much of the form is answered."
     )
     # Trained across sites or under DP-SGD, a linear model too goes through the training loop.
-    unused -= (
-        set() if predictor.cohort_summary.has_cohort else {"learning_rate", "batch_size", "epochs"}
-    )
-    return [
-        Heading("Model and settings", "12a to 12e, 13, 22"),
-        calibration,
-        facts(
-            settings.model_dump(exclude=unused)
-            | {"parameters": predictor.parameters or None, "device": card.device}
-            | card.versions,
-            "Setting",
-            "Value",
-        ),
-        FOR_THE_AUTHORS,
-    ]
+    if not predictor.cohort_summary.has_cohort:
+        unused -= {"learning_rate", "batch_size", "epochs"}
+    shown = settings.model_dump(exclude=unused)
+    shown |= {"parameters": predictor.parameters or None, "device": card.device}
+    heading = Heading("Model and settings", "12a to 12e, 13, 22")
+    return [heading, calibration, facts(shown | card.versions, "Setting", "Value"), FOR_THE_AUTHORS]

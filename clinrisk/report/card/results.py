@@ -41,14 +41,13 @@ def calibration(card: Card, schema: Schema) -> list[Block]:
     if not outcome_type_of(schema.outcome).has_classes:
         plot = performance.score_calibration(card.bands, schema.outcome.unit)
         return [Heading("Calibration", "23a"), Figures({"Observed against predicted": plot})]
+    plots = {
+        "Calibration": performance.calibration_plot(card.bands, card.raw_bands),
+        "Risks by outcome": performance.risks_by_outcome(card.bands),
+    }
     return [
         Heading("Calibration and usefulness", "23a"),
-        Figures(
-            {
-                "Calibration": performance.calibration_plot(card.bands, card.raw_bands),
-                "Risks by outcome": performance.risks_by_outcome(card.bands),
-            }
-        ),
+        Figures(plots),
         "Net benefit depends on the prevalence, which a case-control sample doesn't give."
         if schema.outcome.case_control
         else Figures({"Decision curve": performance.decision_curve(at_band_edges(card.bands))}),
@@ -64,32 +63,26 @@ def at_threshold(card: Card, chosen: int | None = None) -> list[Block]:
     found = edges.iloc[chosen]
     tp, fp, fn, tn = (f"{found[cell]:,.0f}" for cell in ("tp", "fp", "fn", "tn"))
     matrix = [("With the event", tp, fn), ("Without it", fp, tn)]
+    measures: dict[str, object] = {title: f"{found[name]:.3f}" for name, title in MEASURES.items()}
+    roc = performance.roc_curve(edges, chosen)
+    precision_recall = performance.precision_recall_curve(edges, chosen)
     return [
         f"The default threshold, {edges['threshold'][default]:.1%}, is the band edge nearest the "
         f"prevalence ({card.outcome_mean:.1%}). It flags those at above-average risk, which for "
         "calibrated risks gives the best balanced accuracy, and it wasn't tuned on these rows. A "
         "clinical threshold should come from the harms of a miss and of a false alarm.",
         pd.DataFrame(matrix, columns=[f"At {found['threshold']:.1%}", "Flagged", "Not flagged"]),
-        facts(
-            {title: f"{found[name]:.3f}" for name, title in MEASURES.items()}, "Measure", "Value"
-        ),
-        Figures(
-            {
-                "ROC curve": performance.roc_curve(edges, chosen),
-                "Precision and recall": performance.precision_recall_curve(edges, chosen),
-            }
-        ),
+        facts(measures, "Measure", "Value"),
+        Figures({"ROC curve": roc, "Precision and recall": precision_recall}),
     ]
 
 
 def subgroups(card: Card) -> list[Block]:
+    heading = Heading("Subgroups", "14, 23a")
     if not card.subgroups:
-        return [
-            Heading("Subgroups", "14, 23a"),
-            "None were recorded. A schema names them under 'subgroups'.",
-        ]
+        return [heading, "None were recorded. A schema names them under 'subgroups'."]
     return [
-        Heading("Subgroups", "14, 23a"),
+        heading,
         "On held-out rows, with 95% intervals. Groups with under 10 rows of either outcome are "
         "pooled. AUROC within an age group is lower by nature, since age can't rank its members.",
         *(subgroup_block(column, groups) for column, groups in card.subgroups.items()),

@@ -20,19 +20,17 @@ from clinrisk.report.figures.style import (
 def _heatmap(
     values: Array, hover: list[list[str]], *, signed: bool, top: float | None
 ) -> go.Figure:
-    return go.Figure(
-        go.Heatmap(
-            z=values,
-            text=hover,
-            hovertemplate=f"%{{text}}: %{{z:{'+' if signed else ''}.1%}}<extra></extra>",
-            colorscale=DIVERGING if signed else SEQUENTIAL,
-            zmid=0 if signed else None,
-            zmin=None if signed else 0,
-            zmax=None if signed else top or float(values.max()),
-            xgap=1,
-            ygap=1 if len(values) <= 60 else 0,
-            colorbar={"tickformat": ".0%", "thickness": 10},
-        )
+    return go.Figure().add_heatmap(
+        z=values,
+        text=hover,
+        hovertemplate=f"%{{text}}: %{{z:{'+' if signed else ''}.1%}}<extra></extra>",
+        colorscale=DIVERGING if signed else SEQUENTIAL,
+        zmid=0 if signed else None,
+        zmin=None if signed else 0,
+        zmax=None if signed else top or float(values.max()),
+        xgap=1,
+        ygap=1 if len(values) <= 60 else 0,
+        colorbar={"tickformat": ".0%", "thickness": 10},
     )
 
 
@@ -47,10 +45,8 @@ def attention_heatmap(
 ) -> go.Figure:
     """Query (rows) by key (columns), for the questions in `order`. `details` is for hovering."""
     texts = [literal(details[index], 70) for index in order]
-    hover = [
-        [f"{query}<br>attends to {key}<br>Share of its attention" for key in texts]
-        for query in texts
-    ]
+    tooltip = "{}<br>attends to {}<br>Share of its attention"
+    hover = [[tooltip.format(query, key) for key in texts] for query in texts]
     axis = labelled_axis([labels[index] for index in order], 24)
     return finish(
         _heatmap(weights[np.ix_(order, order)], hover, signed=signed, top=top),
@@ -63,11 +59,8 @@ def attention_heatmap(
 def received_heatmap(shares: Array, rows: list[str], labels: list[str], order: Array) -> go.Figure:
     """The attention that each question receives, for each of some patients, groups or members."""
     hover = [[literal(f"{row}, {labels[index]}") for index in order] for row in rows]
-    yaxis = (
-        labelled_axis(rows, 34)
-        if len(rows) <= 40
-        else {"title": "Patients", "showticklabels": False}
-    )
+    unlabelled = {"title": "Patients", "showticklabels": False}
+    yaxis = labelled_axis(rows, 34) if len(rows) <= 40 else unlabelled
     return finish(
         _heatmap(shares[:, order], hover, signed=False, top=None),
         min(680, 170 + 30 * len(rows)),
@@ -80,20 +73,16 @@ def importance_scatter(
     attention: Array, importance: Array, labels: list[str], title: str
 ) -> go.Figure:
     named = set(np.argsort(-attention)[:5]) | set(np.argsort(-importance)[:5])
-    figure = go.Figure(
-        go.Scatter(
-            x=attention,
-            y=importance,
-            mode="markers+text",
-            text=[
-                literal(label, 22) if index in named else "" for index, label in enumerate(labels)
-            ],
-            textposition="top center",
-            cliponaxis=False,
-            hovertext=[literal(label) for label in labels],
-            hoverinfo="text",
-            marker={"color": BLUE, "size": 9},
-        )
+    figure = go.Figure().add_scatter(
+        x=attention,
+        y=importance,
+        mode="markers+text",
+        text=[literal(label, 22) if index in named else "" for index, label in enumerate(labels)],
+        textposition="top center",
+        cliponaxis=False,
+        hovertext=[literal(label) for label in labels],
+        hoverinfo="text",
+        marker={"color": BLUE, "size": 9},
     )
     xaxis = {"title": "Attention received", "tickformat": ".0%"}
     return finish(figure, 400, xaxis=xaxis, yaxis_title=literal(title))

@@ -25,9 +25,8 @@ def _percent(title: str, **more: object) -> dict[str, object]:
 def _curve(x: Sequence[float], y: Sequence[float], chosen: int) -> go.Figure:
     figure = go.Figure(go.Scatter(x=x, y=y, mode="lines", line_color=BLUE, name="This model"))
     marker = {"color": ORANGE, "size": 11}
-    figure.add_scatter(
-        x=[x[chosen]], y=[y[chosen]], mode="markers", marker=marker, name="Threshold"
-    )
+    point = {"x": [x[chosen]], "y": [y[chosen]]}
+    figure.add_scatter(**point, mode="markers", marker=marker, name="Threshold")
     return figure
 
 
@@ -40,9 +39,8 @@ def roc_curve(edges: pd.DataFrame, chosen: int) -> go.Figure:
 
 def precision_recall_curve(edges: pd.DataFrame, chosen: int) -> go.Figure:
     figure = _curve(list(edges["recall"]), list(edges["precision"]), chosen)
-    figure.add_scatter(
-        x=[0, 1], y=[edges["precision"][0]] * 2, mode="lines", line=GUIDE, name="Chance"
-    )
+    prevalence = edges["precision"][0]
+    figure.add_scatter(x=[0, 1], y=[prevalence] * 2, mode="lines", line=GUIDE, name="Chance")
     axes = {"xaxis": _percent("Recall"), "yaxis": _percent("Precision", range=[0, 1])}
     return finish(figure, HEIGHT, **axes, **LEGEND)
 
@@ -112,10 +110,8 @@ def calibration_plot(bands: Sequence[Band], raw: Sequence[Band]) -> go.Figure:
 
 def risks_by_outcome(bands: Sequence[Band]) -> go.Figure:
     figure = go.Figure()
-    for name, colour, event in (
-        ("Without the event", BLUE, False),
-        ("With the event", ORANGE, True),
-    ):
+    groups = (("Without the event", BLUE, False), ("With the event", ORANGE, True))
+    for name, colour, event in groups:
         counts = [band.n * (band.observed if event else 1 - band.observed) for band in bands]
         _add_histogram(figure, bands, counts, _top(bands), name=name, marker_color=colour)
     axes = {"xaxis": _percent("Predicted risk"), "yaxis": _percent("Share of the group")}

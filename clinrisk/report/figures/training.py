@@ -52,13 +52,8 @@ def distribution(item: Item, values: Array, groups: dict[str, Array]) -> go.Figu
 
 def missingness(labels: list[str], shares: Array) -> go.Figure:
     order = [index for index in np.argsort(-shares, kind="stable")[:15] if shares[index] > 0]
-    figure = go.Figure(
-        go.Bar(
-            x=shares[order],
-            marker_color=GREY,
-            orientation="h",
-            hovertemplate="%{x:.1%}<extra></extra>",
-        )
+    figure = go.Figure().add_bar(
+        x=shares[order], marker_color=GREY, orientation="h", hovertemplate="%{x:.1%}<extra></extra>"
     )
     return finish(
         figure,

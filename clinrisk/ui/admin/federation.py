@@ -4,7 +4,6 @@ import streamlit as st
 
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.simulation import MOST_SITES
-from clinrisk.jobs.supervisor import submit_job
 from clinrisk.jobs.uploads import read_upload, stacked_upload
 from clinrisk.models.bundle import Bundle
 from clinrisk.report.card import results
@@ -37,22 +36,16 @@ def draw_site_files(setup: Setup) -> None:
         files = st.file_uploader("The sites' files", accept_multiple_files=True)
         if st.button("Use these files", disabled=len(files) < 2):
             names = source_names([file.name for file in files])
-            uploads = {
-                name: Upload(file.name, file.getvalue())
-                for name, file in zip(names, files, strict=True)
-            }
+            uploads = {n: Upload(f.name, f.getvalue()) for n, f in zip(names, files, strict=True)}
             upload, st.session_state["site-column"] = stacked_upload(uploads, "site")
             setup.use_table(upload, read_upload(upload))
-            setup.direct(drop=[*setup.choices.hints.drop, st.session_state["site-column"]])
+            setup.set_hints(drop=[*setup.choices.hints.drop, st.session_state["site-column"]])
 
 
 def draw_choice(setup: Setup) -> str | None:
     schema, table = setup.schema(), setup.table
-    columns = [
-        c
-        for c in table.columns
-        if c != schema.outcome.column and 2 <= table[c].nunique() <= MOST_SITES
-    ]
+    others = [column for column in table.columns if column != schema.outcome.column]
+    columns = [column for column in others if 2 <= table[column].nunique() <= MOST_SITES]
     stacked = st.session_state.get("site-column")
     with st.container(horizontal=True):
         site = st.selectbox(
@@ -68,18 +61,13 @@ def draw_choice(setup: Setup) -> str | None:
         model = st.selectbox(
             "Kind of model", kinds, format_func=lambda kind: KINDS[kind].title, width=240
         )
-    mode = st.radio(
-        "Scheme", list(MODES), format_func=str.capitalize, captions=list(MODES.values())
-    )
-    compare = st.checkbox(
-        "Also compare both schemes with pooling and with each site alone",
-        True,
-        help="It takes several times as long.",
-    )
+    notes = list(MODES.values())
+    mode = st.radio("Scheme", list(MODES), format_func=str.capitalize, captions=notes)
+    label = "Also compare both schemes with pooling and with each site alone"
+    compare = st.checkbox(label, True, help="It takes several times as long.")
     draw_name(setup, compared=False)
-    options = Options.parse(
-        {"site": site, "models": [model], "device": setup.device}, "the options"
-    )
+    fields = {"site": site, "models": [model], "device": setup.device}
+    options = Options.parse(fields, "the options")
     prepare("federation", table, schema, options)
     plan = FederationPlan.parse({"mode": mode, "choices": {"model": model}}, "the options")
     st.session_state["federation"] = {
@@ -92,15 +80,8 @@ def draw_choice(setup: Setup) -> str | None:
 
 
 def submit(setup: Setup, admin: str) -> int:
-    assert setup.upload
-    request = setup.request() | st.session_state["federation"]
-    return submit_job(
-        "federate",
-        f"federate {request['name']} on {setup.upload.name}",
-        request,
-        setup.upload,
-        admin,
-    )
+    fields = st.session_state["federation"]
+    return setup.submit("federate", f"federate {setup.model_name()}", fields, admin)
 
 
 def draw_result(job: queue.Job, admin: str) -> None:

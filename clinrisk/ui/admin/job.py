@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from clinrisk.base.errors import counted
 from clinrisk.jobs.supervisor import keep_running
 from clinrisk.report.figures.training import loss_curves
 from clinrisk.ui.auth import require_admin
@@ -19,17 +20,15 @@ def time_left(seconds: float | None) -> str:
     """
     if seconds is None:
         return "estimating the time left"
-    return (
-        f"about {seconds // 5 * 5 + 5:.0f} s left"
-        if seconds < 90
-        else f"about {seconds / 60:.0f} min left"
-    )
+    if seconds < 90:
+        return f"about {seconds // 5 * 5 + 5:.0f} s left"
+    return f"about {seconds / 60:.0f} min left"
 
 
 def open_job_page(title: str, kind: str, draw_result: Callable[[queue.Job, str], None]) -> str:
-    """Draw the page's title, and return the admin. If the address names a job, show that instead.
+    """Draw the page's title, and return the admin. If the URL names a job, show that instead.
 
-    The job is in the address so that a reload comes back to it.
+    The job is in the URL so that a reload comes back to it.
     """
     admin, runs = require_admin(), queue.recent_jobs(kind)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -75,7 +74,7 @@ def _draw_live(job_id: int) -> None:
     progress = job.progress
     if job.state == "queued":
         ahead = sum(other.id < job.id for other in queue.active_jobs())
-        text = f"Queued behind {ahead} other{'s' * (ahead > 1)}" if ahead else "Starting"
+        text = f"Queued behind {counted(ahead, 'other')}" if ahead else "Starting"
     elif progress:
         text = f"{plain(progress['stage'].capitalize())} · {time_left(progress['seconds_left'])}"
     else:

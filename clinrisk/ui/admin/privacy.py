@@ -89,12 +89,9 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
         schema = layout.schema
         others = [c for c in table.columns if c not in schema.columns or c in schema.subgroups]
         names = list(dict.fromkeys([*preset(layout, "all"), *others]))
-        fields["quasi"] = st.multiselect(
-            "Quasi-identifiers",
-            names,
-            preset(layout, chosen),
-            help="What someone could know of a patient from elsewhere.",
-        )
+        text = "What someone could know of a patient from elsewhere."
+        default = preset(layout, chosen)
+        fields["quasi"] = st.multiselect("Quasi-identifiers", names, default, help=text)
         fields["k"] = st.number_input("k, the fewest patients in a group", 2, None, 10, width=280)
         if not fields["quasi"]:
             raise ClinriskError("Choose at least one quasi-identifier.")
@@ -105,18 +102,16 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
             fields["care_markers"] = st.checkbox("Never ask about care received, such as scans")
         check_minimizable(predictor, fields["agreement"])
     elif step == "noise":
-        fields["epsilon"] = st.number_input(
-            "Epsilon of each number (less is more noise)", 0.01, 1000.0, 0.7, 0.1, width=320
-        )
+        label = "Epsilon of each number (less is more noise)"
+        fields["epsilon"] = st.number_input(label, 0.01, 1000.0, 0.7, 0.1, width=320)
         noised_ranges(layout, fields["epsilon"])
     elif step == "dp":
         from clinrisk.federated.plan import FederationPlan
 
         FederationPlan(choices={"model": predictor.settings.model}).check(private=True)
         with st.container(horizontal=True):
-            fields["epsilon"] = st.number_input(
-                "Epsilon (less is more private)", 0.05, 100.0, 1.0, 0.5, width=240
-            )
+            label = "Epsilon (less is more private)"
+            fields["epsilon"] = st.number_input(label, 0.05, 100.0, 1.0, 0.5, width=240)
             fields["delta"] = st.selectbox("Delta", (1e-5, 1e-6, 1e-7, 1e-8), 1, width=160)
         st.caption("The model's schema is outside the guarantee if it was guessed from these rows.")
     return Request.parse(fields, "the step's options")
@@ -124,12 +119,8 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
 
 def submit(entry: catalog.Entry, name: str, request: Request, upload: Upload, admin: str) -> int:
     models.check_name(name)
-    fields = {
-        "name": name,
-        "model": entry.name,
-        "version": entry.version,
-        "request": request.model_dump(mode="json"),
-    }
+    step = request.model_dump(mode="json")
+    fields = {"name": name, "model": entry.name, "version": entry.version, "request": step}
     return submit_job("privacy", f"{STEPS[request.step][0]}: {entry}", fields, upload, admin)
 
 

@@ -19,25 +19,18 @@ from clinrisk.workspace.datasets import read_dataset
 def draw_choice(setup: Setup) -> str | None:
     # The Federation page runs its own study, since it must ask about the sites.
     studies = {name: note for name, (_, note) in STUDIES.items() if name != "federation"}
+    notes = list(studies.values())
     kind = st.radio(
-        "Study",
-        list(studies),
-        format_func=str.capitalize,
-        captions=list(studies.values()),
-        key="study-kind",
+        "Study", list(studies), format_func=str.capitalize, captions=notes, key="study-kind"
     )
     schema = setup.schema()
     with st.container(horizontal=True):
-        fields = {
-            "models": st.multiselect(
-                "Kinds of model", kinds_for(schema.outcome.kind), placeholder="The study's own"
-            ),
-            "folds": st.number_input(
-                "Folds", 2, 20, None, placeholder="The study's own", width=180
-            ),
-            "rows": st.number_input("Rows, at most", 50, None, None, placeholder="All", width=180),
-        }
-    options = Options.parse(fields | {"device": setup.device}, "the study's options")
+        default, kinds = "The study's own", kinds_for(schema.outcome.kind)
+        models = st.multiselect("Kinds of model", kinds, placeholder=default)
+        folds = st.number_input("Folds", 2, 20, None, placeholder=default, width=180)
+        rows = st.number_input("Rows, at most", 50, None, None, placeholder="All", width=180)
+    fields = {"models": models, "folds": folds, "rows": rows, "device": setup.device}
+    options = Options.parse(fields, "the study's options")
     design = prepare(kind, setup.table, schema, options)[1]
     draw_warnings([note for note in design.notes if note.startswith("Left out")])
     st.write(f"It will train **{len(design.arms)} models** on each of **{design.folds} folds**.")
@@ -46,22 +39,16 @@ def draw_choice(setup: Setup) -> str | None:
 
 
 def submit(setup: Setup, admin: str) -> int:
-    assert setup.upload
-    request = setup.request() | st.session_state["study"]
-    title = f"{request['study']} study on {setup.upload.name}"
-    return submit_job("study", title, request, setup.upload, admin)
+    fields = st.session_state["study"]
+    return setup.submit("study", f"{fields['study']} study", fields, admin)
 
 
 def draw_study(study: Study) -> None:
     st.caption(f"{study.folds}-fold cross-validation on {study.n:,} rows.")
     show_figure(study_figure(study), "study", f"Results of the {study.study} study")
     table = study.table()
-    st.dataframe(
-        table.round(4).astype(dict.fromkeys(study.labels, str)),
-        hide_index=True,
-        placeholder="",
-        height="content",
-    )
+    shown = table.round(4).astype(dict.fromkeys(study.labels, str))
+    st.dataframe(shown, hide_index=True, placeholder="", height="content")
     draw_blocks([list(study.notes)])
     st.download_button(
         "Download the table", spreadsheet_bytes(table), f"{study.study}.csv", on_click="ignore"
@@ -76,8 +63,7 @@ def draw_result(job: queue.Job, admin: str) -> None:
         with problems_in_place():
             upload = read_dataset(job.dataset)
             title = f"train {job.request['name']} on {upload.name}"
-            number = submit_job(
-                "train", title, job.request | {"settings": study.best}, upload, admin
-            )
+            request = job.request | {"settings": study.best}
+            number = submit_job("train", title, request, upload, admin)
             st.switch_page("pages/admin/train.py", query_params={"job": str(number)})
     draw_study(study)

@@ -27,10 +27,8 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
     identity = (given[0], entry)
     if st.session_state.get("validation", [None])[0] != identity:
         with st.spinner("Scoring…"):
-            st.session_state["validation"] = (
-                identity,
-                Validation.of(predictor, read_upload(given[1])),
-            )
+            table = read_upload(given[1])
+            st.session_state["validation"] = identity, Validation.of(predictor, table)
     found: Validation = st.session_state["validation"][1]
     held = found.held
     draw_warnings([*reading_notes(found.table), *found.warnings()], most=3)

@@ -38,7 +38,7 @@ class AttentionView:
     def labels(self) -> list[str]:
         return [question.short_text for question in self.predictor.schema.questions]
 
-    def within(self, weights: Array) -> Array:
+    def select_layer_and_head(self, weights: Array) -> Array:
         """(..., layers, heads, query, key) to (..., query, key)."""
         for chosen in (self.head, self.layer):
             weights = weights.mean(axis=-3) if chosen is None else weights[..., chosen, :, :]
@@ -47,7 +47,7 @@ class AttentionView:
     def of(self, row: Array | None) -> Array:
         """One patient's map, or the cohort's."""
         cohort = self.predictor.cohort_summary.attention
-        maps = self.within(cohort if row is None else self.predictor.attention(row))
+        maps = self.select_layer_and_head(cohort if row is None else self.predictor.attention(row))
         return maps.mean(axis=0) if self.member is None else maps[self.member]
 
     def order(self, weights: Array) -> Array:
@@ -61,20 +61,15 @@ class AttentionView:
 def choose_view(predictor: Predictor) -> AttentionView:
     members, layers, heads, questions, _ = predictor.cohort_summary.attention.shape
 
+    def numbered(index: int | None) -> str:
+        return "Average" if index is None else str(index + 1)
+
     def one_or_all(name: str, count: int) -> int | None:
-        return st.selectbox(
-            name,
-            [None, *range(count)],
-            format_func=lambda index: "Average" if index is None else str(index + 1),
-            width=130,
-        )
+        return st.selectbox(name, [None, *range(count)], format_func=numbered, width=130)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        member, layer, head = (
-            one_or_all("Member", members),
-            one_or_all("Layer", layers),
-            one_or_all("Head", heads),
-        )
+        member = one_or_all("Member", members)
+        layer, head = one_or_all("Layer", layers), one_or_all("Head", heads)
         most = min(questions, 60)
         top = st.slider("Top questions", 2, most, min(most, 15), width=220) if most > 2 else most
         by_attention = st.toggle("Sort by attention", value=True)
@@ -84,29 +79,22 @@ def choose_view(predictor: Predictor) -> AttentionView:
 def draw_heatmap(view: AttentionView, patients: dict[str, Array]) -> None:
     with st.container(horizontal=True):
         whose = st.selectbox("Whose attention", [COHORT, *patients], width=320)
-        focus = st.selectbox(
-            "Select a question",
-            range(len(view.labels)),
-            index=None,
-            format_func=view.labels.__getitem__,
-            width=320,
-        )
+        questions, label = range(len(view.labels)), view.labels.__getitem__
+        focus = st.selectbox("Select a question", questions, None, format_func=label, width=320)
     row = patients.get(whose)
     weights = view.of(row)
     if focus is not None:
         name = view.labels[focus]
-        sides = (
-            (f"What “{name}” attends to", weights[focus]),
-            (f"What attends to “{name}”", weights[:, focus]),
-        )
-        for index, (column, (title, shares)) in enumerate(zip(st.columns(2), sides, strict=True)):
-            with column:
+        sides = {
+            f"What “{name}” attends to": weights[focus],
+            f"What attends to “{name}”": weights[:, focus],
+        }
+        columns = st.columns(2)
+        for index, (title, shares) in enumerate(sides.items()):
+            with columns[index]:
                 st.write(f"**{plain(title)}**")
-                show_figure(
-                    ranked_bars(view.labels, shares, "Share of the query's attention", most=8),
-                    f"focus-{index}",
-                    title,
-                )
+                figure = ranked_bars(view.labels, shares, "Share of the query's attention", most=8)
+                show_figure(figure, f"focus-{index}", title)
     figure = attention_heatmap(weights, view.labels, view.details(row), view.order(weights))
     show_figure(figure, "map", "Attention by query and key")
     st.caption("Single squares change from one training run to the next: see Stability.")
@@ -117,12 +105,9 @@ def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
         st.info("Fill in a patient on Assess, and a second one above, to compare them.")
         return
     columns, names = st.columns(2), list(patients)
-    rows = [
-        patients[column.selectbox(label, names, index=index)]
-        for column, label, index in zip(
-            columns, ("First", "Second"), (0, len(names) - 1), strict=True
-        )
-    ]
+    first = columns[0].selectbox("First", names, index=0)
+    second = columns[1].selectbox("Second", names, index=len(names) - 1)
+    rows = [patients[first], patients[second]]
     maps = [view.of(row) for row in rows]
     order, top = view.order(maps[0] + maps[1]), float(np.max(maps))
     scale = format_of(view.predictor)
@@ -146,15 +131,12 @@ def draw_by_outcome(view: AttentionView) -> None:
         f"Attention received, averaged over all members. “Positive” is a result at or above the "
         f"training sample's rate of {threshold:.1%}. A group of under 10 is withheld."
     )
-    names = [
-        f"{cell} ({rows or 'withheld'})"
-        for cell, rows in zip(CELLS, cohort_summary.cell_rows, strict=True)
-    ]
+    counts = zip(CELLS, cohort_summary.cell_rows, strict=True)
+    names = [f"{cell} ({rows or 'withheld'})" for cell, rows in counts]
     if cohort_summary.cell_rows.any():
-        shares = received(view.within(cohort_summary.cell_attention))
-        show_figure(
-            received_heatmap(shares, names, view.labels, order), "cells", "Attention by outcome"
-        )
+        shares = received(view.select_layer_and_head(cohort_summary.cell_attention))
+        figure = received_heatmap(shares, names, view.labels, order)
+        show_figure(figure, "cells", "Attention by outcome")
     st.subheader("Patient by patient", anchor=False)
     given = upload_table("A table with answers and the outcome. It is not stored.", "attention")
     if not given:
@@ -162,25 +144,19 @@ def draw_by_outcome(view: AttentionView) -> None:
     identity = (given[0], predictor.card.data_checksum, predictor.settings)
     if st.session_state.get("attention-rows", [None])[0] != identity:
         cohort = read_cohort(predictor.layout, read_upload(given[1], predictor.schema.columns))
-        cells = attention.confusion_cells(
-            cohort.outcome, predictor.expected_outcome(cohort.answers), threshold
-        )
+        predicted = predictor.expected_outcome(cohort.answers)
+        cells = attention.confusion_cells(cohort.outcome, predicted, threshold)
         st.session_state["attention-rows"] = identity, cohort, cells
     _, cohort, cells = st.session_state["attention-rows"]
     draw_warnings(cohort.warnings(), most=2)
-    cell = st.radio(
-        "Group",
-        range(len(CELLS)),
-        format_func=lambda c: f"{CELLS[c]} ({(cells == c).sum():,})",
-        horizontal=True,
-    )
+    groups = [f"{name} ({(cells == index).sum():,})" for index, name in enumerate(CELLS)]
+    cell = st.radio("Group", range(len(CELLS)), format_func=groups.__getitem__, horizontal=True)
     chosen = np.flatnonzero(cells == cell)[:MOST_PATIENTS]
     if len(chosen):
         shares = np.array([received(view.of(row)) for row in cohort.answers[chosen]])
         names = [f"Row {row + 1}" for row in cohort.table_rows[chosen]]
-        show_figure(
-            received_heatmap(shares, names, view.labels, order), "patients", "Attention by patient"
-        )
+        figure = received_heatmap(shares, names, view.labels, order)
+        show_figure(figure, "patients", "Attention by patient")
         st.caption(f"The first {len(chosen)} patients of this group.")
 
 
@@ -197,13 +173,8 @@ def draw_stability(view: AttentionView) -> None:
         f"that, attention between particular **pairs** correlates at **{found.pairs:.2f}**."
     )
     pairs = "; ".join(f"{labels[query]} → {labels[key]}" for query, key in found.stable_pairs)
-    st.write(
-        plain(
-            f"Pairs that stand out in every member: {pairs}."
-            if pairs
-            else "No pair is stable enough to name."
-        )
-    )
+    stable = f"Pairs that stand out in every member: {pairs}."
+    st.write(plain(stable if pairs else "No pair is stable enough to name."))
     names = [f"Member {number + 1}" for number in range(len(maps))]
     figure = received_heatmap(received(maps), names, labels, view.order(maps.mean(axis=0)))
     show_figure(figure, "members", "Attention received in each member")

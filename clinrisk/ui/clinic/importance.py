@@ -1,4 +1,4 @@
-"""What matters to a model over its whole cohort."""
+"""Global feature importance: mean Shapley values, deletion curves and exposures."""
 
 import numpy as np
 import streamlit as st
@@ -16,18 +16,12 @@ from clinrisk.ui.widgets import show_figure
 
 
 def draw_importance(predictor: Predictor) -> None:
-    cohort_summary, layout, outcome = (
-        predictor.cohort_summary,
-        predictor.layout,
-        predictor.schema.outcome,
-    )
+    cohort_summary, layout = predictor.cohort_summary, predictor.layout
     scale = wording_of(predictor.schema).sample_format
     factor, unit = scale.factor, scale.change_unit
     labels = [question.short_text for question in predictor.schema.questions]
-    importance, title = (
-        cohort_summary.importance * factor,
-        f"Mean Shapley contribution, either way ({unit})",
-    )
+    importance = cohort_summary.importance * factor
+    title = f"Mean Shapley contribution, either way ({unit})"
     left, right = st.columns(2, gap="medium")
     with left:
         if cohort_summary.attention.size:
@@ -35,13 +29,11 @@ def draw_importance(predictor: Predictor) -> None:
             # A derived number is explained with its inputs, so it gets their attention as well.
             owner = np.arange(len(labels))
             for index, inputs in layout.derived.items():
-                owner[[layout.items[i].question_index for i in inputs]] = layout.items[
-                    index
-                ].question_index
+                questions = [layout.items[i].question_index for i in inputs]
+                owner[questions] = layout.items[index].question_index
             kept = np.unique(owner)
-            attention, importance = (
-                np.bincount(owner, part)[kept] for part in (attention, importance)
-            )
+            attention = np.bincount(owner, attention)[kept]
+            importance = np.bincount(owner, importance)[kept]
             agreement = rank_agreement(attention, importance)
             st.write(
                 f"**Attention and importance** have a rank correlation of **{agreement:.2f}**."
@@ -54,14 +46,10 @@ def draw_importance(predictor: Predictor) -> None:
     with right:
         st.write("**Hiding the top questions**: the faster a curve rises, the more they mattered.")
         curves = cohort_summary.hiding_curves * factor
-        figure = hiding_curves(
-            cohort_summary.hidden_counts,
-            curves,
-            HIDING_ORDERS,
-            f"Mean change in the result ({unit})",
-        )
+        title = f"Mean change in the result ({unit})"
+        figure = hiding_curves(cohort_summary.hidden_counts, curves, HIDING_ORDERS, title)
         show_figure(figure, "hiding", "Change in predictions as questions are hidden")
-    if outcome.case_control:
+    if predictor.schema.outcome.case_control:
         st.caption("Points are of the chance of being a case in the study's sample, not of risk.")
 
 

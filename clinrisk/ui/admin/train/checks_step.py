@@ -29,16 +29,15 @@ def draw(setup: Setup) -> str | None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         st.subheader("Answers by outcome", anchor=False)
-        index = st.selectbox(
-            "Question", range(len(layout.items)), format_func=lambda i: layout.items[i].label
-        )
+        labels = [item.label for item in layout.items]
+        index = st.selectbox("Question", range(len(labels)), format_func=labels.__getitem__)
         figure = distribution(layout.items[index], cohort.answers[:, index], groups)
         show_figure(figure, "distribution", "Answers by outcome")
     with right:
         st.subheader("Most often blank", anchor=False)
         blank = np.isnan(cohort.answers).mean(axis=0)
         if blank.any():
-            figure = missingness([item.label for item in layout.items], blank)
+            figure = missingness(labels, blank)
             show_figure(figure, "missingness", "Share of rows without an answer")
         else:
             st.write("Every question is answered in every row.")

@@ -1,7 +1,6 @@
 """Step 1: the file."""
 
 import io
-from functools import partial
 
 import streamlit as st
 
@@ -59,9 +58,8 @@ def draw_reuse(setup: Setup) -> None:
     with st.popover("Retrain an existing model"):
         st.caption("Takes its questions, codes and wording, and its name for the new version.")
         for entry in catalog.usable(ignore).values():
-            st.button(
-                plain(f"{entry.title} ({entry.name})"), on_click=partial(_reuse, setup, entry)
-            )
+            label = plain(f"{entry.title} ({entry.name})")
+            st.button(label, on_click=_reuse, args=(setup, entry))
 
 
 def _reuse(setup: Setup, entry: catalog.Entry) -> None:

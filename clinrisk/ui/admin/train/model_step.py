@@ -9,7 +9,6 @@ import streamlit as st
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes import outcome_type_of
-from clinrisk.jobs.supervisor import submit_job
 from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, kinds_for
 from clinrisk.spec.settings import Settings
 from clinrisk.training.trainer import Trainer
@@ -83,10 +82,8 @@ def draw_name(setup: Setup, *, compared: bool = True) -> None:
     name = setup.model_name()
     st.text_input("Name", width=340, **bound("train-name", name, partial(setattr, setup, "name")))
     if replaced := catalog.current().get(name):
-        st.caption(
-            f"If you publish it, it replaces {replaced}."
-            + " The two will be compared first." * compared
-        )
+        comparison = " The two will be compared first." if compared else ""
+        st.caption(f"If you publish it, it replaces {replaced}.{comparison}")
     check_name(name)
 
 
@@ -130,7 +127,5 @@ def _draw_advanced(setup: Setup, defaults: Settings) -> None:
 
 
 def submit(setup: Setup, admin: str) -> int:
-    assert setup.upload
-    request = setup.request() | {"settings": chosen_settings(setup)}
-    title = f"train {request['name']} on {setup.upload.name}"
-    return submit_job("train", title, request, setup.upload, admin)
+    fields = {"settings": chosen_settings(setup)}
+    return setup.submit("train", f"train {setup.model_name()}", fields, admin)

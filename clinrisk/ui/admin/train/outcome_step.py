@@ -48,20 +48,19 @@ def _column_picker(setup: Setup, label: str, value: str, changed: Any, **options
     st.selectbox(label, list(setup.table.columns), index=None, **options, **arguments)
 
 
-def _tally(setup: Setup, column: str) -> ColumnProfile:
+def _profile(setup: Setup, column: str) -> ColumnProfile:
     values = Columns(setup.table).get(column)
     return ColumnProfile(column, values, column_info(setup.table, str(values.name)))
 
 
 def _draw_event(setup: Setup, outcome: Outcome) -> None:
-    profile = _tally(setup, outcome.column)
+    profile = _profile(setup, outcome.column)
     numeric = outcome.kind == "numeric"
     if profile.number_share > 0.9 and 2 < profile.distinct <= MOST_VALUES:
 
         def changed(score: bool) -> None:
-            setup.direct(
-                numeric=score, positive=() if score else in_order(list(profile.levels))[-1:]
-            )
+            positive = () if score else in_order(list(profile.levels))[-1:]
+            setup.set_hints(numeric=score, positive=positive)
 
         st.checkbox("It is a score, not an event", **bound("train-numeric", numeric, changed))
     if numeric:
@@ -69,9 +68,8 @@ def _draw_event(setup: Setup, outcome: Outcome) -> None:
         with st.container(horizontal=True):
             st.text_input("Unit", **_outcome_field(setup, outcome, "unit"))
             for name, label in (("min", "Lowest possible"), ("max", "Highest possible")):
-                st.number_input(
-                    label, value=None, step=1.0, format="%g", **_outcome_field(setup, outcome, name)
-                )
+                arguments = _outcome_field(setup, outcome, name)
+                st.number_input(label, value=None, step=1.0, format="%g", **arguments)
         return
     events = set(map(cells.key, outcome.positive))
     levels = in_order(list(profile.levels))
@@ -85,7 +83,7 @@ def _draw_event(setup: Setup, outcome: Outcome) -> None:
             f"{spellings(profile.info, level)[0]} ({profile.levels[level]:,} rows)"
         ),
         help="All others count as no event. To change it, add the new one, then remove the old.",
-        **bound("train-event", chosen, lambda values: setup.direct(positive=values)),
+        **bound("train-event", chosen, lambda values: setup.set_hints(positive=values)),
     )
     st.checkbox(
         "Case-control: patients were selected by their outcome",
@@ -99,37 +97,23 @@ def _draw_rows(setup: Setup, schema: Schema) -> None:
         setup,
         "Patient id",
         schema.patient_id,
-        lambda column: setup.direct(group=column or ""),
+        lambda column: setup.set_hints(group=column or ""),
         placeholder="None: each row is another patient",
     )
     columns = list(setup.table.columns)
-    st.multiselect(
-        "Report results by",
-        columns,
-        placeholder="No subgroups",
-        **bound(
-            "train-subgroups",
-            [c for c in schema.subgroups if c in columns],
-            partial(_set, setup, "about", "subgroups"),
-        ),
-    )
+    subgroups = [column for column in schema.subgroups if column in columns]
+    arguments = bound("train-subgroups", subgroups, partial(_set, setup, "about", "subgroups"))
+    st.multiselect("Report results by", columns, placeholder="No subgroups", **arguments)
     keep = setup.choices.hints.keep
     with st.expander("Use only some rows", expanded=bool(keep)):
-        column = st.selectbox(
-            "Column",
-            list(setup.table.columns),
-            index=None,
-            key="train-filter",
-            persist_state="session",
-        )
+        column = st.selectbox("Column", columns, None, key="train-filter", persist_state="session")
         if column:
 
             def changed(values: list[str]) -> None:
-                setup.direct(keep={name: v for name, v in {**keep, column: values}.items() if v})
+                setup.set_hints(keep={name: v for name, v in {**keep, column: values}.items() if v})
 
-            values = in_order(
-                [cells.tidy(v) for v in _tally(setup, column).frequencies.index[:MOST_VALUES]]
-            )
+            commonest = _profile(setup, column).frequencies.index[:MOST_VALUES]
+            values = in_order([cells.tidy(value) for value in commonest])
             arguments = bound("train-keep", list(keep.get(column, [])), changed)
             st.multiselect("Keep rows with", values, placeholder="Any value", **arguments)
         for rule in schema.filters:
@@ -152,24 +136,17 @@ def _draw_timing(setup: Setup, outcome: Outcome) -> None:
             choices.outcome |= {"horizon": "" if future else words.ALREADY_PRESENT, "follow_up": ""}
 
     stated = setup.is_future if outcome.horizon or setup.future is not None else None
-    st.radio(
-        "When does the outcome occur?",
-        list(TIMINGS),
-        index=None,
-        format_func=TIMINGS.__getitem__,
-        **bound("train-timing", stated, changed),
-    )
+    arguments = bound("train-timing", stated, changed)
+    label = "When does the outcome occur?"
+    st.radio(label, list(TIMINGS), index=None, format_func=TIMINGS.__getitem__, **arguments)
     if not setup.is_future:
         return
-    st.text_input(
-        "Period", placeholder="e.g. within 5 years", **_outcome_field(setup, outcome, "horizon")
-    )
+    arguments = _outcome_field(setup, outcome, "horizon")
+    st.text_input("Period", placeholder="e.g. within 5 years", **arguments)
     for statement in (KNOWN_AT_START, FOLLOW_UP_COMPLETE):
         ticked = setup.confirmations.get(statement, False)
-        st.checkbox(
-            statement,
-            **bound(statement, ticked, partial(setup.confirmations.__setitem__, statement)),
-        )
+        confirm = partial(setup.confirmations.__setitem__, statement)
+        st.checkbox(statement, **bound(statement, ticked, confirm))
     _column_picker(
         setup,
         "Or, if some left early: the column with the length of follow-up",
@@ -190,18 +167,16 @@ def _draw_wording(setup: Setup, schema: Schema) -> None:
     with st.container(horizontal=True):
         st.text_input("Title", placeholder="e.g. Diabetes in 5 years", **about("title"))
         st.text_input("Listed under", placeholder="e.g. Diabetes", **about("condition"))
-    for name, label, example in [
+    fields = [
         ("wording", "The outcome, in words", "a diagnosis of type 2 diabetes"),
         ("population", "Among whom", "adults seen at our clinic, 2020 to 2025"),
         ("not_for", "What it is not for", "Not for use in pregnancy."),
         ("next_step", "The clinician's next step", "Confirm with an HbA1c."),
-        *(
-            [("matched_on", "Controls were matched on", "age and sex")]
-            * schema.outcome.case_control
-        ),
-    ]:
-        st.text_input(
-            label, placeholder=f"e.g. {example}", **_outcome_field(setup, schema.outcome, name)
-        )
+    ]
+    if schema.outcome.case_control:
+        fields.append(("matched_on", "Controls were matched on", "age and sex"))
+    for name, label, example in fields:
+        arguments = _outcome_field(setup, schema.outcome, name)
+        st.text_input(label, placeholder=f"e.g. {example}", **arguments)
     st.text_input("Source of the data", placeholder="Who collected it, and when", **about("credit"))
     st.checkbox("The data is synthetic", **about("synthetic"))

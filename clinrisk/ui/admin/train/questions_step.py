@@ -20,15 +20,13 @@ def draw(setup: Setup) -> str | None:
             "Download the schema", schema.to_toml(), "schema.toml", on_click="ignore"
         )
         with st.popover("Upload a schema"):
-            st.file_uploader(
-                "A schema file (.toml)", key="train-schema", on_change=_upload, args=(setup,)
-            )
+            label = "A schema file (.toml)"
+            st.file_uploader(label, key="train-schema", on_change=_upload, args=(setup,))
         draw_reuse(setup)
         if setup.choices.given:
             st.button("Guess from the data", on_click=setup.adopt, args=(None,))
-    editor, preview = st.tabs(
-        ["Schema", "The clinician's form"], key="train-tabs", on_change="rerun"
-    )
+    tabs = ["Schema", "The clinician's form"]
+    editor, preview = st.tabs(tabs, key="train-tabs", on_change="rerun")
     with editor:
         _draw_editor(setup, schema)
     if preview.open:

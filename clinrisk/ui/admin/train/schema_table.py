@@ -66,17 +66,13 @@ def apply_edit(choices: Choices, schema: Schema, name: str, heading: str, value:
     if question is None:
         _include(choices, schema, name, heading, value)
     elif heading == "Use":
-        columns = question_columns(question)
-        dropped = (
-            columns[:1] if isinstance(question, Checkboxes) and question.separators else columns
-        )
+        dropped = question_columns(question)
+        if isinstance(question, Checkboxes) and question.separators:
+            dropped = dropped[:1]
         choices.hints = replace(hints, drop=[*hints.drop, *dropped])
     elif heading == "Kind":
-        if (
-            "checkboxes" in (value, question.kind)
-            and value != question.kind
-            and not getattr(question, "separators", "")
-        ):
+        regrouped = "checkboxes" in (value, question.kind) and value != question.kind
+        if regrouped and not getattr(question, "separators", ""):
             raise ClinriskError(
                 "To make or undo a checkbox group, download the schema and edit it."
             )

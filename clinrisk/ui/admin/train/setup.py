@@ -14,6 +14,7 @@ from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.checks.inspection import Inspection, inspect_table
 from clinrisk.data.columns import Columns
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from clinrisk.jobs.supervisor import submit_job
 from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.schema import Choice, Outcome, Question, Schema
 from clinrisk.workspace.datasets import Upload
@@ -51,7 +52,7 @@ class Setup:
 
     @contextmanager
     def changing(self) -> Iterator[Choices]:
-        """Make a change, or refuse it whole and keep all earlier choices."""
+        """A transaction: the choices are rolled back if they don't give a valid schema."""
         before = deepcopy(self.choices)
         try:
             yield self.choices
@@ -60,7 +61,7 @@ class Setup:
             self.choices, self.problem = before, str(error)
         self.revision = uuid.uuid4().hex
 
-    def direct(self, **hints: Any) -> None:
+    def set_hints(self, **hints: Any) -> None:
         with self.changing() as choices:
             choices.hints = replace(choices.hints, **hints)
 
@@ -141,14 +142,17 @@ class Setup:
             return "Confirm that follow-up is complete, or give a follow-up column and the period."
         return None
 
-    def request(self) -> dict[str, Any]:
-        """What any job needs to know of these choices."""
-        return {
+    def submit(self, kind: str, action: str, fields: dict[str, Any], admin: str) -> int:
+        """Queue a job on this file and schema, with `fields` added to its request."""
+        assert self.upload
+        request = {
             "name": self.model_name(),
             "schema": self.schema().model_dump(mode="json"),
             "device": self.device,
             "confirmations": self.confirmed(),
         }
+        title = f"{action} on {self.upload.name}"
+        return submit_job(kind, title, request | fields, self.upload, admin)
 
     def model_name(self) -> str:
         slug = re.sub(r"[^a-z0-9]+", "-", self.schema().outcome.column.lower()).strip("-")
@@ -162,7 +166,6 @@ def _edited(question: Question, edits: dict[str, Any]) -> Question:
         current = {level.file_codes for level in question.levels}
         kept = [level for level in edits["levels"] if level.file_codes in current]
         named = {level.file_codes for level in kept}
-        edits["levels"] = kept + [
-            level for level in question.levels if level.file_codes not in named
-        ]
+        added = [level for level in question.levels if level.file_codes not in named]
+        edits["levels"] = kept + added
     return question.changed(**edits) if edits else question

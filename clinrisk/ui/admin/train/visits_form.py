@@ -19,11 +19,8 @@ TIMES = {"up_to": "Use visits up to", "at": "Predict at visit"}
 def draw_visits_form(setup: Setup, upload: Upload) -> None:
     if "visits" in upload.options:
         options = {name: value for name, value in upload.options.items() if name != "visits"}
-        st.button(
-            "Back to a row for each visit",
-            on_click=_use,
-            args=(setup, replace(upload, options=options)),
-        )
+        original = replace(upload, options=options)
+        st.button("Back to a row for each visit", on_click=_use, args=(setup, original))
         return
     with st.expander("The file has a row for each visit"), st.form("visits", border=False):
         st.caption("Predict the score at a later visit from everything up to an earlier one.")

@@ -25,7 +25,7 @@ def current_setup() -> Setup:
 
 
 def draw_wizard(
-    names: list[str], last_step: Step, action: str, submit: Callable[[Setup], int]
+    names: list[str], last_step: Step, action: str, submit: Callable[[Setup, str], int], admin: str
 ) -> None:
     """`names` follow the first steps' names. `submit` queues the job and returns its number."""
     setup, steps = current_setup(), [*FIRST_STEPS.values(), last_step]
@@ -45,7 +45,7 @@ def draw_wizard(
             st.rerun()
         if st.button(action if last else "Next", type="primary", disabled=bool(unfinished)):
             if last and not unfinished:
-                st.query_params["job"] = str(submit(setup))
+                st.query_params["job"] = str(submit(setup, admin))
             elif not unfinished:
                 setup.step += 1
             st.rerun()

@@ -1,0 +1,42 @@
+"""The flags that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import TypeAlias
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Handler = Callable[[argparse.Namespace], None]
+
+
+def add_command(commands: Commands, name: str, run: Handler, text: str) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=text)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="a model file, or a name from `clinrisk models`"
+    )
+
+
+def add_out(parser: argparse.ArgumentParser, noun: str = "file") -> None:
+    parser.add_argument("--out", required=True, metavar="FILE", help=f"the {noun} to write")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a table with a row for each patient")
+    add_reading(parser)
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading DATA (detected unless given)")
+    group.add_argument("--separator", metavar="CHAR", help="one character, tab or space")
+    group.add_argument("--decimal", metavar="MARK", help="point or comma")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1252")
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet")
+    group.add_argument("--dictionary", metavar="FILE", help="a REDCap data dictionary")

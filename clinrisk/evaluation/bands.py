@@ -16,7 +16,7 @@ def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
     """From low to high. Each has ten rows of each outcome, or twenty rows of a score."""
     order = np.argsort(predicted, kind="stable")
     outcome, predicted = rows.outcome[order], predicted[order]
-    events, others = (np.r_[0, own.cumsum()] for own in rows.outcome_type.class_shares(outcome))
+    events, others = (np.r_[0, share.cumsum()] for share in rows.outcome_type.class_shares(outcome))
     ends = [0]
     while True:
         start = ends[-1]
@@ -32,10 +32,8 @@ def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
     parts = zip(np.split(outcome, ends[1:]), np.split(predicted, ends[1:]), strict=True)
     starts = [None, *(float(f"{(predicted[e - 1] + predicted[e]) / 2:.5g}") for e in ends[1:])]
     return tuple(
-        Band(
-            start=start, n=len(seen), predicted=own.mean(), observed=seen.mean(), spread=seen.std()
-        )
-        for start, (seen, own) in zip(starts, parts, strict=True)
+        Band(start=start, n=len(y), predicted=p.mean(), observed=y.mean(), spread=y.std())
+        for start, (y, p) in zip(starts, parts, strict=True)
     )
 
 
@@ -55,9 +53,8 @@ def similar_bands(bands: Sequence[Band], value: float, outcome_type: OutcomeType
 
 def pooled(bands: Sequence[Band], outcome_type: OutcomeType) -> tuple[int, float, Estimate]:
     """The rows, the mean prediction and the observed mean of some bands."""
-    sizes, predicted, observed, spreads = np.array(
-        [(b.n, b.predicted, b.observed, b.spread) for b in bands]
-    ).T
+    table = np.array([(band.n, band.predicted, band.observed, band.spread) for band in bands])
+    sizes, predicted, observed, spreads = table.T
     n, mean = sizes.sum(), np.average(observed, weights=sizes)
     variance = np.average(spreads**2 + (observed - mean) ** 2, weights=sizes)
     estimate = outcome_type.mean_interval(n, mean, variance)

@@ -53,25 +53,24 @@ def federated_card(
         "one evaluated."
     )
     facts = {"Scheme": mode, "Rounds": str(state.settings.epochs)}
-    for name, own in described.items():
-        budget = own["budget"] and ", DP-SGD at epsilon {epsilon:g}, delta {delta:g}".format(
-            **own["budget"]
-        )
-        facts[f"Site {name}"] = f"{own['rows']:,} rows{budget or ''}"
+    for name, site in described.items():
+        text = f"{site['rows']:,} rows"
+        if budget := site["budget"]:
+            text += f", DP-SGD at epsilon {budget['epsilon']:g}, delta {budget['delta']:g}"
+        facts[f"Site {name}"] = text
+    step = PrivacyRecord(
+        kind="federate", title="Federated training", facts=facts, notes=(NO_GUARANTEE,)
+    )
     return Card(
         **build_info(),
-        rows=sum(own["rows"] for own in described.values()),
+        rows=sum(site["rows"] for site in described.values()),
         outcome_mean=outcome_type.inverse_link(np.array(state.calibration.base)),
         device="each site's own",
         method=f"{how} The figures come from grouped results, with every row taken as independent.",
         evaluation=evaluation,
         bands=bands,
         subgroups={"site": by_site} if len(described) > 1 else {},
-        privacy=(
-            PrivacyRecord(
-                kind="federate", title="Federated training", facts=facts, notes=(NO_GUARANTEE,)
-            ),
-        ),
+        privacy=(step,),
     )
 
 
@@ -85,7 +84,7 @@ def _evaluation(outcome_type: OutcomeType, parts: dict[str, Array], noise: float
         return Evaluation(n=0, metrics={}, notes=(UNMEASURED,))
     outcome, predicted, others = outcome_type.from_site_values(parts)
     found = evaluate(Rows.of_outcomes(outcome, outcome_type), predicted)
-    found = found.changed(metrics=found.metrics | {k: own.estimate() for k, own in others.items()})
+    found = found.changed(metrics=found.metrics | {k: v.estimate() for k, v in others.items()})
     if not noise:
         return found
     # The noise adds its variance to that of every count, most tellingly in the sparse outer bins.

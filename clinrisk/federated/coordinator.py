@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,8 @@ from clinrisk.training.members import fold_count, new_networks
 from clinrisk.training.neural.losses import choose_distortion
 from clinrisk.training.validation.scheme import SMALL_TABLE
 
-INVENTED_ROWS = 4_000
-# In standard deviations of the invented rows' scores. Real answers go together, and spread wider.
+SYNTHETIC_ROWS = 4_000
+# In standard deviations of the synthetic rows' scores. Real answers go together, and spread wider.
 SPAN = 5.0
 
 
@@ -46,21 +47,24 @@ class Coordinator:
     def __post_init__(self) -> None:
         layout = self.layout
         self.described = self.sites.ask("describe")
-        self.sizes = {name: int(own["rows"]) for name, own in self.described.items()}
-        self.private = any(own["budget"] for own in self.described.values())
+        self.sizes = {name: int(site["rows"]) for name, site in self.described.items()}
+        self.private = any(site["budget"] for site in self.described.values())
         self.plan.check(private=self.private)
         summaries = self.sites.ask("summarize").values()
-        self.outcome = self._checked_outcome(pseudo_rows(own["outcome"] for own in summaries))
+        self.outcome = self._checked_outcome(pseudo_rows(site["outcome"] for site in summaries))
         self.settings = self.plan.settings(layout, self.outcome, self.sizes, private=self.private)
 
-        # Rows in which each answer is drawn on its own. They stand in for real ones, of no patient.
-        self.invented, rng = layout.blank(INVENTED_ROWS), np.random.default_rng(self.settings.seed)
+        # Synthetic rows, with each answer drawn independently from its marginal distribution.
+        self.synthetic, rng = (
+            layout.blank(SYNTHETIC_ROWS),
+            np.random.default_rng(self.settings.seed),
+        )
         scales, self.rare, unanswered = [], [], []
         for item in layout.items:
-            column = pseudo_rows(own["items"][item.index] for own in summaries)
+            column = pseudo_rows(site["items"][item.index] for site in summaries)
             scales.append(fitted_scale(item, column, self.settings.bins))
             if len(column):
-                self.invented[:, item.index] = rng.choice(column, INVENTED_ROWS)
+                self.synthetic[:, item.index] = rng.choice(column, SYNTHETIC_ROWS)
             elif not self.private:
                 unanswered.append(item.column)
             for level in range(0 if self.private else len(item.categories)):
@@ -106,7 +110,7 @@ class Coordinator:
 
         networks = list(new_networks(layout, self.encoder, settings, rows).values())
         if settings.additive_start:
-            # Few averagings are too few for a network to learn even the main effects from scratch.
+            # The rounds are too few for a network to learn even the main effects from scratch.
             kind = outcome_type.baseline_kind
             plain = settings.changed(model=kind, additive_start=False, **KINDS[kind].federated)
             linear = new_networks(layout, self.encoder, plain, rows).values()
@@ -130,47 +134,44 @@ class Coordinator:
 
     def _calibrated(self, state: State) -> State:
         ensemble = state.ensemble(self.layout)
-        scores, scale = ensemble.score(self.invented), state.distortion.scale
+        scores, scale = ensemble.score(self.synthetic), state.distortion.scale
         reach = SPAN * max(scores.std(), 0.01 * scale)
         start = state.calibration.changed(
             empty=ensemble.score(self.layout.blank())[0],
-            weights=item_weights(self.invented, scores),
+            weights=item_weights(self.synthetic, scores),
         )
-        state = state.changed(
-            calibration=start, span=(scores.mean() - reach, scores.mean() + reach)
-        )
+        span = (scores.mean() - reach, scores.mean() + reach)
+        state = state.changed(calibration=start, span=span)
         for blanks in (False, True):
-            request: dict[str, Any] = {"state": state.sent(), "blanks": blanks}
-
-            def loss_and_derivatives(
-                trial: Calibration, request: dict[str, Any] = request
-            ) -> Array:
-                replies = self.sites.ask("misfit", **request, trial=trial.model_dump(mode="json"))
-                return np.sum(list(replies.values()), axis=0)
-
-            state = state.changed(calibration=start.fitted(loss_and_derivatives, scale))
+            objective = partial(self._loss_and_derivatives, state.sent(), blanks)
+            state = state.changed(calibration=start.fitted(objective, scale))
         if not self.layout.outcome_type.has_interval:
             return state
         replies = self.sites.ask("errors", state=state.sent()).values()
         errors = [pseudo_rows(reply[knot] for reply in replies) for knot in range(len(KNOTS))]
         # Where all is withheld, take a normal score about which nothing is known.
-        margins = [conformal_margin(own) if len(own) else 1.645 * scale for own in errors]
+        margins = [conformal_margin(e) if len(e) else 1.645 * scale for e in errors]
         return state.changed(calibration=state.calibration.changed(margins=margins))
+
+    def _loss_and_derivatives(self, state: dict[str, Any], blanks: bool, at: Calibration) -> Array:
+        trial = at.model_dump(mode="json")
+        replies = self.sites.ask("misfit", state=state, blanks=blanks, trial=trial)
+        return np.sum(list(replies.values()), axis=0)
 
     def predictor(self, report: Reporter) -> tuple[Predictor, State]:
         """Few rows are cross-validated, unless a private site would pay for every run."""
-        crossed = sum(self.sizes.values()) < SMALL_TABLE and not self.private
-        tests: list[int | None] = [*range(TEST_FOLDS), None] if crossed else [0]
+        k_fold = sum(self.sizes.values()) < SMALL_TABLE and not self.private
+        tests: list[int | None] = [*range(TEST_FOLDS), None] if k_fold else [0]
         states = []
         for run, test in enumerate(tests):
-            stage = f"validation {run + 1} of {TEST_FOLDS}" if crossed else ""
+            stage = f"validation {run + 1} of {TEST_FOLDS}" if k_fold else ""
             start, end = run / len(tests), (run + 1) / len(tests)
             part = part_of(report, start, end, "final model" if test is None else stage)
             states.append(self.train(test, part))
         tested = [state.sent() for state in states if state.test is not None]
         results = self.sites.ask("results", states=tested)
         card = federated_card(self.described, results, states[-1], self.plan.mode, self.layout)
-        classes = LatentClasses.fitted(self.encoder, self.invented, self.settings.seed)
+        classes = LatentClasses.fitted(self.encoder, self.synthetic, self.settings.seed)
         # The reasons for leaving a column out can quote the data that a schema was guessed from.
         layout = Layout(self.layout.schema.changed(excluded={}))
         ensemble = replace(states[-1].ensemble(self.layout), layout=layout)

@@ -1,7 +1,8 @@
 """A site whose every reply is differentially private, whatever the coordinator asks.
 
-Each row falls by a secret chance into one of three parts: to fit, to calibrate, or to test. All
-rows pay for the summary, and then each part spends the rest of the budget on its own.
+A secret random split assigns each row to fitting, calibration or testing. The summary uses all
+rows, and then each part spends the rest of the budget (parallel composition). Fitting uses DP-SGD,
+and every other reply the Gaussian mechanism.
 """
 
 import math
@@ -23,16 +24,15 @@ from clinrisk.federated.state import State, weights_of
 from clinrisk.models.calibration import KNOTS, CalibrationSample
 from clinrisk.spec.schema import Number
 from clinrisk.spec.settings import Budget
-from clinrisk.training.calibrate import HeldOutFold, blank_points, errors_by_knot, points_of
+from clinrisk.training.calibrate import HeldOutFold, blank_sample, errors_by_knot, sample_of
 from clinrisk.training.neural import dp_sgd, loop
-from clinrisk.training.neural.loop import make_optimizer
 from clinrisk.training.trainer import Trainer
 
 FIT, CALIBRATE, TEST = range(3)
 # Each of the summary's two releases gets this many times the noise that would spend everything.
 SUMMARY_NOISE = 4.0
 ANSWERED_EDGES = np.array([0.0, 0.06, 0.2, 0.45, 0.75, 1.0])
-# Of a cell's count, its outcome, and half of each of its two offsets.
+# The L2 sensitivity of a cell's count, its outcome, and half of each of its two offsets.
 CELL_SENSITIVITY = math.sqrt(2.5)
 
 
@@ -89,13 +89,9 @@ class PrivateSite(Site):
         return self._terms() | {"test_noise": self._noise(TEST)}
 
     def spent(self, state: State) -> float:
-        histories = [
-            self._descent(state),
-            *((self._noise(p), 1.0, n) for p, n in self.releases.items()),
-        ]
-        return max(
-            dp_sgd.epsilon_spent([self.summary, own], self.budget.delta) for own in histories
-        )
+        held_out = [(self._noise(part), 1.0, count) for part, count in self.releases.items()]
+        parts, delta = [self._sgd_releases(state), *held_out], self.budget.delta
+        return max(dp_sgd.epsilon_spent([self.summary, part], delta) for part in parts)
 
     def summarize(self) -> dict[str, Any]:
         layout, outcome_type, noise = self.layout, self.layout.outcome_type, self.summary[0]
@@ -119,34 +115,29 @@ class PrivateSite(Site):
         )
 
     def train(self, state: State, round: int) -> list[str]:
-        settings, (stages, rounds, steps) = state.settings, self._plan(state)
+        settings, (stages, rounds, steps) = state.settings, self._schedule(state)
         agreed = state.stage < stages and round in range(rounds)
         if settings.positive_share or len(state.weights) != 1 or not agreed:
             raise ClinriskError(
                 "This site's budget covers one network, for the rounds first agreed."
             )
-        noise, rate, _ = self._descent(state)
+        noise, rate, _ = self._sgd_releases(state)
 
         def descend() -> list[str]:
             device = self.trainer.device.name
             network = self._loaded(state)[0].to(device)
             network.seed_dropout(secrets.randbits(63))
             rows, expected = self._part(FIT), rate * self.shares[FIT] * len(self.rows)
-            optimizer = make_optimizer(network, settings)
+            optimizer = loop.make_optimizer(network, settings)
+            batches = dp_sgd.poisson_batches(self.layout, rows, settings, rate, steps, device)
+            loss = dp_sgd.allowing_no_rows(self._loss(state))
+            rates = loop.learning_rates(settings, steps, round, rounds)
             with dp_sgd.made_private(network, optimizer, noise, expected) as noisy:
-                for _ in loop.take_steps(
-                    network,
-                    dp_sgd.poisson_batches(self.layout, rows, settings, rate, steps, device),
-                    noisy,
-                    dp_sgd.allowing_no_rows(self._loss(state)),
-                    loop.learning_rates(settings, steps, round, rounds),
-                ):
-                    pass
+                list(loop.take_steps(network, batches, noisy, loss, rates))
             return [weights_of(network)]
 
-        return self.ledger.once(
-            f"round-{state.stage}-{int(round)}", lambda: self.trainer.run(descend)
-        )
+        entry = f"round-{state.stage}-{int(round)}"
+        return self.ledger.once(entry, lambda: self.trainer.run(descend))
 
     def loss(self, state: State) -> list[tuple[float, int]]:
         return [(0.0, 0) for _ in state.weights]
@@ -155,16 +146,14 @@ class PrivateSite(Site):
         if not self.layout.outcome_type.has_interval:
             raise ClinriskError("This outcome has no prediction interval.")
         noise, ensemble = self._noise(CALIBRATE) * math.sqrt(len(KNOTS)), self._ensemble(state)
-        grid = _midpoints(
-            (0, 3 * state.distortion.scale), self._bins(self.shares[CALIBRATE], noise)
-        )
-        views, seed = [HeldOutFold(ensemble, self._part(CALIBRATE))], secrets.randbits(62)
-        return self.ledger.once(
-            "errors",
-            lambda: [
-                _noised(own, grid, noise) for own in errors_by_knot(ensemble, views, seed, None)
-            ],
-        )
+        bins = self._bins(self.shares[CALIBRATE], noise)
+        grid = _midpoints((0, 3 * state.distortion.scale), bins)
+        folds, seed = [HeldOutFold(ensemble, self._part(CALIBRATE))], secrets.randbits(62)
+
+        def histograms() -> list[dict[str, Any]]:
+            return [_noised(e, grid, noise) for e in errors_by_knot(ensemble, folds, seed, None)]
+
+        return self.ledger.once("errors", histograms)
 
     def results(self, states: list[dict[str, Any]]) -> dict[str, Any]:
         state, noise = State.parse(states[0], "the request"), self._noise(TEST)
@@ -175,7 +164,7 @@ class PrivateSite(Site):
         grid = span.mean() + np.ptp(span) / 6 * ndtri(_midpoints((0, 1), bins))
         return self.ledger.once(
             "results",
-            lambda: {n: _noised(v, grid, noise) for n, v in self._measured(state).items()},
+            lambda: {n: _noised(v, grid, noise) for n, v in self._test_values(state).items()},
         )
 
     def _part(self, part: int) -> Rows:
@@ -190,43 +179,42 @@ class PrivateSite(Site):
     def _bins(self, share: float, noise: float) -> int:
         return int(np.clip(share * len(self.rows) / (15 * noise), 6, 40))
 
-    def _plan(self, state: State) -> list[int]:
+    def _schedule(self, state: State) -> list[int]:
         """How many stages, rounds a stage, and steps a round. The first request fixes them."""
         steps = math.ceil(self.shares[FIT] * len(self.rows) / state.settings.batch_size)
         return self.ledger.once("plan", lambda: [state.stages, state.settings.epochs, steps])
 
-    def _descent(self, state: State) -> dp_sgd.Releases:
-        plan = self._plan(state)
-        rate, count = 1 / plan[-1], math.prod(plan)
+    def _sgd_releases(self, state: State) -> dp_sgd.Releases:
+        schedule = self._schedule(state)
+        rate, count = 1 / schedule[-1], math.prod(schedule)
         return dp_sgd.noise_for(self.budget, rate, count, self.summary), rate, count
 
-    def _points(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
+    def _samples(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
         ensemble, rows = self._ensemble(state), self._part(CALIBRATE)
 
         def whole() -> list[list[float]]:
-            points = points_of(ensemble, rows.answers, rows.outcome)
-            return self._cells(state, points, ANSWERED_EDGES[[0, -1]])
+            sample = sample_of(ensemble, rows.answers, rows.outcome)
+            return self._cells(state, sample, ANSWERED_EDGES[[0, -1]])
 
         def blanked() -> list[list[float]]:
-            points = blank_points(ensemble, rows.answers, secrets.randbits(62), copies=1, most=None)
-            return self._cells(state, points, ANSWERED_EDGES)
+            sample = blank_sample(ensemble, rows.answers, secrets.randbits(62), copies=1, most=None)
+            return self._cells(state, sample, ANSWERED_EDGES)
 
         yield CalibrationSample(*np.array(self.ledger.once("whole", whole)))
         if blanks:
             yield CalibrationSample(*np.array(self.ledger.once("blanked", blanked)))
 
     def _cells(
-        self, state: State, points: CalibrationSample, answered_edges: Array
+        self, state: State, sample: CalibrationSample, answered_edges: Array
     ) -> list[list[float]]:
-        """Points for the cells of a grid, from four noisy sums in each."""
+        """A weighted calibration point for each cell of a grid, from four noisy sums."""
         noise = self._noise(CALIBRATE) * CELL_SENSITIVITY
         bins = max(3, self._bins(self.shares[CALIBRATE] / len(answered_edges), noise))
         limits = self.layout.outcome_type.limits
         edges = [_score_edges(*state.span, bins), answered_edges, np.array(limits, dtype=float)]
-        places, offsets = zip(
-            *map(_placed, (points.scores, points.answered, points.outcome), edges), strict=True
-        )
-        shape, scales = [len(own) - 1 for own in edges], np.array([1, 0.5, 0.5, 1])[:, None]
+        columns = sample.scores, sample.answered, sample.outcome
+        places, offsets = zip(*map(_bin_and_offset, columns, edges), strict=True)
+        shape, scales = [len(edge) - 1 for edge in edges], np.array([1, 0.5, 0.5, 1])[:, None]
         cell, cells = np.ravel_multi_index(places, shape), math.prod(shape)
         sums = scales * [np.bincount(cell, amounts, cells) for amounts in (None, *offsets)]
         counts, *totals = (sums + dp_sgd.secret_generator().normal(0, noise, sums.shape)) / scales
@@ -235,15 +223,15 @@ class PrivateSite(Site):
         # A mean outcome stays as it is, even beyond its range: cutting it off would bias the fit.
         means[:2] = means[:2].clip(-1, 1)
         values = [
-            own[place] + np.diff(own)[place] * (mean + 1) / 2
-            for own, place, mean in zip(edges, np.unravel_index(kept, shape), means, strict=True)
+            edge[place] + np.diff(edge)[place] * (mean + 1) / 2
+            for edge, place, mean in zip(edges, np.unravel_index(kept, shape), means, strict=True)
         ]
         # A cell counts for fewer rows as the noise outweighs their own variation.
         weights = counts[kept] ** 2 / (counts[kept] + 2 * noise**2)
         return np.array([*values, weights]).tolist()
 
 
-def _placed(values: Array, edges: Array) -> tuple[Array, Array]:
+def _bin_and_offset(values: Array, edges: Array) -> tuple[Array, Array]:
     """Each value's bin, and its place there from -1 to 1."""
     values = np.nan_to_num(values).clip(edges[0], edges[-1])
     bins = np.searchsorted(edges[1:-1], values)

@@ -12,9 +12,7 @@ def concurrent(sites: Sites, sizes: dict[str, int], state: State, round: int) ->
     """FedAvg, weighted by rows. An average of non-negative weights is non-negative."""
     replies = sites.ask("train", state=state.sent(), round=round)
     vectors = np.array([[unpacked(text) for text in reply] for reply in replies.values()])
-    means = np.average(
-        vectors.astype(np.float64), axis=0, weights=[sizes[name] for name in replies]
-    )
+    means = np.average(vectors.astype(np.float64), axis=0, weights=[sizes[n] for n in replies])
     return state.changed(weights=tuple(map(packed, means)))
 
 
@@ -22,9 +20,8 @@ def incremental(sites: Sites, sizes: dict[str, int], state: State, round: int) -
     """The weights pass from site to site, in a new order each round so that none is always last."""
     for place in np.random.default_rng([state.settings.seed, round]).permutation(len(sizes)):
         name = sites.names[place]
-        state = state.changed(
-            weights=sites.ask("train", name, state=state.sent(), round=round)[name]
-        )
+        replies = sites.ask("train", name, state=state.sent(), round=round)
+        state = state.changed(weights=replies[name])
     return state
 
 

@@ -28,11 +28,9 @@ def without_column(schema: Schema, column: str | None) -> Schema:
     """A site's name is no question: a model should serve a hospital that it has never seen."""
     key = cells.name_key(column or "")
     kept = [q for q in schema.questions if key not in map(cells.name_key, question_columns(q))]
-    return (
-        schema
-        if len(kept) == len(schema.questions)
-        else schema.changed(questions=kept, examples=())
-    )
+    if len(kept) == len(schema.questions):
+        return schema
+    return schema.changed(questions=kept, examples=())
 
 
 def sites_by_column(table: pd.DataFrame, cohort: Cohort, column: str) -> dict[str, Array]:
@@ -87,11 +85,10 @@ def simulate(
     """`sites` is the column that names each row's site, or a number of stratified parts."""
     layout = Layout(without_column(schema, sites if isinstance(sites, str) else None))
     cohort = trainable_cohort(layout, table)
-    masks = (
-        sites_by_column(table, cohort, sites)
-        if isinstance(sites, str)
-        else stratified_sites(cohort.rows, sites, plan.choices.get("seed", 0))
-    )
+    if isinstance(sites, str):
+        masks = sites_by_column(table, cohort, sites)
+    else:
+        masks = stratified_sites(cohort.rows, sites, plan.choices.get("seed", 0))
     found = data_warnings(layout, table, cohort)
     for name, members in masks.items():
         known = np.count_nonzero(~np.isnan(cohort.answers[members]), axis=0)

@@ -20,13 +20,12 @@ from clinrisk.models.networks.network import Network, build_network
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.training.calibrate import (
     HeldOutFold,
-    blank_points,
+    blank_sample,
     errors_by_knot,
     held_out_by_member,
-    whole_points,
+    whole_sample,
 )
 from clinrisk.training.neural import loop
-from clinrisk.training.neural.loop import make_optimizer
 from clinrisk.training.neural.losses import Loss, loss_for
 from clinrisk.training.trainer import Trainer
 
@@ -45,9 +44,8 @@ def checked_rows(layout: Layout, table: pd.DataFrame, name: str, notify: Notify)
         raise ClinriskError(f"Site '{name}': {error}") from error
     read, problems = cohort.read, []
     if read.absent:
-        problems.append(
-            f"It has no column for {listing(read.absent, 50)}: add each, even if blank."
-        )
+        absent = listing(read.absent, 50)
+        problems.append(f"It has no column for {absent}: add each, even if blank.")
     limit = MOST_UNREADABLE * len(cohort.outcome)
     if odd := [f"{p.question}: {p.reasons[0]}" for p in read.problems if len(p.rows) > limit]:
         problems.append(f"Recode these answers, of which many can't be read. {'; '.join(odd)}.")
@@ -82,16 +80,14 @@ class Site:
 
     def summarize(self) -> dict[str, Any]:
         def of(values: Array, levels: int) -> dict[str, Any]:
-            found = (
-                Distribution.of_levels(values, levels) if levels else Distribution.grouped(values)
-            )
-            return found.model_dump()
+            if levels:
+                return Distribution.of_levels(values, levels).model_dump()
+            return Distribution.grouped(values).model_dump()
 
+        rows = self.rows
         return {
-            "items": [
-                of(self.rows.answers[:, i.index], len(i.categories)) for i in self.layout.items
-            ],
-            "outcome": of(self.rows.outcome, 2 if self.rows.outcome_type.has_classes else 0),
+            "items": [of(rows.answers[:, i.index], len(i.categories)) for i in self.layout.items],
+            "outcome": of(rows.outcome, 2 if rows.outcome_type.has_classes else 0),
         }
 
     def train(self, state: State, round: int) -> list[str]:
@@ -100,52 +96,49 @@ class Site:
 
     def _train(self, state: State, round: int, device: str) -> list[str]:
         settings, (rows, folds) = state.settings, self._training(state)
+        one_epoch = settings.changed(epochs=1)
         for fold, network in enumerate(self._loaded(state)):
-            own = rows.take(folds != fold)
+            fitted = rows.take(folds != fold)
             seed = int(np.random.SeedSequence([settings.seed, round, fold]).generate_state(1)[0])
             network.to(device).seed_dropout(seed)
             generator = torch.Generator(device).manual_seed(seed)
-            steps = math.ceil(len(own) / settings.batch_size)
-            for _ in loop.take_steps(
-                network,
-                loop.shuffled_batches(self.layout, own, settings.changed(epochs=1), generator),
-                make_optimizer(network, settings),
-                self._loss(state),
-                loop.learning_rates(settings, steps, round, settings.epochs),
-            ):
-                pass
+            steps = math.ceil(len(fitted) / settings.batch_size)
+            batches = loop.shuffled_batches(self.layout, fitted, one_epoch, generator)
+            optimizer = loop.make_optimizer(network, settings)
+            rates = loop.learning_rates(settings, steps, round, settings.epochs)
+            list(loop.take_steps(network, batches, optimizer, self._loss(state), rates))
         return [weights_of(network) for network in self._built[1]]
 
     def loss(self, state: State) -> list[tuple[float, int]]:
         """Each member's mean loss on its held-out rows, and their number."""
         found = []
-        for view in self._views(state):
-            (network,), count = view.ensemble.members, len(view.rows)
+        for fold in self._held_out(state):
+            (network,), count = fold.ensemble.members, len(fold.rows)
             if count < SMALLEST_GROUP:
                 found.append((0.0, 0))
                 continue
             assert isinstance(network, Network)
-            checks = loop.rows_to_check(self.layout, view.rows, state.settings)
+            checks = loop.rows_to_check(self.layout, fold.rows, state.settings)
             found.append((loop.held_out_loss(network, checks, self._loss(state)), count))
         return found
 
     def loss_and_derivatives(
         self, state: State, trial: dict[str, Any], blanks: bool
     ) -> list[list[float]]:
-        """The sums for one step of calibration. Blanked copies aim at the state's own risks."""
+        """The sums for one Newton step of calibration. Blanked copies target the state's risks."""
         if self._scored[0] != (state, blanks):
-            self._scored = (state, blanks), list(self._points(state, blanks))
+            self._scored = (state, blanks), list(self._samples(state, blanks))
         terms = Calibration.parse(trial, "the request"), self.rows.outcome_type
-        sums = [own.loss_and_derivatives(*terms, state.distortion.scale) for own in self._scored[1]]
+        sums = [s.loss_and_derivatives(*terms, state.distortion.scale) for s in self._scored[1]]
         return np.sum(sums, axis=0).tolist()
 
     def errors(self, state: State) -> list[dict[str, Any]]:
-        errors = errors_by_knot(self._ensemble(state), self._views(state), state.settings.seed)
-        return [Distribution.grouped(own).model_dump() for own in errors]
+        errors = errors_by_knot(self._ensemble(state), self._held_out(state), state.settings.seed)
+        return [Distribution.grouped(at_knot).model_dump() for at_knot in errors]
 
     def results(self, states: list[dict[str, Any]]) -> dict[str, Any]:
         """How each run's model does on its test fold. All is withheld if any part is."""
-        parts = [self._measured(State.parse(state, "the request")) for state in states]
+        parts = [self._test_values(State.parse(state, "the request")) for state in states]
         found = {n: Distribution.grouped(np.concatenate([p[n] for p in parts])) for n in parts[0]}
         enough = all(distribution.groups for distribution in found.values())
         return {name: each.model_dump() for name, each in found.items()} if enough else {}
@@ -175,20 +168,20 @@ class Site:
         rows = self.rows.take(~self._tested(state))
         return rows, rows.folds(state.folds, state.settings.seed)
 
-    def _views(self, state: State) -> list[HeldOutFold]:
+    def _held_out(self, state: State) -> list[HeldOutFold]:
         return held_out_by_member(self._ensemble(state), *self._training(state))
 
-    def _points(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
-        views = self._views(state)
-        answers = np.concatenate([view.rows.answers for view in views])
+    def _samples(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
+        folds = self._held_out(state)
+        answers = np.concatenate([fold.rows.answers for fold in folds])
         if len(answers) < SMALLEST_GROUP:
             yield CalibrationSample(*np.zeros((4, 0)))
             return
-        yield whole_points(views)
+        yield whole_sample(folds)
         if blanks:
-            yield blank_points(self._ensemble(state), answers, state.settings.seed)
+            yield blank_sample(self._ensemble(state), answers, state.settings.seed)
 
-    def _measured(self, state: State) -> dict[str, Array]:
+    def _test_values(self, state: State) -> dict[str, Array]:
         rows, ensemble = self.rows.take(self._tested(state)), self._ensemble(state)
         predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
         mean = rows.outcome_type.inverse_link(np.array(state.calibration.base))

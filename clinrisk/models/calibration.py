@@ -17,12 +17,12 @@ SMALLEST_STEP = 1e-3
 SMALLEST_SLOPE = 0.01
 COVERAGE = 0.9
 # Penalties, in units of log-likelihood: with few rows the map stays smooth and near the identity.
-ROUGHNESS = 30.0
-DISTANCE = 0.5
+ROUGHNESS_PENALTY = 30.0
+RIDGE_PENALTY = 0.5
 
 
 class ScoreDistortion(Record):
-    """How training bent the score away from the true log-odds, or rescaled a numeric outcome."""
+    """The known bias that the loss and resampling leave in log-odds, or a score's scaling."""
 
     alpha: float = 0.5
     gamma: float = 0.0
@@ -90,7 +90,7 @@ class Calibration(Record):
         identity = np.r_[np.zeros(SHIFTS), np.ones(len(KNOTS))]
         steps = np.diff(np.eye(len(identity)), axis=0)
         steps[SHIFTS - 1] = 0
-        penalty = ROUGHNESS * steps.T @ steps + DISTANCE * np.eye(len(identity))
+        penalty = ROUGHNESS_PENALTY * steps.T @ steps + RIDGE_PENALTY * np.eye(len(identity))
         lowest = np.where(identity, SMALLEST_SLOPE, -np.inf)
 
         def at(parameters: Array) -> Calibration:
@@ -99,15 +99,15 @@ class Calibration(Record):
 
         best, least, step = identity, np.inf, 0 * identity
         for _ in range(MOST_STEPS):
-            sums, away = objective(at(best + step)), best + step - identity
-            value = sums[0, 0] + away @ penalty @ away / 2
+            sums, offset = objective(at(best + step)), best + step - identity
+            value = sums[0, 0] + offset @ penalty @ offset / 2
             if value > least:
                 step = step / 2
             else:
                 best, least = best + step, value
-                root = np.linalg.cholesky(sums[1:, 1:] + penalty)
-                pull = np.linalg.solve(root, -sums[0, 1:] - penalty @ away)
-                step = lsq_linear(root.T, pull, (lowest - best, np.inf), method="bvls").x
+                cholesky = np.linalg.cholesky(sums[1:, 1:] + penalty)
+                target = np.linalg.solve(cholesky, -sums[0, 1:] - penalty @ offset)
+                step = lsq_linear(cholesky.T, target, (lowest - best, np.inf), method="bvls").x
             if np.abs(step).max() < SMALLEST_STEP:
                 break
         return at(np.maximum(best + step, lowest))
@@ -129,13 +129,13 @@ class CalibrationSample:
 
         These add up over any samples, so the patients need not be in one place.
         """
-        hats = np.column_stack([np.interp(self.answered, KNOTS, one) for one in np.eye(len(KNOTS))])
-        centred = (self.scores - calibration.empty) / scale * (self.answered > 0)
-        design = np.hstack([hats[:, 1:], hats * centred[:, None]])
-        linear, outcome = (
-            calibration.apply(self.scores, self.answered) / scale,
-            self.outcome / scale,
+        basis = np.column_stack(
+            [np.interp(self.answered, KNOTS, one) for one in np.eye(len(KNOTS))]
         )
+        centred = (self.scores - calibration.empty) / scale * (self.answered > 0)
+        design = np.hstack([basis[:, 1:], basis * centred[:, None]])
+        linear = calibration.apply(self.scores, self.answered) / scale
+        outcome = self.outcome / scale
         gradient, curvature = outcome_type.derivatives(linear, outcome)
         sums = np.zeros((design.shape[1] + 1,) * 2)
         sums[0, 0] = self.weights @ outcome_type.negative_log_likelihood(linear, outcome)

@@ -26,8 +26,8 @@ def mean_score(members: Sequence[Member], distortion: ScoreDistortion, answers: 
     for start in range(0, len(answers), ROWS_AT_ONCE):
         # Members share their imputer, which can cost more than all of them together.
         inputs = members[0].prepare(answers[start : start + ROWS_AT_ONCE])
-        own = [distortion.undo(member.score(inputs)) for member in members]
-        scores[start : start + ROWS_AT_ONCE] = np.mean(own, axis=0)
+        undistorted = [distortion.undo(member.score(inputs)) for member in members]
+        scores[start : start + ROWS_AT_ONCE] = np.mean(undistorted, axis=0)
     return scores
 
 
@@ -42,8 +42,9 @@ class Ensemble:
     full: ShortFormMapping | None = None
 
     def _to_full_form(self, answers: Array) -> Array:
-        full = self.full
-        return to_full_form(full.sources, answers, len(full.encoder.scales)) if full else answers
+        if not self.full:
+            return answers
+        return to_full_form(self.full.sources, answers, len(self.full.encoder.scales))
 
     def score(self, answers: Array) -> Array:
         """The members' mean, with the loss's distortion undone but not yet calibrated."""

@@ -34,7 +34,7 @@ class Features(nn.Module):
             inverse_widths[row, : len(scale.knots) - 1] = 1 / np.diff(scale.knots)
         # Each choice or option has a category for unknown, then one for each level.
         shares = [(0.0, *encoder.scales[index].shares) for index in discrete]
-        self.sizes = [len(own) for own in shares]
+        self.sizes = [len(levels) for levels in shares]
         self.categories = sum(self.sizes)
         self.columns = self.categories + len(numbers)
         first_category = np.cumsum([0, *self.sizes])[:-1]
@@ -46,7 +46,7 @@ class Features(nn.Module):
             ("first_category", first_category, torch.long),
             ("owners", first_category.repeat(self.sizes), torch.long),
             ("informative", informative + [True] * len(numbers), torch.bool),
-            ("shares", [share for own in shares for share in own], torch.float32),
+            ("shares", [share for levels in shares for share in levels], torch.float32),
             ("starts", starts, torch.float32),
             ("inverse_widths", inverse_widths, torch.float32),
             ("limits", [[s.knots[end] for s in numbers] for end in (0, -1)], torch.float32),

@@ -134,9 +134,8 @@ class Predictor:
     def _predicted(self, answers: Answers, baseline_risk: float | None) -> pd.DataFrame:
         result = self.result(answers.values, baseline_risk)
         answered, flags = self.layout.questions_answered(answers.values), answers.flags()
-        flags[answered == 0] = [
-            f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[answered == 0]
-        ]
+        empty = answered == 0
+        flags[empty] = [f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[empty]]
         frame = pd.DataFrame({**vars(result), "answered": answered, "flags": flags})
         if self.schema.synthetic:
             frame["note"] = SYNTHETIC
@@ -187,9 +186,8 @@ class Predictor:
         options: dict[str, dict[str, float]] = {}
         for item in layout.items:
             if item.option:
-                options.setdefault(item.question.name, {})[item.option.name] = float(
-                    found.by_item[item.index]
-                )
+                group = options.setdefault(item.question.name, {})
+                group[item.option.name] = float(found.by_item[item.index])
         attention = None
         if self.has_attention:
             weights = self.attention(answers.values[0]).mean(axis=(0, 1, 2))
@@ -254,16 +252,15 @@ class Predictor:
         layout = Layout(bundle.schema)
         try:
             encoder = Encoder.model_validate(bundle.fitted["encoder"])
-            full = (
-                ShortFormMapping.model_validate(own) if (own := bundle.fitted.get("full")) else None
-            )
-            fitted_to = (Layout(full.form), full.encoder) if full else (layout, encoder)
+            stored = bundle.fitted.get("full")
+            mapping = ShortFormMapping.model_validate(stored) if stored else None
+            fitted_to = (Layout(mapping.form), mapping.encoder) if mapping else (layout, encoder)
             members = load_members(bundle.weights, *fitted_to, bundle.settings)
             distortion = ScoreDistortion.model_validate(bundle.fitted["distortion"])
             calibration = Calibration.model_validate(bundle.fitted["calibration"])
-            ensemble = Ensemble(layout, encoder, members, distortion, calibration, full)
+            ensemble = Ensemble(layout, encoder, members, distortion, calibration, mapping)
             cohort_summary = CohortSummary.from_bytes(bundle.weights[SUMMARY_FILE])
-            _try_out(ensemble, cohort_summary)
+            _check_consistency(ensemble, cohort_summary)
         except OtherReleaseError:
             raise
         except Exception as error:  # any mismatch between the parts, from torch or safetensors
@@ -271,7 +268,7 @@ class Predictor:
         return cls(ensemble, bundle.settings, bundle.card, cohort_summary)
 
 
-def _try_out(ensemble: Ensemble, cohort_summary: CohortSummary) -> None:
+def _check_consistency(ensemble: Ensemble, cohort_summary: CohortSummary) -> None:
     """Parts that don't fit together must fail as the file opens, and not at a patient."""
     layout, forms = ensemble.layout, ensemble.layout.blank(3)
     for item, values in zip(layout.items, possible_answers(ensemble.encoder), strict=True):

@@ -59,25 +59,22 @@ def anonymize(
     donors = first_rows[group_donors(ordered, results, k, seed)][patients]
     after = before.assign(**{name: before[name].iloc[donors].array for name in quasi})
 
-    smallest = [int(group_sizes(each[quasi], patients).min()) for each in (before, after)]
+    groups = _groups(after[quasi])
+    smallest = [_smallest_group(each, patients) for each in (_groups(before[quasi]), groups)]
     if smallest[1] < k:
         raise ClinriskError(
             f"A recount found a group of {smallest[1]}, under k. Nothing was saved."
         )
-    schema = layout.schema
-    used = [
-        schema.outcome.column,
-        *quasi,
-        *(c for q in schema.questions for c in question_columns(q)),
-    ]
-    kept = [name for name in after.columns if name_key(name) in set(map(name_key, used))]
+    answers = [name for question in layout.schema.questions for name in question_columns(question)]
+    used = set(map(name_key, [layout.schema.outcome.column, *quasi, *answers]))
+    kept = [name for name in after.columns if name_key(name) in used]
     warnings = cohort.warnings()
     if dropped := [name for name in after.columns if name not in kept]:
         warnings.append(
             f"Left out of the anonymized table, as the model doesn't use them and they could "
             f"identify someone: {listing(dropped, 50)}. To keep one, make it a quasi-identifier."
         )
-    groups = _groups(after[quasi])
+    moved = {name: f"{_total_variation(before[name], after[name]):.3f}" for name in quasi}
     step = PrivacyRecord(
         kind="anonymize",
         title="Anonymization",
@@ -86,31 +83,25 @@ def anonymize(
             "k": str(k),
             "Smallest group, in patients": f"{smallest[0]:,} before, {smallest[1]:,} after",
             "Groups": f"{groups.max() + 1:,}",
-            **_one_outcome(layout, after, groups),
+            **_homogeneous_groups(layout, after, groups),
         },
         figures={"k": k, "smallest_group_before": smallest[0], "smallest_group_after": smallest[1]},
-        table=tuple(
-            {
-                "Column": name,
-                "Distribution moved, 0 to 1": f"{_moved(before[name], after[name]):.3f}",
-            }
-            for name in quasi
-        ),
+        table=tuple({"Column": name, "Distribution moved, 0 to 1": moved[name]} for name in quasi),
         notes=NOTES,
     )
     return Anonymized(after, after[kept], step, warnings)
 
 
 def _groups(quasi: pd.DataFrame) -> Array:
-    """Rows with the same cells. A blank is a value like any other."""
+    """Each row's equivalence class. A blank is a value like any other."""
     codes = pd.DataFrame(
         {n: Factorized.of(column).row_codes for n, (_, column) in enumerate(quasi.items())}
     )
     return codes.groupby(list(codes.columns)).ngroup().to_numpy()
 
 
-def group_sizes(quasi: pd.DataFrame, patients: Array) -> Array:
-    return pd.Series(patients).groupby(_groups(quasi)).nunique().to_numpy()
+def _smallest_group(groups: Array, patients: Array) -> int:
+    return int(pd.Series(patients).groupby(groups).nunique().min())
 
 
 def _numbers(column: pd.Series) -> Array | None:
@@ -130,11 +121,8 @@ def _ordered(
     numbers = {name_key(layout.items[i].column): cohort.answers[rows, i] for i in layout.numbers}
     columns = []
     for name in quasi:
-        values = (
-            numbers[name_key(name)]
-            if name_key(name) in numbers
-            else _numbers(table[name].iloc[rows])
-        )
+        key = name_key(name)
+        values = numbers[key] if key in numbers else _numbers(table[name].iloc[rows])
         if values is None:
             codes = Factorized.of(table[name].iloc[rows]).row_codes
             values = pd.Series(results).groupby(codes).mean().rank(method="first")[codes].to_numpy()
@@ -142,7 +130,7 @@ def _ordered(
     return np.column_stack(columns).astype(np.float64).clip(-1e30, 1e30)
 
 
-def _one_outcome(layout: Layout, table: pd.DataFrame, groups: Array) -> dict[str, str]:
+def _homogeneous_groups(layout: Layout, table: pd.DataFrame, groups: Array) -> dict[str, str]:
     outcome = layout.schema.outcome
     if outcome.column not in Columns(table):
         return {}
@@ -155,8 +143,8 @@ def _one_outcome(layout: Layout, table: pd.DataFrame, groups: Array) -> dict[str
     return {"Groups that all share one outcome": text}
 
 
-def _moved(before: pd.Series, after: pd.Series) -> float:
-    """The share of rows that would have to change level, or tenth, to undo the difference."""
+def _total_variation(before: pd.Series, after: pd.Series) -> float:
+    """The total variation distance between two columns, over their levels or deciles."""
     both = pd.concat([before, after], ignore_index=True)
     codes = Factorized.of(both).row_codes
     if (values := _numbers(both)) is not None:

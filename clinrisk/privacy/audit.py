@@ -16,7 +16,7 @@ from clinrisk.models.ensemble import Ensemble
 from clinrisk.spec.card import Estimate, PrivacyRecord
 from clinrisk.training.trainer import Trainer
 
-FALSE_ALARMS = 0.01
+FALSE_POSITIVE_RATE = 0.01
 FEWEST_ROWS = 20
 FEWEST_FOR_REFERENCE = 30
 MOST_ROWS = 20_000
@@ -65,22 +65,19 @@ def audit(ensemble: Ensemble, members: Rows, others: Rows, seed: int = 0) -> Aud
     members, others = members.sample(MOST_ROWS, seed), others.sample(MOST_ROWS, seed)
     is_member = np.repeat([1.0, 0.0], [len(members), len(others)])
     patients = np.r_[2 * members.patients, 2 * others.patients + 1]
-    answers, outcome = (
-        np.r_[members.answers, others.answers],
-        np.r_[members.outcome, others.outcome],
-    )
+    answers = np.r_[members.answers, others.answers]
+    outcome = np.r_[members.outcome, others.outcome]
     rows = Rows(answers, outcome, patients, members.outcome_type)
     scores = {"loss": _confidence(ensemble, rows)}
     if others.effective_size >= FEWEST_FOR_REFERENCE:
-        scores["loss against a reference model"] = scores["loss"] - _reference_confidence(
-            ensemble, rows, is_member, seed
-        )
+        reference = _reference_confidence(ensemble, rows, is_member, seed)
+        scores["loss against a reference model"] = scores["loss"] - reference
     # Ranked within each outcome, or the attack would only be finding the commoner one.
     strata = rows.outcome_type.classes(rows.outcome)
-    ranks = {name: _ranked(own, strata) for name, own in scores.items()}
-    found = {name: auroc(is_member, own).estimate(patients) for name, own in ranks.items()}
+    ranks = {name: _ranked(score, strata) for name, score in scores.items()}
+    found = {name: auroc(is_member, score).estimate(patients) for name, score in ranks.items()}
     best = max(found, key=lambda name: found[name].value)
-    threshold = np.quantile(ranks[best][is_member == 0], 1 - FALSE_ALARMS, method="higher")
+    threshold = np.quantile(ranks[best][is_member == 0], 1 - FALSE_POSITIVE_RATE, method="higher")
     hits = binomtest(int((ranks[best][is_member == 1] > threshold).sum()), len(members))
     low, high = hits.proportion_ci(method="wilson")
     attacks = {name: estimate.value for name, estimate in found.items()}
@@ -98,7 +95,7 @@ def _confidence(ensemble: Ensemble, rows: Rows) -> Array:
 
 
 def _reference_confidence(ensemble: Ensemble, rows: Rows, is_member: Array, seed: int) -> Array:
-    """The same for a plain model of the others, which tells how easy a row is for anyone."""
+    """Difficulty calibration: the confidence of a reference model fitted to non-members."""
     layout, fit = ensemble.layout, np.zeros(len(rows))
     halves = assign_folds(2 * is_member + _ranked(rows.outcome, is_member), rows.patients, 2, seed)
     for half in (0, 1):
@@ -107,6 +104,10 @@ def _reference_confidence(ensemble: Ensemble, rows: Rows, is_member: Array, seed
         reference = Trainer("cpu").train(layout, known, choices)
         fit[halves == half] = _confidence(reference, rows.take(halves == half))
     return fit
+
+
+def _with_interval(estimate: Estimate, spec: str) -> str:
+    return f"{estimate.value:{spec}} ({estimate.low:{spec}} to {estimate.high:{spec}})"
 
 
 def audit_step(audits: dict[str, Audit], *notes: str) -> PrivacyRecord:
@@ -123,14 +124,10 @@ def audit_step(audits: dict[str, Audit], *notes: str) -> PrivacyRecord:
         table=tuple(
             {
                 "Model": name,
-                "Attack AUROC (95% interval)": "{value:.3f} ({low:.3f} to {high:.3f})".format(
-                    **dict(own.auroc)
-                ),
-                "Hit rate at 1% false alarms": "{value:.1%} ({low:.1%} to {high:.1%})".format(
-                    **dict(own.hit_rate)
-                ),
+                "Attack AUROC (95% interval)": _with_interval(found.auroc, ".3f"),
+                "Hit rate at 1% false alarms": _with_interval(found.hit_rate, ".1%"),
             }
-            for name, own in audits.items()
+            for name, found in audits.items()
         ),
         notes=(*notes, *NOTES),
     )

@@ -1,4 +1,4 @@
-"""The QoL paper's input noise: Laplace noise on the numeric columns."""
+"""The QoL paper's input noise: the Laplace mechanism on the numeric columns."""
 
 import numpy as np
 import pandas as pd
@@ -50,9 +50,8 @@ def noised_answers(
 
 def noised_table(layout: Layout, table: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     """The noise is drawn from the system, so nothing that is saved can rebuild it."""
-    answers = noised_answers(
-        layout, read_answers(layout, table).values, epsilon, np.random.default_rng()
-    )
+    exact = read_answers(layout, table).values
+    answers = noised_answers(layout, exact, epsilon, np.random.default_rng())
     columns, noised = Columns(table), table.copy()
     for item in layout.asked:
         if isinstance(item.question, Number):

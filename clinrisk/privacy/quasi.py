@@ -35,9 +35,8 @@ def preset(layout: Layout, name: str) -> list[str]:
     found = matching(_FEW) or asked[:2]
     if name == "many":
         more = [q for q in matching(_MANY) if q not in found]
-        found += (
-            more or [q for q in asked if q not in found][: max(1, len(asked) // 2 - len(found))]
-        )
+        rest = [q for q in asked if q not in found]
+        found += more or rest[: max(1, len(asked) // 2 - len(found))]
     return [question.name for question in found]
 
 
@@ -48,10 +47,9 @@ def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> 
         [layout.items[i].question for i in (d, *inputs)] for d, inputs in layout.derived.items()
     ]
     found = []
+    reserved = {name_key(name) for name in (schema.outcome.column, schema.patient_id) if name}
     for name in names:
-        if name_key(name) in map(
-            name_key, filter(None, [schema.outcome.column, schema.patient_id])
-        ):
+        if name_key(name) in reserved:
             raise ClinriskError(
                 f"'{name}' is the outcome or the patient id, and can't be a quasi-identifier. The "
                 "id is left out of the result anyway."

@@ -13,7 +13,6 @@ from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
 from clinrisk.spec.card import PrivacyRecord
-from clinrisk.spec.settings import Settings
 from clinrisk.training.fit import fit
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.card_fields import held_out_card_fields
@@ -29,7 +28,7 @@ Protect = Callable[[pd.DataFrame, Ensemble], pd.DataFrame]
 
 def same_recipe(predictor: Predictor) -> dict[str, Any]:
     """The choices that train this model again. One from aggregates had a recipe of its own."""
-    settings: Settings = predictor.settings
+    settings = predictor.settings
     if not predictor.cohort_summary.has_cohort:
         return {"model": settings.model, "seed": settings.seed}
     return settings.model_dump(exclude=settings.unused | predictor.outcome_type.unused_settings)
@@ -52,8 +51,8 @@ def retrain(
     for message in cohort.warnings():
         trainer.notify(message)
 
-    def train(own: Rows, fold: Fold) -> Ensemble:
-        return trainer.train(layout, own, choices, fold.report, sized_for=rows)
+    def train(training: Rows, fold: Fold) -> Ensemble:
+        return trainer.train(layout, training, choices, fold.report, sized_for=rows)
 
     def validate_and_train() -> tuple[HeldOut, HeldOut, Predictor]:
         def train_protected(fold: Fold) -> Ensemble:
@@ -64,17 +63,14 @@ def retrain(
         before = cross_validate(rows, tests, lambda f: train(rows.take(f.training), f), part)
         after = cross_validate(rows, tests, train_protected, part_of(report, 0.3, 0.6, "with it"))
         part = part_of(report, 0.6, 1, "the final model")
-        return (
-            before,
-            after,
-            fit(trainer, protected, old.schema, choices, part, warn=False).predictor,
-        )
+        final = fit(trainer, protected, old.schema, choices, part, warn=False)
+        return before, after, final.predictor
 
     before, after, new = trainer.run(validate_and_train)
     steps, test = [step], tests[-1]
     if test.sum() >= FEWEST_ROWS:
         models = {BEFORE: before.models[-1], AFTER: after.models[-1]}
-        audits = {k: audit(own, rows.take(~test), rows.take(test)) for k, own in models.items()}
+        audits = {k: audit(m, rows.take(~test), rows.take(test)) for k, m in models.items()}
         steps.append(audit_step(audits, FROM_VALIDATION))
     return new.with_card(
         **held_out_card_fields(layout, table, cohort, after),

@@ -57,9 +57,9 @@ class PrivacySteps:
     def run(self) -> StepOutput:
         return getattr(self, f"_{self.request.step}")()
 
-    def _next(self, new: Predictor, how: str) -> Predictor:
+    def _next(self, new: Predictor, how: str, released: pd.DataFrame | None = None) -> StepOutput:
         step = f"{date.today()}: from {self.name}, {how}."
-        return new.with_card(lineage=(*self.predictor.card.lineage, step))
+        return StepOutput(new.with_card(lineage=(*self.predictor.card.lineage, step)), released)
 
     def _retrained(
         self, protect: Protect, protected: pd.DataFrame, step: PrivacyRecord
@@ -76,18 +76,14 @@ class PrivacySteps:
         new = self._retrained(
             lambda rows, guide: anonymize(guide, rows, quasi, k).table, found.table, found.step
         )
-        return StepOutput(
-            self._next(new, f"retrained on a table anonymized to k = {k}"), found.released
-        )
+        return self._next(new, f"retrained on a table anonymized to k = {k}", found.released)
 
     def _noise(self) -> StepOutput:
         layout, epsilon = self.predictor.layout, self.request.epsilon
         step = noise_step(layout, epsilon)
         noised = noised_table(layout, self.table, epsilon)
         new = self._retrained(lambda rows, _: noised_table(layout, rows, epsilon), noised, step)
-        return StepOutput(
-            self._next(new, f"retrained with noise on its numbers, at epsilon {epsilon:g}")
-        )
+        return self._next(new, f"retrained with noise on its numbers, at epsilon {epsilon:g}")
 
     def _minimize(self) -> StepOutput:
         request = self.request
@@ -100,7 +96,7 @@ class PrivacySteps:
             notify=self.trainer.notify,
             report=self.report,
         )
-        return StepOutput(self._next(new, f"minimized at {request.agreement:.1%} agreement"))
+        return self._next(new, f"minimized at {request.agreement:.1%} agreement")
 
     def _dp(self) -> StepOutput:
         from clinrisk.privacy.dp import fit_private
@@ -132,8 +128,5 @@ class PrivacySteps:
         is_member = (self.table[self.request.source] == "members").to_numpy()[cohort.table_rows]
         found = audit(old.ensemble, cohort.rows.take(is_member), cohort.rows.take(~is_member))
         step = audit_step({self.name: found}, "No earlier step's guarantee covers these figures.")
-        return StepOutput(
-            self._next(
-                old.with_card(privacy=(*old.card.privacy, step)), "audited, and otherwise unchanged"
-            )
-        )
+        new = old.with_card(privacy=(*old.card.privacy, step))
+        return self._next(new, "audited, and otherwise unchanged")

@@ -32,10 +32,6 @@ def _silenced() -> Iterator[None]:
         yield
 
 
-def _below_minimum(columns: Array) -> Array:
-    return np.nanmin(columns, axis=0, initial=0.0) - 1
-
-
 class _Anonymizer(Anonymize):
     """Gives each group one real row's values. The toolkit's modes would erase rare answers."""
 
@@ -69,9 +65,8 @@ def group_donors(columns: Array, guide: Array, k: int, seed: int) -> Array:
     anonymizer = _Anonymizer(k, columns, seed)
     # The tree sees a missing value as one below all the others.
     with _silenced():
-        anonymizer.anonymize(
-            ArrayDataset(np.where(np.isnan(columns), _below_minimum(columns), columns), guide)
-        )
+        filled = np.where(np.isnan(columns), np.nanmin(columns, axis=0, initial=0.0) - 1, columns)
+        anonymizer.anonymize(ArrayDataset(filled, guide))
     return anonymizer.donors
 
 
@@ -139,8 +134,7 @@ def tree_splits(
     filled = table.fillna(table.median()).fillna(0)
     with _silenced():
         importance = filled.corrwith(pd.Series(guide)).abs().fillna(0)
-        minimizer = _Minimizer(
-            agreement, target, list(importance.sort_values(ascending=False).index)
-        )
+        ranked = list(importance.sort_values(ascending=False).index)
+        minimizer = _Minimizer(agreement, target, ranked)
         minimizer.fit(dataset=ArrayDataset(filled.to_numpy(), guide))
     return minimizer.accepted

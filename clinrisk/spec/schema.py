@@ -278,11 +278,8 @@ class Schema(Record):
             if isinstance(question, Checkboxes) and question.none_is_unknown:
                 answers += question.unasked
         others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
-        return list(
-            dict.fromkeys(
-                filter(None, [*answers, *others, self.outcome.follow_up, *self.subgroups])
-            )
-        )
+        names = [*answers, *others, self.outcome.follow_up, *self.subgroups]
+        return list(dict.fromkeys(filter(None, names)))
 
     def question(self, name: str) -> Question:
         return next(question for question in self.questions if question.name == name)

@@ -33,47 +33,43 @@ def held_out_by_member(ensemble: Ensemble, rows: Rows, folds: Array) -> list[Hel
     ]
 
 
-def calibrate(uncalibrated: Ensemble, views: list[HeldOutFold], seed: int) -> Ensemble:
+def calibrate(uncalibrated: Ensemble, folds: list[HeldOutFold], seed: int) -> Ensemble:
     """Whole rows are calibrated to their outcomes, and blanked copies to the whole rows' risks.
 
     The right risk for a part-blank form is the mean risk of the whole forms that it could be.
     That target is far less noisy than the outcomes, which say little about a nearly empty form.
     It uses no outcome, so all members can score the copies together, as they will in use.
     """
-    whole = whole_points(views)
+    whole = whole_sample(folds)
     first = fitted_to(uncalibrated, [whole])
-    answers = np.concatenate([view.rows.answers for view in views])
+    answers = np.concatenate([fold.rows.answers for fold in folds])
     # Every member scores every copy, which can cost an ensemble more than its training did.
-    copies = (
-        min(math.ceil(FEWEST_BLANK_FORMS / len(answers)), BLANK_COPIES)
-        if len(views) > 1
-        else BLANK_COPIES
-    )
-    blanks = blank_points(first, answers, seed, copies)
-    return with_margins(fitted_to(uncalibrated, [whole, blanks]), views, seed)
+    needed = math.ceil(FEWEST_BLANK_FORMS / len(answers))
+    copies = min(needed, BLANK_COPIES) if len(folds) > 1 else BLANK_COPIES
+    blanks = blank_sample(first, answers, seed, copies)
+    return with_margins(fitted_to(uncalibrated, [whole, blanks]), folds, seed)
 
 
-def fitted_to(ensemble: Ensemble, points: list[CalibrationSample]) -> Ensemble:
+def fitted_to(ensemble: Ensemble, samples: list[CalibrationSample]) -> Ensemble:
     outcome_type, scale = ensemble.layout.outcome_type, ensemble.distortion.scale
 
     def objective(trial: Calibration) -> Array:
-        return np.sum([own.loss_and_derivatives(trial, outcome_type, scale) for own in points], 0)
+        return np.sum([s.loss_and_derivatives(trial, outcome_type, scale) for s in samples], 0)
 
-    calibration = ensemble.calibration.fitted(objective, scale)
-    return replace(ensemble, calibration=calibration)
+    return replace(ensemble, calibration=ensemble.calibration.fitted(objective, scale))
 
 
-def points_of(ensemble: Ensemble, answers: Array, target: Array) -> CalibrationSample:
+def sample_of(ensemble: Ensemble, answers: Array, target: Array) -> CalibrationSample:
     answered = ensemble.calibration.answered(answers)
     return CalibrationSample(ensemble.score(answers), answered, target, np.ones(len(target)))
 
 
-def whole_points(views: list[HeldOutFold]) -> CalibrationSample:
-    parts = [astuple(points_of(v.ensemble, v.rows.answers, v.rows.outcome)) for v in views]
+def whole_sample(folds: list[HeldOutFold]) -> CalibrationSample:
+    parts = [astuple(sample_of(f.ensemble, f.rows.answers, f.rows.outcome)) for f in folds]
     return CalibrationSample(*np.concatenate(parts, axis=1))
 
 
-def blank_points(
+def blank_sample(
     calibrated: Ensemble,
     answers: Array,
     seed: int,
@@ -82,14 +78,14 @@ def blank_points(
 ) -> CalibrationSample:
     copied = answers[np.random.default_rng(seed).permutation(len(answers))[:most]]
     forms = hidden_copy(calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5)
-    return points_of(calibrated, forms, np.tile(calibrated.predict(copied), copies))
+    return sample_of(calibrated, forms, np.tile(calibrated.predict(copied), copies))
 
 
-def with_margins(ensemble: Ensemble, views: list[HeldOutFold], seed: int) -> Ensemble:
-    """Add a score's conformal margins: at each knot, from the forms answered about that much."""
+def with_margins(ensemble: Ensemble, folds: list[HeldOutFold], seed: int) -> Ensemble:
+    """Add a score's split conformal intervals, at each knot of the share that is answered."""
     if not ensemble.layout.outcome_type.has_interval:
         return ensemble
-    margins = [conformal_margin(errors) for errors in errors_by_knot(ensemble, views, seed)]
+    margins = [conformal_margin(errors) for errors in errors_by_knot(ensemble, folds, seed)]
     return replace(ensemble, calibration=ensemble.calibration.changed(margins=margins))
 
 
@@ -99,13 +95,13 @@ def conformal_margin(errors: Array) -> float:
 
 
 def errors_by_knot(
-    ensemble: Ensemble, views: list[HeldOutFold], seed: int, most: int | None = MOST_COPIED_ROWS
+    ensemble: Ensemble, folds: list[HeldOutFold], seed: int, most: int | None = MOST_COPIED_ROWS
 ) -> Array:
     """Each row's absolute error on the blanked copy nearest to each knot: (knots, rows)."""
     calibration, parts = ensemble.calibration, []
-    for view in views:
-        rows = view.rows.sample(most // len(views), seed) if most else view.rows
-        member = replace(view.ensemble, calibration=calibration)
+    for fold in folds:
+        rows = fold.rows.sample(most // len(folds), seed) if most else fold.rows
+        member = replace(fold.ensemble, calibration=calibration)
         copies = [
             hidden_copy(ensemble.layout, rows.answers, seed + offset, rate)
             for offset, rate in enumerate(INTERVAL_BLANK_RATES)

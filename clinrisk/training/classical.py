@@ -37,13 +37,13 @@ def fit_classical(
     with warnings.catch_warnings():
         # A candidate that hasn't converged is judged on the held-out rows like any other.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        design = _fitted_design(features, answers, settings)
-        inputs = design(answers)
+        preprocessor = _fitted_preprocessor(features, answers, settings)
+        inputs = preprocessor(answers)
         candidates = _candidates(settings, inputs, rows.outcome_type.spec.kind)
         for done, candidate in enumerate(candidates):
             report(Progress(done / len(candidates)))
             members = [
-                Classical(design, clone(candidate).fit(inputs[~test], target[~test]))
+                Classical(preprocessor, clone(candidate).fit(inputs[~test], target[~test]))
                 for test in held_out
             ]
             scores = np.concatenate(
@@ -55,16 +55,15 @@ def fit_classical(
 
 
 def _check_size(rows: int, columns: int, settings: Settings) -> None:
-    if rows * columns > MOST_CELLS or (
-        settings.imputer != "mean" and columns > MOST_IMPUTED_COLUMNS
-    ):
+    too_wide = settings.imputer != "mean" and columns > MOST_IMPUTED_COLUMNS
+    if too_wide or rows * columns > MOST_CELLS:
         raise ClinriskError(
             f"{rows:,} rows by {columns:,} encoded columns is too large for '{settings.model}' "
             f"with the {settings.imputer} imputer. Choose a network, or use fewer questions."
         )
 
 
-def _fitted_design(features: Features, answers: Array, settings: Settings) -> Preprocessor:
+def _fitted_preprocessor(features: Features, answers: Array, settings: Settings) -> Preprocessor:
     if settings.imputer == "mean":
         return Preprocessor(features)
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401

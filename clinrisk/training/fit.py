@@ -63,8 +63,8 @@ def fit(
 
     def validate(choices: Mapping[str, Any], report: Reporter) -> HeldOut:
         def train(fold: Fold) -> Ensemble:
-            own = rows.take(fold.training)
-            return trainer.train(layout, own, choices, fold.report, sized_for=rows)
+            training = rows.take(fold.training)
+            return trainer.train(layout, training, choices, fold.report, sized_for=rows)
 
         return cross_validate(rows, scheme.tests, train, report)
 
@@ -81,6 +81,7 @@ def fit(
     if settings.family != "linear":
         linear = {"model": layout.outcome_type.baseline_kind, "seed": settings.seed}
         baseline = held.compared_with(validate(linear, silent).predicted)
+    warnings = (*reading_notes(table), *cohort.warnings(quote_cells=False), *found)
     card = Card(
         **build_info(),
         **held_out_card_fields(layout, table, cohort, held),
@@ -90,12 +91,7 @@ def fit(
         rows_left_out=cohort.left_out,
         columns_left_out=columns_left_out(schema, table),
         device=trainer.device_for(settings).description,
-        warnings=(
-            *reading_notes(table),
-            *cohort.warnings(quote_cells=False),
-            *found,
-            *trainer.notices,
-        ),
+        warnings=(*warnings, *trainer.notices),
         method=scheme.method,
         baseline=baseline,
         others=carried_forward(layout, held),

@@ -12,7 +12,7 @@ from clinrisk.models.features import Features
 from clinrisk.models.networks.linear import LinearNetwork
 from clinrisk.spec.settings import Settings
 
-MOST_COLUMNS_TO_ROTATE = 1_000
+MOST_COLUMNS_FOR_FULL_HESSIAN = 1_000
 PENALTIES = np.logspace(4, -0.5, 10)
 
 
@@ -40,7 +40,7 @@ def solve_linear(
 
     # Precondition the problem with its initial Hessian, so that the solver needs few steps.
     sample = design[:: max(1, len(design) // 20_000)]
-    if design.shape[1] <= MOST_COLUMNS_TO_ROTATE:
+    if design.shape[1] <= MOST_COLUMNS_FOR_FULL_HESSIAN:
         curvature, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
     else:
         curvature, axes = np.einsum("rc,rc->c", sample, sample), sparse.eye_array(design.shape[1])
@@ -53,8 +53,10 @@ def solve_linear(
             value, gradient = objective(start + axes @ (position * steps), used, penalty)
             return value, gradient @ axes * steps
 
-        found = minimize(rescaled, 0 * start, jac=True, method="L-BFGS-B", options={"gtol": 0.02})
-        return start + axes @ (found.x * steps)
+        solution = minimize(
+            rescaled, 0 * start, jac=True, method="L-BFGS-B", options={"gtol": 0.02}
+        )
+        return start + axes @ (solution.x * steps)
 
     solutions = [np.zeros(design.shape[1]) for _ in members]
     best_loss, best, worse = np.inf, solutions, 0

@@ -110,7 +110,7 @@ def _train_networks(
         if settings.additive_start and isinstance(member, AttentiveNetwork):
             # The loss's distortion is nearly a straight line, here taken from the intercept up.
             low, high = (distortion.apply((additive.intercept + z) * scale + shift) for z in (0, 2))
-            member.start_from(low, [(high - low) / 2 * own for own in additive.values])
+            member.start_from(low, [(high - low) / 2 * effect for effect in additive.values])
         if settings.distillation:
             linear = fit_teacher(additive, sample, settings.seed).predict(training.answers)
             soft_targets = outcome_type.inverse_link(linear * scale + shift)

@@ -1,4 +1,4 @@
-"""Computes the cohort views that a model file carries."""
+"""Computes the cohort summary that a model file carries."""
 
 from dataclasses import replace
 
@@ -17,24 +17,23 @@ from clinrisk.training.calibrate import HeldOutFold
 ATTENTION_BUDGET = 100_000
 HIDING_BUDGET = 12_000
 SHAPLEY_BUDGET = 4_000
-SHAPLEY_ORDERS = 4
+# Permutations sampled for each Shapley value.
+ORDERS = 4
 RANDOM_ORDERS = 3
 
 
-def summarize_cohort(views: list[HeldOutFold], rows: Rows, seed: int) -> CohortSummary:
-    layout, encoder = views[0].ensemble.layout, views[0].ensemble.encoder
+def summarize_cohort(folds: list[HeldOutFold], rows: Rows, seed: int) -> CohortSummary:
+    layout, encoder = folds[0].ensemble.layout, folds[0].ensemble.encoder
     questions, rng = len(layout.schema.questions), np.random.default_rng(seed)
 
     def sampled(budget: int, most: int) -> list[HeldOutFold]:
-        each = max(SMALLEST_GROUP, min(most, budget // questions) // len(views))
-        return [replace(v, rows=v.rows.take(rng.permutation(len(v.rows))[:each])) for v in views]
+        each = max(SMALLEST_GROUP, min(most, budget // questions) // len(folds))
+        return [replace(f, rows=f.rows.take(rng.permutation(len(f.rows))[:each])) for f in folds]
 
     contributions = [
         found.by_question(layout)
-        for view in sampled(SHAPLEY_BUDGET, 150)
-        for found in explain_sampled(
-            layout, view.ensemble.predict, view.rows.answers, SHAPLEY_ORDERS
-        )
+        for fold in sampled(SHAPLEY_BUDGET, 150)
+        for found in explain_sampled(layout, fold.ensemble.predict, fold.rows.answers, ORDERS)
     ]
     importance = np.abs(contributions).mean(axis=0)
     shown = sampled(ATTENTION_BUDGET, 4_000)
@@ -51,16 +50,14 @@ def summarize_cohort(views: list[HeldOutFold], rows: Rows, seed: int) -> CohortS
     rare = [
         (item.index, level)
         for item in layout.items
-        for level, count in enumerate(
-            _level_counts(rows.answers[:, item.index], len(item.categories))
-        )
-        if count < SMALLEST_GROUP
+        for level in range(len(item.categories))
+        if (rows.answers[:, item.index] == level).sum() < SMALLEST_GROUP
     ]
     return CohortSummary(
         class_sizes=classes.sizes,
         class_shares=classes.shares,
         rare_levels=np.array(rare, dtype=np.int64).reshape(-1, 2),
-        rows=np.array([sum(len(view.rows) for view in shown)]),
+        rows=np.array([sum(len(fold.rows) for fold in shown)]),
         importance=importance,
         hidden_counts=counts,
         hiding_curves=np.array(curves),
@@ -70,25 +67,15 @@ def summarize_cohort(views: list[HeldOutFold], rows: Rows, seed: int) -> CohortS
     )
 
 
-def _level_counts(column: Array, levels: int) -> Array:
-    return (
-        np.bincount(column[~np.isnan(column)].astype(int), minlength=levels)
-        if levels
-        else np.array([])
-    )
-
-
-def _attention(views: list[HeldOutFold], threshold: float) -> tuple[Array, Array, Array]:
-    if not views[0].ensemble.has_attention:
+def _attention(folds: list[HeldOutFold], threshold: float) -> tuple[Array, Array, Array]:
+    if not folds[0].ensemble.has_attention:
         return np.zeros(0), np.zeros(0), np.zeros(0, dtype=int)
-    has_classes = views[0].rows.outcome_type.has_classes
+    has_classes = folds[0].rows.outcome_type.has_classes
     by_member, by_cell, counts = [], [], np.zeros(len(CELLS), dtype=int)
-    for view in views:
-        answers, outcome = view.rows.answers, view.rows.outcome
-        cells = confusion_cells(outcome, view.ensemble.predict(answers), threshold)
-        sums = np.stack(
-            [view.ensemble.attention_sum(answers[cells == c]) for c in range(len(CELLS))]
-        )
+    for fold in folds:
+        answers, ensemble = fold.rows.answers, fold.ensemble
+        cells = confusion_cells(fold.rows.outcome, ensemble.predict(answers), threshold)
+        sums = np.stack([ensemble.attention_sum(answers[cells == c]) for c in range(len(CELLS))])
         by_member += list(sums.sum(axis=0) / len(answers))
         by_cell.append(sums.mean(axis=1))
         counts += np.bincount(cells, minlength=len(CELLS))
@@ -100,15 +87,15 @@ def _attention(views: list[HeldOutFold], threshold: float) -> tuple[Array, Array
     return np.array(by_member), np.sum(by_cell, axis=0) / divisors, np.where(small, 0, counts)
 
 
-def _hiding_curve(views: list[HeldOutFold], scores: Array, counts: Array) -> Array:
-    """How far predictions move as the questions with the highest scores are hidden."""
-    layout = views[0].ensemble.layout
+def _hiding_curve(folds: list[HeldOutFold], scores: Array, counts: Array) -> Array:
+    """A deletion curve: how far predictions move as the top-scoring questions are hidden."""
+    layout = folds[0].ensemble.layout
     ranks = np.argsort(np.argsort(-scores, kind="stable"))[[i.question_index for i in layout.items]]
     for index, inputs in layout.derived.items():
         ranks[[index, *inputs]] = ranks[[index, *inputs]].min()
     changes = []
-    for view in views:
-        answers, predict = view.rows.answers, view.ensemble.predict
+    for fold in folds:
+        answers, predict = fold.rows.answers, fold.ensemble.predict
         forms = np.where(ranks < counts[:, None, None], np.float32(np.nan), answers)
         hidden = predict(forms.reshape(-1, answers.shape[1])).reshape(len(counts), -1)
         changes.append(np.abs(hidden - predict(answers)))

@@ -32,10 +32,10 @@ def test_compare_finds_the_kind_that_matches_the_planted_truth(run, tmp_path):
 def test_imputers_are_fitted_inside_each_fold_and_recover_a_twin_column(monkeypatch):
     table = TABLE.assign(weight=TABLE["age"] + 30.0, height=1.8)
     table.loc[::2, "age"] = None
-    sizes, fitted = [], classical._fitted_design
+    sizes, fitted = [], classical._fitted_preprocessor
     monkeypatch.setattr(
         classical,
-        "_fitted_design",
+        "_fitted_preprocessor",
         lambda f, rows, s: sizes.append(len(rows)) or fitted(f, rows, s),
     )
     found = study("imputation", SCORE_SCHEMA, table, folds=2, models=["lasso"]).table()

@@ -61,8 +61,8 @@ def _separates_classes(item: Item, values: Array, classes: Array) -> str | None:
     known = ~np.isnan(values)
     distinct, codes = np.unique(values[known], return_inverse=True)
     members = [classes == each for each in range(classes.max() + 1)]
-    by_value = np.array([np.bincount(codes, own[known], len(distinct)) for own in members])
-    by_blank = np.array([np.bincount(known, own, 2) for own in members])
+    by_value = np.array([np.bincount(codes, share[known], len(distinct)) for share in members])
+    by_blank = np.array([np.bincount(known, share, 2) for share in members])
     for counts, tells, evidence in (
         (
             by_blank,

@@ -96,7 +96,7 @@ class AttentiveNetwork(Network):
         """
         questions = len(self.tokenizer.question_of_token)
         gain = questions**0.5 / 2
-        self.tokenizer.start_from([own * questions / gain for own in values])
+        self.tokenizer.start_from([effect * questions / gain for effect in values])
         for name, parameter in self.layers.named_parameters():
             if ".merge." in name or ".feed_forward.2." in name:
                 parameter[0] = 0

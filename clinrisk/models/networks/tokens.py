@@ -99,13 +99,13 @@ class Tokenizer(nn.Module):
         features, steps = self.features, self.numbers.steps
         self.questions.vectors[:, 0] = self.levels.weight[:, 0] = steps[..., 0] = 0
         for index, first in zip(features.discrete, features.first_category, strict=True):
-            own = torch.from_numpy(values[index])
-            self.levels.weight[first + 1 : first + 1 + len(own), 0] = own
+            effect = torch.from_numpy(values[index])
+            self.levels.weight[first + 1 : first + 1 + len(effect), 0] = effect
         for path, index in zip(steps, features.numbers, strict=True):
-            own = torch.from_numpy(values[index])
+            effect = torch.from_numpy(values[index])
             # The number's size gets a direction too, since it may matter only in an interaction.
-            path[: len(own) - 1] = path[0] * NUMBER_REACH / (len(own) - 1)
-            path[: len(own) - 1, 0], path[-1, 0] = own.diff(), (own[0] + own[-1]) / 2
+            path[: len(effect) - 1] = path[0] * NUMBER_REACH / (len(effect) - 1)
+            path[: len(effect) - 1, 0], path[-1, 0] = effect.diff(), (effect[0] + effect[-1]) / 2
 
     def key_bias(self, answers: Tensor) -> Tensor:
         """A soft mask, added to each key's attention logit: (rows, questions).

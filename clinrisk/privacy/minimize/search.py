@@ -16,26 +16,26 @@ from clinrisk.spec.schema import Choice, Number
 MOST_CUTS = 6
 # What one cut fewer is worth, where one item fewer is worth 1.
 CUT_WORTH = 0.2
-# In standard errors. Without it, about half of all forms would fall short on new rows.
-CAUTION = 1.5
+# The lower confidence bound, in standard errors. Without it, half of all forms would fall short.
+Z_SCORE = 1.5
 # Once an item could not go, no move is made that costs over this many times as much. It might
 # keep the decisions, and still spoil the risks far from the threshold.
-DEARER = 1.5
+COST_RATIO = 1.5
 # An item with a cut to remove, or with None to drop the item.
 Move = tuple[int, float | None]
 
 
-def side_agreements(full: Array, short: Array, threshold: float) -> tuple[Array, Array]:
+def side_agreements(reference: Array, short: Array, threshold: float) -> tuple[Array, Array]:
     """Of the rows that the full model puts below the threshold, and above: the share kept there."""
-    above = full >= threshold
+    above = reference >= threshold
     sizes = np.bincount(above, minlength=2)
     kept = np.bincount(above, (short >= threshold) == above, minlength=2)
     return np.where(sizes > 0, kept / sizes.clip(min=1), 1.0), sizes
 
 
-def cautious_agreement(full: Array, short: Array, threshold: float) -> float:
-    shares, sizes = side_agreements(full, short, threshold)
-    return float((shares - CAUTION * np.sqrt(shares * (1 - shares) / sizes.clip(min=1))).min())
+def agreement_bound(reference: Array, short: Array, threshold: float) -> float:
+    shares, sizes = side_agreements(reference, short, threshold)
+    return float((shares - Z_SCORE * np.sqrt(shares * (1 - shares) / sizes.clip(min=1))).min())
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Search:
 
     def __post_init__(self) -> None:
         layout = self.ensemble.layout
-        self.full = self.ensemble.linear(self.answers)
+        self.reference = self.ensemble.linear(self.answers)
         self.whole: ItemCuts = dict.fromkeys(sorted(self.allowed))
         # A derived number and its inputs stay exact or go together.
         self.families = {
@@ -58,26 +58,24 @@ class Search:
             if derived in self.allowed
             for index in (derived, *inputs)
         }
-        self._judged: dict[object, tuple[float, float]] = {}
+        self._evaluated: dict[object, tuple[float, float]] = {}
 
-    def judge(self, form: ItemCuts) -> tuple[float, float]:
-        """The form's squared distance from the full model, and its cautious agreement."""
-        key = tuple(sorted(form.items()))
-        if key not in self._judged:
-            width = len(self.ensemble.layout.items)
-            shown = to_full_form(
-                sources(form, self.answers), to_short_form(form, self.answers), width
-            )
+    def evaluate(self, kept: ItemCuts) -> tuple[float, float]:
+        """The form's squared distance from the full model, and a lower bound on its agreement."""
+        key = tuple(sorted(kept.items()))
+        if key not in self._evaluated:
+            width, answers = len(self.ensemble.layout.items), self.answers
+            shown = to_full_form(sources(kept, answers), to_short_form(kept, answers), width)
             short = self._recalibrated(self.ensemble.linear(shown))
-            agreement = cautious_agreement(self.full, short, self.ensemble.calibration.base)
-            self._judged[key] = float(np.mean((short - self.full) ** 2)), agreement
-        return self._judged[key]
+            agreement = agreement_bound(self.reference, short, self.ensemble.calibration.base)
+            self._evaluated[key] = float(np.mean((short - self.reference) ** 2)), agreement
+        return self._evaluated[key]
 
     def _recalibrated(self, linear: Array) -> Array:
         design = np.column_stack([np.ones(len(linear)), linear])
-        fitted = design @ np.linalg.lstsq(design, self.full)[0]
+        fitted = design @ np.linalg.lstsq(design, self.reference)[0]
         outcome_type = self.ensemble.layout.outcome_type
-        target = outcome_type.inverse_link(self.full)
+        target = outcome_type.inverse_link(self.reference)
         # From the least-squares fit, two Newton steps come close enough to maximum likelihood.
         for _ in range(0 if outcome_type.is_quadratic else 2):
             gradient, curvature = outcome_type.derivatives(fitted, target)
@@ -90,20 +88,20 @@ class Search:
         path = [self.whole, self._from_tree()]
         start = len(path[-1]) + 1
         queue = [(-np.inf, place, move) for place, move in enumerate(self._moves(path[-1]))]
-        dearest = np.inf
+        max_cost = np.inf
         while queue:
-            # Costs change little from one step to the next, so only the cheapest is measured again.
+            # Lazy greedy search: costs change slowly, so only the cheapest move is measured again.
             _, place, move = heapq.heappop(queue)
             if (shorter := self._moved(path[-1], move)) is None:
                 continue
-            distance, agreement = self.judge(shorter)
+            distance, agreement = self.evaluate(shorter)
             worth = len(path[-1]) - len(shorter) or CUT_WORTH
-            cost = (distance - self.judge(path[-1])[0]) / worth
+            cost = (distance - self.evaluate(path[-1])[0]) / worth
             if queue and cost > queue[0][0]:
                 heapq.heappush(queue, (cost, place, move))
             elif agreement < self.target:
-                dearest = min(dearest, DEARER * cost) if move[1] is None else dearest
-            elif cost <= dearest:
+                max_cost = min(max_cost, COST_RATIO * cost) if move[1] is None else max_cost
+            elif cost <= max_cost:
                 path.append(shorter)
                 report(Progress(1 - len(shorter) / start, f"{len(shorter)} items left"))
         return path
@@ -114,16 +112,16 @@ class Search:
         columns = sorted(self.open_items)
 
         def form_of(splits: Splits) -> ItemCuts:
-            form = dict(self.whole)
+            kept = dict(self.whole)
             for index, thresholds in zip(columns, splits, strict=True):
                 if thresholds is not None and index not in self.families:
-                    form[index] = self._cuts(index, thresholds)
-            return {index: cuts for index, cuts in form.items() if cuts != ()} or self.whole
+                    kept[index] = self._cuts(index, thresholds)
+            return {index: cuts for index, cuts in kept.items() if cuts != ()} or self.whole
 
         # The tree spends only part of the slack, since it prunes whole levels and spares no item.
         target = 1 - (1 - self.target) / 2
         splits = tree_splits(
-            self.answers[:, columns], self.full, lambda s: self.judge(form_of(s))[1], target
+            self.answers[:, columns], self.reference, lambda s: self.evaluate(form_of(s))[1], target
         )
         return form_of(splits)
 
@@ -154,19 +152,19 @@ class Search:
         shares = np.linspace(0, 1, MOST_CUTS + 2)[1:-1]
         return self._cuts(index, list(np.nanquantile(column, shares))) or ()
 
-    def _moves(self, form: ItemCuts) -> Iterator[Move]:
-        for index in form:
+    def _moves(self, kept: ItemCuts) -> Iterator[Move]:
+        for index in kept:
             if index in self.open_items:
                 yield index, None
-                yield from ((index, cut) for cut in form[index] or self._finest(index))
+                yield from ((index, cut) for cut in kept[index] or self._finest(index))
 
-    def _moved(self, form: ItemCuts, move: Move) -> ItemCuts | None:
+    def _moved(self, kept: ItemCuts, move: Move) -> ItemCuts | None:
         index, cut = move
-        if index not in form:
+        if index not in kept:
             return None
-        if cuts := cut is not None and tuple(
-            c for c in form[index] or self._finest(index) if c != cut
-        ):
-            return form | {index: cuts}
+        if cut is not None:
+            cuts = tuple(c for c in kept[index] or self._finest(index) if c != cut)
+            if cuts:
+                return kept | {index: cuts}
         gone = self.families.get(index, {index})
-        return {item: cuts for item, cuts in form.items() if item not in gone} or None
+        return {item: cuts for item, cuts in kept.items() if item not in gone} or None

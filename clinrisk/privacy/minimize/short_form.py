@@ -28,40 +28,38 @@ ItemCuts = dict[int, tuple[float, ...] | None]
 _RANGE = re.compile(r"(\d+) ?[–-] ?(\d+)")
 
 
-def sources(form: ItemCuts, answers: Array) -> list[ItemMapping]:
+def sources(item_cuts: ItemCuts, answers: Array) -> list[ItemMapping]:
     """A bin stands for its median answer. An empty one stands for its edge."""
     found = []
-    for index, cuts in sorted(form.items()):
+    for index, cuts in sorted(item_cuts.items()):
         column, values = answers[:, index], []
         if cuts:
             bins = band_of(column, cuts)
             for place, edge in enumerate([cuts[0] - 1, *cuts]):
                 inside = column[bins == place]
                 values.append(np.quantile(inside, 0.5, method="lower") if len(inside) else edge)
-        found.append(
-            ItemMapping(item=index, values=tuple(float(f"{value:.4g}") for value in values))
-        )
+        found.append(ItemMapping(item=index, values=tuple(float(f"{v:.4g}") for v in values)))
     return found
 
 
-def to_short_form(form: ItemCuts, answers: Array) -> Array:
+def to_short_form(item_cuts: ItemCuts, answers: Array) -> Array:
     """The short form's answer matrix."""
     columns = [
-        band_of(answers[:, i], cuts) if cuts else answers[:, i] for i, cuts in sorted(form.items())
+        band_of(answers[:, i], cuts) if cuts else answers[:, i]
+        for i, cuts in sorted(item_cuts.items())
     ]
     return np.column_stack(columns).astype(np.float32)
 
 
-def short_schema(layout: Layout, form: ItemCuts) -> Schema:
+def short_schema(layout: Layout, item_cuts: ItemCuts) -> Schema:
     schema, questions = layout.schema, {}
     for question in schema.questions:
-        if kept := [item for item in layout.by_question[question.name] if item.index in form]:
-            questions[question.name] = _shortened(question, kept, form[kept[0].index])
-    examples = [_example(layout, form, questions, example) for example in schema.examples]
+        if items := [item for item in layout.by_question[question.name] if item.index in item_cuts]:
+            questions[question.name] = _shortened(question, items, item_cuts[items[0].index])
+    examples = [_example(layout, item_cuts, questions, example) for example in schema.examples]
     last_score = schema.outcome.last_score
-    outcome = schema.outcome.changed(
-        last_score=last_score * isinstance(questions.get(last_score), Number)
-    )
+    is_kept = isinstance(questions.get(last_score), Number)
+    outcome = schema.outcome.changed(last_score=last_score if is_kept else "")
     return schema.changed(
         title=f"{schema.title}, short form" if schema.title else "",
         summary=schema.summary and f"{schema.summary} Quicker, and less precise.",
@@ -80,14 +78,12 @@ def _shortened(question: Question, kept: list[Item], cuts: tuple[float, ...] | N
         return question
     if isinstance(question, Choice):
         groups = np.split(np.arange(len(question.levels)), [int(cut) for cut in cuts])
-        return question.changed(
-            levels=[_merged(question, [question.levels[i] for i in g]) for g in groups]
-        )
+        levels = [_merged(question, [question.levels[i] for i in group]) for group in groups]
+        return question.changed(levels=levels)
     shared = question.model_dump(include=set(Choice.model_fields) - {"kind"})
     bands = Bands(cuts=cuts, **question.model_dump(include=set(Bands.model_fields)))
-    return Choice(
-        **shared, bands=bands, levels=tuple(Level(label=x) for x in band_labels(question, cuts))
-    )
+    labelled = tuple(Level(label=label) for label in band_labels(question, cuts))
+    return Choice(**shared, bands=bands, levels=labelled)
 
 
 def _spellings(question: Checkboxes, option: Option) -> list[str]:
@@ -104,9 +100,9 @@ def band_labels(question: Number, cuts: tuple[float, ...]) -> list[str]:
     def between(low: float, high: float) -> str:
         if not question.integer:
             return f"{low:.10g} to under {high:.10g}{unit}"
-        return (
-            f"Exactly {low:.10g}{unit}" if high - low == 1 else f"{low:.10g}–{high - 1:.10g}{unit}"
-        )
+        if high - low == 1:
+            return f"Exactly {low:.10g}{unit}"
+        return f"{low:.10g}–{high - 1:.10g}{unit}"
 
     inner = itertools.starmap(between, itertools.pairwise(cuts))
     return [f"Under {cuts[0]:.10g}{unit}", *inner, f"{cuts[-1]:.10g}{unit} or over"]
@@ -119,32 +115,28 @@ def _merged(question: Choice, levels: list[Level]) -> Level:
     ranges, label = [_RANGE.fullmatch(text) for text in labels], " / ".join(labels)
     spans = [(int(match[1]), int(match[2])) for match in ranges if match]
     adjoining = all(0 <= later[0] - earlier[1] <= 1 for earlier, later in itertools.pairwise(spans))
+    end = re.fullmatch(r"\d+( or (older|over|more)|\+)", labels[-1])
     if adjoining and all(ranges):
         label = f"{spans[0][0]}–{spans[-1][1]}"
-    elif (
-        adjoining
-        and all(ranges[:-1])
-        and (end := re.fullmatch(r"\d+( or (older|over|more)|\+)", labels[-1]))
-    ):
+    elif adjoining and all(ranges[:-1]) and end:
         label = f"{spans[0][0]}{end[1]}"
     # A file may give a level by its label, unless that is another level's code.
     taken = {cells.key(code) for level in question.levels for code in level.file_codes}
     taken |= cells.BLANK | set(map(cells.key, question.missing))
     spare = [text for text in labels if cells.key(text) not in taken]
-    return Level(
-        label=label, codes=(*(code for level in levels for code in level.file_codes), *spare)
-    )
+    codes = [code for level in levels for code in level.file_codes]
+    return Level(label=label, codes=(*codes, *spare))
 
 
 def _example(
-    layout: Layout, form: ItemCuts, questions: dict[str, Question], example: Example
+    layout: Layout, item_cuts: ItemCuts, questions: dict[str, Question], example: Example
 ) -> Example:
     answers: dict[str, Any] = {}
     for name, answer in example.answers.items():
         item, short = layout.by_question[name][0], questions.get(name)
         if isinstance(short, Checkboxes) and isinstance(answer, tuple):
             answers[name] = tuple(option.name for option in short.options if option.name in answer)
-        elif isinstance(short, Choice) and (cuts := form[item.index]):
+        elif isinstance(short, Choice) and (cuts := item_cuts[item.index]):
             value = item.categories.index(answer) if isinstance(answer, str) else answer
             answers[name] = short.levels[int(band_of(np.array(value, np.float32), cuts))].label
         elif short:

@@ -15,13 +15,13 @@ from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.models.short_form import ShortFormMapping
-from clinrisk.privacy.minimize.search import Search, cautious_agreement
+from clinrisk.privacy.minimize.search import Search, agreement_bound
 from clinrisk.privacy.minimize.short_form import ItemCuts, short_schema, sources, to_short_form
 from clinrisk.training.calibrate import (
     HeldOutFold,
-    blank_points,
+    blank_sample,
     fitted_to,
-    points_of,
+    sample_of,
     with_margins,
 )
 
@@ -57,21 +57,21 @@ def shorten(
     allowed = [item.index for item in layout.items if item.index not in banned]
     rows = replace(rows, answers=without(rows.answers, banned))
     halves = rows.folds(2, seed)
-    searched, checked = (
-        rows.take(halves == h).sample(most, seed)
-        for h, most in enumerate((MOST_SEARCHED, MOST_CALIBRATED))
-    )
+    searched = rows.take(halves == 0).sample(MOST_SEARCHED, seed)
+    checked = rows.take(halves == 1).sample(MOST_CALIBRATED, seed)
     open_items = [index for index in allowed if only is None or index in only]
     search = Search(ensemble, searched.answers, allowed, open_items, agreement)
-    full, base = ensemble.linear(checked.answers), ensemble.calibration.base
-    for form in reversed(search.forms(report)):
-        if form == dict.fromkeys(range(len(layout.items))):
+    reference, base = ensemble.linear(checked.answers), ensemble.calibration.base
+    for kept in reversed(search.forms(report)):
+        if kept == dict.fromkeys(range(len(layout.items))):
             break
         report(Progress(1.0, "recalibrating"))
-        short = _short_model(ensemble, form, searched.answers, checked, seed)
-        reached = cautious_agreement(full, short.linear(to_short_form(form, checked.answers)), base)
-        if reached >= agreement or form == search.whole:
-            return short, form
+        short = _short_model(ensemble, kept, searched.answers, checked, seed)
+        reached = agreement_bound(
+            reference, short.linear(to_short_form(kept, checked.answers)), base
+        )
+        if reached >= agreement or kept == search.whole:
+            return short, kept
     return ensemble, search.whole
 
 
@@ -80,26 +80,21 @@ def without(answers: Array, banned: Collection[int]) -> Array:
 
 
 def _short_model(
-    full: Ensemble, form: ItemCuts, searched: Array, rows: Rows, seed: int
+    original: Ensemble, kept: ItemCuts, searched: Array, rows: Rows, seed: int
 ) -> Ensemble:
     """Calibrated to the full model's results, which works even on rows that it was fitted to."""
-    layout, old = Layout(short_schema(full.layout, form)), full.calibration
-    own = replace(rows, answers=to_short_form(form, rows.answers))
-    weights = np.array(old.weights)[sorted(form)]
-    start = Ensemble(
-        layout,
-        Encoder.fitted(layout, own.answers, 8),
-        full.members,
-        full.distortion,
-        Calibration(base=old.base, empty=old.empty, weights=tuple(weights / weights.sum())),
-        ShortFormMapping(
-            form=full.layout.schema, encoder=full.encoder, sources=tuple(sources(form, searched))
-        ),
-    )
-    whole = points_of(start, own.answers, full.predict(rows.answers))
-    blanks = blank_points(fitted_to(start, [whole]), own.answers, seed, copies=2)
+    layout, old = Layout(short_schema(original.layout, kept)), original.calibration
+    short_rows = replace(rows, answers=to_short_form(kept, rows.answers))
+    weights = np.array(old.weights)[sorted(kept)]
+    encoder = Encoder.fitted(layout, short_rows.answers, 8)
+    identity = Calibration(base=old.base, empty=old.empty, weights=tuple(weights / weights.sum()))
+    items = tuple(sources(kept, searched))
+    mapping = ShortFormMapping(form=original.layout.schema, encoder=original.encoder, sources=items)
+    start = Ensemble(layout, encoder, original.members, original.distortion, identity, mapping)
+    whole = sample_of(start, short_rows.answers, original.predict(rows.answers))
+    blanks = blank_sample(fitted_to(start, [whole]), short_rows.answers, seed, copies=2)
     short = fitted_to(start, [whole, blanks])
     # On rows that it was fitted to, the errors are too small. The full form's margin is a floor.
-    margins = with_margins(short, [HeldOutFold(short, own)], seed).calibration.margins
+    margins = with_margins(short, [HeldOutFold(short, short_rows)], seed).calibration.margins
     margins = tuple(max(margin, old.margins[-1]) for margin in margins)
     return replace(short, calibration=short.calibration.changed(margins=margins))

@@ -44,16 +44,11 @@ NOTES = (
 def banned_items(layout: Layout, drop: Sequence[str], care_markers: bool) -> set[int]:
     banned = {item.index for item in layout.items if care_markers and not is_askable(item)}
     for name in drop:
-        named = {
-            i.index
-            for i in layout.items
-            if name_key(name) in map(name_key, (i.column, i.question.name))
-        }
+        key = name_key(name)
+        named = {i.index for i in layout.items if key in map(name_key, (i.column, i.question.name))}
         if not named:
-            raise ClinriskError(
-                f"The model doesn't ask '{name}'. It asks "
-                f"{listing((i.column for i in layout.asked), 20)}."
-            )
+            asked = listing((item.column for item in layout.asked), 20)
+            raise ClinriskError(f"The model doesn't ask '{name}'. It asks {asked}.")
         banned |= named
     banned |= {index for index, inputs in layout.derived.items() if banned & set(inputs)}
     if len(banned) == len(layout.items):
@@ -72,26 +67,24 @@ def minimize(
     report: Reporter,
 ) -> Predictor:
     """With `care_markers` or `drop`, agreement is with the full model when those are unknown."""
-    full, layout, seed = predictor.ensemble, predictor.layout, predictor.settings.seed
+    parent, layout, seed = predictor.ensemble, predictor.layout, predictor.settings.seed
     check_minimizable(predictor, agreement)
     banned, cohort = banned_items(layout, drop, care_markers), trainable_cohort(layout, table)
     tests, how = _tests(predictor, cohort.rows)
     test: Array = np.logical_or.reduce([rows for rows, _ in tests])
     for message in cohort.warnings():
         notify(message)
-    short, form = shorten(
-        full, cohort.rows.take(~test), agreement, report, banned=banned, seed=seed
-    )
+    searched = cohort.rows.take(~test)
+    short, cuts = shorten(parent, searched, agreement, report, banned=banned, seed=seed)
 
     # From here on the file is read through the short form, as it will be in use.
-    own = read_cohort(short.layout, table)
-    reference = full.linear(without(cohort.answers[test], banned))
-    shares, sizes = side_agreements(
-        reference, short.linear(own.answers[test]), full.calibration.base
-    )
-    step = _step(predictor, short.layout, form, agreement, shares, sizes, banned)
+    reread = read_cohort(short.layout, table)
+    reference = parent.linear(without(cohort.answers[test], banned))
+    shortened = short.linear(reread.answers[test])
+    shares, sizes = side_agreements(reference, shortened, parent.calibration.base)
+    step = _step(predictor, short.layout, cuts, agreement, shares, sizes, banned)
     earlier = [s for s in predictor.card.privacy if s.kind != "audit"]
-    if short is full:
+    if short is parent:
         return predictor.with_card(privacy=(*predictor.card.privacy, step))
     masks = [rows for rows, _ in tests]
 
@@ -99,16 +92,17 @@ def minimize(
         unseen = [replace(model, members=model.members[chosen]) for _, chosen in tests]
         return cross_validate(rows, masks, lambda fold: unseen[fold.number])
 
-    held, by_full = validate(short, own.rows), validate(full, cohort.rows).predicted
-    views = [HeldOutFold(m, own.rows.take(t)) for m, t in zip(held.models, masks, strict=True)]
+    held, by_full = validate(short, reread.rows), validate(parent, cohort.rows).predicted
+    folds = [HeldOutFold(m, reread.rows.take(t)) for m, t in zip(held.models, masks, strict=True)]
     card = predictor.card.changed(
-        **held_out_card_fields(short.layout, table, own, held) | {"blanks": predictor.card.blanks},
+        **held_out_card_fields(short.layout, table, reread, held)
+        | {"blanks": predictor.card.blanks},
         method=f"On {test.sum():,} rows that played no part in making the short form. {how}",
         baseline=None,
         others={"the full form": held.compared_with(by_full)},
         privacy=(*earlier, step),
     )
-    return Predictor(short, predictor.settings, card, summarize_cohort(views, own.rows, seed))
+    return Predictor(short, predictor.settings, card, summarize_cohort(folds, reread.rows, seed))
 
 
 def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]], str]:
@@ -118,9 +112,9 @@ def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]],
     same_rows = (card.rows, card.outcome_mean) == (len(rows), rows.outcome.mean())
     if not (same_rows and predictor.cohort_summary.has_cohort):
         return [(rows.folds(3, settings.seed + 3) == 0, everyone)], UNKNOWN_ROWS
-    plan = validation_scheme(rows, settings.seed)
-    if not plan.refit:
-        return [(plan.tests[0], everyone)], "The full model was not fitted to them either."
+    scheme = validation_scheme(rows, settings.seed)
+    if not scheme.refit:
+        return [(scheme.tests[0], everyone)], "The full model was not fitted to them either."
     folds = member_folds(rows, settings)
     return [(folds == n, slice(n, n + 1)) for n in range(min(2, settings.members))], BY_MEMBER
 
@@ -128,16 +122,14 @@ def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]],
 def _step(
     old: Predictor,
     short: Layout,
-    form: ItemCuts,
+    cuts: ItemCuts,
     wanted: float,
     shares: Array,
     sizes: Array,
     banned: set[int],
 ) -> PrivacyRecord:
-    layout, threshold = (
-        old.layout,
-        wording_of(old.schema).sample_format.level(old.card.outcome_mean),
-    )
+    layout = old.layout
+    threshold = wording_of(old.schema).sample_format.level(old.card.outcome_mean)
     counts = {
         "questions_before": len(layout.schema.asked),
         "questions_after": len(short.schema.asked),
@@ -156,15 +148,13 @@ def _step(
         notes.append(
             f"Left out on request, and unknown to the full model in the comparison: {names}."
         )
-    kept = dict(zip(sorted(form), short.items, strict=True))
+    kept = dict(zip(sorted(cuts), short.items, strict=True))
     return PrivacyRecord(
         kind="minimize",
         title="Minimization",
         facts={
-            "Questions": "{questions_before} before, {questions_after} after".format(**counts),
-            "Items (each option is one)": "{items_before} before, {items_after} after".format(
-                **counts
-            ),
+            "Questions": f"{len(layout.schema.asked)} before, {len(short.schema.asked)} after",
+            "Items (each option is one)": f"{len(layout.asked)} before, {len(short.asked)} after",
             "Agreement asked for": f"{wanted:.1%} on each side of the average, {threshold}",
             "Agreement above it": f"{shares[1]:.1%} of {sizes[1]:,} held-out rows",
             "Agreement below it": f"{shares[0]:.1%} of {sizes[0]:,} held-out rows",

@@ -1,8 +1,8 @@
 """A quick additive model, from which the attentive network starts.
 
-Gradient descent is slow to learn how little to trust a rare level or a useless column. This fit
-shrinks each effect by what the data says of its size (empirical Bayes, with MacKay's updates),
-which leaves the network to learn interactions, and what a part-blank form implies.
+Gradient descent is slow to shrink the effect of a rare level or a useless column. This model is
+fitted by backfitting, with Gaussian priors whose variances are estimated by empirical Bayes
+(MacKay's updates). That leaves the network to learn interactions and missing answers.
 """
 
 from dataclasses import dataclass
@@ -18,15 +18,15 @@ from clinrisk.data.encode import Encoder, ItemEncoding
 
 SWEEPS = 12
 EXACT_SWEEPS = 3
-# That of a log-odds of 15. Newton's method divides by the curvature.
+# The curvature at a log-odds of 15. Newton's method divides by the curvature.
 SMALLEST_CURVATURE = 3e-7
-# The parts of an effect, each with the variance that its coefficients start from.
-FIRST_VARIANCES = {"trend": 0.03, "rank": 0.003, "bends": 0.003, "steps": 2e-4, "levels": 0.03}
-# In these parts one coefficient may stand out from the rest: a threshold, a dangerous level.
-UNEVEN = ("steps", "levels")
-# How many well-measured coefficients the level above counts for, in each estimate of a variance.
-BORROWED = 1.0
-BORROWED_COLUMN = 3.0
+# The terms of an effect, each with the initial prior variance of its coefficients.
+INITIAL_VARIANCES = {"trend": 0.03, "rank": 0.003, "bends": 0.003, "steps": 2e-4, "levels": 0.03}
+# These terms have a variance for each coefficient, since one threshold or level may stand out.
+SPARSE_TERMS = ("steps", "levels")
+# Strength of the hyperprior, in coefficients: on an item's variance, and on a coefficient's.
+ITEM_STRENGTH = 1.0
+COEFFICIENT_STRENGTH = 3.0
 
 
 def _standardized(values: Array, shares: Array) -> Array:
@@ -39,14 +39,14 @@ def _differences(size: int) -> Array:
     return np.diff(np.eye(size), axis=0)
 
 
-def _parts(knots: tuple[float, ...], shares: Array) -> dict[str, Array]:
-    """The shapes that an item's effect is a sum of: (levels or knots, coefficients) by part."""
+def _basis_terms(knots: tuple[float, ...], shares: Array) -> dict[str, Array]:
+    """The basis functions of an item's effect, by term. Shape (levels or knots, coefficients)."""
     size = len(shares)
     if not knots or size == 2:
         # A tick counts the same however rare it is, so a rare one is not given a wild effect.
         trend = {"trend": np.linspace(-1, 1, size)[:, None]}
         return trend | ({"levels": np.eye(size)} if size > 2 else {})
-    # A skewed number is more often straight in its rank than in its value.
+    # A skewed number is more often linear in its normal score than in its value.
     rank = _standardized(ndtri((shares.cumsum() - shares / 2).clip(1e-4, 1 - 1e-4)), shares)
     bends = np.abs(rank[:, None] - rank[1:-1]) * np.sqrt((rank[2:] - rank[:-2]) / 8)
     return {
@@ -65,28 +65,30 @@ class _Effect:
         places = np.interp(column, scale.knots, range(size)) if scale.knots else column
         # An unknown answer points past the end, where the value is 0.
         self.lower = np.nan_to_num(places, nan=size).astype(np.int32)
-        self.beyond = np.nan_to_num(places - self.lower).astype(np.float32) if scale.knots else None
+        fraction = np.nan_to_num(places - self.lower).astype(np.float32)
+        self.fraction = fraction if scale.knots else None
         counts = self._sums(np.ones(len(column))) + 1e-6
         shares = counts / counts.sum()
-        parts = _parts(scale.knots, shares)
-        basis = np.hstack(list(parts.values()))
+        terms = _basis_terms(scale.knots, shares)
+        basis = np.hstack(list(terms.values()))
         self.basis = basis - shares @ basis
-        widths = [part.shape[1] for part in parts.values()]
-        self.parts = {
+        widths = [part.shape[1] for part in terms.values()]
+        self.terms = {
             name: slice(end - width, end)
-            for name, width, end in zip(parts, widths, np.cumsum(widths), strict=True)
+            for name, width, end in zip(terms, widths, np.cumsum(widths), strict=True)
         }
-        self.shared = {name: FIRST_VARIANCES[name] for name in parts}
-        if "levels" in parts:
+        self.shared = {name: INITIAL_VARIANCES[name] for name in terms}
+        if "levels" in terms:
             self.shared["levels"] /= size**0.5
         self.variances = np.repeat(list(self.shared.values()), widths)
-        self.weights, self.measured = np.zeros((2, len(self.variances)))
+        # `dof` is the effective degrees of freedom of each coefficient, from 0 to 1.
+        self.weights, self.dof = np.zeros((2, len(self.variances)))
 
     @property
     def position(self) -> Array:
         """Where each level or knot lies along the item's main direction, from -1 to 1."""
-        along = self.basis[:, self.parts.get("rank", self.parts["trend"]).start]
-        along = self.values if "levels" in self.parts else along
+        along = self.basis[:, self.terms.get("rank", self.terms["trend"]).start]
+        along = self.values if "levels" in self.terms else along
         return along / max(np.abs(along).max(), 1e-9)
 
     @property
@@ -95,53 +97,53 @@ class _Effect:
 
     def _sums(self, amounts: Array) -> Array:
         sums = np.bincount(self.lower, amounts, self.size + 1)
-        if self.beyond is not None:
-            passed = np.bincount(self.lower, amounts * self.beyond, self.size + 1)
+        if self.fraction is not None:
+            passed = np.bincount(self.lower, amounts * self.fraction, self.size + 1)
             sums += np.concatenate(([0.0], passed[:-1])) - passed
         return sums[:-1]
 
     def _curvature(self, precisions: Array) -> Array:
         matrix = np.diag(self._sums(precisions))
-        if self.beyond is not None:
-            mixed = precisions * self.beyond * (1 - self.beyond)
+        if self.fraction is not None:
+            mixed = precisions * self.fraction * (1 - self.fraction)
             steps = _differences(self.size)
             matrix -= steps.T * np.bincount(self.lower, mixed, self.size)[: self.size - 1] @ steps
         return self.basis.T @ matrix @ self.basis
 
     def update(self, errors: Array, precisions: Array) -> Array:
-        """One Newton step with the other items held still. Returns the change in each row."""
+        """One Newton step with the other items held fixed. Returns the change in each row."""
         curvature = self._curvature(precisions)
         covariance = np.linalg.inv(curvature + np.diag(1 / self.variances))
         step = covariance @ (self.basis.T @ self._sums(errors) - self.weights / self.variances)
         # Far from the optimum, a full step can overshoot without bound.
         step /= max(1.0, np.abs(self.basis @ step).max())
         self.weights += step
-        self.measured = (1 - covariance.diagonal() / self.variances).clip(min=0)
+        self.dof = (1 - covariance.diagonal() / self.variances).clip(min=0)
         change = np.concatenate((self.basis @ step, (0.0, 0.0)))
-        if self.beyond is None:
+        if self.fraction is None:
             return change.take(self.lower)
-        return change.take(self.lower) + np.diff(change).take(self.lower) * self.beyond
+        return change.take(self.lower) + np.diff(change).take(self.lower) * self.fraction
 
 
-def _variance(weights: Any, measured: Array, prior: float, borrowed: float) -> Array:
-    return ((weights**2 + borrowed * prior) / (measured + borrowed)).clip(min=1e-8)
+def _variance(weights: Any, dof: Array, prior: float, strength: float) -> Array:
+    return ((weights**2 + strength * prior) / (dof + strength)).clip(min=1e-8)
 
 
 def _reestimate(effects: list[_Effect]) -> None:
-    """Each variance borrows from its item's, and each item's from those of similar items."""
-    for name in FIRST_VARIANCES:
-        alike = [effect for effect in effects if name in effect.parts]
+    """Empirical Bayes: shrink each variance towards its item's, and that towards all items'."""
+    for name in INITIAL_VARIANCES:
+        alike = [effect for effect in effects if name in effect.terms]
         if not alike:
             continue
         prior = float(np.exp(np.mean(np.log([effect.shared[name] for effect in alike]))))
         for effect in alike:
-            own = effect.parts[name]
-            weights, measured = effect.weights[own], effect.measured[own]
-            shared = float(_variance(np.linalg.norm(weights), measured.sum(), prior, BORROWED))
+            columns = effect.terms[name]
+            weights, dof = effect.weights[columns], effect.dof[columns]
+            shared = float(_variance(np.linalg.norm(weights), dof.sum(), prior, ITEM_STRENGTH))
             effect.shared[name] = shared
-            effect.variances[own] = (
-                _variance(weights, measured, shared, BORROWED_COLUMN) if name in UNEVEN else shared
-            )
+            effect.variances[columns] = shared
+            if name in SPARSE_TERMS:
+                effect.variances[columns] = _variance(weights, dof, shared, COEFFICIENT_STRENGTH)
 
 
 @dataclass(frozen=True)
@@ -153,30 +155,30 @@ class Additive:
     values: list[Array]
     positions: list[Array]
 
-    def _looked_up(self, table: list[Array], answers: Array, item: int) -> Array:
+    def _interpolate(self, table: list[Array], answers: Array, item: int) -> Array:
         knots = self.encoder.scales[item].knots or range(len(table[item]))
         return np.nan_to_num(np.interp(answers[:, item], knots, table[item]))
 
     def predict(self, answers: Array) -> Array:
         linear = np.full(len(answers), self.intercept)
         for item in range(len(self.values)):
-            linear += self._looked_up(self.values, answers, item)
+            linear += self._interpolate(self.values, answers, item)
         return linear
 
     def places(self, answers: Array, items: Array) -> Array:
         """These items' positions in each row, and 0 where unknown: (rows, items)."""
         places = np.empty((len(answers), len(items)), np.float32, order="F")
         for column, item in enumerate(items):
-            places[:, column] = self._looked_up(self.positions, answers, item)
+            places[:, column] = self._interpolate(self.positions, answers, item)
         return places
 
 
 def row_weights(rows: Rows) -> Array:
-    """How much each row counts: 1, or less as its patient's other rows repeat its outcome."""
+    """The inverse design effect of each row, from the outcome's intraclass correlation."""
     _, patient, counts = np.unique(rows.patients, return_inverse=True, return_counts=True)
     centred = rows.outcome - rows.outcome.mean()
-    together = (np.bincount(patient, centred) ** 2).sum() - centred @ centred
-    correlation = together / max((counts * (counts - 1)).sum() * centred.var(), 1e-9)
+    cross_products = (np.bincount(patient, centred) ** 2).sum() - centred @ centred
+    correlation = cross_products / max((counts * (counts - 1)).sum() * centred.var(), 1e-9)
     return 1 / (1 + (counts[patient] - 1) * np.clip(correlation, 0, 1))
 
 
@@ -190,9 +192,7 @@ def errors_and_precisions(linear: Array, rows: Rows, weights: Array) -> tuple[Ar
 def fit_additive(encoder: Encoder, rows: Rows) -> Additive:
     """Fit by backfitting. The outcome must be standardized first."""
     answers, target, weights = rows.answers, rows.outcome, row_weights(rows)
-    effects = [
-        _Effect(scale, column) for scale, column in zip(encoder.scales, answers.T, strict=True)
-    ]
+    effects = list(map(_Effect, encoder.scales, answers.T))
     intercept = float(rows.outcome_type.link(target.mean()))
     linear = np.full(len(target), intercept)
     for sweep in range(SWEEPS):
@@ -201,7 +201,7 @@ def fit_additive(encoder: Encoder, rows: Rows) -> Additive:
             if sweep < EXACT_SWEEPS or effect is effects[0]:
                 errors, precisions = errors_and_precisions(linear, rows, weights)
             change = effect.update(errors, precisions)
-            # Moving the intercept along with each effect keeps the two from chasing each other.
+            # Moving the intercept along with each effect speeds convergence, as they correlate.
             shift = min(max((errors.sum() - precisions @ change) / precisions.sum(), -1.0), 1.0)
             intercept += float(shift)
             change += shift

@@ -1,4 +1,4 @@
-"""The training loop's differentially private step, and the accounting of what it spends."""
+"""DP-SGD: per-sample gradient clipping, the Gaussian mechanism, and Rényi accounting."""
 
 import math
 import secrets
@@ -28,7 +28,7 @@ from clinrisk.training.neural.losses import Loss
 CLIPPED_NORM = 1.0
 # Opacus's own orders stop at 63, which can't show an epsilon under about 0.15.
 ORDERS = [1.25, 1.5, 1.75, 2.5, 3.5, *range(2, 16), *np.geomspace(16, 1024, 25).round()]
-# A noise multiplier, the chance that a row takes part, and how many times.
+# The noise multiplier, sampling rate and number of steps of a subsampled Gaussian mechanism.
 Releases = tuple[float, float, int]
 
 
@@ -60,16 +60,16 @@ def secret_generator() -> np.random.Generator:
 
 @register_grad_sampler(BinnedNumbers)
 def _number_gradients(
-    layer: BinnedNumbers, inputs: list[Tensor], errors: Tensor
+    layer: BinnedNumbers, inputs: list[Tensor], backprops: Tensor
 ) -> dict[nn.Parameter, Tensor]:
-    return {layer.steps: layer.basis(*inputs)[..., None] * errors[:, :, None]}
+    return {layer.steps: layer.basis(*inputs)[..., None] * backprops[:, :, None]}
 
 
 @register_grad_sampler(QuestionVectors)
 def _question_gradients(
-    layer: QuestionVectors, inputs: list[Tensor], errors: Tensor
+    layer: QuestionVectors, inputs: list[Tensor], backprops: Tensor
 ) -> dict[nn.Parameter, Tensor]:
-    return {layer.vectors: errors}
+    return {layer.vectors: backprops}
 
 
 class _SecretNoise(DPOptimizer):
@@ -80,9 +80,9 @@ class _SecretNoise(DPOptimizer):
         super().clip_and_accumulate()
 
     def add_noise(self) -> None:
-        rng, spread = secret_generator(), self.noise_multiplier * self.max_grad_norm
+        rng, deviation = secret_generator(), self.noise_multiplier * self.max_grad_norm
         for parameter in self.params:
-            noise = torch.from_numpy(rng.normal(0, spread, parameter.shape)).to(parameter)
+            noise = torch.from_numpy(rng.normal(0, deviation, parameter.shape)).to(parameter)
             parameter.grad = parameter.summed_grad.view_as(parameter) + noise
 
 
@@ -90,7 +90,7 @@ class _SecretNoise(DPOptimizer):
 def made_private(
     network: Network, optimizer: torch.optim.Optimizer, noise: float, batch_size: float
 ) -> Iterator[DPOptimizer]:
-    """Within this, the optimizer clips each row's gradient and adds noise to their sum."""
+    """Within this, the optimizer clips per-sample gradients and adds noise to their sum."""
     for parameter in network.parameters():
         parameter.requires_grad_(parameter.numel() > 0)
     # The strict check refuses buffers. Ours come from the encoder, and no row changes them.
@@ -111,17 +111,13 @@ def made_private(
 def poisson_batches(
     layout: Layout, rows: Rows, settings: Settings, rate: float, steps: int, device: str
 ) -> Iterator[Batch]:
-    """Each row joins each batch by its own secret chance, as the accountant assumes."""
+    """Poisson sampling from a secret generator, as the accountant assumes."""
     rng = secret_generator()
     generator = torch.Generator(device).manual_seed(secrets.randbits(63))
     for _ in range(steps):
         batch = rows.take(rng.random(len(rows)) < rate)
-        answers, outcome = (
-            torch.as_tensor(part, dtype=torch.float32, device=device)
-            for part in (
-                (batch.answers, batch.outcome) if len(batch) else (layout.blank(), [np.nan])
-            )
-        )
+        arrays = (batch.answers, batch.outcome) if len(batch) else (layout.blank(), [np.nan])
+        answers, outcome = (torch.as_tensor(a, dtype=torch.float32, device=device) for a in arrays)
         share, skew = settings.hidden_share, settings.hidden_skew
         yield hide_some_rows(layout, answers, share, skew, generator), outcome
 

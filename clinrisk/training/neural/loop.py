@@ -115,9 +115,8 @@ def take_steps(
         for group in optimizer.param_groups:
             group["lr"] = rate
         network.train()
-        with (
-            torch.autocast(answers.device.type, torch.bfloat16) if half_precision else nullcontext()
-        ):
+        device = answers.device.type
+        with torch.autocast(device, torch.bfloat16) if half_precision else nullcontext():
             scores = network(answers)
         batch_loss = loss(scores.float(), outcome)
         optimizer.zero_grad()
@@ -147,19 +146,17 @@ def shuffled_batches(
 ) -> Iterator[Batch]:
     answers = torch.as_tensor(rows.answers, device=generator.device)
     outcome = torch.as_tensor(rows.outcome, dtype=torch.float32, device=generator.device)
-    lesson = outcome if soft_targets is None else torch.from_numpy(soft_targets).to(outcome)
-    size = settings.batch_size
+    teacher = outcome if soft_targets is None else torch.from_numpy(soft_targets).to(outcome)
+    size, share, skew = settings.batch_size, settings.hidden_share, settings.hidden_skew
     for _ in range(settings.epochs):
         order = epoch_order(outcome, size, settings.positive_share, generator)
         for chunk in order.split(size * max(1, ROWS_HIDDEN_AT_ONCE // size)):
-            whole = answers[chunk]
-            shown = hide_some_rows(
-                layout, whole, settings.hidden_share, settings.hidden_skew, generator
-            )
-            # The blanker a form, the less its outcome says beyond its whole row's risk.
-            hidden = (shown.isnan() & ~whole.isnan()).float().mean(dim=1)
-            trust = (2 * hidden).clamp(settings.distillation, 1)
-            targets = outcome[chunk].lerp(lesson[chunk], trust)
+            complete = answers[chunk]
+            shown = hide_some_rows(layout, complete, share, skew, generator)
+            # Distil more as more is hidden: the outcome then adds little to the teacher's risk.
+            hidden = (shown.isnan() & ~complete.isnan()).float().mean(dim=1)
+            teacher_weight = (2 * hidden).clamp(settings.distillation, 1)
+            targets = outcome[chunk].lerp(teacher[chunk], teacher_weight)
             yield from zip(shown.split(size), targets.split(size), strict=True)
 
 

@@ -1,4 +1,4 @@
-"""The teacher: the additive model, corrected by small boosted trees.
+"""The teacher for knowledge distillation: the additive model plus gradient-boosted trees.
 
 An outcome is one noisy draw from a risk. Shown the teacher's estimate of that risk, a network
 learns in a pass or two what it would need dozens for, and has little noise to memorize. The
@@ -16,10 +16,10 @@ from clinrisk.training.device import one_thread_if
 from clinrisk.training.neural.additive import Additive, errors_and_precisions, row_weights
 
 MOST_PAIRS = 20
-# Added to each pair's information, so that a handful of rows can't make it look strong.
-PAIR_DOUBT = 0.3
+# A ridge penalty on each pair's score test, so that a handful of rows can't make it look strong.
+PAIR_PENALTY = 0.3
 MOST_ROUNDS = 3
-# The trees fit a quadratic picture of the loss, which is redrawn after a correction this large.
+# The trees fit a quadratic approximation of the loss, renewed after a correction this large.
 LARGE_CORRECTION = 0.3
 ROWS_FOR_THREADS = 50_000
 ROWS_AT_ONCE = 100_000
@@ -42,12 +42,12 @@ class Teacher:
     corrections: list[HistGradientBoostingRegressor] = field(default_factory=list)
 
     def inputs(self, answers: Array, linear: Array) -> Array:
-        """The answers, the pairs' products and the additive model's prediction, in coarse steps.
+        """The answers, the pairs' products and the additive model's prediction, coarsely binned.
 
-        The trees would otherwise spend longer on finding their own steps than on growing.
+        The trees would otherwise spend longer on binning than on growing.
         """
         scales = self.additive.encoder.scales
-        own = [
+        binned = [
             2 * np.interp(answers[:, item], knots, range(len(knots)))
             if (knots := scales[item].knots)
             else answers[:, item]
@@ -56,7 +56,7 @@ class Teacher:
         products = np.multiply(*(self.additive.places(answers, side) for side in self.pairs))
         spread = 30 * np.sign(products) * np.sqrt(np.abs(products))
         level = 10 * (linear - self.additive.intercept).clip(-6, 6)
-        return np.column_stack([*own, spread, level]).round()
+        return np.column_stack([*binned, spread, level]).round()
 
     def predict(self, answers: Array) -> Array:
         """In log-odds, or a standardized score."""
@@ -70,14 +70,14 @@ class Teacher:
 
 
 def strong_pairs(places: Array, errors: Array, precisions: Array) -> Array:
-    """The items whose product explains more of the errors than chance would: (2, pairs).
+    """The pairs of items whose interaction passes a score test. Shape (2, pairs).
 
     A tree grows one split at a time, so it misses two answers that matter only together.
     """
     squares, items = places**2, places.shape[1]
     slopes = (places.T * errors.astype(np.float32)) @ places
     information = (squares.T * precisions.astype(np.float32)) @ squares
-    statistics = np.triu(slopes**2 / (information + PAIR_DOUBT), 1).ravel()
+    statistics = np.triu(slopes**2 / (information + PAIR_PENALTY), 1).ravel()
     best = np.argsort(-statistics)[:MOST_PAIRS]
     # About the largest chi-square that this many pairs give by chance.
     by_chance = 2 * np.log(max(items**2 / 2, 10))
@@ -87,15 +87,15 @@ def strong_pairs(places: Array, errors: Array, precisions: Array) -> Array:
 def fit_teacher(additive: Additive, rows: Rows, seed: int) -> Teacher:
     """`rows.outcome` is on the additive model's scale."""
     answers, weights = rows.answers, row_weights(rows)
-    stop = rows.folds(5, seed) == 0
+    validation = rows.folds(5, seed) == 0
     linear = additive.predict(answers)
     places = additive.places(answers, np.arange(answers.shape[1]))
     teacher = Teacher(
         additive,
-        np.flatnonzero(~np.isnan(answers[~stop]).all(axis=0)),
+        np.flatnonzero(~np.isnan(answers[~validation]).all(axis=0)),
         strong_pairs(places, *errors_and_precisions(linear, rows, weights)),
     )
-    if stop.all() or not stop.any():
+    if validation.all() or not validation.any():
         return teacher
     inputs = teacher.inputs(answers, linear)
     with one_thread_if(len(rows) < ROWS_FOR_THREADS):
@@ -103,12 +103,12 @@ def fit_teacher(additive: Additive, rows: Rows, seed: int) -> Teacher:
             errors, precisions = errors_and_precisions(linear, rows, weights)
             steps = errors / precisions
             trees = HistGradientBoostingRegressor(**TREES, random_state=seed).fit(
-                inputs[~stop],
-                steps[~stop],
-                precisions[~stop],
-                X_val=inputs[stop],
-                y_val=steps[stop],
-                sample_weight_val=precisions[stop],
+                inputs[~validation],
+                steps[~validation],
+                precisions[~validation],
+                X_val=inputs[validation],
+                y_val=steps[validation],
+                sample_weight_val=precisions[validation],
             )
             teacher.corrections.append(trees)
             correction = trees.predict(inputs)

@@ -89,7 +89,6 @@ class Validation:
 
 def _calibrated_to(ensemble: Ensemble, rows: Rows, seed: int) -> Ensemble:
     base, old = rows.outcome_type.link(rows.outcome.mean()), ensemble.calibration
-    fresh = replace(
-        ensemble, calibration=Calibration(base=base, empty=old.empty, weights=old.weights)
-    )
+    identity = Calibration(base=base, empty=old.empty, weights=old.weights)
+    fresh = replace(ensemble, calibration=identity)
     return calibrate(fresh, [HeldOutFold(fresh, rows)], seed)

@@ -70,10 +70,8 @@ def compare_with_predecessor(
     if not same_type or not np.array_equal(old_outcome, cohort.outcome):
         raise ClinriskError("The two models don't predict the same outcome.")
     read = read_answers(old.layout, rows)
-    column = (
-        old.schema.patient_id if old.schema.patient_id in Columns(table) else new_schema.patient_id
-    )
-    ids = _hash_ids(column, rows, key)
+    old_id = old.schema.patient_id
+    ids = _hash_ids(old_id if old_id in Columns(table) else new_schema.patient_id, rows, key)
     by_id = bool(ids.any() and seen.ids.any())
     if not by_id and (read.absent or seen.ids.any()):
         raise ClinriskError(
@@ -81,9 +79,8 @@ def compare_with_predecessor(
             "patients that it has already seen can't be recognized."
         )
     # Matching on answers as well catches patients who were renumbered between exports.
-    known = np.isin(_hash_answers(read.values, key), seen.answers) | (
-        (ids > 0) & np.isin(ids, seen.ids)
-    )
+    known = np.isin(_hash_answers(read.values, key), seen.answers)
+    known |= (ids > 0) & np.isin(ids, seen.ids)
     fresh = ~np.isin(cohort.rows.patients, cohort.rows.patients[known]) & ~np.isnan(run.held_out)
 
     new_rows = cohort.rows.take(fresh)

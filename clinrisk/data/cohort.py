@@ -109,21 +109,17 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
             f"No row has a value for the outcome '{schema.outcome.column}'. Fill in that column."
         )
     read, patients = read_answers(layout, table).of_rows(kept), _patients(schema.patient_id, table)
-    return Cohort(
-        read=read,
-        rows=Rows(read.values, outcome[kept], patients[kept], layout.outcome_type),
-        table_rows=np.flatnonzero(kept),
-        left_out={reason: count for reason, count in left_out.items() if count},
-        notes=notes,
-    )
+    rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type)
+    left_out = {reason: count for reason, count in left_out.items() if count}
+    return Cohort(read, rows, np.flatnonzero(kept), left_out, notes)
 
 
 def _patients(id_column: str, table: pd.DataFrame) -> Array:
     """A number for each row's patient. A row without an id is a patient of its own."""
-    own = np.arange(len(table))
+    row_numbers = np.arange(len(table))
     columns = Columns(table)
     if not id_column or id_column not in columns:
-        return own
+        return row_numbers
     column = columns.get(id_column)
     if pd.api.types.is_numeric_dtype(column):
         patients = pd.factorize(column)[0]
@@ -131,4 +127,4 @@ def _patients(id_column: str, table: pd.DataFrame) -> Array:
         ids = Factorized.of(column)
         known = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
         patients = pd.factorize(known)[0][ids.row_codes]
-    return np.where(patients < 0, len(table) + 1 + own, patients)
+    return np.where(patients < 0, len(table) + 1 + row_numbers, patients)

@@ -10,6 +10,8 @@ from clinrisk.spec.schema import Schema
 
 METRIC_TITLES = {k: title for each in OUTCOME_TYPES.values() for k, title in each.metrics.items()}
 COMPARED = ("auroc", "average_precision", "brier", "log_loss", "mae")
+# Each with its name in a sentence, and the sign of an improvement.
+VERDICT_METRICS = (("auroc", "AUROC", 1), ("log_loss", "log loss", -1), ("mae", "error", -1))
 
 
 def evaluate(
@@ -26,12 +28,9 @@ def compare(rows: Rows, ours: Array, other: Array, training_mean: float = 0.0) -
         rows.outcome_type.statistics(rows.outcome, predicted, training_mean, None)
         for predicted in (ours, other)
     )
-    differences = {
-        n: (first[n] - second[n]).estimate(rows.patients) for n in COMPARED if n in first
-    }
-    return Comparison(
-        ours=_summary(rows, first), other=_summary(rows, second), differences=differences
-    )
+    names = [name for name in COMPARED if name in first]
+    paired = {name: (first[name] - second[name]).estimate(rows.patients) for name in names}
+    return Comparison(ours=_summary(rows, first), other=_summary(rows, second), differences=paired)
 
 
 def _summary(rows: Rows, statistics: dict[str, Statistic]) -> Evaluation:
@@ -49,11 +48,7 @@ def verdict(comparison: Comparison, other: str) -> str:
     """Whether the paired differences' intervals exclude zero, in a sentence."""
     better: list[str] = []
     worse: list[str] = []
-    for name, title, sign in (
-        ("auroc", "AUROC", 1),
-        ("log_loss", "log loss", -1),
-        ("mae", "error", -1),
-    ):
+    for name, title, sign in VERDICT_METRICS:
         if (change := comparison.differences.get(name)) and change.low * change.high > 0:
             (better if sign * change.value > 0 else worse).append(title)
     findings = [

@@ -55,10 +55,8 @@ class Coordinator:
         self.settings = self.plan.settings(layout, self.outcome, self.sizes, private=self.private)
 
         # Synthetic rows, with each answer drawn independently from its marginal distribution.
-        self.synthetic, rng = (
-            layout.blank(SYNTHETIC_ROWS),
-            np.random.default_rng(self.settings.seed),
-        )
+        self.synthetic = layout.blank(SYNTHETIC_ROWS)
+        rng = np.random.default_rng(self.settings.seed)
         scales, self.rare, unanswered = [], [], []
         for item in layout.items:
             column = pseudo_rows(site["items"][item.index] for site in summaries)

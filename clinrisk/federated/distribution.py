@@ -24,7 +24,7 @@ class Distribution(Record):
 
     @classmethod
     def grouped(cls, values: Array) -> Self:
-        """The means of runs of at least ten neighbouring values. Fewer than ten give nothing."""
+        """Microaggregation: the means of runs of at least ten values. Fewer give nothing."""
         values = np.sort(values[~np.isnan(values)]).astype(np.float64)
         count = min(len(values) // SMALLEST_GROUP, MOST_GROUPS)
         runs = np.array_split(values, count) if count else []
@@ -38,7 +38,7 @@ class Distribution(Record):
 
     @classmethod
     def noised(cls, values: Array, grid: Array, noise: float, rng: np.random.Generator) -> Self:
-        """Each value counted at the grid's nearest point, with Gaussian noise on every count."""
+        """A histogram over the grid's nearest points, released by the Gaussian mechanism."""
         nearest = np.searchsorted((grid[1:] + grid[:-1]) / 2, values[~np.isnan(values)])
         counts = np.bincount(nearest, minlength=len(grid)) + rng.normal(0, noise, len(grid))
         # Cutting negative counts off at 0 would invent rows. Smoothing their running total doesn't.

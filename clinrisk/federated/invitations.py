@@ -77,9 +77,8 @@ def open_run(
 
     def new() -> FederatedRun:
         tokens = {site: secrets.token_urlsafe(32) for site in sorted(sites)}
-        return FederatedRun(
-            form=schema, name=name, port=port, secrets=tokens, **_tls_identity(name)
-        )
+        identity = _tls_identity(name)
+        return FederatedRun(form=schema, name=name, port=port, secrets=tokens, **identity)
 
     run = FederatedRun.parse(Journal(folder).once("run", new), str(folder))
     if (run.form, list(run.secrets), run.name, run.port) != (schema, sorted(sites), name, port):
@@ -87,13 +86,10 @@ def open_run(
             f"{folder} holds a run with another schema, other sites or another address. Resume it "
             "with the same flags, or give a new folder."
         )
+    address = address_of(name, port)
     for site, secret in run.secrets.items():
         invitation = Invitation(
-            site=site,
-            secret=secret,
-            address=address_of(name, port),
-            certificate=run.certificate,
-            form=schema,
+            site=site, secret=secret, address=address, certificate=run.certificate, form=schema
         )
         invitation.save(private_folder(folder / "invitations") / f"{site}.json")
     return run

@@ -53,18 +53,16 @@ class FederationPlan(Record):
         settings = choose_settings(self.choices, layout, outcome)
         fields: dict[str, Any] = {"members": 5 if total < SMALL_TABLE and not private else 1}
         if settings.preset != "paper":
+            # Noise swamps a small batch. Without noise, a site gains from many steps.
+            batch = np.clip(typical / 60, 64, 1_024) if private else np.clip(typical / 20, 32, 256)
             fields |= {
                 **settings.kind.federated,
                 "attention_gain": 1.0,
                 "bins": min(settings.bins, 8 if len(outcome) < SMALL_TABLE else 12),
-                # Noise swamps a small batch. Without noise, a site gains from many steps.
-                "batch_size": int(
-                    np.clip(typical / 60, 64, 1_024) if private else np.clip(typical / 20, 32, 256)
-                ),
+                "batch_size": int(batch),
                 "epochs": int(np.clip(2_000 / (typical if private else total) ** 0.5, 5, 20)),
+                **(settings.kind.private if private else {}),
             }
-        if private and settings.preset != "paper":
-            fields |= settings.kind.private
         fields |= self.choices | {"distillation": 0.0}
         fields |= {"epochs": self.rounds} if self.rounds else {}
         fields |= {"early_stopping": False} if private else {}

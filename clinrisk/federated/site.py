@@ -16,7 +16,7 @@ from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.state import TEST_FOLDS, State, weights_of
 from clinrisk.models.calibration import Calibration, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.networks.network import Network, build_network
+from clinrisk.models.networks.network import Network
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.training.calibrate import (
     HeldOutFold,
@@ -148,10 +148,7 @@ class Site:
         # The device is part of the key, since networks can't be read back from one that failed.
         shape = (state.settings, state.encoder, len(state.weights), self.trainer.device)
         if self._built[0] != shape:
-            networks = [
-                build_network(self.layout, state.encoder, state.settings) for _ in state.weights
-            ]
-            self._built = shape, networks
+            self._built = shape, state.new_networks(self.layout)
         return state.ensemble(self.layout, self._built[1])
 
     def _loaded(self, state: State) -> list[Network]:

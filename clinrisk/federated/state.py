@@ -49,10 +49,11 @@ class State(Record):
     def sent(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    def new_networks(self, layout: Layout) -> list[Network]:
+        return [build_network(layout, self.encoder, self.settings) for _ in self.weights]
+
     def ensemble(self, layout: Layout, reused: Sequence[Network] = ()) -> Ensemble:
-        networks = reused or [
-            build_network(layout, self.encoder, self.settings) for _ in self.weights
-        ]
+        networks = reused or self.new_networks(layout)
         for network, text in zip(networks, self.weights, strict=True):
             vector_to_parameters(torch.tensor(unpacked(text)), network.cpu().parameters())
         return Ensemble(layout, self.encoder, networks, self.distortion, self.calibration)

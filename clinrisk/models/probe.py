@@ -43,8 +43,8 @@ def installed_release() -> str:
 def _scores(members: Sequence[Classical]) -> Array:
     # These rows are part of the file format, so they come from the generator that NumPy has frozen.
     # They are continuous because, among real answers, nearest neighbours tie.
-    design, rng = members[0].design, np.random.RandomState(0)
-    columns = rng.uniform(-1, 1, (32, design.width)).astype(np.float32)
+    preprocessor, rng = members[0].design, np.random.RandomState(0)
+    columns = rng.uniform(-1, 1, (32, preprocessor.width)).astype(np.float32)
     columns[rng.uniform(size=columns.shape) < 0.2] = np.nan
-    inputs = design.filled(columns)
+    inputs = preprocessor.filled(columns)
     return np.array([member.score(inputs) for member in members])

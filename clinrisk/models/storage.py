@@ -81,10 +81,10 @@ def _read_estimators(content: bytes, features: Features) -> list[Classical]:
     import skops.io
 
     imputer, *estimators = skops.io.loads(content, trusted=TRUSTED_TYPES)
-    design = Preprocessor(features, imputer)
+    preprocessor = Preprocessor(features, imputer)
     for estimator in estimators:
-        _check_trees(estimator, design.width)
-    return [Classical(design, estimator) for estimator in estimators]
+        _check_trees(estimator, preprocessor.width)
+    return [Classical(preprocessor, estimator) for estimator in estimators]
 
 
 def _check_trees(estimator: Any, columns: int) -> None:

@@ -81,9 +81,8 @@ def fit_private(
         figures={"epsilon": spent, "delta": budget.delta},
         notes=(*NOTES, *caveats),
     )
-    predictor = predictor.with_card(
-        device=trainer.device.description, warnings=trainer.notices, privacy=(step,)
-    )
+    device = trainer.device.description
+    predictor = predictor.with_card(device=device, warnings=trainer.notices, privacy=(step,))
     return PrivateRun(predictor, *(rows.take(site.parts == part) for part in (FIT, TEST)))
 
 

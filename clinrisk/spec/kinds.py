@@ -66,8 +66,14 @@ def _both(stem: str) -> dict[str, str]:
     return {"binary": f"sklearn.{stem}Classifier", "numeric": f"sklearn.{stem}Regressor"}
 
 
-def _linear(title: str, estimators: dict[str, str], **grid: Sequence[Any]) -> Kind:
-    """A baseline. It is solved exactly as a network, or by scikit-learn if it has an imputer."""
+def _regression(title: str, note: str, name: str, **grid: Sequence[Any]) -> Kind:
+    estimators = {"numeric": f"sklearn.linear_model:{name}"}
+    return Kind(title, note, estimators, lambda _: grid, most_rows=500_000)
+
+
+def _baseline(title: str, outcome_kind: str, name: str, **grid: Sequence[Any]) -> Kind:
+    """It is solved exactly as a network, or by scikit-learn if it has an imputer."""
+    estimators = {outcome_kind: f"sklearn.linear_model:{name}"}
     note, rate = "The baseline for all the others.", {"learning_rate": 0.02}
     return Kind(title, note, estimators, lambda _: grid, "linear:LinearNetwork", federated=rate)
 
@@ -96,17 +102,10 @@ KINDS = {
         # At the usual rate and width, the noise leaves dead ReLU units.
         private={"learning_rate": 0.003, "width": 16},
     ),
-    "logistic": _linear(
-        "logistic regression",
-        {"binary": "sklearn.linear_model:LogisticRegression"},
-        C=(0.01, 0.1, 1),
-        max_iter=[300],
+    "logistic": _baseline(
+        "logistic regression", "binary", "LogisticRegression", C=(0.01, 0.1, 1), max_iter=[300]
     ),
-    "ridge": _linear(
-        "ridge regression",
-        {"numeric": "sklearn.linear_model:Ridge"},
-        alpha=(1, 10, 30, 100, 300, 1000),
-    ),
+    "ridge": _baseline("ridge regression", "numeric", "Ridge", alpha=(1, 10, 30, 100, 300, 1000)),
     "mlp": Kind(
         "plain MLP",
         "An unconstrained neural network.",
@@ -116,26 +115,12 @@ KINDS = {
         paper_defaults=recipes.paper_mlp,
         federated={"learning_rate": 0.003},
     ),
-    "linear": Kind(
-        "linear regression",
-        "Least squares, with no penalty.",
-        {"numeric": "sklearn.linear_model:LinearRegression"},
-        lambda _: {"tol": [1e-4]},
-        most_rows=500_000,
+    "linear": _regression(
+        "linear regression", "Least squares, with no penalty.", "LinearRegression", tol=[1e-4]
     ),
-    "lasso": Kind(
-        "lasso",
-        "Linear, and drops weak questions.",
-        {"numeric": "sklearn.linear_model:Lasso"},
-        lambda _: {"alpha": _PENALTIES},
-        most_rows=500_000,
-    ),
-    "elastic-net": Kind(
-        "elastic net",
-        "Between lasso and ridge.",
-        {"numeric": "sklearn.linear_model:ElasticNet"},
-        lambda _: {"alpha": [2 * penalty for penalty in _PENALTIES]},
-        most_rows=500_000,
+    "lasso": _regression("lasso", "Linear, and drops weak questions.", "Lasso", alpha=_PENALTIES),
+    "elastic-net": _regression(
+        "elastic net", "Between lasso and ridge.", "ElasticNet", alpha=[2 * p for p in _PENALTIES]
     ),
     "naive-bayes": Kind(
         "naive Bayes",

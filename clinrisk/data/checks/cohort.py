@@ -44,14 +44,14 @@ def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[s
     """What doesn't stop training, but could make its result wrong."""
     return [
         *leakage_warnings(layout, cohort.answers, cohort.outcome),
-        *_repeats(layout.schema, cohort),
+        *_duplicate_warnings(layout.schema, cohort),
         *missing_code_warnings(layout, Columns(table), cohort.table_rows),
-        *_early_leavers(layout.schema.outcome, table, cohort),
-        *_sample_size(layout, cohort),
+        *_censoring_warnings(layout.schema.outcome, table, cohort),
+        *_sample_size_warnings(layout, cohort),
     ]
 
 
-def _repeats(schema: Schema, cohort: Cohort) -> list[str]:
+def _duplicate_warnings(schema: Schema, cohort: Cohort) -> list[str]:
     rows_each = np.bincount(cohort.rows.patients)
     if repeated := int((rows_each > 1).sum()):
         return [
@@ -60,9 +60,8 @@ def _repeats(schema: Schema, cohort: Cohort) -> list[str]:
         ]
     # Among many precise measurements, identical rows are copies and not coincidence.
     sample = pd.DataFrame(cohort.answers[:50_000])
-    agreement = [
-        (c.value_counts(normalize=True, dropna=False) ** 2).sum() for _, c in sample.items()
-    ]
+    shares = (column.value_counts(normalize=True, dropna=False) for _, column in sample.items())
+    agreement = [(share**2).sum() for share in shares]
     copies = int(sample.dropna(thresh=0.8 * sample.shape[1]).duplicated().sum())
     if copies > 0.05 * len(sample) and np.prod(agreement) < len(sample) ** -2.0:
         return [
@@ -73,7 +72,7 @@ def _repeats(schema: Schema, cohort: Cohort) -> list[str]:
     return []
 
 
-def _early_leavers(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> list[str]:
+def _censoring_warnings(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> list[str]:
     columns = Columns(table)
     if not outcome.follow_up or outcome.follow_up_needed is None:
         return []
@@ -90,7 +89,7 @@ def _early_leavers(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> lis
     ]
 
 
-def _sample_size(layout: Layout, cohort: Cohort) -> list[str]:
+def _sample_size_warnings(layout: Layout, cohort: Cohort) -> list[str]:
     outcome_type, patients = layout.outcome_type, len(np.unique(cohort.rows.patients))
     parameters = sum(max(1, len(item.categories) - 1) for item in layout.items)
     needed = outcome_type.required_size(parameters, cohort.outcome)
@@ -108,14 +107,11 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     """Each column of the table that is neither a question nor the outcome, with the reason."""
     asked = [name for question in schema.asked for name in question_columns(question)]
     used = set(map(name_key, [*asked, schema.outcome.column]))
+    derived = [q.source for q in schema.questions if isinstance(q, Number) and q.derived]
     reasons = {
         **dict.fromkeys(schema.subgroups, "kept for subgroup results only"),
         **{rule.column: "used to filter the rows" for rule in schema.filters},
-        **{
-            q.source: "computed from other answers"
-            for q in schema.questions
-            if isinstance(q, Number) and q.derived
-        },
+        **dict.fromkeys(derived, "computed from other answers"),
         schema.patient_id: "the patient id",
         **schema.excluded,
         schema.outcome.follow_up: "the length of follow-up",

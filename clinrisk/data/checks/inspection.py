@@ -50,14 +50,11 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
         column = Factorized.of(Columns(table).get(outcome.column))
         stand_in, blocking = column.spread(lambda key: classes.get(key, np.nan)), [message]
     cohort = read_cohort(layout, table, stand_in)
-    return Inspection(
-        schema=schema,
-        rows=len(table),
-        cohort=cohort,
-        excluded=columns_left_out(schema, table),
-        warnings=reading_notes(table) + cohort.warnings() + data_warnings(layout, table, cohort),
-        obstacles=blocking or (obstacles(layout, cohort) if outcome.column else []),
-    )
+    warnings = reading_notes(table) + cohort.warnings() + data_warnings(layout, table, cohort)
+    if outcome.column and not blocking:
+        blocking = obstacles(layout, cohort)
+    excluded = columns_left_out(schema, table)
+    return Inspection(schema, len(table), cohort, excluded, warnings, blocking)
 
 
 def _feature(question: Question) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Finds columns that give the outcome away, through their values or through their blanks."""
 
 import itertools
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Item, Layout
 
 # Risk factors seldom make an outcome eight times likelier; tests for it and its results do.
-TELLING_RATIO = 8.0
+LEAKING_RATIO = 8.0
 # The commoner outcome is easier to be sure of, as with heart disease in the young.
 CERTAIN_RATIO = 50.0
 COVERAGE = 0.25
@@ -61,35 +61,35 @@ def _separates_classes(item: Item, values: Array, classes: Array) -> str | None:
     known = ~np.isnan(values)
     distinct, codes = np.unique(values[known], return_inverse=True)
     members = [classes == each for each in range(classes.max() + 1)]
-    by_value = np.array([np.bincount(codes, share[known], len(distinct)) for share in members])
-    by_blank = np.array([np.bincount(known, share, 2) for share in members])
-    for counts, tells, evidence in (
-        (
-            by_blank,
-            partial(_marks, ratio=TELLING_RATIO),
-            "is left blank for one outcome far more often than for the other",
-        ),
-        (by_value, partial(_values_tell, item), "alone nearly gives the outcome for many patients"),
-    ):
-        for split in _splits(len(members)):
-            inside, outside = counts[split].sum(axis=0), counts[~split].sum(axis=0)
-            if min(inside.sum(), outside.sum()) >= FEWEST_ROWS and tells(inside, outside):
-                return evidence
+    by_value = np.array([np.bincount(codes, mask[known], len(distinct)) for mask in members])
+    by_blank = np.array([np.bincount(known, mask, 2) for mask in members])
+    if any(_has_high_ratio(*counts, LEAKING_RATIO) for counts in _two_classes(by_blank)):
+        return "is left blank for one outcome far more often than for the other"
+    if any(_values_separate(item, *counts) for counts in _two_classes(by_value)):
+        return "alone nearly gives the outcome for many patients"
     return None
 
 
-def _marks(inside: Array, outside: Array, ratio: float) -> bool:
-    """Whether some group holds a good part of one class and next to none of the rest."""
+def _two_classes(counts: Array) -> Iterator[tuple[Array, Array]]:
+    """The counts with and without the event, for each split that leaves enough of both."""
+    for split in _splits(len(counts)):
+        inside, outside = counts[split].sum(axis=0), counts[~split].sum(axis=0)
+        if min(inside.sum(), outside.sum()) >= FEWEST_ROWS:
+            yield inside, outside
+
+
+def _has_high_ratio(inside: Array, outside: Array, ratio: float) -> bool:
+    """Whether some value covers a good part of one class, with a likelihood ratio this high."""
     covered = inside / inside.sum()
     enough = (covered >= COVERAGE) & (inside >= FEWEST_ROWS)
     # Half a row is added so that a small table doesn't give a large ratio by chance.
     return bool((enough & (covered >= ratio * (outside + 0.5) / outside.sum())).any())
 
 
-def _values_tell(item: Item, inside: Array, outside: Array) -> bool:
+def _values_separate(item: Item, inside: Array, outside: Array) -> bool:
     rarer = inside.sum() <= outside.sum()
     if item.categories:
-        if _marks(inside, outside, TELLING_RATIO if rarer else CERTAIN_RATIO):
+        if _has_high_ratio(inside, outside, LEAKING_RATIO if rarer else CERTAIN_RATIO):
             return True
         # Ranked by their own outcomes, rare levels would look perfect, so they count as one.
         common = inside + outside >= 3 * FEWEST_ROWS

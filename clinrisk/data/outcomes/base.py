@@ -20,6 +20,8 @@ from clinrisk.data.outcomes.results import Result
 from clinrisk.spec.card import Estimate, Evaluation
 from clinrisk.spec.schema import Outcome
 
+# Outcomes and predictions, and further statistics by name.
+SiteResults = tuple[Array, Array, dict[str, Statistic]]
 # The fewest patients of each class, or with differing scores, that a model can be trained on.
 FEWEST_EVENTS = 10
 
@@ -187,7 +189,5 @@ class OutcomeType(ABC):
         """The two ends between which most of `site_values` should lie."""
 
     @abstractmethod
-    def from_site_values(
-        self, values: dict[str, Array]
-    ) -> tuple[Array, Array, dict[str, Statistic]]:
+    def from_site_values(self, values: dict[str, Array]) -> SiteResults:
         """Outcomes and predictions with the same errors, and the statistics that those lack."""

@@ -11,7 +11,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.columns import UNREADABLE, Factorized, with_synonyms
 from clinrisk.data.outcomes import influence
-from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType
+from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
 from clinrisk.data.outcomes.influence import Z_95, Statistic
 from clinrisk.data.outcomes.results import RelativeOdds, Result, Risk, RiskFromBaseline
 from clinrisk.data.outcomes.sample_size import rows_for_binary
@@ -181,9 +181,9 @@ class Binary(OutcomeType):
 
     def mean_interval(self, rows: float, mean: float, variance: float) -> Estimate:
         """Wilson's score interval."""
-        pull = Z_95**2 / rows
-        centre = (mean + pull / 2) / (1 + pull)
-        margin = Z_95 * np.sqrt((variance + pull / 4) / rows) / (1 + pull)
+        shrinkage = Z_95**2 / rows
+        centre = (mean + shrinkage / 2) / (1 + shrinkage)
+        margin = Z_95 * np.sqrt((variance + shrinkage / 4) / rows) / (1 + shrinkage)
         return Estimate(value=mean, low=centre - margin, high=centre + margin)
 
     def similar_range(self, predicted: float, spread: float) -> Array:
@@ -198,9 +198,7 @@ class Binary(OutcomeType):
     def site_value_range(self, linear_range: Array, scale: float) -> Array:
         return linear_range
 
-    def from_site_values(
-        self, values: dict[str, Array]
-    ) -> tuple[Array, Array, dict[str, Statistic]]:
+    def from_site_values(self, values: dict[str, Array]) -> SiteResults:
         events, others = values["events"], values["others"]
         return np.repeat([1.0, 0.0], [len(events), len(others)]), expit(np.r_[events, others]), {}
 

@@ -8,7 +8,7 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.data.columns import LARGEST_NUMBER, parse_numbers
 from clinrisk.data.outcomes import influence
-from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType
+from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
 from clinrisk.data.outcomes.influence import Z_95, Statistic
 from clinrisk.data.outcomes.results import PredictedScore, Result
 from clinrisk.data.outcomes.sample_size import rows_for_score
@@ -134,9 +134,7 @@ class Score(OutcomeType):
     def site_value_range(self, linear_range: Array, scale: float) -> Array:
         return 3 * scale * np.array([-1, 1])
 
-    def from_site_values(
-        self, values: dict[str, Array]
-    ) -> tuple[Array, Array, dict[str, Statistic]]:
+    def from_site_values(self, values: dict[str, Array]) -> SiteResults:
         inside = (values["beyond_interval"] <= 0).astype(float)
         others = {
             "dummy_mae": influence.mean(np.abs(values["dummy_errors"])),

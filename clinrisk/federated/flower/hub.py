@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,16 +52,14 @@ class _Authenticator(SimpleClientManager):
 
     def unregister(self, client: ClientProxy) -> None:
         with self.changed:
-            self.admitted = {name: own for name, own in self.admitted.items() if own is not client}
+            self.admitted = {name: c for name, c in self.admitted.items() if c is not client}
 
     def _identify(self, client: ClientProxy) -> None:
         with suppress(GrpcBridgeClosed):
             claim = _exchange(client, SECONDS_TO_IDENTIFY, "identify")
             name, secret = str(claim.get("site")), str(claim.get("secret")).encode()
-            known = name in self.run.secrets and secrets.compare_digest(
-                secret, self.run.secrets[name].encode()
-            )
-            if not known:
+            expected = self.run.secrets.get(name)
+            if expected is None or not secrets.compare_digest(secret, expected.encode()):
                 self.notify("Turned away a caller with no valid invitation.")
                 _send_final_call(client, "refused")
                 client.bridge.close()  # type: ignore[attr-defined]
@@ -99,9 +98,8 @@ class _Hub:
 
         def reply_of(name: str) -> Any:
             digest = hashlib.sha256(json.dumps([name, arguments]).encode()).hexdigest()
-            return self.journal.once(
-                f"{call}-{digest}", lambda: self._request(name, call, arguments)
-            )
+            request = partial(self._request, name, call, arguments)
+            return self.journal.once(f"{call}-{digest}", request)
 
         with ThreadPoolExecutor(len(names)) as pool:
             return dict(zip(names, pool.map(reply_of, names), strict=True))

@@ -16,7 +16,8 @@ from clinrisk.spec.schema import Choice, Number
 MOST_CUTS = 6
 # What one cut fewer is worth, where one item fewer is worth 1.
 CUT_WORTH = 0.2
-# The lower confidence bound, in standard errors. Without it, half of all forms would fall short.
+# Agreement is judged by a lower confidence bound, this many standard errors down. Without it,
+# about half of all forms would fall short on new rows.
 Z_SCORE = 1.5
 # Once an item could not go, no move is made that costs over this many times as much. It might
 # keep the decisions, and still spoil the risks far from the threshold.

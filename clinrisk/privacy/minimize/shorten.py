@@ -67,10 +67,8 @@ def shorten(
             break
         report(Progress(1.0, "recalibrating"))
         short = _short_model(ensemble, kept, searched.answers, checked, seed)
-        reached = agreement_bound(
-            reference, short.linear(to_short_form(kept, checked.answers)), base
-        )
-        if reached >= agreement or kept == search.whole:
+        linear = short.linear(to_short_form(kept, checked.answers))
+        if agreement_bound(reference, linear, base) >= agreement or kept == search.whole:
             return short, kept
     return ensemble, search.whole
 

@@ -94,9 +94,9 @@ def minimize(
 
     held, by_full = validate(short, reread.rows), validate(parent, cohort.rows).predicted
     folds = [HeldOutFold(m, reread.rows.take(t)) for m, t in zip(held.models, masks, strict=True)]
+    fields = held_out_card_fields(short.layout, table, reread, held)
     card = predictor.card.changed(
-        **held_out_card_fields(short.layout, table, reread, held)
-        | {"blanks": predictor.card.blanks},
+        **fields | {"blanks": predictor.card.blanks},
         method=f"On {test.sum():,} rows that played no part in making the short form. {how}",
         baseline=None,
         others={"the full form": held.compared_with(by_full)},

@@ -7,6 +7,7 @@ fitted by backfitting, with Gaussian priors whose variances are estimated by emp
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -73,10 +74,8 @@ class _Effect:
         basis = np.hstack(list(terms.values()))
         self.basis = basis - shares @ basis
         widths = [part.shape[1] for part in terms.values()]
-        self.terms = {
-            name: slice(end - width, end)
-            for name, width, end in zip(terms, widths, np.cumsum(widths), strict=True)
-        }
+        edges = pairwise(np.cumsum([0, *widths]))
+        self.terms = {name: slice(*ends) for name, ends in zip(terms, edges, strict=True)}
         self.shared = {name: INITIAL_VARIANCES[name] for name in terms}
         if "levels" in terms:
             self.shared["levels"] /= size**0.5

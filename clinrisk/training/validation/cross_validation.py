@@ -62,10 +62,7 @@ class HeldOut:
 
 
 def cross_validate(
-    rows: Rows,
-    tests: Sequence[Array],
-    train: Callable[[Fold], Ensemble],
-    report: Reporter = silent,
+    rows: Rows, tests: Sequence[Array], train: Callable[[Fold], Ensemble], report: Reporter = silent
 ) -> HeldOut:
     """Predict each test set, a mask of the rows, with the model that `train` gives for it."""
     count = len(tests)

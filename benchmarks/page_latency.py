@@ -1,29 +1,57 @@
-"""In Chromium, on `heart`: from a click on an answer to the new gauge and the new waterfall."""
+"""In Chromium, on `heart`: the time from an answer to its gauge, and from a tab to its figure."""
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 from tests.browser.server import CHROMIUM, QUIET, serving
 
-CLICKS = 40
-# Clicks an answer, and times how long each figure's data takes to change.
-TIMED_CLICK = """async (answer) => {
-    const state = (key) => JSON.stringify(
-        [...document.querySelectorAll(`.st-key-${key} .js-plotly-plot`)].map((plot) => plot.data));
-    const changed = (key) => new Promise((done) => {
-        const before = state(key), start = performance.now();
-        const look = () =>
-            state(key) === before ? setTimeout(look, 5) : done(performance.now() - start);
-        look();
+ANSWERS, EXPLANATIONS = 40, 10
+# Times from the next press of the mouse until the figure with this key has new data.
+START_TIMER = """(key) => {
+    const data = () => JSON.stringify(
+        document.querySelector(`.st-key-${key} .js-plotly-plot`)?.data);
+    const before = data();
+    window.elapsed = new Promise((done) => {
+        addEventListener("pointerdown", (press) => {
+            const poll = () => data() && data() !== before
+                ? done(performance.now() - press.timeStamp) : setTimeout(poll, 5);
+            poll();
+        }, {capture: true, once: true});
     });
-    const waits = [changed("gauge"), changed("why")];
-    [...document.querySelectorAll(".st-key-form button")]
-        .find((b) => b.textContent === answer).click();
-    return Promise.all(waits);
 }"""
+
+
+def timed_click(target: Locator, figure_key: str) -> float:
+    target.page.evaluate(START_TIMER, figure_key)
+    target.click()
+    return target.page.evaluate("window.elapsed")
+
+
+def answer_age(page: Page, turn: int) -> float:
+    """Changes the age on the visible form, and returns the milliseconds to the new gauge."""
+    low = 25 + turn % 9 * 5
+    age = page.locator(".st-key-form").get_by_text(f"{low}–{low + 4}", exact=True)
+    age.wait_for()
+    page.wait_for_timeout(1_000)
+    return timed_click(age, "gauge")
+
+
+def explain(page: Page, turn: int) -> float:
+    """The milliseconds from opening the tab to the waterfall, for answers not yet explained."""
+    answer_age(page, turn)
+    elapsed = timed_click(page.get_by_role("tab", name="Why this number"), "why")
+    page.get_by_role("tab", name="Questions").click()
+    page.locator(".st-key-why").wait_for(state="detached")
+    return elapsed
+
+
+def report(name: str, times: list[float]) -> None:
+    median, high = np.quantile(times, [0.5, 0.95])
+    print(f"{name}: median {median:.0f} ms, 95% {high:.0f} ms", flush=True)
+
 
 if __name__ == "__main__":
     with (
@@ -36,11 +64,6 @@ if __name__ == "__main__":
         page.get_by_role("button", name="Examples").click()
         page.get_by_text("Man of 72").click()
         page.keyboard.press("Escape")
-        page.get_by_role("tab", name="Why this number").click()
-        page.locator(".st-key-why .js-plotly-plot").wait_for()
-        times = []
-        for click in range(CLICKS):
-            page.wait_for_timeout(1_500)
-            times.append(page.evaluate(TIMED_CLICK, f"{25 + click % 9 * 5}–{29 + click % 9 * 5}"))
-    for name, column in zip(("gauge", "explanation"), np.transpose(times), strict=True):
-        print(f"{name}: median {np.median(column):.0f} ms, 95% {np.quantile(column, 0.95):.0f} ms")
+        page.locator(".st-key-gauge .js-plotly-plot").wait_for()
+        report("gauge", [answer_age(page, turn) for turn in range(ANSWERS)])
+        report("explanation", [explain(page, ANSWERS + turn) for turn in range(EXPLANATIONS)])

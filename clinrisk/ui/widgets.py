@@ -23,6 +23,13 @@ def callback_state() -> dict[str, Any]:
     return st.session_state.to_dict()
 
 
+def rerun_page() -> None:
+    """A callback that keeps a change's full rerun when an answer arrives with it.
+
+    The form asks for a rerun of some fragments, which wins unless another callback asks for more.
+    """
+
+
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
     """Two-way binding: the arguments that make a widget show `value` and report its changes.
 

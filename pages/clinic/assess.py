@@ -14,7 +14,7 @@ from clinrisk.ui.clinic.session import (
     prepare_to_answer,
 )
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import draw_synthetic_banner
+from clinrisk.ui.widgets import draw_synthetic_banner, rerun_page
 
 require_clinician()
 main, side = st.columns([5, 3], gap="medium")
@@ -23,8 +23,7 @@ with main:
     heading = st.container(gap=None)
     with st.container(horizontal=True, vertical_alignment="center"):
         consultation = consultation_for(pick_model())
-        model, draft = consultation.entry.bundle, consultation.draft
-        schema = model.schema
+        schema, draft = consultation.entry.bundle.schema, consultation.draft
         st.button("New patient", on_click=new_patient)
         if schema.examples:
             with st.popover("Examples"):
@@ -32,36 +31,34 @@ with main:
                     st.button(plain(example.name), on_click=draft.fill, args=(example,))
     heading.title(plain(consultation.entry.title), anchor=False)
     heading.caption(plain(schema.summary))
-    draw_version_notice(consultation)
+    st.fragment(draw_version_notice, key="version")(consultation)
     draw_synthetic_banner(schema)
     if schema.notice:
         st.info(plain(schema.notice))
 
 # The gauge is drawn first, so that it never waits for the explanation.
-answers = draft.read()
-assessment = None if draft.is_blank else consultation.assess(answers)
 with side:
-    draw_result(model, assessment, draft, answers)
+    draw_result(consultation)
 
 names = ["Questions", "Ask next", "Why this number", "Attention", "Take it along"]
-questions, ask_next, why, attention, take_along = main.tabs(names, key="tab", on_change="rerun")
+questions, ask_next, why, attention, take_along = main.tabs(names, key="tab", on_change=rerun_page)
 with questions:
-    Form(draft, answers).draw()
+    Form(draft, result_fragments=("result", "version")).draw()
 prepare_to_answer()
 
 # The other tabs cost far more than the risk, so only the open one is computed.
 if ask_next.open:
     with ask_next:
-        reasons.draw_ask_next(consultation.assess(answers), Form(draft, answers, place="next"))
-elif not (assessment and assessment.answered):
+        reasons.draw_ask_next(consultation.assess(), Form(draft, place="next"))
+elif not questions.open and (draft.is_blank or not consultation.assess().answered):
     for tab in (why, attention, take_along):
         tab.info("Answer at least one question first.")
 elif why.open:
     with why:
-        reasons.draw_why(assessment)
+        reasons.draw_why(consultation.assess())
 elif attention.open:
     with attention:
-        reasons.draw_patient_attention(assessment)
+        reasons.draw_patient_attention(consultation.assess())
 elif take_along.open:
     with take_along:
-        reasons.draw_take_along(assessment, str(consultation.entry))
+        reasons.draw_take_along(consultation.assess(), str(consultation.entry))

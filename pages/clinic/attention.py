@@ -65,7 +65,7 @@ elif heatmap.open:
 elif pair.open:
     with pair:
         with st.expander("Fill in a second patient"), st.container(height=420, border=False):
-            Form(consultation.second, consultation.second.read()).draw()
+            Form(consultation.second).draw()
         views.draw_two_patients(view, patients)
 elif by_outcome.open:
     with by_outcome, problems_in_place():

@@ -42,6 +42,23 @@ def test_the_form_shows_the_risk_that_predict_prints(page, address, run, tmp_pat
     assert result.locator(".icon-array .affected").count() == pytest.approx(risk * 100, abs=0.5)
 
 
+def test_answers_survive_an_immediate_change_of_tab(page, address):
+    page.goto(address)
+    result, form = page.locator(".st-key-result"), page.locator(".st-key-form")
+    # No waiting, and no Enter: the form is removed while its last answers are still being sent.
+    for answer in ("70–74", "Male", "Stroke"):
+        form.get_by_text(answer, exact=True).click()
+    form.get_by_label("Weight (kg)").fill("91.5")
+    page.get_by_role("tab", name="Why this number").click()
+    expect(page.locator(".st-key-why .js-plotly-plot")).to_be_visible()
+    expect(result).to_contain_text("4 of 24 questions answered")
+
+    page.get_by_role("tab", name="Questions").click()
+    expect(form.get_by_label("Weight (kg)")).to_have_value("91.5")
+    expect(form.get_by_role("checkbox", name="Stroke")).to_be_checked()
+    expect(form.get_by_role("radio", name="70–74")).to_be_checked()
+
+
 def test_the_report_prints_on_one_page(page):
     heart = clinrisk.load("heart")
     draft = Draft(heart.layout)

@@ -74,9 +74,6 @@ class Draft:
         percent = self.baseline_percent
         return percent / 100 if percent is not None and 0 < percent < 100 else None
 
-    def set_baseline(self, percent: float | None) -> None:
-        self.baseline_percent = percent
-
     def fill(self, example: Example) -> None:
         self.clear()
         for name, answer in example.answers.items():

@@ -5,19 +5,19 @@ drawn, and writes back to it when changed.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from clinrisk.data.answers import Answers
 from clinrisk.data.layout import Item
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.units import Unit, entry_unit, has_us_unit
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import bound, callback_state
+from clinrisk.ui.widgets import bound, callback_state, rerun_page
 
 MOST_PILLS = 14
 UNKNOWN = -1
@@ -27,17 +27,18 @@ METRIC, US = "Metric", "US"
 @dataclass
 class Form:
     draft: Draft
-    answers: Answers
     # Part of each widget's key, so that two views of the same draft can share a page.
     place: str = "form"
+    # The keys of the fragments that show the result. With them, an answer redraws only those and
+    # its own question. Without, it redraws the page, which takes a browser several times as long.
+    result_fragments: tuple[str, ...] = ()
+    _stale: set[str] = field(default_factory=set)
 
     def draw(self) -> None:
-        sections: dict[str, list[Question]] = {}
-        for question in self.draft.layout.schema.questions:
+        schema, sections = self.draft.layout.schema, dict[str, list[Question]]()
+        for question in schema.questions:
             sections.setdefault(question.section, []).append(question)
-        convertible = [
-            q for q in self.draft.layout.schema.asked if isinstance(q, Number) and has_us_unit(q)
-        ]
+        convertible = [q for q in schema.asked if isinstance(q, Number) and has_us_unit(q)]
         with st.container(key="form"):
             for section, questions in sections.items():
                 with st.container(border=True):
@@ -46,9 +47,31 @@ class Form:
                     for question in questions:
                         if question in convertible[:1]:
                             self._units_switch()
-                        self.question(question)
+                        if self.result_fragments:
+                            st.fragment(self.question, key=f"question-{question.name}")(question)
+                        else:
+                            self.question(question)
+
+    def _bound(
+        self, item: Item, part: str, value: Any, changed: Callable[[Any], None]
+    ) -> dict[str, Any]:
+        def change_and_redraw(new: Any) -> None:
+            changed(new)
+            if not self.result_fragments:
+                return
+            layout = self.draft.layout
+            families = ([derived, *inputs] for derived, inputs in layout.derived.items())
+            related = [
+                layout.items[i] for family in families if item.index in family for i in family
+            ]
+            # A quick second answer replaces this rerun, so it must redraw these questions too.
+            self._stale |= {f"question-{each.question.name}" for each in (item, *related)}
+            st.rerun([*self.result_fragments, *self._stale])
+
+        return bound(self._key(item, part), value, change_and_redraw)
 
     def question(self, question: Question) -> None:
+        self._stale.discard(f"question-{question.name}")
         items = self.draft.layout.by_question[question.name]
         if isinstance(question, Checkboxes):
             self._checkboxes(question, items)
@@ -81,11 +104,11 @@ class Form:
             **bound(self._key(item, "option"), None, changed),
         )
 
-    def _key(self, item: Item, part: str = "answer") -> str:
+    def _key(self, item: Item, part: str) -> str:
         return f"{part}-{self.place}-{self.draft.key}-{item.index}"
 
     def _has_problem(self, question: Question) -> bool:
-        return any(problem.question == question.name for problem in self.answers.problems)
+        return any(problem.question == question.name for problem in self.draft.read().problems)
 
     def _units_switch(self) -> None:
         st.segmented_control(
@@ -94,6 +117,7 @@ class Form:
             default=METRIC,
             required=True,
             key="units",
+            on_change=rerun_page,
             persist_state="session",
         )
 
@@ -108,7 +132,7 @@ class Form:
             "label": plain(question.text),
             "options": [*range(len(item.categories)), UNKNOWN],
             "help": plain(question.help) or None,
-            **bound(self._key(item), UNKNOWN if value is None else int(value), changed),
+            **self._bound(item, "answer", UNKNOWN if value is None else int(value), changed),
         }
         if "unknown" in map(str.casefold, item.categories):
             labels[UNKNOWN] = "Not answered"
@@ -131,10 +155,10 @@ class Form:
         if unit.with_feet:
             self._feet_and_inches(question, item, value, changed)
         else:
-            _number_field(label, question.help, bound(self._key(item, unit.name), value, changed))
+            _number_field(label, question.help, self._bound(item, unit.name, value, changed))
         if self._has_problem(question):
             _draw_range_error(question, unit)
-        elif value is not None and np.isnan(self.answers.values[0, item.index]):
+        elif value is not None and np.isnan(self.draft.read().values[0, item.index]):
             st.caption("This value is not used: it counts as unknown.")
 
     def _feet_and_inches(
@@ -144,7 +168,7 @@ class Form:
         total: float | None,
         changed: Callable[[float | None], None],
     ) -> None:
-        keys = [self._key(item, "feet"), self._key(item, "inches")]
+        keys = [self._key(item, "ft"), self._key(item, "in")]
         typed = [st.session_state.get(key) for key in keys]
 
         def inches_in(parts: list[Any]) -> float | None:
@@ -159,12 +183,12 @@ class Form:
         if total is None or abs((inches_in(typed) or np.inf) - total) > 0.06:
             typed = [None, None] if total is None else [total // 12, round(total % 12, 1)]
         with st.container(horizontal=True):
-            for key, part, unit in zip(keys, typed, ("ft", "in"), strict=True):
-                arguments = bound(key, part, part_changed)
+            for part, unit in zip(typed, ("ft", "in"), strict=True):
+                arguments = self._bound(item, unit, part, part_changed)
                 _number_field(f"{question.text} ({unit})", question.help, arguments, width=150)
 
     def _derived(self, question: Number, item: Item) -> None:
-        value = self.answers.values[0, item.index]
+        value = self.draft.read().values[0, item.index]
         if self._has_problem(question):
             st.error(
                 f"This height and weight give an implausible {plain(question.short_text)}. "
@@ -180,10 +204,8 @@ class Form:
             for item in group:
                 self._option(group, item)
             if not question.none_is_unknown:
-                key, none = self._key(group[0], "none"), draft.is_none(group)
-                st.checkbox(
-                    "None of these", **bound(key, none, lambda on: draft.tick_none(group, on))
-                )
+                none, tick = draft.is_none(group), partial(draft.tick_none, group)
+                st.checkbox("None of these", **self._bound(group[0], "none", none, tick))
         unsure = [item.index for item in group if item.index in draft.unsure]
         with st.container(horizontal=True, vertical_alignment="center"):
             with st.popover("Not sure about…", type="tertiary"):
@@ -192,11 +214,7 @@ class Form:
                     "These stay unknown",
                     list(labels),
                     format_func=labels.__getitem__,
-                    **bound(
-                        self._key(group[0], "unsure"),
-                        unsure,
-                        lambda chosen: draft.mark_unsure(group, chosen),
-                    ),
+                    **self._bound(group[0], "unsure", unsure, partial(draft.mark_unsure, group)),
                 )
             if all(draft.get(item) is None for item in group):
                 st.caption("Unknown until you tick something.")
@@ -208,15 +226,9 @@ class Form:
 
     def _option(self, group: list[Item], item: Item) -> None:
         assert item.option
-        st.checkbox(
-            plain(item.option.text),
-            help=plain(item.option.help) or None,
-            **bound(
-                self._key(item),
-                self.draft.get(item) == 1,
-                lambda on: self.draft.tick(group, item, on),
-            ),
-        )
+        ticked, tick = self.draft.get(item) == 1, partial(self.draft.tick, group, item)
+        arguments = self._bound(item, "answer", ticked, tick)
+        st.checkbox(plain(item.option.text), help=plain(item.option.help) or None, **arguments)
 
 
 def _number_field(label: str, help_text: str, arguments: dict[str, Any], width: int = 340) -> None:

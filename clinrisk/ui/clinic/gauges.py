@@ -39,6 +39,12 @@ def _draw_odds(assessment: Assessment, draft: Draft) -> None:
     outcome, result = assessment.predictor.schema.outcome, assessment.result
     assert isinstance(result, RelativeOdds)
     odds = result.relative_odds.item()
+
+    def set_baseline(percent: float | None) -> None:
+        draft.baseline_percent = percent
+        # The field is in the result's fragment, and the explanations must follow it too.
+        st.rerun()
+
     show_figure(odds_gauge(odds), "gauge", f"{words.times(odds)} times the odds")
     st.markdown(f"**{words.times(odds)} times the odds** of {plain(words.comparator(outcome))}.")
     st.number_input(
@@ -48,7 +54,7 @@ def _draw_odds(assessment: Assessment, draft: Draft) -> None:
         format="%g",
         placeholder="From your own registry",
         help="The result then covers the same period as the figure that you give.",
-        **bound(f"baseline-{draft.key}", draft.baseline_percent, draft.set_baseline),
+        **bound(f"baseline-{draft.key}", draft.baseline_percent, set_baseline),
     )
     if draft.baseline_risk:
         risk = result.headline.item()

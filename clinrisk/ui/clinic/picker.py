@@ -4,6 +4,7 @@ import streamlit as st
 
 from clinrisk.report.wording import wording_of
 from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import rerun_page
 from clinrisk.workspace import catalog
 
 DEMONSTRATIONS, OTHERS = "Demonstrations", "Other models"
@@ -26,7 +27,7 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
         group = DEMONSTRATIONS if entry.is_demonstration else entry.bundle.schema.condition
         groups.setdefault(group or OTHERS, []).append(entry)
     with (
-        st.popover(f"Model: {label(chosen)}", key="picker", on_change="rerun"),
+        st.popover(f"Model: {label(chosen)}", key="picker", on_change=rerun_page),
         st.container(width=480, gap=None, key="models"),
     ):
         for group, members in groups.items():

@@ -3,20 +3,20 @@
 import streamlit as st
 
 from clinrisk.base.errors import counted
-from clinrisk.data.answers import Answers
-from clinrisk.models.bundle import Bundle
 from clinrisk.report import words
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.wording import wording_of
-from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic.gauges import GAUGES
+from clinrisk.ui.clinic.session import Consultation
 from clinrisk.ui.text import plain
 
 
-def draw_result(
-    model: Bundle, assessment: Assessment | None, draft: Draft, answers: Answers
-) -> None:
+@st.fragment(key="result")
+def draw_result(consultation: Consultation) -> None:
+    require_clinician()
+    model, draft, answers = consultation.entry.bundle, consultation.draft, consultation.draft.read()
     schema, outcome = model.schema, model.schema.outcome
+    assessment = None if draft.is_blank else consultation.assess()
     answered = assessment.answered if assessment else 0
     with st.container(border=True, key="result", gap="xsmall"):
         if schema.synthetic:

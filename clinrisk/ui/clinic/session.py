@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.data.answers import Answers
 from clinrisk.data.layout import Layout
 from clinrisk.report.assessment import Assessment
 from clinrisk.ui.clinic.draft import Draft
@@ -38,9 +37,9 @@ class Consultation:
     def predictor(self) -> "Predictor":
         return predictor_for(self.entry)
 
-    def assess(self, answers: Answers) -> Assessment:
-        """The assessment of these answers, cached until they or the baseline risk change."""
-        row, baseline, last = answers.values[0], self.draft.baseline_risk, self.latest
+    def assess(self) -> Assessment:
+        """The assessment of the draft's answers, cached until they or the baseline risk change."""
+        row, baseline, last = self.draft.read().values[0], self.draft.baseline_risk, self.latest
         if not (last and last.row.tobytes() == row.tobytes() and last.baseline_risk == baseline):
             last = self.latest = Assessment(self.predictor, row, baseline)
         return last
@@ -114,6 +113,8 @@ def draw_version_notice(consultation: Consultation) -> None:
 def _switch(old: Consultation, entry: catalog.Entry) -> None:
     if lost := _start_consultation(entry).draft.take_over(old.draft):
         st.toast(plain(f"The new form has no place for: {', '.join(lost)}."), duration="infinite")
+    # The button is in a fragment, and the whole page must follow.
+    st.rerun()
 
 
 def new_patient() -> None:

@@ -36,7 +36,7 @@ def draw(setup: Setup) -> str | None:
         if draft is None or draft.layout.schema != schema:
             draft = st.session_state["train-preview"] = Draft(Layout(schema))
         with preview, st.container(width=760):
-            Form(draft, draft.read()).draw()
+            Form(draft).draw()
     return None
 
 

@@ -3,13 +3,16 @@ BIN := .venv/bin
 # UV may give the path of uv, which installs many times faster than pip.
 INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip install)
 
-.PHONY: run test lint check-install models
+.PHONY: run test test-quick lint check-install models
 
 run: .venv/installed
 	$(BIN)/clinrisk serve
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-quick: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -19,6 +19,13 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 
+def pytest_collection_modifyitems(items):
+    """A test that needs a browser, the public data or a long training run is always slow."""
+    for item in items:
+        if {"page", "real_data", "trained"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("CLINRISK_HOME", str(tmp_path / "home"))

@@ -18,6 +18,7 @@ def test_the_schema_example_is_valid():
     assert len(Schema.from_toml(blocks("schema.md", "toml")[0].encode()).questions) == 3
 
 
+@pytest.mark.slow
 def test_the_interface_examples_run(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in blocks("interface.md", "sh")[0].splitlines():
@@ -28,6 +29,7 @@ def test_the_interface_examples_run(run, tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("seeded_noise")
 @pytest.mark.parametrize("page", ["privacy.md", "federation.md"])
+@pytest.mark.slow
 def test_the_example_commands_run(page, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in blocks(page, "sh")[0].splitlines():

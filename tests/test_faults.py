@@ -44,6 +44,7 @@ def killed_after(code):
 
 
 @posix
+@pytest.mark.slow
 def test_a_job_outlives_the_killed_server_that_started_it(published):
     job = submit(TABLE)
     killed_after("from clinrisk.jobs import supervisor; supervisor.keep_running(); die()")
@@ -60,6 +61,7 @@ def test_a_server_killed_while_publishing_leaves_the_earlier_version(published):
     assert [row["version"] for row in models.list_versions()] == [1]
 
 
+@pytest.mark.slow
 def test_a_full_disk_fails_the_publishing_and_the_job_with_its_cause(published, monkeypatch):
     job, prepare = submit(TABLE, {"members": 2}), database._prepare
     with database.transaction() as db:
@@ -140,6 +142,7 @@ def spoil(document, data):
     st.sampled_from(["fitted", "fitted", "settings", "schema", "card"]),
     st.data(),
 )
+@pytest.mark.slow
 def test_an_edited_description_gives_a_working_model_or_a_clear_error(kind, part, data):
     entries = entries_of((FIXTURES / f"model-v1-{kind}.clinrisk").read_bytes())
     document = json.loads(entries[bundle.DESCRIPTION])

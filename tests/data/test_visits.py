@@ -37,6 +37,7 @@ def test_a_small_file_by_hand():
 
 
 @given(seed=st.integers(0, 1_000))
+@pytest.mark.slow
 def test_neither_later_visits_nor_row_order_reach_the_predictors(seed):
     table = visits_table(15, seed)
     later = table["visit"] > 2

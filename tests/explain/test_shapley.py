@@ -77,6 +77,7 @@ def test_rows_explained_together_keep_their_own_terms(cells, monkeypatch):
 @pytest.mark.parametrize(
     ("most_exact", "tolerance"), [(11, 1e-6), (0, 0.01)], ids=["exact", "sampled"]
 )
+@pytest.mark.slow
 def test_ten_questions_match_enumeration(most_exact, tolerance, monkeypatch):
     monkeypatch.setattr(shapley, "MOST_EXACT_QUESTIONS", most_exact)
     heart = clinrisk.load("heart")

@@ -18,6 +18,8 @@ from clinrisk.federated.invitations import Invitation, open_run
 from tests.fixtures import FIXTURES
 from tests.planted import SCHEMA, planted_table
 
+pytestmark = pytest.mark.slow
+
 SITES = ("east", "north", "south")
 PAIR = SITES[:2]
 # The pair alone has too many rows for cross-validation, which would repeat each round five times.

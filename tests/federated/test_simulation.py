@@ -30,6 +30,8 @@ from tests.planted import (
 )
 from tests.training.fitting import ensemble_of
 
+pytestmark = pytest.mark.slow
+
 POOLED, FRESH = planted_table(9_000, 0), planted_table(3_000, 1)
 
 

@@ -10,6 +10,8 @@ from clinrisk.workspace import queue
 from tests.jobs.running import submit, wait_for
 from tests.planted import planted_table
 
+pytestmark = pytest.mark.slow
+
 TABLE = planted_table(300, seed=0)
 ENDLESS = {"epochs": 10_000, "learning_rate": 1e-7}
 

@@ -35,6 +35,7 @@ def test_bad_data_fails_the_job_with_its_message():
     [(THIS_YEAR.assign(age=THIS_YEAR["age"] + 1), {"patient_id": "patient_id"}), (THIS_YEAR, {})],
     ids=["by id", "by answers"],
 )
+@pytest.mark.slow
 def test_the_earlier_model_is_compared_only_on_patients_new_to_it(returning, schema):
     publish(THIS_YEAR, **schema)
     next_year = pd.concat([NEWCOMERS, returning]).sample(frac=1, random_state=0)
@@ -46,6 +47,7 @@ def test_the_earlier_model_is_compared_only_on_patients_new_to_it(returning, sch
     )
 
 
+@pytest.mark.slow
 def test_without_new_patients_or_a_record_of_the_old_there_is_no_comparison():
     first = publish(THIS_YEAR)
     assert "Only 0 held-out" in work_here(submit(THIS_YEAR)).result["replaced"]["refusal"]

@@ -42,6 +42,7 @@ def assert_inert(app):
 
 
 @pytest.mark.usefixtures("no_supervisor")
+@pytest.mark.slow
 def test_they_stay_text_on_every_page_and_in_downloads():
     model = clinrisk.train(TABLE, "ill", members=2, epochs=2, notify=ignore)
     models.add_version("odd", model.to_bundle().to_bytes(), NAME, publish=True)

@@ -111,6 +111,7 @@ def test_the_accountant_gives_the_reference_value():
     assert 0.099 < private.epsilon_spent([(noise, 0.01, 500)], 1e-6) <= 0.1
 
 
+@pytest.mark.slow
 def test_a_private_model_learns_and_its_file_holds_nothing_uncovered(run, tmp_path):
     planted_table(20_000, 0).to_csv(tmp_path / "d.csv", index=False)
     SCHEMA.save(tmp_path / "s.toml")
@@ -146,6 +147,7 @@ def test_the_noised_cells_for_calibration_keep_the_few_patients_at_high_risk():
     assert np.mean(risks) == pytest.approx(points.outcome.mean(), abs=0.004)
 
 
+@pytest.mark.slow
 def test_a_private_score_keeps_its_interval():
     schema = SCORE_SCHEMA.changed(outcome=SCORE_SCHEMA.outcome.changed(min=400, max=850))
     model = clinrisk.train(scored_table(20_000, 0), schema=schema, model="ridge", dp_epsilon=3)
@@ -170,6 +172,7 @@ def test_what_would_void_the_guarantee_is_refused(options, message):
         clinrisk.train(table, schema=SCHEMA, dp_epsilon=1, **options)
 
 
+@pytest.mark.slow
 def test_the_audit_finds_overfitting_and_dp_sgd_removes_it(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)

@@ -1,5 +1,9 @@
+import pytest
+
 import clinrisk
 from tests.planted import SCHEMA, planted_table
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_seed_in_the_file_does_not_rebuild_the_noise():

@@ -1,8 +1,12 @@
 import json
 
+import pytest
+
 from clinrisk.studies.figure import study_figure
 from clinrisk.studies.study import Study
 from tests.planted import planted_table
+
+pytestmark = pytest.mark.slow
 
 
 def study(run, tmp_path, kind, *flags):

@@ -9,6 +9,8 @@ from clinrisk.studies.study import Options
 from clinrisk.training import classical
 from tests.planted import SCHEMA, SCORE_SCHEMA, scored_table
 
+pytestmark = pytest.mark.slow
+
 TABLE = scored_table(500, seed=0)
 
 

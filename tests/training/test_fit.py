@@ -20,6 +20,8 @@ from tests.planted import (
 )
 from tests.training.fitting import ensemble_of
 
+pytestmark = pytest.mark.slow
+
 FRESH = planted_table(30_000, seed=9)
 
 

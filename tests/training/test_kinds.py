@@ -11,6 +11,8 @@ from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, kinds_for
 from tests.planted import SCHEMA, SCORE_SCHEMA, answers_of, scored_table, true_risk, true_score
 from tests.training.fitting import ensemble_of
 
+pytestmark = pytest.mark.slow
+
 TABLE, FRESH = scored_table(700, seed=0), scored_table(3_000, seed=1)
 TABLE.loc[::9, "age"] = None
 CASES = [

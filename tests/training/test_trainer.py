@@ -64,6 +64,7 @@ def test_a_fault_that_is_not_the_devices_reaches_the_caller():
     ],
     ids=["train", "dp", "federate", "study", "noise"],
 )
+@pytest.mark.slow
 def test_every_command_falls_back_and_says_so_once(command, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("d.csv", index=False)

@@ -8,6 +8,7 @@ from tests.planted import ACHE, BLEED, ITCH, LAYOUT, SCHEMA, answers_of, planted
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.slow
 def test_the_constraints_hold_after_every_step(preset, monkeypatch):
     held = []
     forward = NonNegativeNetwork.forward

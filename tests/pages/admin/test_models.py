@@ -1,9 +1,10 @@
 from clinrisk.workspace import catalog
+from tests.fixtures import stored_model
 from tests.pages.app import click, page_text, signed_in, widget
 
 
-def test_import_publish_roll_back_and_retire(trained):
-    app, content = signed_in("pages/admin/models.py"), trained("logistic").to_bundle().to_bytes()
+def test_import_publish_roll_back_and_retire():
+    app, content = signed_in("pages/admin/models.py"), stored_model("logistic")
     for given, expected in (
         (content[:999], "is damaged"),
         (content, "Imported as heart, version 1"),

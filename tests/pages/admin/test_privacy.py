@@ -7,6 +7,7 @@ import pytest
 import clinrisk
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.workspace import datasets, models, queue
+from tests.fixtures import stored_model
 from tests.jobs.running import work_here
 from tests.pages.app import click, gauge, page_text, signed_in, traces, upload, widget
 from tests.planted import gappy_table
@@ -18,9 +19,12 @@ def csv(rows, seed):
     return gappy_table(rows, seed).to_csv(index=False).encode()
 
 
+pytestmark = pytest.mark.slow
+
+
 @pytest.fixture
-def app(trained):
-    models.add_version("planted", trained("logistic").to_bundle().to_bytes(), "test", publish=False)
+def app():
+    models.add_version("planted", stored_model("logistic"), "test", publish=False)
     app = signed_in("pages/admin/privacy.py")
     return widget(app.selectbox, "Model").set_value("planted, version 1").run()
 

@@ -10,6 +10,7 @@ from tests.planted import visits_table
 pytestmark = pytest.mark.usefixtures("no_supervisor")
 
 
+@pytest.mark.slow
 def test_from_a_file_of_visits_to_the_published_winner():
     app = signed_in("pages/admin/studies.py")
     upload(app, "A table", "v.csv", visits_table(200, 0).to_csv(index=False).encode())

@@ -10,6 +10,7 @@ from streamlit.runtime.state.session_state import WStates
 import clinrisk
 from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import models
+from tests.fixtures import stored_model
 from tests.pages.app import gauge, open_tab, page_text, start, traces, values, widget
 
 
@@ -25,6 +26,7 @@ def test_an_empty_form_shows_no_risk_but_says_what_the_model_is_for():
         assert words in page_text(app)
 
 
+@pytest.mark.slow
 def test_a_blank_form_waits_for_no_torch_and_a_model_for_no_training_library():
     code = """
 import sys, clinrisk, clinrisk.ui.clinic.session, tests.pages.app as app
@@ -133,8 +135,8 @@ def test_answers_survive_a_change_of_page():
     assert widget(app.checkbox, "Stroke").value
 
 
-def test_a_form_in_progress_keeps_its_model_until_told(trained):
-    first, second = (trained(kind).to_bundle().to_bytes() for kind in ("logistic", "nonnegative"))
+def test_a_form_in_progress_keeps_its_model_until_told():
+    first, second = (stored_model(kind) for kind in ("logistic", "nonnegative"))
     app = start()
     models.add_version("planted", first, "test", publish=True)
     app.run().button(key="pick-planted").click().run()

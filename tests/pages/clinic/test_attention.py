@@ -3,6 +3,7 @@ import pytest
 
 from clinrisk.data.synthetic import synthetic_cohort
 from clinrisk.workspace import models
+from tests.fixtures import stored_model
 from tests.pages.app import page_text, start, traces, upload, values, widget
 
 VIEWS = {"Received": "bar", "Heatmap": "heatmap", "Two patients": "heatmap"}
@@ -52,8 +53,8 @@ def test_an_uploaded_file_is_shown_patient_by_patient():
 @pytest.mark.parametrize(
     ("kind", "words"), [("logistic", "has no attention"), ("nonnegative", "The lowest result")]
 )
-def test_other_kinds_show_their_importances(kind, words, trained):
-    models.add_version("planted", trained(kind).to_bundle().to_bytes(), "test", publish=True)
+def test_other_kinds_show_their_importances(kind, words):
+    models.add_version("planted", stored_model(kind), "test", publish=True)
     app = opened("planted")
     assert words in page_text(app)
     assert traces(app, "bar")

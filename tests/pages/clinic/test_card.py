@@ -5,6 +5,7 @@ import pytest
 import clinrisk
 from clinrisk.report.card.page import card_page
 from clinrisk.workspace import catalog, models
+from tests.fixtures import stored_model
 from tests.pages.app import click, page_text, signed_in, start, upload, widget
 from tests.planted import SCHEMA, planted_table
 
@@ -33,8 +34,8 @@ def test_the_slider_drives_the_confusion_matrix_and_heart_has_its_subgroups():
         assert group in page_text(app)
 
 
-def test_an_admin_validates_and_recalibrates(trained):
-    models.add_version("planted", trained("logistic").to_bundle().to_bytes(), "test", publish=True)
+def test_an_admin_validates_and_recalibrates():
+    models.add_version("planted", stored_model("logistic"), "test", publish=True)
     app = click(signed_in(PAGE), "**planted")
     table = planted_table(900, seed=4).assign(ward=["east", "west"] * 450)
     upload(app, "A table", "d.csv", table.to_csv(index=False).encode())

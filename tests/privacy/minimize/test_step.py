@@ -143,6 +143,7 @@ def test_a_score_keeps_its_interval():
     assert 0.85 < short.evaluate(scored_table(3_000, 2))["coverage"] < 0.95
 
 
+@pytest.mark.slow
 def test_its_own_training_rows_do_not_flatter_the_short_form():
     table = planted_table(1_500, 0)
     table["ill"] = np.random.default_rng(0).permutation(table["ill"])

@@ -49,7 +49,8 @@ def test_a_step_neither_reads_a_value_back_nor_leaves_the_device(kind):
     table, settings = planted_table(50, seed=0), Settings(model=kind)
     network = untrained(table, settings).to("meta")
     batch = torch.tensor(answers_of(table), device="meta"), torch.empty(50, device="meta")
-    optimizer = make_optimizer(network, settings)
+    # Torch's fused Adam refuses this device, and needs no test of ours.
+    optimizer = torch.optim.SGD(network.parameters())
     with DevicesRead() as read:
         losses = list(take_steps(network, [batch] * 2, optimizer, CROSS_ENTROPY, [0.01] * 2))
     assert len(losses) == 2
@@ -57,6 +58,7 @@ def test_a_step_neither_reads_a_value_back_nor_leaves_the_device(kind):
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
+@pytest.mark.slow
 def test_half_precision_learns_the_planted_risk_as_well_as_full(kind):
     table, fresh = planted_table(4000, seed=0), planted_table(1000, seed=1)
     settings = Settings(model=kind, epochs=10, batch_size=200, learning_rate=0.02)

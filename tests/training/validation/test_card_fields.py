@@ -28,6 +28,7 @@ def test_subgroups_match_their_rows_and_small_ones_are_pooled():
 
 
 @pytest.mark.parametrize("kind", ["logistic", "forest", "knn"])
+@pytest.mark.slow
 def test_a_shuffled_outcome_is_reported_at_chance(kind):
     table = planted_table(1_000, seed=0)
     table["ill"] = np.random.default_rng(1).permutation(table["ill"])

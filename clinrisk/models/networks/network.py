@@ -13,7 +13,7 @@ from clinrisk.models.features import Features
 from clinrisk.spec.settings import Settings
 
 # Small enough that a chunk's activations stay in the processor's cache.
-CELLS_PER_CHUNK = 16_384
+CELLS_PER_CHUNK = 4_096
 
 
 class Network(nn.Module):
@@ -38,7 +38,7 @@ class Network(nn.Module):
     def score(self, answers: Array) -> Array:
         self.eval()
         device = self.head.weight.device
-        rows = max(1, CELLS_PER_CHUNK // answers.shape[1]) * (1 if device.type == "cpu" else 16)
+        rows = max(1, CELLS_PER_CHUNK // answers.shape[1]) * (1 if device.type == "cpu" else 64)
         scores = np.empty(len(answers))
         for start in range(0, len(answers), rows):
             chunk = torch.tensor(answers[start : start + rows], device=device)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from clinrisk.base.files import atomic_output, check_writable
+from clinrisk.base.files import atomic_output
 from clinrisk.cli.common import load_model, load_model_and_data, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_model, add_out
 from clinrisk.cli.train import save_and_report
@@ -33,7 +33,6 @@ def run_card(arguments: argparse.Namespace) -> None:
 def run_recalibrate(arguments: argparse.Namespace) -> None:
     from clinrisk.training.validation.external import Validation
 
-    check_writable(arguments.out)
     found = Validation.of(*load_model_and_data(arguments))
     for message in found.cohort.warnings():
         warn(message)

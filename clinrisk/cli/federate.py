@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.files import check_writable
 from clinrisk.cli.common import read_data, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_out, add_reading
 from clinrisk.cli.hints import add_hints, given_hints
@@ -74,7 +73,6 @@ def register(commands: Commands) -> None:
 def _plan(arguments: argparse.Namespace) -> FederationPlan:
     from clinrisk.federated.plan import FederationPlan
 
-    check_writable(arguments.out)
     settings = chosen_settings(arguments)
     fields = {"mode": arguments.mode, "rounds": arguments.rounds, "choices": settings}
     plan = FederationPlan.parse(fields, "the flags")

@@ -7,9 +7,19 @@ import sys
 from collections.abc import Sequence
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.files import check_outputs
 from clinrisk.cli import card, federate, inspect, models, privacy, score, serve, study, train, user
 
 COMMAND_MODULES = (serve, models, inspect, train, score, card, privacy, study, federate, user)
+# The arguments that name files, in any command.
+INPUTS = ("data", "files", "model", "schema", "dictionary", "members", "others", "invitation")
+OUTPUTS = ("out", "model_out", "write_schema")
+
+
+def _paths(arguments: argparse.Namespace, names: Sequence[str]) -> list[str]:
+    given = [getattr(arguments, name, None) for name in names]
+    values = [each for value in given for each in (value if isinstance(value, list) else [value])]
+    return [value for value in values if isinstance(value, str)]
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -32,6 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parsed = build_parser().parse_args(arguments)
     try:
+        check_outputs(_paths(parsed, OUTPUTS), _paths(parsed, INPUTS))
         parsed.run(parsed)
         sys.stdout.flush()
     except ClinriskError as error:

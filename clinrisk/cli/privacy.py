@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.files import check_writable
 from clinrisk.cli.common import (
     load_model,
     load_model_and_data,
@@ -95,8 +94,6 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
 
     if not arguments.qi and not arguments.qi_preset:
         raise ClinriskError("Name the quasi-identifiers with --qi, or choose a --qi-preset.")
-    for path in filter(None, [arguments.out, arguments.model_out]):
-        check_writable(path)
     predictor, table = load_model(arguments), read_data(arguments)
     quasi = list(arguments.qi)
     if arguments.qi_preset:
@@ -121,7 +118,6 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
 
 
 def _retrain(arguments: argparse.Namespace, step: str, **request: Any) -> None:
-    check_writable(arguments.out)
     predictor, table = load_model_and_data(arguments)
     result = _run_step(arguments, predictor, table, step=step, **request)
     _save_step(arguments, result.predictor, arguments.out, step)

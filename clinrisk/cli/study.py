@@ -3,7 +3,6 @@
 import argparse
 from functools import partial
 
-from clinrisk.base.files import check_writable
 from clinrisk.cli.common import print_json, save_csv, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json
 from clinrisk.cli.hints import add_hints, read_with_schema
@@ -43,8 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
     from clinrisk.studies.runner import run_study
     from clinrisk.studies.study import Options
 
-    if arguments.out:
-        check_writable(arguments.out)
     given = {n: v for n in Options.model_fields if (v := getattr(arguments, n)) is not None}
     options = Options.parse(given, "the study's flags")
     table, schema = read_with_schema(arguments, warn, *filter(None, [options.site]))

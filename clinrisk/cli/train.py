@@ -6,7 +6,6 @@ import argparse
 import time
 from typing import TYPE_CHECKING, Any
 
-from clinrisk.base.files import check_writable
 from clinrisk.cli.common import print_report, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_out
 from clinrisk.cli.hints import add_hints, describe_outcome, describe_schema, read_with_schema
@@ -109,7 +108,6 @@ def run(arguments: argparse.Namespace) -> None:
     from clinrisk.training.recipe import check_choices
     from clinrisk.training.trainer import Trainer
 
-    check_writable(arguments.out)
     settings, budget = chosen_settings(arguments), chosen_budget(arguments)
     check_choices(settings)
     table, schema = read_with_schema(arguments, warn)

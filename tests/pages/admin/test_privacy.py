@@ -12,14 +12,11 @@ from tests.jobs.running import work_here
 from tests.pages.app import click, gauge, page_text, signed_in, traces, upload, widget
 from tests.planted import gappy_table
 
-pytestmark = pytest.mark.usefixtures("no_supervisor", "seeded_noise")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_supervisor", "seeded_noise")]
 
 
 def csv(rows, seed):
     return gappy_table(rows, seed).to_csv(index=False).encode()
-
-
-pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -15,6 +15,16 @@ YES = frozenset({"yes", "y", "true", "checked"})
 NO = frozenset({"no", "n", "false", "unchecked"})
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+# A written table has an apostrophe before each cell that a spreadsheet would run as a formula.
+_ESCAPED_FORMULAS = ("'=", "'+", "'-", "'@")
+_PLAIN_PUNCTUATION = str.maketrans(
+    dict.fromkeys("‐‑‒–—―−", "-")
+    | dict.fromkeys("‘’‚‛′´`ʼ", "'")
+    | dict.fromkeys("“”„″", '"')
+    | {"≤": "<=", "≥": ">=", "⩽": "<=", "⩾": ">=", "≦": "<=", "≧": ">="}
+)
+# These letters have no decomposition into a plain letter and an accent.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 def tidy(cell: object) -> str:
@@ -24,7 +34,19 @@ def tidy(cell: object) -> str:
     ('Never smoked', '3')
     """
     text = " ".join(str(cell).split())
+    if text.startswith(_ESCAPED_FORMULAS) and not text.endswith("'"):
+        return text[1:]
     return text if isinstance(cell, str) else text.removesuffix(".0")
+
+
+def code_key(cell: object) -> str:
+    """Like `key`, but a number keeps its zeros, since they tell one code from another.
+
+    >>> code_key(" YES"), code_key("01882"), code_key("250.10")
+    ('yes', '01882', '250.10')
+    """
+    text = unicodedata.normalize("NFKC", tidy(cell)).casefold()
+    return text.removesuffix(".") if text[-2:-1].isalpha() else text
 
 
 def key(cell: object) -> str:
@@ -33,13 +55,32 @@ def key(cell: object) -> str:
     >>> key(" YES"), key("1.0"), key(1), key("0.50")
     ('yes', '1', '1', '0.5')
     """
-    text = unicodedata.normalize("NFKC", tidy(cell)).casefold()
+    text = code_key(cell)
     if not _NUMBER.fullmatch(text):
-        return text.removesuffix(".") if text[-2:-1].isalpha() else text
+        return text
     # Long digit strings are identifiers, which a float would round together.
     if text.isdigit():
         return text.lstrip("0") or "0"
     return repr(float(text) + 0.0).removesuffix(".0")
+
+
+def plain_punctuation(text: str) -> str:
+    """Text with a keyboard's dashes, quotes and comparison signs."""
+    return text if text.isascii() else text.translate(_PLAIN_PUNCTUATION)
+
+
+def loose_key(cell: object) -> str:
+    """Like `key`, but also whatever the accents, the kind of dash or quote, and a sign's spacing.
+
+    >>> loose_key("Sí"), loose_key("25 – 29"), loose_key("Don’t"), loose_key("≥ 3")
+    ('si', '25-29', "don't", '>=3')
+    """
+    text = key(plain_punctuation(tidy(cell)))
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
+        # Only accents on Latin and Greek letters are optional. Elsewhere they make other letters.
+        text = re.sub("(?<=[a-zα-ω])[\u0300-\u036f]+", "", letters)
+    return re.sub(r" ?([-/<>=+]) ?", r"\1", text)
 
 
 def number(cell: object) -> float | None:

@@ -10,6 +10,8 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing, nearest
+from clinrisk.data.quantities import parse_quantity
+from clinrisk.data.units import convert
 
 UNREADABLE = -1.0
 # Beyond this a value is a code or an error in any unit, and float32 sums would overflow.
@@ -72,8 +74,14 @@ class Columns:
         return self.table.iloc[:, positions[0]]
 
 
-def parse_numbers(column: pd.Series, missing: tuple[str, ...]) -> tuple[Array, Array]:
-    """A column's numbers (NaN where missing or unreadable), and which cells were unreadable."""
+def parse_numbers(
+    column: pd.Series, missing: tuple[str, ...], unit: str | None = None, subject: str = ""
+) -> tuple[Array, Array]:
+    """A column's numbers (NaN where missing or unreadable), and which cells were unreadable.
+
+    Given the column's `unit`, which may be "", a cell may also have a limit or a unit of its own.
+    `subject` is the column's wording, which may name an analyte.
+    """
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
         unreadable = np.isinf(values)
@@ -82,11 +90,16 @@ def parse_numbers(column: pd.Series, missing: tuple[str, ...]) -> tuple[Array, A
         return values, unreadable
     blank = cells.BLANK | set(map(cells.key, missing))
 
-    def meaning(key: str) -> float:
-        value = np.nan if key in blank else cells.number(key)
+    def meaning(cell: str, key: str) -> float:
+        if key in blank:
+            return np.nan
+        value = cells.number(key)
+        if value is None and unit is not None and (found := parse_quantity(cell)):
+            value = convert(found.value, found.unit, unit, subject) if found.unit else found.value
         return np.inf if value is None else value
 
-    values = Factorized.of(column).spread(meaning)
+    distinct = Factorized.of(column)
+    values = np.array(list(map(meaning, distinct.values, distinct.keys)))[distinct.row_codes]
     unreadable = np.isinf(values)
     values[unreadable] = np.nan
     return values, unreadable

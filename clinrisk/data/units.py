@@ -1,0 +1,192 @@
+"""The units that a cell or a form may use, and the conversions between them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from clinrisk.spec.schema import Bands, Choice, Number
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A value in this unit is `value * size + offset` in its dimension's base unit."""
+
+    symbol: str
+    dimension: str
+    size: float
+    offset: float = 0.0
+
+
+MASS_CONCENTRATION, MOLAR_CONCENTRATION = "mass concentration", "molar concentration"
+_POUND, _INCH, _YEAR = 0.45359237, 0.0254, 365.25
+
+# By dimension: each unit's size, under its symbol and its other spellings. Plurals are implied.
+_SIZES: dict[str, dict[str, float]] = {
+    "mass": {
+        "kg kgs kilo kilogram kilogramme": 1,
+        "g gm gram gramme": 1e-3,
+        "mg milligram": 1e-6,
+        "µg mcg microgram": 1e-9,
+        "lb lbs pound": _POUND,
+        "oz ounce": _POUND / 16,
+        "st stone": _POUND * 14,
+    },
+    "length": {
+        "m metre meter": 1,
+        "cm cms centimetre centimeter": 1e-2,
+        "mm millimetre millimeter": 1e-3,
+        "km kilometre kilometer": 1e3,
+        'in inch inches " ins': _INCH,
+        "ft foot feet '": _INCH * 12,
+        "miles mile mi": _INCH * 63_360,
+    },
+    "time": {
+        "years year y yr yrs yo y/o yearsold yearold": _YEAR,
+        "months month mo mos mth mths": _YEAR / 12,
+        "weeks week wk wks": 7,
+        "days day d": 1,
+        "hours hour h hr hrs": 1 / 24,
+        "min mins minute": 1 / 1_440,
+        "s sec secs second": 1 / 86_400,
+        "ms msec millisecond": 1 / 86_400_000,
+    },
+    "temperature": {"°C c degc celsius degreesc": 1, "°F f degf fahrenheit degreesf": 5 / 9},
+    "percentage": {"% percent pct": 1, "‰": 0.1},
+    "volume": {"L litre liter": 1, "dL": 0.1, "mL cc millilitre milliliter": 1e-3, "fL": 1e-15},
+    "pressure": {"mmHg torr": 1, "kPa": 7.500617, "cmH2O": 0.735559},
+    "rate": {"/min bpm beats/min breaths/min permin perminute": 1},
+    "body mass index": {"kg/m²": 1},
+    "flow": {"mL/min": 1, "mL/s": 60, "L/min": 1e3, "mL/h": 1 / 60},
+    "filtration rate": {"mL/min/1.73m² mL/min/1,73m² mL/min/1.73": 1},
+    MASS_CONCENTRATION: {
+        "mg/dL mg%": 1,
+        "g/dL": 1e3,
+        "g/L mg/mL": 100,
+        "mg/L µg/mL mcg/mL": 0.1,
+        "µg/dL mcg/dL": 1e-3,
+        "µg/L mcg/L": 1e-4,
+        "ng/mL": 1e-4,
+        "ng/dL": 1e-6,
+        "ng/L": 1e-7,
+        "pg/mL": 1e-7,
+    },
+    MOLAR_CONCENTRATION: {"mmol/L": 1, "µmol/L": 1e-3, "nmol/L": 1e-6, "pmol/L": 1e-9},
+    "charge concentration": {"mEq/L": 1},
+    "molar ratio": {"mmol/mol": 1},
+    "activity": {"U/L IU/L": 1, "U/mL IU/mL kU/L": 1e3, "mU/L mIU/L µU/mL µIU/mL": 1e-3},
+    "cell count": {
+        "10^9/L 10e9/L 10^3/µL 10e3/µL K/µL /nL": 1,
+        "10^12/L 10e12/L 10^6/µL 10e6/µL": 1e3,
+        "/µL cells/µL /mm3 cells/mm3": 1e-3,
+    },
+}
+_OFFSETS = {"°F": -32 * 5 / 9}
+# Laboratories shorten the first to the second, so a cell in that unit answers either question.
+_ABBREVIATED = ("filtration rate", "flow")
+
+# The mg/dL in 1 mmol/L, which follows from the molar mass, by the words that name the analyte.
+_ANALYTES = {
+    r"glucose|\b(gluc?|fpg|fbg)\b|blood sugar": 18.016,
+    r"cholesterol|\b(t?chol|totchol|hdlc?|ldlc?)\b": 38.67,
+    r"triglycerid|\btrigs?\b": 88.57,
+    r"creatinin|\bcreat\b": 1_000 / 88.4,
+}
+
+
+def _spelling_key(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text.replace("º", "°")).casefold().replace("μ", "u")
+    return re.sub(r"[\s^]|^[x×*](?=\s?10)|\.$", "", text)
+
+
+_UNITS = {
+    _spelling_key(spelling): Unit(symbol, dimension, size, _OFFSETS.get(symbol, 0.0))
+    for dimension, sizes in _SIZES.items()
+    for spellings, size in sizes.items()
+    for symbol in spellings.split()[:1]
+    for spelling in spellings.split()
+}
+
+
+@lru_cache(maxsize=1024)
+def find_unit(text: str) -> Unit | None:
+    """The unit with this spelling, if it is in the table.
+
+    >>> find_unit("Pounds").symbol, find_unit("umol/l").symbol, find_unit("tablets")
+    ('lb', 'µmol/L', None)
+    """
+    key = _spelling_key(text)
+    return _UNITS.get(key) or (_UNITS.get(key.removesuffix("s")) if len(key) > 3 else None)
+
+
+def convert(value: float, source: str, target: str, subject: str = "") -> float | None:
+    """A value in another unit, or None if the two don't measure the same thing.
+
+    Moles and mass convert only if `subject`, the question's wording, names the analyte.
+
+    >>> convert(212, "°F", "C"), convert(2, "mmol/L", "mg/dL", "HDL"), convert(1, "kg", "cm")
+    (100.0, 77.34, None)
+    """
+    old, new = find_unit(source), find_unit(target)
+    if not old or not new:
+        same = _spelling_key(source).removesuffix("s") == _spelling_key(target).removesuffix("s")
+        return value if same else None
+    dimensions = (old.dimension, new.dimension)
+    if old == new or (set(dimensions) == set(_ABBREVIATED) and old.size == new.size):
+        return value
+    base = value * old.size + old.offset
+    if old.dimension != new.dimension:
+        factor = _analyte_factor(subject)
+        if not factor or set(dimensions) != {MASS_CONCENTRATION, MOLAR_CONCENTRATION}:
+            return None
+        base = base * factor if old.dimension == MOLAR_CONCENTRATION else base / factor
+    # Rounding keeps 12 months from falling just short of a band that starts at 1 year.
+    return float(f"{(base - new.offset) / new.size:.12g}")
+
+
+def _words(text: str) -> list[str]:
+    """The words of a label, or of a name in snake case or camel case."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=In)(?=[A-Z])", " ", text)
+    return re.findall(r"°?[^\W\d_]+|\d+|%", spaced.casefold())
+
+
+@lru_cache(maxsize=1024)
+def _analyte_factor(subject: str) -> float | None:
+    words = " ".join(_words(subject))
+    factors = [factor for pattern, factor in _ANALYTES.items() if re.search(pattern, words)]
+    return factors[0] if len(factors) == 1 else None
+
+
+def unit_of(question: Number | Choice) -> str:
+    """The unit that a question declares, or else the one that ends its label or its name."""
+    declared: Number | Bands | None = question if isinstance(question, Number) else question.bands
+    if declared and declared.unit:
+        return declared.unit
+    # With a scale, the column's name gives the file's unit and not the question's.
+    names = (
+        [question.label] if declared and declared.scale != 1 else [question.label, question.name]
+    )
+    return next(filter(None, map(unit_in_name, names)), "")
+
+
+def unit_in_name(name: str) -> str:
+    """The unit that ends a name, if the name leaves no doubt that its values are in that unit.
+
+    >>> [unit_in_name(name) for name in ("Weight (lbs)", "chol_mg_dl", "hours_per_week", "age")]
+    ['lb', 'mg/dL', '', '']
+    """
+    ending = re.search(r"[(\[]([^()\[\]]+)[)\]]$|\s(\S+/\S+)$", name.strip())
+    if ending and (unit := find_unit(ending[1] or ending[2])):
+        return unit.symbol
+    words = _words(name)
+    if len(words) > 2 and (unit := find_unit("/".join(words[-2:]))):
+        return unit.symbol
+    if len(words) < 2 or not (unit := find_unit(words[-1])):
+        return ""
+    # "Dose mg kg", "walks per week" and "pain at 6 months" end in a unit that isn't their own.
+    others = any(
+        word.isdigit() or word in ("per", "last", "past") or (word != "in" and find_unit(word))
+        for word in words[:-1]
+    )
+    period = unit.dimension == "time" and (len(words[-1]) < 3 or not words[-1].endswith("s"))
+    return "" if others or period else unit.symbol

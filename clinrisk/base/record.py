@@ -17,7 +17,7 @@ from clinrisk.base.errors import ClinriskError
 
 # The newest version that this release reads. Schemas, models and federated runs share one
 # numbering, because they embed the same records.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.records import joined_records
 from clinrisk.data.split import assign_folds
 from clinrisk.spec.schema import Filter
 
@@ -51,13 +52,17 @@ class Rows:
 
 @dataclass(frozen=True)
 class Cohort:
-    """`read` has the problems of the kept rows, under their numbers in the table."""
+    """`read` has the problems of the kept rows, under their numbers in the table.
+
+    `table` is the one that was read, in which a REDCap record's rows may have been joined.
+    """
 
     read: Answers
     rows: Rows
     table_rows: Array
     left_out: dict[str, int]
     notes: list[str]
+    table: pd.DataFrame
 
     @property
     def answers(self) -> Array:
@@ -102,16 +107,27 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
     ]
     if outcome is None:
         outcome = layout.outcome_type.read(table, kept)
-    left_out["the outcome is blank"] = int((kept & np.isnan(outcome)).sum())
+    patients = _patients(schema.patient_id, table)
+    if joined := joined_records(schema, table, patients, kept, outcome):
+        table, kept = joined.table, kept & ~joined.absorbed
+        left_out["joined to another row of the same record"] = int(joined.absorbed.sum())
+        notes.append(joined.note)
+    no_outcome = kept & np.isnan(outcome)
+    if no_outcome.any() and schema.outcome.missing:
+        codes = set(map(cells.key, schema.outcome.missing)) - cells.BLANK
+        coded = Factorized.of(columns.get(schema.outcome.column)).spread(codes.__contains__) == 1
+        left_out["the outcome is marked as not known"] = int((no_outcome & coded).sum())
+        no_outcome &= ~coded
+    left_out["the outcome is blank"] = int(no_outcome.sum())
     kept &= ~np.isnan(outcome)
     if not kept.any():
         raise ClinriskError(
             f"No row has a value for the outcome '{schema.outcome.column}'. Fill in that column."
         )
-    read, patients = read_answers(layout, table).of_rows(kept), _patients(schema.patient_id, table)
+    read = read_answers(layout, table).of_rows(kept)
     rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type)
     left_out = {reason: count for reason, count in left_out.items() if count}
-    return Cohort(read, rows, np.flatnonzero(kept), left_out, notes)
+    return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table)
 
 
 def _patients(id_column: str, table: pd.DataFrame) -> Array:

@@ -19,7 +19,7 @@ from clinrisk.federated.private_site import FIT, TEST, PrivateSite
 from clinrisk.federated.site import LocalSites
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import PrivacyRecord
-from clinrisk.spec.schema import Schema
+from clinrisk.spec.schema import Number, Schema
 from clinrisk.spec.settings import Budget
 from clinrisk.training.trainer import Trainer
 
@@ -65,7 +65,9 @@ def fit_private(
     if guessed and not np.isfinite(layout.outcome_type.limits).all():
         layout = Layout(_with_round_range(schema, cohort.outcome))
     rows = replace(cohort.rows, outcome_type=layout.outcome_type)
-    site = PrivateSite(layout, rows, budget, Journal(), trainer)
+    # The site bins each number from its min to its max, and guessed limits lie far from the data.
+    binned = Layout(_with_close_ranges(layout, rows.answers)) if guessed else layout
+    site = PrivateSite(binned, rows, budget, Journal(), trainer)
     for message in [*cohort.warnings(), *data_warnings(layout, table, cohort), *caveats]:
         trainer.notify(message)
     predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
@@ -87,6 +89,23 @@ def fit_private(
 
 
 def _with_round_range(schema: Schema, scores: Array) -> Schema:
-    step = 10 ** np.floor(np.log10(np.ptp(scores)))
-    low, high = np.floor(scores.min() / step) * step, np.ceil(scores.max() / step) * step
+    low, high = _round_range(scores.min(), scores.max())
     return schema.changed(outcome=schema.outcome.changed(min=low, max=high))
+
+
+def _with_close_ranges(layout: Layout, answers: Array) -> Schema:
+    questions = []
+    for question in layout.schema.questions:
+        values = answers[:, layout.by_question[question.name][0].index].astype(float)
+        ends = np.nanquantile(values, [0.001, 0.999]) if isinstance(question, Number) else (0, 0)
+        if ends[0] < ends[1]:
+            low, high = _round_range(*ends)
+            questions.append(question.changed(min=low, max=high))
+        else:
+            questions.append(question)
+    return layout.schema.changed(questions=questions)
+
+
+def _round_range(low: float, high: float) -> tuple[float, float]:
+    step = 10 ** np.floor(np.log10(high - low))
+    return np.floor(low / step) * step, np.ceil(high / step) * step

@@ -2,16 +2,16 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
 from pydantic import Field, model_validator
 
-from clinrisk.base.cells import BLANK, key, name_key
+from clinrisk.base.cells import BLANK, code_key, key, name_key
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.files import StrPath, atomic_output, open_input
-from clinrisk.base.record import Record, check_format_version, format_version
+from clinrisk.base.record import Added, Record, check_format_version, format_version
 
 MAX_QUESTIONS = 500
 MAX_SCHEMA_BYTES = 20_000_000
@@ -28,8 +28,13 @@ def _refuse_repeats(what: str, values: Iterable[str]) -> None:
         raise ValueError(f"each {what} may appear once, but {listing(repeats)} appears twice")
 
 
-def _refuse_shared_codes(*meanings: Codes) -> None:
-    _refuse_repeats("code", (code for codes in meanings for code in set(map(key, codes))))
+def _refuse_shared_codes(*meanings: Codes, compared: Callable[[str], str] = key) -> None:
+    _refuse_repeats("code", (code for codes in meanings for code in set(map(compared, codes))))
+
+
+def _refuse_several_catch_alls(entries: Iterable["Level | Option"]) -> None:
+    if sum(entry.catch_all for entry in entries) > 1:
+        raise ValueError("only one level or option may be the catch_all")
 
 
 def _refuse_empty_range(low: float | None, high: float | None) -> None:
@@ -91,6 +96,8 @@ class Number(_Question):
 class Level(Record):
     label: Name
     codes: Codes = ()
+    # It also takes every unlisted answer, so that rare ones need not be stored.
+    catch_all: Annotated[bool, Added(2)] = False
 
     @model_validator(mode="before")
     @classmethod
@@ -117,6 +124,8 @@ class Choice(_Question):
     kind: Literal["choice"] = "choice"
     levels: tuple[Level, ...] = Field(min_length=2)
     bands: Bands | None = None
+    # Zeros count, so that the diagnosis 250.10 is not 250.1.
+    exact_codes: Annotated[bool, Added(2)] = False
 
     @model_validator(mode="after")
     def _check_levels(self) -> Self:
@@ -124,15 +133,19 @@ class Choice(_Question):
             cuts = self.bands.cuts
             if list(cuts) != sorted(set(cuts)) or len(cuts) != len(self.levels) - 1:
                 raise ValueError("the cuts must rise, with one between each two levels")
-        _refuse_repeats("level", (key(level.label) for level in self.levels))
+        compared = code_key if self.exact_codes else key
+        _refuse_repeats("level", (compared(level.label) for level in self.levels))
+        _refuse_several_catch_alls(self.levels)
         if blank := [c for level in self.levels for c in level.file_codes if key(c) in BLANK]:
             raise ValueError(f"{listing(blank)} always means missing; give that level another code")
-        _refuse_shared_codes(*(level.file_codes for level in self.levels), self.missing)
+        codes = (level.file_codes for level in self.levels)
+        _refuse_shared_codes(*codes, self.missing, compared=compared)
         return self
 
 
 class Option(_Asked):
     codes: Codes = ()
+    catch_all: Annotated[bool, Added(2)] = False
 
 
 class Checkboxes(_Question):
@@ -144,6 +157,11 @@ class Checkboxes(_Question):
     none_is_unknown: bool = False
     # Options that a file may have, as columns or as parts of its cell, but the form doesn't ask.
     unasked: Codes = ()
+    # The columns of options such as "Don't know". Beside a tick there, a zero is unknown.
+    unknown_options: Annotated[Codes, Added(2)] = ()
+    # REDCap's status column for the group's form, and the other columns of that form.
+    form_status: Annotated[str, Added(2)] = ""
+    form_fields: Annotated[Codes, Added(2)] = ()
 
     def option_column(self, option: Option) -> str:
         if option.column:
@@ -153,6 +171,7 @@ class Checkboxes(_Question):
     @model_validator(mode="after")
     def _check_options(self) -> Self:
         _refuse_repeats("option", (option.name for option in self.options))
+        _refuse_several_catch_alls(self.options)
         _refuse_shared_codes(self.ticked, self.unticked, self.missing)
         return self
 
@@ -275,8 +294,9 @@ class Schema(Record):
         """Every column of a file that this schema reads."""
         answers = [name for question in self.asked for name in question_columns(question)]
         for question in self.asked:
-            if isinstance(question, Checkboxes) and question.none_is_unknown:
-                answers += question.unasked
+            if isinstance(question, Checkboxes):
+                answers += question.unasked if question.none_is_unknown else ()
+                answers += [*question.unknown_options, question.form_status, *question.form_fields]
         others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
         names = [*answers, *others, self.outcome.follow_up, *self.subgroups]
         return list(dict.fromkeys(filter(None, names)))
@@ -355,7 +375,7 @@ class Schema(Record):
             for question, entry in zip(self.questions, fields["questions"], strict=True)
         ]
         for entry in fields["questions"]:
-            if "levels" in entry and not any("codes" in level for level in entry["levels"]):
+            if "levels" in entry and all(len(level) == 1 for level in entry["levels"]):
                 entry["levels"] = [level["label"] for level in entry["levels"]]
         return tomli_w.dumps({"format_version": format_version(self), **fields})
 

@@ -9,9 +9,11 @@ from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns, parse_numbers
+from clinrisk.data.infer.vocabulary import names_censoring
 from clinrisk.data.layout import Layout
-from clinrisk.spec.schema import Number, Outcome, Schema, question_columns
-from clinrisk.tables.codebook import unread_columns
+from clinrisk.data.unanswered import unopened_rows
+from clinrisk.spec.schema import Checkboxes, Number, Outcome, Schema, question_columns
+from clinrisk.tables.codebook import column_info, unread_columns
 
 FEWEST_PATIENTS = 50
 
@@ -45,10 +47,43 @@ def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[s
     return [
         *leakage_warnings(layout, cohort.answers, cohort.outcome),
         *_duplicate_warnings(layout.schema, cohort),
-        *missing_code_warnings(layout, Columns(table), cohort.table_rows),
-        *_censoring_warnings(layout.schema.outcome, table, cohort),
+        *missing_code_warnings(layout, Columns(cohort.table), cohort.table_rows),
+        *_reading_warnings(layout, cohort),
+        *_censoring_warnings(layout.schema.outcome, cohort.table, cohort),
         *_sample_size_warnings(layout, cohort),
     ]
+
+
+def _reading_warnings(layout: Layout, cohort: Cohort) -> list[str]:
+    """Where a column was taken to mean something that its author should confirm."""
+    columns, outcome, warnings = Columns(cohort.table), layout.schema.outcome, []
+    if names_censoring(outcome.column) and "1" in outcome.positive:
+        warnings.append(
+            f"The event is '{outcome.column}' = 1, but in a censoring column 1 usually means that "
+            "no event was seen. If so, choose 0 (--positive 0)."
+        )
+    for question in layout.schema.asked:
+        if isinstance(question, Number):
+            info = column_info(cohort.table, question.source)
+            values = cohort.answers[:, layout.by_question[question.name][0].index]
+            low, high = np.float32(info.get("min", -np.inf)), np.float32(info.get("max", np.inf))
+            if outside := int(((values < low) | (values > high)).sum()):
+                warnings.append(
+                    f"'{question.source}' is outside the dictionary's range in "
+                    f"{counted(outside, 'row')}. Those values were used: check them."
+                )
+        elif isinstance(question, Checkboxes):
+            if "" in question.unticked and not question.separators:
+                warnings.append(
+                    f"In '{question.name}', a blank was taken as no. If it can mean not asked, "
+                    "write No in the cells that mean no."
+                )
+            if unopened := int(unopened_rows(question, columns)[cohort.table_rows].sum()):
+                warnings.append(
+                    f"'{question.name}' is unknown in {counted(unopened, 'row')}, where its form "
+                    f"is empty and '{question.form_status}' says incomplete."
+                )
+    return warnings
 
 
 def _duplicate_warnings(schema: Schema, cohort: Cohort) -> list[str]:

@@ -5,12 +5,14 @@ import numpy as np
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import counted
+from clinrisk.data.checks.heaps import heap_warnings
 from clinrisk.data.columns import Columns, parse_numbers
 from clinrisk.data.layout import Layout
+from clinrisk.data.units import unit_of
 from clinrisk.spec.schema import Number
 
 _REPEATED = [int(str(digit) * length) for digit in (7, 8, 9) for length in range(2, 7)]
-_NEGATIVE = [-1, -2, -7, -8, -9, -88, -99, -999, -9999]
+_NEGATIVE = [-1, -2, -7, -8, -9, -66, -77, -88, -95, -96, -97, -98, -99, -999, -9999]
 # Surveys such as BRFSS and NHANES code "don't know" and "refused" with sevens and nines.
 USUAL_CODES = [*_REPEATED, 7, 9, 97, 98, 997, 998, 9998, 99.9, 999.9, *_NEGATIVE]
 
@@ -27,12 +29,18 @@ def missing_code_warnings(layout: Layout, columns: Columns, rows: Array) -> list
             explained = question.missing
         else:
             continue
-        values = parse_numbers(columns.get(item.column), explained)[0][rows]
-        for code, count in suspected_codes(values[~np.isnan(values)]).items():
+        unit = unit_of(question) if isinstance(question, Number) else None
+        values = parse_numbers(columns.get(item.column), explained, unit, question.text)[0][rows]
+        values = values[~np.isnan(values)]
+        codes = suspected_codes(values)
+        if isinstance(question, Number):
+            warnings += heap_warnings(item.column, values[~np.isin(values, list(codes))])
+        if codes:
+            flags = " ".join(f'--missing "{item.column}={code:g}"' for code in codes)
             warnings.append(
-                f"'{item.column}' is {code:g} in {counted(count, 'row')}, apart from its other "
-                "values, so that may be a missing code. If so, declare it: "
-                f'--missing "{item.column}={code:g}", or under missing in the schema.'
+                f"'{item.column}' is {' or '.join(f'{code:g}' for code in codes)} in "
+                f"{counted(sum(codes.values()), 'row')}, apart from its other values, so that may "
+                f"be a missing code. If so, declare it: {flags}, or under missing in the schema."
             )
     return warnings
 
@@ -49,6 +57,9 @@ def suspected_codes(values: Array) -> dict[float, int]:
         if len(others) < (10 if code == 0 else 2) or others[0] < code < others[-1]:
             continue
         count = int(counts[distinct == code][0])
+        # A count is often mostly 0, and its next value is 1.
+        if code == 0 and (2 * count > len(values) or others[0] == 1):
+            continue
         nearest = 0 if code < others[0] else -1
         gap = abs(code - others[nearest])
         quartiles = np.searchsorted(weights.cumsum(), np.array([0.25, 0.75]) * weights.sum())

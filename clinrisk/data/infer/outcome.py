@@ -1,10 +1,11 @@
 """Guesses what the outcome column holds, and which value is the event."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.columns import with_synonyms
+from clinrisk.data.infer import events as meanings
 from clinrisk.data.infer import vocabulary
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.spec.schema import Outcome
@@ -15,17 +16,21 @@ MOST_VALUES = 50
 
 
 def infer_outcome(
-    profile: ColumnProfile, positive: Sequence[str] = (), *, numeric: bool = False
+    profile: ColumnProfile,
+    positive: Sequence[str] = (),
+    negative: Sequence[str] = (),
+    *,
+    numeric: bool = False,
 ) -> Outcome:
-    """Where the event can't be told, `positive` is left empty and all values are `negative`."""
+    """Where the event can't be told, `positive` is left empty and all values are `negative`.
+
+    A value whose meaning is not plain goes in neither, so reading the column then asks about it.
+    """
     name, levels = profile.name, vocabulary.in_order(list(profile.levels))
     if not levels:
         raise ClinriskError(f"The outcome '{name}' is empty. Fill it in, or choose another column.")
-    numbers = profile.number_share > 0.9 and len(levels) > 2
-    if numeric or (
-        numbers and not positive and (len(levels) > MOST_CLASSES or not profile.is_whole)
-    ):
-        if positive:
+    if numeric or (not positive and not negative and _is_score(profile)):
+        if positive or negative:
             raise ClinriskError("A numeric outcome has no event. Give --positive or --numeric.")
         return Outcome(column=name, kind="numeric", missing=profile.missing)
     if len(levels) > MOST_VALUES:
@@ -33,35 +38,52 @@ def infer_outcome(
             f"The outcome '{name}' has {profile.distinct:,} different values. It needs to be a "
             "score, or to have a few values such as Yes and No. Choose another column."
         )
-    events = [_chosen(profile, value) for value in positive] or _evident_event(profile, levels)
+    events = [_chosen(profile, value) for value in positive]
+    absences = [_chosen(profile, value) for value in negative]
+    if both := set(events) & set(absences):
+        raise ClinriskError(f"{listing(both)} can't be both the event and its absence. Choose one.")
+    # Where codes have labels, the label carries the meaning: 0 may be Yes.
+    labels = list(dict.fromkeys(spellings(profile.info, level)[0] for level in levels))
+    unknown = [v for v in labels if meanings.is_not_known(v) and v not in events + absences]
+    known = [label for label in labels if label not in unknown]
+    open_values = [label for label in known if label not in absences]
+    events = meanings.with_other_spellings(events, open_values)
+    if not events:
+        is_rest = absences and len(open_values) == 1
+        events = open_values if is_rest else meanings.evident_events(name, known)
+        events = [label for label in events if label not in absences]
+    plain = meanings.plain_absences(events, known) if events else known
 
-    def codes(chosen: list[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(c for level in chosen for c in spellings(profile.info, level)))
+    def codes(chosen: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(c for label in chosen for c in spellings(profile.info, label)))
 
-    others = [level for level in levels if level not in events]
     return Outcome(
-        column=name, positive=codes(events), negative=codes(others), missing=profile.missing
+        column=name,
+        positive=codes(events),
+        negative=codes(label for label in known if label in plain or label in absences),
+        missing=(*profile.missing, *codes(unknown)),
     )
+
+
+def _is_score(profile: ColumnProfile) -> bool:
+    if profile.number_share <= 0.9 or len(profile.levels) <= 2:
+        return False
+    # Yes and no with several missing codes are still no score.
+    levels = list(profile.levels)[: MOST_VALUES + 1]
+    values = [level for level in levels if not meanings.is_missing_code(level, levels)]
+    return (len(values) > 3 and len(profile.levels) > MOST_CLASSES) or not profile.is_whole
 
 
 def _chosen(profile: ColumnProfile, value: str) -> str:
     levels = list(profile.levels)
-    positions = {
-        cells.key(code): float(position)
-        for position, level in enumerate(levels)
-        for code in spellings(profile.info, level)
-    }
-    position = with_synonyms(positions, []).get(cells.key(value))
+    codes = [(code, float(n)) for n, level in enumerate(levels) for code in spellings(profile.info, level)]
+    positions = {cells.loose_key(code): position for code, position in codes}
+    positions |= {cells.key(code): position for code, position in codes}
+    positions = with_synonyms(positions, [])
+    position = positions.get(cells.key(value), positions.get(cells.loose_key(value)))
     if position is None:
         raise ClinriskError(
             f"The outcome '{profile.name}' never has the value '{value}'. "
-            f"Choose the event from {listing(levels, 12)}."
+            f"Choose from {listing(levels, 12)}."
         )
-    return levels[int(position)]
-
-
-def _evident_event(profile: ColumnProfile, levels: list[str]) -> list[str]:
-    meaning = {level: cells.key(spellings(profile.info, level)[0]) for level in levels}
-    events = [level for level in levels if meaning[level] in vocabulary.EVENTS | {"1"}]
-    others = [level for level in levels if meaning[level] in vocabulary.NON_EVENTS | {"0"}]
-    return events if len(levels) == 2 and len(events) == len(others) == 1 else []
+    return spellings(profile.info, levels[int(position)])[0]

@@ -1,8 +1,9 @@
 """A column's answers, counted once each however they are spelled."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +13,13 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.cells import UNKNOWN_ANSWERS
 from clinrisk.data.columns import Factorized, parse_numbers
+from clinrisk.data.quantities import commonest_unit, is_number
 from clinrisk.tables.codebook import ColumnInfo, spellings
+from clinrisk.tables.formats import redcap
 
 # A column with more distinct values than this is a measurement, an identifier or free text.
 MOST_LEVELS = 1_000
+_PLUS = re.compile(r"\++|[1-4]\+|±|\+/?-|trace|pos|positive")
 
 
 @dataclass
@@ -24,6 +28,8 @@ class ColumnProfile:
     column: pd.Series
     info: ColumnInfo
     declared_missing: Sequence[str] = ()
+    # Each row's patient id, where patients repeat.
+    patients: pd.Series | None = None
 
     @cached_property
     def frequencies(self) -> pd.Series:
@@ -47,8 +53,10 @@ class ColumnProfile:
     def missing(self) -> tuple[str, ...]:
         """The values that stand for "not known", beyond a blank."""
         labels = self.info.get("value_labels", {})
-        found = [text for key, text, _ in self._common if key in UNKNOWN_ANSWERS]
-        found += [code for code, label in labels.items() if cells.key(label) in UNKNOWN_ANSWERS]
+        keys = {key for key, _, _ in self._common} | set(map(cells.key, labels.values()))
+        unknown = _unknown_keys(keys - cells.BLANK, set(map(cells.key, labels)))
+        found = [text for key, text, _ in self._common if key in unknown]
+        found += [code for code, label in labels.items() if cells.key(label) in unknown]
         codes = [
             c for value in (*self.declared_missing, *found) for c in spellings(self.info, value)
         ]
@@ -71,18 +79,56 @@ class ColumnProfile:
             counts[spelled.setdefault(key, text)] += count
         return dict(counts)
 
+    @cached_property
+    def written_levels(self) -> dict[str, int]:
+        """Like `levels`, but a number keeps its zeros, as a diagnosis code must."""
+        absent = cells.BLANK | set(map(cells.key, self.missing))
+        counts: Counter[str] = Counter()
+        spelled: dict[str, str] = {}
+        for key, text, count in self._common:
+            if key not in absent:
+                counts[spelled.setdefault(cells.code_key(text), text)] += count
+        return dict(counts)
+
+    @cached_property
+    def by_patient(self) -> "ColumnProfile":
+        """The same column, in which a patient's repeated answer counts once."""
+        if self.patients is None:
+            return self
+        pairs = pd.DataFrame({"who": self.patients, "what": self.column.astype("str")})
+        first = ~pairs.duplicated() | self.patients.isna()
+        return replace(self, column=self.column[first.to_numpy()], patients=None)
+
+    @cached_property
+    def unit(self) -> str:
+        """The unit that the codebook gives, or else the one that most cells carry."""
+        if unit := self.info.get("unit"):
+            return unit
+        return "" if pd.api.types.is_numeric_dtype(self.column) else commonest_unit(self.texts)
+
+    @cached_property
+    def texts(self) -> dict[str, int]:
+        """The count of each cell that is an answer, as it is written."""
+        absent = cells.BLANK | set(map(cells.key, self.missing))
+        return {text: count for key, text, count in self._common if key not in absent}
+
+    @cached_property
+    def numeric_levels(self) -> list[str]:
+        """The answers that are numbers, perhaps with a unit or a limit."""
+        return [x for x in self.levels if cells.number(x) is not None or is_number(x, self.unit)]
+
     @property
     def distinct(self) -> int:
         return len(self.levels) + len(self.frequencies) - len(self._common)
 
     @cached_property
     def number_share(self) -> float:
-        numbers = sum(n for level, n in self.levels.items() if cells.number(level) is not None)
+        numbers = sum(self.levels[level] for level in self.numeric_levels)
         return numbers / max(1, sum(self.levels.values()))
 
     @cached_property
     def numbers(self) -> Array:
-        values, _ = parse_numbers(self.column, self.missing)
+        values, _ = parse_numbers(self.column, self.missing, self.unit, self.name)
         return np.sort(values[~np.isnan(values)])
 
     @property
@@ -92,3 +138,19 @@ class ColumnProfile:
     @property
     def is_yes_no(self) -> bool:
         return set(self.levels) <= {"Yes", "No"} or set(self.levels) <= {"0", "1"}
+
+
+def _unknown_keys(keys: set[str], labelled: set[str]) -> set[str]:
+    """Those of a column's answers that mean "not known". `labelled` are the codebook's codes."""
+    unknown = {key for key in keys if key in UNKNOWN_ANSWERS or redcap.MISSING_LABEL.fullmatch(key)}
+    unknown |= keys & redcap.MISSING_CODES - labelled
+    if ambiguous := keys & redcap.AMBIGUOUS_MISSING_CODES - labelled:
+        rest = keys - unknown - ambiguous - cells.YES - cells.NO
+        is_coded = all(cells.number(key) is not None for key in rest)
+        if is_coded or labelled or keys & (redcap.MISSING_CODES | {"unk"}):
+            unknown |= ambiguous
+    # Beside "+", a dash is a negative result. Among numbers, a "3+" is only a top code.
+    signs = [key for key in keys - unknown if _PLUS.fullmatch(key)]
+    if signs and 2 * len(signs) >= len(keys - unknown):
+        unknown -= {"-", "--"}
+    return unknown

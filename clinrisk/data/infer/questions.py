@@ -1,41 +1,24 @@
 """Guesses what one column is: a number, a choice, or nothing that a form should ask."""
 
-import math
 import re
 
-import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
-from clinrisk.data.infer import vocabulary
+from clinrisk.base.codes import names_code
+from clinrisk.data.infer import identifiers, pooling, vocabulary
 from clinrisk.data.infer.profile import MOST_LEVELS, ColumnProfile
+from clinrisk.data.infer.ranges import possible_range
 from clinrisk.spec.schema import Choice, Level, Number
 from clinrisk.tables.codebook import spellings
-from clinrisk.tables.formats.text import ROW_NAMES
 
 IDENTIFIER = "an identifier"
+FREE_TEXT = "free text, or too many different values"
 MOST_CODES = 6
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{2,4}}|\d{{4}}[-/]\d\d?[-/]\d|\d\d?[- ]?{_MONTH}[- ,]*\d\d"
-    rf"|{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d"
-)
-
-
-def is_identifier(profile: ColumnProfile) -> bool:
-    if profile.name == ROW_NAMES or profile.info.get("kind") == "patient id":
-        return True
-    if vocabulary.names_identifier(profile.name):
-        return profile.distinct > min(20, profile.filled / 4)
-    if profile.distinct < max(20, 0.98 * profile.filled):
-        return False
-    if profile.number_share < 1:
-        return profile.number_share < 0.5 and not any(" " in level for level in profile.levels)
-    # All different and whole: a counter or a serial number, unless widely spread like a cost.
-    low, high = profile.numbers[[0, -1]]
-    return profile.is_whole and (
-        high - low < 3 * profile.filled or (low >= 1e6 and high < 10 * low)
-    )
+# ICD-9 with its V and E codes, ICD-10, CPT, ATC and the like.
+_CODE = re.compile(r"[a-z]?\d+([a-z]{0,2}\d*)(\.[a-z\d]+)?")
+_LETTERED_CODE = re.compile(r"[a-z]\d\d[a-z\d.]*")
+_PAIR = re.compile(r"\d{2,3}(\.\d)? ?/ ?\d{2,3}(\.\d)?( ?mm ?hg)?")
 
 
 def reason_to_leave_out(profile: ColumnProfile) -> str | None:
@@ -43,47 +26,64 @@ def reason_to_leave_out(profile: ColumnProfile) -> str | None:
         return reason
     if profile.distinct < 2:
         return "has only one value" if profile.distinct else "is empty"
-    dates = sum(count for level, count in profile.levels.items() if _DATE.match(level.casefold()))
-    is_duration = pd.api.types.is_timedelta64_dtype(profile.column)
-    if 2 * dates > sum(profile.levels.values()) or is_duration:
+    if identifiers.is_date(profile):
         return "a date or time"
-    # A spreadsheet stores a date as a count of days since 1900.
-    if (
-        vocabulary.names_date(profile.name)
-        and profile.number_share > 0.5
-        and np.median(profile.numbers) > 1e4
-    ):
-        return "a date or time"
-    if is_identifier(profile):
+    # A few such pairs are a scale, as visual acuity is.
+    if profile.distinct > pooling.SHORT_LIST and _share(profile.levels, _PAIR) > 0.5:
+        return "two numbers in one cell, as in 120/80: split it into two columns to use it"
+    if identifiers.is_identifier(profile):
         return IDENTIFIER
-    if vocabulary.names_personal_detail(profile.name) and profile.distinct > 4:
+    if identifiers.is_personal_detail(profile):
         return "a name or other personal detail"
     return None
+
+
+def _share(counts: dict[str, int], pattern: re.Pattern[str]) -> float:
+    matching = sum(count for text, count in counts.items() if pattern.fullmatch(text.casefold()))
+    return matching / max(1, sum(counts.values()))
+
+
+def holds_codes(profile: ColumnProfile) -> bool:
+    """Whether the cells are codes, such as diagnoses or wards, whose size means nothing."""
+    written = profile.written_levels
+    if profile.info.get("kind") == "number" or profile.unit or _share(written, _CODE) < 0.9:
+        return False
+    named = vocabulary.names_identifier(profile.name) and profile.is_whole
+    if named or names_code(profile.name):
+        return True
+    if vocabulary.names_amount(profile.name):
+        return False
+    # Two digits may be a padded month or count, but nobody measures 038.9.
+    padded = sum(bool(re.match(r"0\d\d", text)) for text in written)
+    lettered = sum(bool(_LETTERED_CODE.fullmatch(text.casefold())) for text in written)
+    return padded > 1 or (lettered > 1 and _share(written, _LETTERED_CODE) > 0.005)
 
 
 def is_number(profile: ColumnProfile) -> bool:
     if profile.info.get("kind") == "number":
         return profile.number_share > 0
-    if _is_labelled(profile) or profile.number_share < 0.5:
+    if _is_labelled(profile) or profile.number_share < 0.5 or holds_codes(profile):
         return False
-    numeric = [level for level in profile.levels if cells.number(level) is not None]
-    if profile.number_share < 1:
+    bare = [x for x in profile.levels if cells.number(x) is not None]
+    if odd := profile.levels.keys() - set(bare):
         # "0, 1, 2, 3+" is ordinal; "12, <5, 7.1" is a measurement with a detection limit.
-        odd = [level for level in profile.levels if level not in numeric]
         top_coded = all(re.fullmatch(r"\d+ ?(\+|or more)", level) for level in odd)
-        if top_coded and len(numeric) <= MOST_CODES:
+        if top_coded and len(bare) <= MOST_CODES:
             return False
-        if len(numeric) > 1 and all(re.match(r"[<>≤≥]", level) for level in odd):
+        if len(bare) > 1 and all(re.match(r"[<>≤≥]", level) for level in odd):
             return True
-    if len(numeric) <= 2:
+        if not bare or profile.unit:
+            # "<1 year, 1-5 years, >5 years" are bands, and a few doses are a choice.
+            return len(profile.numeric_levels) > MOST_CODES
+    if len(bare) <= 2:
         return not profile.is_whole
-    if vocabulary.names_amount(profile.name) or not profile.is_whole:
+    if vocabulary.names_amount(profile.name) or not profile.is_whole or profile.unit:
         return True
     if vocabulary.names_category(profile.name):
-        return len(numeric) > 100
-    codes = [value for value in map(float, numeric) if value not in (77, 88, 99, 999)]
+        return len(bare) > 100
+    codes = [x for x in map(cells.number, bare) if x is not None and x not in (77, 88, 99, 999)]
     single_digit_codes = min(codes, default=0) == 1 and max(codes) <= 9
-    return (len(numeric) > MOST_CODES and not single_digit_codes) or max(codes, default=0) > 20
+    return (len(bare) > MOST_CODES and not single_digit_codes) or max(codes, default=0) > 20
 
 
 def _is_labelled(profile: ColumnProfile) -> bool:
@@ -93,21 +93,21 @@ def _is_labelled(profile: ColumnProfile) -> bool:
 
 
 def is_free_text(profile: ColumnProfile) -> bool:
-    if _is_labelled(profile):
+    if _is_labelled(profile) or holds_codes(profile):
         return False
-    singletons = sum(count == 1 for count in profile.levels.values())
+    counts = [n for level, n in profile.levels.items() if not pooling.is_own_words(level)]
+    singletons = counts.count(1) + profile.distinct - len(profile.levels)
+    covered = sum(sorted(counts)[-pooling.MOST_KEPT :])
     return (
-        profile.distinct > MOST_LEVELS
+        (profile.distinct > MOST_LEVELS and covered < profile.filled / 2)
         or (profile.distinct > 15 and singletons > profile.filled / 4)
         or (vocabulary.names_free_text(profile.name) and max(map(len, profile.levels)) > 20)
     )
 
 
 def as_number(profile: ColumnProfile) -> Number:
-    low, high = _plausible_range(profile)
+    low, high = possible_range(profile)
     info, missing = profile.info, set(map(cells.key, profile.missing))
-    if info.get("min", low) < info.get("max", high):
-        low, high = info.get("min", low), info.get("max", high)
     recode = {
         label: value
         for code, label in info.get("value_labels", {}).items()
@@ -117,7 +117,7 @@ def as_number(profile: ColumnProfile) -> Number:
         name=profile.name,
         label=info.get("label", ""),
         section=info.get("section", ""),
-        unit=info.get("unit", ""),
+        unit=profile.unit,
         min=low,
         max=high,
         integer=profile.is_whole,
@@ -126,42 +126,64 @@ def as_number(profile: ColumnProfile) -> Number:
     )
 
 
-def _plausible_range(profile: ColumnProfile) -> tuple[float, float]:
-    """Generous round limits: they catch a wrong unit, and reveal nobody's exact value."""
-    values = profile.numbers
-    if not len(values):
-        return 0.0, 1.0
-    trimmed = min(max(2, len(values) // 200), (len(values) - 1) // 2)
-    low, high = values[trimmed], values[-1 - trimmed]
-    if high == low:
-        low, high = values[0], values[-1]
-    span = (high - low) or abs(high) or 1.0
-    # A skewed measurement has a long true tail. Only values far beyond it are taken as errors.
-    tail = values[(values > low - 20 * span) & (values < high + 20 * span)]
-    low, high = min(low - span, tail[0] - span / 4), max(high + span, tail[-1] + span / 4)
-    step = 10.0 ** math.floor(math.log10(span))
-    low, high = np.floor(low / step) * step, np.ceil(high / step) * step
-    return float(f"{max(low, 0) if tail[0] >= 0 else low:.12g}"), float(f"{high:.12g}")
-
-
-def as_choice(profile: ColumnProfile) -> Choice:
-    labels, column = profile.info.get("value_labels", {}), profile.column
-    by_label = {spellings(profile.info, level)[0]: level for level in profile.levels}
-    declared = list(labels.values())
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
-        declared = [cells.tidy(category) for category in column.cat.categories]
-    ordered = [label for label in dict.fromkeys(declared) if label in by_label]
-    ordered += vocabulary.in_order([label for label in by_label if label not in ordered])
+def as_choice(profile: ColumnProfile) -> Choice | None:
+    """None if no answer is common enough to be a level."""
+    labels, is_coded = profile.info.get("value_labels", {}), holds_codes(profile)
+    written = profile.written_levels
+    # Whole numbers are written as 1 and as 1.0, so that difference doesn't make two codes.
+    exact = is_coded and len({code.removesuffix(".0") for code in written}) > len(profile.levels)
+    as_written = is_coded and not labels and (exact or len(written) == len(profile.levels))
+    kept, other = list(written if as_written else profile.levels), ""
+    if not _is_fixed_list(profile):
+        patients = profile.by_patient
+        counts = patients.written_levels if as_written else patients.levels
+        kept, other = pooling.common_answers(counts, patients.filled)
+    by_label = {spellings(profile.info, level)[0]: level for level in kept if level != other}
     levels = []
-    for label in ordered:
+    for label in _in_order(profile, by_label):
         shared = [code for code, text in labels.items() if text == label]
         # The file's own spelling comes first, so that tables written back keep it.
         codes = tuple(dict.fromkeys([by_label[label], *shared])) if shared else ()
         levels.append(Level(label=label, codes=codes))
+    levels += [Level(label=other, catch_all=True)] if other else []
+    if len(levels) < 2:
+        return None
     return Choice(
         name=profile.name,
         label=profile.info.get("label", ""),
         section=profile.info.get("section", ""),
         levels=tuple(levels),
         missing=profile.missing,
+        exact_codes=exact and as_written,
     )
+
+
+def _is_ordered(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.cat.ordered)
+
+
+def _is_fixed_list(profile: ColumnProfile) -> bool:
+    """Whether the questionnaire set the answers. Pooling a scale would average its extremes."""
+    levels = list(profile.levels)
+    if profile.info.get("value_labels") or _is_ordered(profile.column):
+        return True
+    if vocabulary.is_scale(levels):
+        return True
+    if holds_codes(profile) and max(map(len, levels)) > 2:
+        return False
+    is_numbered = all(re.search(r"\d|^(no|none|never)$", level.casefold()) for level in levels)
+    return is_numbered and len(levels) <= 2 * pooling.SHORT_LIST
+
+
+def _in_order(profile: ColumnProfile, by_label: dict[str, str]) -> list[str]:
+    labels = profile.info.get("value_labels", {})
+    declared = list(labels.values())
+    if _is_ordered(profile.column):
+        declared = [cells.tidy(category) for category in profile.column.cat.categories]
+    elif labels and not by_label.keys() <= set(declared):
+        # Where only some values have labels, as the two ends of a scale do, the codes give the order.
+        codes = {label: cells.number(spellings(profile.info, label)[-1]) for label in by_label}
+        if None not in codes.values():
+            return sorted(by_label, key=lambda label: codes[label] or 0)
+    ordered = [label for label in dict.fromkeys(declared) if label in by_label]
+    return ordered + vocabulary.in_order([label for label in by_label if label not in ordered])

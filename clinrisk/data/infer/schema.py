@@ -12,7 +12,7 @@ from clinrisk.data.cohort import filter_rows
 from clinrisk.data.columns import Columns
 from clinrisk.data.infer import checkboxes as boxes
 from clinrisk.data.infer import questions as single
-from clinrisk.data.infer import vocabulary
+from clinrisk.data.infer import exports, identifiers, vocabulary
 from clinrisk.data.infer.outcome import infer_outcome
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.outcomes import outcome_type_of
@@ -29,6 +29,7 @@ from clinrisk.spec.schema import (
 )
 from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.tables.formats.limits import MAX_COLUMNS
+from clinrisk.tables.formats.redcap import row_markers
 
 DROPPED = "left out on request"
 PATIENT_ID = "the patient id"
@@ -41,6 +42,7 @@ class SchemaHints:
 
     target: str | None = None
     positive: Sequence[str] = ()
+    negative: Sequence[str] = ()
     numeric: bool = False
     case_control: bool = False
     group: str | None = None
@@ -110,10 +112,15 @@ class _Source:
         self.missing[name] = [*outcome.missing, *declared]
         if (
             hints.positive
+            or hints.negative
             or hints.numeric
             or outcome_type_of(outcome.changed(column=name)).missing_choice()
         ):
-            found = infer_outcome(self.profile(name), hints.positive, numeric=hints.numeric)
+            profile = self.profile(name)
+            present = {cells.key(c) for x in profile.levels for c in spellings(profile.info, x)}
+            stated = [code for code in outcome.positive if cells.key(code) in present]
+            positive = hints.positive or (stated if hints.negative else ())
+            found = infer_outcome(profile, positive, hints.negative, numeric=hints.numeric)
             coding = {"column", "kind", "positive", "negative", "missing"}
             outcome = outcome.changed(**found.model_dump(include=coding))
         elif declared:
@@ -125,25 +132,36 @@ class _Source:
         outcome = self.outcome(Outcome())
         names = [str(name) for name in self.columns.table.columns]
         profiles = [self.profile(name) for name in names if name != outcome.column]
-        patient_id = self._patient_id(profiles)
+        own = exports.bookkeeping(profiles)
+        patient_id = self._patient_id([profile for profile in profiles if profile.name not in own])
+        if patient_id and (ids := self.rows.get(patient_id)).duplicated().any():
+            for profile in profiles:
+                profile.patients = ids
+        excluded = {name: why for name, why in own.items() if name not in self.kinds}
+        excluded |= {patient_id: PATIENT_ID} if patient_id else {}
         groups = boxes.column_groups(
-            [t for t in profiles if t.name not in {patient_id, *self.kinds}]
+            [profile for profile in profiles if profile.name not in {*excluded, *self.kinds}]
         )
-        excluded = {patient_id: PATIENT_ID} if patient_id else {}
+        repeated = [
+            profile.name
+            for profile in profiles
+            if profile.name in groups.keys() - self.kinds.keys()
+            and boxes.repeats_group(profile, groups[profile.name])
+        ]
+        excluded |= dict.fromkeys(repeated, "repeats the columns of its options")
         for column in self.hints.drop:
-            if column in groups and column not in self.columns:
+            if column in groups and (column not in self.columns or column in repeated):
                 excluded |= {profile.name: DROPPED for profile, _ in groups[column]}
             elif self.name(column) != outcome.column:
                 excluded[self.name(column)] = DROPPED
 
         found: dict[str, Question] = {}
+        forms = exports.forms([profile for profile in profiles if profile.name != patient_id])
         for group, members in groups.items():
-            for profile, _ in members:
-                if not boxes.is_ever_ticked(profile):
-                    excluded.setdefault(profile.name, "an option that is never ticked")
-            if used := [member for member in members if member[0].name not in excluded]:
-                name = f"{group} (options)" if group in self.columns else group
-                found[used[0][0].name] = boxes.as_column_group(name, used)
+            is_taken = group in self.columns and group not in repeated
+            name = f"{group} (options)" if is_taken else group
+            if boxed := _column_group(name, members, forms, excluded):
+                found[boxed.options[0].name] = boxed
         grouped = {profile.name for members in groups.values() for profile, _ in members}
         for profile in profiles:
             if profile.name not in excluded and profile.name not in grouped:
@@ -158,15 +176,26 @@ class _Source:
     def _patient_id(self, profiles: list[ColumnProfile]) -> str:
         if self.hints.group is not None:
             return self.hints.group and self.name(self.hints.group, "patient id column")
+        profiles = [profile for profile in profiles if profile.name not in self.kinds]
         named = [
             profile
             for profile in profiles
-            if (vocabulary.names_patient(profile.name) or profile.name.casefold() == "id")
-            or profile.info.get("kind") == "patient id"
+            if vocabulary.names_patient(profile.name) or profile.info.get("kind") == "patient id"
         ]
         # Of several ids, the patient's is the one that repeats most.
-        ids = [profile for profile in named if single.is_identifier(profile)]
-        return min(ids, key=lambda profile: profile.distinct).name if ids else ""
+        if ids := [profile for profile in named if identifiers.is_identifier(profile)]:
+            return min(ids, key=lambda profile: profile.distinct).name
+        names = [str(name) for name in self.columns.table.columns]
+        # REDCap's first column is the record's id, whatever it is called.
+        if profiles and profiles[0].name == names[0] and "redcap_" in "".join(row_markers(names)):
+            return names[0]
+        repeating = [
+            profile
+            for profile in profiles
+            if vocabulary.names_identifier(profile.name) or vocabulary.names_numbering(profile.name)
+            if profile.distinct < profile.filled and identifiers.is_identifier(profile)
+        ]
+        return min(repeating, key=lambda profile: profile.distinct).name if repeating else ""
 
     def adjusted(self, schema: Schema) -> Schema:
         if self.kinds:
@@ -231,25 +260,51 @@ class _Source:
         return Schema.parse(base | fields, "the table or its schema")
 
 
+def _column_group(
+    name: str,
+    members: list[tuple[ColumnProfile, str]],
+    forms: dict[str, list[str]],
+    excluded: dict[str, str],
+) -> Checkboxes | None:
+    """The group's question, if it has an option to ask. The other options go into `excluded`."""
+    unknown = [p.name for p, suffix in members if boxes.is_unknown_option(p, suffix)]
+    for profile, _ in members:
+        if profile.name in unknown:
+            excluded[profile.name] = f"a tick here makes '{name}' unknown"
+        elif not boxes.is_ever_ticked(profile):
+            excluded.setdefault(profile.name, "an option that is never ticked")
+    used = [member for member in members if member[0].name not in excluded]
+    if not used:
+        return None
+    group = boxes.as_column_group(name, used).changed(unknown_options=unknown)
+    options = [option.name for option in group.options]
+    for status, fields in forms.items():
+        if options[0] in fields:
+            others = [column for column in fields if column not in options]
+            return group.changed(form_status=status, form_fields=others)
+    return group
+
+
 def _question(profile: ColumnProfile, kind: str | None) -> Question | str:
     """The question that a column holds, or the reason to leave it out."""
+    if kind == "number" and profile.distinct >= 2:
+        return single.as_number(profile)
     if kind and profile.distinct >= 2:
-        if kind == "choice" and profile.distinct > single.MOST_LEVELS:
-            raise ClinriskError(
-                f"'{profile.name}' has too many values for a choice. Group them first."
-            )
-        return single.as_number(profile) if kind == "number" else single.as_choice(profile)
+        if choice := single.as_choice(profile):
+            return choice
+        raise ClinriskError(
+            f"'{profile.name}' has too many values for a choice: hardly any is shared by several "
+            "patients. Group them first."
+        )
+    if box := boxes.as_tick_box(profile):
+        return box
     if reason := single.reason_to_leave_out(profile):
         return reason
     if group := boxes.as_delimited_group(profile):
         return group
     if single.is_number(profile):
         return single.as_number(profile)
-    return (
-        "free text, or too many different values"
-        if single.is_free_text(profile)
-        else single.as_choice(profile)
-    )
+    return (None if single.is_free_text(profile) else single.as_choice(profile)) or single.FREE_TEXT
 
 
 def _without(question: Question, gone: set[str]) -> Question | None:

@@ -4,11 +4,6 @@ import re
 
 from clinrisk.base import cells
 
-EVENTS = cells.YES | {"case", "dead", "died", "death", "deceased", "pos", "positive", "present"}
-EVENTS |= {"event", "malignant", "abnormal", "t"}
-NON_EVENTS = cells.NO | {"control", "alive", "survived", "living", "neg", "negative", "absent"}
-NON_EVENTS |= {"no event", "none", "benign", "normal", "healthy", "f"}
-
 _ORDINAL_SCALES = [
     "no < false < n < unchecked < maybe < yes < true < y < checked",
     "none < no < absent < few < a few < some < several < moderate < many < very many",
@@ -20,17 +15,24 @@ _ORDINAL_SCALES = [
     "excellent < very good < good < fair < poor < very poor",
     "not at all < a little < somewhat < moderately < quite a bit < very much < extremely",
     "strongly disagree < disagree < neutral < agree < strongly agree",
+    "--- < -- < - < neg < negative < nil < ± < +/- < +- < (+) < tr < trace < + < 1+ < pos < positive"
+    " < ++ < 2+ < +++ < 3+ < ++++ < 4+",
     "small < medium < large",
     "underweight < normal < overweight < obese",
     "0 < i < ia < ib < ii < iia < iib < iii < iiia < iiib < iiic < iv < v < vi",
 ]
 _PERSON = "pat|patient|pt|subject|subj|participant|person|record|study|case|rand|respondent"
 _PATIENT_ID = re.compile(
-    rf"({_PERSON}) ?(id|no|nr|num|number|code)|mrn|seqn|usubjid|pid|patient|subject"
+    rf"({_PERSON}) ?(id|no|nr|nbr|num|number|code|key)|mrn|seqn|usubjid|pid|patient|subject|id"
 )
 _ID_WORDS = {"id", "uuid", "guid", "ssn", "mrn"}
 _PERSONAL = {"name", "surname", "firstname", "lastname", "address", "email", "phone", "telephone"}
 _PERSONAL |= {"postcode", "zip", "zipcode", "initials", "dob", "birthdate", "birthday"}
+_PERSONAL_QUALIFIERS = {*_PERSON.split("|"), "s", "first", "last", "full", "given", "family"}
+_PERSONAL_QUALIFIERS |= {"middle", "maiden", "home", "street", "mobile", "contact", "your", "e"}
+_PERSONAL_QUALIFIERS |= {"code", "number", "no", "of", "date", "birth", "mother", "father", "ip"}
+_NUMBERING = {"no", "nr", "nbr", "num", "number", "key"}
+_DATED = {"birth", "admission", "discharge"}
 _FREE_TEXT = {"note", "notes", "comment", "comments", "remarks"}
 _AMOUNTS = {"n", "num", "number", "count", "children", "pregnancies", "parity", "age", "score"}
 _AMOUNTS |= {"days", "weeks", "months", "years", "hours", "times", "visits", "dose", "total"}
@@ -60,8 +62,33 @@ def names_personal_detail(name: str) -> bool:
     return (len(own) <= 3 and bool(own & _PERSONAL)) or {"date", "birth"} <= own
 
 
+def names_only_personal_detail(name: str) -> bool:
+    return set(words(name)) <= _PERSONAL | _PERSONAL_QUALIFIERS
+
+
+def names_numbering(name: str) -> bool:
+    return bool(_NUMBERING & set(words(name)[1:][-1:]))
+
+
 def names_date(name: str) -> bool:
-    return bool({"date", "birth", "admission", "discharge"} & set(words(name)))
+    """An `admission` is a date, but an `admission_cost` is not."""
+    own = set(words(name))
+    return "date" in own or bool(own & _DATED and own <= _DATED | {"day", "dt", "of", "time"})
+
+
+def names_age(name: str) -> bool:
+    """Whether it is a person's age, in years for all that the name says."""
+    own = set(words(name))
+    others = {"days", "day", "d", "weeks", "wk", "wks", "months", "month", "mo", "m", "hours"}
+    return "age" in own and not own & (others | {"gestational", "gest", "x", "squared"})
+
+
+def names_height(name: str) -> bool:
+    return words(name)[:1] in (["height"], ["ht"])
+
+
+def names_censoring(name: str) -> bool:
+    return any(re.fullmatch(r"cnsr|cens|censor(ed|ing)?", word) for word in words(name))
 
 
 def names_free_text(name: str) -> bool:
@@ -74,6 +101,12 @@ def names_amount(name: str) -> bool:
 
 def names_category(name: str) -> bool:
     return bool(_CATEGORIES & set(words(name)))
+
+
+def is_scale(labels: list[str]) -> bool:
+    """Whether the labels are steps of a customary ordinal scale."""
+    keys = set(map(cells.key, labels))
+    return len(keys) > 1 and any(keys <= set(scale.split(" < ")) for scale in _ORDINAL_SCALES)
 
 
 def in_order(labels: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.errors import ClinriskError, counted, listing, shorten
 from clinrisk.data.columns import Columns
 from clinrisk.data.outcomes.influence import Statistic
 from clinrisk.data.outcomes.results import Result
@@ -69,9 +69,15 @@ class OutcomeType(ABC):
             raise ClinriskError(
                 f"The outcome '{self.spec.column}' should hold {expected}, but holds "
                 f"{listing(odd)} (first in row {unreadable.argmax() + 1}). Correct those cells, "
-                "or list the values in the schema's outcome as positive, negative or missing."
+                f"or say what each value means: {self._ways_to_declare(next(iter(odd)))}, or "
+                "in the schema's outcome as positive, negative or missing."
             )
         return values
+
+    def _ways_to_declare(self, value: str) -> str:
+        missing = f'--missing "{self.spec.column}={shorten(value)}"'
+        flags = f"--positive, --negative or {missing}" if self.has_classes else missing
+        return f"in training with {flags}"
 
     @abstractmethod
     def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:

@@ -10,6 +10,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.columns import UNREADABLE, Factorized, with_synonyms
+from clinrisk.data.infer.vocabulary import names_censoring
 from clinrisk.data.outcomes import influence
 from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
 from clinrisk.data.outcomes.influence import Z_95, Statistic
@@ -49,6 +50,8 @@ class Binary(OutcomeType):
             f"Say which value of '{name}' is the event, with --positive: it has "
             f"{listing(values, 12)}."
         )
+        if names_censoring(name):
+            message += " Its name suggests censoring, where 0 is usually the event."
         if len(values) > 2:
             message += (
                 " A risk model needs two outcomes, so repeat --positive for each value that counts "

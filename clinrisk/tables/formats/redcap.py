@@ -25,6 +25,24 @@ FIELDS = [
 ]
 _FIXED_CHOICES = {"yesno": "0, No | 1, Yes", "truefalse": "0, False | 1, True"}
 BOOKKEEPING = "REDCap's own bookkeeping"
+_ROW_MARKER = re.compile(r"(redcap_)?(event[_ ]name|repeat[_ ]inst(rument|ance))")
+# REDCap's standard missing-data codes. Only the first set can't be an answer as well: NI is also
+# Northern Ireland, and MSK musculoskeletal.
+MISSING_CODES = frozenset({"nask", "asku", "navu"})
+AMBIGUOUS_MISSING_CODES = frozenset({"ni", "nav", "msk", "inv", "np", "qs", "unc", "der"})
+MISSING_LABEL = re.compile(
+    r"no information|not asked|asked but unknown"
+    r"|(no|not|unknown|asked|temporarily|masked|invalid)\b.* \((ni|unk|nask|asku|navu?|msk|inv)\)"
+)
+
+
+def is_checkbox(column: str) -> bool:
+    return "___" in column or "(choice=" in column
+
+
+def row_markers(columns: list[str]) -> list[str]:
+    """The columns that say which event or repeating form a row is, in raw and label exports."""
+    return [name for name in columns if _ROW_MARKER.fullmatch(name.casefold())]
 
 
 def read_dictionary(dictionary: pd.DataFrame, columns: list[str]) -> dict[str, ColumnInfo]:
@@ -39,7 +57,7 @@ def read_dictionary(dictionary: pd.DataFrame, columns: list[str]) -> dict[str, C
         texts = ["" if pd.isna(cell) else cells.tidy(cell) for cell in row]
         field = dict(zip(FIELDS, texts, strict=False))
         info = _describe(field)
-        infos[f"{field['form']}_complete"] = {"excluded": BOOKKEEPING}
+        infos[f"{field['form']}_complete"] = {"excluded": BOOKKEEPING, "section": info["section"]}
         if position == 0:
             info["kind"] = "patient id"
         if field["type"] != "checkbox":

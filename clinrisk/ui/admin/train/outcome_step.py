@@ -1,11 +1,17 @@
 """Step 2: what is predicted, and what the number will mean."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
 from clinrisk.base import cells
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.data.cohort import filter_rows
 from clinrisk.data.columns import Columns
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.vocabulary import in_order
@@ -30,13 +36,15 @@ def draw(setup: Setup) -> str | None:
         _column_picker(setup, "Outcome column", outcome.column, setup.choose_target)
         if not outcome.column:
             return "Choose the outcome column."
-        _draw_event(setup, outcome)
+        _draw_event(setup, outcome, _outcome_profile(setup, schema))
         _draw_rows(setup, schema)
         _draw_timing(setup, outcome)
     with right:
         _draw_wording(setup, schema)
     if outcome_type_of(outcome).missing_choice():
         return "Choose which value is the event."
+    if unsettled := _unsettled(_outcome_profile(setup, schema), outcome):
+        return f"Say whether {listing(unsettled)} is the event, no event or not known."
     st.info(f"Clinicians will read: {plain(wording_of(schema).meaning())} {plain(outcome.not_for)}")
     return setup.unconfirmed()
 
@@ -53,14 +61,19 @@ def _profile(setup: Setup, column: str) -> ColumnProfile:
     return ColumnProfile(column, values, column_info(setup.table, str(values.name)))
 
 
-def _draw_event(setup: Setup, outcome: Outcome) -> None:
-    profile = _profile(setup, outcome.column)
+def _outcome_profile(setup: Setup, schema: Schema) -> ColumnProfile:
+    """The outcome's values in the rows that the filters keep."""
+    profile = _profile(setup, schema.outcome.column)
+    return replace(profile, column=profile.column[filter_rows(schema.filters, setup.table)[0]])
+
+
+def _draw_event(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
     numeric = outcome.kind == "numeric"
     if profile.number_share > 0.9 and 2 < profile.distinct <= MOST_VALUES:
 
         def changed(score: bool) -> None:
             positive = () if score else in_order(list(profile.levels))[-1:]
-            setup.set_hints(numeric=score, positive=positive)
+            setup.set_hints(numeric=score, positive=positive, negative=())
 
         st.checkbox("It is a score, not an event", **bound("train-numeric", numeric, changed))
     if numeric:
@@ -71,24 +84,81 @@ def _draw_event(setup: Setup, outcome: Outcome) -> None:
                 arguments = _outcome_field(setup, outcome, name)
                 st.number_input(label, value=None, step=1.0, format="%g", **arguments)
         return
-    events = set(map(cells.key, outcome.positive))
-    levels = in_order(list(profile.levels))
-    chosen = [
-        each for each in levels if events & set(map(cells.key, spellings(profile.info, each)))
-    ]
-    st.multiselect(
-        "Which value is the event?",
-        levels,
-        format_func=lambda level: (
-            f"{spellings(profile.info, level)[0]} ({profile.levels[level]:,} rows)"
-        ),
-        help="All others count as no event. To change it, add the new one, then remove the old.",
-        **bound("train-event", chosen, lambda values: setup.set_hints(positive=values)),
-    )
+    _draw_meanings(setup, outcome, profile)
     st.checkbox(
         "Case-control: patients were selected by their outcome",
         help="The model then gives relative odds, since the sample's own rate is no one's risk.",
         **_outcome_field(setup, outcome, "case_control"),
+    )
+
+
+def _values_in(profile: ColumnProfile, codes: Iterable[str]) -> list[str]:
+    keys = set(map(cells.key, codes))
+    return [
+        level
+        for level in in_order(list(profile.levels))
+        if keys & set(map(cells.key, spellings(profile.info, level)))
+    ]
+
+
+def _unsettled(profile: ColumnProfile, outcome: Outcome) -> list[str]:
+    """The values that are neither the event, nor its absence, nor missing."""
+    if outcome.kind == "numeric":
+        return []
+    settled = _values_in(profile, [*outcome.positive, *outcome.negative, *outcome.missing])
+    others = [level for level in in_order(list(profile.levels)) if level not in settled]
+    # The reader also takes Y for Yes, and the only other value for no event.
+    column = pd.DataFrame({outcome.column: profile.column})
+    try:
+        outcome_type_of(outcome).read(column, np.ones(len(column), dtype=bool))
+    except ClinriskError:
+        return others
+    return []
+
+
+def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
+    levels, hints = in_order(list(profile.levels)), setup.choices.hints
+    events = _values_in(profile, outcome.positive)
+    unknown = _values_in(profile, hints.missing.get(profile.name, ()))
+
+    def describe(level: str) -> str:
+        return f"{spellings(profile.info, level)[0]} ({profile.levels[level]:,} rows)"
+
+    def choose(positive: list[str], negative: Iterable[str], missing: Iterable[str]) -> None:
+        negative = [value for value in negative if value not in positive]
+        missing = [value for value in missing if value not in [*positive, *negative]]
+        declared = {**hints.missing, profile.name: missing}
+        setup.set_hints(positive=positive, negative=negative, missing=declared)
+
+    st.multiselect(
+        "Which value is the event?",
+        levels,
+        format_func=describe,
+        help="To change it, add the new one, then remove the old.",
+        **bound("train-event", events, lambda values: choose(values, hints.negative, unknown)),
+    )
+    others = [level for level in levels if level not in events]
+    if not events or len(others) < 2:
+        return
+    absences = _values_in(profile, outcome.negative)
+    st.multiselect(
+        "Which values mean no event?",
+        others,
+        format_func=describe,
+        help="To take one out, choose it as the event or as not known.",
+        **bound("train-no-event", absences, lambda values: choose(events, values, unknown)),
+    )
+
+    def choose_unknown(values: list[str]) -> None:
+        choose(events, [value for value in hints.negative if value not in values], values)
+
+    st.multiselect(
+        "Which values mean not known?",
+        others,
+        format_func=describe,
+        placeholder="None",
+        help="Their rows are left out, and counted.",
+        **bound("train-not-known", _values_in(profile, outcome.missing), choose_unknown),
     )
 
 

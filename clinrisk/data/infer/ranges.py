@@ -1,0 +1,66 @@
+"""Guesses the limits beyond which a number is impossible, and so counts as unknown.
+
+They are far from the data on purpose. An extreme patient must not be scored as an average one, and
+a number that is merely past the data is flagged when it is scored.
+"""
+
+import math
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.infer import vocabulary
+from clinrisk.data.infer.profile import ColumnProfile
+
+OLDEST_AGE = 125.0
+# Most slips of a unit or of a decimal mark change a number by at least this factor.
+WIDENING = 10.0
+# Height, temperature and sodium vary by less than the first factor, and nobody lives at the second
+# times the median. It is just under the ratio of Fahrenheit to Celsius, and of inches to cm.
+NARROW_RATIO, NARROW_WIDENING = 1.45, 2.4
+
+
+def possible_range(profile: ColumnProfile) -> tuple[float, float]:
+    """Round limits, which reveal nobody's exact value."""
+    low, high = _from_values(profile) if len(profile.numbers) else (0.0, 1.0)
+    # REDCap only asks for a second look at a value outside its limits, and then stores it.
+    declared_low, declared_high = profile.info.get("min", low), profile.info.get("max", high)
+    if "min" in profile.info:
+        low = min(low, declared_low - abs(declared_low) / 2)
+    if "max" in profile.info and high != OLDEST_AGE:
+        high = max(high, declared_high + abs(declared_high))
+    return low, high
+
+
+def _from_values(profile: ColumnProfile) -> tuple[float, float]:
+    values = _without_errors(profile.numbers)
+    low, median, high = values[0], float(np.median(values)), values[-1]
+    if vocabulary.names_age(profile.name) and median > 15 and np.quantile(values, 0.7) < 100:
+        if profile.unit in ("", "years") and not ((values > 115) & (values < 150)).any():
+            return 0.0, OLDEST_AGE
+    if low < 0:
+        margin = WIDENING / 2 * ((high - low) or abs(low))
+        return -_round_up(abs(low) + margin), _round_up(max(high, 0) + margin)
+    if high < NARROW_RATIO * low:
+        return _round_down(median / NARROW_WIDENING), _round_up(median * NARROW_WIDENING)
+    if vocabulary.names_height(profile.name) and high < 2 * low:
+        return _round_down(median / WIDENING), _round_up(median * 2)
+    return 0.0, _round_up(WIDENING * (high or 1))
+
+
+def _without_errors(values: Array) -> Array:
+    """A skewed measurement has a long true tail. Only values far beyond it are taken as errors."""
+    trimmed = min(max(2, len(values) // 200), (len(values) - 1) // 2)
+    low, high = values[trimmed], values[-1 - trimmed]
+    reach = 20 * (high - low)
+    return values[(values >= low - reach) & (values <= high + reach)] if reach else values
+
+
+def _round_up(value: float) -> float:
+    step = 10.0 ** math.floor(math.log10(value))
+    return float(f"{math.ceil(value / step) * step:.12g}")
+
+
+def _round_down(value: float) -> float:
+    step = 10.0 ** math.floor(math.log10(value))
+    return float(f"{math.floor(value / step) * step:.12g}")

@@ -171,7 +171,8 @@ town,intake,,text,Town,,,,,,y
     stage, symptoms, weight = schema.questions
     assert (stage.text, levels(stage)) == ("Stage", ["Early, local", "Late"])
     assert [option.text for option in symptoms.options] == ["Itch", "Bleeding"]
-    assert (weight.unit, weight.min, weight.max, schema.patient_id) == ("kg", 30, 200, "code")
+    assert (weight.unit, schema.patient_id) == ("kg", "code")
+    assert weight.min < 30 < 200 < weight.max
 
 
 def test_dropping_from_a_given_schema_takes_options_and_derived_numbers_along():

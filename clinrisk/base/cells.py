@@ -1,22 +1,26 @@
 """When two cells of a table mean the same."""
 
+# Characters that look alike are this module's subject.
+# ruff: noqa: RUF001
+
 import math
 import re
 import unicodedata
 
 # "None" is absent on purpose: it is a real answer, as in "freckles: None".
 BLANK = frozenset({"", "?", ".", "na", "n/a", "#n/a", "n.a", "n.a.", "null", "nan", "<na>", "nat"})
-UNKNOWN_ANSWERS = frozenset(
+STATED_UNKNOWN = frozenset(
     {"unknown", "unk", "not known", "don't know", "don’t know", "dont know", "do not know"}
     | {"i don't know", "refused", "missing", "not recorded", "not answered", "prefer not to say"}
-    | {"don't know/not sure", "-", "--", "#value!", "#div/0!", "#null!"}
+    | {"don't know/not sure"}
 )
+# Among numbers a dash is a gap, but among answers it may be a negative result.
+DASHES = frozenset({"-", "--"})
+UNKNOWN_ANSWERS = STATED_UNKNOWN | DASHES | {"#value!", "#div/0!", "#null!"}
 YES = frozenset({"yes", "y", "true", "checked"})
 NO = frozenset({"no", "n", "false", "unchecked"})
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
-# A written table has an apostrophe before each cell that a spreadsheet would run as a formula.
-_ESCAPED_FORMULAS = ("'=", "'+", "'-", "'@")
 _PLAIN_PUNCTUATION = str.maketrans(
     dict.fromkeys("‐‑‒–—―−", "-")
     | dict.fromkeys("‘’‚‛′´`ʼ", "'")
@@ -34,8 +38,6 @@ def tidy(cell: object) -> str:
     ('Never smoked', '3')
     """
     text = " ".join(str(cell).split())
-    if text.startswith(_ESCAPED_FORMULAS) and not text.endswith("'"):
-        return text[1:]
     return text if isinstance(cell, str) else text.removesuffix(".0")
 
 

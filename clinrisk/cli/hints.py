@@ -134,7 +134,7 @@ def describe_schema(schema: Schema, excluded: dict[str, str] | None = None) -> s
 
 
 def _details(question: Question) -> str:
-    from clinrisk.data.answers import plausible_range
+    from clinrisk.data.reading.numbers import plausible_range
 
     if question.kind == "number":
         details = plausible_range(question)

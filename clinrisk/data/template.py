@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from clinrisk.data.answers import plausible_range, write_answers
+from clinrisk.data.answers import write_answers
 from clinrisk.data.layout import Item, Layout
+from clinrisk.data.reading.numbers import plausible_range
 from clinrisk.spec.schema import Choice, Number
 
 

@@ -157,6 +157,11 @@ def _analyte_factor(subject: str) -> float | None:
     return factors[0] if len(factors) == 1 else None
 
 
+def subject_of(question: Number | Choice) -> str:
+    """The words that may say what a question measures."""
+    return " ".join(_words(f"{question.name} {question.label} {question.short}"))
+
+
 def unit_of(question: Number | Choice) -> str:
     """The unit that a question declares, or else the one that ends its label or its name."""
     declared: Number | Bands | None = question if isinstance(question, Number) else question.bands

@@ -10,13 +10,14 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
-from clinrisk.data.answers import Answers, joined_problems, read_answers
+from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.results import Result
+from clinrisk.data.problems import joined_problems
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 
 from clinrisk.base import cells
-from clinrisk.data.answers import NOTHING_TICKED, split_cell
 from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.data.reading.checkboxes import NOTHING_TICKED, split_cell
 from clinrisk.spec.schema import Checkboxes, Option
 
 # How survey tools name an option's column, and how many such columns it takes to be sure.

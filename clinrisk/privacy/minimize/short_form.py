@@ -8,8 +8,8 @@ import numpy as np
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.data.answers import band_of
 from clinrisk.data.layout import Item, Layout
+from clinrisk.data.reading.choices import band_of
 from clinrisk.models.short_form import ItemMapping
 from clinrisk.spec.schema import (
     Bands,

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from clinrisk.base.errors import listing
-from clinrisk.data.answers import plausible_range
+from clinrisk.data.reading.numbers import plausible_range
 from clinrisk.models.predictor import CASE_CONTROL, Predictor
 from clinrisk.report import words
 from clinrisk.report.blocks import Block, Heading, facts

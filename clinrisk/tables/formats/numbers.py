@@ -13,6 +13,18 @@ from clinrisk.base.errors import ClinriskError
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _GROUPING = " \u00a0\u202f'’"
+_LIMIT = "[<>≤≥]=? ?"
+_UNIT_START = "[ \u00a0\u202f]?/?[A-Za-zµμ%‰°×]"
+_DIGITS = rf"[+\-−]?(?:\d[\d.,{_GROUPING}]*|[.,]\d*)?\d"
+_QUALIFIED = rf"(?:{_LIMIT})?{_DIGITS}(?:{_UNIT_START}\S*)?"
+_MARKED = re.compile(
+    rf"^((?:{_LIMIT})?)([+\-−]?\d*(?:[.,]\d+|[{_GROUPING}]\d{{3}})+)"
+    rf"((?:\+|{_UNIT_START}.*| 10[\^eE⁹³⁶¹].*)?)$"
+)
+
+
+def _matches(texts: pd.Series, pattern: str) -> Array:
+    return texts.str.fullmatch(pattern).to_numpy(dtype=bool)
 
 
 def _pattern(decimal: str) -> str:
@@ -21,39 +33,51 @@ def _pattern(decimal: str) -> str:
     return rf"[+\-−]?(?:(?:\d+|{grouped})(?:{mark}\d*)?|{mark}\d+){_EXPONENT}"
 
 
-def _shared_unit(texts: pd.Series) -> str | None:
-    """The unit after every number, if there are too many numbers for them to be levels."""
-    if len(texts) < 10 or not (
-        first := re.fullmatch(r"-?[\d.,]+ ?([^\d\s.,+][^\s]{0,11})", texts.iloc[0])
-    ):
-        return None
-    return first[1] if texts.str.fullmatch(rf"-?[\d.,]+ ?{re.escape(first[1])}").all() else None
+@dataclass(frozen=True)
+class ColumnRoles:
+    """What a model knows of a file's columns, so that no cell's reading depends on other rows.
+
+    The names are `cells.name_key`s. `numbers` are read as numbers however few they hold. `codes`
+    keep their spelling, so that 250.10 is not 250.1. `copied` also keep words such as NA, unless
+    they have one of the other roles.
+    """
+
+    numbers: frozenset[str] = frozenset()
+    codes: frozenset[str] = frozenset()
+    copied: frozenset[str] = frozenset()
 
 
 @dataclass
 class _Column:
-    """A text column's distinct cells, and which of them are numbers under each decimal mark."""
+    """A text column's distinct cells, and which of them hold a number under each decimal mark."""
 
     name: str
     codes: Array
     texts: pd.Series
     counts: Array
     blank: Array
+    # Each cell, or only its number if that has a mark and stands beside a limit or a unit.
+    digits: pd.Series
     fits: dict[str, Array]
+    bare: Array
+    # The numbers with a limit, or with one word that may be a unit.
+    qualified: Array
 
     @classmethod
-    def of(cls, column: pd.Series, notes: list[str], repeats: Array | None) -> "_Column":
+    def of(cls, column: pd.Series, repeats: Array | None) -> "_Column":
         codes, distinct = pd.factorize(column)
-        texts = pd.Series(distinct, dtype="str")
+        digits = texts = pd.Series(distinct, dtype="str")
         blank = texts.str.lower().isin(cells.BLANK).to_numpy()
-        if unit := _shared_unit(texts[~blank]):
-            texts = texts.str.removesuffix(unit).str.rstrip()
-            notes.append(
-                f"Every cell of '{column.name}' ends in '{unit}', which was taken as a unit."
-            )
-        fits = {mark: texts.str.fullmatch(_pattern(mark)).to_numpy(dtype=bool) for mark in ".,"}
+        fits = {mark: _matches(texts, _pattern(mark)) for mark in ".,"}
+        bare = fits["."] | fits[","]
+        qualified = np.zeros(len(texts), dtype=bool)
+        if not (bare | blank).all():
+            qualified = ~bare & _matches(texts, _QUALIFIED)
+            if (marked := ~bare & _matches(texts, _MARKED.pattern)).any():
+                digits = texts.mask(marked, texts[marked].str.extract(_MARKED)[1])
+                fits = {mark: _matches(digits, _pattern(mark)) for mark in ".,"}
         counts = np.bincount(codes + 1, repeats, len(texts) + 1)[1:]
-        return cls(str(column.name), codes, texts, counts, blank, fits)
+        return cls(str(column.name), codes, texts, counts, blank, digits, fits, bare, qualified)
 
     @property
     def numeric(self) -> Array:
@@ -61,8 +85,12 @@ class _Column:
 
     @property
     def mostly_numbers(self) -> bool:
-        enough = 2 * self.counts[self.numeric].sum() >= self.counts[~self.blank].sum()
-        return bool(enough) and not self._lists_codes()
+        numbers = self.bare | self.qualified
+        if 2 * self.counts[numbers].sum() < self.counts[~self.blank].sum():
+            return False
+        # Limits with no measurement among them are the labels of bands.
+        only_limits = numbers.any() and _matches(self.texts[numbers], f"{_LIMIT}.*").all()
+        return not only_limits and not self._lists_codes()
 
     def _lists_codes(self) -> bool:
         """Whether "1,3" is options 1 and 3 of a checkbox question, not a decimal."""
@@ -77,32 +105,41 @@ class _Column:
 
     def marks(self) -> set[str]:
         """The decimal marks that some cell can only be read with."""
-        dot, comma = self.fits["."], self.fits[","]
+        dot, comma = (self.fits[mark] & (self.bare | self.qualified) for mark in ".,")
         return {mark for mark, only in ((".", dot & ~comma), (",", comma & ~dot)) if only.any()}
 
     def ambiguous(self, mark: str) -> pd.Series:
-        both = self.texts[self.fits["."] & self.fits[","]]
-        return both[both.str.contains(mark, regex=False)]
+        both = self.fits["."] & self.fits[","]
+        return self.texts[both][self.digits[both].str.contains(mark, regex=False)]
 
     def as_text(self, texts: pd.Series) -> pd.Series:
         return pd.Series(texts.mask(self.blank).array.take(self.codes, allow_fill=True))
 
     def converted(self, decimal: str) -> pd.Series:
         with_comma = self.fits[","] & (~self.fits["."] | (decimal == ","))
-        plain = self.texts.str.replace(f"[+{_GROUPING}]", "", regex=True).str.replace("−", "-")
+        plain = self.digits.str.replace(f"[+{_GROUPING}]", "", regex=True).str.replace("−", "-")
         plain = plain.str.replace(",", "").mask(
             with_comma, plain.str.replace(".", "").str.replace(",", ".")
         )
-        # Leading zeros and very long integers are identifiers, which a number would spoil.
-        identifiers = self.texts.str.fullmatch(r"0\d+|\d{16,}").any()
-        if identifiers or not (self.numeric | self.blank).all():
+        if (inside := self.numeric & ~self.bare).any():
+            parts = self.texts[inside].str.extract(_MARKED)
+            plain = plain.mask(inside, parts[0] + plain[inside] + parts[2])
+        if not (self.bare | self.blank).all() or _are_codes(plain):
             return self.as_text(plain.where(self.numeric, self.texts))
-        numbers = (
-            plain.where(self.numeric).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-        )
+        numbers = plain.where(self.bare).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+        if np.isinf(numbers).any():
+            return self.as_text(plain)
         values = np.r_[numbers, np.nan][self.codes]
         whole = (np.abs(values) < 1e15).all() and (values == values.round()).all()
         return pd.Series(values.astype(np.int64) if whole else values)
+
+
+def _are_codes(numbers: pd.Series) -> bool:
+    """Whether floats would spoil these: by leading zeros, length, or 250.10 beside 250.1."""
+    if _matches(numbers, r"0\d+(?:\.\d+)?|\d{16,}").any():
+        return True
+    padded = numbers[_matches(numbers, r"\d+\.\d*[1-9]0+")]
+    return bool(len(padded)) and bool(numbers.isin(padded.str.rstrip("0")).any())
 
 
 def convert_columns(
@@ -111,22 +148,30 @@ def convert_columns(
     notes: list[str],
     wanted: list[str],
     repeats: Mapping[str, Array] | None = None,
+    roles: ColumnRoles | None = None,
 ) -> dict[str, pd.Series]:
     """Columns of numbers become numeric. One with any other cell stays text, with decimal points.
 
     Only the `wanted` columns are returned, but all of them help to settle the decimal mark.
     `repeats` gives frequency weights, for columns that hold only their distinct cells.
     """
+    roles = roles or ColumnRoles()
     columns = {
-        name: _Column.of(column, notes, repeats[name] if repeats else None)
+        name: _Column.of(column, repeats[name] if repeats else None)
         for name, column in table.items()
     }
-    numeric = {name for name, column in columns.items() if column.mostly_numbers}
+    numeric = {
+        name
+        for name, column in columns.items()
+        if cells.name_key(name) in roles.numbers or column.mostly_numbers
+    }
     in_file = set().union(*(columns[name].marks() for name in numeric))
     converted = {}
     for name in wanted:
-        column = columns.pop(name)
-        if name not in numeric:
+        column, key = columns.pop(name), cells.name_key(name)
+        if key in roles.copied and key not in roles.numbers | roles.codes:
+            converted[name] = table[name].reset_index(drop=True)
+        elif name not in numeric or key in roles.codes:
             converted[name] = column.as_text(column.texts)
         else:
             converted[name] = column.converted(decimal or _decimal_mark(column, in_file, notes))

@@ -1,0 +1,1 @@
+"""What a cell of a file means, for each kind of question."""

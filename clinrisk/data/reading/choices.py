@@ -1,0 +1,170 @@
+"""Reads the cells of a choice, or of one checkbox option's column."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import listing, nearest, shorten
+from clinrisk.data.columns import Factorized, with_synonyms
+from clinrisk.data.problems import problems_of_cells
+from clinrisk.data.reading.numbers import Reading, read_numbers
+from clinrisk.data.reading.ranges import Ranges
+from clinrisk.spec.schema import Bands, Choice, Number
+
+Spellings = Sequence[tuple[str, float]]
+MOST_SUGGESTIONS = 500
+
+
+class Vocabulary:
+    """The meaning of each accepted spelling. A closer match wins, and an ambiguous one is none.
+
+    A code comes before a label, and NaN is the meaning of a missing-data code.
+    """
+
+    def __init__(self, codes: Spellings, labels: Spellings = ()) -> None:
+        self._tiers: list[tuple[Callable[[str], str], dict[str, float]]] = []
+        for spellings in (codes, labels):
+            exact = {cells.code_key(text): meaning for text, meaning in spellings}
+            # 1882.0 is the level 1882, even beside a level 01882.
+            canonical = {
+                text: meaning for text, meaning in exact.items() if text == cells.key(text)
+            }
+            by_key = _unambiguous(cells.key, spellings) | canonical
+            self._tiers += [(cells.code_key, exact), (cells.key, by_key)]
+        self.by_key = self._tiers[3][1] | self._tiers[1][1]
+        for to_key in (cells.loose_key, _with_decimal_point, _without_thousands):
+            self._tiers.append((to_key, _unambiguous(to_key, [*codes, *labels])))
+
+    def meaning(self, cell: str) -> float | None:
+        for to_key, meanings in self._tiers:
+            if (found := meanings.get(to_key(cell))) is not None:
+                return found
+        return None
+
+
+def _unambiguous(to_key: Callable[[str], str], spellings: Spellings) -> dict[str, float]:
+    found: dict[str, set[float]] = {}
+    for text, meaning in spellings:
+        found.setdefault(to_key(text), set()).add(meaning)
+    return {key: meanings.pop() for key, meanings in found.items() if len(meanings) == 1}
+
+
+def _with_decimal_point(text: str) -> str:
+    return cells.loose_key(re.sub(r"(?<=\d),(?!\d{3}(?!\d))(?=\d)", ".", text))
+
+
+def _without_thousands(text: str) -> str:
+    return cells.loose_key(re.sub(r"(?<=\d)(?<!\b0)[,. '’](?=\d{3}(?!\d))", "", text))
+
+
+def is_unknown(cell: str) -> bool:
+    return cells.key(cell) in cells.BLANK or cells.loose_key(cell) in cells.STATED_UNKNOWN
+
+
+def read_choice(question: Choice, column: pd.Series, whole: pd.Series | None) -> Reading:
+    """`whole` has the cells of the file's whole column, if `column` is a piece of it."""
+    if question.bands:
+        return _read_bands(question, question.bands, column)
+    levels = list(enumerate(question.levels))
+    codes = [(code, float(index)) for index, level in levels for code in level.file_codes]
+    labels = [(level.label, float(index)) for index, level in levels]
+    reader = CodedReader(question.name, codes, labels, question.missing, Ranges.of(question))
+    return reader.read(column, whole)
+
+
+class CodedReader:
+    def __init__(
+        self,
+        name: str,
+        codes: Spellings,
+        labels: Spellings,
+        missing: Sequence[str],
+        ranges: Ranges | None = None,
+    ) -> None:
+        self.name, self.ranges, self.codes = name, ranges, codes
+        self.missing = set(map(cells.key, missing))
+        self.vocabulary = Vocabulary([*codes, *((code, math.nan) for code in missing)], labels)
+        self.labels = [label for label, _ in labels]
+        self.label_of = {code: self.labels[int(meaning)] for code, meaning in codes if code}
+
+    def read(self, column: pd.Series, whole: pd.Series | None) -> Reading:
+        distinct = Factorized.of(column)
+        present = (distinct if whole is None else Factorized.of(whole)).keys
+        declared = {k: v for k, v in self.vocabulary.by_key.items() if k not in self.missing}
+        synonyms = with_synonyms(declared, [key for key in present if key not in self.missing])
+        confusable = self._confusable_as_floats() if pd.api.types.is_float_dtype(column) else {}
+        values, reasons = np.full(len(distinct.values), np.nan), [""] * len(distinct.values)
+        unmatched = 0
+        for code, (cell, key) in enumerate(zip(distinct.values, distinct.keys, strict=True)):
+            if key in confusable:
+                reasons[code] = f"{cell} may be {confusable[key]}: give this column as text"
+            elif (meaning := self._meaning(cell, synonyms.get(key))) is not None:
+                values[code] = meaning
+            else:
+                # Spelling suggestions are slow, and a long run of them means the wrong column.
+                unmatched += 1
+                reasons[code] = self._reason(cell, suggest=unmatched <= MOST_SUGGESTIONS)
+        problems = problems_of_cells(self.name, reasons, distinct.row_codes)
+        return Reading(values[distinct.row_codes], problems)
+
+    def _meaning(self, cell: str, synonym: float | None) -> float | None:
+        for meaning in (self.vocabulary.meaning(cell), synonym):
+            if meaning is not None:
+                return meaning
+        if is_unknown(cell):
+            return math.nan
+        return self.ranges.level_of(cell) if self.ranges else None
+
+    def _confusable_as_floats(self) -> dict[str, str]:
+        """Codes such as 250.1 and 250.10, which a column of floats can't tell apart."""
+        alike: dict[str, dict[float, str]] = {}
+        for code, meaning in self.codes:
+            if not re.match(r"0\d", code):
+                alike.setdefault(cells.key(code), {})[meaning] = code
+        return {key: listing(codes.values()) for key, codes in alike.items() if len(codes) > 1}
+
+    def _reason(self, cell: str, *, suggest: bool) -> str:
+        if self.ranges and re.search(r"\d", cell):
+            return f"'{shorten(cell)}' is not in one band, expected {listing(self.labels, 4)}"
+        return not_a_level(cell, self.labels, self.label_of.items(), suggest=suggest)
+
+
+def not_a_level(
+    cell: str, labels: list[str], codes: Iterable[tuple[str, str]], *, suggest: bool
+) -> str:
+    """The reason for a flag. It names labels, also where a code, paired with one, is nearest."""
+    known = dict(codes) | {label: label for label in labels}
+    close = nearest(cell, known) if suggest else None
+    hint = f"the nearest is '{known[close]}'" if close else f"expected {listing(labels, 4)}"
+    return f"'{shorten(cell)}' is not a known answer, {hint}"
+
+
+def _read_bands(question: Choice, bands: Bands, column: pd.Series) -> Reading:
+    """A cell may hold a number, or the label of its band."""
+    labels = Vocabulary([(level.label, place) for place, level in enumerate(question.levels)])
+    distinct = Factorized.of(column)
+    # Most cells are plain numbers, which need none of the looser comparisons.
+    places = [
+        labels.meaning(cell) if cells.number(key) is None else labels.by_key.get(key)
+        for cell, key in zip(distinct.values, distinct.keys, strict=True)
+    ]
+    named = [cell for cell, place in zip(distinct.values, places, strict=True) if place is not None]
+    fields = question.model_dump(include={"name", "label", "column"})
+    fields |= bands.model_dump(exclude={"cuts"}) | {"missing": (*question.missing, *named)}
+    reading = read_numbers(Number.parse(fields, "the bands"), column, banded=True)
+    by_label = np.array(places, dtype=float)[distinct.row_codes]
+    reading.values = np.where(
+        np.isnan(reading.values), by_label, band_of(reading.values, bands.cuts)
+    )
+    return reading
+
+
+def band_of(values: Array, cuts: tuple[float, ...]) -> Array:
+    """In the answer matrix's precision, so that a file and a matrix agree at the edges."""
+    bands = np.searchsorted(np.array(cuts, np.float32), values.astype(np.float32), side="right")
+    return np.where(np.isnan(values), np.nan, bands)

@@ -71,6 +71,14 @@ def plain_punctuation(text: str) -> str:
     return text if text.isascii() else text.translate(_PLAIN_PUNCTUATION)
 
 
+def without_accents(text: str) -> str:
+    """Lower-case text without accents on Latin and Greek letters. Elsewhere they make a letter."""
+    if text.isascii():
+        return text
+    letters = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
+    return re.sub("(?<=[a-zα-ω])[\u0300-\u036f]+", "", letters)
+
+
 def loose_key(cell: object) -> str:
     """Like `key`, but also whatever the accents, the kind of dash or quote, and a sign's spacing.
 
@@ -78,11 +86,7 @@ def loose_key(cell: object) -> str:
     ('si', '25-29', "don't", '>=3')
     """
     text = key(plain_punctuation(tidy(cell)))
-    if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
-        # Only accents on Latin and Greek letters are optional. Elsewhere they make other letters.
-        text = re.sub("(?<=[a-zα-ω])[\u0300-\u036f]+", "", letters)
-    return re.sub(r" ?([-/<>=+]) ?", r"\1", text)
+    return re.sub(r" ?([-/<>=+]) ?", r"\1", without_accents(text))
 
 
 def number(cell: object) -> float | None:

@@ -3,17 +3,23 @@
 import argparse
 import sys
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from clinrisk.base.files import atomic_output, check_writable
 from clinrisk.cli.common import (
     load_model,
-    load_model_and_data,
     print_json,
     print_report,
     reading_options,
+    say,
     warn,
 )
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json, add_model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from clinrisk.models.predictor import Predictor
 
 
 def register(commands: Commands) -> None:
@@ -28,6 +34,14 @@ def register(commands: Commands) -> None:
         add_model(parser)
         add_data(parser)
     predict.add_argument("--out", metavar="FILE", help="default: standard output")
+    predict.add_argument(
+        "--with",
+        dest="with_columns",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="copy a column, such as the patient id, into the results; repeatable",
+    )
     for parser in (predict, explain):
         text = "for a case-control model: the risk, 0 to 1, before any answer is known"
         parser.add_argument("--baseline-risk", type=float, metavar="R", help=text)
@@ -37,23 +51,33 @@ def register(commands: Commands) -> None:
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
-    from clinrisk.tables.chunks import read_chunks
+    from clinrisk.models.patients import patient_chunks
     from clinrisk.tables.write import write_csv
 
     if arguments.out:
         check_writable(arguments.out)
     predictor = load_model(arguments)
-    options = reading_options(arguments)
-    chunks = read_chunks(arguments.data, predictor.schema.columns, warn, **options)
+    copied, options = arguments.with_columns, reading_options(arguments)
+    chunks = patient_chunks(predictor.schema, arguments.data, warn, copied, **options)
+    rows = flagged = 0
     with atomic_output(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer) as file:
-        results = predictor.predict_chunks(chunks, arguments.baseline_risk, warn)
+        results = predictor.predict_chunks(chunks, arguments.baseline_risk, warn, copied)
         for number, chunk in enumerate(results):
             write_csv(chunk, file, header=not number)
+            rows, flagged = rows + len(chunk), flagged + int((chunk["flags"] != "").sum())
+    if flagged:
+        say(f"Rows with flags: {flagged:,} of {rows:,}. The 'flags' column says why.")
+
+
+def _model_and_patients(arguments: argparse.Namespace) -> tuple["Predictor", "pd.DataFrame"]:
+    from clinrisk.models.patients import patient_table
+
+    predictor, options = load_model(arguments), reading_options(arguments)
+    return predictor, patient_table(predictor.schema, arguments.data, warn, **options)
 
 
 def run_evaluate(arguments: argparse.Namespace) -> None:
-
-    predictor, table = load_model_and_data(arguments)
+    predictor, table = _model_and_patients(arguments)
     report = predictor.evaluate(table, notify=warn)
     (print_json if arguments.json else print_report)(report)
 
@@ -61,7 +85,7 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
 def run_explain(arguments: argparse.Namespace) -> None:
     from clinrisk.report.wording import format_of
 
-    predictor, table = load_model_and_data(arguments)
+    predictor, table = _model_and_patients(arguments)
     found = predictor.explain(
         table, arguments.row, baseline_risk=arguments.baseline_risk, notify=warn
     )

@@ -119,6 +119,13 @@ def find_unit(text: str) -> Unit | None:
     return _UNITS.get(key) or (_UNITS.get(key.removesuffix("s")) if len(key) > 3 else None)
 
 
+def other_units(text: str) -> list[str]:
+    """The symbols of the other units that measure the same thing."""
+    own = find_unit(text)
+    alike = (unit for unit in _UNITS.values() if own and unit.dimension == own.dimension)
+    return list(dict.fromkeys(unit.symbol for unit in alike if unit != own))
+
+
 def convert(value: float, source: str, target: str, subject: str = "") -> float | None:
     """A value in another unit, or None if the two don't measure the same thing.
 

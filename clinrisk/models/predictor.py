@@ -1,6 +1,6 @@
 """A schema, a fitted model, its calibration and its card."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +13,12 @@ from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.encode import Encoder
+from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.results import Result
-from clinrisk.data.problems import joined_problems
+from clinrisk.data.problems import Problem, joined_problems, problems_in_rows, row_flags
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain
@@ -25,9 +26,11 @@ from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.bundle import Bundle, damaged
 from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.patients import Patients, patient_table, with_copies
 from clinrisk.models.probe import OtherReleaseError
 from clinrisk.models.short_form import ShortFormMapping
 from clinrisk.models.storage import load_members, save_members
+from clinrisk.models.unusual import Unusual, find_unusual
 from clinrisk.spec.card import Card, Evaluation
 from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.spec.settings import Settings
@@ -96,51 +99,86 @@ class Predictor:
 
     def predict(
         self,
-        table: pd.DataFrame,
+        table: Patients,
         *,
         baseline_risk: float | None = None,
+        with_columns: str | Sequence[str] = (),
         notify: Notify = python_warning,
     ) -> pd.DataFrame:
         """Score each row of a table.
 
         Args:
-            table: A row for each patient. Columns are matched by name, whatever their order or
-                case. An absent column or an unusable cell counts as unknown, with a warning.
+            table: A DataFrame with a row for each patient, or the path of such a table. Columns
+                are matched by name or label, whatever their order or case. An absent column or
+                an unusable cell counts as unknown, with a warning.
             baseline_risk: For a case-control model, the risk (0 to 1) before any answer is known.
+            with_columns: Columns of the table to copy into the results, such as the patient id.
             notify: Receives each warning's text.
 
         Returns:
             A DataFrame on the table's index, with `risk` (or `relative_odds`, or `prediction`
-            with its 90% interval `low` and `high`), `answered` and `flags`.
+            with its 90% interval `low` and `high`), `answered`, `flags` and the copied columns.
 
         Raises:
-            ClinriskError: The table has none of the model's columns, or the baseline doesn't apply.
+            ClinriskError: The table is neither a DataFrame nor a readable file, it has none of the
+                model's columns or lacks one to copy, or the baseline doesn't apply.
         """
-        (frame,) = self.predict_chunks(Chunks([table]), baseline_risk, notify)
+        given = [with_columns] if isinstance(with_columns, str) else with_columns
+        copied = list(map(str, given))
+        table = patient_table(self.schema, table, notify, copied)
+        (frame,) = self.predict_chunks(Chunks([table]), baseline_risk, notify, copied)
         return frame
 
     def predict_chunks(
-        self, chunks: Chunks, baseline_risk: float | None, notify: Notify
+        self,
+        chunks: Chunks,
+        baseline_risk: float | None,
+        notify: Notify,
+        copied: Sequence[str] = (),
     ) -> Iterator[pd.DataFrame]:
         """The results for each piece of a file, and at the end the warnings for all of them."""
-        summary, rows = Answers(self.layout.blank(0)), 0
+        summary, rows, headers = Answers(self.layout.blank(0)), 0, Headers(self.schema)
+        notes: list[str] = []
         for table in chunks.tables:
-            answers = read_answers(self.layout, table, chunks.distinct)
-            yield self._predicted(answers, baseline_risk).set_axis(table.index)
+            named, notes = headers.renamed(table), headers.notes(table)
+            names = dict(zip(table.columns, named.columns, strict=True))
+            distinct = {names[name]: own for name, own in chunks.distinct.items()}
+            answers = read_answers(self.layout, named, distinct)
+            frame = self._predicted(answers, named, baseline_risk)
+            yield with_copies(frame, table, copied, notes).set_axis(table.index)
             summary.problems = joined_problems(summary.problems, answers.problems, rows)
+            summary.limits = joined_problems(summary.limits, answers.limits, rows)
             summary.absent, rows = answers.absent, rows + len(table)
-        for message in summary.warnings() + synthetic_notice(self.schema):
+        for message in notes + summary.warnings() + synthetic_notice(self.schema):
             notify(message)
 
-    def _predicted(self, answers: Answers, baseline_risk: float | None) -> pd.DataFrame:
+    def _predicted(
+        self, answers: Answers, table: pd.DataFrame, baseline_risk: float | None
+    ) -> pd.DataFrame:
         result = self.result(answers.values, baseline_risk)
-        answered, flags = self.layout.questions_answered(answers.values), answers.flags()
+        answered = self.layout.questions_answered(answers.values)
+        flags = row_flags(self._flagged(answers, table), len(table))
         empty = answered == 0
         flags[empty] = [f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[empty]]
         frame = pd.DataFrame({**vars(result), "answered": answered, "flags": flags})
         if self.schema.synthetic:
             frame["note"] = SYNTHETIC
         return frame
+
+    def _flagged(self, answers: Answers, table: pd.DataFrame) -> list[Problem]:
+        unusual = [own.as_problem(answers.values, table) for own in self.unusual(answers.values)]
+        return [*answers.problems, *answers.limits, *unusual]
+
+    def unusual(self, answers: Array) -> list[Unusual]:
+        """The answers of which the training data says little or nothing, for a form or a file."""
+        rare_levels = self.cohort_summary.rare_levels
+        return list(find_unusual(self.layout, self.encoder, rare_levels, answers))
+
+    def _named_table(self, data: Patients, notify: Notify) -> pd.DataFrame:
+        table, headers = patient_table(self.schema, data, notify), Headers(self.schema)
+        for note in headers.notes(table):
+            notify(note)
+        return headers.renamed(table)
 
     def result(self, answers: Array, baseline_risk: float | None = None) -> Result:
         """What may be reported for an answer matrix."""
@@ -155,7 +193,7 @@ class Predictor:
 
     def explain(
         self,
-        table: pd.DataFrame,
+        table: Patients,
         row: int = 1,
         *,
         baseline_risk: float | None = None,
@@ -171,15 +209,22 @@ class Predictor:
 
         Returns:
             The result under `predict`'s name for it, `baseline`, `contributions` by question,
-            `options` by checkbox group, `attention` (None for other kinds) and `notes`.
+            `options` by checkbox group, `attention` (None for other kinds) and `notes`, which
+            include the row's flags.
 
         Raises:
             ClinriskError: There is no such row, or `predict` would refuse the table.
         """
+        table = self._named_table(table, notify)
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
         layout, names = self.layout, [question.name for question in self.schema.questions]
-        answers = read_answers(layout, table).of_rows(np.arange(len(table)) == row - 1)
+        chosen, read = np.arange(len(table)) == row - 1, read_answers(layout, table)
+        answers = read.of_rows(chosen)
+        flagged = problems_in_rows(self._flagged(read, table), chosen)
+        flags = [f"{problem.question}: {problem.reasons[0]}" for problem in flagged]
+        if not layout.questions_answered(answers.values)[0]:
+            flags.append(NO_ANSWERS)
         for message in answers.warnings():
             notify(message)
         estimates = self.result(answers.values, baseline_risk).point_estimates()
@@ -199,14 +244,15 @@ class Predictor:
             "contributions": dict(zip(names, found.by_question(layout).tolist(), strict=True)),
             "options": options,
             "attention": attention,
-            "notes": synthetic_notice(self.schema),
+            "notes": synthetic_notice(self.schema) + flags,
         }
 
-    def evaluate(self, table: pd.DataFrame, *, notify: Notify = python_warning) -> dict[str, Any]:
+    def evaluate(self, table: Patients, *, notify: Notify = python_warning) -> dict[str, Any]:
         """Measure discrimination and calibration, or a score's errors, on known outcomes.
 
         Args:
-            table: The model's columns and its outcome. Rows with a blank outcome are left out.
+            table: The model's columns and its outcome, as a DataFrame or a path. Rows with a
+                blank outcome are left out.
             notify: Receives each warning's text.
 
         Returns:
@@ -216,7 +262,7 @@ class Predictor:
         Raises:
             ClinriskError: The outcome is absent or unreadable, or `predict` would refuse the table.
         """
-        cohort = read_cohort(self.layout, table)
+        cohort = read_cohort(self.layout, self._named_table(table, notify))
         for message in cohort.warnings():
             notify(message)
         rows, ensemble = cohort.rows, self.ensemble

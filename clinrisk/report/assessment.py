@@ -1,5 +1,6 @@
 """One patient's result with its reasons, in numbers and in words, for any page or report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from clinrisk.data.outcomes.results import Result
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
 from clinrisk.explain.ask_next import Advice, advise, expected_moves
 from clinrisk.explain.shapley import Explanation, explain
+from clinrisk.models.unusual import BEYOND_THE_DATA, RARE
 from clinrisk.report import words
 from clinrisk.report.figures.reasons import Reason
 from clinrisk.report.wording import format_of, wording_of
@@ -98,21 +100,16 @@ class Assessment:
             f"average), {wording.observed} {observed} (95% interval {low} to {high})."
         )
 
-    def unusual_answers(self) -> list[str]:
-        """Answers of which the training data says little or nothing."""
-        notes = [self._unusual(item) for item in self.predictor.layout.items]
-        return [note for note in notes if note]
-
-    def _unusual(self, item: Item) -> str | None:
-        value = self.row[item.index]
-        statement = words.statement(item, value)
-        if not isinstance(item.question, Number):
-            rare_levels = self.predictor.cohort_summary.rare_levels
-            if (rare_levels == (item.index, value)).all(axis=1).any():
-                return f"{statement}. Under 10 people in the training data gave this answer."
-            return None
-        knots = np.array(self.predictor.encoder.scales[item.index].knots, dtype=np.float32)
-        if not (value < knots[0] or value > knots[-1]):
-            return None
-        edge = words.item_answer(item, float(value.clip(knots[0], knots[-1])))
-        return f"{statement}. That is beyond nearly all of the training data, and counts as {edge}."
+    def unusual_answers(
+        self, describe: Callable[[Item, float], str] = words.item_answer
+    ) -> list[str]:
+        """Answers of which the training data says little or nothing. `describe` words a number."""
+        notes = []
+        for unusual in self.predictor.unusual(self.row[None]):
+            item, value = unusual.item, float(self.row[unusual.item.index])
+            if isinstance(item.question, Number):
+                given, edge = describe(item, value), describe(item, unusual.value)
+                notes.append(f"{item.label}: {given}. That {BEYOND_THE_DATA} {edge}.")
+            else:
+                notes.append(f"{words.statement(item, value)}. Under {RARE} this answer.")
+        return notes

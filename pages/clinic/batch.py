@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from clinrisk.data.headers import Headers
 from clinrisk.data.template import column_guide, empty_template
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.report import words
@@ -41,7 +42,7 @@ if given is None:
 identity = (given[0], entry, baseline)
 if st.session_state.get("batch", [None])[0] != identity:
     with st.spinner("Scoring…"):
-        table = read_upload(given[1])
+        table = read_upload(given[1], roles=Headers(predictor.schema).roles())
         notes = list(reading_notes(table))
         baseline_risk = baseline and baseline / 100
         results = predictor.predict(table, baseline_risk=baseline_risk, notify=notes.append)

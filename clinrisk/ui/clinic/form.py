@@ -15,7 +15,7 @@ import streamlit as st
 from clinrisk.data.layout import Item
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.clinic.draft import Draft
-from clinrisk.ui.clinic.units import Unit, entry_unit, has_us_unit
+from clinrisk.ui.clinic.units import Unit, entry_unit, has_us_unit, in_entry_unit
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, callback_state, rerun_page
 
@@ -229,6 +229,11 @@ class Form:
         ticked, tick = self.draft.get(item) == 1, partial(self.draft.tick, group, item)
         arguments = self._bound(item, "answer", ticked, tick)
         st.checkbox(plain(item.option.text), help=plain(item.option.help) or None, **arguments)
+
+
+def as_typed(item: Item, value: float) -> str:
+    """A number in the unit that the form is showing."""
+    return in_entry_unit(item, value, us=st.session_state.get("units") == US)
 
 
 def _number_field(label: str, help_text: str, arguments: dict[str, Any], width: int = 340) -> None:

@@ -11,7 +11,7 @@ from clinrisk.report.figures.attention import attention_heatmap
 from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE, largest, waterfall
 from clinrisk.report.handout import note_text, report_page
 from clinrisk.report.wording import wording_of
-from clinrisk.ui.clinic.form import Form
+from clinrisk.ui.clinic.form import Form, as_typed
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_warnings, show_figure
 
@@ -63,7 +63,7 @@ def draw_why(assessment: Assessment) -> None:
     st.caption(
         "The model was measured only on the source of its own data. Your patients may differ."
     )
-    draw_warnings(assessment.unusual_answers())
+    draw_warnings(assessment.unusual_answers(as_typed))
 
 
 def draw_patient_attention(assessment: Assessment) -> None:

@@ -6,6 +6,7 @@ from clinrisk.base.errors import counted
 from clinrisk.report import words
 from clinrisk.report.wording import wording_of
 from clinrisk.ui.auth import require_clinician
+from clinrisk.ui.clinic.form import as_typed
 from clinrisk.ui.clinic.gauges import GAUGES
 from clinrisk.ui.clinic.session import Consultation
 from clinrisk.ui.text import plain
@@ -33,7 +34,7 @@ def draw_result(consultation: Consultation) -> None:
         )
         if answers.problems:
             st.warning(f"Not used: {counted(len(answers.problems), 'implausible value')}.")
-        if assessment and (unusual := assessment.unusual_answers()):
+        if assessment and (unusual := assessment.unusual_answers(as_typed)):
             more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
             st.warning(plain(unusual[0] + more))
         st.caption(f"{plain(wording_of(schema).meaning())} " + _bold(outcome.not_for))

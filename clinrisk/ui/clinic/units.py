@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from clinrisk.data.layout import Item
+from clinrisk.data.units import convert
+from clinrisk.report.words import item_answer
 from clinrisk.spec.schema import METRES_PER_UNIT, Number
-
-METRES_PER_INCH = 0.0254
-KILOGRAMS_PER_POUND = 0.45359237
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Unit:
     def describe(self, value: float) -> str:
         """A value that is in the schema's unit, worded in this one.
 
-        >>> Unit("in", METRES_PER_INCH, with_feet=True).describe(1.78)
+        >>> Unit("in", 0.0254, with_feet=True).describe(1.78)
         '5 ft 10 in'
         """
         if self.with_feet:
@@ -39,8 +39,14 @@ def has_us_unit(question: Number) -> bool:
 
 def entry_unit(question: Number, *, us: bool) -> Unit:
     if is_height(question):
-        name, metres = ("in", METRES_PER_INCH) if us else ("cm", 0.01)
-        return Unit(name, metres / METRES_PER_UNIT[question.unit], with_feet=us)
-    if us and question.unit == "kg":
-        return Unit("lb", KILOGRAMS_PER_POUND)
-    return Unit(question.unit)
+        name = "in" if us else "cm"
+    else:
+        name = "lb" if us and question.unit == "kg" else question.unit
+    return Unit(name, convert(1, name, question.unit) or 1.0, with_feet=us and is_height(question))
+
+
+def in_entry_unit(item: Item, value: float, *, us: bool) -> str:
+    """A number for a message, in the unit in which the form asks for it."""
+    assert isinstance(item.question, Number)
+    unit = entry_unit(item.question, us=us)
+    return item_answer(item, value) if unit.size == 1 else unit.describe(value)

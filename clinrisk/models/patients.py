@@ -1,0 +1,65 @@
+"""The patients that a predictor is given, as a table or as a file's path."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.errors import ClinriskError, Notify
+from clinrisk.base.files import StrPath
+from clinrisk.data.columns import Columns
+from clinrisk.data.headers import Headers
+from clinrisk.spec.schema import Schema
+from clinrisk.tables.chunks import Chunks, read_chunks
+from clinrisk.tables.formats.grid import unique_names
+from clinrisk.tables.read import read_table
+
+Patients = pd.DataFrame | StrPath
+
+
+def patient_table(
+    schema: Schema, data: Patients, notify: Notify, copied: Sequence[str] = (), **options: Any
+) -> pd.DataFrame:
+    """A table as it is, or the columns of a file that matter. `options` are `read_table`'s."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if not isinstance(data, str | os.PathLike):
+        raise ClinriskError(
+            f"The patients must be a pandas DataFrame or a file's path, got {type(data).__name__}. "
+            "For one patient, pass pandas.DataFrame([answers]), with the answers as a dict."
+        )
+    headers = Headers(schema)
+    columns, roles = [*headers.names, *copied], headers.roles(copied)
+    return read_table(data, columns=columns, notify=notify, roles=roles, **options)
+
+
+def patient_chunks(
+    schema: Schema, path: StrPath, notify: Notify, copied: Sequence[str], **options: Any
+) -> Chunks:
+    headers = Headers(schema)
+    columns, roles = [*headers.names, *copied], headers.roles(copied)
+    return read_chunks(path, columns, notify, roles=roles, **options)
+
+
+def with_copies(
+    results: pd.DataFrame, table: pd.DataFrame, names: Sequence[str], notes: list[str]
+) -> pd.DataFrame:
+    """The results, then these columns of the table. A name that is taken gets a number."""
+    columns = Columns(table)
+    for name in {cells.name_key(name): name for name in names}.values():
+        if name not in columns:
+            raise ClinriskError(
+                f"The table has no column '{name}' to copy into the results. Give its name as it "
+                "is in the header."
+            )
+        column = columns.get(name)
+        # A typed file's whole numbers arrive as floats wherever one of them is missing.
+        if pd.api.types.is_float_dtype(column) and column.abs().max() < 2**53:
+            column = column.astype("Int64") if (column.dropna() % 1 == 0).all() else column
+        own = unique_names([*results.columns, str(column.name)], [])[-1]
+        if own != str(column.name):
+            notes.append(f"The results have their own '{column.name}', so its copy is '{own}'.")
+        results[own] = column.array
+    return results

@@ -1,0 +1,58 @@
+"""Finds the answers of which the training data says little or nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.columns import Columns
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Item, Layout
+from clinrisk.data.problems import Problem
+from clinrisk.data.reading.numbers import as_written, with_unit
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.spec.schema import Number
+
+BEYOND_THE_DATA = "is beyond nearly all of the training data, and counts as"
+RARE = f"{SMALLEST_GROUP} people in the training data gave"
+
+
+@dataclass(frozen=True)
+class Unusual:
+    """The rows with one rare level of an item, or with a number past one edge of the data."""
+
+    item: Item
+    rows: Array
+    # The rare level, or the edge as which the numbers count.
+    value: float
+
+    def as_problem(self, answers: Array, table: pd.DataFrame) -> Problem:
+        item, question = self.item, self.item.question
+        if isinstance(question, Number):
+            column = None if question.derived else Columns(table).get(item.column)
+            written = as_written(question, answers[:, item.index], self.rows, column)
+            reasons = written + f" {BEYOND_THE_DATA} {with_unit(question, self.value)}"
+        else:
+            reason = f"under {RARE} the answer '{item.categories[int(self.value)]}'"
+            reasons = np.full(len(self.rows), reason, dtype=object)
+        return Problem(item.column if item.option else question.name, self.rows, reasons)
+
+
+def find_unusual(
+    layout: Layout, encoder: Encoder, rare_levels: Array, answers: Array
+) -> Iterator[Unusual]:
+    """In the form's order. `rare_levels` has a row for each pair of an item and a rare level."""
+    for item in layout.items:
+        column = answers[:, item.index]
+        if isinstance(item.question, Number):
+            knots = encoder.scales[item.index].knots
+            low, high = knots[0], knots[-1]
+            masks = [(low, column < np.float32(low)), (high, column > np.float32(high))]
+        else:
+            levels = rare_levels[rare_levels[:, 0] == item.index, 1]
+            masks = [(level, column == level) for level in levels.tolist()]
+        for value, mask in masks:
+            if len(rows := np.flatnonzero(mask)):
+                yield Unusual(item, rows, value)

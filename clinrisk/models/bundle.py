@@ -19,6 +19,11 @@ SUFFIX = ".clinrisk"
 MANIFEST = "manifest.json"
 DESCRIPTION = "model.json"
 MAX_UNPACKED_BYTES = 1_000_000_000
+# Parsed JSON takes up to 30 times its length in memory.
+MAX_JSON_BYTES = 20_000_000
+# Weights hardly compress, so only a small model may unpack to this many times its file's size.
+MAX_EXPANSION = 100
+SMALL_MODEL_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -95,15 +100,22 @@ def damaged(source: str, reason: str) -> ClinriskError:
     )
 
 
-def _check_size(archive: zipfile.ZipFile, source: str) -> None:
-    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise damaged(source, f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6:,} MB")
+def _check_size(archive: zipfile.ZipFile, packed: int, source: str) -> None:
+    most = min(MAX_UNPACKED_BYTES, max(SMALL_MODEL_BYTES, MAX_EXPANSION * packed))
+    if sum(entry.file_size for entry in archive.infolist()) > most:
+        raise damaged(source, f"it unpacks to over {most // 10**6:,} MB")
+    for entry in archive.infolist():
+        if (
+            entry.filename in (MANIFEST, DESCRIPTION, "probe.json")
+            and entry.file_size > MAX_JSON_BYTES
+        ):
+            raise damaged(source, f"its description is over {MAX_JSON_BYTES // 10**6} MB")
 
 
 def _verified_entries(content: bytes, source: str) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            _check_size(archive, source)
+            _check_size(archive, len(content), source)
             entries = {}
             for entry in archive.infolist():
                 with archive.open(entry) as file:
@@ -112,7 +124,7 @@ def _verified_entries(content: bytes, source: str) -> dict[str, bytes]:
             if not re.fullmatch(r"\w[\w.-]*", name):
                 raise damaged(source, "it names a file outside itself")
             if name.endswith(".skops"):
-                _check_size(zipfile.ZipFile(io.BytesIO(data)), source)
+                _check_size(zipfile.ZipFile(io.BytesIO(data)), len(content), source)
         manifest = json.loads(entries.pop(MANIFEST))
         version = int(manifest["format_version"])
     except ClinriskError:

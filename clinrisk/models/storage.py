@@ -1,11 +1,14 @@
 """Fitted members as bytes: safetensors for networks, skops for scikit-learn. Never pickle."""
 
+import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import safetensors.torch
+import torch
+from torch.overrides import TorchFunctionMode
 
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
@@ -18,6 +21,8 @@ from clinrisk.spec.settings import Settings
 
 ESTIMATORS_FILE = "estimators.skops"
 PROBE_FILE = "probe.json"
+# Well above the 64 bins that the settings allow.
+MAX_KNOTS = 256
 TRUSTED_TYPES = [
     "numpy.dtype",
     "sklearn.impute._iterative.IterativeImputer",
@@ -47,14 +52,42 @@ def save_members(members: Sequence[Member]) -> dict[str, bytes]:
 def load_members(
     files: dict[str, bytes], layout: Layout, encoder: Encoder, settings: Settings
 ) -> Sequence[Member]:
+    _check_encoder(layout, encoder)
     if settings.family == "classical":
         return _load_classical(files, Features(layout, encoder))
     networks = []
-    # One at a time, so that a description of huge networks fails before they are all built.
     for index in range(settings.members):
-        networks.append(build_network(layout, encoder, settings))
-        networks[-1].load_state_dict(safetensors.torch.load(files[_file(index)]))
+        weights = safetensors.torch.load(files[_file(index)])
+        with _ParameterBudget(sum(tensor.numel() for tensor in weights.values())):
+            networks.append(build_network(layout, encoder, settings))
+        networks[-1].load_state_dict(weights)
     return networks
+
+
+class _ParameterBudget(TorchFunctionMode):
+    """Stops building a network once it has far more parameters than the file has weights."""
+
+    def __init__(self, stored: int) -> None:
+        super().__init__()
+        # The margin is for buffers and temporary tensors, which the file doesn't store.
+        self.left = 4 * stored + 1_000_000
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func in (torch.empty, torch.zeros, torch.ones, torch.randn):
+            shape = args[0] if args and isinstance(args[0], Sequence) else args
+            self.left -= math.prod(shape)
+            if self.left < 0:
+                raise ValueError("the settings describe a larger network than the weights")
+        return func(*args, **kwargs or {})
+
+
+def _check_encoder(layout: Layout, encoder: Encoder) -> None:
+    """Every number is padded to the most knots that any has, so one long list would be costly."""
+    for item, scale in zip(layout.items, encoder.scales, strict=True):
+        if len(scale.knots) > MAX_KNOTS or len(scale.shares) != len(item.categories):
+            raise ValueError("an item's scale doesn't fit its question")
 
 
 def _load_classical(files: dict[str, bytes], features: Features) -> list[Classical]:

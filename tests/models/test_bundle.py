@@ -1,6 +1,8 @@
 import io
 import json
+import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +87,23 @@ def test_a_failed_save_leaves_the_earlier_file(trained, tmp_path, monkeypatch):
     with pytest.raises(ClinriskError, match="No space left"):
         trained("logistic").save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_a_long_description_is_refused_before_it_is_parsed(monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_JSON_BYTES", 1000)
+    with pytest.raises(ClinriskError, match="description is over"):
+        bundle.Bundle.read(FIXTURES / "model-v1-logistic.clinrisk")
+
+
+@pytest.mark.parametrize("part", ["settings", "encoder"])
+def test_huge_declared_sizes_are_refused_before_they_are_built(part, tmp_path):
+    model = bundle.Bundle.read(FIXTURES / "model-v1-attentive.clinrisk")
+    if part == "settings":
+        model = replace(model, settings=model.settings.changed(width=1024, layers=16))
+    else:
+        scale = next(scale for scale in model.fitted["encoder"]["scales"] if scale["knots"])
+        scale["knots"] = list(range(10_000))
+    (tmp_path / "m.clinrisk").write_bytes(model.to_bytes())
+    with pytest.raises(ClinriskError, match="don't fit its description") as refusal:
+        clinrisk.load(tmp_path / "m.clinrisk")
+    assert re.search("larger network|scale doesn't fit", str(refusal.value.__cause__))

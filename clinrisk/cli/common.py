@@ -30,7 +30,8 @@ def print_json(value: Any) -> None:
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     names = ("separator", "decimal", "encoding", "sheet", "dictionary")
-    return {name: getattr(arguments, name) for name in names}
+    rows = ("header_row", "skip_rows", "multiline")
+    return {name: getattr(arguments, name) for name in names + rows}
 
 
 def read_data(

@@ -39,4 +39,13 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--decimal", metavar="MARK", help="point or comma")
     group.add_argument("--encoding", metavar="NAME", help="such as cp1252")
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet")
+    group.add_argument(
+        "--header-row", type=int, metavar="N", help="the line that names the columns"
+    )
+    group.add_argument(
+        "--skip-rows", metavar="LIST", help="the lines that are not patients: 2,40-42, or none"
+    )
+    group.add_argument(
+        "--multiline", choices=("yes", "no"), help="whether a quoted cell may hold several lines"
+    )
     group.add_argument("--dictionary", metavar="FILE", help="a REDCap data dictionary")

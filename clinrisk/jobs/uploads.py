@@ -27,4 +27,6 @@ def stacked_upload(uploads: dict[str, Upload], column: str) -> tuple[Upload, str
     table, column = stack({name: read_upload(upload) for name, upload in uploads.items()}, column)
     name = shorten(" + ".join(upload.name for upload in uploads.values()))
     content = table.to_csv(index=False).encode()
-    return Upload(name, content, {"separator": ",", "decimal": "point"}), column
+    # The rows were settled when each file was read.
+    rows = {"header_row": 1, "skip_rows": "none", "multiline": "yes"}
+    return Upload(name, content, {"separator": ",", "decimal": "point", **rows}), column

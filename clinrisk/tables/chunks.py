@@ -7,7 +7,7 @@ gathers each column's distinct cells, and those alone stay in memory.
 import codecs
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,11 @@ from pyarrow import csv as arrow_csv
 from clinrisk.base import cells
 from clinrisk.base.errors import Notify
 from clinrisk.base.files import StrPath, open_input
-from clinrisk.tables.formats import grid, text
+from clinrisk.tables.formats import grid, limits, patients, quotes, text
+from clinrisk.tables.formats.escapes import unescaped, unescaped_columns
 from clinrisk.tables.formats.numbers import convert_columns
+from clinrisk.tables.formats.options import RowOptions
+from clinrisk.tables.formats.parquet import decoded_sizes
 from clinrisk.tables.formats.unpack import first_bytes, streamed
 from clinrisk.tables.read import DECIMAL_MARKS, PARQUET_SIGNATURE, SEPARATOR_NAMES, read_table
 
@@ -29,6 +32,9 @@ SMALLEST_FILE = 2_000_000
 CHUNK_ROWS = 50_000
 BLOCK_BYTES = 1 << 20
 EDGE_ROWS = 1_100
+# A long Parquet file may pass the size limit, unless it decodes to this many times its own size.
+# A coded survey decodes to about 60 times.
+MAX_EXPANSION = 200
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,11 @@ def _parquet_chunks(path: StrPath, wanted: set[str]) -> Chunks:
     if grid.unique_names(names, []) != names:
         raise _NotStreamableError
 
+    most = max(limits.MAX_BYTES, MAX_EXPANSION * Path(path).stat().st_size)
+    with open_input(path) as file:
+        if any(size > most for size in decoded_sizes(file, names)):
+            raise _NotStreamableError
+
     def tables() -> Iterator[pa.Table]:
         with pq.ParquetFile(path, pre_buffer=False, buffer_size=BLOCK_BYTES) as file:
             yield from _rebatched(file.iter_batches(CHUNK_ROWS, columns=names))
@@ -121,14 +132,14 @@ def _streamable_header(path: StrPath, separator: str | None) -> tuple[str, list[
     found = text.regular_header(head[: head.rindex(b"\n") + 1], separator)
     if not found:
         raise _NotStreamableError
-    quotes, last = 0, b""
+    marks, last = 0, b""
     for block in _blocks(path):
         if any(
             irregular in last + block for irregular in (b"\x00", b"\x1a", f'{found[0]} "'.encode())
         ):
             raise _NotStreamableError
-        quotes, last = quotes + block.count(b'"'), block[-2:]
-    if quotes % 2:
+        marks, last = marks + block.count(b'"'), block[-2:]
+    if marks % 2:
         raise _NotStreamableError
     return found
 
@@ -141,7 +152,7 @@ def _text_chunks(
     decimal: str | None = None,
 ) -> Chunks:
     separator, header = _streamable_header(path, SEPARATOR_NAMES.get(separator or "", separator))
-    names = grid.unique_names(header, [])
+    names = grid.unique_names([unescaped(name.strip()) for name in header], [])
 
     def tables(read: list[str]) -> Iterator[pa.Table]:
         with open_input(path) as file:
@@ -158,17 +169,24 @@ def _text_chunks(
                     column_types=dict.fromkeys(names, pa.string()), include_columns=read
                 ),
             )
-            yield from map(text.trimmed, _rebatched(reader))
+            yield from _rebatched(reader)
+
+    def tidied(table: pa.Table) -> pa.Table:
+        return unescaped_columns(text.trimmed(table))
 
     counts: dict[str, pa.Table] = {}
     edges = None
-    for table in tables(names):
+    for raw in tables(names):
+        if quotes.first_merged_row(raw, separator) is not None:
+            raise _NotStreamableError
+        table = tidied(raw)
+        if _has_empty_row(table):
+            raise _NotStreamableError
         _add_value_counts(counts, table)
         edges = table if edges is None else pa.concat_tables([edges, table])
         if len(edges) > 2 * EDGE_ROWS:
             edges = edges.take([*range(EDGE_ROWS), *range(len(edges) - EDGE_ROWS, len(edges))])
-    # A second header, a footer or an empty margin would be found at the edges, and dropped.
-    if edges is None or grid.named_table(header, edges.to_pandas(), notes).shape != edges.shape:
+    if edges is None or _has_other_rows(header, edges.to_pandas(), counts, notes):
         raise _NotStreamableError
 
     chosen = _selected_columns(names, wanted)
@@ -184,4 +202,30 @@ def _text_chunks(
         indices = {n: pc.index_in(table[n], counts[n]["values"]).to_numpy() for n in chosen}
         return pd.DataFrame({n: distinct[n].array.take(indices[n]) for n in chosen})
 
-    return Chunks(map(converted, tables(chosen)), distinct)
+    return Chunks(map(converted, map(tidied, tables(chosen))), distinct)
+
+
+def _has_empty_row(table: pa.Table) -> bool:
+    if not all(column.null_count for column in table.columns):
+        return False
+    return pc.any(reduce(pc.and_, map(pc.is_null, table.columns))).as_py()
+
+
+def _has_other_rows(
+    header: list[str], edges: pd.DataFrame, counts: dict[str, pa.Table], notes: list[str]
+) -> bool:
+    """Whether any row may not be a patient, so that the whole file must be seen at once."""
+    named = next(position for position, name in enumerate(header) if name.strip())
+    values = [own["values"] for own in counts.values()]
+    if values[named].to_pandas().isin(patients.spellings(header[named].strip())).any():
+        return True
+    if patients.has_summary_label(values[0].to_pandas()):
+        return True
+    if patients.has_summary_label(edges.tail(1).stack()):
+        return True
+
+    def line_of(position: int) -> int:
+        # The reader asks for a line only to report something about that row.
+        raise _NotStreamableError
+
+    return grid.named_table(header, edges, line_of, RowOptions(), notes).shape != edges.shape

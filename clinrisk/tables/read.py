@@ -15,6 +15,8 @@ from clinrisk.tables.formats import stored
 from clinrisk.tables.formats.encoding import to_utf8
 from clinrisk.tables.formats.excel import read_workbook
 from clinrisk.tables.formats.numbers import convert_columns
+from clinrisk.tables.formats.options import RowOptions
+from clinrisk.tables.formats.parquet import read_parquet
 from clinrisk.tables.formats.redcap import read_dictionary
 from clinrisk.tables.formats.text import read_text
 from clinrisk.tables.formats.unpack import first_bytes, unpacked
@@ -34,6 +36,9 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    header_row: int | None = None,
+    skip_rows: str | Iterable[int] | None = None,
+    multiline: bool | str | None = None,
     dictionary: Source | None = None,
     notify: Notify = python_warning,
 ) -> pd.DataFrame:
@@ -48,6 +53,13 @@ def read_table(
         decimal: The decimal mark, "point" or "comma". By default it is detected.
         encoding: The text's encoding, such as "cp1250". By default it is detected.
         sheet: A workbook's sheet. By default, the largest.
+        header_row: The line of text, or row of a sheet, that names the columns, counted from 1.
+            By default it is detected.
+        skip_rows: The lines or rows that are not patients, as numbers or as text such as
+            "2,40-42" or "none". All others below the header are then patients. By default units,
+            totals and notes are detected.
+        multiline: Whether a quoted cell of a text file may hold several lines. By default it may,
+            unless those lines look like rows.
         dictionary: A REDCap data dictionary, for wording, levels, ranges and identifiers.
         notify: Called with a sentence for each thing that was skipped, renamed or assumed. By
             default each is a Python warning.
@@ -66,6 +78,7 @@ def read_table(
         raise ClinriskError(
             f"The separator must be one character, tab or space, got '{separator}'."
         )
+    rows = RowOptions.parse(header_row, skip_rows, multiline)
     wanted = set(map(cells.name_key, columns or ()))
     unread: list[str] = []
 
@@ -86,15 +99,20 @@ def read_table(
         try:
             file = unpacked(raw)
             start = first_bytes(file)
+            reader = stored.statistical_reader(start)
+            if (reader or start.startswith(PARQUET_SIGNATURE)) and (header_row or rows.skip_rows):
+                raise ClinriskError(
+                    "--header-row and --skip-rows apply only to text and workbooks. Leave them out."
+                )
             if start.startswith(PARQUET_SIGNATURE):
-                table = stored.read_parquet(file, select, notes)
-            elif reader := stored.statistical_reader(start):
+                table = read_parquet(file, select, notes)
+            elif reader:
                 table, infos = stored.read_statistical(file, reader, select, encoding, notes)
             else:
                 if start.startswith(WORKBOOK_SIGNATURES):
-                    table = read_workbook(file, sheet, notes)
+                    table = read_workbook(file, sheet, rows, notes)
                 else:
-                    table = read_text(to_utf8(file.read(), encoding, notes), separator, notes)
+                    table = read_text(to_utf8(file.read(), encoding, notes), separator, rows, notes)
                 converted = convert_columns(
                     dict(table), DECIMAL_MARKS[decimal], notes, select(list(table))
                 )

@@ -5,18 +5,8 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from clinrisk.base import cells
+from clinrisk.tables.formats.escapes import as_text
 from clinrisk.tables.formats.grid import unique_names
-
-
-def as_text(cell: object) -> object:
-    """Prevent CSV injection: put an apostrophe before text that would run as a formula.
-
-    >>> as_text("=1+1"), as_text("-5")
-    ("'=1+1", '-5')
-    """
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if formula and cells.number(cell) is None else cell
 
 
 def write_csv(

@@ -18,7 +18,7 @@ def upload_table(
         st.caption("These are detected. Set one only if a message asks for it.")
         with st.container(horizontal=True):
             detect: dict[str, Any] = {"index": None, "placeholder": "Detect"}
-            options = {
+            options: dict[str, Any] = {
                 "decimal": st.selectbox(
                     "Decimal mark", ["point", "comma"], key=f"{key}-decimal", **detect
                 ),
@@ -30,6 +30,19 @@ def upload_table(
                     "Excel sheet", placeholder="The largest", key=f"{key}-sheet"
                 ),
             }
+        with st.container(horizontal=True):
+            options["header_row"] = st.number_input(
+                "Header row", min_value=1, value=None, placeholder="Detect", key=f"{key}-header-row"
+            )
+            options["skip_rows"] = st.text_input(
+                "Rows to skip",
+                placeholder="Detect",
+                help="The lines that are not patients, such as 2,40-42, or none.",
+                key=f"{key}-skip-rows",
+            )
+            options["multiline"] = st.selectbox(
+                "Cells of several lines", ["yes", "no"], key=f"{key}-multiline", **detect
+            )
         dictionary = None
         if with_dictionary:
             dictionary = st.file_uploader("REDCap data dictionary", key=f"{key}-dictionary")

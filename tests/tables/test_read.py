@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from clinrisk import ClinriskError, read_table
 from clinrisk.tables.formats import limits
+from tests.tables.reading import read
 
 CLEAN = pd.DataFrame(
     {
@@ -22,12 +23,6 @@ CLEAN = pd.DataFrame(
     }
 )
 CSV = CLEAN.to_csv(index=False)
-
-
-def read(content, **options):
-    notes = []
-    content = content.encode() if isinstance(content, str) else content
-    return read_table(io.BytesIO(content), notify=notes.append, **options), " ".join(notes)
 
 
 def zipped(**members):

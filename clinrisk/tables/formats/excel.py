@@ -1,44 +1,138 @@
 """Excel and OpenDocument workbooks."""
 
-from typing import IO
+import zipfile
+from collections import Counter
+from typing import IO, Any
 
 import pandas as pd
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook
 
 from clinrisk.base import cells
-from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.tables.formats import grid
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.tables.formats import grid, sheet_xml
+from clinrisk.tables.formats.escapes import unescaped
 from clinrisk.tables.formats.limits import check_shape
+from clinrisk.tables.formats.options import RowOptions
+from clinrisk.tables.formats.patients import words_above_numbers
+from clinrisk.tables.formats.sheet_xml import Cell, SheetDetails
+
+# For each row of the sheet, the columns that each of its merged cells spans.
+Spans = dict[int, list[range]]
 
 
-def read_workbook(file: IO[bytes], sheet: str | None, notes: list[str]) -> pd.DataFrame:
+def read_workbook(
+    file: IO[bytes], sheet: str | None, options: RowOptions, notes: list[str]
+) -> pd.DataFrame:
+    chosen, details = _load_sheet(file, sheet, notes)
+    check_shape(rows=chosen.height, columns=chosen.width)
+    rows: list[list[Any]] = chosen.to_python()
+    origin = chosen.start or (0, 0)
+    _show_percentages(rows, origin, details.percentages)
+    spans = _fill_merged(rows, origin, chosen.merged_cell_ranges or details.merged, notes)
+    lines = [n for n in range(origin[0] + 1, origin[0] + 1 + len(rows)) if not options.skips(n)]
+    rows = [rows[line - origin[0] - 1] for line in lines]
+
+    sample = rows[: (options.header_row or 0) + 2 * grid.HEADER_SEARCH_ROWS]
+    top = [[cells.tidy(cell) for cell in row] for row in sample]
+    start = grid.header_index(top, lines, options)
+    while not options.header_row and lines[start] in spans and _names_follow(top, start):
+        start += 1
+    grid.check_header(top, start, options, notes)
+    header = top[start]
+    if start:
+        header = _with_groups(header, top[start - 1], spans.get(lines[start - 1], []))
+    body = pd.DataFrame(
+        {i: _column([row[i] for row in rows[start + 1 :]]) for i in range(len(header))}
+    )
+    return grid.named_table(header, body, lines[start + 1 :].__getitem__, options, notes)
+
+
+def _load_sheet(
+    file: IO[bytes], sheet: str | None, notes: list[str]
+) -> tuple[CalamineSheet, SheetDetails]:
+    archive = zipfile.ZipFile(file) if zipfile.is_zipfile(file) else None
+    parts = archive.namelist() if archive else []
+    details = sheet_xml.ods_details(archive) if archive and "content.xml" in parts else {}
+    file.seek(0)
     workbook = CalamineWorkbook.from_filelike(file)
     names = workbook.sheet_names
     if sheet is not None and sheet not in names:
         raise ClinriskError(f"it has no sheet '{sheet}'. Choose one of {listing(names, 20)}.")
-    sheets = [workbook.get_sheet_by_name(name) for name in ([sheet] if sheet else names)]
+    wanted = [sheet] if sheet else names
+    if archive and "xl/workbook.xml" in parts:
+        details = sheet_xml.xlsx_details(archive, wanted)
+    sheets = [workbook.get_sheet_by_name(name) for name in wanted]
     chosen = max(sheets, key=lambda each: each.height * each.width)
     if sum(each.height > 0 for each in sheets) > 1:
         notes.append(
             f"Read the largest sheet, '{chosen.name}', of {listing(names)}. "
             "To read another, name it (--sheet)."
         )
-    check_shape(rows=chosen.height, columns=chosen.width)
-    rows = chosen.to_python()
-    top = [[cells.tidy(cell) for cell in row] for row in rows[: 2 * grid.HEADER_SEARCH_ROWS]]
-    start = grid.find_header(top)
-    grid.check_header(top[start], sum(map(any, top[:start])), notes)
-    body = pd.DataFrame(
-        {i: _column([row[i] for row in rows[start + 1 :]]) for i in range(len(top[start]))}
-    )
-    return grid.named_table(top[start], body, notes)
+    if not details:
+        notes.append(
+            "This kind of workbook is read without its formats, so a cell that shows 65% is 0.65. "
+            "If it has percentages, save it as .xlsx."
+        )
+    return chosen, details.get(chosen.name, SheetDetails())
+
+
+def _show_percentages(rows: list[list[Any]], origin: Cell, percentages: list[Cell]) -> None:
+    for sheet_row, sheet_column in percentages:
+        row, column = sheet_row - origin[0], sheet_column - origin[1]
+        inside = 0 <= row < len(rows) and 0 <= column < len(rows[row])
+        if inside and type(value := rows[row][column]) in (int, float):
+            # Twelve digits drop the rounding error of the product.
+            rows[row][column] = f"{_text(float(f'{100 * value:.12g}'))}%"
+
+
+def _fill_merged(
+    rows: list[list[Any]], origin: Cell, merged: list[tuple[Cell, Cell]], notes: list[str]
+) -> Spans:
+    """Copy each merged cell's value into its other rows, and return those that span columns."""
+    spans: Spans = {}
+    copied = 0
+    for (top, left), (bottom, right) in merged:
+        row, column = top - origin[0], left - origin[1]
+        if not (0 <= row < len(rows) and 0 <= column < len(rows[row])) or rows[row][column] == "":
+            continue
+        if right > left:
+            spans.setdefault(bottom + 1, []).append(range(column, column + right - left + 1))
+        for below in rows[row + 1 : row + 1 + bottom - top]:
+            below[column] = rows[row][column]
+        copied += bottom > top
+    if copied:
+        notes.append(f"Repeated the value of {counted(copied, 'merged cell')} in each of its rows.")
+    return spans
+
+
+def _names_follow(top: list[list[str]], index: int) -> bool:
+    """Whether the row below one with merged cells names the columns."""
+    if index + 2 >= len(top):
+        return False
+    below = [row for row in top[index + 2 :] if not grid.has_no_numbers(row)]
+    return bool(words_above_numbers(top[index + 1], below))
+
+
+def _with_groups(header: list[str], groups: list[str], spans: list[range]) -> list[str]:
+    """A name that is absent, or is repeated under several groups, takes its group's."""
+    group_of = dict(enumerate(groups)) if spans else {}
+    group_of |= {p: groups[span[0]] for span in spans for p in span[: len(header)]}
+    if len(set(filter(None, group_of.values()))) < 2:
+        return header
+    uses = Counter(map(cells.name_key, header))
+    return [
+        name if name and uses[cells.name_key(name)] == 1 else f"{group_of[p]} {name}".strip()
+        for p, name in enumerate(header)
+    ]
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, str):
+        return unescaped(value.strip()) or None
+    written = cells.tidy(value)
+    # A true number must not be mistaken for one with a thousands separator.
+    return written + "0" if isinstance(value, float) and written[-4:-3] == "." else written
 
 
 def _column(values: list[object]) -> pd.Series:
-    def text(value: object) -> str | None:
-        written = value.strip() if isinstance(value, str) else cells.tidy(value)
-        # A true number must not be mistaken for one with a thousands separator.
-        ambiguous = isinstance(value, float) and written[-4:-3] == "."
-        return written + "0" if ambiguous else written or None
-
-    return pd.Series(map(text, values), dtype="str")
+    return pd.Series(map(_text, values), dtype="str")

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
-from clinrisk.base.cells import UNKNOWN_ANSWERS
-from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.base.errors import ClinriskError, counted, shorten
+from clinrisk.tables.formats import patients, surveys
+from clinrisk.tables.formats.escapes import unescaped
+from clinrisk.tables.formats.options import RowOptions
 
 HEADER_SEARCH_ROWS = 40
-MAX_FOOTER_ROWS = 10
-TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 def _filled(row: Sequence[str]) -> list[str]:
@@ -20,6 +19,18 @@ def _filled(row: Sequence[str]) -> list[str]:
 
 def has_no_numbers(row: Sequence[str]) -> bool:
     return all(cells.number(cell.replace(",", ".")) is None for cell in _filled(row))
+
+
+def header_index(rows: Sequence[Sequence[str]], lines: Sequence[int], options: RowOptions) -> int:
+    """Which of a file's first rows is the header. `lines` gives each row's number."""
+    if options.header_row is None:
+        return find_header(rows)
+    if options.header_row not in lines or not _filled(rows[lines.index(options.header_row)]):
+        raise ClinriskError(
+            f"line {options.header_row} is empty, skipped or absent, so it can't be the header. "
+            "Give the line that names the columns (--header-row)."
+        )
+    return lines.index(options.header_row)
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int:
@@ -32,7 +43,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
         if count == 0 or (width > 1 and rows[index][0].startswith("# ") and count < width):
             continue
         following = next((i for i in range(index + 1, len(counts)) if counts[i]), None)
-        if following is None:
+        if following is None or surveys.is_surveymonkey(rows[index], rows[following]):
             return index
         set_apart = following > index + 1 and has_no_numbers(rows[following])
         # Row names leave the header one short, so alone that doesn't make it a title.
@@ -52,48 +63,36 @@ def _is_title(rows: Sequence[Sequence[str]]) -> bool:
     return len(_filled(rows[0])[0].split()) > 2 and not all(map(has_no_numbers, rows[3:]))
 
 
-def check_header(header: Sequence[str], skipped: int, notes: list[str]) -> None:
+def check_header(
+    rows: Sequence[Sequence[str]], start: int, options: RowOptions, notes: list[str]
+) -> None:
+    """Refuse a patient in the header's place, and report the rows above it."""
+    if options.header_row is None and _holds_values(rows[start], rows[start + 1 :]):
+        raise ClinriskError(
+            "its first row holds values, not names. Add a row naming the columns, or give the "
+            "line that names them (--header-row)."
+        )
+    if skipped := sum(bool(_filled(row)) for row in rows[:start]):
+        notes.append(
+            f"Skipped {counted(skipped, 'line')} of text above the header, which starts with "
+            f"'{shorten(_filled(rows[start])[0])}'. To choose another, give --header-row."
+        )
+
+
+def _holds_values(header: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     named = _filled(header)
     numbers = [cells.number(cell.replace(",", ".")) for cell in named]
-    counting = numbers == list(range(int(numbers[0] or 0), int(numbers[0] or 0) + len(numbers)))
-    values = [number for number in numbers if number is not None]
-    if len(values) == len(named) and not (counting and len(named) > 2):
-        raise ClinriskError("its first row holds values, not names. Add a row naming the columns.")
-    if skipped:
-        notes.append(f"Skipped {counted(skipped, 'line')} of text above the header.")
-
-
-def trim_footer(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Drop the empty rows, footnotes and totals that end a sheet."""
-    filled = np.zeros(len(table), dtype=np.int32)
-    for _, column in table.items():
-        filled += column.notna().to_numpy()
-    if not filled.any():
-        # Blank rows are then all that the file has to say: patients with no answers.
-        return table
-    end = int(np.flatnonzero(filled)[-1]) + 1
-    if end < len(table):
-        notes.append(f"Skipped {counted(len(table) - end, 'empty row')} at the end.")
-    last = end
-    while end > max(1, last - MAX_FOOTER_ROWS) and _is_footer(table, end - 1, filled):
-        end = int(np.flatnonzero(np.r_[1, filled[1 : end - 1]])[-1]) + 1
-    if end < last:
-        count = int((filled[end:last] > 0).sum())
-        notes.append(f"Skipped {counted(count, 'line')} of totals or notes below the table.")
-    return table.iloc[:end]
-
-
-def _is_footer(table: pd.DataFrame, row: int, filled: np.ndarray) -> bool:
-    first = table.iloc[:, 0]
-    text = first.iloc[row]
-    if not isinstance(text, str) or table.shape[1] == 1 or (first == text).sum() > 1:
-        return False
-    if cells.key(text).rstrip(":") in TOTALS:
-        return True
-    # A lone sentence, where the column otherwise holds numbers or shorter text.
-    above = first.iloc[: max(1, row - MAX_FOOTER_ROWS)].dropna().tail(1000).astype(str)
-    longest = max((len(cell.split()) for cell in above), default=1)
-    return filled[row] == 1 and len(text.split()) > longest + (longest > 1)
+    if None not in numbers:
+        first = int(numbers[0] or 0)
+        return len(named) <= 2 or numbers != list(range(first, first + len(numbers)))
+    # Names may be numbers, such as years, but they don't come again as answers.
+    others = [row for row in below if row != header and len(row) == len(header)]
+    recurring = [
+        any(row[position] == name for row in others)
+        for position, name in enumerate(header)
+        if name.strip() and not patients.is_number(name)
+    ]
+    return not has_no_numbers(header) and 2 * sum(recurring) >= len(recurring)
 
 
 def unique_names(header: Sequence[object], notes: list[str]) -> list[str]:
@@ -117,27 +116,26 @@ def unique_names(header: Sequence[object], notes: list[str]) -> list[str]:
     return names
 
 
-def named_table(header: Sequence[str], body: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Name a grid's columns, dropping the margins that have neither name nor content."""
+def named_table(
+    header: Sequence[str],
+    body: pd.DataFrame,
+    line_of: patients.LineOf,
+    options: RowOptions,
+    notes: list[str],
+) -> pd.DataFrame:
+    """Name a grid's columns, and drop its empty margins and the rows that are not patients."""
     used = [i for i, name in enumerate(header) if name.strip() or body.iloc[:, i].notna().any()]
-    table = body.iloc[:, used].set_axis(unique_names([header[i] for i in used], notes), axis=1)
-    if _has_second_header(table):
-        notes.append("Skipped the row below the header, which holds units or wording, not answers.")
-        table = table.iloc[1:].reset_index(drop=True)
-    return trim_footer(table, notes)
-
-
-def _has_second_header(table: pd.DataFrame) -> bool:
-    """Whether the first row has words, and no number, above columns of numbers."""
-    if len(table) < 6:
-        return False
-    top = table.head(30).fillna("")
-    first = top.iloc[0].tolist()
-    numeric = [
-        position
-        for position in range(top.shape[1])
-        if (below := _filled(top.iloc[1:, position].tolist()))
-        and not any(has_no_numbers([cell]) and cells.key(cell) not in cells.BLANK for cell in below)
-    ]
-    worded = [p for p in numeric if cells.key(first[p]) not in cells.BLANK | UNKNOWN_ANSWERS]
-    return has_no_numbers(first) and len(worded) >= 2
+    names, table = [unescaped(header[i].strip()) for i in used], body.iloc[:, used]
+    top = patients.text_rows(table.head(2))
+    has_parts = bool(top) and surveys.is_surveymonkey(names, top[0])
+    if extra := 1 if has_parts else surveys.qualtrics_rows(names, top):
+        notes.append(f"Read {counted(extra, 'more row')} as part of the survey's header.")
+        table = table.iloc[extra:]
+    detect = options.skip_rows is None
+    if detect:
+        table = patients.drop_repeated_headers(table, [names, *top[:extra]], line_of, notes)
+        table = patients.drop_units(table, line_of, notes)
+    table = patients.drop_footer(table, line_of, notes, only_empty=not detect)
+    if has_parts:
+        names, table = surveys.surveymonkey_columns(names, top[0], table)
+    return table.set_axis(unique_names(names, notes), axis=1).reset_index(drop=True)

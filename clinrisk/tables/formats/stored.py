@@ -1,17 +1,16 @@
-"""Formats that store their own types: Parquet, SPSS, Stata, SAS and XPT."""
+"""The formats of statistical packages: SPSS, Stata, SAS and XPT."""
 
 from collections.abc import Callable
 from typing import IO, Any
 
 import pandas as pd
-import pyarrow.parquet as pq
 import pyreadstat
 
 from clinrisk.base import cells
 from clinrisk.tables.codebook import ColumnInfo
 from clinrisk.tables.formats.encoding import guess_note
 from clinrisk.tables.formats.grid import unique_names
-from clinrisk.tables.formats.limits import MAX_ROWS, check_bytes, check_shape
+from clinrisk.tables.formats.limits import MAX_ROWS, check_shape
 
 Selector = Callable[[list[str]], list[str]]
 StatReader = Callable[..., tuple[Any, Any]]
@@ -27,20 +26,6 @@ def statistical_reader(start: bytes) -> StatReader | None:
         return pyreadstat.read_sas7bdat
     old_stata = len(start) > 3 and 104 <= start[0] <= 115 and start[1:3] in (b"\1\1", b"\2\1")
     return pyreadstat.read_dta if old_stata or start.startswith(b"<stata_dta>") else None
-
-
-def read_parquet(file: IO[bytes], select: Selector, notes: list[str]) -> pd.DataFrame:
-    parquet = pq.ParquetFile(file)
-    metadata, names = parquet.metadata, select(parquet.schema_arrow.names)
-    check_shape(rows=metadata.num_rows, columns=len(names))
-    check_bytes(sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)))
-    content = parquet.read(list(dict.fromkeys(names)))
-    # An index that pandas saved without a name only numbers the rows.
-    content = content.select(
-        [i for i, n in enumerate(content.column_names) if not n.startswith("__index_level_")]
-    )
-    content = content.rename_columns(unique_names(content.column_names, notes))
-    return content.to_pandas(ignore_metadata=True)
 
 
 def read_statistical(

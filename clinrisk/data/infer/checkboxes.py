@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 
 from clinrisk.base import cells
-from clinrisk.data.answers import NOTHING_TICKED, split_cell
 from clinrisk.data.infer import pooling
 from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.data.reading.checkboxes import NOTHING_TICKED, split_cell
 from clinrisk.spec.schema import Checkboxes, Option
 from clinrisk.tables.formats import redcap
 

@@ -38,7 +38,9 @@ def joined_records(
         return None
 
     values[schema.outcome.column] = pd.Series(outcome).where(kept)
-    varying = [n for n, own in values.items() if own.where(shared).groupby(records).nunique().max() > 1]
+    varying = [
+        n for n, own in values.items() if own.where(shared).groupby(records).nunique().max() > 1
+    ]
     if varying:
         raise ClinriskError(
             f"This REDCap export has a row for each event or repeating form ({listing(markers)}), "

@@ -6,17 +6,20 @@ import pandas as pd
 
 from clinrisk.base.errors import ignore, shorten
 from clinrisk.data.visits import VisitTask, by_patient
+from clinrisk.tables.formats.numbers import ColumnRoles
 from clinrisk.tables.read import read_table
 from clinrisk.tables.stack import stack
 from clinrisk.workspace.datasets import Upload
 
 
-def read_upload(upload: Upload, columns: list[str] | None = None) -> pd.DataFrame:
+def read_upload(
+    upload: Upload, columns: list[str] | None = None, roles: ColumnRoles | None = None
+) -> pd.DataFrame:
     """The reader's notes stay with the table, for `codebook.reading_notes`."""
     file = io.BytesIO(upload.content)
     file.name = upload.name
     dictionary = None if upload.dictionary is None else io.BytesIO(upload.dictionary)
-    options = dict(upload.options)
+    options = {**upload.options, "roles": roles}
     visits = options.pop("visits", None)
     table = read_table(file, columns=columns, dictionary=dictionary, notify=ignore, **options)
     return by_patient(table, VisitTask(**visits)) if visits else table

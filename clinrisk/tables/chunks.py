@@ -22,7 +22,7 @@ from clinrisk.base.errors import Notify
 from clinrisk.base.files import StrPath, open_input
 from clinrisk.tables.formats import grid, limits, patients, quotes, text
 from clinrisk.tables.formats.escapes import unescaped, unescaped_columns
-from clinrisk.tables.formats.numbers import convert_columns
+from clinrisk.tables.formats.numbers import ColumnRoles, convert_columns
 from clinrisk.tables.formats.options import RowOptions
 from clinrisk.tables.formats.parquet import decoded_sizes
 from clinrisk.tables.formats.unpack import first_bytes, streamed
@@ -32,6 +32,7 @@ SMALLEST_FILE = 2_000_000
 CHUNK_ROWS = 50_000
 BLOCK_BYTES = 1 << 20
 EDGE_ROWS = 1_100
+STREAMED_OPTIONS = {"separator", "decimal", "roles"}
 # A long Parquet file may pass the size limit, unless it decodes to this many times its own size.
 # A coded survey decodes to about 60 times.
 MAX_EXPANSION = 200
@@ -55,7 +56,7 @@ def read_chunks(path: StrPath, columns: list[str], notify: Notify, **options: An
     try:
         with open_input(path) as file:
             is_parquet = first_bytes(file).startswith(PARQUET_SIGNATURE)
-        if Path(path).stat().st_size < SMALLEST_FILE or given.keys() - {"separator", "decimal"}:
+        if Path(path).stat().st_size < SMALLEST_FILE or given.keys() - STREAMED_OPTIONS:
             raise _NotStreamableError
         chunks = (
             _parquet_chunks(path, wanted)
@@ -150,6 +151,7 @@ def _text_chunks(
     notes: list[str],
     separator: str | None = None,
     decimal: str | None = None,
+    roles: ColumnRoles | None = None,
 ) -> Chunks:
     separator, header = _streamable_header(path, SEPARATOR_NAMES.get(separator or "", separator))
     names = grid.unique_names([unescaped(name.strip()) for name in header], [])
@@ -196,6 +198,7 @@ def _text_chunks(
         notes,
         chosen,
         {name: own["counts"].to_numpy() for name, own in counts.items()},
+        roles,
     )
 
     def converted(table: pa.Table) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from clinrisk.tables import codebook
 from clinrisk.tables.formats import stored
 from clinrisk.tables.formats.encoding import to_utf8
 from clinrisk.tables.formats.excel import read_workbook
-from clinrisk.tables.formats.numbers import convert_columns
+from clinrisk.tables.formats.numbers import ColumnRoles, convert_columns
 from clinrisk.tables.formats.options import RowOptions
 from clinrisk.tables.formats.parquet import read_parquet
 from clinrisk.tables.formats.redcap import read_dictionary
@@ -41,6 +41,7 @@ def read_table(
     multiline: bool | str | None = None,
     dictionary: Source | None = None,
     notify: Notify = python_warning,
+    roles: ColumnRoles | None = None,
 ) -> pd.DataFrame:
     """Read a path or an open binary file. Its content decides the format, not its name.
 
@@ -63,6 +64,7 @@ def read_table(
         dictionary: A REDCap data dictionary, for wording, levels, ranges and identifiers.
         notify: Called with a sentence for each thing that was skipped, renamed or assumed. By
             default each is a Python warning.
+        roles: Internal: which columns a model reads as numbers, and which as they are written.
 
     Returns:
         The table, with numeric columns as numbers and blank cells as missing values.
@@ -114,7 +116,7 @@ def read_table(
                 else:
                     table = read_text(to_utf8(file.read(), encoding, notes), separator, rows, notes)
                 converted = convert_columns(
-                    dict(table), DECIMAL_MARKS[decimal], notes, select(list(table))
+                    dict(table), DECIMAL_MARKS[decimal], notes, select(list(table)), roles=roles
                 )
                 table = pd.DataFrame(converted, copy=False)
             if table.empty:

@@ -76,7 +76,11 @@ def _is_score(profile: ColumnProfile) -> bool:
 
 def _chosen(profile: ColumnProfile, value: str) -> str:
     levels = list(profile.levels)
-    codes = [(code, float(n)) for n, level in enumerate(levels) for code in spellings(profile.info, level)]
+    codes = [
+        (code, float(n))
+        for n, level in enumerate(levels)
+        for code in spellings(profile.info, level)
+    ]
     positions = {cells.loose_key(code): position for code, position in codes}
     positions |= {cells.key(code): position for code, position in codes}
     positions = with_synonyms(positions, [])

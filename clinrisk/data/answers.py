@@ -14,22 +14,29 @@ from clinrisk.data.problems import Problem, problems_in_rows, row_flags
 from clinrisk.data.reading import checkboxes
 from clinrisk.data.reading.choices import read_choice
 from clinrisk.data.reading.numbers import Reading, implausible, read_numbers
+from clinrisk.data.unanswered import blank_unanswered
 from clinrisk.spec.schema import Checkboxes, Choice, Number, question_columns
 
 
 @dataclass
 class Answers:
-    """`problems` are cells that became unknown, and `limits` those, like <5, read at a limit."""
+    """An answer matrix, and what is to be said of its cells.
+
+    `problems` became unknown, `limits` were read at a limit such as <5, and `pooled` went to a
+    catch-all level. Training pools rare answers on purpose, so those are flags and not warnings.
+    """
 
     values: Array
     problems: list[Problem] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
     limits: list[Problem] = field(default_factory=list)
+    pooled: list[Problem] = field(default_factory=list)
 
     def put(self, items: int | slice, reading: Reading) -> None:
         self.values[:, items] = reading.values
         self.problems += reading.problems
         self.limits += reading.limits
+        self.pooled += reading.pooled
 
     def drop_implausible(self, question: Number, index: int, inputs: list[int]) -> None:
         for problem in implausible(question, self.values[:, index]):
@@ -44,15 +51,21 @@ class Answers:
             # One of the inputs is wrong, and nothing says which.
             self.drop_implausible(question, index, inputs)
 
+    @property
+    def flagged(self) -> list[Problem]:
+        return [*self.problems, *self.limits, *self.pooled]
+
     def flags(self) -> Array:
         """For each row, the text of its problems."""
-        return row_flags([*self.problems, *self.limits], len(self.values))
+        return row_flags(self.flagged, len(self.values))
 
     def of_rows(self, kept: Array) -> "Answers":
         """Only some rows' values and problems. The problems keep their original row numbers."""
-        problems, limits = (problems_in_rows(own, kept) for own in (self.problems, self.limits))
+        problems, limits, pooled = (
+            problems_in_rows(own, kept) for own in (self.problems, self.limits, self.pooled)
+        )
         values = self.values if kept.all() else self.values[kept]
-        return Answers(values, problems, self.absent, limits)
+        return Answers(values, problems, self.absent, limits, pooled)
 
     def warnings(self, *, quote_cells: bool = True) -> list[str]:
         lines = []
@@ -116,6 +129,7 @@ def _read_checkboxes(
             column = columns.get(item.column)
             in_file = whole.get(str(column.name))
             answers.put(item.index, checkboxes.read_option(question, item.column, column, in_file))
+    blank_unanswered(question, columns, answers.values[:, span])
     if question.none_is_unknown:
         group = answers.values[:, span]
         group[~((group == 1).any(axis=1) | checkboxes.ticks_unasked(question, columns))] = np.nan

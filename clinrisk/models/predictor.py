@@ -167,7 +167,7 @@ class Predictor:
 
     def _flagged(self, answers: Answers, table: pd.DataFrame) -> list[Problem]:
         unusual = [own.as_problem(answers.values, table) for own in self.unusual(answers.values)]
-        return [*answers.problems, *answers.limits, *unusual]
+        return [*answers.flagged, *unusual]
 
     def unusual(self, answers: Array) -> list[Unusual]:
         """The answers of which the training data says little or nothing, for a form or a file."""

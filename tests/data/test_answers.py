@@ -42,9 +42,9 @@ def test_a_misspelt_level_is_unknown_and_flagged_with_the_nearest():
 
 
 def test_blank_marks_are_missing_and_an_odd_cell_is_reported_with_its_row():
-    answers = read(Number(name="crp"), ["12", "<5", "7.1", "?", ".", "NA", "N/A", "NULL", "  "])
+    answers = read(Number(name="crp"), ["12", "lost", "7.1", "?", ".", "NA", "N/A", "NULL", "  "])
     np.testing.assert_allclose(answers.values[:, 0], [12, nan, 7.1, *[nan] * 6])
-    assert answers.warnings() == ["crp: 1 cell treated as unknown (row 2: '<5' is not a number)."]
+    assert answers.warnings() == ["crp: 1 cell treated as unknown (row 2: 'lost' is not a number)."]
 
 
 def test_a_number_may_be_scaled_recoded_or_declared_missing():

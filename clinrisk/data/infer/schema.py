@@ -11,8 +11,8 @@ from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.cohort import filter_rows
 from clinrisk.data.columns import Columns
 from clinrisk.data.infer import checkboxes as boxes
-from clinrisk.data.infer import questions as single
 from clinrisk.data.infer import exports, identifiers, vocabulary
+from clinrisk.data.infer import questions as single
 from clinrisk.data.infer.outcome import infer_outcome
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.outcomes import outcome_type_of

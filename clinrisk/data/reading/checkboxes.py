@@ -9,11 +9,13 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.data.columns import Columns, Factorized
+from clinrisk.data.levels import catch_all_position
 from clinrisk.data.problems import problems_of_cells
 from clinrisk.data.reading.choices import (
     MOST_SUGGESTIONS,
     CodedReader,
     Vocabulary,
+    counts_as,
     is_unknown,
     not_a_level,
 )
@@ -45,7 +47,7 @@ def read_option(
     # Beside a cell that may be blank for "none", a blank option column is still unknown.
     codes = [(code, 0.0) for code in unticked if code or not question.separators]
     codes += [(code, 1.0) for code in ticked]
-    reader = CodedReader(name, codes, [("No", 0.0), ("Yes", 1.0)], question.missing)
+    reader = CodedReader(name, question, codes, [("No", 0.0), ("Yes", 1.0)])
     return reader.read(column, whole)
 
 
@@ -65,7 +67,7 @@ def read_list(question: Checkboxes, column: pd.Series) -> Reading:
     nothing = NOTHING_TICKED | set(map(cells.key, question.unticked))
     missing, unasked = set(map(cells.key, question.missing)), set(map(cells.key, question.unasked))
     ticks = np.zeros((len(distinct.values), len(options)), dtype=np.float32)
-    reasons = [""] * len(distinct.values)
+    reasons, pooled = [""] * len(ticks), [""] * len(ticks)
     for code, (cell, key) in enumerate(zip(distinct.values, distinct.keys, strict=True)):
         # "1,5" lists two options before it spells a code 1.5.
         whole = key in vocabulary.by_key or key in unasked
@@ -75,14 +77,21 @@ def read_list(question: Checkboxes, column: pd.Series) -> Reading:
         for part in [cell] if whole else _rejoined(list(split_cell(cell, separators)), spanning):
             if (place := vocabulary.meaning(part)) is not None:
                 ticks[code, int(place)] = 1
-            elif cells.key(part) not in nothing | unasked:
+            elif cells.key(part) in nothing | unasked:
+                continue
+            elif (other := catch_all_position(question, part)) is not None:
+                ticks[code, other], pooled[code] = 1, counts_as(part, names[other])
+            else:
                 paired = ((text, names[place]) for text, place in codes)
                 reasons[code] = not_a_level(part, names, paired, suggest=code < MOST_SUGGESTIONS)
         if reasons[code]:
             # The odd part may be a misspelling of any option that isn't ticked.
             ticks[code, ticks[code] == 0] = np.nan
-    problems = problems_of_cells(question.name, reasons, distinct.row_codes)
-    return Reading(ticks[distinct.row_codes], problems)
+    return Reading(
+        ticks[distinct.row_codes],
+        problems_of_cells(question.name, reasons, distinct.row_codes),
+        pooled=problems_of_cells(question.name, pooled, distinct.row_codes),
+    )
 
 
 def _rejoined(parts: list[str], spanning: dict[tuple[str, ...], str]) -> Iterator[str]:

@@ -11,10 +11,11 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing, nearest, shorten
 from clinrisk.data.columns import Factorized, with_synonyms
+from clinrisk.data.levels import catch_all_position
 from clinrisk.data.problems import problems_of_cells
 from clinrisk.data.reading.numbers import Reading, read_numbers
 from clinrisk.data.reading.ranges import Ranges
-from clinrisk.spec.schema import Bands, Choice, Number
+from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number
 
 Spellings = Sequence[tuple[str, float]]
 MOST_SUGGESTIONS = 500
@@ -36,6 +37,7 @@ class Vocabulary:
             }
             by_key = _unambiguous(cells.key, spellings) | canonical
             self._tiers += [(cells.code_key, exact), (cells.key, by_key)]
+        self.exact = {cells.code_key(text) for text, _ in (*codes, *labels)}
         self.by_key = self._tiers[3][1] | self._tiers[1][1]
         for to_key in (cells.loose_key, _with_decimal_point, _without_thousands):
             self._tiers.append((to_key, _unambiguous(to_key, [*codes, *labels])))
@@ -73,22 +75,20 @@ def read_choice(question: Choice, column: pd.Series, whole: pd.Series | None) ->
     levels = list(enumerate(question.levels))
     codes = [(code, float(index)) for index, level in levels for code in level.file_codes]
     labels = [(level.label, float(index)) for index, level in levels]
-    reader = CodedReader(question.name, codes, labels, question.missing, Ranges.of(question))
-    return reader.read(column, whole)
+    return CodedReader(question.name, question, codes, labels).read(column, whole)
 
 
 class CodedReader:
+    """Reads a column with one answer to a cell. `labels` are in the order of their meanings."""
+
     def __init__(
-        self,
-        name: str,
-        codes: Spellings,
-        labels: Spellings,
-        missing: Sequence[str],
-        ranges: Ranges | None = None,
+        self, name: str, question: Choice | Checkboxes, codes: Spellings, labels: Spellings
     ) -> None:
-        self.name, self.ranges, self.codes = name, ranges, codes
-        self.missing = set(map(cells.key, missing))
-        self.vocabulary = Vocabulary([*codes, *((code, math.nan) for code in missing)], labels)
+        self.name, self.codes = name, codes
+        self.choice = question if isinstance(question, Choice) else None
+        self.ranges = Ranges.of(self.choice) if self.choice else None
+        self.missing = set(map(cells.key, question.missing))
+        self.vocabulary = Vocabulary([*codes, *((c, math.nan) for c in question.missing)], labels)
         self.labels = [label for label, _ in labels]
         self.label_of = {code: self.labels[int(meaning)] for code, meaning in codes if code}
 
@@ -97,20 +97,27 @@ class CodedReader:
         present = (distinct if whole is None else Factorized.of(whole)).keys
         declared = {k: v for k, v in self.vocabulary.by_key.items() if k not in self.missing}
         synonyms = with_synonyms(declared, [key for key in present if key not in self.missing])
-        confusable = self._confusable_as_floats() if pd.api.types.is_float_dtype(column) else {}
-        values, reasons = np.full(len(distinct.values), np.nan), [""] * len(distinct.values)
-        unmatched = 0
+        is_text = not pd.api.types.is_numeric_dtype(column)
+        confusable = {} if is_text else self._confusable_as_numbers()
+        values, unmatched = np.full(len(distinct.values), np.nan), 0
+        reasons, pooled = [""] * len(values), [""] * len(values)
         for code, (cell, key) in enumerate(zip(distinct.values, distinct.keys, strict=True)):
+            meaning = self._meaning(cell, synonyms.get(key))
             if key in confusable:
-                reasons[code] = f"{cell} may be {confusable[key]}: give this column as text"
-            elif (meaning := self._meaning(cell, synonyms.get(key))) is not None:
+                reasons[code] = f"{cell} may be any of {confusable[key]}: give this column as text"
+            elif meaning is not None and not (is_text and self._is_another_code(cell)):
                 values[code] = meaning
+            elif self.choice and (other := catch_all_position(self.choice, cell)) is not None:
+                values[code], pooled[code] = other, counts_as(cell, self.labels[other])
             else:
                 # Spelling suggestions are slow, and a long run of them means the wrong column.
                 unmatched += 1
                 reasons[code] = self._reason(cell, suggest=unmatched <= MOST_SUGGESTIONS)
-        problems = problems_of_cells(self.name, reasons, distinct.row_codes)
-        return Reading(values[distinct.row_codes], problems)
+        return Reading(
+            values[distinct.row_codes],
+            problems_of_cells(self.name, reasons, distinct.row_codes),
+            pooled=problems_of_cells(self.name, pooled, distinct.row_codes),
+        )
 
     def _meaning(self, cell: str, synonym: float | None) -> float | None:
         for meaning in (self.vocabulary.meaning(cell), synonym):
@@ -120,8 +127,16 @@ class CodedReader:
             return math.nan
         return self.ranges.level_of(cell) if self.ranges else None
 
-    def _confusable_as_floats(self) -> dict[str, str]:
-        """Codes such as 250.1 and 250.10, which a column of floats can't tell apart."""
+    def _is_another_code(self, cell: str) -> bool:
+        """Among exact codes with the rare ones pooled, an unlisted 250.10 is not the level 250.1."""
+        if not (self.choice and self.choice.exact_codes) or cells.number(cell) is None:
+            return False
+        listed = not self.vocabulary.exact.isdisjoint({cell, cell.removesuffix(".0")})
+        pools = any(level.catch_all for level in self.choice.levels)
+        return pools and not listed and cells.key(cell) not in self.missing
+
+    def _confusable_as_numbers(self) -> dict[str, str]:
+        """Codes such as 250.1 and 250.10, which a column of numbers can't tell apart."""
         alike: dict[str, dict[float, str]] = {}
         for code, meaning in self.codes:
             if not re.match(r"0\d", code):
@@ -132,6 +147,10 @@ class CodedReader:
         if self.ranges and re.search(r"\d", cell):
             return f"'{shorten(cell)}' is not in one band, expected {listing(self.labels, 4)}"
         return not_a_level(cell, self.labels, self.label_of.items(), suggest=suggest)
+
+
+def counts_as(cell: str, label: str) -> str:
+    return f"'{shorten(cell)}' is not a listed answer, and counts as '{label}'"
 
 
 def not_a_level(

@@ -22,11 +22,12 @@ SLACK = 1e-6
 
 @dataclass
 class Reading:
-    """A value for each row, the cells that became unknown, and those read at their limit."""
+    """A value for each row, and the cells that became unknown, a limit or a catch-all level."""
 
     values: Array
     problems: list[Problem] = field(default_factory=list)
     limits: list[Problem] = field(default_factory=list)
+    pooled: list[Problem] = field(default_factory=list)
 
 
 class _Meaning(NamedTuple):

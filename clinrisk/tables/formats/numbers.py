@@ -9,6 +9,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
+from clinrisk.base.codes import names_code
 from clinrisk.base.errors import ClinriskError
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
@@ -124,7 +125,7 @@ class _Column:
         if (inside := self.numeric & ~self.bare).any():
             parts = self.texts[inside].str.extract(_MARKED)
             plain = plain.mask(inside, parts[0] + plain[inside] + parts[2])
-        if not (self.bare | self.blank).all() or _are_codes(plain):
+        if not (self.bare | self.blank).all() or _are_codes(self.name, plain):
             return self.as_text(plain.where(self.numeric, self.texts))
         numbers = plain.where(self.bare).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
         if np.isinf(numbers).any():
@@ -134,9 +135,11 @@ class _Column:
         return pd.Series(values.astype(np.int64) if whole else values)
 
 
-def _are_codes(numbers: pd.Series) -> bool:
+def _are_codes(name: str, numbers: pd.Series) -> bool:
     """Whether floats would spoil these: by leading zeros, length, or 250.10 beside 250.1."""
     if _matches(numbers, r"0\d+(?:\.\d+)?|\d{16,}").any():
+        return True
+    if names_code(name) and _matches(numbers, r"\d+\.\d*0").any():
         return True
     padded = numbers[_matches(numbers, r"\d+\.\d*[1-9]0+")]
     return bool(len(padded)) and bool(numbers.isin(padded.str.rstrip("0")).any())

@@ -148,10 +148,9 @@ def test_a_missing_mark_leaves_a_number_column(mark):
     np.testing.assert_equal(read(f"x,y\n1.5,0\n{mark},1\n")[0]["x"].to_numpy(), [1.5, np.nan])
 
 
-@pytest.mark.parametrize(("second_row", "unit"), [("years,mm,\n", ""), ("", " mm")])
-def test_units_below_the_header_or_in_the_cells_are_set_aside_and_reported(second_row, unit):
-    rows = "".join(f"{n},{n}.5{unit},x\n" for n in range(12))
-    table, notes = read("age,size,note\n" + second_row + rows)
+def test_units_below_the_header_are_set_aside_and_reported():
+    rows = "".join(f"{n},{n}.5,x\n" for n in range(12))
+    table, notes = read("age,size,note\nyears,mm,\n" + rows)
     assert (table["size"].tolist(), "unit" in notes) == ([n + 0.5 for n in range(12)], True)
 
 

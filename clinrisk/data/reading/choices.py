@@ -128,7 +128,7 @@ class CodedReader:
         return self.ranges.level_of(cell) if self.ranges else None
 
     def _is_another_code(self, cell: str) -> bool:
-        """Among exact codes with the rare ones pooled, an unlisted 250.10 is not the level 250.1."""
+        """Among exact codes with a catch-all level, an unlisted 250.10 is not the level 250.1."""
         if not (self.choice and self.choice.exact_codes) or cells.number(cell) is None:
             return False
         listed = not self.vocabulary.exact.isdisjoint({cell, cell.removesuffix(".0")})

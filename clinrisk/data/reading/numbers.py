@@ -61,6 +61,7 @@ class _CellReader:
     def __init__(self, question: Number, banded: bool) -> None:
         self.question, self.banded = question, banded
         self.unit, self.subject = unit_of(question), subject_of(question)
+        self.takes_percent = not self.unit or (self.unit != "%" and self.unit.startswith("%"))
         self.missing = cells.BLANK | set(map(cells.key, question.missing))
         self.recode = {cells.key(code): value for code, value in question.recode.items()}
 
@@ -87,7 +88,7 @@ class _CellReader:
         if not (found := parse_quantity(cell)):
             return _Meaning(problem=f"{quoted} is not a number")
         # A percent sign is not a choice among units, so a question without one can take it.
-        if not found.unit or (found.unit == "%" and not self.unit):
+        if not found.unit or (found.unit == "%" and self.takes_percent):
             if not found.limit and (code := cells.key(found.value)) in self.missing | {
                 *self.recode
             }:

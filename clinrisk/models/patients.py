@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from clinrisk.tables.chunks import Chunks, read_chunks
 from clinrisk.tables.formats.grid import unique_names
 from clinrisk.tables.read import read_table
 
-Patients = pd.DataFrame | StrPath
+Patients: TypeAlias = pd.DataFrame | StrPath
 
 
 def patient_table(

@@ -114,11 +114,12 @@ def test_a_file_is_flagged_for_all_that_the_form_warns_of(model, tmp_path):
     path = write(tmp_path / "new.csv", [{"weight": w, "dx": d} for w, d in CASES])
     notes = []
     results = model.predict(path, notify=notes.append)
-    edge = f"{model.encoder.scales[0].knots[-1]:g} kg"
+    edge = model.encoder.scales[0].knots[-1]
+    beyond = f"is beyond nearly all of the training data, and counts as {edge:g} kg"
     assert list(results["flags"]) == [
         "",
-        f"weight: 400 lb (181.44 kg) is beyond nearly all of the training data, and counts as {edge}",
-        f"weight: 200 is beyond nearly all of the training data, and counts as {edge}",
+        f"weight: 400 lb (181.44 kg) {beyond}",
+        f"weight: 200 {beyond}",
         "dx: under 10 people in the training data gave the answer 'V10'",
     ]
     assert results["risk"][1] == pytest.approx(results["risk"][2])

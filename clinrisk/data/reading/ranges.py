@@ -130,8 +130,9 @@ def _closed(band: Interval, starts: list[float], oldest: float | None) -> Interv
     if band.low == -math.inf and band.high >= 0:
         return replace(band, low=0.0) if band.high > 0 else band
     if band.high == math.inf:
-        by_age = oldest is not None and band.low < oldest
-        return replace(band, high=oldest if by_age else max(band.low, 10) * OPEN_BAND_FACTOR)
+        if oldest and band.low < oldest:
+            return replace(band, high=oldest)
+        return replace(band, high=max(band.low, 10) * OPEN_BAND_FACTOR)
     # Someone of 29.5 is 29, and so in 25–29.
     following = next((start for start in starts if start > band.high), math.inf)
     if following - band.high <= band.step * 1.001:

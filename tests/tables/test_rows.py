@@ -48,6 +48,8 @@ def test_a_true_cell_of_several_lines_is_one_patient():
         HEADER + BODY + ",,,was too ill to answer anything\n",
         HEADER + BODY + "Total,44,95,ok\n",
         HEADER + BODY + "Total,44,95,\n",
+        HEADER + BODY + "Average,41,99,\n",
+        HEADER + BODY + "Total knee replacement in 2019,,,\n",
         HEADER + ROWS[0] + ",,,\n" + "".join(ROWS[1:]),
     ],
 )
@@ -59,6 +61,8 @@ def test_a_row_that_could_be_a_patient_is_one(text):
     "text",
     [
         HEADER + ",years,mg/dL,\n" + BODY,
+        HEADER + "0=no 1=yes,years,mg/dL,-\n" + BODY,
+        HEADER + BODY + "```\n",
         HEADER + BODY + "Total,546,1152,\n",
         HEADER + BODY + "Total,546,1152,\nMean,45.5,96,\n\nSource: the clinic\n",
         HEADER + BODY + ",,,\nAll values were checked twice,,,\n",
@@ -75,6 +79,7 @@ def test_a_row_that_is_plainly_no_patient_is_skipped_and_reported(text):
     ("text", "line"),
     [
         (HEADER + "Do you smoke?,Your age,Blood sugar,Anything else?\n" + BODY, 2),
+        (HEADER + ",-,-,\n" + BODY, 2),
         (HEADER + BODY + "Mean,45.5,96,\n", 14),
         (HEADER + BODY + "Subtotal,300,,\n" + ROWS[0], 14),
     ],

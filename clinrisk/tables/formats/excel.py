@@ -27,6 +27,7 @@ def read_workbook(
     check_shape(rows=chosen.height, columns=chosen.width)
     rows: list[list[Any]] = chosen.to_python()
     origin = chosen.start or (0, 0)
+    _refuse_far_rows(chosen.name, rows, origin)
     _show_percentages(rows, origin, details.percentages)
     spans = _fill_merged(rows, origin, chosen.merged_cell_ranges or details.merged, notes)
     lines = [n for n in range(origin[0] + 1, origin[0] + 1 + len(rows)) if not options.skips(n)]
@@ -76,6 +77,14 @@ def _load_sheet(
     return chosen, details.get(chosen.name, SheetDetails())
 
 
+def _refuse_far_rows(sheet: str, rows: list[list[Any]], origin: Cell) -> None:
+    """An .xls file has no XML to check beforehand, but it is small enough to load."""
+    used = [index for index, row in enumerate(rows) if row.count("") < len(row)]
+    if 5 * len(used) < len(rows):
+        filled = [(r, c) for r in used for c, cell in enumerate(rows[r]) if cell != ""]
+        sheet_xml.check_extent(sheet, [(origin[0] + r, origin[1] + c) for r, c in filled])
+
+
 def _show_percentages(rows: list[list[Any]], origin: Cell, percentages: list[Cell]) -> None:
     for sheet_row, sheet_column in percentages:
         row, column = sheet_row - origin[0], sheet_column - origin[1]
@@ -101,7 +110,7 @@ def _fill_merged(
             below[column] = rows[row][column]
         copied += bottom > top
     if copied:
-        notes.append(f"Repeated the value of {counted(copied, 'merged cell')} in each of its rows.")
+        notes.append(f"Found {counted(copied, 'merged cell')}, and read each in all of its rows.")
     return spans
 
 

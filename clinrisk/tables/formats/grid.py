@@ -74,8 +74,8 @@ def check_header(
         )
     if skipped := sum(bool(_filled(row)) for row in rows[:start]):
         notes.append(
-            f"Skipped {counted(skipped, 'line')} of text above the header, which starts with "
-            f"'{shorten(_filled(rows[start])[0])}'. To choose another, give --header-row."
+            f"Skipped {counted(skipped, 'line')} of text above the header. If the first column is "
+            f"not '{shorten(_filled(rows[start])[0])}', give the line of names (--header-row)."
         )
 
 

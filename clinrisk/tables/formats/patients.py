@@ -21,16 +21,20 @@ MAX_FOOTER_ROWS = 10
 # After this many empty rows, a lone cell is more likely a slip than a patient.
 STRAY_GAP = 20
 TOTALS = {"total", "totals", "grand total", "sum", "subtotal"}
-STATISTICS = {"mean", "average", "median", "sd", "std dev", "min", "max", "count"}
+# Each label, with the pandas method that computes it.
+STATISTICS = {"average": "mean", "sd": "std", "std dev": "std"} | {
+    name: name for name in ("mean", "median", "min", "max", "count")
+}
+_SUMMARIES = TOTALS | set(STATISTICS)
 _SUMMARY_LABELS = {
     spell(label) + colon
-    for label in TOTALS | STATISTICS
+    for label in _SUMMARIES
     for spell in (str.lower, str.upper, str.title, str.capitalize)
     for colon in ("", ":")
 }
 _NOTE = re.compile(
     r"[*†‡©]+\s*\w|# |(sources?|notes?|footnotes?|abbreviations|legend)\s*:|end of (report|file)"
-    r"|(report |data )?(exported|generated|printed|downloaded)\b|total\b.*\d|page \d"
+    r"|(report |data )?(exported|generated|printed|downloaded)\b|total( \w+)?\s*[:=]\s*\d|page \d"
     r"|\(?\d+ (rows?|records?)\b",
     re.IGNORECASE,
 )
@@ -39,6 +43,7 @@ _MEASURE = (
     r"|yrs?|(?:year|month|week|day|hour|minute|second|point|beat|cell|pound)s?|inches|percent)"
 )
 _UNIT = re.compile(rf"[(\[]?{_MEASURE}(?:/[\d. ]*{_MEASURE})*[)\]]?", re.IGNORECASE)
+_RULE = re.compile(r"[-=_`*]{3,}")
 _NUMBER_LIKE = re.compile(r"[<>≤≥=~+\-−\s]*[.,]?\d")
 _NO_ANSWER = cells.BLANK | cells.UNKNOWN_ANSWERS
 
@@ -82,14 +87,22 @@ def drop_units(table: pd.DataFrame, line_of: LineOf, notes: list[str]) -> pd.Dat
     if len(table) < 2:
         return table
     first, *below = text_rows(table.head(30))
-    words = words_above_numbers(first, below)
-    units = [word for word in words if _UNIT.fullmatch(word)]
-    if units and (len(units) >= 2 or units == list(filter(None, first))):
+    filled = list(filter(None, first))
+    over_numbers = [
+        cell for p, cell in enumerate(first) if cell and holds_numbers([row[p] for row in below])
+    ]
+    units = [cell for cell in over_numbers if _UNIT.fullmatch(cell)]
+    only_units = units == [cell for cell in filled if cell != "-"]
+    if units and (len(units) >= 2 or only_units) and not any(map(is_number, filled)):
         line = line_of(table.index[0])
         notes.append(f"Skipped line {line}, which holds units ({listing(units, 3)}), not answers.")
         return table.iloc[1:]
+    words = set(words_above_numbers(first, below))
+    # A row of units has a dash for a number that has none, and some exports underline the header.
+    only_dashes = len(over_numbers) >= 2 and not "".join(filled).strip("-")
+    only_dashes &= not any(cell in row for row in below for cell in set(filled))
     # Names differ from each other, while "not done" repeats.
-    if len(below) >= 3 and (units or len(set(words)) >= 2):
+    if len(below) >= 3 and (len(words) >= 2 or words & set(units) or only_dashes):
         line = line_of(table.index[0])
         also = f"If it names the columns, give --header-row {line}. "
         raise _unsure(line, first, "a second header", also)
@@ -185,7 +198,7 @@ def _label(cell: str) -> str:
 
 def _could_be_footer(row: Sequence[str]) -> bool:
     text, *rest = filter(None, row)
-    if not rest or _label(text) in TOTALS | STATISTICS:
+    if not rest or _label(text) in _SUMMARIES:
         return True
     # A note may be cut in two by a comma.
     return bool(_NOTE.match(row[0])) and len(rest) < len(row) / 2
@@ -205,7 +218,7 @@ def _footer_rows(table: pd.DataFrame, used: np.ndarray, line_of: LineOf, notes: 
         text = next(filter(None, row))
         if (above.iloc[:, row.index(text)] == text).any() and position - previous <= STRAY_GAP:
             is_footer = False
-        elif _label(text) in TOTALS | STATISTICS:
+        elif _label(text) in _SUMMARIES:
             is_footer = _is_summary(row, above, line, below_footer=bool(footer))
         else:
             breaks = "".join(table.iloc[previous].dropna()).count("\n")
@@ -224,17 +237,22 @@ def _is_summary(row: list[str], above: pd.DataFrame, line: int, *, below_footer:
         return False
     if not others:
         return label == 0 and _label(row[label]) in TOTALS
-    sums, within_range = [], []
+    name, matches, within_range = _label(row[label]), [], []
     for position in others:
         column = pd.to_numeric(above.iloc[:, position].str.replace(",", "."), errors="coerce")
         if (value := cells.number(row[position].replace(",", "."))) is not None:
             within_range.append(value <= 2 * column.max())
-            sums.append(value > column.max() and np.isclose(value, column.sum(), rtol=1e-3))
-    is_total = _label(row[label]) in TOTALS
+            if name in TOTALS:
+                matches.append(value > column.max() and np.isclose(value, column.sum(), rtol=1e-3))
+            else:
+                # The statistic may be rounded to the digits shown.
+                half_step = 0.51 / 10 ** len(re.sub(r"^[^.,]*[.,]?", "", row[position]))
+                matches.append(abs(value - column.agg(STATISTICS[name])) <= half_step)
+    agrees = 2 * sum(matches) > len(matches)
     in_numbers = holds_numbers(above.iloc[:, label].dropna().tail(SAMPLE_ROWS).tolist())
-    if below_footer or in_numbers or (is_total and sums and np.mean(sums) > 0.5):
+    if below_footer or in_numbers or (name in TOTALS and agrees):
         return True
-    if is_total and all(within_range):
+    if not agrees and all(within_range):
         return False
     raise _unsure(line, row, "a summary of the rows above")
 
@@ -245,16 +263,15 @@ def _is_note(row: list[str], above: pd.DataFrame, line: int, gap: int, notes: li
     column = above.iloc[:, 0].dropna().tail(SAMPLE_ROWS).tolist()
     longest = max((len(cell.split()) for cell in column), default=1)
     words = len(row[0].split())
-    if words < 2:
+    if _RULE.fullmatch(row[0]) or (words > 1 and _NOTE.match(row[0]) and (gap or longest < 3)):
+        return True
+    is_long = words > longest + 1
+    if not is_long and (not gap or not words or _NUMBER_LIKE.match(row[0])):
         return False
-    if _NOTE.match(row[0]) and (gap or longest < 3):
+    if is_long and gap and longest < 3:
         return True
-    if words <= longest + 1:
-        return bool(gap) and holds_numbers(column) and not _NUMBER_LIKE.match(row[0])
-    if gap and longest < 3:
-        return True
-    is_identifier = longest == 1 and len(set(column)) == len(column) > 5
-    if gap or is_identifier or holds_numbers(column):
+    is_identifier = longest == 1 < words and len(set(column)) == len(column) > 5
+    if (is_long and gap) or is_identifier or holds_numbers(column):
         raise _unsure(line, row, "a note")
     notes.append(
         f"Line {line} holds only '{shorten(row[0])}', and was read as a patient. If it is a note, "

@@ -142,7 +142,7 @@ def _split_line(line: str, separator: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
-        return line.rstrip("\r\n").split(separator)
+        return [re.sub(r'^"(.*)"$', r"\1", cell) for cell in line.rstrip("\r\n").split(separator)]
 
 
 def _sample(content: bytes, separator: str, options: RowOptions) -> list[_Record]:
@@ -244,9 +244,9 @@ def _repaired(
     records = _body(content, separator, header_end, width, options)
     for count, (line, last_line, row) in enumerate(records, start=1):
         check_shape(rows=count)
-        if len(row) != width and last_line > line and options.multiline is None:
-            raise quotes.stray_quote(line)
         if any(map(str.strip, row[width:])):
+            if last_line > line and options.multiline is None:
+                raise quotes.stray_quote(line)
             raise ClinriskError(
                 f"line {line} has {len(row)} fields, and the header has {width}. Put quotes around "
                 "any cell that contains the separator, or correct that line. If it is not a "

@@ -25,6 +25,7 @@ def train(
     *,
     schema: Schema | StrPath | None = None,
     positive: object = None,
+    negative: object = None,
     numeric: bool = False,
     drop: str | Sequence[str] = (),
     group: str | None = None,
@@ -43,6 +44,7 @@ def train(
         target: The outcome column. It may be left out if the schema names it.
         schema: A schema, its file, or a shipped schema's name. By default one is guessed.
         positive: The outcome's value or values for the event, where that isn't evident.
+        negative: The value or values that mean no event, where that isn't evident.
         numeric: Whether the outcome is a score, where that isn't evident.
         drop: Columns to leave out.
         group: The patient id column. A patient's rows stay on one side of every split.
@@ -64,6 +66,7 @@ def train(
     hints = SchemaHints(
         target=target,
         positive=_texts(positive),
+        negative=_texts(negative),
         numeric=numeric,
         drop=_texts(drop),
         group=group,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 REPEATABLE = {
     "positive": ("VALUE", "the outcome's value for the event"),
+    "negative": ("VALUE", "a value that means no event, where that isn't plain"),
     "drop": ("COL", "leave a column out"),
     "keep": ("COL=VALUE", "use only the rows with this value"),
     "skip": ("COL=VALUE", "leave out the rows with this value"),
@@ -86,6 +87,7 @@ def given_hints(arguments: argparse.Namespace) -> tuple[Schema | None, SchemaHin
     hints = SchemaHints(
         target=arguments.target,
         positive=arguments.positive,
+        negative=arguments.negative,
         numeric=arguments.numeric,
         case_control=arguments.case_control,
         group=arguments.group,

@@ -67,7 +67,9 @@ class Setup:
 
     def choose_target(self, target: str | None) -> None:
         with self.changing() as choices:
-            choices.hints = replace(choices.hints, target=target, positive=(), numeric=False)
+            choices.hints = replace(
+                choices.hints, target=target, positive=(), negative=(), numeric=False
+            )
             if choices.given:
                 choices.given = choices.given.changed(outcome=Outcome())
 
@@ -76,7 +78,7 @@ class Setup:
         with self.changing() as choices:
             hints = choices.hints
             if schema and schema.outcome.column:
-                hints = replace(hints, target=None, positive=(), numeric=False)
+                hints = replace(hints, target=None, positive=(), negative=(), numeric=False)
             elif choices.given and not hints.target:
                 hints = replace(hints, target=choices.given.outcome.column or None)
             if schema and not any(name in Columns(self.table) for name in schema.columns):

@@ -56,7 +56,7 @@ def retrain(
 
     def validate_and_train() -> tuple[HeldOut, HeldOut, Predictor]:
         def train_protected(fold: Fold) -> Ensemble:
-            real = table.iloc[cohort.table_rows[fold.training]]
+            real = cohort.table.iloc[cohort.table_rows[fold.training]]
             return train(read_cohort(layout, protect(real, before.models[fold.number])).rows, fold)
 
         part = part_of(report, 0, 0.3, "without the step")

@@ -76,7 +76,7 @@ class _Chain:
     def anonymized(self, quasi: list[str], training: Array) -> Ensemble:
         context = self.context
         if (key := (training.tobytes(), *quasi)) not in self._cache:
-            table = context.table.iloc[context.cohort.table_rows[training]]
+            table = context.cohort.table.iloc[context.cohort.table_rows[training]]
             table = anonymize(self.original(training), table, quasi, context.options.k).table
             rows = read_cohort(context.layout, table).rows
             self._cache[key] = context.learner(model=self.model)(rows)

@@ -125,7 +125,7 @@ def _merged(question: Choice, levels: list[Level]) -> Level:
     taken |= cells.BLANK | set(map(cells.key, question.missing))
     spare = [text for text in labels if cells.key(text) not in taken]
     codes = [code for level in levels for code in level.file_codes]
-    return Level(label=label, codes=(*codes, *spare))
+    return Level(label=label, codes=(*codes, *spare), catch_all=any(x.catch_all for x in levels))
 
 
 def _example(

@@ -54,7 +54,7 @@ def subgroup_results(
     def size(members: Array) -> float:
         return layout.outcome_type.smallest_cell(cohort.outcome[members & held.tested])
 
-    groups = subgroup_masks(layout.schema, table.iloc[cohort.table_rows], column)
+    groups = subgroup_masks(layout.schema, cohort.table.iloc[cohort.table_rows], column)
     pooled = np.zeros(len(cohort.outcome), dtype=bool)
     for name in sorted(groups, key=lambda name: size(groups[name])):
         short = (pooled & held.tested).any() and size(pooled) < SMALLEST_GROUP

@@ -64,7 +64,7 @@ def compare_with_predecessor(
 ) -> Comparison:
     """Raises ClinriskError with the reason where no fair comparison exists."""
     cohort, new_schema = run.cohort, run.predictor.schema
-    rows = table.iloc[cohort.table_rows]
+    rows = cohort.table.iloc[cohort.table_rows]
     old_outcome = old.outcome_type.read(rows, np.ones(len(rows), dtype=bool))
     same_type = type(old.outcome_type) is type(run.predictor.outcome_type)
     if not same_type or not np.array_equal(old_outcome, cohort.outcome):

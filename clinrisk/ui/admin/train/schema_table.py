@@ -11,7 +11,6 @@ from clinrisk.data.infer.schema import DROPPED
 from clinrisk.spec.schema import (
     Checkboxes,
     Choice,
-    Level,
     Number,
     Question,
     Schema,
@@ -119,8 +118,8 @@ def _relabelled(question: Question, entries: list[str]) -> dict[str, Any]:
             "Reorder them, or reword one as: 1 = Male"
         )
     if isinstance(question, Choice):
-        codes = {level.label: level.file_codes for level in question.levels}
-        return {"levels": [Level(label=new or old, codes=codes[old]) for old, new in pairs]}
+        levels = {x.label: x.changed(codes=x.file_codes) for x in question.levels}
+        return {"levels": [levels[old].changed(label=new or old) for old, new in pairs]}
     assert isinstance(question, Checkboxes)
     options = dict(zip(names, question.options, strict=True))
     return {"options": [options[old].changed(label=new or old) for old, new in pairs]}

@@ -1,4 +1,4 @@
-"""Reads the cells of a choice that its list of levels doesn't settle."""
+"""Which unlisted answers a catch-all level or option takes."""
 
 import re
 from collections.abc import Iterable

@@ -191,3 +191,12 @@ def test_the_audit_finds_overfitting_and_dp_sgd_removes_it(run, tmp_path, monkey
     assert found[0]["intervals"]["attack_auroc"][0] > 0.6
     assert found[1]["attack_auroc"] == pytest.approx(0.5, abs=0.04)
     assert found[1]["hit_rate"] < 0.03
+
+
+def test_a_guessed_schema_is_binned_near_its_data_and_keeps_its_wide_limits():
+    table = planted_table(3_000, seed=0)[["age", "ill"]].assign(dose=np.resize(range(40), 3_000))
+    model = clinrisk.train(table, "ill", model="logistic", dp_epsilon=8, notify=print)
+    knots = model.encoder.scales[1].knots
+    assert model.schema.question("dose").max > 300
+    assert 0 <= knots[0] < 10 < 30 < knots[-1] <= 40
+    assert len(knots) > 2

@@ -22,10 +22,10 @@ def heap_warnings(column: str, values: Array) -> list[str]:
                 f'--missing "{column}={code:g}"' for code in codes
             )
         else:
-            cure = "If they are in another unit, convert them; if they are codes, declare them (--missing)"
+            cure = "Convert them if they are in another unit, or declare them as codes (--missing)"
         warnings.append(
-            f"'{column}' has a heap of values apart from the rest: {counted(len(heap), 'row')} near "
-            f"{about}, where the others are near {np.median(rest):.3g}. {cure}."
+            f"'{column}' has a heap of values apart from the rest: {counted(len(heap), 'row')} "
+            f"near {about}, where the others are near {np.median(rest):.3g}. {cure}."
         )
     return warnings
 

@@ -181,7 +181,7 @@ def _in_order(profile: ColumnProfile, by_label: dict[str, str]) -> list[str]:
     if _is_ordered(profile.column):
         declared = [cells.tidy(category) for category in profile.column.cat.categories]
     elif labels and not by_label.keys() <= set(declared):
-        # Where only some values have labels, as the two ends of a scale do, the codes give the order.
+        # Where only some values have labels, such as a scale's two ends, the codes give the order.
         codes = {label: cells.number(spellings(profile.info, label)[-1]) for label in by_label}
         if None not in codes.values():
             return sorted(by_label, key=lambda label: codes[label] or 0)

@@ -35,9 +35,8 @@ def possible_range(profile: ColumnProfile) -> tuple[float, float]:
 def _from_values(profile: ColumnProfile) -> tuple[float, float]:
     values = _without_errors(profile.numbers)
     low, median, high = values[0], float(np.median(values)), values[-1]
-    if vocabulary.names_age(profile.name) and median > 15 and np.quantile(values, 0.7) < 100:
-        if profile.unit in ("", "years") and not ((values > 115) & (values < 150)).any():
-            return 0.0, OLDEST_AGE
+    if vocabulary.names_age(profile.name) and profile.unit in ("", "years") and _are_years(values):
+        return 0.0, OLDEST_AGE
     if low < 0:
         margin = WIDENING / 2 * ((high - low) or abs(low))
         return -_round_up(abs(low) + margin), _round_up(max(high, 0) + margin)
@@ -46,6 +45,12 @@ def _from_values(profile: ColumnProfile) -> tuple[float, float]:
     if vocabulary.names_height(profile.name) and high < 2 * low:
         return _round_down(median / WIDENING), _round_up(median * 2)
     return 0.0, _round_up(WIDENING * (high or 1))
+
+
+def _are_years(ages: Array) -> bool:
+    """Ages in months would run on past 115, where a code such as 300 lies beyond a gap."""
+    runs_on = ((ages > 115) & (ages < 150)).any()
+    return bool(np.median(ages) > 15 and np.quantile(ages, 0.7) < 100 and not runs_on)
 
 
 def _without_errors(values: Array) -> Array:
@@ -57,7 +62,7 @@ def _without_errors(values: Array) -> Array:
 
 
 def _round_up(value: float) -> float:
-    step = 10.0 ** math.floor(math.log10(value))
+    step = 10.0 ** math.floor(math.log10(value)) / 2
     return float(f"{math.ceil(value / step) * step:.12g}")
 
 

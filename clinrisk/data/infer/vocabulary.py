@@ -15,8 +15,8 @@ _ORDINAL_SCALES = [
     "excellent < very good < good < fair < poor < very poor",
     "not at all < a little < somewhat < moderately < quite a bit < very much < extremely",
     "strongly disagree < disagree < neutral < agree < strongly agree",
-    "--- < -- < - < neg < negative < nil < ± < +/- < +- < (+) < tr < trace < + < 1+ < pos < positive"
-    " < ++ < 2+ < +++ < 3+ < ++++ < 4+",
+    "--- < -- < - < neg < negative < nil < ± < +/- < +- < (+) < tr < trace < + < 1+ < pos"
+    " < positive < ++ < 2+ < +++ < 3+ < ++++ < 4+",
     "small < medium < large",
     "underweight < normal < overweight < obese",
     "0 < i < ia < ib < ii < iia < iib < iii < iiia < iiib < iiic < iv < v < vi",

@@ -87,7 +87,8 @@ def test_hundreds_of_codes_are_a_choice_with_the_rare_ones_pooled(name):
     assert sorted(labels(schema.question(name))) == sorted([*common, "Other"])
     assert "777" not in schema.to_toml()
     values, flags = read(schema, name, {name: ["777", "250.02"]})
-    assert (values.ravel().tolist(), list(flags)) == ([4, 4], ["", ""])
+    assert values.ravel().tolist() == [4, 4]
+    assert "counts as 'Other'" in flags[0]
 
 
 def test_own_words_are_one_level_but_a_misspelling_is_flagged():

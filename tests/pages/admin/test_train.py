@@ -68,3 +68,16 @@ def test_a_model_that_does_not_fit_the_file_is_not_reused(app):
     click(click(app, "Next"), "Heart disease")
     assert "the data has none of them" in page_text(app)
     assert app.session_state["setup"].model_name() == "ill-local"
+
+
+def test_each_value_of_the_outcome_can_be_settled(no_supervisor):
+    table = planted_table(300, seed=0).assign(ill=[0, 1, 2, 9] * 75)
+    app = signed_in("pages/admin/train.py")
+    upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
+    widget(click(app, "Next").selectbox, "Outcome column").set_value("ill").run()
+    widget(app.multiselect, "Which value is the event").set_value(["1"]).run()
+    assert widget(app.button, "Next").disabled
+    widget(app.multiselect, "Which values mean no event").set_value(["0", "2"]).run()
+    assert widget(app.button, "Next").disabled
+    widget(app.multiselect, "Which values mean not known").set_value(["9"]).run()
+    assert "75 rows left out" in page_text(click(click(app, "Next"), "Next"))

@@ -64,7 +64,7 @@ class ColumnProfile:
 
     @cached_property
     def levels(self) -> dict[str, int]:
-        """The count of each answer, under its commonest spelling. Y and Yes are one answer."""
+        """The count of each answer, under its commonest spelling. Y is Yes, and Si is Sí."""
         absent = cells.BLANK | set(map(cells.key, self.missing))
         counts: Counter[str] = Counter()
         spelled: dict[str, str] = {}
@@ -76,6 +76,8 @@ class ColumnProfile:
                 text = key = "Yes" if key in cells.YES or key == "1" else "No"
             elif cells.number(key) is not None:
                 text = key
+            elif not key.isascii():
+                key = cells.loose_key(key)
             counts[spelled.setdefault(key, text)] += count
         return dict(counts)
 

@@ -35,7 +35,8 @@ def possible_range(profile: ColumnProfile) -> tuple[float, float]:
 def _from_values(profile: ColumnProfile) -> tuple[float, float]:
     values = _without_errors(profile.numbers)
     low, median, high = values[0], float(np.median(values)), values[-1]
-    if vocabulary.names_age(profile.name) and profile.unit in ("", "years") and _are_years(values):
+    wording = f"{profile.name} {profile.info.get('label', '')}"
+    if vocabulary.names_age(wording) and profile.unit in ("", "years") and _are_years(values):
         return 0.0, OLDEST_AGE
     if low < 0:
         margin = WIDENING / 2 * ((high - low) or abs(low))

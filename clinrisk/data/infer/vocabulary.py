@@ -80,7 +80,9 @@ def names_age(name: str) -> bool:
     """Whether it is a person's age, in years for all that the name says."""
     own = set(words(name))
     others = {"days", "day", "d", "weeks", "wk", "wks", "months", "month", "mo", "m", "hours"}
-    return "age" in own and not own & (others | {"gestational", "gest", "x", "squared"})
+    return ("age" in own or {"how", "old"} <= own) and not own & (
+        others | {"gestational", "gest", "x", "squared"}
+    )
 
 
 def names_height(name: str) -> bool:

@@ -68,6 +68,9 @@ class Binary(OutcomeType):
         missing = dict.fromkeys(map(cells.key, spec.missing), np.nan)
         meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
         meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
+        loose = {cells.loose_key(key): meaning for key, meaning in meanings.items()}
+        unlisted = {key: cells.loose_key(key) for key in distinct.keys if key not in meanings}
+        meanings |= {key: loose[plain] for key, plain in unlisted.items() if plain in loose}
         others = {key for key in distinct.keys if key not in meanings}
         other = 0.0 if not spec.negative and len(others) == 1 else UNREADABLE
         values = distinct.spread(lambda key: meanings.get(key, other))

@@ -1,11 +1,11 @@
-"""Reads the cells of a choice that its list of levels doesn't settle."""
+"""Which unlisted answers a catch-all level or option takes."""
 
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from clinrisk.base import cells
-from clinrisk.spec.schema import Checkboxes, Choice
+from clinrisk.spec.schema import Checkboxes, Choice, Level, Option
 
 # By difflib's ratio, one wrong letter in four gives this.
 MISSPELLING_SIMILARITY = 0.75
@@ -27,7 +27,9 @@ def is_misspelling(cell: str, known: Iterable[str]) -> bool:
 
 def catch_all_position(question: Choice | Checkboxes, cell: str) -> int | None:
     """The level or option that takes an unlisted answer, if there is one and it applies."""
-    entries = question.levels if isinstance(question, Choice) else question.options
+    entries: Iterable[Level | Option] = (
+        question.levels if isinstance(question, Choice) else question.options
+    )
     position = next((n for n, entry in enumerate(entries) if entry.catch_all), None)
     if position is None:
         return None

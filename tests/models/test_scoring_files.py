@@ -142,15 +142,15 @@ def test_an_id_is_copied_as_written(model_file, tmp_path, run, monkeypatch, stre
     if streamed:
         monkeypatch.setattr(chunks, "SMALLEST_FILE", 0)
         monkeypatch.setattr(chunks, "read_table", None)
-    patients = [{"ID": id_, "risk": "0.10", "weight": 70} for id_ in ids]
+    patients = [{"ID": id_, "risk": "0.10", "weight": 70} for id_ in ids * 100]
     patients[-1]["weight"] = 5
     path = write(tmp_path / "new.csv", patients)
     _, out, err = run("predict", model_file, path, "--with", "id", "--with", "risk")
     header, *rows = csv.reader(io.StringIO(out))
     assert header[:4] == ["risk", "answered", "flags", "ID"]
-    assert [row[3:] for row in rows] == [[id_, "0.10"] for id_ in ids]
+    assert [row[3:] for row in rows] == [[id_, "0.10"] for id_ in ids * 100]
     assert f"its copy is '{header[4]}'" in err
-    assert "Rows with flags: 1 of 3." in err
+    assert "Rows with flags: 1 of 300." in err
 
 
 def test_a_column_to_copy_must_exist(model):

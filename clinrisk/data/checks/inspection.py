@@ -46,9 +46,12 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
     if not outcome.column:
         stand_in = np.zeros(len(table))
     elif message := layout.outcome_type.missing_choice():
-        classes = {cells.key(value): float(n) for n, value in enumerate(outcome.negative)}
+        classes = {cells.loose_key(value): float(n) for n, value in enumerate(outcome.negative)}
         column = Factorized.of(Columns(table).get(outcome.column))
-        stand_in, blocking = column.spread(lambda key: classes.get(key, np.nan)), [message]
+        stand_in, blocking = (
+            column.spread(lambda key: classes.get(cells.loose_key(key), np.nan)),
+            [message],
+        )
     cohort = read_cohort(layout, table, stand_in)
     warnings = reading_notes(table) + cohort.warnings() + data_warnings(layout, table, cohort)
     if outcome.column and not blocking:

@@ -32,7 +32,7 @@ def is_not_known(value: str) -> bool:
 def is_missing_code(value: str, values: list[str]) -> bool:
     """A customary code such as 9 or -99, which doesn't continue the other numbers."""
     number = cells.number(value)
-    if number is None or number not in USUAL_CODES:
+    if number is None or number not in (8, *USUAL_CODES):
         return False
     numbers = set(map(cells.number, values))
     return not {number - 1, number - 2, number - 3} <= numbers or not 0 < number < 10

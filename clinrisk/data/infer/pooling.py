@@ -19,6 +19,10 @@ def is_own_words(answer: str) -> bool:
     return bool(_OWN_WORDS.match(cells.key(answer)))
 
 
+def _is_other(answer: str) -> bool:
+    return cells.key(answer) in ("other", "others")
+
+
 def common_answers(patients: Mapping[str, int], total: int) -> tuple[list[str], str]:
     """The answers to keep, and the one that stands for the rest, or "" if none is needed.
 
@@ -31,9 +35,10 @@ def common_answers(patients: Mapping[str, int], total: int) -> tuple[list[str], 
     # In a small table, an answer that four patients gave is not a rare one.
     fewest = min(RARE_BELOW, max(2, total // 40)) if is_open else 2
     ranked = sorted(listed, key=lambda answer: (-listed[answer], answer.casefold()))
-    common = [answer for answer in ranked if listed[answer] >= fewest][:MOST_KEPT]
+    common = [answer for answer in ranked if listed[answer] >= fewest or _is_other(answer)]
+    common = common[:MOST_KEPT]
     # A misspelling is flagged when it is read, so it needs no level.
     if all(is_misspelling(answer, common) for answer in patients.keys() - set(common)):
         return common, ""
-    other = next((a for a in common if cells.key(a) in ("other", "others")), OTHER)
+    other = next(filter(_is_other, ranked), OTHER)
     return [*(answer for answer in common if answer != other), other], other

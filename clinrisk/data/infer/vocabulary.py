@@ -15,8 +15,8 @@ _ORDINAL_SCALES = [
     "excellent < very good < good < fair < poor < very poor",
     "not at all < a little < somewhat < moderately < quite a bit < very much < extremely",
     "strongly disagree < disagree < neutral < agree < strongly agree",
-    "--- < -- < - < neg < negative < nil < ± < +/- < +- < (+) < tr < trace < + < 1+ < pos < positive"
-    " < ++ < 2+ < +++ < 3+ < ++++ < 4+",
+    "--- < -- < - < neg < negative < nil < ± < +/- < +- < (+) < tr < trace < + < 1+ < pos"
+    " < positive < ++ < 2+ < +++ < 3+ < ++++ < 4+",
     "small < medium < large",
     "underweight < normal < overweight < obese",
     "0 < i < ia < ib < ii < iia < iib < iii < iiia < iiib < iiic < iv < v < vi",
@@ -80,7 +80,9 @@ def names_age(name: str) -> bool:
     """Whether it is a person's age, in years for all that the name says."""
     own = set(words(name))
     others = {"days", "day", "d", "weeks", "wk", "wks", "months", "month", "mo", "m", "hours"}
-    return "age" in own and not own & (others | {"gestational", "gest", "x", "squared"})
+    return ("age" in own or {"how", "old"} <= own) and not own & (
+        others | {"gestational", "gest", "x", "squared"}
+    )
 
 
 def names_height(name: str) -> bool:

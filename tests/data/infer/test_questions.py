@@ -76,8 +76,11 @@ def test_every_zero_of_a_diagnosis_code_counts():
     schema = Schema.from_toml(guess(icd9=codes).to_toml().encode())
     listed = labels(schema.question("icd9"))
     assert sorted(listed) == codes
-    for code in codes:
-        assert listed[int(read(schema, "icd9", {"icd9": [code]})[0].item())] == code
+    assert [listed[int(n)] for n in read(schema, "icd9", {"icd9": codes})[0].ravel()] == codes
+
+
+def test_an_accent_left_off_makes_no_second_level():
+    assert labels(guess(fuma=["Sí", "Sí", "Si", "No"]).question("fuma")) == ["No", "Sí"]
 
 
 @pytest.mark.parametrize("name", ["diag_1", "reason"])
@@ -87,7 +90,8 @@ def test_hundreds_of_codes_are_a_choice_with_the_rare_ones_pooled(name):
     assert sorted(labels(schema.question(name))) == sorted([*common, "Other"])
     assert "777" not in schema.to_toml()
     values, flags = read(schema, name, {name: ["777", "250.02"]})
-    assert (values.ravel().tolist(), list(flags)) == ([4, 4], ["", ""])
+    assert values.ravel().tolist() == [4, 4]
+    assert "counts as 'Other'" in flags[0]
 
 
 def test_own_words_are_one_level_but_a_misspelling_is_flagged():

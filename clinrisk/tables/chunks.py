@@ -201,9 +201,15 @@ def _text_chunks(
         roles,
     )
 
+    # As categories, a chunk's cells need not be copied as text and hashed again.
+    cells_of = {
+        name: pd.Categorical(own) if isinstance(own.dtype, pd.StringDtype) else own.array
+        for name, own in distinct.items()
+    }
+
     def converted(table: pa.Table) -> pd.DataFrame:
         indices = {n: pc.index_in(table[n], counts[n]["values"]).to_numpy() for n in chosen}
-        return pd.DataFrame({n: distinct[n].array.take(indices[n]) for n in chosen})
+        return pd.DataFrame({n: cells_of[n].take(indices[n]) for n in chosen})
 
     return Chunks(map(converted, map(tidied, tables(chosen))), distinct)
 

@@ -1,6 +1,7 @@
 """Writes tables that are safe to open in a spreadsheet."""
 
 import io
+from functools import lru_cache
 from typing import BinaryIO
 
 import pandas as pd
@@ -13,9 +14,12 @@ def write_csv(
     table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8", header: bool = True
 ) -> None:
     safe = table.copy(deep=False)
+    # Most cells repeat, as an empty `flags` does.
+    escaped = lru_cache(maxsize=1024)(as_text)
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+            escape = escaped if isinstance(dtype, pd.StringDtype) else as_text
+            safe.isetitem(position, table.iloc[:, position].astype(object).map(escape))
     safe.columns = [as_text(name) for name in table.columns]
     safe.to_csv(file, index=False, header=header, encoding=encoding, lineterminator="\n")
 

@@ -29,7 +29,7 @@ def number_columns(body: pa.Table) -> list[int]:
 
 def first_merged_row(body: pa.Table, separator: str) -> int | None:
     suspect = np.zeros(len(body), dtype=bool)
-    for column in body.columns:
+    for column in filter(_may_have_line_break, body.columns):
         broken = pc.match_substring_regex(column, r"[\r\n]")
         if body.num_columns > 1 and pc.any(broken).as_py():
             broken = pc.and_(broken, pc.match_substring(column, separator))
@@ -41,6 +41,12 @@ def first_merged_row(body: pa.Table, separator: str) -> int | None:
         if holds_several_rows(row, separator, body.num_columns, numeric):
             return int(position)
     return None
+
+
+def _may_have_line_break(column: pa.ChunkedArray) -> bool:
+    """Searching the characters of all cells at once is many times faster than each cell's."""
+    texts = (bytes(chunk.buffers()[-1] or b"") for chunk in column.chunks)
+    return any(b"\n" in text or b"\r" in text for text in texts)
 
 
 def _rows(table: pa.Table) -> Iterator[Sequence[str]]:

@@ -1,31 +1,25 @@
 """Writes tables that are safe to open in a spreadsheet."""
 
 import io
+from functools import lru_cache
 from typing import BinaryIO
 
 import pandas as pd
 
-from clinrisk.base import cells
+from clinrisk.tables.formats.escapes import as_text
 from clinrisk.tables.formats.grid import unique_names
-
-
-def as_text(cell: object) -> object:
-    """Prevent CSV injection: put an apostrophe before text that would run as a formula.
-
-    >>> as_text("=1+1"), as_text("-5")
-    ("'=1+1", '-5')
-    """
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if formula and cells.number(cell) is None else cell
 
 
 def write_csv(
     table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8", header: bool = True
 ) -> None:
     safe = table.copy(deep=False)
+    # Most cells repeat, as an empty `flags` does.
+    escaped = lru_cache(maxsize=1024)(as_text)
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+            escape = escaped if isinstance(dtype, pd.StringDtype) else as_text
+            safe.isetitem(position, table.iloc[:, position].astype(object).map(escape))
     safe.columns = [as_text(name) for name in table.columns]
     safe.to_csv(file, index=False, header=header, encoding=encoding, lineterminator="\n")
 

@@ -10,6 +10,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.columns import UNREADABLE, Factorized, with_synonyms
+from clinrisk.data.infer.vocabulary import names_censoring
 from clinrisk.data.outcomes import influence
 from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
 from clinrisk.data.outcomes.influence import Z_95, Statistic
@@ -49,6 +50,8 @@ class Binary(OutcomeType):
             f"Say which value of '{name}' is the event, with --positive: it has "
             f"{listing(values, 12)}."
         )
+        if names_censoring(name):
+            message += " Its name suggests censoring, where 0 is usually the event."
         if len(values) > 2:
             message += (
                 " A risk model needs two outcomes, so repeat --positive for each value that counts "
@@ -65,6 +68,9 @@ class Binary(OutcomeType):
         missing = dict.fromkeys(map(cells.key, spec.missing), np.nan)
         meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
         meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
+        loose = {cells.loose_key(key): meaning for key, meaning in meanings.items()}
+        unlisted = {key: cells.loose_key(key) for key in distinct.keys if key not in meanings}
+        meanings |= {key: loose[plain] for key, plain in unlisted.items() if plain in loose}
         others = {key for key in distinct.keys if key not in meanings}
         other = 0.0 if not spec.negative and len(others) == 1 else UNREADABLE
         values = distinct.spread(lambda key: meanings.get(key, other))

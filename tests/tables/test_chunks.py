@@ -80,7 +80,9 @@ def test_predict_gives_what_the_whole_file_gives(case, run, tmp_path):
     assert status == 0
     found, wanted = pd.read_csv(io.StringIO(out)), pd.read_csv(io.BytesIO(expected.getvalue()))
     pd.testing.assert_frame_equal(found, wanted, atol=1e-6)
-    assert sorted(err.splitlines()) == sorted(f"Warning: {line}" for line in warnings)
+    *lines, count = err.splitlines()
+    assert count.startswith("Rows with flags")
+    assert sorted(lines) == sorted(f"Warning: {line}" for line in warnings)
 
 
 def test_a_code_is_judged_by_its_whole_column(run, tmp_path):

@@ -5,15 +5,8 @@ import sys
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-from clinrisk.base.files import atomic_output, check_writable
-from clinrisk.cli.common import (
-    load_model,
-    print_json,
-    print_report,
-    reading_options,
-    say,
-    warn,
-)
+from clinrisk.base.files import atomic_output
+from clinrisk.cli.common import load_model, print_json, print_report, reading_options, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json, add_model
 
 if TYPE_CHECKING:
@@ -54,8 +47,6 @@ def run_predict(arguments: argparse.Namespace) -> None:
     from clinrisk.models.patients import patient_chunks
     from clinrisk.tables.write import write_csv
 
-    if arguments.out:
-        check_writable(arguments.out)
     predictor = load_model(arguments)
     copied, options = arguments.with_columns, reading_options(arguments)
     chunks = patient_chunks(predictor.schema, arguments.data, warn, copied, **options)

@@ -6,6 +6,7 @@ import streamlit as st
 
 from clinrisk.report.blocks import Block, Figures, Finding, Heading
 from clinrisk.report.card.page import table_html
+from clinrisk.ui.messages import for_app
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import show_figure
 
@@ -23,7 +24,7 @@ def draw_blocks(blocks: Iterable[Block], key: str = "card") -> None:
                         st.write(f"**{title}**")
                         show_figure(figure, f"{key}-{title}", title)
             case list():
-                st.markdown("\n".join(f"- {plain(point)}" for point in block))
+                st.markdown("\n".join(f"- {for_app(point)}" for point in block))
             case str():
                 st.caption(plain(block))
             case _:

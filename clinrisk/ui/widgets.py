@@ -11,7 +11,7 @@ import streamlit as st
 from clinrisk.base.errors import ClinriskError
 from clinrisk.report.rendering import render
 from clinrisk.spec.schema import SYNTHETIC, Schema
-from clinrisk.ui.text import plain
+from clinrisk.ui.messages import for_app, name_controls
 
 
 def callback_state() -> dict[str, Any]:
@@ -47,7 +47,7 @@ def problems_in_place() -> Iterator[None]:
     try:
         yield
     except ClinriskError as error:
-        st.error(plain(str(error)))
+        st.error(for_app(str(error)))
 
 
 def show_figure(figure: go.Figure, key: str, description: str) -> None:
@@ -61,10 +61,10 @@ def draw_synthetic_banner(schema: Schema) -> None:
 
 def draw_warnings(warnings: list[str] | tuple[str, ...], most: int = 6) -> None:
     for warning in warnings[:most]:
-        st.warning(plain(warning))
+        st.warning(for_app(warning))
     if len(warnings) > most:
         with st.expander(f"{len(warnings) - most} more warnings"):
-            st.text("\n\n".join(warnings[most:]))
+            st.text("\n\n".join(map(name_controls, warnings[most:])))
 
 
 def when(timestamp: float) -> str:

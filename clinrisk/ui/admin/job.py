@@ -8,6 +8,7 @@ from clinrisk.base.errors import counted
 from clinrisk.jobs.supervisor import keep_running
 from clinrisk.report.figures.training import loss_curves
 from clinrisk.ui.auth import require_admin
+from clinrisk.ui.messages import for_app
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import show_figure, when
 from clinrisk.workspace import queue
@@ -47,7 +48,7 @@ def open_job_page(title: str, kind: str, draw_result: Callable[[queue.Job, str],
         if job.is_active:
             _draw_live(job.id)
         elif job.state == "failed":
-            st.error(f"**The job failed.** {plain(job.error)}")
+            st.error(f"**The job failed.** {for_app(job.error)}")
         elif job.state == "cancelled":
             st.info("The job was cancelled.")
         else:

@@ -7,7 +7,7 @@ from clinrisk.data.layout import Layout
 from clinrisk.report.figures.training import distribution, missingness
 from clinrisk.report.wording import wording_of
 from clinrisk.ui.admin.train.setup import Setup
-from clinrisk.ui.text import plain
+from clinrisk.ui.messages import for_app
 from clinrisk.ui.widgets import draw_warnings, show_figure
 
 
@@ -19,7 +19,7 @@ def draw(setup: Setup) -> str | None:
     summary, groups = wording_of(inspection.schema).groups(outcome)
     st.write(f"**{len(outcome):,} of {inspection.rows:,} rows** will be used, and {summary}.")
     for obstacle in inspection.obstacles:
-        st.error(plain(obstacle))
+        st.error(for_app(obstacle))
     draw_warnings(inspection.warnings)
     if inspection.warnings:
         st.caption("Go back to act on a warning. If you go on, it is recorded on the model's card.")

@@ -8,7 +8,7 @@ from clinrisk.report.card import results
 from clinrisk.spec.card import Comparison
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
-from clinrisk.ui.text import plain
+from clinrisk.ui.messages import for_app
 from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings
 from clinrisk.workspace import queue
 
@@ -25,7 +25,7 @@ def draw(job: queue.Job, admin: str) -> None:
             comparison = Comparison.model_validate(replaced["comparison"])
             draw_blocks(comparison_blocks(comparison, "the earlier model"))
         else:
-            st.info(f"**No fair comparison exists.** {plain(replaced['refusal'])}")
+            st.info(f"**No fair comparison exists.** {for_app(replaced['refusal'])}")
     if card.warnings:
         st.subheader("Warnings on the card", anchor=False)
         draw_warnings(card.warnings)

@@ -8,14 +8,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.infer.schema import DROPPED
-from clinrisk.spec.schema import (
-    Checkboxes,
-    Choice,
-    Number,
-    Question,
-    Schema,
-    question_columns,
-)
+from clinrisk.spec.schema import Checkboxes, Choice, Number, Question, Schema, question_columns
 from clinrisk.ui.admin.train.setup import Choices
 
 FIELDS = {

@@ -6,7 +6,7 @@ import streamlit as st
 
 from clinrisk.ui.admin.train import checks_step, data_step, outcome_step, questions_step
 from clinrisk.ui.admin.train.setup import Setup
-from clinrisk.ui.text import plain
+from clinrisk.ui.messages import for_app
 from clinrisk.ui.widgets import draw_steps, problems_in_place
 
 # A step draws itself, and returns what must still be done before going on.
@@ -35,7 +35,7 @@ def draw_wizard(
     with problems_in_place():
         unfinished = steps[setup.step](setup)
     if setup.problem:
-        message.error(plain(setup.problem))
+        message.error(for_app(setup.problem))
         setup.problem = ""
 
     last = setup.step == len(steps) - 1

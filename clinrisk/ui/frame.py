@@ -13,6 +13,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import ASSETS
 from clinrisk.jobs.supervisor import keep_running
 from clinrisk.ui.server import keep_data_local
+from clinrisk.ui.widgets import ignore_double_clicks
 from clinrisk.workspace.accounts import setup_message
 from clinrisk.workspace.database import home
 from clinrisk.workspace.datasets import expire_datasets
@@ -25,6 +26,7 @@ def set_up_frame() -> None:
     st.logo(str(ASSETS / "logo.svg"), size="large")
     for name in ("styles.css", "people.css", "card.css"):
         st.html(ASSETS / name)
+    ignore_double_clicks()
     _start_once(home())
 
 

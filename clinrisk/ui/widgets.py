@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -12,6 +12,8 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.report.rendering import render
 from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.ui.messages import for_app, name_controls
+
+T = TypeVar("T")
 
 
 def callback_state() -> dict[str, Any]:
@@ -38,7 +40,30 @@ def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any
     # Setting it needlessly would undo a newer click that is still on its way from the browser.
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: changed(callback_state()[key])}
+    return {
+        "key": key,
+        "on_change": lambda: changed(callback_state()[key]),
+        # After `st.stop()` the server still has a widget that the browser has dropped. Only a
+        # persistent one is sent its value again. Any other comes back blank, and reports that.
+        "persist_state": "session",
+    }
+
+
+def once(name: str, inputs: object, action: Callable[[], T]) -> T:
+    """Call `action`, unless its last call under `name` had equal `inputs`: then repeat its result.
+
+    This makes a button act once however often it is clicked. `action` must not call Streamlit,
+    where a second click could interrupt it between its effect and the record of it.
+    """
+    done = st.session_state.setdefault("done-once", {})
+    if name not in done or done[name][0] != inputs:
+        done[name] = inputs, action()
+    return done[name][1]
+
+
+def ignore_double_clicks() -> None:
+    """Drop the second click in the browser, where it could land on the next screen's button."""
+    st.container(key="double-clicks").html(render("clicks.html"), unsafe_allow_javascript=True)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """One patient's result with its reasons, in numbers and in words, for any page or report."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.layout import Item
 from clinrisk.data.outcomes.results import Result
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
 from clinrisk.explain.ask_next import Advice, advise, expected_moves
@@ -29,6 +27,8 @@ class Assessment:
     predictor: "Predictor"
     row: Array
     baseline_risk: float | None = None
+    # Words an answer. The form passes its own, so that a number keeps the unit it was typed in.
+    describe: words.Describe = words.item_answer
 
     @cached_property
     def result(self) -> Result:
@@ -36,6 +36,8 @@ class Assessment:
 
     @cached_property
     def scale(self) -> ResultFormat:
+        if self.baseline_risk:
+            return words.SMALL_RISK if self.baseline_risk < 0.01 else words.RISK
         return format_of(self.predictor, self.baseline_risk)
 
     def headline(self) -> str:
@@ -66,7 +68,8 @@ class Assessment:
                     text = words.statement(item, self.row[item.index])
                     reasons.append(Reason(text, amounts[item.index], item.follows_outcome))
                 continue
-            text = f"{question.short_text}: {words.question_answer(layout, question, self.row)}"
+            answer = words.question_answer(layout, question, self.row, self.describe)
+            text = f"{question.short_text}: {answer}"
             if inputs := layout.derived.get(items[0].index):
                 text += f" (with {' and '.join(layout.items[i].label.lower() for i in inputs)})"
             follows = any(i.follows_outcome and (not i.option or self.row[i.index]) for i in items)
@@ -100,15 +103,13 @@ class Assessment:
             f"average), {wording.observed} {observed} (95% interval {low} to {high})."
         )
 
-    def unusual_answers(
-        self, describe: Callable[[Item, float], str] = words.item_answer
-    ) -> list[str]:
-        """Answers of which the training data says little or nothing. `describe` words a number."""
+    def unusual_answers(self) -> list[str]:
+        """Answers of which the training data says little or nothing."""
         notes = []
         for unusual in self.predictor.unusual(self.row[None]):
             item, value = unusual.item, float(self.row[unusual.item.index])
             if isinstance(item.question, Number):
-                given, edge = describe(item, value), describe(item, unusual.value)
+                given, edge = self.describe(item, value), self.describe(item, unusual.value)
                 notes.append(f"{item.label}: {given}. That {BEYOND_THE_DATA} {edge}.")
             else:
                 notes.append(f"{words.statement(item, value)}. Under {RARE} this answer.")

@@ -1,9 +1,12 @@
 """An assessment as a short text for the clinical notes, and as a printable handout."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 
+from clinrisk.base.errors import counted
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.gauge import icon_array
@@ -14,6 +17,22 @@ from clinrisk.report.words import RISK
 from clinrisk.spec.schema import SYNTHETIC
 
 MOST_ANSWERS_PRINTED = 36
+MOST_UNUSUAL_PRINTED = 3
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What only the form knows: that the patient is an example, and what was given but not used."""
+
+    example: str = ""
+    unused: Sequence[str] = ()
+
+    @property
+    def not_used(self) -> str:
+        return f"Given but not used: {'; '.join(self.unused)}." if self.unused else ""
+
+
+NO_REMARKS = Remarks()
 
 
 def _cautions(assessment: Assessment) -> str:
@@ -34,15 +53,17 @@ def _footer(assessment: Assessment, model: str) -> str:
     return f"clinrisk model {model} (trained {trained}), assessed {today}. {words.DISCLAIMER}"
 
 
-def note_text(assessment: Assessment, model: str) -> str:
+def note_text(assessment: Assessment, model: str, remarks: Remarks = NO_REMARKS) -> str:
     schema, reasons = assessment.predictor.schema, assessment.reasons(open_groups=True)[:3]
     listed = "; ".join(f"{r.label} ({assessment.scale.change(r.amount)})" for r in reasons)
     lines = [
         SYNTHETIC if schema.synthetic else "",
+        remarks.example,
         f"{schema.title or model}. {assessment.headline()}",
         f"Largest contributions, in {assessment.scale.change_unit}: {listed}.",
         FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
         " ".join([_unanswered(assessment), *assessment.unusual_answers()]),
+        remarks.not_used,
         _cautions(assessment),
         _footer(assessment, model),
     ]
@@ -51,9 +72,10 @@ def note_text(assessment: Assessment, model: str) -> str:
 
 def _answers(assessment: Assessment) -> list[str]:
     layout, row = assessment.predictor.layout, assessment.row
+    every_line = words.answer_lines(layout, row, assessment.describe)
     lines = [
-        f"{question.short_text}: {words.question_answer(layout, question, row)}"
-        for question in layout.schema.questions
+        line
+        for question, line in zip(layout.schema.questions, every_line, strict=True)
         if not np.isnan(row[[item.index for item in layout.by_question[question.name]]]).all()
     ]
     if len(lines) > MOST_ANSWERS_PRINTED:
@@ -61,23 +83,28 @@ def _answers(assessment: Assessment) -> list[str]:
     return lines
 
 
-def report_page(assessment: Assessment, model: str) -> str:
+def report_page(assessment: Assessment, model: str, remarks: Remarks = NO_REMARKS) -> str:
     """Self-contained HTML that prints on one page."""
     schema, result = assessment.predictor.schema, assessment.result
     reasons = largest(assessment.reasons(open_groups=True), 7)
     follows_outcome = any(reason.follows_outcome for reason in reasons)
+    unusual = assessment.unusual_answers()
+    if (more := len(unusual) - MOST_UNUSUAL_PRINTED) > 0:
+        unusual[MOST_UNUSUAL_PRINTED:] = [f"And {counted(more, 'more unusual answer')}."]
+    is_risk = assessment.scale.name == RISK.name
     return render(
         "handout.html",
         title=schema.title or model,
         synthetic=schema.synthetic,
+        remarks=remarks,
         headline=assessment.headline(),
-        icon_array=icon_array(result.headline.item()) if assessment.scale is RISK else "",
+        icon_array=icon_array(result.headline.item()) if is_risk else "",
         cautions=_cautions(assessment),
         scale=assessment.scale,
         reasons=reasons,
         largest_amount=max(abs(reason.amount) for reason in reasons) or 1,
         reasons_note=f"{NOT_ADVICE} {FOLLOWS_NOTE}" if follows_outcome else NOT_ADVICE,
-        trust=" ".join([assessment.track_record(), *assessment.unusual_answers()[:3]]),
+        trust=" ".join([assessment.track_record(), *unusual]),
         answers=_answers(assessment),
         unanswered=_unanswered(assessment),
         footer=_footer(assessment, model),

@@ -2,7 +2,6 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from clinrisk.base.errors import shorten
 from clinrisk.base.files import ASSETS
 from clinrisk.spec.schema import SYNTHETIC
 
@@ -13,7 +12,6 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_environment.filters["shorten"] = shorten
 _environment.tests["instance"] = isinstance
 _environment.globals.update(
     SYNTHETIC=SYNTHETIC, read_asset=lambda name: (ASSETS / name).read_text(encoding="utf-8")

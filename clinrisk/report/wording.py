@@ -109,7 +109,7 @@ class OddsWording(RiskWording):
         text = f"{odds} times the odds of {words.comparator(self.outcome)}."
         if not baseline_risk:
             return text
-        given, risk = f"{baseline_risk * 100:g}%", words.percent(result.risk.item())
+        given, risk = words.given_percent(baseline_risk), words.small_percent(result.risk.item())
         return f"{text} From the baseline of {given} that was given, the risk is {risk}."
 
     def sample_mean(self, mean: float, population: float) -> str:

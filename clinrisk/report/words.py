@@ -1,7 +1,7 @@
 """How numbers and answers are written. The same words go wherever the number goes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,28 @@ def percent(risk: float) -> str:
     if risk > 0.99:
         return ">99%"
     return f"{risk:.1%}" if risk < 0.0995 else f"{risk:.0%}"
+
+
+def given_percent(risk: float) -> str:
+    """A risk that the user gave, with all its digits.
+
+    >>> given_percent(0.00025), given_percent(0.125)
+    ('0.025%', '12.5%')
+    """
+    return f"{_significant(risk * 100, 10)}%"
+
+
+def small_percent(risk: float) -> str:
+    """A risk that follows from a given baseline, which may be far below 0.1%.
+
+    >>> small_percent(0.000456), small_percent(0.304)
+    ('0.046%', '30%')
+    """
+    return f"{_significant(risk * 100, 2)}%" if risk < 0.00995 else percent(risk)
+
+
+def _significant(number: float, digits: int) -> str:
+    return np.format_float_positional(number, digits, unique=False, fractional=False, trim="-")
 
 
 def of_hundred(risk: float) -> str:
@@ -69,15 +91,28 @@ def item_answer(item: Item, value: float) -> str:
     return item.categories[int(value)]
 
 
-def question_answer(layout: Layout, question: Question, row: Array) -> str:
+Describe = Callable[[Item, float], str]
+
+
+def question_answer(
+    layout: Layout, question: Question, row: Array, describe: Describe = item_answer
+) -> str:
     items = layout.by_question[question.name]
     if not isinstance(question, Checkboxes):
-        return item_answer(items[0], row[items[0].index])
-    ticked = [item.label for item in items if row[item.index] == 1]
-    unknown = sum(bool(np.isnan(row[item.index])) for item in items)
-    if unknown == len(items):
+        return describe(items[0], row[items[0].index])
+    ticked = ", ".join(item.label for item in items if row[item.index] == 1)
+    denied = [item.label for item in items if row[item.index] == 0]
+    unknown = [item.label for item in items if np.isnan(row[item.index])]
+    if len(unknown) == len(items):
         return "unknown"
-    return (", ".join(ticked) or "none") + (f" ({unknown} unknown)" if unknown else "")
+    if not unknown:
+        return ticked or "none"
+    # "None" would be untrue of a group that is partly unknown, so the shorter side is named.
+    if len(unknown) < len(denied):
+        parts = [ticked, f"unknown: {', '.join(unknown)}", f"no to the other {len(denied)}"]
+    else:
+        parts = [ticked, f"no to: {', '.join(denied)}" * bool(denied), f"{len(unknown)} unknown"]
+    return "; ".join(filter(None, parts))
 
 
 def statement(item: Item, value: float) -> str:
@@ -85,8 +120,11 @@ def statement(item: Item, value: float) -> str:
     return item.label if item.option and value == 1 else f"{item.label}: {item_answer(item, value)}"
 
 
-def answer_lines(layout: Layout, row: Array) -> list[str]:
-    return [f"{q.short_text}: {question_answer(layout, q, row)}" for q in layout.schema.questions]
+def answer_lines(layout: Layout, row: Array, describe: Describe = item_answer) -> list[str]:
+    return [
+        f"{question.short_text}: {question_answer(layout, question, row, describe)}"
+        for question in layout.schema.questions
+    ]
 
 
 @dataclass(frozen=True)
@@ -118,6 +156,7 @@ RISK = ResultFormat(
     "Risk (%)",
     factor=100,
 )
+SMALL_RISK = replace(RISK, level=small_percent, size=lambda size: _significant(size, 2))
 RELATIVE_ODDS = ResultFormat(
     "relative_odds",
     lambda odds: f"{times(odds)}×",

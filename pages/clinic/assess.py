@@ -4,7 +4,9 @@ import streamlit as st
 
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic import reasons
+from clinrisk.ui.clinic.fields import load_field_script
 from clinrisk.ui.clinic.form import Form
+from clinrisk.ui.clinic.held import draw_held_answers
 from clinrisk.ui.clinic.result import draw_result
 from clinrisk.ui.clinic.session import (
     consultation_for,
@@ -17,6 +19,7 @@ from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_synthetic_banner, rerun_page
 
 require_clinician()
+load_field_script()
 main, side = st.columns([5, 3], gap="medium")
 
 with main:
@@ -32,6 +35,7 @@ with main:
     heading.title(plain(consultation.entry.title), anchor=False)
     heading.caption(plain(schema.summary))
     st.fragment(draw_version_notice, key="version")(consultation)
+    draw_held_answers(consultation)
     draw_synthetic_banner(schema)
     if schema.notice:
         st.info(plain(schema.notice))
@@ -49,7 +53,7 @@ prepare_to_answer()
 # The other tabs cost far more than the risk, so only the open one is computed.
 if ask_next.open:
     with ask_next:
-        reasons.draw_ask_next(consultation.assess(), Form(draft, place="next"))
+        reasons.draw_ask_next(consultation.assess(), Form(draft, place="next", answered_once=True))
 elif not questions.open and (draft.is_blank or not consultation.assess().answered):
     for tab in (why, attention, take_along):
         tab.info("Answer at least one question first.")
@@ -61,4 +65,4 @@ elif attention.open:
         reasons.draw_patient_attention(consultation.assess())
 elif take_along.open:
     with take_along:
-        reasons.draw_take_along(consultation.assess(), str(consultation.entry))
+        reasons.draw_take_along(consultation.assess(), str(consultation.entry), draft)

@@ -7,13 +7,16 @@ from clinrisk.report.figures.reasons import ranked_bars
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic import attention_views as views
 from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.fields import load_field_script
 from clinrisk.ui.clinic.form import Form
+from clinrisk.ui.clinic.held import draw_held_answers
 from clinrisk.ui.clinic.importance import draw_exposures, draw_importance
 from clinrisk.ui.clinic.reasons import NOT_DIRECTION
 from clinrisk.ui.clinic.session import consultation_for, draw_version_notice, pick_model
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place, show_figure
 
 require_clinician()
+load_field_script()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Attention", anchor=False)
     consultation = consultation_for(pick_model())
@@ -36,6 +39,7 @@ if not predictor.has_attention:
     st.stop()
 
 st.write(f"**{NOT_DIRECTION}** For that, see “Why this number” on Assess.")
+draw_held_answers(consultation)
 view = views.choose_view(predictor)
 names = ["Received", "Heatmap", "Two patients", "By outcome", "Stability", "Against importance"]
 overview, heatmap, pair, by_outcome, stability, importance = st.tabs(
@@ -60,7 +64,7 @@ if overview.open:
         show_figure(figure, "received", "Attention received by each question")
 elif heatmap.open:
     with heatmap:
-        views.draw_heatmap(view, patients)
+        views.draw_heatmap(view, patients, str(consultation.entry))
 elif pair.open:
     with pair:
         with st.expander("Fill in a second patient"), st.container(height=420, border=False):
@@ -68,7 +72,7 @@ elif pair.open:
         views.draw_two_patients(view, patients)
 elif by_outcome.open:
     with by_outcome, problems_in_place():
-        views.draw_by_outcome(view)
+        views.draw_by_outcome(view, str(consultation.entry))
 elif stability.open:
     with stability:
         views.draw_stability(view)

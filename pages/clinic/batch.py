@@ -10,6 +10,8 @@ from clinrisk.report.wording import wording_of
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.write import join_columns, spreadsheet_bytes
 from clinrisk.ui.auth import require_clinician
+from clinrisk.ui.clinic.entries import read_baseline
+from clinrisk.ui.clinic.fields import UNSIGNED, load_field_script, number_field
 from clinrisk.ui.clinic.session import pick_model, predictor_for
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
@@ -18,6 +20,7 @@ from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings
 MOST_ROWS_SHOWN = 5_000
 
 require_clinician()
+load_field_script()
 st.title("Score a file", anchor=False)
 with st.container(horizontal=True, vertical_alignment="center"):
     entry = pick_model(keep_in_progress=False)
@@ -30,22 +33,28 @@ outcome = predictor.schema.outcome
 st.caption(plain(f"{wording_of(predictor.schema).meaning()} {outcome.not_for} {words.DISCLAIMER}"))
 draw_synthetic_banner(predictor.schema)
 
-baseline = None
+baseline = read_baseline("")
 if outcome.case_control:
-    label = "For absolute risks: the baseline risk (%)"
-    baseline = st.number_input(label, 0.001, 99.0, None, format="%g", width=320)
-given = upload_table("A table with a row for each patient", "batch")
+    # A baseline belongs to one disease, so each model has its own field.
+    typed = number_field(
+        "For absolute risks: the baseline risk (%)",
+        placeholder="From your own registry",
+        key=f"{UNSIGNED}-batch-baseline-{entry.name}",
+        persist_state="session",
+    )
+    if (baseline := read_baseline(typed)).problem:
+        st.error(plain(f"{baseline} is not used. {baseline.problem}"))
+given = upload_table("A table with a row for each patient", "batch", keep=True)
 if given is None:
     st.info("Upload a file to score it. Blank cells count as unknown, and the file is not stored.")
     st.stop()
 
-identity = (given[0], entry, baseline)
+identity = (given[0], entry, baseline.value)
 if st.session_state.get("batch", [None])[0] != identity:
     with st.spinner("Scoring…"):
         table = read_upload(given[1], roles=Headers(predictor.schema).roles())
         notes = list(reading_notes(table))
-        baseline_risk = baseline and baseline / 100
-        results = predictor.predict(table, baseline_risk=baseline_risk, notify=notes.append)
+        results = predictor.predict(table, baseline_risk=baseline.value, notify=notes.append)
         st.session_state["batch"] = identity, table, results.assign(model=str(entry)), notes
 _, table, results, notes = st.session_state["batch"]
 
@@ -60,7 +69,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         type="primary",
         on_click="ignore",
     )
-    only_flagged = st.toggle("Show only flagged rows", disabled=not flagged.any())
+    only_flagged = bool(flagged.any()) and st.toggle("Show only flagged rows")
 rows = results.index[flagged | (not only_flagged)]
 shown = join_columns(results.drop(columns="model"), table, rows=rows[:MOST_ROWS_SHOWN])
 shown = shown.set_axis(shown.index + 1).rename_axis("row")

@@ -31,7 +31,7 @@ def assert_inert(app):
     ]
     texts += [
         e.label
-        for kind in ("button", "checkbox", "number_input", "button_group")
+        for kind in ("button", "checkbox", "number_input", "text_input", "button_group")
         for e in app.get(kind)
     ]
     texts += [option for group in app.get("button_group") for option in group.options]

@@ -34,6 +34,12 @@ def _heatmap(
     )
 
 
+def least_width(heatmap: go.Figure) -> int:
+    """The width in pixels below which a heatmap's labels would overlap or be clipped."""
+    longest_row_label = max(map(len, heatmap.layout.yaxis.ticktext or [""]))
+    return 110 + 7 * longest_row_label + 18 * len(heatmap.layout.xaxis.tickvals)
+
+
 def attention_heatmap(
     weights: Array,
     labels: list[str],

@@ -1,5 +1,6 @@
 """Shapley values as a waterfall chart, and importances as bars."""
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ FOLLOWS_NOTE = f"{FOLLOWS_MARK} This answer may follow from the disease, and not
 NOT_ADVICE = (
     "These are associations, not causes: changing an answer need not change the patient's risk."
 )
+# Labels wrap at this many characters, which leaves the bars half of a phone's width.
+LINE_LENGTH = 24
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,20 @@ def largest(reasons: list[Reason], most: int) -> list[Reason]:
         return reasons
     rest = reasons[most:]
     return [*reasons[:most], Reason(f"{len(rest)} other answers", sum(r.amount for r in rest))]
+
+
+def _wrapped(text: str) -> str:
+    return "<br>".join(map(literal, textwrap.wrap(text, LINE_LENGTH, max_lines=3, placeholder="…")))
+
+
+def _row_axis(labels: list[str], least_height: int) -> tuple[dict[str, object], int]:
+    """An axis of wrapped labels from the top down, and the height that keeps them apart."""
+    texts = [_wrapped(label) for label in labels]
+    lines = np.array([text.count("<br>") + 1 for text in texts] + [1])
+    # Labels are centred on their rows, so two neighbours need the mean of their heights.
+    row_height = max(least_height, 8 * int((lines[:-1] + lines[1:]).max(initial=0)) + 4)
+    axis = {"ticktext": texts, "range": [len(labels) - 0.4, -0.6], "tickfont": {"size": 12}}
+    return labelled_axis(labels) | axis, row_height * len(labels)
 
 
 def waterfall(reasons: list[Reason], baseline: float, scale: ResultFormat, start: str) -> go.Figure:
@@ -57,13 +74,16 @@ def waterfall(reasons: list[Reason], baseline: float, scale: ResultFormat, start
             connector={"line": {"color": FAINT}},
         )
     )
-    padding = 0.14 * np.ptp(path)
+    # The amounts are written beside the bars, in room that must suffice on a phone.
+    padding = 0.25 * np.ptp(path)
+    yaxis, height = _row_axis(labels, 28)
     return finish(
         figure,
-        70 + 28 * len(labels),
-        yaxis=labelled_axis(labels, 42) | {"autorange": "reversed", "tickfont": {"size": 13}},
+        90 + height,
+        margin_r=8 + 6 * max(0, max(map(len, texts)) - 3),
+        yaxis=yaxis,
         xaxis={
-            "title": literal(scale.axis_title),
+            "title": _wrapped(scale.axis_title),
             "range": [path.min() - padding, path.max() + padding],
         },
     )
@@ -82,9 +102,6 @@ def ranked_bars(
             hovertemplate=f"%{{hovertext}}: %{{x:{tick_format}}}<extra></extra>",
         )
     )
-    return finish(
-        figure,
-        80 + 21 * len(order),
-        yaxis=labelled_axis([labels[index] for index in order], 36) | {"autorange": "reversed"},
-        xaxis={"title": literal(title), "tickformat": tick_format},
-    )
+    yaxis, height = _row_axis([labels[index] for index in order], 21)
+    xaxis = {"title": _wrapped(title), "tickformat": tick_format}
+    return finish(figure, 100 + height, yaxis=yaxis, xaxis=xaxis)

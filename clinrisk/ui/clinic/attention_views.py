@@ -1,6 +1,7 @@
 """The views of the Attention page."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -15,6 +16,7 @@ from clinrisk.report import words
 from clinrisk.report.figures.attention import attention_heatmap, received_heatmap
 from clinrisk.report.figures.reasons import ranked_bars
 from clinrisk.report.wording import format_of
+from clinrisk.ui.clinic.heatmaps import show_heatmap
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import draw_warnings, show_figure
@@ -76,11 +78,17 @@ def choose_view(predictor: Predictor) -> AttentionView:
     return AttentionView(predictor, member, layer, head, top, by_attention)
 
 
-def draw_heatmap(view: AttentionView, patients: dict[str, Array]) -> None:
+def _kept(name: str) -> dict[str, Any]:
+    """The arguments that keep a widget's choice while another tab is open."""
+    return {"key": f"attention-{name}", "persist_state": "session"}
+
+
+def draw_heatmap(view: AttentionView, patients: dict[str, Array], model: str) -> None:
     with st.container(horizontal=True):
-        whose = st.selectbox("Whose attention", [COHORT, *patients], width=320)
+        whose = st.selectbox("Whose attention", [COHORT, *patients], width=320, **_kept("whose"))
         questions, label = range(len(view.labels)), view.labels.__getitem__
-        focus = st.selectbox("Select a question", questions, None, format_func=label, width=320)
+        kept = _kept(f"question-{model}")
+        focus = st.selectbox("Select a question", questions, None, label, width=320, **kept)
     row = patients.get(whose)
     weights = view.of(row)
     if focus is not None:
@@ -96,7 +104,7 @@ def draw_heatmap(view: AttentionView, patients: dict[str, Array]) -> None:
                 figure = ranked_bars(view.labels, shares, "Share of the query's attention", most=8)
                 show_figure(figure, f"focus-{index}", title)
     figure = attention_heatmap(weights, view.labels, view.details(row), view.order(weights))
-    show_figure(figure, "map", "Attention by query and key")
+    show_heatmap(figure, "map", "Attention by query and key")
     st.caption("Single squares change from one training run to the next: see Stability.")
 
 
@@ -105,8 +113,9 @@ def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
         st.info("Fill in a patient on Assess, and a second one above, to compare them.")
         return
     columns, names = st.columns(2), list(patients)
-    first = columns[0].selectbox("First", names, index=0)
-    second = columns[1].selectbox("Second", names, index=len(names) - 1)
+    # The defaults apply again when a patient is added, so that a new second patient is shown.
+    first = columns[0].selectbox("First", names, 0, **_kept(f"first-{names}"))
+    second = columns[1].selectbox("Second", names, len(names) - 1, **_kept(f"second-{names}"))
     rows = [patients[first], patients[second]]
     maps = [view.of(row) for row in rows]
     order, top = view.order(maps[0] + maps[1]), float(np.max(maps))
@@ -115,13 +124,13 @@ def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
         with column:
             st.write(f"Result: **{plain(scale.level(view.predictor.headline()(row[None])[0]))}**")
             figure = attention_heatmap(weights, view.labels, view.details(row), order, top=top)
-            show_figure(figure, f"patient-{index}", "One patient's attention")
+            show_heatmap(figure, f"patient-{index}", "One patient's attention")
     st.write("**The second minus the first**")
     figure = attention_heatmap(maps[1] - maps[0], view.labels, view.labels, order, signed=True)
-    show_figure(figure, "difference", "The difference between the two patients")
+    show_heatmap(figure, "difference", "The difference between the two patients")
 
 
-def draw_by_outcome(view: AttentionView) -> None:
+def draw_by_outcome(view: AttentionView, model: str) -> None:
     predictor, cohort_summary = view.predictor, view.predictor.cohort_summary
     if not predictor.outcome_type.has_classes:
         st.info(f"This model predicts {predictor.outcome_type.noun}, so it has no false positives.")
@@ -136,12 +145,13 @@ def draw_by_outcome(view: AttentionView) -> None:
     if cohort_summary.cell_rows.any():
         shares = received(view.select_layer_and_head(cohort_summary.cell_attention))
         figure = received_heatmap(shares, names, view.labels, order)
-        show_figure(figure, "cells", "Attention by outcome")
+        show_heatmap(figure, "cells", "Attention by outcome")
     st.subheader("Patient by patient", anchor=False)
-    given = upload_table("A table with answers and the outcome. It is not stored.", "attention")
+    label = "A table with answers and the outcome. It is not stored."
+    given = upload_table(label, "attention", keep=True)
     if not given:
         return
-    identity = (given[0], predictor.card.data_checksum, predictor.settings)
+    identity = (given[0], model)
     if st.session_state.get("attention-rows", [None])[0] != identity:
         cohort = read_cohort(predictor.layout, read_upload(given[1], predictor.schema.columns))
         predicted = predictor.expected_outcome(cohort.answers)
@@ -150,13 +160,19 @@ def draw_by_outcome(view: AttentionView) -> None:
     _, cohort, cells = st.session_state["attention-rows"]
     draw_warnings(cohort.warnings(), most=2)
     groups = [f"{name} ({(cells == index).sum():,})" for index, name in enumerate(CELLS)]
-    cell = st.radio("Group", range(len(CELLS)), format_func=groups.__getitem__, horizontal=True)
+    cell = st.radio(
+        "Group",
+        range(len(CELLS)),
+        format_func=groups.__getitem__,
+        horizontal=True,
+        **_kept(f"group-{groups}"),
+    )
     chosen = np.flatnonzero(cells == cell)[:MOST_PATIENTS]
     if len(chosen):
         shares = np.array([received(view.of(row)) for row in cohort.answers[chosen]])
         names = [f"Row {row + 1}" for row in cohort.table_rows[chosen]]
         figure = received_heatmap(shares, names, view.labels, order)
-        show_figure(figure, "patients", "Attention by patient")
+        show_heatmap(figure, "patients", "Attention by patient")
         st.caption(f"The first {len(chosen)} patients of this group.")
 
 
@@ -177,4 +193,4 @@ def draw_stability(view: AttentionView) -> None:
     st.write(plain(stable if pairs else "No pair is stable enough to name."))
     names = [f"Member {number + 1}" for number in range(len(maps))]
     figure = received_heatmap(received(maps), names, labels, view.order(maps.mean(axis=0)))
-    show_figure(figure, "members", "Attention received in each member")
+    show_heatmap(figure, "members", "Attention received in each member")

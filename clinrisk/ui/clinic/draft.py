@@ -1,5 +1,6 @@
 """A form in progress. It lives in the session's memory only, and outlasts its widgets."""
 
+import time
 import uuid
 from dataclasses import dataclass, field
 
@@ -8,15 +9,28 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers, typed_answers
 from clinrisk.data.layout import Item, Layout
-from clinrisk.spec.schema import Example
+from clinrisk.report.words import item_answer
+from clinrisk.spec.schema import Example, Number
+from clinrisk.ui.clinic.entries import Entry, read_baseline
+from clinrisk.ui.clinic.units import entry_unit
 
 
 @dataclass
 class Draft:
     layout: Layout
     values: Array = field(init=False)
+    # The options under "Not sure about…". They stay unknown whatever else is ticked.
     unsure: set[int] = field(default_factory=set)
-    baseline_percent: float | None = None
+    # What was typed for each number, by item, including what could not be read.
+    entries: dict[int, Entry] = field(default_factory=dict)
+    baseline: Entry = field(init=False)
+    # The name of the example that filled the form, and whether an answer has changed since.
+    example: str = field(init=False)
+    example_changed: bool = field(init=False)
+    # When the first and the last answer were given, and when the patient was last confirmed.
+    started_at: float = field(init=False)
+    edited_at: float = field(init=False)
+    confirmed_at: float = field(init=False)
     # Widget keys carry this, so that clearing the form also discards half-typed text.
     key: str = field(init=False)
 
@@ -34,45 +48,94 @@ class Draft:
         """Copy the answers to questions that mean the same here, and name the rest."""
         items, lost = {item.column: item for item in self.layout.asked}, []
         for source in old.layout.asked:
+            target = items.get(source.column)
+            if target and target.option and source.index in old.unsure:
+                self.unsure.add(target.index)
             if (value := old.get(source)) is None:
                 continue
-            target = items.get(source.column)
             units = {getattr(item.question, "unit", None) for item in (source, target) if item}
             if target and source.categories and source.categories[int(value)] in target.categories:
                 self.put(target, target.categories.index(source.categories[int(value)]))
             elif target and not source.categories and len(units) == 1:
                 self.put(target, value)
+                if source.index in old.entries:
+                    self.entries[target.index] = old.entries[source.index]
             else:
                 lost.append(source.label)
-        self.baseline_percent = old.baseline_percent
-        self.keep_unknown_options()
+        self.baseline, self.example = old.baseline, old.example
+        self.example_changed = old.example_changed or bool(lost)
+        self.started_at, self.edited_at = old.started_at, old.edited_at
+        self.confirmed_at = old.confirmed_at
         return lost
-
-    def keep_unknown_options(self) -> None:
-        """After options were answered one by one, show the rest of their groups as "not sure"."""
-        for group in self.layout.by_question.values():
-            unknown = {item.index for item in group if self.get(item) is None}
-            if group[0].option and len(unknown) < len(group):
-                self.unsure = (self.unsure - {item.index for item in group}) | unknown
 
     def get(self, item: Item) -> float | None:
         value = self.values[item.index]
         return None if np.isnan(value) else float(str(value))
 
     def put(self, item: Item, value: float | None) -> None:
+        self.edited_at, self.example_changed = time.time(), True
+        if not self.started_at:
+            self.started_at = self.edited_at
+        if self.is_blank:
+            self.confirm()
+        self.entries.pop(item.index, None)
+        if value is not None:
+            self.unsure.discard(item.index)
         with np.errstate(over="ignore"):
             self.values[item.index] = np.nan if value is None else value
+
+    def enter(self, item: Item, entry: Entry) -> None:
+        """An entry that can't be read makes the answer unknown, so no older number stays in use."""
+        self.put(item, entry.value)
+        if entry.problem or entry.number is not None:
+            self.entries[item.index] = entry
+
+    def confirm(self) -> None:
+        self.confirmed_at = time.time()
 
     def clear(self) -> None:
         self.values = self.layout.blank()[0]
         self.unsure.clear()
-        self.baseline_percent = None
+        self.entries.clear()
+        self.baseline = read_baseline("")
+        self.example, self.example_changed = "", False
+        self.started_at = self.edited_at = self.confirmed_at = 0.0
         self.key = uuid.uuid4().hex[:12]
 
     @property
     def baseline_risk(self) -> float | None:
-        percent = self.baseline_percent
-        return percent / 100 if percent is not None and 0 < percent < 100 else None
+        return self.baseline.value
+
+    @property
+    def example_note(self) -> str:
+        if not self.example:
+            return ""
+        if self.example_changed:
+            return f"Started from the example “{self.example}”, with changes."
+        return f"The example “{self.example}”, not a real patient."
+
+    def describe(self, item: Item, value: float, *, us: bool = False) -> str:
+        """An answer in words. A number has the unit it was typed in, or else the form's."""
+        if not isinstance(item.question, Number) or item.question.derived or np.isnan(value):
+            return item_answer(item, value)
+        entry = self.entries.get(item.index)
+        if entry and np.float32(value) == self.values[item.index]:
+            return str(entry)
+        unit = entry.unit if entry else entry_unit(item.question, us=us)
+        return item_answer(item, value) if unit.size == 1 else unit.words(unit.from_schema(value))
+
+    def unused(self) -> list[str]:
+        """The numbers that were given but count as unknown, each with the reason."""
+        used, lines = self.read().values[0], []
+        for item in self.layout.asked:
+            entry, value = self.entries.get(item.index), self.get(item)
+            if entry and entry.problem:
+                lines.append(f"{item.label}: {entry} (unreadable)")
+            elif not item.categories and value is not None and np.isnan(used[item.index]):
+                lines.append(f"{item.label}: {self.describe(item, value)} (implausible)")
+        if self.baseline.problem:
+            lines.append(f"Baseline risk: {self.baseline} (not a usable percentage)")
+        return lines
 
     def fill(self, example: Example) -> None:
         self.clear()
@@ -84,27 +147,42 @@ class Draft:
                     self.put(item, item.categories.index(answer))
                 elif isinstance(answer, float):
                     self.put(item, answer)
+        self.example, self.example_changed = example.name, False
 
     def ticked(self, group: list[Item]) -> list[Item]:
         return [item for item in group if self.get(item) == 1]
 
+    def is_complete(self, group: list[Item]) -> bool:
+        """Whether the whole group is answered. Ask next answers its options one at a time."""
+        expected = [item for item in group if item.index not in self.unsure]
+        return bool(expected) and all(self.get(item) is not None for item in expected)
+
     def is_none(self, group: list[Item]) -> bool:
-        return not self.ticked(group) and any(self.get(item) == 0 for item in group)
+        return self.is_complete(group) and not self.ticked(group)
 
     def tick(self, group: list[Item], option: Item, on: bool) -> None:
         """Ticking an option makes the others "no". Unticking the last makes the group unknown."""
+        if not on and not self.is_complete(group):
+            self.put(option, None)
+            return
         self.unsure.discard(option.index)
         others = [item for item in self.ticked(group) if item != option]
         self._set_group(group, [*others, option] if on else others, none=False)
 
     def tick_none(self, group: list[Item], on: bool) -> None:
-        self._set_group(group, [], none=on)
+        if on and all(item.index in self.unsure for item in group):
+            self.unsure -= {item.index for item in group}
+        # A quick click can send "unticked" along with the option that has already replaced it.
+        if on or self.is_none(group):
+            self._set_group(group, [], none=on)
 
     def mark_unsure(self, group: list[Item], unsure: list[int]) -> None:
-        none = self.is_none(group)
+        complete, none = self.is_complete(group), self.is_none(group)
         self.unsure = (self.unsure - {item.index for item in group}) | {*unsure}
-        ticked = [item for item in self.ticked(group) if item.index not in unsure]
-        self._set_group(group, ticked, none=none)
+        for index in unsure:
+            self.put(self.layout.items[index], None)
+        if complete:
+            self._set_group(group, self.ticked(group), none=none)
 
     def _set_group(self, group: list[Item], ticked: list[Item], *, none: bool) -> None:
         for item in group:

@@ -15,7 +15,9 @@ import streamlit as st
 from clinrisk.data.layout import Item
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.clinic.draft import Draft
-from clinrisk.ui.clinic.units import Unit, entry_unit, has_us_unit, in_entry_unit
+from clinrisk.ui.clinic.entries import read_entry
+from clinrisk.ui.clinic.fields import UNSIGNED, number_field
+from clinrisk.ui.clinic.units import Unit, entry_unit, has_us_unit
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, callback_state, rerun_page
 
@@ -32,6 +34,8 @@ class Form:
     # The keys of the fragments that show the result. With them, an answer redraws only those and
     # its own question. Without, it redraws the page, which takes a browser several times as long.
     result_fragments: tuple[str, ...] = ()
+    # Whether a question leaves the screen once it has an answer, as a suggested one does.
+    answered_once: bool = False
     _stale: set[str] = field(default_factory=set)
 
     def draw(self) -> None:
@@ -55,7 +59,12 @@ class Form:
     def _bound(
         self, item: Item, part: str, value: Any, changed: Callable[[Any], None]
     ) -> dict[str, Any]:
+        drawn_for = self.draft.key
+
         def change_and_redraw(new: Any) -> None:
+            # The last patient's answer can arrive together with the click that cleared the form.
+            if self.draft.key != drawn_for:
+                st.rerun()
             changed(new)
             if not self.result_fragments:
                 return
@@ -88,10 +97,8 @@ class Form:
             self.question(item.question)
             return
 
-        def changed(answer: int | None) -> None:
-            self.draft.put(item, answer)
-            self.draft.keep_unknown_options()
-
+        value = self.draft.get(item)
+        answer = None if value is None else int(value)
         st.pills(
             plain(
                 f"{item.question.text} {item.option.text}"
@@ -101,7 +108,7 @@ class Form:
             [0, 1],
             format_func=item.categories.__getitem__,
             help=plain(item.option.help) or None,
-            **bound(self._key(item, "option"), None, changed),
+            **self._bound(item, "option", answer, partial(self.draft.put, item)),
         )
 
     def _key(self, item: Item, part: str) -> str:
@@ -142,50 +149,43 @@ class Form:
             st.pills(format_func=lambda level: plain(labels[level]), wrap=True, **arguments)
 
     def _number(self, question: Number, item: Item) -> None:
-        unit = entry_unit(question, us=st.session_state.get("units") == US)
-        value = self.draft.get(item)
-        if value is not None and unit.size != 1:
-            value = round(value / unit.size, 1)
-        text_has_unit = not unit.name or unit.name.casefold() in question.text.casefold().split()
-        label = question.text if text_has_unit else f"{question.text} ({unit.name})"
+        unit = entry_unit(question, us=uses_us_units())
+        value, entry = self.draft.get(item), self.draft.entries.get(item.index)
+        texts = self._texts(item, unit)
+        keypad = UNSIGNED if question.min is not None and question.min >= 0 else "signed"
+        parts = [f"{keypad}-{name}" for name in unit.fields]
 
-        def changed(typed: float | None) -> None:
-            self.draft.put(item, None if typed is None else typed * unit.size)
+        def changed(_: str) -> None:
+            state = callback_state()
+            typed = tuple(state[self._key(item, part)] or "" for part in parts)
+            self.draft.enter(item, read_entry(unit, typed, needs_inches=self.answered_once))
 
-        if unit.with_feet:
-            self._feet_and_inches(question, item, value, changed)
-        else:
-            _number_field(label, question.help, self._bound(item, unit.name, value, changed))
-        if self._has_problem(question):
+        with st.container(horizontal=True):
+            for name, part, text in zip(unit.fields, parts, texts, strict=True):
+                has_unit = not name or name.casefold() in question.text.casefold().split()
+                number_field(
+                    question.text
+                    if has_unit and not unit.with_feet
+                    else f"{question.text} ({name})",
+                    help_text=question.help,
+                    width=150 if unit.with_feet else 340,
+                    **self._bound(item, part, text, changed),
+                )
+        if entry and entry.problem:
+            st.error(plain(f"{entry} is not used. {entry.problem}"))
+        elif self._has_problem(question):
             _draw_range_error(question, unit)
         elif value is not None and np.isnan(self.draft.read().values[0, item.index]):
             st.caption("This value is not used: it counts as unknown.")
 
-    def _feet_and_inches(
-        self,
-        question: Number,
-        item: Item,
-        total: float | None,
-        changed: Callable[[float | None], None],
-    ) -> None:
-        keys = [self._key(item, "ft"), self._key(item, "in")]
-        typed = [st.session_state.get(key) for key in keys]
-
-        def inches_in(parts: list[Any]) -> float | None:
-            feet, inches = parts
-            return None if parts == [None, None] else 12 * (feet or 0) + (inches or 0)
-
-        def part_changed(_: float | None) -> None:
-            state = callback_state()
-            changed(inches_in([state[key] for key in keys]))
-
-        # Keep the typed parts if they match the total, or the inches would become 0 mid-entry.
-        if total is None or abs((inches_in(typed) or np.inf) - total) > 0.06:
-            typed = [None, None] if total is None else [total // 12, round(total % 12, 1)]
-        with st.container(horizontal=True):
-            for part, unit in zip(typed, ("ft", "in"), strict=True):
-                arguments = self._bound(item, unit, part, part_changed)
-                _number_field(f"{question.text} ({unit})", question.help, arguments, width=150)
+    def _texts(self, item: Item, unit: Unit) -> tuple[str, ...]:
+        """What a number's fields show: the text as typed, unless the unit has changed since."""
+        value, entry = self.draft.get(item), self.draft.entries.get(item.index)
+        if entry and entry.unit == unit:
+            return entry.texts
+        if value is None or not np.isfinite(value):
+            return ("",) * len(unit.fields)
+        return unit.texts(unit.from_schema(value) if entry or unit.size != 1 else value)
 
     def _derived(self, question: Number, item: Item) -> None:
         value = self.draft.read().values[0, item.index]
@@ -216,13 +216,21 @@ class Form:
                     format_func=labels.__getitem__,
                     **self._bound(group[0], "unsure", unsure, partial(draft.mark_unsure, group)),
                 )
-            if all(draft.get(item) is None for item in group):
-                st.caption("Unknown until you tick something.")
-            elif unsure:
-                names = ", ".join(draft.layout.items[index].label for index in unsure)
-                st.caption(plain(f"Unknown: {names}. Other unticked options count as “no”."))
-            else:
-                st.caption("Unticked options count as “no”.")
+            st.caption(plain(self._group_status(group)))
+
+    def _group_status(self, group: list[Item]) -> str:
+        used = self.draft.read().values[0]
+        unknown = [item for item in group if np.isnan(used[item.index])]
+        if len(unknown) == len(group):
+            return "Unknown until you tick something."
+        if not unknown:
+            return "Unticked options count as “no”."
+        status = f"Unknown: {_option_names(unknown)}."
+        if self.draft.is_complete(group):
+            return f"{status} Other unticked options count as “no”."
+        denied = _option_names([item for item in group if used[item.index] == 0])
+        status = f"No: {denied}. {status}" if denied else status
+        return f"{status} Once you tick something, unticked options count as “no”."
 
     def _option(self, group: list[Item], item: Item) -> None:
         assert item.option
@@ -231,28 +239,18 @@ class Form:
         st.checkbox(plain(item.option.text), help=plain(item.option.help) or None, **arguments)
 
 
-def as_typed(item: Item, value: float) -> str:
-    """A number in the unit that the form is showing."""
-    return in_entry_unit(item, value, us=st.session_state.get("units") == US)
+def uses_us_units() -> bool:
+    return st.session_state.get("units") == US
 
 
-def _number_field(label: str, help_text: str, arguments: dict[str, Any], width: int = 340) -> None:
-    st.number_input(
-        plain(label),
-        value=None,
-        step=1.0,
-        format="%g",
-        placeholder="Unknown",
-        help=plain(help_text) or None,
-        width=width,
-        **arguments,
-    )
+def _option_names(items: list[Item]) -> str:
+    return ", ".join(item.option.text for item in items if item.option)
 
 
 def _draw_range_error(question: Number, unit: Unit) -> None:
     limits = [
-        f"{words} {unit.describe(limit)}"
-        for words, limit in (("at least", question.min), ("at most", question.max))
+        f"at {'most' if upper else 'least'} {unit.limit(limit, upper=upper)}"
+        for upper, limit in ((False, question.min), (True, question.max))
         if limit is not None
     ]
     expected = f" It should be {' and '.join(limits)}." if limits else ""

@@ -13,55 +13,53 @@ from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gauge
 from clinrisk.report.wording import ScoreWording
 from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.entries import read_baseline
+from clinrisk.ui.clinic.fields import UNSIGNED, number_field
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, show_figure
 
 
-def _draw_people(risk: float, event: str, reference: float, reference_name: str) -> None:
+def _draw_people(risk: float, event: str, reference: float, name: str, percent: str) -> None:
     st.markdown(
         f"**{words.of_hundred(risk).capitalize()} people with these answers** {plain(event)}."
     )
     st.html(icon_array(risk))
-    st.markdown(
-        f":blue[**▍**]{reference_name}: **{plain(words.percent(reference))}**, "
-        f"{words.of_hundred(reference)}."
-    )
+    st.markdown(f":blue[**▍**]{name}: **{plain(percent)}**, {words.of_hundred(reference)}.")
 
 
 def _draw_risk(assessment: Assessment, draft: Draft) -> None:
     predictor, risk = assessment.predictor, assessment.result.headline.item()
     event, population = words.event_phrase(predictor.schema.outcome), predictor.card.outcome_mean
     show_figure(risk_gauge(risk, population), "gauge", f"Risk: {words.percent(risk)}")
-    _draw_people(risk, event, population, "Whole population")
+    _draw_people(risk, event, population, "Whole population", words.percent(population))
 
 
 def _draw_odds(assessment: Assessment, draft: Draft) -> None:
     outcome, result = assessment.predictor.schema.outcome, assessment.result
     assert isinstance(result, RelativeOdds)
-    odds = result.relative_odds.item()
+    odds, drawn_for = result.relative_odds.item(), draft.key
 
-    def set_baseline(percent: float | None) -> None:
-        draft.baseline_percent = percent
+    def set_baseline(text: str) -> None:
+        if draft.key == drawn_for:
+            draft.baseline = read_baseline(text)
         # The field is in the result's fragment, and the explanations must follow it too.
         st.rerun()
 
     show_figure(odds_gauge(odds), "gauge", f"{words.times(odds)} times the odds")
     st.markdown(f"**{words.times(odds)} times the odds** of {plain(words.comparator(outcome))}.")
-    st.number_input(
+    number_field(
         "For an absolute risk: that person's risk (%)",
-        value=None,
-        step=0.5,
-        format="%g",
         placeholder="From your own registry",
-        help="The result then covers the same period as the figure that you give.",
-        **bound(f"baseline-{draft.key}", draft.baseline_percent, set_baseline),
+        help_text="The result then covers the same period as the figure that you give.",
+        **bound(f"{UNSIGNED}-baseline-{draft.key}", draft.baseline.texts[0], set_baseline),
     )
-    if draft.baseline_risk:
+    if baseline := draft.baseline_risk:
         risk = result.headline.item()
-        event = f"({words.percent(risk)}) have {outcome.text}, over the period of your baseline"
-        _draw_people(risk, event, draft.baseline_risk, "Your baseline")
-    elif draft.baseline_percent is not None:
-        st.error("Give a percentage above 0 and below 100.")
+        shown = assessment.scale.level(risk)
+        event = f"({shown}) have {outcome.text}, over the period of your baseline"
+        _draw_people(risk, event, baseline, "Your baseline", words.given_percent(baseline))
+    elif draft.baseline.problem:
+        st.error(plain(draft.baseline.problem))
 
 
 def _draw_score(assessment: Assessment, draft: Draft) -> None:

@@ -15,7 +15,9 @@ def _choose(name: str) -> None:
 
 
 def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
-    chosen = entries.get(st.session_state.get("chosen_model", "")) or next(iter(entries.values()))
+    # The default is kept too, or publishing a model that sorts first would replace the open form.
+    wanted = st.session_state.setdefault("chosen_model", next(iter(entries)))
+    chosen = entries.get(wanted) or next(iter(entries.values()))
     titles = [entry.title for entry in entries.values()]
 
     def label(entry: catalog.Entry) -> str:
@@ -43,4 +45,6 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
                     on_click=_choose,
                     args=(entry.name,),
                 )
+    if wanted not in entries:
+        st.warning(plain(f"The model '{wanted}' has been retired, so another is shown."))
     return chosen

@@ -9,9 +9,11 @@ from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.attention import attention_heatmap
 from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE, largest, waterfall
-from clinrisk.report.handout import note_text, report_page
+from clinrisk.report.handout import Remarks, note_text, report_page
 from clinrisk.report.wording import wording_of
-from clinrisk.ui.clinic.form import Form, as_typed
+from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.form import Form
+from clinrisk.ui.clinic.heatmaps import show_heatmap
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_warnings, show_figure
 
@@ -63,7 +65,7 @@ def draw_why(assessment: Assessment) -> None:
     st.caption(
         "The model was measured only on the source of its own data. Your patients may differ."
     )
-    draw_warnings(assessment.unusual_answers(as_typed))
+    draw_warnings(assessment.unusual_answers())
 
 
 def draw_patient_attention(assessment: Assessment) -> None:
@@ -75,13 +77,14 @@ def draw_patient_attention(assessment: Assessment) -> None:
     weights = predictor.attention(assessment.row).mean(axis=(0, 1, 2))
     labels = [question.short_text for question in predictor.schema.questions]
     order = np.sort(np.argsort(-received(weights))[:MOST_HEATMAP_QUESTIONS])
-    details = words.answer_lines(predictor.layout, assessment.row)
-    show_figure(attention_heatmap(weights, labels, details, order), "heatmap", "Attention heatmap")
+    details = words.answer_lines(predictor.layout, assessment.row, assessment.describe)
+    show_heatmap(attention_heatmap(weights, labels, details, order), "heatmap", "Attention heatmap")
 
 
-def draw_take_along(assessment: Assessment, model: str) -> None:
+def draw_take_along(assessment: Assessment, model: str, draft: Draft) -> None:
+    remarks = Remarks(draft.example_note, draft.unused())
     st.caption("For the notes: copy it with the button in its corner.")
-    st.code(note_text(assessment, model), language=None, wrap_lines=True)
-    page = report_page(assessment, model)
+    st.code(note_text(assessment, model, remarks), language=None, wrap_lines=True)
+    page = report_page(assessment, model, remarks)
     st.download_button("Download the report", page, "clinrisk-report.html", on_click="ignore")
     st.iframe(page, height=860)

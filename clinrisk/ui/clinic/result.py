@@ -4,10 +4,12 @@ import streamlit as st
 
 from clinrisk.base.errors import counted
 from clinrisk.report import words
+from clinrisk.report.assessment import Assessment
+from clinrisk.report.rendering import render
 from clinrisk.report.wording import wording_of
 from clinrisk.ui.auth import require_clinician
-from clinrisk.ui.clinic.form import as_typed
 from clinrisk.ui.clinic.gauges import GAUGES
+from clinrisk.ui.clinic.held import EARLIER, may_be_earlier_patient, whose_answers
 from clinrisk.ui.clinic.session import Consultation
 from clinrisk.ui.text import plain
 
@@ -15,11 +17,14 @@ from clinrisk.ui.text import plain
 @st.fragment(key="result")
 def draw_result(consultation: Consultation) -> None:
     require_clinician()
-    model, draft, answers = consultation.entry.bundle, consultation.draft, consultation.draft.read()
+    model, draft = consultation.entry.bundle, consultation.draft
     schema, outcome = model.schema, model.schema.outcome
     assessment = None if draft.is_blank else consultation.assess()
     answered = assessment.answered if assessment else 0
+    unused, is_earlier = draft.unused(), may_be_earlier_patient(consultation)
     with st.container(border=True, key="result", gap="xsmall"):
+        if is_earlier:
+            st.badge(EARLIER, color="orange")
         if schema.synthetic:
             st.badge("Synthetic data: not a real risk", color="orange")
         if not model.card.evaluation.metrics:
@@ -32,15 +37,42 @@ def draw_result(consultation: Consultation) -> None:
         st.progress(
             answered / len(schema.asked), f"{answered} of {len(schema.asked)} questions answered"
         )
-        if answers.problems:
-            st.warning(f"Not used: {counted(len(answers.problems), 'implausible value')}.")
-        if assessment and (unusual := assessment.unusual_answers(as_typed)):
+        if not draft.is_blank:
+            st.caption(plain(whose_answers(draft)))
+        if unused:
+            st.warning(plain(f"Not used: {'; '.join(unused)}."))
+        if assessment and (unusual := assessment.unusual_answers()):
             more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
             st.warning(plain(unusual[0] + more))
         st.caption(f"{plain(wording_of(schema).meaning())} " + _bold(outcome.not_for))
         if outcome.next_step:
             st.caption(f"**Next step:** {plain(outcome.next_step)}")
         st.caption(words.DISCLAIMER)
+    cautions = {
+        EARLIER: is_earlier,
+        "Synthetic data": schema.synthetic,
+        "Unmeasured model": not model.card.evaluation.metrics,
+        "Example": draft.example,
+        f"{counted(len(unused), 'value')} not used": unused,
+        "Unusual answers": assessment and unusual,
+    }
+    _draw_compact(assessment, [caution for caution, applies in cautions.items() if applies])
+
+
+def _draw_compact(assessment: Assessment | None, cautions: list[str]) -> None:
+    """A bar that `styles.css` shows on a phone only, where the panel is far below the form."""
+    number, details = "No result yet", []
+    if assessment and assessment.answered:
+        predictor, level = assessment.predictor, assessment.scale.level
+        number = level(assessment.result.headline.item())
+        if assessment.baseline_risk:
+            reference = f"Your baseline: {words.given_percent(assessment.baseline_risk)}"
+        elif predictor.schema.outcome.case_control:
+            reference = "The odds of an average person"
+        else:
+            reference = f"Whole population: {level(predictor.card.outcome_mean)}"
+        details = [reference, f"{assessment.answered} of {len(predictor.schema.asked)} answered"]
+    st.html(render("compact_result.html", number=number, details=details, cautions=cautions))
 
 
 def _bold(text: str) -> str:

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.data.layout import Layout
+from clinrisk.data.layout import Item, Layout
 from clinrisk.report.assessment import Assessment
 from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.form import uses_us_units
 from clinrisk.ui.clinic.picker import draw_picker
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state
@@ -41,8 +42,11 @@ class Consultation:
         """The assessment of the draft's answers, cached until they or the baseline risk change."""
         row, baseline, last = self.draft.read().values[0], self.draft.baseline_risk, self.latest
         if not (last and last.row.tobytes() == row.tobytes() and last.baseline_risk == baseline):
-            last = self.latest = Assessment(self.predictor, row, baseline)
+            last = self.latest = Assessment(self.predictor, row, baseline, self._describe)
         return last
+
+    def _describe(self, item: Item, value: float) -> str:
+        return self.draft.describe(item, value, us=uses_us_units())
 
 
 @st.cache_resource(
@@ -69,6 +73,11 @@ def prepare_to_answer() -> None:
 
 def _consultations() -> dict[str, Consultation]:
     return st.session_state.setdefault("consultations", {})
+
+
+def other_consultations(own: Consultation) -> list[Consultation]:
+    """The other models' forms that hold answers."""
+    return [c for c in _consultations().values() if c is not own and not c.draft.is_blank]
 
 
 def _start_consultation(entry: catalog.Entry) -> Consultation:
@@ -111,7 +120,9 @@ def draw_version_notice(consultation: Consultation) -> None:
 
 
 def _switch(old: Consultation, entry: catalog.Entry) -> None:
-    if lost := _start_consultation(entry).draft.take_over(old.draft):
+    new = _start_consultation(entry)
+    new.second.take_over(old.second)
+    if lost := new.draft.take_over(old.draft):
         st.toast(plain(f"The new form has no place for: {', '.join(lost)}."), duration="infinite")
     # The button is in a fragment, and the whole page must follow.
     st.rerun()

@@ -1,10 +1,9 @@
 """Metric and US units for height and weight."""
 
+import math
 from dataclasses import dataclass
 
-from clinrisk.data.layout import Item
 from clinrisk.data.units import convert
-from clinrisk.report.words import item_answer
 from clinrisk.spec.schema import METRES_PER_UNIT, Number
 
 
@@ -16,16 +15,36 @@ class Unit:
     size: float = 1.0
     with_feet: bool = False
 
-    def describe(self, value: float) -> str:
-        """A value that is in the schema's unit, worded in this one.
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The unit of each field that a number is typed into."""
+        return ("ft", "in") if self.with_feet else (self.name,)
 
-        >>> Unit("in", 0.0254, with_feet=True).describe(1.78)
-        '5 ft 10 in'
+    def texts(self, number: float) -> tuple[str, ...]:
+        """A number in this unit, as the text of each field."""
+        parts = divmod(number, 12) if self.with_feet else (number,)
+        return tuple(f"{round(part, 12):.10g}" for part in parts)
+
+    def words(self, number: float) -> str:
+        parts = zip(self.texts(number), self.fields, strict=True)
+        return " ".join(f"{text} {name}".strip() for text, name in parts)
+
+    def from_schema(self, value: float) -> float:
+        """A value that is in the schema's unit, rounded to a tenth of this one."""
+        return round(value / self.size, 1)
+
+    def limit(self, value: float, *, upper: bool) -> str:
+        """A limit that is in the schema's unit, rounded inwards so that it is itself allowed.
+
+        >>> Unit("lb", 0.45359237).limit(350, upper=True)
+        '771.6 lb'
+        >>> Unit("in", 0.0254, with_feet=True).limit(0.9, upper=False)
+        '2 ft 11.5 in'
         """
-        if self.with_feet:
-            feet, inches = divmod(round(value / self.size), 12)
-            return f"{feet} ft {inches} in"
-        return f"{round(value / self.size) if self.size != 1 else value:g} {self.name}".strip()
+        if self.size == 1:
+            return self.words(value)
+        tenths = round(10 * value / self.size, 6)
+        return self.words((math.floor(tenths) if upper else math.ceil(tenths)) / 10)
 
 
 def is_height(question: Number) -> bool:
@@ -43,10 +62,3 @@ def entry_unit(question: Number, *, us: bool) -> Unit:
     else:
         name = "lb" if us and question.unit == "kg" else question.unit
     return Unit(name, convert(1, name, question.unit) or 1.0, with_feet=us and is_height(question))
-
-
-def in_entry_unit(item: Item, value: float, *, us: bool) -> str:
-    """A number for a message, in the unit in which the form asks for it."""
-    assert isinstance(item.question, Number)
-    unit = entry_unit(item.question, us=us)
-    return item_answer(item, value) if unit.size == 1 else unit.describe(value)

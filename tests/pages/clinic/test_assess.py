@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from html import unescape
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ import clinrisk
 from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import models
 from tests.fixtures import stored_model
-from tests.pages.app import gauge, open_tab, page_text, start, traces, values, widget
+from tests.pages.app import click, gauge, open_tab, page_text, start, traces, values, widget
 
 
 def file_risk(**row):
@@ -53,7 +55,7 @@ def test_a_click_is_not_lost_when_the_next_arrives_just_as_it_is_handled(monkeyp
     widget(app.button_group, "Units").set_value("US").run()
     monkeypatch.setattr(WStates, "call_callback", handle_with_another_click_waiting)
     widget(app.pills, "Age").set_value(12).run()
-    widget(app.number_input, "Height (ft)").set_value(6).run()
+    widget(app.text_input, "Height (ft)").set_value("6").run()
     assert gauge(app) == file_risk(AgeCategory="Age 80 or older", HeightInMeters=1.8288)
     widget(app.button, "New patient").click().run()
     assert gauge(app) is None
@@ -62,7 +64,7 @@ def test_a_click_is_not_lost_when_the_next_arrives_just_as_it_is_handled(monkeyp
 def test_form_and_file_give_the_same_risk():
     app = start()
     widget(app.pills, "Age").set_value(12).run()
-    widget(app.number_input, "Days of poor physical").set_value(0).run()
+    widget(app.text_input, "Days of poor physical").set_value("0").run()
     widget(app.checkbox, "Dressing").check().run()
     others = ["DifficultyWalking", "DeafOrHardOfHearing", "BlindOrVisionDifficulty"]
     others += ["DifficultyConcentrating", "DifficultyErrands"]
@@ -78,19 +80,19 @@ def test_form_and_file_give_the_same_risk():
 def test_us_units_give_the_metric_risk_and_survive_a_switch():
     app = start()
     app.segmented_control(key="units").set_value("US").run()
-    widget(app.number_input, "Height (ft)").set_value(5).run()
-    widget(app.number_input, "Height (in)").set_value(10).run()
-    widget(app.number_input, "Weight (lb)").set_value(200).run()
+    widget(app.text_input, "Height (ft)").set_value("5").run()
+    widget(app.text_input, "Height (in)").set_value("10").run()
+    widget(app.text_input, "Weight (lb)").set_value("200").run()
     expected = file_risk(HeightInMeters=1.778, WeightInKilograms=90.718474)
     assert gauge(app) == expected
     app.segmented_control(key="units").set_value("Metric").run()
-    assert widget(app.number_input, "Height (cm)").value == 177.8
+    assert widget(app.text_input, "Height (cm)").value == "177.8"
     assert gauge(app) == expected
 
 
 def test_an_implausible_value_is_caught_and_not_used():
     app = start()
-    widget(app.number_input, "Height (cm)").set_value(1.75).run()
+    widget(app.text_input, "Height (cm)").set_value("1.75").run()
     assert "at least 90 cm and at most 250 cm" in page_text(app)
     assert gauge(app) is None
 
@@ -102,7 +104,7 @@ def test_the_examples_contrast_and_new_patient_clears_everything():
     widget(app.button, "New patient").click().run()
     assert gauge(app) is None
     assert not any(box.value for box in app.checkbox)
-    assert all(field.value is None for field in app.number_input)
+    assert not any(field.value for field in app.text_input)
 
 
 def test_a_case_control_model_shows_a_risk_only_from_a_baseline():
@@ -114,7 +116,7 @@ def test_a_case_control_model_shows_a_risk_only_from_a_baseline():
         assert words in page_text(app)
     assert "of 100" not in page_text(app)
     odds = 2 ** (100 * gauge(app)) * 2 / 98
-    widget(app.number_input, "For an absolute risk").set_value(2).run()
+    widget(app.text_input, "For an absolute risk").set_value("2").run()
     assert f"About {round(100 * odds / (1 + odds))} of 100 people" in page_text(app)
 
 
@@ -140,12 +142,12 @@ def test_a_form_in_progress_keeps_its_model_until_told():
     app = start()
     models.add_version("planted", first, "test", publish=True)
     app.run().button(key="pick-planted").click().run()
-    before = gauge(widget(app.number_input, "age").set_value(80).run())
+    before = gauge(widget(app.text_input, "age").set_value("80").run())
     models.add_version("planted", second, "test", publish=True)
     assert gauge(app.run()) == before
     assert "still uses planted, version 1" in page_text(app)
     assert gauge(widget(app.button, "Switch").click().run()) not in (None, before)
-    assert widget(app.number_input, "age").value == 80
+    assert widget(app.text_input, "age").value == "80"
 
 
 def test_the_waterfall_ends_at_the_gauge_and_the_heatmap_is_the_models():
@@ -176,9 +178,92 @@ def test_a_suggested_option_is_answered_in_place_and_alone():
 
 def test_a_score_has_a_dial_and_an_interval_that_predict_also_gives():
     app = start().button(key="pick-breast-qol").click().run()
-    widget(app.number_input, "SF-36").set_value(40).run()
+    widget(app.text_input, "SF-36").set_value("40").run()
     row = clinrisk.load("breast-qol").predict(pd.DataFrame({"physt1": [40]}), notify=print).iloc[0]
     assert 100 * gauge(app) == pytest.approx(row["prediction"])
     assert f"between {row['low']:.3g} points and {row['high']:.3g} points" in page_text(app)
     open_tab(app, "Why this number")
     assert sum(traces(app, "waterfall")[0]["x"]) == pytest.approx(row["prediction"])
+
+
+def taken_along(app):
+    """The note and the report."""
+    open_tab(app, "Take it along")
+    return app.code[0].value, unescape(app.get("iframe")[0].proto.srcdoc)
+
+
+def test_a_suggested_no_is_not_none_of_these_and_ticking_that_answers_the_rest():
+    app = start()
+    widget(app.pills, "Age").set_value(11).run()
+    widget(app.pills, "How does").set_value(3).run()
+    open_tab(app, "Ask next")
+    widget(app.pills, "Has the patient ever been diagnosed with any of these? Stroke").set_value(0)
+    known = {"AgeCategory": "75–79", "GeneralHealth": "Fair"}
+    assert gauge(app.run()) == file_risk(**known, HadStroke="No")
+    assert not widget(app.checkbox, "None of these").value
+    assert "no to: Had a stroke; 6 unknown" in taken_along(app)[1]
+    widget(app.checkbox, "None of these").check().run()
+    columns = [item.column for item in clinrisk.load("heart").layout.by_question["Conditions"]]
+    assert gauge(app) == file_risk(**known, **dict.fromkeys(columns, "No"))
+
+
+def test_a_limit_in_pounds_is_itself_allowed_and_negative_inches_are_not():
+    app = start()
+    app.segmented_control(key="units").set_value("US").run()
+    widget(app.text_input, "Weight (lb)").set_value("772").run()
+    limit = re.search(r"at most ([\d.]+) lb", page_text(app.run()))[1]
+    widget(app.text_input, "Weight (lb)").set_value(limit).run()
+    widget(app.text_input, "Height (ft)").set_value("5").run()
+    widget(app.text_input, "Height (in)").set_value("-10").run()
+    assert "can't be negative" in page_text(app.run())
+    assert gauge(app) == file_risk(WeightInKilograms=float(limit) * 0.45359237)
+
+
+def test_the_report_says_what_was_typed_what_was_not_used_and_that_it_is_an_example():
+    app = widget(start().button, "Man of 72").click().run()
+    assert all("not a real patient" in text for text in taken_along(app))
+    open_tab(app, "Questions").segmented_control(key="units").set_value("US").run()
+    widget(app.text_input, "Weight (lb)").set_value("200").run()
+    widget(app.text_input, "Days of poor physical").set_value("45").run()
+    conditions = clinrisk.load("heart").layout.by_question["Conditions"]
+    for item in conditions:
+        widget(app.run().checkbox, item.option.text).check().run()
+    note, report = taken_along(app.run())
+    assert "Weight: 200 lb" in report and "90.7" not in report
+    assert ", ".join(item.label for item in conditions) in report
+    for text in (note, report):
+        assert "Started from the example “Man of 72" in text
+        assert re.search(r"not used: [^:]+: 45[^(]* \(implausible\)", text)
+
+
+def test_a_small_baseline_is_printed_as_given():
+    app = start().button(key="pick-melanoma").click().run()
+    widget(app.button, "Blond").click().run()
+    odds = 2 ** (100 * gauge(app)) * 0.025 / 99.975
+    widget(app.text_input, "For an absolute risk").set_value("0,025").run()
+    risk = f"{100 * odds / (1 + odds):.2g}%"
+    assert "Your baseline: **0.025%**" in page_text(app) and f"({risk})" in page_text(app)
+    assert f"0.025% that was given, the risk is {risk}" in taken_along(app)[0]
+
+
+def test_a_form_says_when_its_answers_may_be_an_earlier_patients():
+    app = start()
+    widget(app.pills, "Age").set_value(12).run()
+    app.run().button(key="pick-breast-qol").click().run()
+    assert re.search(r"also held for “.*” \(1 answer, from \d\d:\d\d\)", page_text(app))
+    widget(app.text_input, "SF-36").set_value("40").run()
+    assert "earlier answers" not in page_text(app.run())
+    app.button(key="pick-heart").click().run()
+    widget(app.pills, "How does").set_value(3).run()
+    assert "may be another patient's" in page_text(app.run())
+    assert gauge(click(app, "Keep these answers")) and "earlier answers" not in page_text(app)
+    app.button(key="pick-breast-qol").click().run()
+    assert gauge(click(app, "Clear this form")) is None
+    assert gauge(app.button(key="pick-heart").click().run())
+
+
+def test_an_answer_sent_with_new_patient_does_not_reach_the_next_patient():
+    app = start()
+    widget(app.text_input, "Weight (kg)").set_value("91")
+    assert gauge(click(app, "New patient")) is None
+    assert not widget(app.text_input, "Weight (kg)").value

@@ -48,6 +48,7 @@ def test_an_uploaded_file_is_shown_patient_by_patient():
     app, table = opened("melanoma-demo", "By outcome"), synthetic_cohort(60, seed=2)
     upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
     assert "patients of this group" in page_text(show(app, "By outcome"))
+    assert "patients of this group" in page_text(show(show(app, "Received"), "By outcome"))
 
 
 @pytest.mark.parametrize(

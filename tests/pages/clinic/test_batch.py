@@ -5,7 +5,7 @@ import pytest
 
 import clinrisk
 from clinrisk.data.template import empty_template
-from tests.pages.app import page_text, start, upload
+from tests.pages.app import page_text, start, upload, widget
 
 CSV = b"note;Sex;AgeCategory\nprivate;Male;Age 80 or older\nx;Femal;Age 18 to 24\n"
 
@@ -29,3 +29,25 @@ def test_the_template_has_every_column_that_the_model_reads(name):
     model, said = clinrisk.load(name), []
     model.predict(empty_template(model.layout).reindex([0]), notify=said.append)
     assert not any("no column" in message for message in said)
+
+
+def test_a_clean_file_is_shown_whole_after_only_flagged_rows():
+    app = start().switch_page("pages/clinic/batch.py").run()
+    upload(app, "A table", "d.csv", CSV)
+    assert len(widget(app.toggle, "Show only").set_value(True).run().dataframe[-1].value) == 1
+    upload(app, "A table", "clean.csv", CSV.replace(b"Femal", b"Female"))
+    assert len(app.dataframe[-1].value) == 2
+
+
+def test_the_baseline_takes_a_decimal_comma():
+    model = clinrisk.load("melanoma")
+    item = model.layout.by_question["hair"][0]
+    table = pd.DataFrame({item.column: item.categories[:2]})
+    app = start()
+    app.session_state["chosen_model"] = "melanoma"
+    upload(
+        app.switch_page("pages/clinic/batch.py").run(), "A table", "d.csv", table.to_csv(index=False).encode()
+    )
+    widget(app.text_input, "For absolute risks").set_value("0,5").run()
+    expected = model.predict(table, baseline_risk=0.005, notify=print)["risk"]
+    assert app.dataframe[-1].value["risk"].tolist() == pytest.approx(expected.tolist())

@@ -30,3 +30,17 @@ def test_being_unsure_about_one_option_answers_no_other():
     draft = Draft(LAYOUT)
     draft.mark_unsure(GROUP, [ITCH])
     assert_reads(draft, [nan, nan, nan])
+
+
+def test_one_option_answered_alone_is_not_none_of_these():
+    draft = Draft(LAYOUT)
+    draft.put(GROUP[0], 0)
+    assert not draft.is_none(GROUP)
+    draft.mark_unsure(GROUP, [ACHE])
+    assert_reads(draft, [0, nan, nan])
+    draft.mark_unsure(GROUP, [])
+    draft.put(GROUP[1], 1)
+    draft.tick(GROUP, GROUP[1], False)
+    assert_reads(draft, [0, nan, nan])
+    draft.tick_none(GROUP, True)
+    assert_reads(draft, [0, 0, 0])

@@ -1,0 +1,84 @@
+"""Reads what was typed into a number's fields.
+
+These are text fields, because a browser's number field drops a comma and so reads 0,5 as 5.
+"""
+
+import re
+from dataclasses import dataclass
+
+from clinrisk.base.errors import ClinriskError, shorten
+from clinrisk.data.quantities import parse_quantity
+from clinrisk.data.units import convert
+from clinrisk.ui.clinic.units import Unit
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The text of each of a unit's fields, and either its number in that unit or its problem."""
+
+    unit: Unit
+    texts: tuple[str, ...]
+    number: float | None = None
+    problem: str = ""
+
+    @property
+    def value(self) -> float | None:
+        """The number in the schema's unit."""
+        return None if self.number is None else self.number * self.unit.size
+
+    def __str__(self) -> str:
+        if self.number is not None:
+            return self.unit.words(self.number)
+        parts = zip(self.texts, self.unit.fields, strict=True)
+        return " ".join(f"“{shorten(text, 20)}” {name}".strip() for text, name in parts if text)
+
+
+def read_entry(unit: Unit, texts: tuple[str, ...], *, needs_inches: bool = False) -> Entry:
+    """With `needs_inches`, feet alone are an unfinished entry and not a whole number of feet."""
+    try:
+        numbers = [read_number(text, name) for text, name in zip(texts, unit.fields, strict=True)]
+        number = _inches(numbers[0], numbers[1], needs_inches) if unit.with_feet else numbers[0]
+    except ClinriskError as error:
+        return Entry(unit, texts, problem=str(error))
+    return Entry(unit, texts, number)
+
+
+def read_baseline(text: str) -> Entry:
+    """A baseline risk, in percent."""
+    entry = read_entry(Unit("%", 0.01), (text,))
+    if entry.number is None or 0 < entry.number < 100:
+        return entry
+    return Entry(entry.unit, entry.texts, problem="Give a percentage above 0 and below 100.")
+
+
+def read_number(text: str, unit: str = "") -> float | None:
+    """A number with either decimal mark, and perhaps its field's unit. None if it is blank.
+
+    >>> read_number("0,5"), read_number(",5"), read_number("2.5%", "%"), read_number(" ")
+    (0.5, 0.5, 2.5, None)
+    """
+    if not (text := text.strip()):
+        return None
+    found = parse_quantity(re.sub(r"^,", "0,", text))
+    if found and not found.limit and (not found.unit or convert(1, found.unit, unit) == 1):
+        return found.value
+    if re.fullmatch(r"[-+]?\d+,\d{3}", text):
+        whole, decimal = text.replace(",", ""), text.replace(",", ".")
+        raise ClinriskError(f"“{text}” can be read in two ways. Type {whole} or {decimal}.")
+    in_unit = f" in {unit}" if unit else ""
+    raise ClinriskError(f"Type one number{in_unit}, with a point or a comma for any decimals.")
+
+
+def _inches(feet: float | None, inches: float | None, needs_inches: bool) -> float | None:
+    if (feet or 0) < 0 or (inches or 0) < 0:
+        raise ClinriskError("Feet and inches can't be negative.")
+    if feet is None:
+        return inches
+    # 5.10 is more likely to mean 5 ft 10 in than 5.1 ft.
+    if not feet.is_integer():
+        raise ClinriskError("Give whole feet, and the rest as inches.")
+    if feet and (inches or 0) >= 12:
+        raise ClinriskError("Give under 12 inches, or leave the feet blank.")
+    if inches is None and needs_inches:
+        raise ClinriskError("Give the inches too, even if they are 0.")
+    return 12 * feet + (inches or 0)

@@ -1,0 +1,92 @@
+"""What the clinic's form owes to the browser: typed text, quick clicks and a phone's width."""
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import clinrisk
+from tests.browser.server import serving
+
+# The pairs of a figure's texts that overlap, and the texts that reach beyond the figure.
+# Slanted labels have overlapping boxes, so theirs is the distance between their baselines.
+UNREADABLE = """(plot) => {
+    const frame = plot.getBoundingClientRect(), faults = [];
+    const labels = '.xtick text, .ytick text, .xtitle, .ytitle, .bartext';
+    const texts = [...plot.querySelectorAll(labels)];
+    const slant = (text) => /rotate\\((-?\\d+)/.exec(text.getAttribute('transform'))?.[1] ?? 0;
+    const boxes = texts.map((text) => text.getBoundingClientRect());
+    boxes.forEach((a, i) => {
+        if (a.left < frame.left - 1 || a.right > frame.right + 1 || a.bottom > frame.bottom + 1)
+            faults.push(texts[i].textContent);
+        boxes.slice(0, i).forEach((b, j) => {
+            const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+            const down = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+            const slanted = [i, j].filter((k) => slant(texts[k]) == -60).length;
+            const overlap = across > 1 && down > 2;
+            if (slanted == 2 ? Math.abs(a.right - b.right) < 12 : !slanted && overlap)
+                faults.push(texts[i].textContent + ' | ' + texts[j].textContent);
+        });
+    });
+    return faults;
+}"""
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("form") / "home") as url:
+        yield url
+
+
+def expect_risk(page, **row):
+    risk = clinrisk.load("heart").predict(pd.DataFrame([row]), notify=print)["risk"][0]
+    page.wait_for_function(
+        """risk => [...document.querySelectorAll('.st-key-gauge .js-plotly-plot')]
+            .some((plot) => Math.abs(plot.data?.[0].value / 100 - risk) < 1e-6)""",
+        arg=risk,
+    )
+
+
+def test_what_is_typed_counts_for_its_own_patient_whatever_is_clicked_next(page, address):
+    page.goto(address)
+    result, form = page.locator(".st-key-result"), page.locator(".st-key-form")
+    days = form.get_by_role("textbox", name="Days of poor physical")
+    days.press_sequentially("0,5")
+    expect(days).to_have_attribute("inputmode", "decimal")
+    days.press("Enter")
+    expect_risk(page, PhysicalHealthDays=0.5)
+
+    # No waiting, and no Enter: the page is left while the server is busy with earlier answers.
+    form.get_by_text("Male", exact=True).click()
+    form.get_by_label("Weight (kg)").fill("91,5")
+    page.evaluate("""() => {
+        document.activeElement.blur();
+        [...document.querySelectorAll('a')].findLast((a) => a.innerText == 'Batch').click();
+    }""")
+    expect(page.get_by_role("heading", name="Score a file")).to_be_visible()
+    page.get_by_role("link", name="Assess").click()
+    expect_risk(page, PhysicalHealthDays=0.5, Sex="Male", WeightInKilograms=91.5)
+
+    form.get_by_label("Height (cm)").fill("180")
+    page.get_by_role("button", name="New patient").click()
+    expect(result).to_contain_text("No result yet")
+    expect(days).to_have_value("")
+    form.get_by_text("Female", exact=True).click()
+    expect_risk(page, Sex="Female")
+
+
+def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(address)
+    page.get_by_role("button", name="Examples").click()
+    page.get_by_role("button", name="Man of 72").click()
+    page.keyboard.press("Escape")
+    dial, bar = page.locator(".st-key-gauge .annotation-text"), page.locator(".compact-result")
+    expect(bar).to_contain_text("Example")
+    expect(bar.locator("strong")).to_have_text(dial.text_content())
+    page.get_by_label("Weight (kg)").scroll_into_view_if_needed()
+    expect(bar).to_be_in_viewport(ratio=0.99)
+    for tab, key in (("Why this number", "why"), ("Attention", "heatmap")):
+        page.get_by_role("tab", name=tab).click()
+        plot = page.locator(f".st-key-{key} .js-plotly-plot")
+        expect(plot.locator(".ytick text").first).to_be_attached()
+        page.wait_for_function(f"plot => !({UNREADABLE})(plot).length", arg=plot.element_handle())

@@ -28,8 +28,9 @@ def callback_state() -> dict[str, Any]:
 def rerun_page() -> None:
     """A callback that keeps a change's full rerun when an answer arrives with it.
 
-    The form asks for a rerun of some fragments, which wins unless another callback asks for more.
+    The browser then sends both as the answer's fragment's, so the page's rerun must be asked for.
     """
+    st.rerun()
 
 
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:

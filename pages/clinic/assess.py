@@ -9,6 +9,7 @@ from clinrisk.ui.clinic.form import Form
 from clinrisk.ui.clinic.held import draw_held_answers
 from clinrisk.ui.clinic.result import draw_result
 from clinrisk.ui.clinic.session import (
+    change_form,
     consultation_for,
     draw_version_notice,
     new_patient,
@@ -31,7 +32,7 @@ with main:
         if schema.examples:
             with st.popover("Examples"):
                 for example in schema.examples:
-                    st.button(plain(example.name), on_click=draft.fill, args=(example,))
+                    st.button(plain(example.name), on_click=change_form, args=(draft.fill, example))
     heading.title(plain(consultation.entry.title), anchor=False)
     heading.caption(plain(schema.summary))
     st.fragment(draw_version_notice, key="version")(consultation)

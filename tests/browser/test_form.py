@@ -37,8 +37,13 @@ def address(tmp_path_factory):
         yield url
 
 
+def tap(target):
+    """Leave the field and click at the same instant, as a finger does."""
+    target.evaluate("(element) => { document.activeElement.blur(); element.click(); }")
+
+
 def expect_risk(page, **row):
-    risk = clinrisk.load("heart").predict(pd.DataFrame([row]), notify=print)["risk"][0]
+    risk = clinrisk.load("heart").predict(pd.DataFrame([row]), notify=[].append)["risk"][0]
     page.wait_for_function(
         """risk => [...document.querySelectorAll('.st-key-gauge .js-plotly-plot')]
             .some((plot) => Math.abs(plot.data?.[0].value / 100 - risk) < 1e-6)""",
@@ -58,20 +63,24 @@ def test_what_is_typed_counts_for_its_own_patient_whatever_is_clicked_next(page,
     # No waiting, and no Enter: the page is left while the server is busy with earlier answers.
     form.get_by_text("Male", exact=True).click()
     form.get_by_label("Weight (kg)").fill("91,5")
-    page.evaluate("""() => {
-        document.activeElement.blur();
-        [...document.querySelectorAll('a')].findLast((a) => a.innerText == 'Batch').click();
-    }""")
+    tap(page.get_by_role("link", name="Batch"))
     expect(page.get_by_role("heading", name="Score a file")).to_be_visible()
     page.get_by_role("link", name="Assess").click()
     expect_risk(page, PhysicalHealthDays=0.5, Sex="Male", WeightInKilograms=91.5)
 
     form.get_by_label("Height (cm)").fill("180")
-    page.get_by_role("button", name="New patient").click()
+    tap(page.get_by_role("button", name="New patient"))
     expect(result).to_contain_text("No result yet")
     expect(days).to_have_value("")
     form.get_by_text("Female", exact=True).click()
     expect_risk(page, Sex="Female")
+
+    form.get_by_label("Weight (kg)").fill("70")
+    tap(form.get_by_role("radio", name="US"))
+    expect(form.get_by_label("Weight (lb)")).to_have_value("154.3")
+    form.get_by_label("Weight (lb)").fill("200")
+    tap(page.get_by_role("tab", name="Why this number"))
+    expect(page.locator(".st-key-why")).to_contain_text("Weight: 200 lb")
 
 
 def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address):

@@ -16,7 +16,7 @@ NOT_ADVICE = (
     "These are associations, not causes: changing an answer need not change the patient's risk."
 )
 # Labels wrap at this many characters, which leaves the bars half of a phone's width.
-LINE_LENGTH = 24
+LINE_LENGTH = 26
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ def waterfall(reasons: list[Reason], baseline: float, scale: ResultFormat, start
     )
     # The amounts are written beside the bars, in room that must suffice on a phone.
     padding = 0.25 * np.ptp(path)
+    falls_to = path[1:][np.diff(path) < 0]
+    left = min(path.min(), falls_to.min(initial=np.inf) - padding)
     yaxis, height = _row_axis(labels, 28)
     return finish(
         figure,
@@ -84,7 +86,7 @@ def waterfall(reasons: list[Reason], baseline: float, scale: ResultFormat, start
         yaxis=yaxis,
         xaxis={
             "title": _wrapped(scale.axis_title),
-            "range": [path.min() - padding, path.max() + padding],
+            "range": [left, path.max() + padding],
         },
     )
 

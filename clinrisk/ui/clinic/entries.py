@@ -30,7 +30,8 @@ class Entry:
         if self.number is not None:
             return self.unit.words(self.number)
         parts = zip(self.texts, self.unit.fields, strict=True)
-        return " ".join(f"“{shorten(text, 20)}” {name}".strip() for text, name in parts if text)
+        in_units = " ".join(f"{text} {name}" for text, name in parts if text)
+        return f"“{shorten(in_units if self.unit.with_feet else self.texts[0], 30)}”"
 
 
 def read_entry(unit: Unit, texts: tuple[str, ...], *, needs_inches: bool = False) -> Entry:

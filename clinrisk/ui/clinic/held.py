@@ -6,7 +6,7 @@ import streamlit as st
 
 from clinrisk.base.errors import counted
 from clinrisk.ui.clinic.draft import Draft
-from clinrisk.ui.clinic.session import Consultation, other_consultations
+from clinrisk.ui.clinic.session import Consultation, change_form, other_consultations
 from clinrisk.ui.text import plain
 
 EARLIER = "Earlier answers: check the patient"
@@ -47,8 +47,8 @@ def draw_held_answers(consultation: Consultation) -> None:
             + plain(f"{whose_answers(draft)} Since then you have filled in {_listed(others)}.")
         )
         with st.container(horizontal=True):
-            st.button("Keep these answers", on_click=draft.confirm)
-            st.button("Clear this form", on_click=draft.clear)
+            st.button("Keep these answers", on_click=change_form, args=(draft.confirm,))
+            st.button("Clear this form", on_click=change_form, args=(draft.clear,))
     elif others:
         st.caption(
             plain(f"Answers are also held for {_listed(others)}. They are not used here.")

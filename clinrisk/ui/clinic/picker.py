@@ -12,6 +12,7 @@ DEMONSTRATIONS, OTHERS = "Demonstrations", "Other models"
 
 def _choose(name: str) -> None:
     st.session_state.update(chosen_model=name, picker=False)
+    rerun_page()
 
 
 def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:

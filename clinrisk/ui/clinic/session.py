@@ -4,6 +4,7 @@ A blank form needs no torch, which takes seconds to import. So models are loaded
 """
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -18,7 +19,7 @@ from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.form import uses_us_units
 from clinrisk.ui.clinic.picker import draw_picker
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import callback_state
+from clinrisk.ui.widgets import callback_state, rerun_page
 from clinrisk.workspace import catalog
 
 if TYPE_CHECKING:
@@ -128,8 +129,15 @@ def _switch(old: Consultation, entry: catalog.Entry) -> None:
     st.rerun()
 
 
+def change_form(action: Callable[..., None], *args: object) -> None:
+    """A button's callback that changes the whole form, even if an answer arrives with the click."""
+    action(*args)
+    rerun_page()
+
+
 def new_patient() -> None:
     """Clear every model's form, so that nothing of the last patient is left in another."""
     for consultation in callback_state()["consultations"].values():
         consultation.draft.clear()
         consultation.second.clear()
+    rerun_page()

@@ -219,16 +219,18 @@ def test_a_limit_in_pounds_is_itself_allowed_and_negative_inches_are_not():
     assert gauge(app) == file_risk(WeightInKilograms=float(limit) * 0.45359237)
 
 
+@pytest.mark.slow
 def test_the_report_says_what_was_typed_what_was_not_used_and_that_it_is_an_example():
     app = widget(start().button, "Man of 72").click().run()
     assert all("not a real patient" in text for text in taken_along(app))
     open_tab(app, "Questions").segmented_control(key="units").set_value("US").run()
     widget(app.text_input, "Weight (lb)").set_value("200").run()
     widget(app.text_input, "Days of poor physical").set_value("45").run()
+    app.run()
     conditions = clinrisk.load("heart").layout.by_question["Conditions"]
     for item in conditions:
-        widget(app.run().checkbox, item.option.text).check().run()
-    note, report = taken_along(app.run())
+        widget(app.checkbox, item.option.text).check()
+    note, report = taken_along(app.run().run())
     assert "Weight: 200 lb" in report and "90.7" not in report
     assert ", ".join(item.label for item in conditions) in report
     for text in (note, report):
@@ -246,6 +248,7 @@ def test_a_small_baseline_is_printed_as_given():
     assert f"0.025% that was given, the risk is {risk}" in taken_along(app)[0]
 
 
+@pytest.mark.slow
 def test_a_form_says_when_its_answers_may_be_an_earlier_patients():
     app = start()
     widget(app.pills, "Age").set_value(12).run()

@@ -46,7 +46,10 @@ def test_the_baseline_takes_a_decimal_comma():
     app = start()
     app.session_state["chosen_model"] = "melanoma"
     upload(
-        app.switch_page("pages/clinic/batch.py").run(), "A table", "d.csv", table.to_csv(index=False).encode()
+        app.switch_page("pages/clinic/batch.py").run(),
+        "A table",
+        "d.csv",
+        table.to_csv(index=False).encode(),
     )
     widget(app.text_input, "For absolute risks").set_value("0,5").run()
     expected = model.predict(table, baseline_risk=0.005, notify=print)["risk"]

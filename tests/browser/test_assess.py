@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import clinrisk
 from clinrisk.report.assessment import Assessment
-from clinrisk.report.handout import report_page
+from clinrisk.report.handout import Remarks, report_page
 from clinrisk.report.words import percent
 from clinrisk.ui.clinic.draft import Draft
 
@@ -63,7 +63,8 @@ def test_the_report_prints_on_one_page(page):
     heart = clinrisk.load("heart")
     draft = Draft(heart.layout)
     draft.fill(heart.schema.examples[-1])
-    page.set_content(report_page(Assessment(heart, draft.read().values[0]), "heart"))
+    remarks = Remarks(draft.example_note, ["Weight: 772 lb (implausible)"])
+    page.set_content(report_page(Assessment(heart, draft.read().values[0]), "heart", remarks))
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
 

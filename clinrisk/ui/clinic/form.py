@@ -244,7 +244,7 @@ def uses_us_units() -> bool:
 
 
 def _option_names(items: list[Item]) -> str:
-    return ", ".join(item.option.text for item in items if item.option)
+    return "; ".join(item.option.text for item in items if item.option)
 
 
 def _draw_range_error(question: Number, unit: Unit) -> None:

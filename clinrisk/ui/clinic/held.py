@@ -20,7 +20,7 @@ def _clock(timestamp: float) -> str:
 
 
 def whose_answers(draft: Draft) -> str:
-    return draft.example_note or f"The patient entered at {_clock(draft.started_at)}."
+    return draft.example_note or f"This form was started at {_clock(draft.started_at)}."
 
 
 def _listed(consultations: list[Consultation]) -> str:

@@ -41,8 +41,7 @@ def test_a_clean_file_is_shown_whole_after_only_flagged_rows():
 
 def test_the_baseline_takes_a_decimal_comma():
     model = clinrisk.load("melanoma")
-    item = model.layout.by_question["hair"][0]
-    table = pd.DataFrame({item.column: item.categories[:2]})
+    table = pd.DataFrame({"nvsmall": [0, 6], "hair": ["Dark", "Red"]})
     app = start()
     app.session_state["chosen_model"] = "melanoma"
     upload(

@@ -1,7 +1,7 @@
 """The rows of a table that can be learned from or evaluated on, with a count of the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -71,6 +71,10 @@ class Cohort:
     @property
     def outcome(self) -> Array:
         return self.rows.outcome
+
+    def take(self, kept: Array) -> "Cohort":
+        """The rows in a mask. Its warnings are still those of all the rows that were read."""
+        return replace(self, rows=self.rows.take(kept), table_rows=self.table_rows[kept])
 
     def warnings(self, *, quote_cells: bool = True) -> list[str]:
         left_out = [f"{counted(n, 'row')} left out: {why}." for why, n in self.left_out.items()]

@@ -129,7 +129,7 @@ def draw_by_outcome(view: AttentionView) -> None:
     threshold, order = predictor.card.outcome_mean, view.order(view.of(None))
     st.caption(
         f"Attention received, averaged over all members. “Positive” is a result at or above the "
-        f"training sample's rate of {threshold:.1%}. A group of under 10 is withheld."
+        f"population's rate of {threshold:.1%}. A group of under 10 is withheld."
     )
     counts = zip(CELLS, cohort_summary.cell_rows, strict=True)
     names = [f"{cell} ({rows or 'withheld'})" for cell, rows in counts]
@@ -141,7 +141,7 @@ def draw_by_outcome(view: AttentionView) -> None:
     given = upload_table("A table with answers and the outcome. It is not stored.", "attention")
     if not given:
         return
-    identity = (given[0], predictor.card.data_checksum, predictor.settings)
+    identity = (given[0], predictor.card, predictor.settings)
     if st.session_state.get("attention-rows", [None])[0] != identity:
         cohort = read_cohort(predictor.layout, read_upload(given[1], predictor.schema.columns))
         predicted = predictor.expected_outcome(cohort.answers)

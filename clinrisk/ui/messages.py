@@ -24,6 +24,7 @@ CONTROLS = {
     "kind": "“Kind” in the Questions step",
     "missing": "“Missing codes” in the Questions step",
     "schema": "“Upload a schema” in the Questions step",
+    "population": "“Who these patients are”",
     "alpha": "“Alpha” under Advanced",
     "loss": "“Loss” under Advanced",
 }

@@ -34,6 +34,6 @@ def run_recalibrate(arguments: argparse.Namespace) -> None:
     from clinrisk.training.validation.external import Validation
 
     found = Validation.of(*load_model_and_data(arguments))
-    for message in found.cohort.warnings():
+    for message in found.warnings():
         warn(message)
     save_and_report(found.recalibrated(arguments.population), arguments.out)

@@ -48,6 +48,9 @@ def register(commands: Commands) -> None:
             add_data(parser)
             add_out(parser)
 
+    for name in ("anonymize", "noise"):
+        text = "who the patients are, if DATA is not the model's training file"
+        commands.choices[name].add_argument("--population", default="", metavar="TEXT", help=text)
     add = commands.choices["anonymize"].add_argument
     text = "a quasi-identifier; repeatable"
     add("--qi", action="extend", nargs="+", default=[], metavar="COL", help=text)
@@ -99,9 +102,8 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
     if arguments.qi_preset:
         quasi += preset(predictor.layout, arguments.qi_preset)
     if arguments.model_out:
-        result = _run_step(
-            arguments, predictor, table, step="anonymize", quasi=quasi, k=arguments.k
-        )
+        request = {"quasi": quasi, "k": arguments.k, "population": arguments.population}
+        result = _run_step(arguments, predictor, table, step="anonymize", **request)
         released = result.released
         _save_step(arguments, result.predictor, arguments.model_out, "anonymize")
     else:
@@ -129,12 +131,13 @@ def run_minimize(arguments: argparse.Namespace) -> None:
 
 
 def run_noise(arguments: argparse.Namespace) -> None:
-    _retrain(arguments, "noise", epsilon=arguments.epsilon)
+    _retrain(arguments, "noise", epsilon=arguments.epsilon, population=arguments.population)
 
 
 def run_audit(arguments: argparse.Namespace) -> None:
     from clinrisk.data.cohort import read_cohort
-    from clinrisk.privacy.audit import audit, audit_step
+    from clinrisk.privacy.audit import audit_step
+    from clinrisk.privacy.membership import checked_audit
 
     predictor, groups = load_model(arguments), []
     for path in (arguments.members, arguments.others):
@@ -142,8 +145,8 @@ def run_audit(arguments: argparse.Namespace) -> None:
         cohort = read_cohort(predictor.layout, table)
         for message in cohort.warnings():
             warn(f"{path}: {message}")
-        groups.append(cohort.rows)
-    found = audit(predictor.ensemble, groups[0], groups[1])
+        groups.append(cohort)
+    found = checked_audit(predictor, groups[0], groups[1])
     if arguments.json:
         print_json(found.as_json())
     else:

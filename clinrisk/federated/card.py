@@ -40,6 +40,14 @@ def federated_card(
     if withheld := [name for name in results if name not in reported]:
         note = f"Left out, for under 10 held-out rows of an outcome: {listing(withheld, 50)}."
         evaluation = evaluation.changed(notes=(*evaluation.notes, note))
+    rows = sum(site["rows"] for site in described.values())
+    if evaluation.metrics:
+        is_noised = any(site["budget"] for site in described.values())
+        note = (
+            f"The population's figure is from {'noised' if is_noised else 'rounded'} counts of all "
+            f"{rows:,} rows, so it can differ from what is observed in these."
+        )
+        evaluation = evaluation.changed(notes=(*evaluation.notes, note))
     by_site = {name: found for name in reported if (found := evaluation_of([name])).metrics}
     bands: tuple[Band, ...] = ()
     if outcome_type.has_classes and evaluation.metrics:
@@ -63,7 +71,7 @@ def federated_card(
     )
     return Card(
         **build_info(),
-        rows=sum(site["rows"] for site in described.values()),
+        rows=rows,
         outcome_mean=outcome_type.inverse_link(np.array(state.calibration.base)),
         device="each site's own",
         method=f"{how} The figures come from grouped results, with every row taken as independent.",

@@ -1,6 +1,7 @@
 """The job that simulates a federation: one model to publish, then the table of all schemes."""
 
 from clinrisk.base.progress import part_of
+from clinrisk.data.cohort import read_cohort
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.simulation import simulate
 from clinrisk.jobs.progress import ProgressWriter
@@ -9,7 +10,9 @@ from clinrisk.spec.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
 from clinrisk.training.trainer import Trainer
+from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import queue
+from clinrisk.workspace.database import workspace_key
 from clinrisk.workspace.datasets import read_dataset
 
 
@@ -24,4 +27,7 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
         study = run_study("federation", table, schema, options, notify=report.notice, report=rest)
         result["study"] = study.model_dump(mode="json")
     content = predictor.with_card(confirmations=request["confirmations"]).to_bundle().to_bytes()
-    queue.finish_job(job, result, content)
+    cohort, key = read_cohort(predictor.layout, table), workspace_key("fingerprints")
+    queue.finish_job(
+        job, result, content, Fingerprints.of(predictor.schema, cohort, key).to_bytes()
+    )

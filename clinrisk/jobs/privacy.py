@@ -3,10 +3,13 @@
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.models.predictor import Predictor
-from clinrisk.privacy.steps import PrivacySteps, Request
+from clinrisk.privacy.steps import RETRAINING, PrivacySteps, Request
+from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.trainer import Trainer
+from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import catalog, models, queue
+from clinrisk.workspace.database import workspace_key
 from clinrisk.workspace.datasets import read_dataset
 
 
@@ -14,11 +17,24 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
     entry = catalog.Entry(job.request["model"], job.request["version"])
     predictor = Predictor.from_bundle(entry.bundle, str(entry))
     table = read_upload(read_dataset(job.dataset))
-    request, trainer = Request.model_validate(job.request["request"]), Trainer(notify=report.notice)
-    result = PrivacySteps(predictor, str(entry), table, request, trainer, report).run()
+    request, warnings = Request.model_validate(job.request["request"]), [*reading_notes(table)]
+
+    def notify(message: str) -> None:
+        warnings.append(message)
+        report.notice(message)
+
+    steps = PrivacySteps(predictor, str(entry), table, request, Trainer(notify=notify), report)
+    result, cohort = steps.run(), steps.cohort
     content = result.predictor.to_bundle().to_bytes()
     findings = {"audit": result.audit, "comparison": result.comparison}
     released = None if result.released is None else spreadsheet_bytes(result.released)
-    kept = {name: own.model_dump(mode="json") for name, own in findings.items() if own}
-    if queue.finish_job(job, kept, content, table=released):
+    kept: queue.Json = {name: own.model_dump(mode="json") for name, own in findings.items() if own}
+    # A job's result outlives its upload, so it may not quote the upload's cells.
+    quoting = set(cohort.warnings())
+    others = [message for message in warnings if message not in quoting]
+    kept["warnings"] = list(dict.fromkeys([*others, *cohort.warnings(quote_cells=False)]))
+    split = None
+    if request.step in RETRAINING:
+        split = Fingerprints.of(predictor.schema, cohort, workspace_key("fingerprints")).to_bytes()
+    if queue.finish_job(job, kept, content, split, released):
         models.add_version(job.request["name"], content, job.owner, job=job.id, publish=False)

@@ -20,6 +20,7 @@ from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.results import Result
 from clinrisk.data.problems import Problem, joined_problems, problems_in_rows, row_flags
 from clinrisk.evaluation.metrics import evaluate
+from clinrisk.evaluation.own_data import OWN_DATA, has_checksum, signs_of_own_data
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain
 from clinrisk.explain.summary import CohortSummary
@@ -268,7 +269,9 @@ class Predictor:
         rows, ensemble = cohort.rows, self.ensemble
         predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
         evaluation = evaluate(rows, predicted, self.card.outcome_mean, margins)
-        return flat_report(evaluation, self.schema)
+        is_own_data = has_checksum(rows, self.card.data_checksum)
+        signs = [OWN_DATA] if is_own_data else signs_of_own_data(rows, evaluation, self.card)
+        return flat_report(evaluation.changed(notes=(*evaluation.notes, *signs)), self.schema)
 
     def save(self, path: StrPath) -> None:
         """Write the model file, which `clinrisk.load` opens.

@@ -33,7 +33,13 @@ class Anonymized:
     table: pd.DataFrame
     released: pd.DataFrame
     step: PrivacyRecord
-    warnings: list[str]
+    # Of how the table was read, and of the columns that `released` lacks.
+    reading_warnings: list[str]
+    dropped_warnings: list[str]
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.reading_warnings + self.dropped_warnings
 
 
 def anonymize(
@@ -68,7 +74,7 @@ def anonymize(
     answers = [name for question in layout.schema.questions for name in question_columns(question)]
     used = set(map(name_key, [layout.schema.outcome.column, *quasi, *answers]))
     kept = [name for name in after.columns if name_key(name) in used]
-    warnings = cohort.warnings()
+    warnings = []
     if dropped := [name for name in after.columns if name not in kept]:
         warnings.append(
             f"Left out of the anonymized table, as the model doesn't use them and they could "
@@ -89,7 +95,7 @@ def anonymize(
         table=tuple({"Column": name, "Distribution moved, 0 to 1": moved[name]} for name in quasi),
         notes=NOTES,
     )
-    return Anonymized(after, after[kept], step, warnings)
+    return Anonymized(after, after[kept], step, cohort.warnings(), warnings)
 
 
 def _groups(quasi: pd.DataFrame) -> Array:

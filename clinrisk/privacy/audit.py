@@ -28,6 +28,12 @@ NOTES = (
 )
 
 
+UNCONFIRMED = (
+    "Inconclusive. The attack found no leak, but nothing confirms that the model was trained on "
+    "these members. If it wasn't, the result means nothing."
+)
+
+
 @dataclass(frozen=True)
 class Audit:
     """The stronger of the attacks, with the AUROC of each."""
@@ -38,10 +44,13 @@ class Audit:
     attacks: dict[str, float]
     members: int
     others: int
+    # Whether the model is known to have been trained on the members.
+    confirmed: bool = True
+    notes: tuple[str, ...] = ()
 
     def verdict(self) -> str:
         if self.auroc.low <= 0.5:
-            return "The attack did no better than guessing."
+            return "The attack did no better than guessing." if self.confirmed else UNCONFIRMED
         if self.auroc.value < 0.55:
             return "The attack did slightly better than guessing."
         return "The attack can tell training patients from others: this model leaks membership."
@@ -52,7 +61,7 @@ class Audit:
             **{name: estimate.value for name, estimate in estimates.items()},
             "intervals": {name: [e.low, e.high] for name, e in estimates.items()},
             **{name: getattr(self, name) for name in ("attack", "attacks", "members", "others")},
-            "notes": [self.verdict(), *NOTES],
+            "notes": [self.verdict(), *self.notes, *NOTES],
         }
 
 
@@ -129,5 +138,5 @@ def audit_step(audits: dict[str, Audit], *notes: str) -> PrivacyRecord:
             }
             for name, found in audits.items()
         ),
-        notes=(*notes, *NOTES),
+        notes=(*last.notes, *notes, *NOTES),
     )

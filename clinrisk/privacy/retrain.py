@@ -79,6 +79,5 @@ def retrain(
         "way on the protected table, and its cohort views come from that table.",
         baseline=None,
         others={UNPROTECTED: after.compared_with(before.predicted)},
-        confirmations=old.card.confirmations,
         privacy=steps,
     )

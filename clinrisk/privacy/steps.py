@@ -1,26 +1,33 @@
 """Each privacy step, from a model and a table to the model's next version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
 
 from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.base.record import Record
-from clinrisk.data.cohort import read_cohort
+from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.layout import Layout
 from clinrisk.evaluation.metrics import compare
+from clinrisk.evaluation.own_data import has_checksum
 from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
+from clinrisk.privacy.membership import checked_audit
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.privacy.noise import noise_step, noised_table
+from clinrisk.privacy.population import is_training_file, retrained_schema
 from clinrisk.privacy.retrain import AFTER, BEFORE, Protect, retrain
 from clinrisk.spec.card import Comparison, PrivacyRecord
 from clinrisk.spec.settings import Budget
 from clinrisk.training.trainer import Trainer
 
 UNCOVERED = "This check used the real rows without noise, so it is not saved in the model file."
+RETRAINING = ("anonymize", "noise", "dp")
+AFRESH = "It was fitted anew, so no earlier step or recalibration applies to it."
 
 
 class Request(Record):
@@ -32,6 +39,8 @@ class Request(Record):
     care_markers: bool = False
     epsilon: float = 1.0
     delta: float = 1e-6
+    # For a step that retrains: who the table's patients are.
+    population: str = ""
     # For an audit: the column that says "members" or "others".
     source: str = ""
 
@@ -57,33 +66,67 @@ class PrivacySteps:
     def run(self) -> StepOutput:
         return getattr(self, f"_{self.request.step}")()
 
-    def _next(self, new: Predictor, how: str, released: pd.DataFrame | None = None) -> StepOutput:
+    def _next(self, new: Predictor, how: str) -> StepOutput:
         step = f"{date.today()}: from {self.name}, {how}."
-        return StepOutput(new.with_card(lineage=(*self.predictor.card.lineage, step)), released)
+        return StepOutput(new.with_card(lineage=(*self.predictor.card.lineage, step)))
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return read_cohort(self.predictor.layout, self.table)
+
+    @cached_property
+    def _is_training_file(self) -> bool:
+        return is_training_file(self.predictor, self.cohort)
+
+    def _described_anew(self) -> Predictor:
+        """The model to retrain, with a schema that describes this table's patients."""
+        old, population = self.predictor, self.request.population
+        schema, warnings = retrained_schema(
+            old, self.cohort, population, same_file=self._is_training_file
+        )
+        for message in warnings:
+            self.trainer.notify(message)
+        return replace(old, ensemble=replace(old.ensemble, layout=Layout(schema)))
 
     def _retrained(
-        self, protect: Protect, protected: pd.DataFrame, step: PrivacyRecord
+        self, protect: Protect, protected: pd.DataFrame, step: PrivacyRecord, how: str
     ) -> Predictor:
-        old, table = self.predictor, self.table
-        return retrain(self.trainer, old, table, protect, protected, step, self.report)
+        old, card = self._described_anew(), self.predictor.card
+        new = retrain(self.trainer, old, self.table, protect, protected, step, self.report)
+        if self._is_training_file:
+            new = new.with_card(confirmations=card.confirmations)
+        line = f"{date.today()}: from {self.name}, {how}."
+        # Anonymization still holds only if its own output is what was given.
+        anonymized = [earlier for earlier in card.privacy if earlier.kind == "anonymize"]
+        if anonymized and has_checksum(self.cohort.rows, card.data_checksum):
+            line += " The table given was the anonymized one, so the results are on its rows."
+            return new.with_card(privacy=(*anonymized, *new.card.privacy), lineage=(line,))
+        return new.with_card(
+            lineage=(f"{line} {AFRESH}" if card.lineage or card.privacy else line,)
+        )
 
     def _anonymize(self) -> StepOutput:
         quasi, k = self.request.quasi, self.request.k
         self.report(Progress(0.0, "anonymizing"))
         found = anonymize(self.predictor.ensemble, self.table, quasi, k)
-        for message in found.warnings:
+        for message in found.dropped_warnings:
             self.trainer.notify(message)
         new = self._retrained(
-            lambda rows, guide: anonymize(guide, rows, quasi, k).table, found.table, found.step
+            lambda rows, guide: anonymize(guide, rows, quasi, k).table,
+            found.table,
+            found.step,
+            f"retrained on a table anonymized to k = {k}",
         )
-        return self._next(new, f"retrained on a table anonymized to k = {k}", found.released)
+        return StepOutput(new, found.released)
 
     def _noise(self) -> StepOutput:
         layout, epsilon = self.predictor.layout, self.request.epsilon
         step = noise_step(layout, epsilon)
         noised = noised_table(layout, self.table, epsilon)
-        new = self._retrained(lambda rows, _: noised_table(layout, rows, epsilon), noised, step)
-        return self._next(new, f"retrained with noise on its numbers, at epsilon {epsilon:g}")
+        how = f"retrained with noise on its numbers, at epsilon {epsilon:g}"
+        return StepOutput(
+            self._retrained(lambda rows, _: noised_table(layout, rows, epsilon), noised, step, how)
+        )
 
     def _minimize(self) -> StepOutput:
         request = self.request
@@ -101,7 +144,7 @@ class PrivacySteps:
     def _dp(self) -> StepOutput:
         from clinrisk.privacy.dp import fit_private
 
-        old, request = self.predictor, self.request
+        old, request = self._described_anew(), self.request
         layout, choices = old.layout, {"model": old.settings.model}
         budget = Budget.parse({"epsilon": request.epsilon, "delta": request.delta}, "the budget")
         part = part_of(self.report, 0, 0.5, "with DP-SGD")
@@ -122,11 +165,11 @@ class PrivacySteps:
     def _audit(self) -> StepOutput:
         old = self.predictor
         self.report(Progress(0.1, "attacking"))
-        cohort = read_cohort(old.layout, self.table)
+        cohort = self.cohort
         for message in cohort.warnings():
             self.trainer.notify(message)
         is_member = (self.table[self.request.source] == "members").to_numpy()[cohort.table_rows]
-        found = audit(old.ensemble, cohort.rows.take(is_member), cohort.rows.take(~is_member))
+        found = checked_audit(old, cohort.take(is_member), cohort.take(~is_member))
         step = audit_step({self.name: found}, "No earlier step's guarantee covers these figures.")
         new = old.with_card(privacy=(*old.card.privacy, step))
         return self._next(new, "audited, and otherwise unchanged")

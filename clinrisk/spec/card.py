@@ -1,10 +1,10 @@
 """What a model file says about its own making. It holds aggregates only."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import PositiveInt
 
-from clinrisk.base.record import Record
+from clinrisk.base.record import Added, Record
 
 SMALLEST_GROUP = 10
 
@@ -58,7 +58,20 @@ class PrivacyRecord(Record):
     table: tuple[dict[str, str], ...] = ()
 
 
+class Recalibration(Record):
+    """The rows that a model was last recalibrated to, and what they replaced on its card."""
+
+    rows: PositiveInt
+    checksum: str
+    training_mean: float
+    training_population: str
+
+
 class Card(Record):
+    """`rows` counts the training rows. `outcome_mean` is the population's figure: the mean of
+    those rows, or of the recalibration's.
+    """
+
     trained_on: str
     rows: PositiveInt
     outcome_mean: float
@@ -84,3 +97,8 @@ class Card(Record):
     privacy: tuple[PrivacyRecord, ...] = ()
     file_checksum: str = ""
     confirmations: tuple[str, ...] = ()
+    recalibration: Annotated[Recalibration | None, Added(2)] = None
+
+    @property
+    def training_mean(self) -> float:
+        return self.recalibration.training_mean if self.recalibration else self.outcome_mean

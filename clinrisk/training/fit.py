@@ -1,6 +1,5 @@
 """From a table and a schema to a measured, calibrated predictor."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -12,8 +11,9 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Progress, Reporter, part_of, silent
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, trainable_cohort
-from clinrisk.data.cohort import Cohort, Rows
+from clinrisk.data.cohort import Cohort
 from clinrisk.data.layout import Layout
+from clinrisk.evaluation.own_data import checksum
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import Card
@@ -107,7 +107,3 @@ def fit(
 def build_info() -> dict[str, Any]:
     versions = {library: version(library) for library in LIBRARIES}
     return {"trained_on": date.today().isoformat(), "versions": versions}
-
-
-def checksum(rows: Rows) -> str:
-    return hashlib.sha256(rows.answers.tobytes() + rows.outcome.tobytes()).hexdigest()

@@ -52,6 +52,20 @@ def version_split(name: str, version: int) -> bytes | None:
     return row and row[0]
 
 
+def jobs_with_splits() -> list[int]:
+    """The jobs whose patients' keyed hashes are kept, newest first. It creates no workspace."""
+    if not database_path().exists():
+        return []
+    with transaction() as db:
+        return [row[0] for row in db.execute("SELECT job FROM splits ORDER BY job DESC")]
+
+
+def job_split(job: int) -> bytes | None:
+    with transaction() as db:
+        row = db.execute("SELECT content FROM splits WHERE job = ?", (job,)).fetchone()
+    return row and row[0]
+
+
 def check_name(name: str) -> None:
     if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,47}", name):
         raise ClinriskError("Give the model a name of up to 48 small letters, digits and hyphens.")
@@ -66,10 +80,14 @@ def add_version(
     how: str = "an imported file",
     publish: bool,
 ) -> int:
+    """Adding the same content again, from the same job or person, gives the same version."""
     check_name(name)
     with transaction(write=True) as db:
-        query = "SELECT version FROM versions WHERE name = ? AND job = ?"
-        if same := db.execute(query, (name, job)).fetchone():
+        query = (
+            "SELECT version FROM versions WHERE name = ? AND content = ? "
+            "AND job IS ? AND (job IS NOT NULL OR author = ?)"
+        )
+        if same := db.execute(query, (name, content, job, actor)).fetchone():
             version = same[0]
         else:
             query = "SELECT coalesce(max(version), 0) + 1 FROM versions WHERE name = ?"
@@ -92,6 +110,8 @@ def publish_version(name: str, version: int, actor: str) -> None:
 
 def _publish(db: sqlite3.Connection, name: str, version: int, actor: str) -> None:
     current = db.execute("SELECT version FROM published WHERE name = ?", (name,)).fetchone()
+    if current and current[0] == version:
+        return
     verb = "rolled back to" if current and version < (current[0] or 0) else "published"
     db.execute("REPLACE INTO published VALUES (?, ?)", (name, version))
     record(db, actor, f"{verb} {name}, {version_name(version)}")

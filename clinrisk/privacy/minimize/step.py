@@ -13,6 +13,7 @@ from clinrisk.base.progress import Reporter
 from clinrisk.data.checks.cohort import trainable_cohort
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.layout import Item, Layout
+from clinrisk.evaluation.own_data import is_in_training_order
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
@@ -97,7 +98,8 @@ def minimize(
     fields = held_out_card_fields(short.layout, table, reread, held)
     card = predictor.card.changed(
         **fields | {"blanks": predictor.card.blanks},
-        method=f"On {test.sum():,} rows that played no part in making the short form. {how}",
+        method=f"On {test.sum():,} of the {len(test):,} rows that were given for minimizing, which "
+        f"played no part in making the short form. {how}",
         baseline=None,
         others={"the full form": held.compared_with(by_full)},
         privacy=(*earlier, step),
@@ -108,9 +110,8 @@ def minimize(
 def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]], str]:
     """Sets of rows to measure on, each with the members that weren't fitted to it, and how."""
     card, settings, everyone = predictor.card, predictor.settings, slice(None)
-    # Not by checksum: a model that was retrained on a protected table knows these patients too.
-    same_rows = (card.rows, card.outcome_mean) == (len(rows), rows.outcome.mean())
-    if not (same_rows and predictor.cohort_summary.has_cohort):
+    # The folds of training can be rebuilt only from the same rows in the same order.
+    if not (is_in_training_order(rows, card) and predictor.cohort_summary.has_cohort):
         return [(rows.folds(3, settings.seed + 3) == 0, everyone)], UNKNOWN_ROWS
     scheme = validation_scheme(rows, settings.seed)
     if not scheme.refit:

@@ -35,7 +35,7 @@ def purpose(predictor: Predictor) -> list[Block]:
         "Population": outcome.population or NOT_STATED,
         "Not for": outcome.not_for or NOT_STATED,
         "Next step": outcome.next_step,
-        "Data": schema.credit or NOT_STATED,
+        "Training data": schema.credit or NOT_STATED,
         "Model": f"{predictor.settings.title}, trained {card.trained_on}",
     }
     blocks: list[Block] = [Heading("Purpose", "1, 3b, 8a, 15, 27"), facts(summary)]
@@ -49,27 +49,45 @@ def purpose(predictor: Predictor) -> list[Block]:
 
 def data(predictor: Predictor) -> list[Block]:
     schema, card = predictor.schema, predictor.card
+    mean_title, recalibration = wording_of(schema).mean_title, card.recalibration
     sample = {
         "Rows": f"{card.rows:,}",
+        "Population": recalibration.training_population if recalibration else "",
         "Outcome column": schema.outcome.column,
         "The event": listing(schema.outcome.positive),
-        wording_of(schema).mean_title: f"{card.outcome_mean:.3g}",
+        mean_title + _source_of_mean(predictor): f"{card.training_mean:.3g}",
         "Confirmed by the researcher": " ".join(card.confirmations),
         **{f"Rows left out: {why}": f"{n:,}" for why, n in card.rows_left_out.items()},
-        "SHA-256 of the rows used": card.data_checksum,
+        "Checksum of the rows used": card.data_checksum,
         "SHA-256 of the file": card.file_checksum,
     }
-    blocks: list[Block] = [
-        Heading("Sample", "5, 10, 20, 21"),
-        facts(dict(sample)),
+    blocks: list[Block] = [Heading("Training sample", "5, 10, 20, 21"), facts(dict(sample))]
+    if recalibration:
+        later: dict[str, object] = {
+            "Rows": f"{recalibration.rows:,}",
+            "Population": schema.outcome.population,
+            mean_title: f"{card.outcome_mean:.3g}",
+        }
+        blocks += [Heading("Recalibration sample", "12f, 24"), facts(later)]
+    blocks += [
         Heading("Predictors and missing answers", "9, 11, 20b"),
-        "No row is dropped for a blank answer. Counts under 10 are withheld.",
+        "No training row is dropped for a blank answer. Counts under 10 are withheld.",
         _predictors(predictor),
     ]
     if card.columns_left_out:
         reasons = facts(dict(card.columns_left_out), "Column", "Reason")
         blocks += [Heading("Columns left out", "9a"), reasons]
     return blocks
+
+
+def _source_of_mean(predictor: Predictor) -> str:
+    """Names the rows behind the mean outcome, where they are not exactly the training rows."""
+    card = predictor.card
+    # An older file keeps only the recalibration's mean, and only its lineage says so.
+    refits = [step for step in card.lineage if "recalibrated to" in step or "retrained" in step]
+    if not card.recalibration and refits and "recalibrated to" in refits[-1]:
+        return ", in the other rows that it was recalibrated to"
+    return "" if predictor.cohort_summary.has_cohort else ", from rounded or noised counts"
 
 
 def _predictors(predictor: Predictor) -> pd.DataFrame:

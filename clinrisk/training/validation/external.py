@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,41 +10,77 @@ import pandas as pd
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort, Rows, read_cohort
 from clinrisk.data.layout import Layout
+from clinrisk.evaluation.own_data import (
+    checksum,
+    far_above_held_out,
+    has_checksum,
+    signs_of_own_data,
+)
+from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
-from clinrisk.spec.card import Evaluation
+from clinrisk.spec.card import Evaluation, Recalibration
 from clinrisk.training.calibrate import HeldOutFold, calibrate
-from clinrisk.training.fit import checksum
+from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.validation.card_fields import held_out_card_fields, subgroup_results
 from clinrisk.training.validation.cross_validation import HeldOut, cross_validate, k_fold
+from clinrisk.training.validation.overlap import find_overlap
 
 FEWEST_TO_RECALIBRATE = 25
 FOLDS = 5
 UNCOVERED = "The model was later recalibrated to other rows, which this step doesn't cover."
-OWN_DATA = "This is the data that the model was trained on, so the results flatter it."
+CALIBRATED_HERE = "The model was recalibrated to these rows, so they flatter its calibration."
+# A file within this share of the training data's size may be that data with some rows changed.
+SIMILAR_SIZE = 0.1
 
 
 @dataclass(frozen=True)
 class Validation:
+    """`cohort` has only the rows that are not known to be the model's training patients."""
+
     predictor: Predictor
     table: pd.DataFrame
     cohort: Cohort
     held: HeldOut
+    overlap_notes: list[str]
+    # Whether the rows could be compared with the training rows, one by one.
+    is_matched: bool
 
     @classmethod
     def of(cls, predictor: Predictor, table: pd.DataFrame) -> "Validation":
         cohort = read_cohort(predictor.layout, table)
+        overlap = find_overlap(predictor, cohort)
+        seen, notes = overlap.seen, overlap.notes
+        if seen.all():
+            raise ClinriskError(
+                f"All {len(seen):,} rows are of patients that the model was trained on, so the "
+                "results would flatter it. Give a file of other patients."
+            )
+        if seen.any():
+            count = f"{seen.sum():,} of the {len(seen):,} rows"
+            notes = [
+                f"{count} match patients that the model was trained on, and are left out.",
+                *notes,
+            ]
+            cohort = cohort.take(~seen)
         everyone = np.ones(len(cohort.rows), dtype=bool)
         held = cross_validate(cohort.rows, [everyone], lambda _: predictor.ensemble)
-        return cls(predictor, table, cohort, held)
+        return cls(predictor, table, cohort, held, notes, bool(overlap.unseen.any()))
 
-    @property
-    def is_own_data(self) -> bool:
-        return checksum(self.cohort.rows) == self.predictor.card.data_checksum
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return self.held.evaluation()
 
-    def warnings(self) -> list[str]:
-        return ([OWN_DATA] if self.is_own_data else []) + self.cohort.warnings()
+    @cached_property
+    def _overlap_warnings(self) -> list[str]:
+        card, rows = self.predictor.card, self.cohort.rows
+        if card.recalibration and has_checksum(rows, card.recalibration.checksum):
+            return [CALIBRATED_HERE, *self.overlap_notes]
+        return [*signs_of_own_data(rows, self.evaluation, card), *self.overlap_notes]
+
+    def warnings(self, *, quote_cells: bool = True) -> list[str]:
+        return self._overlap_warnings + self.cohort.warnings(quote_cells=quote_cells)
 
     def by(self, column: str) -> dict[str, Evaluation]:
         return subgroup_results(self.predictor.layout, self.table, self.cohort, self.held, column)
@@ -52,24 +89,41 @@ class Validation:
         """The same members under a new calibration, with its results cross-validated here."""
         old, rows = self.predictor, self.cohort.rows
         layout, seed = old.layout, old.settings.seed
-        if self.is_own_data:
-            raise ClinriskError(f"{OWN_DATA} Recalibrate to other patients.")
+        is_as_large = abs(len(rows) / old.card.rows - 1) <= SIMILAR_SIZE
+        if not self.is_matched and is_as_large and far_above_held_out(self.evaluation, old.card):
+            raise ClinriskError(
+                "This looks like the data that the model was trained on: it is about as large, "
+                "and the results are clearly better than the held-out ones. Recalibrate to other "
+                "patients."
+            )
         if rows.effective_size < FEWEST_TO_RECALIBRATE:
             raise ClinriskError(
                 f"Recalibration needs at least {FEWEST_TO_RECALIBRATE} rows with each outcome, or "
-                f"{5 * FEWEST_TO_RECALIBRATE} scores. Add patients."
+                f"{5 * FEWEST_TO_RECALIBRATE} scores, that the model was not trained on. "
+                "Add patients."
             )
-        if not population.strip():
+        if not (population := population.strip()):
             raise ClinriskError("Say who these patients are: clinicians read it with each result.")
         held = cross_validate(
             rows,
             k_fold(rows, FOLDS, seed),
             lambda fold: _calibrated_to(old.ensemble, rows.take(fold.training), seed),
         )
+        earlier = old.card.recalibration
+        recalibration = Recalibration(
+            rows=len(rows),
+            checksum=checksum(rows),
+            training_mean=old.card.training_mean,
+            training_population=(
+                earlier.training_population if earlier else old.schema.outcome.population
+            ),
+        )
+        fitted_to = recalibration.training_population or "another population"
         step = (
             f"{date.today()}: recalibrated to {len(rows):,} rows of {population}. It was fitted to "
-            f"{old.card.rows:,} rows of {old.schema.outcome.population or 'another population'}."
+            f"{old.card.rows:,} rows of {fitted_to}."
         )
+        warnings = [f"In recalibration: {text}" for text in self.warnings(quote_cells=False)]
         card = old.card.changed(
             **held_out_card_fields(layout, self.table, self.cohort, held)
             | {"blanks": old.card.blanks},
@@ -78,13 +132,28 @@ class Validation:
             "saved model is recalibrated to all of its rows.",
             baseline=None,
             others={"the model before recalibration": held.compared_with(self.held.predicted)},
-            warnings=(*old.card.warnings, *self.cohort.warnings(quote_cells=False)),
-            privacy=[s.changed(notes=(*s.notes, UNCOVERED)) for s in old.card.privacy],
+            warnings=(*old.card.warnings, *warnings),
+            recalibration=recalibration,
+            privacy=[
+                s.changed(notes=[*dict.fromkeys((*s.notes, UNCOVERED))]) for s in old.card.privacy
+            ],
             lineage=(*old.card.lineage, step),
         )
         schema = old.schema.changed(outcome=old.schema.outcome.changed(population=population))
-        ensemble = _calibrated_to(old.ensemble, rows, seed)
-        return replace(old, ensemble=replace(ensemble, layout=Layout(schema)), card=card)
+        ensemble = replace(_calibrated_to(old.ensemble, rows, seed), layout=Layout(schema))
+        return Predictor(
+            ensemble, old.settings, card, _summary(old.cohort_summary, ensemble, rows, seed)
+        )
+
+
+def _summary(old: CohortSummary, ensemble: Ensemble, rows: Rows, seed: int) -> CohortSummary:
+    """The averages follow the new risks and threshold. What training saw stays as it was."""
+    if not old.has_cohort:
+        return old
+    new = summarize_cohort([HeldOutFold(ensemble, rows)], rows, seed)
+    return replace(
+        new, class_sizes=old.class_sizes, class_shares=old.class_shares, rare_levels=old.rare_levels
+    )
 
 
 def _calibrated_to(ensemble: Ensemble, rows: Rows, seed: int) -> Ensemble:

@@ -10,11 +10,13 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.answers import read_answers
+from clinrisk.data.cohort import Cohort
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.outcomes.base import FEWEST_EVENTS
 from clinrisk.evaluation.metrics import compare
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import Comparison
+from clinrisk.spec.schema import Schema
 from clinrisk.training.fit import TrainingRun
 
 FEWEST_PATIENTS = 50
@@ -35,6 +37,15 @@ class Fingerprints:
     def of_run(cls, run: TrainingRun, table: pd.DataFrame, key: str) -> "Fingerprints":
         ids = _hash_ids(run.predictor.schema.patient_id, table, key)[run.cohort.table_rows]
         return cls(_hash_answers(run.cohort.answers, key), ids, ~np.isnan(run.held_out))
+
+    @classmethod
+    def of(
+        cls, schema: Schema, cohort: Cohort, key: str, answers: Array | None = None
+    ) -> "Fingerprints":
+        """Of rows that have no held-out predictions. `answers` stand in for the cohort's."""
+        ids = _hash_ids(schema.patient_id, cohort.table, key)[cohort.table_rows]
+        hashes = _hash_answers(cohort.answers if answers is None else answers, key)
+        return cls(hashes, ids, np.zeros(len(ids), dtype=bool))
 
     def to_bytes(self) -> bytes:
         return safetensors.numpy.save(vars(self))

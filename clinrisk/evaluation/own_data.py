@@ -1,0 +1,77 @@
+"""What a card alone can tell about whether some rows are its model's training data."""
+
+import hashlib
+
+import numpy as np
+
+from clinrisk.data.cohort import Rows
+from clinrisk.spec.card import Card, Estimate, Evaluation
+
+OWN_DATA = "This is the data that the model was trained on, so the results flatter it."
+# Hexadecimal digits that record the order of the rows, which decides their folds.
+ORDER_DIGITS = 8
+
+
+def checksum(rows: Rows) -> str:
+    """A SHA-256 of the sorted rows, then a hyphen and a short one of their outcomes' order."""
+    return f"{_unordered(rows)}-{_order(rows)}"
+
+
+def _unordered(rows: Rows) -> str:
+    # Adding zero turns -0.0 into 0.0, and NaN has several encodings too.
+    parts = (np.nan_to_num(rows.answers, nan=np.inf) + 0, rows.outcome[:, None] + 0)
+    raw = np.hstack([np.ascontiguousarray(part).view(np.uint8) for part in parts])
+    return hashlib.sha256(np.sort(raw.view(f"S{raw.shape[1]}").ravel()).tobytes()).hexdigest()
+
+
+def _order(rows: Rows) -> str:
+    return hashlib.sha256(rows.outcome.tobytes()).hexdigest()[:ORDER_DIGITS]
+
+
+def _ordered(rows: Rows) -> str:
+    """The checksum that older model files hold, which changes with the order of the rows."""
+    return hashlib.sha256(rows.answers.tobytes() + rows.outcome.tobytes()).hexdigest()
+
+
+def has_checksum(rows: Rows, stored: str) -> bool:
+    unordered, _, order = stored.partition("-")
+    return bool(stored) and unordered == (_unordered(rows) if order else _ordered(rows))
+
+
+def has_same_counts(rows: Rows, card: Card) -> bool:
+    """Whether there are as many rows as in training, with the same mean outcome."""
+    return len(rows) == card.rows and bool(
+        np.isclose(rows.outcome.mean(), card.training_mean, rtol=1e-9, atol=0)
+    )
+
+
+def is_in_training_order(rows: Rows, card: Card) -> bool:
+    """Whether these are the training patients in their first order, whatever protected them."""
+    order = card.data_checksum.partition("-")[2]
+    same_order = order == _order(rows) if order else has_checksum(rows, card.data_checksum)
+    return same_order and has_same_counts(rows, card)
+
+
+def far_above_held_out(found: Evaluation, card: Card) -> bool:
+    """Whether results beat the card's by more than chance, as they do on memorized rows."""
+    for name, sign in (("auroc", 1), ("mae", -1)):
+        if name in found.metrics and name in card.evaluation.metrics:
+            return clearly_higher(*(found.metrics[name], card.evaluation.metrics[name])[::sign])
+    return False
+
+
+def clearly_higher(first: Estimate, second: Estimate) -> bool:
+    """Whether the 95% interval of two independent estimates' difference lies above zero."""
+    margin = np.hypot(first.value - first.low, second.high - second.value)
+    return bool(first.value - second.value > margin)
+
+
+def signs_of_own_data(rows: Rows, found: Evaluation, card: Card) -> list[str]:
+    """Warnings for rows that don't have the training data's checksum, but look like that data."""
+    signs = []
+    if has_same_counts(rows, card):
+        signs.append("It has as many rows as the training data, with the same mean outcome.")
+    if far_above_held_out(found, card):
+        signs.append("The results are clearly better than those on the model's held-out rows.")
+    advice = "This file may hold patients that the model was trained on, who would flatter it."
+    return [" ".join([advice, *signs, "If it does, remove them."])] if signs else []

@@ -1,0 +1,44 @@
+"""Whom a retrained model describes: its parent's patients, or those of another file."""
+
+from clinrisk.data.cohort import Cohort
+from clinrisk.evaluation.own_data import has_checksum, has_same_counts
+from clinrisk.models.predictor import Predictor
+from clinrisk.spec.schema import Schema
+from clinrisk.training.validation.overlap import find_overlap
+
+# A file is the training file if each holds this share of the other. A subgroup of it is not.
+SAME_SHARE = 0.95
+OTHER_FILE = "This is not the file that the model was trained on, as far as can be told"
+
+
+def is_training_file(predictor: Predictor, cohort: Cohort) -> bool:
+    card, overlap = predictor.card, find_overlap(predictor, cohort)
+    if overlap.seen.sum() >= SAME_SHARE * max(card.rows, len(cohort.rows)):
+        return True
+    # The checksum of a protected model is that of its protected table, so only counts can tell.
+    is_protected = any(step.kind in ("anonymize", "noise") for step in card.privacy)
+    return is_protected and not overlap.unseen.any() and has_same_counts(cohort.rows, card)
+
+
+def retrained_schema(
+    predictor: Predictor, cohort: Cohort, population: str, *, same_file: bool
+) -> tuple[Schema, list[str]]:
+    """The schema of a model that is retrained on these rows, and a warning of what it loses."""
+    schema, recalibration = predictor.schema, predictor.card.recalibration
+    population, outcome = population.strip(), schema.outcome
+    if same_file:
+        before = recalibration.training_population if recalibration else outcome.population
+        return schema.changed(outcome=outcome.changed(population=population or before)), []
+    if recalibration and has_checksum(cohort.rows, recalibration.checksum):
+        population = population or outcome.population
+    texts = {
+        "population": "" if population else outcome.population,
+        "credit": schema.credit,
+        "summary": schema.summary,
+    }
+    lost = ", ".join(name for name, text in texts.items() if text)
+    warning = f"{OTHER_FILE}, so the new model drops what described that file: its {lost}."
+    if not population:
+        warning += " Say who these patients are with --population."
+    new = schema.changed(credit="", summary="", outcome=outcome.changed(population=population))
+    return new, [warning] if lost else []

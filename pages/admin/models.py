@@ -1,18 +1,23 @@
 """Models: versions, publishing, imports, uploaded data, and who did what."""
 
+from contextlib import suppress
+
 import pandas as pd
 import streamlit as st
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.evaluation.metrics import METRIC_TITLES
 from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.models.predictor import Predictor
 from clinrisk.report.blocks import with_interval
 from clinrisk.spec.kinds import KEEPS_ROWS
+from clinrisk.ui.admin.publish import READ_CARD, open_card
+from clinrisk.ui.admin.verdict import draw_verdicts, verdicts
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
-from clinrisk.workspace import catalog, datasets, models
+from clinrisk.workspace import catalog, datasets, models, queue
 from clinrisk.workspace.database import read_log
 
 admin = require_admin()
@@ -36,23 +41,36 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
             st.warning(KEEPS_ROWS)
 
 
-def draw_version(entry: catalog.Entry, published: catalog.Entry | None, origin: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(gap=None):
-            badge = " :blue-badge[Published]" if entry == published else ""
-            st.write(f"**{models.version_name(entry.version).capitalize()}**{badge}")
-            draw_summary(entry, origin)
+def draw_version(
+    entry: catalog.Entry, published: catalog.Entry | None, origin: str, job: int | None
+) -> None:
+    badge = " :blue-badge[Published]" if entry == published else ""
+    with st.container(gap=None):
+        st.write(f"**{models.version_name(entry.version).capitalize()}**{badge}")
+        draw_summary(entry, origin)
+    allowed = False
+    # The summary has said why, if the file is damaged.
+    with suppress(ClinriskError):
+        if entry != published:
+            found = verdicts(entry.bundle, published, queue.get_job(job) if job else None)
+            allowed = draw_verdicts(found, str(entry))
+    with st.container(horizontal=True):
         if entry == published:
-            text = "Take it off Assess. Nothing is deleted."
-            if st.button("Retire", key=f"retire-{entry}", help=text):
-                models.retire(entry.name, admin)
-                st.rerun()
+            # Retire takes the place of Publish, so it asks, lest a double click undo the first.
+            with st.popover("Retire", key=f"retiring-{entry}"):
+                if st.button("Retire it", key=f"retire-{entry}", type="primary"):
+                    models.retire(entry.name, admin)
+                    st.rerun()
+                st.caption("This takes it off Assess. Nothing is deleted.")
         else:
             older = published and entry.version < published.version
-            if st.button("Roll back to this" if older else "Publish", key=f"publish-{entry}"):
+            label = "Roll back to this" if older else "Publish"
+            if st.button(label, key=f"publish-{entry}", disabled=not allowed) and allowed:
                 Predictor.from_bundle(entry.bundle, str(entry))
                 models.publish_version(entry.name, entry.version, admin)
                 st.rerun()
+        if st.button(READ_CARD, key=f"read-{entry}"):
+            open_card(entry)
         file_name = f"{entry.name}-v{entry.version}{SUFFIX}"
         st.download_button(
             "Download", entry.content, file_name, key=f"get-{entry}", on_click="ignore"
@@ -72,25 +90,25 @@ with import_tab, st.form("import", border=False, width=600):
                 st.info(f"Imported as {name}, version {version}. Publish it under Versions.")
 
 with versions_tab:
-    origins: dict[str, dict[int, str]] = {}
+    origins: dict[str, dict[int, tuple[str, int | None]]] = {}
     for row in models.list_versions():
         how = "trained" if row["job"] else "added"
         origin = f"{how} by {row['author']}, {when(row['created'])} · "
-        origins.setdefault(row["name"], {})[row["version"]] = origin
+        origins.setdefault(row["name"], {})[row["version"]] = origin, row["job"]
     for shipped in catalog.shipped_names():
-        origins.setdefault(shipped, {})[models.SHIPPED] = ""
+        origins.setdefault(shipped, {})[models.SHIPPED] = "", None
     current = catalog.current()
     for model, own in origins.items():
         with st.container(border=True), problems_in_place():
             st.subheader(model + ("" if model in current else " (not published)"), anchor=False)
-            for number, origin in own.items():
-                draw_version(catalog.Entry(model, number), current.get(model), origin)
+            for number, (origin, job) in own.items():
+                draw_version(catalog.Entry(model, number), current.get(model), origin, job)
 
 with data_tab:
     st.caption(
         f"A training file is erased after {datasets.KEPT_DAYS} days. Hashes of its rows stay, "
-        "so that a later model can be compared on new patients only. Deleting removes both, and "
-        "no model."
+        "so that models are compared and validated on new patients only. Deleting removes "
+        "both, and no model."
     )
     uploads = datasets.list_datasets()
     if not uploads:

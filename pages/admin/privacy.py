@@ -17,7 +17,7 @@ with left:
 
 with right, problems_in_place():
     predictor = predictor_for(entry)
-    data = privacy.choose_data(step, predictor)
+    data = privacy.choose_data(step, entry, predictor)
     if data is None:
         st.info(f"Upload the data to go on. Once the step starts, it is kept for {KEPT_DAYS} days.")
     else:
@@ -25,5 +25,5 @@ with right, problems_in_place():
         default = f"{entry.name}-short" if step == "minimize" else entry.name
         name = st.text_input("Name of the result", default, width=320)
         if st.button("Run this step", type="primary"):
-            st.query_params["job"] = str(privacy.submit(entry, name, request, data[0], admin))
+            st.query_params["job"] = str(privacy.submit(entry, name, request, data, admin))
             st.rerun()

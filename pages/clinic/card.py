@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
 from clinrisk.report.card import description, results
 from clinrisk.report.card.page import card_page, has_threshold
@@ -11,11 +12,31 @@ from clinrisk.ui.auth import current_account, require_clinician
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.clinic.session import pick_model, predictor_for
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place
+from clinrisk.workspace import catalog, models
 
 require_clinician()
+account = current_account()
+
+
+def requested_version() -> catalog.Entry | None:
+    """The version that the URL names. Only an admin may read one that is not published."""
+    if not (account and account.is_admin and "model" in st.query_params):
+        return None
+    known = [(row["name"], row["version"]) for row in models.list_versions()]
+    known += [(name, models.SHIPPED) for name in catalog.shipped_names()]
+    wanted = st.query_params["model"], st.query_params.get("version")
+    for name, version in known:
+        if (name, str(version)) == wanted:
+            return catalog.Entry(name, version)
+    raise ClinriskError("This address names no stored version. Open one from the Models page.")
+
+
+requested = requested_version()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Model card", anchor=False)
-    entry = pick_model(keep_in_progress=False)
+    entry = requested or pick_model(keep_in_progress=False)
+    if requested:
+        st.button("Choose a published model", on_click=st.query_params.clear)
     predictor = predictor_for(entry)
     st.download_button(
         "Download the report",
@@ -23,8 +44,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
         f"{entry.name}-card.html",
         on_click="ignore",
     )
-card, schema, account = predictor.card, predictor.schema, current_account()
+card, schema = predictor.card, predictor.schema
 st.caption(str(entry))
+if requested and requested not in catalog.current().values():
+    st.info("This version is not published, so clinicians can't see it. Publish it on Models.")
 draw_synthetic_banner(schema)
 
 

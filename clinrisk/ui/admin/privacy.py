@@ -1,5 +1,7 @@
 """Choosing a privacy step, and reading what it did."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -14,9 +16,10 @@ from clinrisk.models.bundle import Bundle
 from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.minimize.shorten import check_minimizable
 from clinrisk.privacy.noise import noised_ranges
+from clinrisk.privacy.population import OTHER_FILE, is_training_file
 from clinrisk.privacy.quasi import PRESETS, preset
 from clinrisk.privacy.retrain import UNPROTECTED
-from clinrisk.privacy.steps import Request
+from clinrisk.privacy.steps import RETRAINING, Request
 from clinrisk.report.blocks import Heading, comparison_blocks
 from clinrisk.report.card import results
 from clinrisk.report.card.privacy import step_blocks
@@ -24,7 +27,7 @@ from clinrisk.spec.card import Comparison, PrivacyRecord
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.upload import upload_table
-from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings
+from clinrisk.ui.widgets import bound, draw_synthetic_banner, draw_warnings, once
 from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.datasets import Upload
 
@@ -35,25 +38,54 @@ STEPS = {
     "dp": ("DP-SGD", "Retrain with a formal guarantee for every patient. It needs many rows."),
     "audit": ("Audit", "Test whether the model reveals who it was trained on."),
 }
-Data = tuple[Upload, pd.DataFrame, str]
+DECLARE_RANGES = (
+    "Each number's range should have been declared in the model's schema before looking at these "
+    "rows. A schema that was guessed from them is outside the guarantee, and its ranges are so "
+    "wide that the noise drowns the answers."
+)
+
+
+@dataclass(frozen=True)
+class Data:
+    """`identity` changes whenever a file or a reading option does."""
+
+    identity: object
+    upload: Upload
+    table: pd.DataFrame
+    # For an audit: the column that tells the two files apart.
+    source: str
+    is_training_file: bool
+    warnings: list[str]
+
+
+def _remembered(name: str, default: str, options: Collection[str]) -> dict[str, Any]:
+    """Binds a widget to a choice that outlasts changes of its options, and visits to a job."""
+    choices = st.session_state.setdefault("privacy-choices", {})
+    if choices.get(name) not in options:
+        choices[name] = default
+    return bound(f"privacy-{name}", choices[name], lambda value: choices.update({name: value}))
 
 
 def choose_version() -> catalog.Entry:
-    """The published models first, then every other stored version."""
+    """The published models first, then every other version."""
     stored = [catalog.Entry(row["name"], row["version"]) for row in models.list_versions()]
+    stored += [catalog.Entry(name, models.SHIPPED) for name in catalog.shipped_names()]
     entries = {str(entry): entry for entry in [*catalog.usable(ignore).values(), *stored]}
     if not entries:
         raise ClinriskError("There is no model yet. Train one on the Train page.")
-    return entries[st.selectbox("Model", list(entries), width=420)]
+    binding = _remembered("model", next(iter(entries)), entries)
+    return entries[st.selectbox("Model", list(entries), width=420, **binding)]
 
 
 def choose_step() -> str:
     notes = [note for _, note in STEPS.values()]
-    return st.radio("Step", list(STEPS), format_func=lambda step: STEPS[step][0], captions=notes)
+    binding = _remembered("step", "anonymize", STEPS)
+    return st.radio(
+        "Step", list(STEPS), format_func=lambda s: STEPS[s][0], captions=notes, **binding
+    )
 
 
-def choose_data(step: str, predictor: Predictor) -> Data | None:
-    """The upload, its table, and for an audit the column that tells the two files apart."""
+def choose_data(step: str, entry: catalog.Entry, predictor: Predictor) -> Data | None:
     labels = {"rows": "A table with this model's columns and its outcome"}
     if step == "audit":
         labels = {"members": "Rows that it was trained on", "others": "Like rows that it never saw"}
@@ -61,23 +93,39 @@ def choose_data(step: str, predictor: Predictor) -> Data | None:
     uploads = {name: own[1] for name, own in given.items() if own}
     if len(uploads) < len(given):
         return None
-    identity = ([own and own[0] for own in given.values()], predictor.schema)
-    if st.session_state.get("privacy-data", [None])[0] != identity:
+    identity = ([own and own[0] for own in given.values()], entry)
+    data: Data | None = st.session_state.get("privacy-data")
+    if data is None or data.identity != identity:
         with st.spinner("Reading…"):
             upload, source = (
                 stacked_upload(uploads, "source") if step == "audit" else (uploads["rows"], "")
             )
             table = read_upload(upload)
-            warnings = read_cohort(predictor.layout, table).warnings()
-        st.session_state["privacy-data"] = identity, (upload, table, source), warnings
-    _, data, warnings = st.session_state["privacy-data"]
-    draw_warnings(warnings, most=3)
+            cohort = read_cohort(predictor.layout, table)
+            is_same = is_training_file(predictor, cohort)
+            data = Data(identity, upload, table, source, is_same, cohort.warnings())
+        st.session_state["privacy-data"] = data
+    draw_warnings(data.warnings, most=3)
     return data
 
 
+def _choose_population(data: Data) -> str:
+    if data.is_training_file:
+        return ""
+    # The key follows the file, so that one file's patients never describe the next.
+    population = st.text_input(
+        "Who these patients are",
+        placeholder="e.g. adults at our clinic",
+        key=f"privacy-population-{data.upload.sha256}",
+        width=420,
+    ).strip()
+    st.caption(f"{OTHER_FILE}. Clinicians read this with each result.")
+    return population
+
+
 def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
-    layout, (_, table, source) = predictor.layout, data
-    fields: dict[str, Any] = {"step": step, "source": source}
+    layout, table = predictor.layout, data.table
+    fields: dict[str, Any] = {"step": step, "source": data.source}
     if step == "anonymize":
         chosen = st.segmented_control(
             "Start from",
@@ -105,6 +153,7 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
         label = "Epsilon of each number (less is more noise)"
         fields["epsilon"] = st.number_input(label, 0.01, 1000.0, 0.7, 0.1, width=320)
         noised_ranges(layout, fields["epsilon"])
+        st.caption(DECLARE_RANGES)
     elif step == "dp":
         from clinrisk.federated.plan import FederationPlan
 
@@ -113,20 +162,26 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
             label = "Epsilon (less is more private)"
             fields["epsilon"] = st.number_input(label, 0.05, 100.0, 1.0, 0.5, width=240)
             fields["delta"] = st.selectbox("Delta", (1e-5, 1e-6, 1e-7, 1e-8), 1, width=160)
-        st.caption("The model's schema is outside the guarantee if it was guessed from these rows.")
+        st.caption(DECLARE_RANGES)
+    if step in RETRAINING:
+        fields["population"] = _choose_population(data)
     return Request.parse(fields, "the step's options")
 
 
-def submit(entry: catalog.Entry, name: str, request: Request, upload: Upload, admin: str) -> int:
+def submit(entry: catalog.Entry, name: str, request: Request, data: Data, admin: str) -> int:
+    """Start the job. Asking again gives the same job, until that one has ended."""
     models.check_name(name)
-    step = request.model_dump(mode="json")
+    step, title = request.model_dump(mode="json"), f"{STEPS[request.step][0]}: {entry}"
     fields = {"name": name, "model": entry.name, "version": entry.version, "request": step}
-    return submit_job("privacy", f"{STEPS[request.step][0]}: {entry}", fields, upload, admin)
+    ended = [job.id for job in queue.recent_jobs("privacy") if not job.is_active]
+    inputs = (data.identity, fields, max(ended, default=0))
+    return once("privacy", inputs, lambda: submit_job("privacy", title, fields, data.upload, admin))
 
 
 def draw_result(job: queue.Job, admin: str) -> None:
     bundle = Bundle.from_bytes(queue.job_model(job.id), "The new model")
     draw_synthetic_banner(bundle.schema)
+    draw_warnings(list(dict.fromkeys([*job.result.get("warnings", ()), *bundle.card.warnings])), 3)
     draw_publishing(job, bundle, admin)
     if job.request["request"]["step"] == "anonymize":
         if table := queue.job_table(job.id):

@@ -1,30 +1,100 @@
 """Publishing the model that a job made."""
 
+from dataclasses import replace
+from typing import Any
+
 import streamlit as st
 
 from clinrisk.models.bundle import SUFFIX, Bundle
+from clinrisk.report.wording import wording_of
+from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.kinds import KEEPS_ROWS
-from clinrisk.ui.widgets import problems_in_place
+from clinrisk.spec.schema import Schema
+from clinrisk.ui.admin.verdict import draw_verdicts, verdicts
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import bound, problems_in_place
 from clinrisk.workspace import catalog, models, queue
+
+READ_CARD = "Read and validate"
+
+
+def open_card(entry: catalog.Entry) -> None:
+    """Go to the card of any version, published or not."""
+    chosen = {"model": entry.name, "version": str(entry.version)}
+    st.switch_page("pages/clinic/card.py", query_params=chosen)
 
 
 def draw_publishing(job: queue.Job, bundle: Bundle, admin: str) -> None:
-    content, name = queue.job_model(job.id), job.request["name"]
     if bundle.settings.keeps_rows:
         st.warning(KEEPS_ROWS)
-    current = catalog.current().get(name)
-    own = [row["version"] for row in models.list_versions() if row["job"] == job.id]
-    published = current is not None and current.version in own
-    if published:
-        st.info(f"Published as {current}. Clinicians can choose it on Assess now.")
-    elif current:
-        st.caption(f"Publishing replaces {current}. You can roll back on the Models page.")
+    rows, current = models.list_versions(), catalog.current()
+    own = [catalog.Entry(row["name"], row["version"]) for row in rows if row["job"] == job.id]
+    with st.container(border=True), problems_in_place():
+        if published := next((entry for entry in own if entry in current.values()), None):
+            _draw_published(published)
+        else:
+            _draw_unpublished(job, bundle, admin)
+
+
+def _draw_published(entry: catalog.Entry) -> None:
+    _draw_wording(entry.bundle.schema, entry.name)
+    st.info(f"Published as {entry}. Clinicians can choose it on Assess now.")
     with st.container(horizontal=True):
-        if published and st.button("Open it on Assess", type="primary"):
-            st.session_state["chosen_model"] = name
+        if st.button("Open it on Assess", type="primary"):
+            st.session_state["chosen_model"] = entry.name
             st.switch_page("pages/clinic/assess.py")
-        if not published and st.button(f"Publish as {name}", type="primary"):
-            with problems_in_place():
-                models.add_version(name, content, admin, job=job.id, publish=True)
-                st.rerun()
-        st.download_button("Download the model file", content, name + SUFFIX, on_click="ignore")
+        _draw_download(entry.content(), entry.name)
+
+
+def _draw_unpublished(job: queue.Job, bundle: Bundle, admin: str) -> None:
+    preview = st.container()
+    schema, name = _draw_corrections(job, bundle.schema)
+    with preview:
+        _draw_wording(schema, name)
+    models.check_name(name)
+    content = queue.job_model(job.id)
+    if schema != bundle.schema:
+        content = replace(bundle, schema=schema).to_bytes()
+    if replaced := catalog.current().get(name):
+        st.caption(f"Publishing replaces {replaced}. You can roll back on the Models page.")
+    allowed = draw_verdicts(verdicts(bundle, replaced, job), f"job-{job.id}")
+    with st.container(horizontal=True):
+        if st.button(f"Publish as {name}", type="primary", disabled=not allowed) and allowed:
+            models.add_version(name, content, admin, job=job.id, publish=True)
+            st.rerun()
+        if st.button(READ_CARD, help="Saves it as a version that clinicians can't see yet."):
+            version = models.add_version(name, content, admin, job=job.id, publish=False)
+            open_card(catalog.Entry(name, version))
+        _draw_download(content, name)
+
+
+def _draw_download(content: bytes, name: str) -> None:
+    st.download_button("Download the model file", content, name + SUFFIX, on_click="ignore")
+
+
+def _draw_wording(schema: Schema, name: str) -> None:
+    outcome = schema.outcome
+    lines = [schema.summary, wording_of(schema).meaning(), outcome.not_for, outcome.next_step]
+    st.caption("Clinicians will read")
+    st.write(f"**{plain(schema.title or name)}**  \n{plain(' '.join(filter(None, lines)))}")
+
+
+def _draw_corrections(job: queue.Job, schema: Schema) -> tuple[Schema, str]:
+    """The schema and the name, as corrected. No field here changes a prediction."""
+    outcome = schema.outcome
+    given = {"name": job.request["name"], **dict(schema), **dict(outcome)}
+    texts: dict[str, Any] = st.session_state.setdefault(f"corrections-{job.id}", {})
+
+    def text(label: str, field: str) -> str:
+        key, value = f"correct-{job.id}-{field}", texts.get(field, given[field])
+        return st.text_input(label, **bound(key, value, lambda v: texts.update({field: v}))).strip()
+
+    with st.expander("Correct the wording or the name"):
+        name = text("Name of the model", "name")
+        about = {"title": text("Title", "title"), "summary": text("Summary", "summary")}
+        labels = {"wording": "The outcome, in words", "population": "Among whom"}
+        if outcome.horizon not in ("", ALREADY_PRESENT):
+            labels["horizon"] = "By when"
+        labels |= {"not_for": "What it is not for", "next_step": "The clinician's next step"}
+        wording = {field: text(label, field) for field, label in labels.items()}
+    return schema.changed(**about, outcome=outcome.changed(**wording)), name

@@ -12,7 +12,7 @@ from clinrisk.training.validation.external import Validation
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.upload import upload_table
-from clinrisk.ui.widgets import draw_warnings, problems_in_place
+from clinrisk.ui.widgets import draw_warnings, once, problems_in_place
 from clinrisk.workspace import catalog, models
 
 FEWEST_FOR_CURVES = 20
@@ -31,8 +31,8 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
             st.session_state["validation"] = identity, Validation.of(predictor, table)
     found: Validation = st.session_state["validation"][1]
     held = found.held
-    draw_warnings([*reading_notes(found.table), *found.warnings()], most=3)
-    draw_blocks([Heading("On this file"), *evaluation_blocks(held.evaluation())])
+    draw_warnings([*reading_notes(found.table), *found.warnings()], most=4)
+    draw_blocks([Heading("On this file"), *evaluation_blocks(found.evaluation)])
     if held.rows.effective_size >= FEWEST_FOR_CURVES:
         here = predictor.card.changed(bands=held.bands(), raw_bands=())
         draw_blocks(results.calibration(here, predictor.schema), "validation")
@@ -53,11 +53,13 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
             "Who these patients are", placeholder="e.g. adults at our clinic"
         )
         if st.form_submit_button("Save as a new version", type="primary"):
-            with st.spinner("Recalibrating…"):
+
+            def save() -> tuple[Predictor, int]:
                 new = found.recalibrated(population)
-            content = new.to_bundle().to_bytes()
-            version = models.add_version(
-                entry.name, content, admin, how="recalibration", publish=False
-            )
+                content, how = new.to_bundle().to_bytes(), "recalibration"
+                return new, models.add_version(entry.name, content, admin, how=how, publish=False)
+
+            with st.spinner("Recalibrating…"):
+                new, version = once("recalibrate", (identity, population), save)
             st.info(f"Saved as {entry.name}, version {version}. Publish it on the Models page.")
             draw_blocks(results.headline(new.card, new.schema))

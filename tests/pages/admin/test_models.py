@@ -14,9 +14,11 @@ def test_import_publish_roll_back_and_retire():
         assert expected in page_text(click(app, "Import"))
     versions = [catalog.current()["heart"].version]
     for label in ("Publish", "Roll back"):
+        for box in app.checkbox:
+            box.check().run()
         click(app, label)
         versions.append(catalog.current()["heart"].version)
     assert versions == [0, 1, 0]
-    click(app, "Retire")
+    click(app, "Retire it")
     assert "heart" not in catalog.current()
     assert app.dataframe[-1].value.iloc[0].tolist()[1:] == ["ana", "retired heart"]

@@ -67,6 +67,8 @@ def test_anonymizing_gives_a_version_and_a_table_that_expires(app, monkeypatch):
 def test_the_result_works_on_every_clinic_page(app, step, name, rows, expected):
     take_step(app, step, rows)
     assert expected in page_text(app)
+    if expected == "unmeasured":
+        widget(app.checkbox, "Publish it anyway").check().run()
     click(app, "Publish as")
     app.session_state["chosen_model"] = name
     app.query_params.clear()

@@ -61,10 +61,10 @@ class PrivacyRecord(Record):
 class Recalibration(Record):
     """The rows that a model was last recalibrated to, and what they replaced on its card."""
 
-    rows: PositiveInt
-    checksum: str
-    training_mean: float
-    training_population: str
+    rows: Annotated[int, Added(2)] = 0
+    checksum: Annotated[str, Added(2)] = ""
+    training_mean: Annotated[float, Added(2)] = 0.0
+    training_population: Annotated[str, Added(2)] = ""
 
 
 class Card(Record):

@@ -34,7 +34,8 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
         name = outcome_type_of(bundle.schema.outcome).main_metric
         rows = f"{bundle.card.rows:,} {'synthetic rows' if bundle.schema.synthetic else 'rows'}"
         metric = f"{METRIC_TITLES[name]} {with_interval(metrics.get(name))}"
-        st.caption(plain(f"{origin}{bundle.settings.title} · {rows} · {metric}"))
+        metric += f" on {bundle.card.evaluation.n:,} held-out rows"
+        st.caption(plain(f"{origin}{bundle.settings.title} · fitted to {rows} · {metric}"))
         for step in bundle.card.lineage:
             st.caption(plain(step))
         if bundle.settings.keeps_rows:

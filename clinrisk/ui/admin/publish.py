@@ -87,9 +87,10 @@ def _draw_corrections(job: queue.Job, schema: Schema) -> tuple[Schema, str]:
 
     def text(label: str, field: str) -> str:
         key, value = f"correct-{job.id}-{field}", texts.get(field, given[field])
-        return st.text_input(label, **bound(key, value, lambda v: texts.update({field: v}))).strip()
+        binding = bound(key, value, lambda typed: texts.update({field: typed}))
+        return st.text_input(label, width=380, **binding).strip()
 
-    with st.expander("Correct the wording or the name"):
+    with st.expander("Correct the wording or the name"), st.container(horizontal=True):
         name = text("Name of the model", "name")
         about = {"title": text("Title", "title"), "summary": text("Summary", "summary")}
         labels = {"wording": "The outcome, in words", "population": "Among whom"}

@@ -27,6 +27,9 @@ def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, 
     numbers, unreadable = parse_numbers(column, missing)
     known = numbers[~np.isnan(numbers)]
     info = column_info(table, name)
+    for subgroup, value_labels in schema.subgroup_labels.items():
+        if cells.name_key(subgroup) == cells.name_key(name):
+            info = {"value_labels": value_labels}
     labels = (isinstance(question, Choice) and not question.bands) or info.get("value_labels")
     if not labels and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
         groups = _quartile_groups(numbers, known)

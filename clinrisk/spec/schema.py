@@ -276,6 +276,8 @@ class Schema(Record):
     credit: str = ""
     patient_id: str = ""
     subgroups: tuple[str, ...] = ()
+    # For a subgroup column that is not a question: the label of each of its codes.
+    subgroup_labels: Annotated[dict[str, dict[str, str]], Added(2)] = {}
     excluded: dict[str, str] = {}
     filters: tuple[Filter, ...] = ()
     outcome: Outcome = Outcome()

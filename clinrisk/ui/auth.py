@@ -3,6 +3,7 @@
 import streamlit as st
 
 from clinrisk.report.rendering import render
+from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.workspace import accounts
 from clinrisk.workspace.database import workspace_key
@@ -59,7 +60,13 @@ def require_admin() -> str:
     """The admin's name. Anyone else gets the sign-in form, and the page stops here."""
     account = current_account()
     if not account or not account.is_admin:
-        draw_sign_in("This page needs an admin account.")
+        reason = "This page needs an admin account."
+        if account:
+            reason += (
+                f" You are signed in as {plain(account.name)}, a clinician. Sign in as an admin "
+                "here, or ask one to give you an admin account."
+            )
+        draw_sign_in(reason)
         st.stop()
     return account.name
 

@@ -33,13 +33,15 @@ def draw_threshold() -> None:
     chosen = 1
     if len(edges) > 2:
         chosen = st.select_slider(
-            "Flag patients with a risk of at least",
+            "Flag patients whose result is at least",
             range(1, len(edges)),
             default_edge(edges, card.outcome_mean),
-            format_func=lambda edge: f"{100 * edges['threshold'][edge]:.4g}%",
+            format_func=lambda edge: results.threshold_label(
+                card, schema, edges["threshold"][edge]
+            ),
             key=f"threshold-{entry}",
         )
-    draw_blocks(results.at_threshold(card, chosen))
+    draw_blocks(results.at_threshold(card, schema, chosen))
 
 
 views = {

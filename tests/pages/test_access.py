@@ -44,3 +44,8 @@ def test_signing_in_opens_the_page_and_signing_out_closes_it():
         assert expected in page_text(click(app, "Sign in"))
     click(app.switch_page("pages/clinic/account.py").run(), "Sign out")
     assert shows_only_sign_in(app.switch_page("pages/admin/models.py").run())
+
+
+def test_a_clinician_is_told_why_an_admin_page_stays_shut():
+    app = signed_in("pages/admin/train.py", role="clinician")
+    assert "signed in as ana, a clinician" in page_text(app)

@@ -24,7 +24,7 @@ def card_page(predictor: Predictor, name: str) -> str:
         *results.calibration(card, schema),
     ]
     if has_threshold(predictor):
-        blocks += [Heading("At a threshold", "15, 23a"), *results.at_threshold(card)]
+        blocks += [Heading("At a threshold", "15, 23a"), *results.at_threshold(card, schema)]
     blocks += [*results.subgroups(card), *privacy(predictor), *description.method(predictor)]
     return render(
         "card.html",

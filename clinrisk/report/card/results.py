@@ -1,6 +1,8 @@
 """How well a model did on held-out rows."""
 
+import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.evaluation.metrics import comparisons
@@ -22,6 +24,8 @@ FROM_BANDS = (
     "The curves are drawn from bands of held-out results, each with at least 10 rows of either "
     "outcome, and are exact at the bands' edges."
 )
+# The other measures depend on the prevalence, which a case-control sample doesn't give.
+FREE_OF_PREVALENCE: tuple[str, ...] = ("balanced_accuracy", "recall", "negative_recall")
 
 
 def headline(card: Card, schema: Schema) -> list[Block]:
@@ -55,25 +59,36 @@ def calibration(card: Card, schema: Schema) -> list[Block]:
     ]
 
 
-def at_threshold(card: Card, chosen: int | None = None) -> list[Block]:
+def threshold_label(card: Card, schema: Schema, threshold: float) -> str:
+    """A threshold on the sample's own risks, in the terms of the result that the model gives."""
+    if not schema.outcome.case_control:
+        return f"{100 * threshold:.4g}%"
+    return f"{np.exp(logit(threshold) - logit(card.outcome_mean)):.4g}× the average odds"
+
+
+def at_threshold(card: Card, schema: Schema, chosen: int | None = None) -> list[Block]:
     """`chosen` is a band; those in it or above it are flagged."""
     edges = at_band_edges(card.bands)
     default = default_edge(edges, card.outcome_mean)
     chosen = default if chosen is None else chosen
     found = edges.iloc[chosen]
+    usual, shown = (threshold_label(card, schema, edges["threshold"][n]) for n in (default, chosen))
     tp, fp, fn, tn = (f"{found[cell]:,.0f}" for cell in ("tp", "fp", "fn", "tn"))
     matrix = [("With the event", tp, fn), ("Without it", fp, tn)]
-    measures: dict[str, object] = {title: f"{found[name]:.3f}" for name, title in MEASURES.items()}
-    roc = performance.roc_curve(edges, chosen)
-    precision_recall = performance.precision_recall_curve(edges, chosen)
+    figures = {"ROC curve": performance.roc_curve(edges, chosen)}
+    if schema.outcome.case_control:
+        names, nearest = FREE_OF_PREVALENCE, "an average person's odds"
+    else:
+        names, nearest = tuple(MEASURES), f"the prevalence ({card.outcome_mean:.1%})"
+        figures["Precision and recall"] = performance.precision_recall_curve(edges, chosen)
     return [
-        f"The default threshold, {edges['threshold'][default]:.1%}, is the band edge nearest the "
-        f"prevalence ({card.outcome_mean:.1%}). It flags those at above-average risk, which for "
-        "calibrated risks gives the best balanced accuracy, and it wasn't tuned on these rows. A "
-        "clinical threshold should come from the harms of a miss and of a false alarm.",
-        pd.DataFrame(matrix, columns=[f"At {found['threshold']:.1%}", "Flagged", "Not flagged"]),
-        facts(measures, "Measure", "Value"),
-        Figures({"ROC curve": roc, "Precision and recall": precision_recall}),
+        f"The default threshold, {usual}, is the band edge nearest {nearest}. It flags those at "
+        "above-average risk, which for a calibrated model gives the best balanced accuracy, and it "
+        "wasn't tuned on these rows. A clinical threshold should come from the harms of a miss and "
+        "of a false alarm.",
+        pd.DataFrame(matrix, columns=[f"At {shown}", "Flagged", "Not flagged"]),
+        facts({MEASURES[name]: f"{found[name]:.3f}" for name in names}, "Measure", "Value"),
+        Figures(figures),
     ]
 
 

@@ -10,6 +10,8 @@ from clinrisk.spec.card import Card, Estimate, Evaluation
 OWN_DATA = "This is the data that the model was trained on, so the results flatter it."
 # Hexadecimal digits that record the order of the rows, which decides their folds.
 ORDER_DIGITS = 8
+# Widens a 95% interval to 99.9%. At 95%, one file of new patients in 40 would be suspected.
+SUSPICION_MARGIN = 3.29 / 1.96
 
 
 def checksum(rows: Rows) -> str:
@@ -56,14 +58,15 @@ def far_above_held_out(found: Evaluation, card: Card) -> bool:
     """Whether results beat the card's by more than chance, as they do on memorized rows."""
     for name, sign in (("auroc", 1), ("mae", -1)):
         if name in found.metrics and name in card.evaluation.metrics:
-            return clearly_higher(*(found.metrics[name], card.evaluation.metrics[name])[::sign])
+            higher, lower = (found.metrics[name], card.evaluation.metrics[name])[::sign]
+            return clearly_higher(higher, lower, SUSPICION_MARGIN)
     return False
 
 
-def clearly_higher(first: Estimate, second: Estimate) -> bool:
+def clearly_higher(first: Estimate, second: Estimate, widening: float = 1.0) -> bool:
     """Whether the 95% interval of two independent estimates' difference lies above zero."""
     margin = np.hypot(first.value - first.low, second.high - second.value)
-    return bool(first.value - second.value > margin)
+    return bool(first.value - second.value > widening * margin)
 
 
 def signs_of_own_data(rows: Rows, found: Evaluation, card: Card) -> list[str]:

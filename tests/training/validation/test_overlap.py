@@ -13,10 +13,11 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.report.card import description
 from clinrisk.training.validation.external import Validation
-from clinrisk.workspace import queue
+from clinrisk.workspace import models, queue
+from clinrisk.workspace.datasets import Upload
 from tests.fixtures import stored_model
 from tests.jobs.running import submit, work_here
-from tests.planted import SCHEMA, answers_of, events_of, planted_table
+from tests.planted import SCHEMA, SCORE_SCHEMA, answers_of, events_of, planted_table, scored_table
 
 TRAINING = planted_table(900, 0)
 
@@ -98,6 +99,13 @@ def test_memorized_rows_give_a_bare_file_away():
         found.recalibrated("adults")
 
 
+def test_a_lucky_file_of_new_patients_is_not_taken_for_the_training_data():
+    model = clinrisk.train(scored_table(300, 0), schema=SCORE_SCHEMA, model="ridge", notify=ignore)
+    found = Validation.of(model, scored_table(300, 1))
+    assert found.evaluation.metrics["mae"].high < model.card.evaluation.metrics["mae"].value
+    assert found.recalibrated("others").card.evaluation.n == 300
+
+
 def test_a_recalibrated_card_keeps_each_figure_with_its_rows():
     older = planted_table(1_500, 1).query("age > 70")
     new = Validation.of(opened(stored_model("attentive")), older).recalibrated("over-70s")
@@ -115,3 +123,21 @@ def test_a_recalibrated_card_keeps_each_figure_with_its_rows():
     assert sorted(new.cohort_summary.cell_rows) == sorted(cells)
     older_file = replace(new, card=new.card.changed(recalibration=None))
     assert "Share with the event" not in samples(older_file)[0]
+
+
+@pytest.mark.slow
+def test_a_private_model_has_no_checksum_and_is_still_matched_in_its_workspace(seeded_noise):
+    models.add_version("planted", stored_model("logistic"), "ana", publish=False)
+    table = planted_table(600, 5)
+    request = {
+        "name": "dp",
+        "model": "planted",
+        "version": 1,
+        "request": {"step": "dp", "epsilon": 8},
+    }
+    upload = Upload("d.csv", table.to_csv(index=False).encode())
+    model = opened(
+        queue.job_model(work_here(queue.add_job("privacy", "", request, upload, "ana")).id)
+    )
+    assert not model.card.data_checksum
+    assert len(Validation.of(model, mixed(table[:100], planted_table(200, 6))).cohort.rows) == 200

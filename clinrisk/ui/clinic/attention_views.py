@@ -138,7 +138,7 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
     threshold, order = predictor.card.outcome_mean, view.order(view.of(None))
     st.caption(
         f"Attention received, averaged over all members. “Positive” is a result at or above the "
-        f"training sample's rate of {threshold:.1%}. A group of under 10 is withheld."
+        f"population's rate of {threshold:.1%}. A group of under 10 is withheld."
     )
     counts = zip(CELLS, cohort_summary.cell_rows, strict=True)
     names = [f"{cell} ({rows or 'withheld'})" for cell, rows in counts]

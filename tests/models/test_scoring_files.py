@@ -11,7 +11,6 @@ from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.report.assessment import Assessment
 from clinrisk.spec.schema import Schema
 from clinrisk.tables import chunks
-from clinrisk.ui.clinic.units import in_entry_unit
 
 SCHEMA = Schema.model_validate(
     {

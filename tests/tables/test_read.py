@@ -245,3 +245,9 @@ def test_a_damaged_file_gives_a_table_or_a_clear_error(way, data):
         assert len(read(bytes(content))[0]) > 0
     except ClinriskError as error:
         assert str(error).startswith("Can't read the file: ")
+
+
+@pytest.mark.parametrize("answers", [["Dark", "Light brown"], ["Light brown", "Dark blond"] * 9])
+def test_one_column_of_answers_with_spaces_is_not_split(answers):
+    table = read_table(io.BytesIO("\n".join(["hair", *answers]).encode()))
+    assert table.to_dict("list") == {"hair": answers}

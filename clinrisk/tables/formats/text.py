@@ -170,6 +170,9 @@ def _detect_separator(content: bytes, options: RowOptions) -> str:
             continue
         # Lines that must be skipped as titles count against a separator.
         skipped = sum(bool(row) for row in rows[:start])
+        # In one column, a short name above answers of several words looks like a title.
+        if separator == " " and skipped and all(map(grid.has_no_numbers, rows[start + 1 :])):
+            continue
         if width > 1 and (grid.has_no_numbers(rows[start]) or not skipped):
             scores[separator] = (0.1 + fit) * 0.97**skipped * (1 - 0.2 / width)
     # If none fits, the file has one column, so use a character that it won't contain.

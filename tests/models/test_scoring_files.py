@@ -11,6 +11,7 @@ from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.report.assessment import Assessment
 from clinrisk.spec.schema import Schema
 from clinrisk.tables import chunks
+from clinrisk.ui.clinic.draft import Draft
 
 SCHEMA = Schema.model_validate(
     {
@@ -129,8 +130,8 @@ def test_a_file_is_flagged_for_all_that_the_form_warns_of(model, tmp_path):
 
 def test_the_form_warns_in_the_unit_that_was_typed(model):
     row = model.layout.blank()[0]
-    row[0] = 181.437
-    (note,) = Assessment(model, row).unusual_answers(partial(in_entry_unit, us=True))
+    row[0], describe = 181.437, partial(Draft(model.layout).describe, us=True)
+    (note,) = Assessment(model, row, None, describe).unusual_answers()
     assert note.startswith("weight: 400 lb. That is beyond")
     assert note.endswith(" lb.")
 

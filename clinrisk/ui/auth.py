@@ -3,6 +3,7 @@
 import streamlit as st
 
 from clinrisk.report.rendering import render
+from clinrisk.ui.held import release_ended
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.workspace import accounts
 from clinrisk.workspace.database import workspace_key
@@ -72,6 +73,7 @@ def _set_token(token: str) -> None:
 def sign_out() -> None:
     accounts.sign_out(_token())
     # The next person at this screen must find no patient and no upload.
+    release_ended()
     st.session_state.clear()
     _set_token("")
 

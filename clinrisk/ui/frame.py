@@ -12,6 +12,7 @@ import streamlit as st
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import ASSETS
 from clinrisk.jobs.supervisor import keep_running
+from clinrisk.ui.held import release_ended
 from clinrisk.ui.server import keep_data_local
 from clinrisk.ui.widgets import ignore_double_clicks
 from clinrisk.workspace.accounts import setup_message
@@ -46,4 +47,5 @@ def _expire_periodically() -> None:
     while True:
         time.sleep(SECONDS_BETWEEN_EXPIRIES)
         with suppress(ClinriskError):
+            release_ended()
             expire_datasets()

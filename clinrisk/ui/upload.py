@@ -1,8 +1,10 @@
 """The upload of a table, with the reader's options."""
 
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state
@@ -25,9 +27,47 @@ def _kept_file(label: str, key: str) -> Any:
     return file
 
 
-def upload_table(
-    label: str, key: str, *, with_dictionary: bool = False, keep: bool = False
-) -> tuple[Any, Upload] | None:
+def draw_reading_options(
+    arguments: Callable[[str], dict[str, Any]],
+) -> tuple[dict[str, Any], DeltaGenerator]:
+    """The options that are set, and their expander. `arguments` gives each control its key."""
+
+    def choice(label: str, name: str, values: list[str]) -> str | None:
+        return st.selectbox(label, values, None, placeholder="Detect", **arguments(name))
+
+    options: dict[str, Any] = {}
+    expander = st.expander("Reading options")
+    with expander:
+        st.caption("These are detected. Set one only if a message asks for it.")
+        with st.container(horizontal=True):
+            options["decimal"] = choice("Decimal mark", "decimal", ["point", "comma"])
+            options["separator"] = choice("Separator", "separator", [",", ";", "tab", "|", "space"])
+            options["encoding"] = st.text_input(
+                "Encoding", None, placeholder="Detect", **arguments("encoding")
+            )
+            options["sheet"] = st.text_input(
+                "Excel sheet", None, placeholder="The largest", **arguments("sheet")
+            )
+        with st.container(horizontal=True):
+            options["header_row"] = st.number_input(
+                "Header row",
+                min_value=1,
+                value=None,
+                placeholder="Detect",
+                **arguments("header_row"),
+            )
+            options["skip_rows"] = st.text_input(
+                "Rows to skip",
+                None,
+                placeholder="Detect",
+                help="The lines that are not patients, such as 2,40-42, or none.",
+                **arguments("skip_rows"),
+            )
+            options["multiline"] = choice("Cells of several lines", "multiline", ["yes", "no"])
+    return {name: value for name, value in options.items() if value}, expander
+
+
+def upload_table(label: str, key: str, *, keep: bool = False) -> tuple[Any, Upload] | None:
     """The file as given, after a value that changes whenever it or an option does.
 
     With `keep`, the file and the options outlast a change of tab or page, in memory.
@@ -36,44 +76,10 @@ def upload_table(
         file = _kept_file(label, f"{key}-file")
     else:
         file = st.file_uploader(label, key=f"{key}-file", help=FORMATS)
-
-    def option(name: str) -> dict[str, Any]:
-        return {"key": f"{key}-{name}", "persist_state": "session" if keep else None}
-
-    with st.expander("Reading options"):
-        st.caption("These are detected. Set one only if a message asks for it.")
-        with st.container(horizontal=True):
-            detect: dict[str, Any] = {"index": None, "placeholder": "Detect"}
-            options: dict[str, Any] = {
-                "decimal": st.selectbox(
-                    "Decimal mark", ["point", "comma"], **option("decimal"), **detect
-                ),
-                "separator": st.selectbox(
-                    "Separator", [",", ";", "tab", "|", "space"], **option("separator"), **detect
-                ),
-                "encoding": st.text_input("Encoding", placeholder="Detect", **option("encoding")),
-                "sheet": st.text_input("Excel sheet", placeholder="The largest", **option("sheet")),
-            }
-        with st.container(horizontal=True):
-            options["header_row"] = st.number_input(
-                "Header row", min_value=1, value=None, placeholder="Detect", **option("header-row")
-            )
-            options["skip_rows"] = st.text_input(
-                "Rows to skip",
-                placeholder="Detect",
-                help="The lines that are not patients, such as 2,40-42, or none.",
-                **option("skip-rows"),
-            )
-            options["multiline"] = st.selectbox(
-                "Cells of several lines", ["yes", "no"], **option("multiline"), **detect
-            )
-        dictionary = None
-        if with_dictionary:
-            dictionary = st.file_uploader("REDCap data dictionary", key=f"{key}-dictionary")
+    persist = "session" if keep else None
+    options, _ = draw_reading_options(
+        lambda name: {"key": f"{key}-{name.replace('_', '-')}", "persist_state": persist}
+    )
     if file is None:
         return None
-    given = {name: value for name, value in options.items() if value}
-    identity = (file.file_id, given, dictionary and dictionary.file_id)
-    return identity, Upload(
-        file.name, file.getvalue(), given, dictionary.getvalue() if dictionary else None
-    )
+    return (file.file_id, options), Upload(file.name, file.getvalue(), options)

@@ -64,6 +64,19 @@ def add_job(kind: str, title: str, request: Json, upload: Upload, owner: str) ->
         return cursor.lastrowid or 0
 
 
+def identical_job(kind: str, request: Json, upload: Upload, owner: str) -> int | None:
+    """The owner's queued or running job that does exactly this, as after a second click."""
+    query = (
+        "SELECT jobs.id FROM jobs JOIN datasets ON dataset = datasets.id "
+        "WHERE state IN ('queued', 'running') AND kind = ? AND jobs.owner = ? AND request = ? "
+        "AND content = ? AND options = ? AND dictionary IS ?"
+    )
+    file = (upload.content, json.dumps(upload.options), upload.dictionary)
+    with transaction() as db:
+        row = db.execute(query, (kind, owner, json.dumps(request), *file)).fetchone()
+    return row[0] if row else None
+
+
 def _update(job: int, states: tuple[str, ...], **values: object) -> bool:
     """Compare and set: change a job only if it is in one of `states`, and say whether it was."""
     changes = ", ".join(f"{column} = ?" for column in values)

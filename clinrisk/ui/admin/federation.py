@@ -14,7 +14,7 @@ from clinrisk.studies.study import Options, Study
 from clinrisk.tables.stack import source_names
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.admin.study import draw_study
-from clinrisk.ui.admin.train.model_step import draw_name
+from clinrisk.ui.admin.train.model_step import draw_name, option
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings, problems_in_place
@@ -37,34 +37,54 @@ def draw_site_files(setup: Setup) -> None:
         if st.button("Use these files", disabled=len(files) < 2):
             names = source_names([file.name for file in files])
             uploads = {n: Upload(f.name, f.getvalue()) for n, f in zip(names, files, strict=True)}
-            upload, st.session_state["site-column"] = stacked_upload(uploads, "site")
+            upload, column = stacked_upload(uploads, "site")
             setup.use_table(upload, read_upload(upload))
-            setup.set_hints(drop=[*setup.choices.hints.drop, st.session_state["site-column"]])
+            setup.set_hints(drop=[*setup.choices.hints.drop, column])
+            setup.options["federation-site"] = column
+            setup.renew("file_key")
 
 
 def draw_choice(setup: Setup) -> str | None:
     schema, table = setup.schema(), setup.table
     others = [column for column in table.columns if column != schema.outcome.column]
     columns = [column for column in others if 2 <= table[column].nunique() <= MOST_SITES]
-    stacked = st.session_state.get("site-column")
     with st.container(horizontal=True):
         site = st.selectbox(
             "The column that names the sites",
             columns,
-            columns.index(stacked) if stacked in columns else None,
+            None,
             placeholder="None: split the rows at random",
             help="It is not asked on the form.",
             width=300,
+            **option(setup, "federation-site", None, columns),
         )
-        parts = st.selectbox("Stratified parts", (2, 3, 4), disabled=bool(site), width=150)
+        parts = st.selectbox(
+            "Stratified parts",
+            (2, 3, 4),
+            disabled=bool(site),
+            width=150,
+            **option(setup, "federation-parts", 2),
+        )
         kinds = [kind for kind in kinds_for(schema.outcome.kind) if kind in FEDERATED]
         model = st.selectbox(
-            "Kind of model", kinds, format_func=lambda kind: KINDS[kind].title, width=240
+            "Kind of model",
+            kinds,
+            format_func=lambda kind: KINDS[kind].title,
+            width=240,
+            **option(setup, "federation-model", kinds[0], kinds),
         )
     notes = list(MODES.values())
-    mode = st.radio("Scheme", list(MODES), format_func=str.capitalize, captions=notes)
+    mode = st.radio(
+        "Scheme",
+        list(MODES),
+        format_func=str.capitalize,
+        captions=notes,
+        **option(setup, "federation-mode", "concurrent"),
+    )
     label = "Also compare both schemes with pooling and with each site alone"
-    compare = st.checkbox(label, True, help="It takes several times as long.")
+    compare = st.checkbox(
+        label, help="It takes several times as long.", **option(setup, "federation-compare", True)
+    )
     draw_name(setup, compared=False)
     fields = {"site": site, "models": [model], "device": setup.device}
     options = Options.parse(fields, "the options")

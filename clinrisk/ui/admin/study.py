@@ -2,14 +2,16 @@
 
 import streamlit as st
 
-from clinrisk.jobs.supervisor import submit_job
+from clinrisk.report.blocks import Finding
 from clinrisk.spec.kinds import KINDS, kinds_for
 from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.figure import study_figure
 from clinrisk.studies.runner import prepare
 from clinrisk.studies.study import Options, Study
 from clinrisk.tables.write import spreadsheet_bytes
-from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.admin.study_tables import GAP, study_tables
+from clinrisk.ui.admin.train.model_step import option
+from clinrisk.ui.admin.train.setup import Setup, submit_once
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.widgets import draw_warnings, problems_in_place, show_figure
 from clinrisk.workspace import queue
@@ -21,14 +23,36 @@ def draw_choice(setup: Setup) -> str | None:
     studies = {name: note for name, (_, note) in STUDIES.items() if name != "federation"}
     notes = list(studies.values())
     kind = st.radio(
-        "Study", list(studies), format_func=str.capitalize, captions=notes, key="study-kind"
+        "Study",
+        list(studies),
+        format_func=str.capitalize,
+        captions=notes,
+        **option(setup, "study-kind", "compare"),
     )
     schema = setup.schema()
     with st.container(horizontal=True):
         default, kinds = "The study's own", kinds_for(schema.outcome.kind)
-        models = st.multiselect("Kinds of model", kinds, placeholder=default)
-        folds = st.number_input("Folds", 2, 20, None, placeholder=default, width=180)
-        rows = st.number_input("Rows, at most", 50, None, None, placeholder="All", width=180)
+        models = st.multiselect(
+            "Kinds of model", kinds, placeholder=default, **option(setup, "study-models", [], kinds)
+        )
+        folds = st.number_input(
+            "Folds",
+            2,
+            20,
+            None,
+            placeholder=default,
+            width=180,
+            **option(setup, "study-folds", None),
+        )
+        rows = st.number_input(
+            "Rows, at most",
+            50,
+            None,
+            None,
+            placeholder="All",
+            width=180,
+            **option(setup, "study-rows", None),
+        )
     fields = {"models": models, "folds": folds, "rows": rows, "device": setup.device}
     options = Options.parse(fields, "the study's options")
     design = prepare(kind, setup.table, schema, options)[1]
@@ -46,10 +70,13 @@ def submit(setup: Setup, admin: str) -> int:
 def draw_study(study: Study) -> None:
     st.caption(f"{study.folds}-fold cross-validation on {study.n:,} rows.")
     show_figure(study_figure(study), "study", f"Results of the {study.study} study")
+    (_, summary), *others = study_tables(study)
+    draw_blocks([summary])
+    with st.expander("More measures"):
+        draw_blocks(block for title, table in others for block in (Finding(title), table))
+    # The notes name the download's columns.
+    draw_blocks([[note.replace("'behind_best'", f"“{GAP}”") for note in study.notes]])
     table = study.table()
-    shown = table.round(4).astype(dict.fromkeys(study.labels, str))
-    st.dataframe(shown, hide_index=True, placeholder="", height="content")
-    draw_blocks([list(study.notes)])
     st.download_button(
         "Download the table", spreadsheet_bytes(table), f"{study.study}.csv", on_click="ignore"
     )
@@ -64,6 +91,6 @@ def draw_result(job: queue.Job, admin: str) -> None:
             upload = read_dataset(job.dataset)
             title = f"train {job.request['name']} on {upload.name}"
             request = job.request | {"settings": study.best}
-            number = submit_job("train", title, request, upload, admin)
+            number = submit_once("train", title, request, upload, admin)
             st.switch_page("pages/admin/train.py", query_params={"job": str(number)})
     draw_study(study)

@@ -102,6 +102,6 @@ def test_a_federation_of_separate_files_is_compared_and_published(monkeypatch):
     widget(app.run().selectbox, "Kind of model").set_value("logistic").run()
     click(app, "Start the federation")
     assert work_here(queue.active_jobs()[0].id).state == "done"
-    assert traces(app.run(), "scatter") and "west alone" in list(app.dataframe[0].value["training"])
+    assert traces(app.run(), "scatter") and "west alone" in page_text(app)
     click(app, "Publish as")
     assert clinrisk.load("ill-local").card.privacy[0].facts["Site west"] == "300 rows"

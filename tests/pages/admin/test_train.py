@@ -2,9 +2,11 @@ import pytest
 
 import clinrisk
 from clinrisk.ui.admin.train.setup import FOLLOW_UP_COMPLETE, KNOWN_AT_START
+from clinrisk.ui.held import held_for
 from clinrisk.workspace import queue
+from clinrisk.workspace.datasets import list_datasets
 from tests.jobs.running import work_here
-from tests.pages.app import click, page_text, signed_in, upload, widget
+from tests.pages.app import click, page_text, signed_in, start, upload, widget
 from tests.planted import SCHEMA, planted_table
 
 CSV = planted_table(300, seed=0).to_csv(index=False).encode()
@@ -81,3 +83,75 @@ def test_each_value_of_the_outcome_can_be_settled(no_supervisor):
     assert widget(app.button, "Next").disabled
     widget(app.multiselect, "Which values mean not known").set_value(["9"]).run()
     assert "75 rows left out" in page_text(click(click(app, "Next"), "Next"))
+
+
+def describe(app):
+    widget(app.text_input, "Title").set_value("Quality of life").run()
+    widget(app.text_input, "The outcome, in words").set_value("a poor score").run()
+    widget(app.radio, "When").set_value(True).run()
+    widget(app.text_input, "Period").set_value("at cycle 4").run()
+    setup = app.session_state["setup"]
+    setup.name = "qol"
+    return setup
+
+
+def described(setup):
+    schema = setup.schema()
+    return schema.title, schema.outcome.wording, schema.outcome.horizon, setup.name, setup.is_future
+
+
+def test_a_new_file_starts_afresh_and_offers_the_earlier_choices(app):
+    setup = describe(app)
+    before = described(setup)
+    upload(click(app, "Back"), "A table", "e.csv", CSV + CSV.splitlines()[1])
+    assert not set(described(setup)) & set(before)
+    click(app, "Use the choices made for d.csv")
+    assert described(setup) == before
+
+
+def test_a_reused_schema_brings_its_own_wording(app):
+    setup = describe(app)
+    setup.adopt(SCHEMA.changed(title="Theirs"))
+    assert described(setup)[:3] == ("Theirs", SCHEMA.outcome.wording, SCHEMA.outcome.horizon)
+
+
+def test_a_reading_option_given_after_back_takes_effect(app):
+    widget(click(app, "Back").text_input, "Rows to skip").set_value("2-11").run()
+    assert "290 rows" in page_text(app)
+    assert widget(click(click(app, "Next"), "Back").text_input, "Rows to skip").value == "2-11"
+    widget(app.text_input, "Encoding").set_value("nonsense").run()
+    assert app.error and widget(app.button, "Next").disabled
+
+
+def test_a_redcap_file_is_offered_its_dictionary_which_applies_after_back(app):
+    assert not any(each.label.startswith("REDCap") for each in app.file_uploader)
+    table = planted_table(300, seed=0).rename_axis("record_id")
+    upload(click(app, "Back"), "A table", "r.csv", table.to_csv().encode())
+    click(click(app, "Next"), "Back")
+    assert not any(expander.file_uploader for expander in app.expander)
+    heading = "Variable,Form,Section,Field Type" + "".join(f",c{n}" for n in range(14))
+    rows = [f"{name},f,,text,{name} asked" + "," * 13 for name in ("record_id", "age")]
+    upload(app, "REDCap", "dictionary.csv", "\n".join([heading, *rows]).encode())
+    assert "age asked" in [q.text for q in app.session_state["setup"].schema().questions]
+
+
+def test_the_set_up_survives_a_reload_but_not_signing_out(app):
+    describe(app)
+    token, again = app.session_state["token"], start()
+    again.session_state["token"] = token
+    again.switch_page("pages/admin/train.py").run()
+    widget(again.text_input, "Period").set_value("another tab's").run()
+    assert widget(again.text_input, "Title").value == "Quality of life"
+    assert widget(app.run().text_input, "Period").value == "at cycle 4"
+    assert list_datasets() == []
+    click(app.switch_page("pages/clinic/account.py").run(), "Sign out")
+    assert held_for(token) == {}
+
+
+def test_starting_twice_queues_one_job(app):
+    for label in ("Next", "Next", "Next", "Start training", "Back to the", "Start training"):
+        click(app, label)
+    assert len(queue.active_jobs()) == 1
+    widget(click(app, "Back to the").text_input, "Name").set_value("other").run()
+    click(app, "Start training")
+    assert len(queue.active_jobs()) == 2

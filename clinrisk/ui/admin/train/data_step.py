@@ -1,6 +1,9 @@
 """Step 1: the file."""
 
 import io
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -8,12 +11,13 @@ from clinrisk.base.errors import ignore
 from clinrisk.data.synthetic import melanoma_schema, synthetic_cohort
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.tables.codebook import reading_notes
+from clinrisk.tables.formats.redcap import is_checkbox, row_markers
 from clinrisk.tables.write import write_csv
 from clinrisk.ui.admin.train.setup import Choices, Setup
 from clinrisk.ui.admin.train.visits_form import draw_visits_form
 from clinrisk.ui.text import plain
-from clinrisk.ui.upload import upload_table
-from clinrisk.ui.widgets import draw_warnings, problems_in_place
+from clinrisk.ui.upload import FORMATS, draw_reading_options
+from clinrisk.ui.widgets import bound, callback_state, draw_warnings, problems_in_place
 from clinrisk.workspace import catalog
 from clinrisk.workspace.datasets import KEPT_DAYS, Upload
 
@@ -22,18 +26,24 @@ SAMPLE_NAME = "synthetic melanoma cohort"
 
 
 def draw(setup: Setup) -> str | None:
-    given = upload_table("A table with a row for each patient", "train", with_dictionary=True)
-    if given and given[0] != st.session_state.get("train-read"):
-        with problems_in_place(), st.spinner("Reading…"):
-            table = read_upload(given[1])
-            if setup.upload and setup.upload.name == SAMPLE_NAME:
-                setup.choices, setup.name = Choices(), ""
-            setup.use_table(given[1], table)
-            st.session_state["train-read"] = given[0]
+    key = f"train-file-{setup.file_key}"
+    label = "A table with a row for each patient"
+    st.file_uploader(label, key=key, help=FORMATS, on_change=_offer_file, args=(setup, key))
+    options, problem = st.container(), st.empty()
+    if setup.offered.name and setup.offered != setup.upload:
+        with problem.container(), problems_in_place(), st.spinner("Reading…"):
+            setup.use_table(setup.offered, read_upload(setup.offered))
+    with options:
+        _draw_options(setup)
     with st.container(horizontal=True):
         st.button("Use the synthetic melanoma cohort", on_click=_use_sample, args=(setup,))
         if setup.upload:
             draw_reuse(setup)
+        if setup.earlier and setup.earlier.upload:
+            st.button(
+                plain(f"Use the choices made for {setup.earlier.upload.name}"),
+                on_click=setup.take_over_earlier,
+            )
     if not setup.upload:
         st.caption(f"Once you train on it, the file is kept in the workspace for {KEPT_DAYS} days.")
         return "Upload a file, or take the sample."
@@ -42,16 +52,72 @@ def draw(setup: Setup) -> str | None:
     draw_warnings(reading_notes(setup.table))
     st.dataframe(setup.table.head(5).astype("str"), hide_index=True, placeholder="")
     draw_visits_form(setup, setup.upload)
+    if setup.offered != setup.upload and setup.offered.content == setup.upload.content:
+        return "Correct the reading options or the dictionary."
     setup.schema()
     return None
+
+
+def _offer_file(setup: Setup, key: str) -> None:
+    if not (file := callback_state()[key]):
+        return
+    if setup.offered.name and setup.offered.content != file.getvalue():
+        # The options and the dictionary were those of the file before.
+        setup.offered = Upload(file.name, file.getvalue())
+    else:
+        setup.offered = replace(setup.offered, name=file.name, content=file.getvalue())
+
+
+def _offer_option(setup: Setup, name: str, value: Any) -> None:
+    options = setup.offered.options | {name: value}
+    setup.offered = replace(setup.offered, options={k: v for k, v in options.items() if v})
+
+
+def _offer_dictionary(setup: Setup, key: str | None) -> None:
+    file = callback_state()[key] if key else None
+    setup.offered = replace(setup.offered, dictionary=file.getvalue() if file else None)
+    setup.renew("dictionary_key")
+
+
+def _draw_options(setup: Setup) -> None:
+    def arguments(name: str) -> dict[str, Any]:
+        value = setup.offered.options.get(name)
+        return bound(f"train-{name}", value, partial(_offer_option, setup, name))
+
+    expander = draw_reading_options(arguments)[1]
+    if setup.offered.dictionary is not None:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown("A REDCap data dictionary is given.", width="content")
+            st.button("Remove the dictionary", on_click=_offer_dictionary, args=(setup, None))
+        return
+    is_redcap = _is_from_redcap([str(name) for name in setup.table.columns])
+    with st.container() if is_redcap else expander:
+        if is_redcap:
+            st.info("This looks like a REDCap export. Its dictionary gives wording and levels.")
+        key = f"train-dictionary-{setup.dictionary_key}"
+        st.file_uploader(
+            "REDCap data dictionary", key=key, on_change=_offer_dictionary, args=(setup, key)
+        )
+
+
+def _is_from_redcap(columns: list[str]) -> bool:
+    return bool(row_markers(columns)) or any(
+        name == "record_id"
+        or name.startswith("redcap_")
+        or name.endswith("_complete")
+        or is_checkbox(name)
+        for name in columns
+    )
 
 
 def _use_sample(setup: Setup) -> None:
     file = io.BytesIO()
     write_csv(synthetic_cohort(SAMPLE_ROWS, seed=1), file)
     upload = Upload(SAMPLE_NAME, file.getvalue())
-    setup.choices, setup.name = Choices(given=melanoma_schema()), "melanoma-sample"
     setup.use_table(upload, read_upload(upload))
+    setup.choices, setup.name = Choices(given=melanoma_schema()), "melanoma-sample"
+    setup.future = None
+    setup.renew("file_key")
 
 
 def draw_reuse(setup: Setup) -> None:

@@ -52,6 +52,16 @@ def _setting(setup: Setup, name: str, default: object = None) -> dict[str, Any]:
     return bound(f"train-{name}", value, partial(setup.settings.__setitem__, name))
 
 
+def option(setup: Setup, name: str, default: Any, among: Any = None) -> dict[str, Any]:
+    """Binds a choice of Studies or Federation. One that is not `among` today's is given up."""
+    value = setup.options.get(name, default)
+    if among is not None and isinstance(value, list):
+        value = [each for each in value if each in among]
+    elif among is not None and value not in among:
+        value = default
+    return bound(name, value, partial(setup.options.__setitem__, name))
+
+
 def _draw_kinds(setup: Setup) -> None:
     kinds = kinds_for(setup.schema().outcome.kind)
     if setup.settings.get("model") not in kinds:

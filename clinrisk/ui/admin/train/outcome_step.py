@@ -20,7 +20,7 @@ from clinrisk.report import words
 from clinrisk.report.wording import wording_of
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.tables.codebook import column_info, spellings
-from clinrisk.ui.admin.train.setup import FOLLOW_UP_COMPLETE, KNOWN_AT_START, Setup
+from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound
 
@@ -213,7 +213,7 @@ def _draw_timing(setup: Setup, outcome: Outcome) -> None:
         return
     arguments = _outcome_field(setup, outcome, "horizon")
     st.text_input("Period", placeholder="e.g. within 5 years", **arguments)
-    for statement in (KNOWN_AT_START, FOLLOW_UP_COMPLETE):
+    for statement in setup.statements():
         ticked = setup.confirmations.get(statement, False)
         confirm = partial(setup.confirmations.__setitem__, statement)
         st.checkbox(statement, **bound(statement, ticked, confirm))

@@ -1,5 +1,8 @@
 """Step 3: the questionnaire."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
 import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
@@ -46,15 +49,54 @@ def _upload(setup: Setup) -> None:
             setup.problem = str(error)
 
 
+@dataclass
+class _Editor:
+    """One life of the table. While its key and its rows stay, so do its scroll and its cursor."""
+
+    key: str
+    names: list[str]
+    # The browser reports an edit again and again, until the table shows what was typed.
+    applied: dict[tuple[str, str], Any] = field(default_factory=dict)
+
+
+def _apply_edits(setup: Setup, editor: _Editor) -> None:
+    reported = callback_state()[editor.key]["edited_rows"]
+    edits = {
+        (editor.names[int(row)], heading): value
+        for row, cells in reported.items()
+        for heading, value in cells.items()
+    }
+    old = {cell for cell, value in editor.applied.items() if cell in edits and edits[cell] == value}
+    before = _cells(setup)
+    for (name, heading), value in edits.items():
+        if (name, heading) not in old:
+            with setup.changing() as choices:
+                apply_edit(choices, setup.schema(), name, heading, value)
+    editor.applied, after = edits, _cells(setup)
+    # What was typed stays on top of its cell, so the table starts again where that would mislead.
+    is_outdated = any(before.get(cell) != after.get(cell) for cell in old)
+    is_refilled = any(value in (None, "") and after.get(cell) for cell, value in edits.items())
+    if setup.problem or is_outdated or is_refilled:
+        setup.renew("editor_key")
+
+
+def _cells(setup: Setup) -> dict[tuple[str, str], str]:
+    table = schema_table(setup.schema()).set_index("Column").astype("str").fillna("")
+    return {(name, head): text for name, row in table.iterrows() for head, text in row.items()}
+
+
 def _draw_editor(setup: Setup, schema: Schema) -> None:
-    table, key = schema_table(schema), f"train-editor-{setup.revision}"
-
-    def changed() -> None:
-        with setup.changing() as choices:
-            for row, edits in callback_state()[key]["edited_rows"].items():
-                for heading, value in edits.items():
-                    apply_edit(choices, schema, table["Column"][int(row)], heading, value)
-
+    table, editor = schema_table(schema), st.session_state.get("train-editor")
+    names = list(table["Column"])
+    if editor and sorted(editor.names) != sorted(names):
+        setup.renew("editor_key")
+    key = f"train-editor-{setup.editor_key}"
+    if not editor or editor.key != key:
+        editor = st.session_state["train-editor"] = _Editor(key, names)
+    # An edit belongs to a position, so a row that is switched off keeps its place.
+    table = table.sort_values(
+        "Column", key=lambda column: column.map(editor.names.index), ignore_index=True
+    )
     source = "From the chosen schema" if setup.choices.given else "Guessed from the data"
     st.caption(
         f"{source}. Double-click a cell to change it. Under Levels, reorder the answers, or reword "
@@ -63,7 +105,8 @@ def _draw_editor(setup: Setup, schema: Schema) -> None:
     st.data_editor(
         table,
         key=key,
-        on_change=changed,
+        on_change=_apply_edits,
+        args=(setup, editor),
         hide_index=True,
         disabled=["Column"],
         placeholder="",
@@ -76,3 +119,5 @@ def _draw_editor(setup: Setup, schema: Schema) -> None:
             "Levels": st.column_config.TextColumn(width="medium"),
         },
     )
+    if not st.session_state[key]["edited_rows"]:
+        editor.applied = {}

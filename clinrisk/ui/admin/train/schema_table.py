@@ -105,6 +105,10 @@ def _relabelled(question: Question, entries: list[str]) -> dict[str, Any]:
     """Each entry is an existing level, or `existing = new wording`."""
     names = _level_names(question)
     pairs = [(entry, "") if entry in names else entry.partition(" = ")[::2] for entry in entries]
+    if isinstance(question, Choice):
+        # The cell may still show an earlier rewording, which names the level by its code.
+        coded = {code: level.label for level in question.levels for code in level.file_codes}
+        pairs = [(old if old in names else coded.get(old, old), new) for old, new in pairs]
     if not names or sorted(old for old, _ in pairs) != sorted(names):
         raise ClinriskError(
             f"List each level of '{question.name}' once ({listing(names) or 'a number has none'}). "

@@ -17,10 +17,21 @@ from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.schema import Choice, Outcome, Question, Schema
+from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import Upload
 
 KNOWN_AT_START = "Every predictor was known at the start of follow-up."
 FOLLOW_UP_COMPLETE = "Follow-up is complete: every patient's outcome is known for the whole period."
+FOLLOW_UP_INCOMPLETE = (
+    "Follow-up is incomplete: {lost:,} of {rows:,} rows have no outcome and are left out, so the "
+    "model speaks only for patients who stay. Every other outcome is known for the whole period."
+)
+# What the user says of the file itself still holds when its schema is replaced.
+OF_THE_FILE = ("synthetic", "credit", "population")
+
+
+def _new_key() -> str:
+    return uuid.uuid4().hex
 
 
 @dataclass
@@ -36,6 +47,8 @@ class Choices:
 class Setup:
     step: int = 0
     upload: Upload | None = None
+    # The file and options last given. They become `upload` once they can be read.
+    offered: Upload = field(default_factory=lambda: Upload("", b""))
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
     choices: Choices = field(default_factory=Choices)
     name: str = ""
@@ -43,10 +56,16 @@ class Setup:
     confirmations: dict[str, bool] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     device: str = "auto"
+    # The choices in the last step of Studies and of Federation.
+    options: dict[str, Any] = field(default_factory=dict)
+    # The set-up of the file before this one, which the user may take over.
+    earlier: "Setup | None" = None
     # The last refused change, shown once.
     problem: str = ""
-    # Changes with each edit, to give the table editor a fresh start from the new schema.
-    revision: str = ""
+    # New keys empty the uploaders and the table editor, which can't be set.
+    file_key: str = field(default_factory=_new_key)
+    dictionary_key: str = field(default_factory=_new_key)
+    editor_key: str = field(default_factory=_new_key)
     _resolved: tuple[object, Schema] | None = None
     _inspection: Inspection | None = None
 
@@ -59,7 +78,18 @@ class Setup:
             self.schema()
         except ClinriskError as error:
             self.choices, self.problem = before, str(error)
-        self.revision = uuid.uuid4().hex
+
+    def copy(self) -> "Setup":
+        """An independent copy. It shares the table and what derives from it, which never change."""
+        shared = (self.table, self.earlier, self._resolved, self._inspection)
+        return deepcopy(self, {id(part): part for part in shared})
+
+    def go_to(self, step: int) -> None:
+        self.step, self.offered = step, self.upload or self.offered
+        self.renew("editor_key")
+
+    def renew(self, key: str) -> None:
+        setattr(self, key, _new_key())
 
     def set_hints(self, **hints: Any) -> None:
         with self.changing() as choices:
@@ -70,6 +100,8 @@ class Setup:
             choices.hints = replace(
                 choices.hints, target=target, positive=(), negative=(), numeric=False
             )
+            for name in ("unit", "min", "max", "last_score"):
+                choices.outcome.pop(name, None)
             if choices.given:
                 choices.given = choices.given.changed(outcome=Outcome())
 
@@ -87,17 +119,52 @@ class Setup:
                 )
             choices.given, choices.questions = schema, {}
             choices.hints = replace(hints, kinds={})
+            if schema and schema.outcome.column:
+                choices.about, choices.outcome = (
+                    {name: value for name, value in typed.items() if name in OF_THE_FILE}
+                    for typed in (choices.about, choices.outcome)
+                )
+                # A schema that doesn't fit is refused here, before the confirmations are lost.
+                self.schema()
+                self.future, self.confirmations = None, {}
+        self.renew("editor_key")
 
     def use_table(self, upload: Upload, table: pd.DataFrame) -> None:
-        """Take a new file. Choices are kept if they fit it; if not, the user is told."""
-        self.upload, self.table, self._resolved, self._inspection = upload, table, None, None
+        """Take a file. Another file starts afresh; the same one, read anew, keeps what fits."""
+        if self.upload and self.upload.content != upload.content:
+            if self.choices != Choices():
+                # Only its name and its choices are needed, so its patients are let go.
+                self.earlier = Setup(upload=Upload(self.upload.name, b""))
+                self.earlier._take_choices(self)
+            self._take_choices(Setup())
+        self.upload = self.offered = upload
+        self.table, self._resolved, self._inspection = table, None, None
         self.confirmations = {}
         try:
             self.schema()
         except ClinriskError as error:
             if self.choices != Choices():
                 self.choices = Choices(about=self.choices.about, outcome=self.choices.outcome)
-                self.problem = f"The earlier choices of columns don't fit this file. {error}"
+                self.choices.outcome.pop("follow_up", None)
+                self.problem = f"The earlier choices of columns don't fit this reading. {error}"
+
+    def _take_choices(self, other: "Setup") -> None:
+        for name in ("choices", "name", "future", "settings", "device", "options"):
+            setattr(self, name, deepcopy(getattr(other, name)))
+
+    def take_over_earlier(self) -> None:
+        """Apply the choices that were made for the file before, if they fit this one."""
+        if not self.earlier:
+            return
+        before = self.copy()
+        self._take_choices(self.earlier)
+        try:
+            self.schema()
+        except ClinriskError as error:
+            self._take_choices(before)
+            self.problem = f"The earlier choices don't fit this file. {error}"
+        else:
+            self.earlier, self.confirmations = None, {}
 
     def schema(self) -> Schema:
         choices = self.choices
@@ -127,8 +194,16 @@ class Setup:
             return self.schema().outcome.horizon not in ("", ALREADY_PRESENT)
         return self.future
 
+    def statements(self) -> tuple[str, str]:
+        """What to confirm for a future outcome: one on the predictors, and one on follow-up."""
+        outcome = Columns(self.table).get(self.schema().outcome.column)
+        if lost := int(outcome.isna().sum()):
+            return KNOWN_AT_START, FOLLOW_UP_INCOMPLETE.format(lost=lost, rows=len(outcome))
+        return KNOWN_AT_START, FOLLOW_UP_COMPLETE
+
     def confirmed(self) -> list[str]:
-        return [text for text, ticked in self.confirmations.items() if ticked and self.is_future]
+        statements = self.statements() if self.is_future else ()
+        return [text for text in statements if self.confirmations.get(text)]
 
     def unconfirmed(self) -> str | None:
         """What a future outcome still needs before training."""
@@ -140,8 +215,8 @@ class Setup:
         if not self.confirmations.get(KNOWN_AT_START):
             return "Confirm that the predictors were known at the start."
         measured = outcome.follow_up and outcome.follow_up_needed
-        if not measured and not self.confirmations.get(FOLLOW_UP_COMPLETE):
-            return "Confirm that follow-up is complete, or give a follow-up column and the period."
+        if not measured and not self.confirmations.get(self.statements()[1]):
+            return "Confirm the statement on follow-up, or give a follow-up column and the period."
         return None
 
     def submit(self, kind: str, action: str, fields: dict[str, Any], admin: str) -> int:
@@ -154,11 +229,17 @@ class Setup:
             "confirmations": self.confirmed(),
         }
         title = f"{action} on {self.upload.name}"
-        return submit_job(kind, title, request | fields, self.upload, admin)
+        return submit_once(kind, title, request | fields, self.upload, admin)
 
     def model_name(self) -> str:
         slug = re.sub(r"[^a-z0-9]+", "-", self.schema().outcome.column.lower()).strip("-")
         return self.name or f"{slug[:40] or 'model'}-local"
+
+
+def submit_once(kind: str, title: str, request: dict[str, Any], upload: Upload, admin: str) -> int:
+    """Queue a job, unless the same one is under way."""
+    same = queue.identical_job(kind, request, upload, admin)
+    return same or submit_job(kind, title, request, upload, admin)
 
 
 def _edited(question: Question, edits: dict[str, Any]) -> Question:

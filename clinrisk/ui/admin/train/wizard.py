@@ -6,7 +6,9 @@ import streamlit as st
 
 from clinrisk.ui.admin.train import checks_step, data_step, outcome_step, questions_step
 from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.held import held_for
 from clinrisk.ui.messages import for_app
+from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_steps, problems_in_place
 
 # A step draws itself, and returns what must still be done before going on.
@@ -20,8 +22,14 @@ FIRST_STEPS: dict[str, Step] = {
 
 
 def current_setup() -> Setup:
-    """Shared between pages, so that a file is uploaded and described only once."""
-    return st.session_state.setdefault("setup", Setup())
+    """Shared between pages, so that a file is uploaded and described only once.
+
+    A reloaded or new tab starts from a copy of the sign-in's latest, so tabs stay independent.
+    """
+    held = held_for(st.session_state["token"])
+    if "setup" not in st.session_state:
+        st.session_state["setup"] = held["setup"].copy() if "setup" in held else Setup()
+    return st.session_state["setup"]
 
 
 def draw_wizard(
@@ -30,24 +38,30 @@ def draw_wizard(
     """`names` follow the first steps' names. `submit` queues the job and returns its number."""
     setup, steps = current_setup(), [*FIRST_STEPS.values(), last_step]
     draw_steps([*FIRST_STEPS, *names], setup.step)
-    message = st.container()
+    if setup.step and setup.upload:
+        st.caption(plain(f"File: {setup.upload.name}"))
+    message = st.empty()
     unfinished: str | None = "Mend the problem above to go on."
     with problems_in_place():
         unfinished = steps[setup.step](setup)
+    if setup.upload:
+        held_for(st.session_state["token"])["setup"] = setup
     if setup.problem:
         message.error(for_app(setup.problem))
         setup.problem = ""
 
     last = setup.step == len(steps) - 1
     with st.container(horizontal=True, vertical_alignment="center", key="step-buttons"):
-        if setup.step and st.button("Back"):
-            setup.step -= 1
+        # Each step has buttons of its own, so that a late second click finds none.
+        if setup.step and st.button("Back", key=f"back-{setup.step}"):
+            setup.go_to(setup.step - 1)
             st.rerun()
-        if st.button(action if last else "Next", type="primary", disabled=bool(unfinished)):
-            if last and not unfinished:
+        label, key = action if last else "Next", f"next-{setup.step}"
+        if st.button(label, key, type="primary", disabled=bool(unfinished)) and not unfinished:
+            if last:
                 st.query_params["job"] = str(submit(setup, admin))
-            elif not unfinished:
-                setup.step += 1
+            else:
+                setup.go_to(setup.step + 1)
             st.rerun()
         if unfinished:
             st.caption(unfinished)

@@ -39,7 +39,7 @@ def draw(setup: Setup) -> str | None:
         st.button("Use the synthetic melanoma cohort", on_click=_use_sample, args=(setup,))
         if setup.upload:
             draw_reuse(setup)
-        if setup.earlier and setup.earlier.upload:
+        if setup.earlier and setup.earlier.upload and setup.earlier.upload.name != SAMPLE_NAME:
             st.button(
                 plain(f"Use the choices made for {setup.earlier.upload.name}"),
                 on_click=setup.take_over_earlier,

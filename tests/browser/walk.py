@@ -86,8 +86,10 @@ class Clinician:
     def check(self):
         own = self.answers.get(self.model, {})
         expect(self.result).to_contain_text(f"{len(own)} of ")
-        smoker = self.form.get_by_role("radio", name=own.get("smoker", "Unknown"), exact=True)
-        expect(smoker).to_be_checked()
+        smoker = self.form.get_by_role("radiogroup", name="smoker").get_by_role(
+            "radio", checked=True
+        )
+        expect(smoker).to_have_text(own.get("smoker", "Unknown"))
         if not own:
             expect(self.result).to_contain_text("No result yet")
         else:

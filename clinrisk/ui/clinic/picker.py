@@ -29,8 +29,12 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
     for entry in entries.values():
         group = DEMONSTRATIONS if entry.is_demonstration else entry.bundle.schema.condition
         groups.setdefault(group or OTHERS, []).append(entry)
+    state, heading = st.session_state, f"Model: {label(chosen)}"
+    if state.get("picker_heading") != heading:
+        # A new title, published from elsewhere, makes this another widget, which would start shut.
+        state.update(picker_heading=heading, picker=state.get("picker", False))
     with (
-        st.popover(f"Model: {label(chosen)}", key="picker", on_change=rerun_page),
+        st.popover(heading, key="picker", on_change=rerun_page),
         st.container(width=480, gap=None, key="models"),
     ):
         for group, members in groups.items():

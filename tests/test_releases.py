@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 import clinrisk
+from clinrisk.federated.invitations import Invitation
 from tests.fixtures import FIXTURES
 from tests.fixtures.pin_release import numbers
+from tests.fixtures.write_fixtures import SCHEMA_V2
 
 RELEASES = {path.stem: json.loads(path.read_text()) for path in FIXTURES.glob("release-*.json")}
 
@@ -40,3 +42,13 @@ def test_a_released_model_gives_the_same_numbers(release, name):
     # A later release may add keys. The tolerance is for float32 sums on another processor.
     for key, value in expected.items():
         assert found[key] == (value and pytest.approx(value, rel=1e-4, abs=1e-5)), key
+
+
+def test_the_files_of_format_2_open_whole():
+    recorded = json.loads((FIXTURES / "model-v2-risks.json").read_text())
+    model = clinrisk.load(FIXTURES / "model-v2-recalibrated.clinrisk")
+    risks = model.predict(pd.DataFrame(recorded["rows"]))["risk"]
+    assert risks.tolist() == pytest.approx(recorded["risks"], abs=1e-5)
+    assert (model.card.rows, model.card.recalibration.rows) == (900, 600)
+    assert clinrisk.Schema.load(FIXTURES / "schema-v2.toml") == SCHEMA_V2
+    assert Invitation.load(FIXTURES / "federation-v2/invitations/a.json").form == SCHEMA_V2

@@ -1,11 +1,16 @@
 """What the clinic's form owes to the browser: typed text, quick clicks and a phone's width."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import clinrisk
+from clinrisk.models.bundle import Bundle
+from clinrisk.workspace import models
 from tests.browser.server import serving
+from tests.fixtures import stored_model
 
 # The pairs of a figure's texts that overlap, and the texts that reach beyond the figure.
 # Slanted labels have overlapping boxes, so theirs is the distance between their baselines.
@@ -32,8 +37,13 @@ UNREADABLE = """(plot) => {
 
 
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("form") / "home") as url:
+def workspace(tmp_path_factory):
+    return tmp_path_factory.mktemp("form") / "home"
+
+
+@pytest.fixture(scope="module")
+def address(workspace):
+    with serving(workspace) as url:
         yield url
 
 
@@ -99,3 +109,19 @@ def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address
         plot = page.locator(f".st-key-{key} .js-plotly-plot")
         expect(plot.locator(".ytick text").first).to_be_attached()
         page.wait_for_function(f"plot => !({UNREADABLE})(plot).length", arg=plot.element_handle())
+
+
+def test_the_picker_stays_open_when_a_new_title_was_published(
+    page, address, workspace, monkeypatch
+):
+    monkeypatch.setenv("CLINRISK_HOME", str(workspace))
+    bundle = Bundle.from_bytes(stored_model("logistic"), "m")
+    page.goto(address)
+    expect(page.locator(".st-key-form")).to_be_visible()
+    for title in ("First title", "Second title"):
+        titled = replace(bundle, schema=bundle.schema.changed(title=title, demonstration=True))
+        models.add_version("planted", titled.to_bytes(), "test", publish=True)
+        page.get_by_role("button", name="Model:").click()
+        page.locator(".st-key-pick-planted button:visible", has_text=title).click()
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
+        expect(page.locator(".st-key-models")).to_be_hidden()

@@ -32,6 +32,9 @@ def tab(page, site, monkeypatch):
     file = {"name": "d.csv", "mimeType": "text/csv", "buffer": table.to_csv(index=False).encode()}
     page.locator("input[type=file]").first.set_input_files(file)
     expect(page.get_by_text("200 rows and")).to_be_visible()
+    # The preview loads late, and may move the button from under the pointer.
+    expect(page.locator(".stDataFrame canvas").first).to_be_visible()
+    settle(page)
     advance(page, 0)
     page.get_by_role("combobox", name="Outcome column").click()
     page.get_by_role("option", name="ill", exact=True).click()

@@ -75,8 +75,8 @@ def test_the_result_works_on_every_clinic_page(app, step, name, rows, expected):
     assert expected in page_text(app.switch_page("pages/clinic/card.py").run())
     for page in ("clinic/attention", "clinic/batch", "admin/models", "clinic/assess"):
         assert not app.switch_page(f"pages/{page}.py").run().exception
-    field = widget([*app.button_group, *app.selectbox, *app.number_input], "age")
-    field.set_value(70 if step == "dp" else 1).run()
+    field = widget(app.text_input, "age")
+    field.set_value("70").run()
     assert 0 < gauge(app) < 1
 
 

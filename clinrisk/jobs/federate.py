@@ -13,11 +13,11 @@ from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import queue
 from clinrisk.workspace.database import workspace_key
-from clinrisk.workspace.datasets import read_dataset
+from clinrisk.workspace.datasets import job_upload
 
 
 def run(job: queue.Job, report: ProgressWriter) -> None:
-    request, table = job.request, read_upload(read_dataset(job.dataset))
+    request, table = job.request, read_upload(job_upload(job.id))
     schema, options = Schema(**request["schema"]), Options(**request["options"])
     trainer, plan = Trainer(request["device"], report.notice), FederationPlan(**request["plan"])
     sites, end = options.site or request["parts"], 1 / 3 if request["compare"] else 1

@@ -3,6 +3,7 @@
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.models.predictor import Predictor
+from clinrisk.privacy.ledger import Spender
 from clinrisk.privacy.steps import RETRAINING, PrivacySteps, Request
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.write import spreadsheet_bytes
@@ -10,20 +11,22 @@ from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.database import workspace_key
-from clinrisk.workspace.datasets import read_dataset
+from clinrisk.workspace.datasets import job_upload
 
 
 def run(job: queue.Job, report: ProgressWriter) -> None:
     entry = catalog.Entry(job.request["model"], job.request["version"])
     predictor = Predictor.from_bundle(entry.bundle, str(entry))
-    table = read_upload(read_dataset(job.dataset))
+    upload = job_upload(job.id)
+    table, spender = read_upload(upload), Spender(job.title, job.id, upload.sha256)
     request, warnings = Request.model_validate(job.request["request"]), [*reading_notes(table)]
 
     def notify(message: str) -> None:
         warnings.append(message)
         report.notice(message)
 
-    steps = PrivacySteps(predictor, str(entry), table, request, Trainer(notify=notify), report)
+    trainer = Trainer(notify=notify)
+    steps = PrivacySteps(predictor, str(entry), table, request, trainer, report, spender)
     result, cohort = steps.run(), steps.cohort
     content = result.predictor.to_bundle().to_bytes()
     findings = {"audit": result.audit, "comparison": result.comparison}

@@ -6,11 +6,11 @@ from clinrisk.spec.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
 from clinrisk.workspace import queue
-from clinrisk.workspace.datasets import read_dataset
+from clinrisk.workspace.datasets import job_upload
 
 
 def run(job: queue.Job, report: ProgressWriter) -> None:
-    request, table = job.request, read_upload(read_dataset(job.dataset))
+    request, table = job.request, read_upload(job_upload(job.id))
     schema, options = Schema(**request["schema"]), Options(**request["options"])
     study = run_study(request["study"], table, schema, options, notify=report.notice, report=report)
     queue.finish_job(job, study.model_dump(mode="json"))

@@ -14,12 +14,12 @@ from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.replacement import Fingerprints, compare_with_predecessor
 from clinrisk.workspace import catalog, queue
 from clinrisk.workspace.database import workspace_key
-from clinrisk.workspace.datasets import read_dataset
+from clinrisk.workspace.datasets import job_upload
 from clinrisk.workspace.models import version_split
 
 
 def run(job: queue.Job, report: ProgressWriter) -> None:
-    request, upload = job.request, read_dataset(job.dataset)
+    request, upload = job.request, job_upload(job.id)
     table, key = read_upload(upload), workspace_key("fingerprints")
     trainer, schema = Trainer(request["device"], report.notice), Schema(**request["schema"])
     trained = fit(trainer, table, schema, request["settings"], report)

@@ -32,4 +32,6 @@ def stacked_upload(uploads: dict[str, Upload], column: str) -> tuple[Upload, str
     content = table.to_csv(index=False).encode()
     # The rows were settled when each file was read.
     rows = {"header_row": 1, "skip_rows": "none", "multiline": "yes"}
-    return Upload(name, content, {"separator": ",", "decimal": "point", **rows}), column
+    options = {"separator": ",", "decimal": "point", **rows}
+    parts = tuple(upload.sha256 for upload in uploads.values())
+    return Upload(name, content, options, parts=parts), column

@@ -18,6 +18,7 @@ from clinrisk.spec.settings import Settings
 SUFFIX = ".clinrisk"
 MANIFEST = "manifest.json"
 DESCRIPTION = "model.json"
+SUMMARY_FILE = "insights.safetensors"
 MAX_UNPACKED_BYTES = 1_000_000_000
 # Parsed JSON takes up to 30 times its length in memory.
 MAX_JSON_BYTES = 20_000_000
@@ -35,6 +36,13 @@ class Bundle:
     card: Card
     fitted: dict[str, Any]
     weights: dict[str, bytes]
+
+    @property
+    def origin(self) -> str:
+        """What a model shares with every version that is derived from it without retraining."""
+        # A federated or private model's card has no checksum of its data.
+        weights = (self.weights[name] for name in sorted(self.weights.keys() - {SUMMARY_FILE}))
+        return self.card.data_checksum or hashlib.sha256(b"".join(weights)).hexdigest()
 
     def to_bytes(self) -> bytes:
         types = fitted_types()

@@ -24,7 +24,7 @@ from clinrisk.evaluation.own_data import OWN_DATA, has_checksum, signs_of_own_da
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain
 from clinrisk.explain.summary import CohortSummary
-from clinrisk.models.bundle import Bundle, damaged
+from clinrisk.models.bundle import SUMMARY_FILE, Bundle, damaged
 from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.patients import Patients, patient_table, with_copies
@@ -41,7 +41,6 @@ CASE_CONTROL = (
     "This is a case-control model. Its AUROC and calibration slope carry over to other samples; "
     "the other figures hold only at the study's own share of cases."
 )
-SUMMARY_FILE = "insights.safetensors"
 NO_ANSWERS = "no usable answers: this is the population's figure"
 
 

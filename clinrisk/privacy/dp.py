@@ -18,6 +18,7 @@ from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.private_site import FIT, TEST, PrivateSite
 from clinrisk.federated.site import LocalSites
 from clinrisk.models.predictor import Predictor
+from clinrisk.privacy.ledger import Spender, charge
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import Number, Schema
 from clinrisk.spec.settings import Budget
@@ -56,6 +57,7 @@ def fit_private(
     report: Reporter = silent,
     *,
     guessed: bool = False,
+    spender: Spender | None = None,
 ) -> PrivateRun:
     """`guessed` says that the schema came from these rows."""
     plan, caveats = FederationPlan(choices=dict(choices)), [GUESSED_SCHEMA] if guessed else []
@@ -71,6 +73,7 @@ def fit_private(
     for message in [*cohort.warnings(), *data_warnings(layout, table, cohort), *caveats]:
         trainer.notify(message)
     predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
+    charge(schema, cohort, budget, spender or Spender(), trainer.notify)
     spent = site.spent(state)
     step = PrivacyRecord(
         kind="dp",

@@ -16,6 +16,7 @@ from clinrisk.evaluation.own_data import has_checksum
 from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
+from clinrisk.privacy.ledger import Spender
 from clinrisk.privacy.membership import checked_audit
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.privacy.noise import noise_step, noised_table
@@ -62,6 +63,7 @@ class PrivacySteps:
     request: Request
     trainer: Trainer
     report: Reporter
+    spender: Spender | None = None
 
     def run(self) -> StepOutput:
         return getattr(self, f"_{self.request.step}")()
@@ -148,7 +150,9 @@ class PrivacySteps:
         layout, choices = old.layout, {"model": old.settings.model}
         budget = Budget.parse({"epsilon": request.epsilon, "delta": request.delta}, "the budget")
         part = part_of(self.report, 0, 0.5, "with DP-SGD")
-        run = fit_private(self.trainer, self.table, old.schema, choices, budget, part)
+        run = fit_private(
+            self.trainer, self.table, old.schema, choices, budget, part, spender=self.spender
+        )
         # Earlier steps' descriptions count rows, so the lineage starts afresh.
         how = f"{date.today()}: from {self.name}, retrained under DP-SGD."
         new, rows = run.predictor.with_card(lineage=(how,)), run.untouched

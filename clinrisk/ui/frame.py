@@ -17,7 +17,7 @@ from clinrisk.ui.server import keep_data_local
 from clinrisk.ui.widgets import ignore_double_clicks
 from clinrisk.workspace.accounts import setup_message
 from clinrisk.workspace.database import home
-from clinrisk.workspace.datasets import expire_datasets
+from clinrisk.workspace.erasure import expire_datasets
 
 SECONDS_BETWEEN_EXPIRIES = 3600
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import math
 import re
 import secrets
 import sqlite3
@@ -11,12 +10,11 @@ from dataclasses import dataclass
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.workspace.database import record, transaction
+from clinrisk.workspace.guesses import count_guess, forget_guesses
 
 SHORTEST_PASSWORD = 10
 SIGN_IN_SECONDS = 12 * 3600
 SETUP_LINK_SECONDS = 24 * 3600
-FREE_GUESSES = 3
-LONGEST_WAIT_SECONDS = 900
 # One of OWASP's recommended costs for scrypt, as (N, r, p).
 _SCRYPT_COST = (2**15, 8, 3)
 
@@ -93,7 +91,7 @@ def set_password(name: str, password: str, actor: str) -> None:
         name = _existing(db, name)
         db.execute("UPDATE accounts SET password_hash = ? WHERE name = ?", (password_hash, name))
         db.execute("DELETE FROM sign_ins WHERE account = ?", (name,))
-        db.execute("DELETE FROM guesses WHERE name_hash = ?", (_digest(name.casefold()),))
+        forget_guesses(db, name)
         record(db, actor, f"set the password of {name}")
 
 
@@ -137,24 +135,16 @@ def create_first_admin(token: str, name: str, password: str) -> None:
 
 def sign_in(name: str, password: str) -> str:
     """A token for this sign-in. Wrong passwords past the first few get exponential backoff."""
-    # Hashed, because people do type their password into the name field.
-    name_hash, now = _digest(name.casefold()), time.time()
+    now = time.time()
     with transaction(write=True) as db:
-        db.execute("DELETE FROM guesses WHERE wait_until < ?", (now - 24 * 3600,))
-        row = db.execute("SELECT * FROM guesses WHERE name_hash = ?", (name_hash,)).fetchone()
-        if row and row["wait_until"] > now:
-            seconds = math.ceil(row["wait_until"] - now)
-            raise ClinriskError(f"Too many wrong passwords. Try again in {seconds} seconds.")
-        # Counted before it is checked, so that concurrent guesses count too.
-        count = (row["count"] if row else 0) + 1
-        wait = 0 if count < FREE_GUESSES else min(2 ** min(count, 20), LONGEST_WAIT_SECONDS)
-        db.execute("REPLACE INTO guesses VALUES (?, ?, ?)", (name_hash, count, now + wait))
         account = db.execute("SELECT * FROM accounts WHERE name = ?", (name,)).fetchone()
+        # A guess is counted before it is checked, so that concurrent guesses count too.
+        count_guess(db, account and account["name"], name, now)
     correct = _verify_password(password, account and account["password_hash"])
     token = secrets.token_urlsafe(32)
     with transaction(write=True) as db:
         if correct:
-            db.execute("DELETE FROM guesses WHERE name_hash = ?", (name_hash,))
+            forget_guesses(db, account["name"])
             db.execute("DELETE FROM sign_ins WHERE expires < ?", (now,))
             sign_in_row = (_digest(token), account["name"], now + SIGN_IN_SECONDS)
             db.execute("INSERT INTO sign_ins VALUES (?, ?, ?)", sign_in_row)

@@ -9,7 +9,7 @@ from clinrisk.base.errors import ClinriskError, Notify, listing
 from clinrisk.base.files import ASSETS, QUESTIONNAIRES, StrPath, open_input
 from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.spec.schema import Schema
-from clinrisk.workspace.database import home
+from clinrisk.workspace.database import SHORT_WAIT_SECONDS, WAIT_SECONDS, WorkspaceLockedError, home
 from clinrisk.workspace.models import SHIPPED, published_versions, version_content, version_name
 
 if TYPE_CHECKING:
@@ -70,13 +70,18 @@ def _bundle(entry: Entry) -> Bundle:
     return Bundle.from_bytes(entry.content(), f"The model {entry},")
 
 
+def forget_bundles() -> None:
+    """Drop the models held in memory, since one of them may have been deleted."""
+    _bundle.cache_clear()
+
+
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED_FOLDER.glob(f"*{SUFFIX}"))
 
 
-def current() -> dict[str, Entry]:
+def current(wait: float = WAIT_SECONDS) -> dict[str, Entry]:
     """What each name stands for now."""
-    versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions()
+    versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions(wait)
     return {name: Entry(name, version) for name, version in versions.items() if version is not None}
 
 
@@ -95,7 +100,15 @@ def find(model: StrPath) -> Bundle:
     """The model that a path or a name stands for. A file of that name comes first."""
     if Path(model).is_file():
         return Bundle.read(model)
-    named = current()
+    try:
+        named = current(SHORT_WAIT_SECONDS)
+    except WorkspaceLockedError as error:
+        if str(model) not in shipped_names():
+            raise
+        raise WorkspaceLockedError(
+            f"{error} Only the workspace tells whether '{model}' was replaced or retired. To use "
+            f"it as shipped, give its file instead: {SHIPPED_FOLDER / f'{model}{SUFFIX}'}"
+        ) from error
     if str(model) not in named:
         raise ClinriskError(
             f"There is no model file or model named '{model}'. "

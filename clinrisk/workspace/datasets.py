@@ -1,4 +1,4 @@
-"""Files uploaded for training. They expire; forms and batch uploads never come here."""
+"""Files uploaded for a job, each stored once. Forms and batch uploads never come here."""
 
 import hashlib
 import json
@@ -21,26 +21,42 @@ class Upload:
     content: bytes
     options: dict[str, Any] = field(default_factory=dict)
     dictionary: bytes | None = None
+    # The checksums of the files that this one was stacked from. It is deleted with any of them.
+    parts: tuple[str, ...] = ()
 
     @property
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
 
-def insert_dataset(db: sqlite3.Connection, upload: Upload, owner: str) -> int | None:
-    values = (upload.name, owner, time.time(), upload.sha256, json.dumps(upload.options))
-    cursor = db.execute(
-        "INSERT INTO datasets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (*values, upload.content, upload.dictionary),
+def attach_upload(db: sqlite3.Connection, job: int, upload: Upload, owner: str) -> None:
+    """Store a job's file, unless it is there already. Either way, its days start afresh."""
+    sha256 = upload.sha256
+    db.execute(
+        "INSERT INTO datasets VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT (sha256) DO UPDATE SET "
+        "(name, owner, created, content) = "
+        "(excluded.name, excluded.owner, excluded.created, excluded.content)",
+        (upload.name, owner, time.time(), sha256, upload.content),
     )
+    dataset = db.execute("SELECT id FROM datasets WHERE sha256 = ?", (sha256,)).fetchone()[0]
+    parts = [(dataset, part) for part in upload.parts]
+    db.executemany("INSERT OR IGNORE INTO dataset_parts VALUES (?, ?)", parts)
+    db.execute("UPDATE jobs SET dataset = ? WHERE id = ?", (dataset, job))
+    reading = (job, upload.name, json.dumps(upload.options), upload.dictionary)
+    db.execute("INSERT INTO readings VALUES (?, ?, ?, ?)", reading)
     record(db, owner, f"uploaded {upload.name}")
-    return cursor.lastrowid
 
 
-def read_dataset(dataset: int | None) -> Upload:
+def job_upload(job: int) -> Upload:
+    """The job's file, with the name, options and dictionary that this job gave it."""
+    query = (
+        "SELECT readings.name, content, options, dictionary FROM readings "
+        "JOIN jobs ON job = jobs.id JOIN datasets ON dataset = datasets.id "
+        "WHERE job = ? AND content IS NOT NULL"
+    )
     with transaction() as db:
-        row = db.execute("SELECT * FROM datasets WHERE id = ?", (dataset,)).fetchone()
-    if not row or row["content"] is None:
+        row = db.execute(query, (job,)).fetchone()
+    if not row:
         raise ClinriskError("The uploaded data was deleted or has expired. Upload it again.")
     return Upload(row["name"], row["content"], json.loads(row["options"]), row["dictionary"])
 
@@ -49,28 +65,5 @@ def list_datasets() -> list[sqlite3.Row]:
     with transaction() as db:
         return db.execute(
             "SELECT id, name, owner, created, length(content) AS size "
-            "FROM datasets ORDER BY id DESC"
+            "FROM datasets ORDER BY created DESC"
         ).fetchall()
-
-
-def delete_dataset(dataset: int, actor: str) -> None:
-    """Delete the file, and the record of which patients each run used."""
-    with transaction(write=True) as db:
-        query = "SELECT 1 FROM jobs WHERE dataset = ? AND state IN ('queued', 'running')"
-        if db.execute(query, (dataset,)).fetchone():
-            raise ClinriskError("A job is using this data. Cancel it, or wait until it ends.")
-        if row := db.execute("SELECT name FROM datasets WHERE id = ?", (dataset,)).fetchone():
-            db.execute("DELETE FROM datasets WHERE id = ?", (dataset,))
-            record(db, actor, f"deleted the uploaded data {row['name']}")
-
-
-def expire_datasets() -> None:
-    """Erase old uploads. Their keyed hashes stay, for a fair comparison with a later model."""
-    with transaction(write=True) as db:
-        query = "SELECT id, name FROM datasets WHERE created < ? AND content IS NOT NULL"
-        for row in db.execute(query, (time.time() - KEPT_DAYS * 86_400,)).fetchall():
-            db.execute(
-                "UPDATE datasets SET content = NULL, dictionary = NULL WHERE id = ?", (row[0],)
-            )
-            db.execute("DELETE FROM derived_tables WHERE dataset = ?", (row[0],))
-            record(db, "clinrisk", f"erased {row['name']}, {KEPT_DAYS} days after its upload")

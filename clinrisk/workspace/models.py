@@ -5,7 +5,13 @@ import sqlite3
 import time
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.workspace.database import database_path, record, transaction
+from clinrisk.workspace.database import (
+    SHORT_WAIT_SECONDS,
+    WAIT_SECONDS,
+    database_path,
+    record,
+    transaction,
+)
 
 # Stands for the model of that name that comes with clinrisk.
 SHIPPED = 0
@@ -15,11 +21,11 @@ def version_name(version: int) -> str:
     return "as shipped" if version == SHIPPED else f"version {version}"
 
 
-def published_versions() -> dict[str, int | None]:
+def published_versions(wait: float = WAIT_SECONDS) -> dict[str, int | None]:
     """None marks a retired model. Reading doesn't create a workspace."""
     if not database_path().exists():
         return {}
-    with transaction() as db:
+    with transaction(wait=wait) as db:
         return dict(db.execute("SELECT name, version FROM published").fetchall())
 
 
@@ -56,8 +62,9 @@ def jobs_with_splits() -> list[int]:
     """The jobs whose patients' keyed hashes are kept, newest first. It creates no workspace."""
     if not database_path().exists():
         return []
-    with transaction() as db:
-        return [row[0] for row in db.execute("SELECT job FROM splits ORDER BY job DESC")]
+    query = "SELECT job FROM splits ORDER BY job DESC"
+    with transaction(wait=SHORT_WAIT_SECONDS) as db:
+        return [row[0] for row in db.execute(query)]
 
 
 def job_split(job: int) -> bytes | None:
@@ -90,7 +97,11 @@ def add_version(
         if same := db.execute(query, (name, content, job, actor)).fetchone():
             version = same[0]
         else:
-            query = "SELECT coalesce(max(version), 0) + 1 FROM versions WHERE name = ?"
+            # A printed report names its version, so a deleted one's number is never given again.
+            query = (
+                "SELECT coalesce(max(version), 0) + 1 FROM (SELECT name, version FROM versions "
+                "UNION ALL SELECT name, version FROM deleted_versions) WHERE name = ?"
+            )
             version = db.execute(query, (name,)).fetchone()[0]
             row = (name, version, time.time(), actor, job, content)
             db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -121,3 +132,12 @@ def retire(name: str, actor: str) -> None:
     with transaction(write=True) as db:
         db.execute("REPLACE INTO published VALUES (?, NULL)", (name,))
         record(db, actor, f"retired {name}")
+
+
+def remove_version(db: sqlite3.Connection, name: str, version: int, actor: str) -> None:
+    """If clinicians were getting this version, the model is retired: no other takes its place."""
+    key = (name, version)
+    if db.execute("DELETE FROM versions WHERE name = ? AND version = ?", key).rowcount:
+        db.execute("INSERT INTO deleted_versions VALUES (?, ?)", key)
+        db.execute("UPDATE published SET version = NULL WHERE name = ? AND version = ?", key)
+        record(db, actor, f"deleted {name}, version {version}")

@@ -1,12 +1,16 @@
-"""The record of each background job: queued, running, then done, failed or cancelled."""
+"""The record of each background job: queued, running, then done, failed or cancelled.
+
+A job is "erased" once what it made has gone with its file.
+"""
 
 import json
 import time
 from dataclasses import dataclass
 from typing import Any
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.workspace.database import record, transaction
-from clinrisk.workspace.datasets import Upload, insert_dataset
+from clinrisk.workspace.datasets import Upload, attach_upload
 
 Json = dict[str, Any]
 _COLUMNS = (
@@ -48,30 +52,42 @@ def recent_jobs(kind: str, most: int = 20) -> list[Job]:
     return _select("kind = ? ORDER BY id DESC LIMIT ?", kind, most)
 
 
+def all_jobs() -> list[Job]:
+    return _select("1 ORDER BY id")
+
+
 def active_jobs() -> list[Job]:
     return _select("state IN ('queued', 'running') ORDER BY id")
 
 
 def add_job(kind: str, title: str, request: Json, upload: Upload, owner: str) -> int:
     with transaction(write=True) as db:
-        dataset = insert_dataset(db, upload, owner)
-        cursor = db.execute(
-            "INSERT INTO jobs (kind, title, owner, created, state, dataset, request) "
-            "VALUES (?, ?, ?, ?, 'queued', ?, ?)",
-            (kind, title, owner, time.time(), dataset, json.dumps(request)),
+        query = (
+            "INSERT INTO jobs (kind, title, owner, created, state, request) "
+            "VALUES (?, ?, ?, ?, 'queued', ?)"
         )
-        record(db, owner, f"started job {cursor.lastrowid}: {title}")
-        return cursor.lastrowid or 0
+        values = (kind, title, owner, time.time(), json.dumps(request))
+        job = db.execute(query, values).lastrowid or 0
+        attach_upload(db, job, upload, owner)
+        record(db, owner, f"started job {job}: {title}")
+        return job
+
+
+def active_jobs_on(sha256: str) -> list[Job]:
+    """The queued and running jobs on the file that has this checksum."""
+    on_file = "dataset IN (SELECT id FROM datasets WHERE sha256 = ?)"
+    return _select(f"state IN ('queued', 'running') AND {on_file} ORDER BY id", sha256)
 
 
 def identical_job(kind: str, request: Json, upload: Upload, owner: str) -> int | None:
     """The owner's queued or running job that does exactly this, as after a second click."""
     query = (
-        "SELECT jobs.id FROM jobs JOIN datasets ON dataset = datasets.id "
+        "SELECT job FROM jobs JOIN datasets ON dataset = datasets.id "
+        "JOIN readings ON job = jobs.id "
         "WHERE state IN ('queued', 'running') AND kind = ? AND jobs.owner = ? AND request = ? "
-        "AND content = ? AND options = ? AND dictionary IS ?"
+        "AND sha256 = ? AND options = ? AND dictionary IS ?"
     )
-    file = (upload.content, json.dumps(upload.options), upload.dictionary)
+    file = (upload.sha256, json.dumps(upload.options), upload.dictionary)
     with transaction() as db:
         row = db.execute(query, (kind, owner, json.dumps(request), *file)).fetchone()
     return row[0] if row else None
@@ -129,4 +145,7 @@ def job_table(job: int) -> bytes | None:
 
 def job_model(job: int) -> bytes:
     with transaction() as db:
-        return db.execute("SELECT model FROM jobs WHERE id = ?", (job,)).fetchone()[0]
+        content = db.execute("SELECT model FROM jobs WHERE id = ?", (job,)).fetchone()[0]
+    if content is None:
+        raise ClinriskError(f"The model of job {job} was erased with its data. Train it again.")
+    return content

@@ -13,11 +13,12 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.report.blocks import with_interval
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.ui.admin.publish import READ_CARD, open_card
+from clinrisk.ui.admin.stored_data import draw_stored_data, draw_version_deletion
 from clinrisk.ui.admin.verdict import draw_verdicts, verdicts
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
-from clinrisk.workspace import catalog, datasets, models, queue
+from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.database import read_log
 
 admin = require_admin()
@@ -76,6 +77,8 @@ def draw_version(
         st.download_button(
             "Download", entry.content, file_name, key=f"get-{entry}", on_click="ignore"
         )
+        if entry != published and entry.version != models.SHIPPED:
+            draw_version_deletion(entry, admin)
 
 
 with import_tab, st.form("import", border=False, width=600):
@@ -106,24 +109,7 @@ with versions_tab:
                 draw_version(catalog.Entry(model, number), current.get(model), origin, job)
 
 with data_tab:
-    st.caption(
-        f"A training file is erased after {datasets.KEPT_DAYS} days. Hashes of its rows stay, "
-        "so that models are compared and validated on new patients only. Deleting removes "
-        "both, and no model."
-    )
-    uploads = datasets.list_datasets()
-    if not uploads:
-        st.info("No uploaded data is stored.")
-    for row in uploads:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            size = "erased; hashes only" if row["size"] is None else f"{row['size'] / 1e6:.1f} MB"
-            st.text(
-                f"{row['name']} · {size} · {row['owner']}, {when(row['created'])}", width="stretch"
-            )
-            with st.popover("Delete", key=f"confirm-{row['id']}"), problems_in_place():
-                if st.button("Delete for good", key=f"delete-{row['id']}", type="primary"):
-                    datasets.delete_dataset(row["id"], admin)
-                    st.rerun()
+    draw_stored_data(admin)
 
 with log_tab:
     log = [(when(row["time"]), row["actor"], row["action"]) for row in read_log()]

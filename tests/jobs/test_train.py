@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import clinrisk
-from clinrisk.workspace import datasets, models, queue
+from clinrisk.workspace import erasure, models, queue
 from tests.jobs.running import submit, work_here
 from tests.planted import events_of, planted_table
 
@@ -51,5 +51,5 @@ def test_the_earlier_model_is_compared_only_on_patients_new_to_it(returning, sch
 def test_without_new_patients_or_a_record_of_the_old_there_is_no_comparison():
     first = publish(THIS_YEAR)
     assert "Only 0 held-out" in work_here(submit(THIS_YEAR)).result["replaced"]["refusal"]
-    datasets.delete_dataset(first.dataset, "admin")
+    erasure.delete_dataset(first.dataset, "admin")
     assert "deleted" in work_here(submit(NEWCOMERS)).result["replaced"]["refusal"]

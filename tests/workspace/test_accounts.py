@@ -5,7 +5,7 @@ import time
 import pytest
 
 from clinrisk import ClinriskError
-from clinrisk.workspace import accounts
+from clinrisk.workspace import accounts, guesses
 from clinrisk.workspace.database import database_path
 
 PASSWORD = "correct horse"
@@ -35,11 +35,19 @@ def test_no_secret_is_stored_in_the_clear():
     assert token.encode() not in stored
 
 
+def test_a_password_typed_as_the_name_leaves_nothing_in_the_workspace():
+    accounts.add_account("ana", PASSWORD, "admin", "test")
+    before = database_path().read_bytes()
+    with pytest.raises(ClinriskError, match="is wrong"):
+        accounts.sign_in(PASSWORD, "")
+    assert database_path().read_bytes() == before
+
+
 @pytest.mark.parametrize("name", ["ana", "nobody"])
 def test_guessing_is_slowed_whether_or_not_the_account_exists(name, monkeypatch):
     accounts.add_account("ana", PASSWORD, "admin", "test")
     later(monkeypatch, 0)
-    for _ in range(accounts.FREE_GUESSES):
+    for _ in range(guesses.FREE_GUESSES):
         with pytest.raises(ClinriskError, match="is wrong"):
             accounts.sign_in(name, "a wrong guess")
     with pytest.raises(ClinriskError, match="Try again in 8 seconds"):

@@ -1,20 +1,38 @@
-import gzip
+import hashlib
+import json
+import os
+import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
+import clinrisk
 from clinrisk import ClinriskError
+from clinrisk.workspace import accounts, budgets, datasets, erasure, models, queue
 from clinrisk.workspace.database import MIGRATIONS, database_path, transaction
-from tests.fixtures import FIXTURES
+from clinrisk.workspace.dependents import dependents_of
+from tests.fixtures import restore_workspace
 
 NEXT = max(MIGRATIONS) + 1
 
 
 @pytest.fixture
-def released(home):
-    home.mkdir()
-    database_path().write_bytes(gzip.decompress((FIXTURES / "workspace-v1.sqlite.gz").read_bytes()))
+def released():
+    restore_workspace("workspace-v1")
+
+
+@pytest.fixture
+def duplicates():
+    """See `write_duplicates` for what release 0255a02 stored here."""
+    restore_workspace("workspace-v1-duplicates")
+
+
+def rows(query):
+    with closing(sqlite3.connect(database_path())) as db:
+        return db.execute(query).fetchall()
 
 
 def content():
@@ -55,3 +73,78 @@ def test_a_step_that_fails_halfway_undoes_every_step(released, monkeypatch):
     with pytest.raises(ClinriskError, match="Nothing was changed"), transaction():
         pass
     assert content() == before
+
+
+def test_duplicates_become_one_file_and_nothing_else_changes(duplicates):
+    unchanged = [
+        "SELECT id, kind, title, owner, created, state, request, result, model FROM jobs",
+        "SELECT job, content FROM splits",
+        *(
+            f"SELECT * FROM {table}"
+            for table in ("versions", "published", "accounts", "log", "keys")
+        ),
+    ]
+    before = list(map(rows, unchanged))
+    given = rows(
+        "SELECT jobs.id, name, content, options FROM jobs JOIN datasets ON dataset = datasets.id "
+        "WHERE content IS NOT NULL"
+    )
+    assert len(given) == 4 and len({file for _, _, file, _ in given}) == 2
+    for job, name, file, options in given:
+        assert datasets.job_upload(job) == datasets.Upload(name, file, json.loads(options))
+    assert list(map(rows, unchanged)) == before
+    assert rows("SELECT count(content) FROM datasets") == [(2,)]
+    assert rows("PRAGMA foreign_key_check") == []
+    assert rows("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_after_migrating_one_deletion_takes_every_copy(duplicates):
+    erasure.delete_dataset(queue.get_job(1).dataset, "ana")
+    stored = database_path().read_bytes()
+    assert b"first remark" not in stored and b"second remark" in stored
+    assert [job.state for job in queue.all_jobs()] == 3 * ["erased"] + 3 * ["done"]
+    assert rows("SELECT job FROM splits") == [(4,), (5,)]
+
+
+def test_the_rows_that_an_earlier_deletion_left_can_be_deleted(duplicates):
+    left = queue.get_job(6)
+    assert dependents_of([left.dataset]).jobs_with_rows == [6]
+    erasure.delete_dataset(left.dataset, "ana")
+    assert rows("SELECT model FROM jobs WHERE id = 6") == [(None,)]
+
+
+def test_migrating_drops_typed_names_and_enters_earlier_budgets(duplicates):
+    typed = hashlib.sha256(b"a test password").hexdigest().encode()
+    assert typed in database_path().read_bytes()
+    (run,) = budgets.all_spending()
+    assert (run.epsilon, run.job, run.file_sha256) == (3, 3, datasets.job_upload(1).sha256)
+    assert typed not in database_path().read_bytes()
+    assert rows("SELECT account, count FROM guesses") == [("Admin", 1)]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses SIGKILL")
+def test_a_kill_halfway_leaves_version_1_whole_and_the_next_start_migrates(duplicates, home):
+    before, file = content(), database_path().read_bytes()
+    # With so small a cache, SQLite has written much of the step into the file by then.
+    code = """
+import os, signal
+from clinrisk.workspace import database, migrations
+migrations._keep_guesses_of_accounts = lambda db: os.kill(os.getpid(), signal.SIGKILL)
+prepare = database._prepare
+database._prepare = lambda db: (db.execute("PRAGMA cache_size = 1"), prepare(db))
+database.read_log()
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
+    assert database_path().read_bytes() != file and (home / "workspace.sqlite-journal").exists()
+    assert content() == before
+    assert datasets.job_upload(2).name == "renamed.csv"
+    assert content()[0] == max(MIGRATIONS)
+
+
+def test_version_2_opens_whole():
+    restore_workspace("workspace-v2")
+    assert accounts.sign_in("admin", "a test password")
+    assert datasets.job_upload(1) == datasets.job_upload(2)
+    assert [run.epsilon for run in budgets.all_spending()] == [3]
+    assert clinrisk.load("planted").card.rows == 300
+    assert models.add_version("planted", b"next", "ana", publish=False) == 3

@@ -1,28 +1,26 @@
-import gzip
 import os
-import time
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 import clinrisk
 from clinrisk import ClinriskError
-from clinrisk.workspace import accounts, catalog, database, datasets, models, queue
-from tests.fixtures import FIXTURES
+from clinrisk.workspace import accounts, catalog, database, datasets, models
+from tests.fixtures import FIXTURES, restore_workspace
 from tests.jobs.running import submit, work_here
 from tests.planted import planted_table
 
 MODEL = (FIXTURES / "model-v1-logistic.clinrisk").read_bytes()
 
 
-def test_format_1_still_opens_whole(home):
-    home.mkdir()
-    content = gzip.decompress((FIXTURES / "workspace-v1.sqlite.gz").read_bytes())
-    database.database_path().write_bytes(content)
+def test_format_1_still_opens_whole():
+    restore_workspace("workspace-v1")
     assert accounts.sign_in("admin", "a test password")
     assert clinrisk.load("planted").card.rows == 200
     assert "melanoma-demo" not in catalog.current()
-    assert datasets.read_dataset(queue.get_job(1).dataset).name == "table.csv"
+    assert datasets.job_upload(1).name == "table.csv"
     again = submit(planted_table(200, 5).assign(patient_id=range(200)), patient_id="patient_id")
     assert "Only 0 held-out" in work_here(again).result["replaced"]["refusal"]
 
@@ -72,15 +70,18 @@ def test_a_damaged_model_spoils_no_other():
     assert "broken, version 1, is damaged" in said[0]
 
 
-@pytest.mark.parametrize("how", ["deleted", "expired"])
-def test_an_upload_leaves_no_trace_on_disk(how, home, monkeypatch):
-    job = work_here(submit(planted_table(200, 0).assign(note="a private remark")))
-    assert b"a private remark" in database.database_path().read_bytes()
-    if how == "deleted":
-        datasets.delete_dataset(job.dataset, "ana")
-    else:
-        then = time.time() + (datasets.KEPT_DAYS + 1) * 86_400
-        monkeypatch.setattr(time, "time", lambda: then)
-        datasets.expire_datasets()
-    assert not any(b"a private remark" in file.read_bytes() for file in home.iterdir())
-    assert queue.job_model(job.id)
+def test_a_lock_is_named_soon_with_a_way_to_the_shipped_model(monkeypatch):
+    database.read_log()
+    waits, connect = [], sqlite3.connect
+    with closing(connect(database.database_path(), isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+
+        def without_waiting(path, timeout, **options):
+            waits.append(timeout)
+            return connect(path, timeout=0, **options)
+
+        monkeypatch.setattr(sqlite3, "connect", without_waiting)
+        with pytest.raises(ClinriskError, match="is locked by another program") as error:
+            clinrisk.load("heart")
+        assert "disk" not in str(error.value) and sum(waits) <= 5
+        assert clinrisk.load(str(error.value).split("instead: ")[1]).card.rows > 0

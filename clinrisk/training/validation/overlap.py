@@ -1,9 +1,6 @@
 """Finds the rows of a file that a model has already seen, whatever their order."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
-from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,11 +12,11 @@ from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.own_data import has_checksum
-from clinrisk.models.bundle import Bundle
-from clinrisk.models.predictor import SUMMARY_FILE, Predictor
+from clinrisk.models.predictor import Predictor
 from clinrisk.training.validation.replacement import Fingerprints
-from clinrisk.workspace import models, queue
-from clinrisk.workspace.database import home, workspace_key
+from clinrisk.workspace import models
+from clinrisk.workspace.database import workspace_key
+from clinrisk.workspace.dependents import origin_of
 
 # Matches count as overlap only beyond this quantile of their number under chance.
 CHANCE_QUANTILE = 0.999
@@ -122,20 +119,7 @@ def training_fingerprints(predictor: Predictor) -> Fingerprints | None:
     """Those of the job that fitted this model, whatever was done to it or its name since."""
     if not (jobs := models.jobs_with_splits()):
         return None
-    wanted = predictor.card.data_checksum or _weights_digest(predictor.to_bundle())
-    job = next((job for job in jobs if _fitted_by(home(), job) == wanted), None)
+    wanted = predictor.card.data_checksum or predictor.to_bundle().origin
+    job = next((job for job in jobs if origin_of(job) == wanted), None)
     content = job and models.job_split(job)
     return Fingerprints.from_bytes(content) if content else None
-
-
-@lru_cache(maxsize=1024)
-def _fitted_by(workspace: Path, job: int) -> str:
-    """What a job's model shares with every version derived from it without retraining."""
-    bundle = Bundle.from_bytes(queue.job_model(job), f"The model of job {job} in {workspace}")
-    return bundle.card.data_checksum or _weights_digest(bundle)
-
-
-def _weights_digest(bundle: Bundle) -> str:
-    """Identifies a federated or private model, whose card has no checksum."""
-    names = sorted(bundle.weights.keys() - {SUMMARY_FILE})
-    return sha256(b"".join(bundle.weights[name] for name in names)).hexdigest()

@@ -51,6 +51,8 @@ def open_job_page(title: str, kind: str, draw_result: Callable[[queue.Job, str],
             st.error(f"**The job failed.** {for_app(job.error)}")
         elif job.state == "cancelled":
             st.info("The job was cancelled.")
+        elif job.state == "erased":
+            st.info("This run was erased with its data. The Models page has the log.")
         else:
             draw_result(job, admin)
         st.button("Back to the set-up", type="tertiary", on_click=st.query_params.clear)

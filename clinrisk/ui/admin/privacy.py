@@ -14,6 +14,7 @@ from clinrisk.jobs.supervisor import submit_job
 from clinrisk.jobs.uploads import read_upload, stacked_upload
 from clinrisk.models.bundle import Bundle
 from clinrisk.models.predictor import Predictor
+from clinrisk.privacy.ledger import Patients
 from clinrisk.privacy.minimize.shorten import check_minimizable
 from clinrisk.privacy.noise import noised_ranges
 from clinrisk.privacy.population import OTHER_FILE, is_training_file
@@ -24,6 +25,8 @@ from clinrisk.report.blocks import Heading, comparison_blocks
 from clinrisk.report.card import results
 from clinrisk.report.card.privacy import step_blocks
 from clinrisk.spec.card import Comparison, PrivacyRecord
+from clinrisk.spec.settings import Budget
+from clinrisk.ui.admin.budget import draw_ledger
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.upload import upload_table
@@ -56,6 +59,7 @@ class Data:
     source: str
     is_training_file: bool
     warnings: list[str]
+    patients: Patients
 
 
 def _remembered(name: str, default: str, options: Collection[str]) -> dict[str, Any]:
@@ -103,7 +107,8 @@ def choose_data(step: str, entry: catalog.Entry, predictor: Predictor) -> Data |
             table = read_upload(upload)
             cohort = read_cohort(predictor.layout, table)
             is_same = is_training_file(predictor, cohort)
-            data = Data(identity, upload, table, source, is_same, cohort.warnings())
+            patients = Patients.of(predictor.schema, cohort, upload.sha256)
+            data = Data(identity, upload, table, source, is_same, cohort.warnings(), patients)
         st.session_state["privacy-data"] = data
     draw_warnings(data.warnings, most=3)
     return data
@@ -162,6 +167,7 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
             label = "Epsilon (less is more private)"
             fields["epsilon"] = st.number_input(label, 0.05, 100.0, 1.0, 0.5, width=240)
             fields["delta"] = st.selectbox("Delta", (1e-5, 1e-6, 1e-7, 1e-8), 1, width=160)
+        draw_ledger(data.patients, Budget(epsilon=fields["epsilon"], delta=fields["delta"]))
         st.caption(DECLARE_RANGES)
     if step in RETRAINING:
         fields["population"] = _choose_population(data)

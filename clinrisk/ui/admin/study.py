@@ -15,7 +15,7 @@ from clinrisk.ui.admin.train.setup import Setup, submit_once
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.widgets import draw_warnings, problems_in_place, show_figure
 from clinrisk.workspace import queue
-from clinrisk.workspace.datasets import read_dataset
+from clinrisk.workspace.datasets import job_upload
 
 
 def draw_choice(setup: Setup) -> str | None:
@@ -88,7 +88,7 @@ def draw_result(job: queue.Job, admin: str) -> None:
         f"Train the winner: {KINDS[study.best['model']].title}", type="primary"
     ):
         with problems_in_place():
-            upload = read_dataset(job.dataset)
+            upload = job_upload(job.id)
             title = f"train {job.request['name']} on {upload.name}"
             request = job.request | {"settings": study.best}
             number = submit_once("train", title, request, upload, admin)

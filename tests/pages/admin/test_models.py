@@ -1,6 +1,8 @@
-from clinrisk.workspace import catalog
+from clinrisk.workspace import catalog, models, queue
 from tests.fixtures import stored_model
+from tests.jobs.running import submit, work_here
 from tests.pages.app import click, page_text, signed_in, widget
+from tests.planted import planted_table
 
 
 def test_import_publish_roll_back_and_retire():
@@ -22,3 +24,17 @@ def test_import_publish_roll_back_and_retire():
     click(app, "Retire it")
     assert "heart" not in catalog.current()
     assert app.dataframe[-1].value.iloc[0].tolist()[1:] == ["ana", "retired heart"]
+
+
+def test_a_file_shows_what_came_from_it_and_is_deleted_with_that():
+    for model in ("logistic", "knn"):
+        job = work_here(submit(planted_table(200, 0), {"model": model})).id
+        models.add_version(model, queue.job_model(job), "ana", job=job, publish=True)
+    app = signed_in("pages/admin/models.py")
+    assert [each.label for each in app.expander] == ["Used by 2 runs and 2 saved models"]
+    assert "Model knn, version 1 · published · holds its rows" in app.expander[0].text[0].value
+    assert "Clinicians will lose knn, version 1." in page_text(app)
+    assert "No uploaded data" in page_text(click(app, "Delete for good"))
+    assert {"knn", "logistic"} & set(catalog.current()) == {"logistic"}
+    app.query_params["job"] = str(job)
+    assert "erased with its data" in page_text(app.switch_page("pages/admin/train.py").run())

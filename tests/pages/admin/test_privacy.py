@@ -6,7 +6,7 @@ import pytest
 
 import clinrisk
 from clinrisk.federated.plan import FederationPlan
-from clinrisk.workspace import datasets, models, queue
+from clinrisk.workspace import erasure, models, queue
 from tests.fixtures import stored_model
 from tests.jobs.running import work_here
 from tests.pages.app import click, gauge, page_text, signed_in, traces, upload, widget
@@ -51,8 +51,8 @@ def test_anonymizing_gives_a_version_and_a_table_that_expires(app, monkeypatch):
     click(app, "Publish as planted")
     assert "from planted, version 1" in clinrisk.load("planted").card.lineage[0]
     later = time.time() + 31 * 86_400
-    monkeypatch.setattr(datasets.time, "time", lambda: later)
-    datasets.expire_datasets()
+    monkeypatch.setattr(time, "time", lambda: later)
+    erasure.expire_datasets()
     assert queue.job_table(job.id) is None
 
 
@@ -107,3 +107,17 @@ def test_a_federation_of_separate_files_is_compared_and_published(monkeypatch):
     assert traces(app.run(), "scatter") and "west alone" in page_text(app)
     click(app, "Publish as")
     assert clinrisk.load("ill-local").card.privacy[0].facts["Site west"] == "300 rows"
+
+
+def test_the_budget_spent_is_shown_before_the_next_run(app):
+    widget(app.radio, "Step").set_value("dp").run()
+    upload(app, "A table", "d.csv", csv(300, 5))
+    assert "no earlier run" in page_text(app)
+    click(app, "Run this step")
+    click(app, "Back to the set-up")
+    upload(app, "A table", "copy.csv", csv(300, 5))
+    total = "have spent epsilon 1 and delta 1e-06 in 1 earlier run"
+    assert total in page_text(app) and "(queued)" in app.dataframe[0].value["Run"][0]
+    work_here(queue.active_jobs()[0].id)
+    widget(app.number_input, "Epsilon").set_value(2.5).run()
+    assert total in page_text(app) and "only epsilon 3.5 and delta 2e-06" in page_text(app)

@@ -1,0 +1,85 @@
+"""The uploaded files in the workspace, what came from each, and deleting them."""
+
+import sqlite3
+
+import streamlit as st
+
+from clinrisk.base.errors import counted
+from clinrisk.ui.clinic.session import predictor_for
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import problems_in_place, when
+from clinrisk.workspace import catalog, datasets, erasure
+from clinrisk.workspace.dependents import Dependents, dependents_of, with_stacks
+
+HOLDS_ROWS = " · holds its rows"
+
+
+def draw_stored_data(admin: str) -> None:
+    st.caption(
+        f"A file is stored once, and erased {datasets.KEPT_DAYS} days after its latest run. Hashes "
+        "of its rows stay until you delete it, so that models are compared and validated on new "
+        "patients only."
+    )
+    uploads = datasets.list_datasets()
+    if not uploads:
+        st.info("No uploaded data is stored.")
+    for row in uploads:
+        with st.container(border=True), problems_in_place():
+            _draw_dataset(row, admin)
+
+
+def _draw_dataset(row: sqlite3.Row, admin: str) -> None:
+    files = with_stacks(row["id"])
+    found, published = dependents_of(files), list(catalog.current().values())
+    size = "file erased" if row["size"] is None else f"{row['size'] / 1e6:.1f} MB"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(f"{row['name']} · {size} · {row['owner']}, {when(row['created'])}", width="stretch")
+        with st.popover("Delete", key=f"confirm-{row['id']}"), problems_in_place():
+            _confirm_deletion(row["id"], found, len(files) - 1, published, admin)
+    lines = [
+        f"Job {job.id}: {job.title} · {job.state}"
+        + (HOLDS_ROWS if job.id in found.jobs_with_rows else "")
+        for job in found.jobs
+    ] + [
+        f"Model {entry}"
+        + (" · published" if entry in published else "")
+        + (HOLDS_ROWS if entry in found.versions_with_rows else "")
+        for entry in found.versions
+    ]
+    uses = f"{counted(len(found.jobs), 'run')} and {counted(len(found.versions), 'saved model')}"
+    with st.expander(f"Used by {uses}"):
+        st.text("\n".join(lines))
+
+
+def _confirm_deletion(
+    dataset: int, found: Dependents, stacks: int, published: list[catalog.Entry], admin: str
+) -> None:
+    stacked = f", {counted(stacks, 'table')} stacked from it" if stacks else ""
+    st.write(f"This deletes the file{stacked}, its hashes and {counted(len(found.jobs), 'run')}.")
+    others = [entry for entry in found.versions if entry not in found.versions_with_rows]
+    with_models = bool(others) and st.checkbox(
+        f"Also delete the {counted(len(others), 'saved model')} made from it",
+        key=f"with-models-{dataset}",
+    )
+    if found.versions_with_rows:
+        st.write(plain(f"These hold its rows, so they go too: {_names(found.versions_with_rows)}."))
+    deleted = found.versions if with_models else found.versions_with_rows
+    if in_use := [entry for entry in deleted if entry in published]:
+        st.warning(plain(f"Clinicians will lose {_names(in_use)}."))
+    if st.button("Delete for good", key=f"delete-{dataset}", type="primary"):
+        erasure.delete_dataset(dataset, admin, with_models=with_models)
+        predictor_for.clear()
+        st.rerun()
+
+
+def draw_version_deletion(entry: catalog.Entry, admin: str) -> None:
+    with st.popover("Delete", key=f"deleting-{entry}"), problems_in_place():
+        if st.button("Delete for good", key=f"delete-{entry}", type="primary"):
+            erasure.delete_version(entry, admin)
+            predictor_for.clear()
+            st.rerun()
+        st.caption("The run that made it keeps a copy, until its file is deleted.")
+
+
+def _names(entries: list[catalog.Entry]) -> str:
+    return "; ".join(map(str, entries))

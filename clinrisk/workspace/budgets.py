@@ -1,0 +1,31 @@
+"""The stored ledger of privacy budgets. An entry outlives its file, since its model may too."""
+
+from dataclasses import astuple, dataclass
+
+from clinrisk.workspace.database import database_path, transaction
+
+
+@dataclass(frozen=True)
+class Spending:
+    """One run under DP-SGD. The checksum and the digest are empty where they aren't known."""
+
+    time: float
+    title: str
+    epsilon: float
+    delta: float
+    job: int | None
+    file_sha256: str
+    rows_digest: str
+
+
+def add_spending(spending: Spending) -> None:
+    with transaction(write=True) as db:
+        db.execute("INSERT INTO budgets VALUES (?, ?, ?, ?, ?, ?, ?)", astuple(spending))
+
+
+def all_spending() -> list[Spending]:
+    """Oldest first. Reading doesn't create a workspace."""
+    if not database_path().exists():
+        return []
+    with transaction() as db:
+        return [Spending(*row) for row in db.execute("SELECT * FROM budgets ORDER BY time")]

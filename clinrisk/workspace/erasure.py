@@ -1,0 +1,110 @@
+"""Deletes an uploaded file with all that came from it, and lets old files expire."""
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterable
+
+from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.workspace import catalog, models, queue
+from clinrisk.workspace.catalog import Entry
+from clinrisk.workspace.database import record, transaction
+from clinrisk.workspace.datasets import KEPT_DAYS
+from clinrisk.workspace.dependents import dependents_of, origin_of, with_stacks
+
+_IN_USE = "A job is using this data, or a model of it. Cancel the job, or wait until it ends."
+_EXPIRED_ERROR = "Its message may have quoted the file, and was erased with it."
+
+
+def delete_dataset(dataset: int, actor: str, *, with_models: bool = False) -> None:
+    """Delete the file, its jobs' results and hashes, and every saved model that holds its rows.
+
+    `with_models` deletes the other saved models that came from it too.
+    """
+    revision, datasets = _revision(), with_stacks(dataset)
+    found = dependents_of(datasets)
+    versions = found.versions if with_models else found.versions_with_rows
+    if any(job.is_active for job in found.jobs):
+        raise ClinriskError(_IN_USE)
+    _check_unused(versions)
+    with transaction(write=True) as db:
+        if _last_log_entry(db) != revision:
+            raise ClinriskError("The workspace has just changed. Check the list, and try again.")
+        _erase_jobs(db, [job.id for job in found.jobs])
+        for entry in versions:
+            models.remove_version(db, entry.name, entry.version, actor)
+        for each in datasets:
+            (name,) = db.execute("SELECT name FROM datasets WHERE id = ?", (each,)).fetchone()
+            db.execute("DELETE FROM datasets WHERE id = ?", (each,))
+            record(db, actor, f"deleted the uploaded data {name}, and its runs")
+    catalog.forget_bundles()
+
+
+def delete_version(entry: Entry, actor: str) -> None:
+    _check_unused([entry])
+    with transaction(write=True) as db:
+        query = "SELECT 1 FROM published WHERE name = ? AND version = ?"
+        if db.execute(query, (entry.name, entry.version)).fetchone():
+            raise ClinriskError(f"Clinicians are using {entry}. Retire it first.")
+        models.remove_version(db, entry.name, entry.version, actor)
+    catalog.forget_bundles()
+
+
+def expire_datasets() -> None:
+    """Erase old uploads, with the runs that hold their rows and were never saved.
+
+    Saved models stay. So do the keyed hashes, for a fair comparison with a later model.
+    """
+    query = "SELECT id, name FROM datasets WHERE created < ? AND content IS NOT NULL"
+    oldest = time.time() - KEPT_DAYS * 86_400
+    with transaction() as db:
+        old = db.execute(query, (oldest,)).fetchall()
+    for dataset, name in old:
+        found = dependents_of([dataset])
+        # A saved model's job stays, since that is what ties the model to this file.
+        saved = set(map(origin_of, found.versions_with_rows))
+        jobs = [job for job in found.jobs_with_rows if origin_of(job) not in saved]
+        with transaction(write=True) as db:
+            erase = "UPDATE datasets SET content = NULL WHERE id = ? AND created < ?"
+            # It may have been uploaded again meanwhile.
+            if db.execute(erase, (dataset, oldest)).rowcount:
+                _erase_what_quotes(db, dataset)
+                _erase_jobs(db, jobs)
+                also = f", and {counted(len(jobs), 'run')} that held its rows" if jobs else ""
+                record(db, "clinrisk", f"erased {name}{also}, {KEPT_DAYS} days after its upload")
+
+
+def _erase_what_quotes(db: sqlite3.Connection, dataset: int) -> None:
+    db.execute("DELETE FROM derived_tables WHERE dataset = ?", (dataset,))
+    query = "DELETE FROM readings WHERE job IN (SELECT id FROM jobs WHERE dataset = ?)"
+    db.execute(query, (dataset,))
+    query = "UPDATE jobs SET error = ? WHERE dataset = ? AND state = 'failed'"
+    db.execute(query, (_EXPIRED_ERROR, dataset))
+
+
+def _erase_jobs(db: sqlite3.Connection, jobs: Iterable[int]) -> None:
+    """A request goes too, since a schema that was guessed from the file quotes its values."""
+    keys = [(job,) for job in jobs]
+    for table in ("readings", "splits", "derived_tables"):
+        db.executemany(f"DELETE FROM {table} WHERE job = ?", keys)
+    db.executemany(
+        "UPDATE jobs SET state = 'erased', model = NULL, request = '{}', progress = '{}', "
+        "result = '{}', error = '' WHERE id = ?",
+        keys,
+    )
+
+
+def _check_unused(versions: Collection[Entry]) -> None:
+    """A privacy step that is under way would save a copy of its model."""
+    steps = [job.request for job in queue.active_jobs() if job.kind == "privacy"]
+    if any(Entry(step["model"], step["version"]) in versions for step in steps):
+        raise ClinriskError(_IN_USE)
+
+
+def _last_log_entry(db: sqlite3.Connection) -> int | None:
+    """Every new job and version is logged, so this tells whether one came meanwhile."""
+    return db.execute("SELECT max(id) FROM log").fetchone()[0]
+
+
+def _revision() -> int | None:
+    with transaction() as db:
+        return _last_log_entry(db)

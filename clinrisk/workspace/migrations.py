@@ -1,0 +1,149 @@
+"""The steps that build the workspace's database, and bring an older one up to date."""
+
+import hashlib
+import json
+import secrets
+import sqlite3
+from collections.abc import Callable
+
+_VERSION_1_TABLES = """
+CREATE TABLE keys (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE accounts (
+    name TEXT PRIMARY KEY COLLATE NOCASE, role TEXT NOT NULL, password_hash TEXT NOT NULL
+);
+CREATE TABLE sign_ins (
+    token_hash TEXT PRIMARY KEY,
+    account TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    expires REAL NOT NULL
+);
+CREATE TABLE setup_links (token_hash TEXT PRIMARY KEY, expires REAL NOT NULL);
+CREATE TABLE guesses (name_hash TEXT PRIMARY KEY, count INTEGER NOT NULL, wait_until REAL NOT NULL);
+CREATE TABLE datasets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, owner TEXT NOT NULL,
+    created REAL NOT NULL, sha256 TEXT NOT NULL, options TEXT NOT NULL,
+    content BLOB, dictionary BLOB
+);
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, title TEXT NOT NULL,
+    owner TEXT NOT NULL, created REAL NOT NULL, started REAL, state TEXT NOT NULL,
+    dataset INTEGER REFERENCES datasets ON DELETE SET NULL,
+    request TEXT NOT NULL, progress TEXT NOT NULL DEFAULT '{}', result TEXT NOT NULL DEFAULT '{}',
+    error TEXT NOT NULL DEFAULT '', model BLOB
+);
+CREATE TABLE splits (
+    job INTEGER PRIMARY KEY REFERENCES jobs,
+    dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,
+    content BLOB NOT NULL
+);
+CREATE TABLE derived_tables (
+    job INTEGER PRIMARY KEY REFERENCES jobs,
+    dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,
+    content BLOB NOT NULL
+);
+CREATE TABLE versions (
+    name TEXT NOT NULL, version INTEGER NOT NULL, created REAL NOT NULL, author TEXT NOT NULL,
+    job INTEGER REFERENCES jobs, content BLOB NOT NULL, PRIMARY KEY (name, version)
+);
+CREATE TABLE published (name TEXT PRIMARY KEY, version INTEGER);
+CREATE TABLE log (
+    id INTEGER PRIMARY KEY, time REAL NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL
+)
+"""
+
+
+# The rows of `files` replace those of `datasets`, which held one copy of the file for each job.
+_VERSION_2_FILES = """
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, owner TEXT NOT NULL,
+    created REAL NOT NULL, sha256 TEXT NOT NULL UNIQUE, content BLOB
+);
+CREATE TABLE readings (
+    job INTEGER PRIMARY KEY REFERENCES jobs,
+    name TEXT NOT NULL, options TEXT NOT NULL, dictionary BLOB
+);
+INSERT INTO readings
+    SELECT jobs.id, name, options, dictionary FROM jobs JOIN datasets ON dataset = datasets.id;
+CREATE TEMP TABLE kept AS SELECT id, (
+    SELECT id FROM datasets AS copy WHERE copy.sha256 = datasets.sha256
+    ORDER BY length(content) IS NULL, id DESC
+) AS copy FROM datasets;
+INSERT INTO files SELECT id, name, owner, created, sha256, content FROM datasets
+    WHERE id IN (SELECT copy FROM kept);
+UPDATE jobs SET dataset = (SELECT copy FROM kept WHERE kept.id = dataset);
+UPDATE splits SET dataset = (SELECT copy FROM kept WHERE kept.id = dataset);
+UPDATE derived_tables SET dataset = (SELECT copy FROM kept WHERE kept.id = dataset);
+DROP TABLE kept;
+DROP TABLE datasets;
+ALTER TABLE files RENAME TO datasets;
+CREATE TABLE dataset_parts (
+    dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE, sha256 TEXT NOT NULL,
+    PRIMARY KEY (dataset, sha256)
+);
+CREATE TABLE deleted_versions (name TEXT NOT NULL, version INTEGER NOT NULL)
+"""
+_VERSION_2_BUDGETS = """
+CREATE TABLE budgets (
+    time REAL NOT NULL, title TEXT NOT NULL, epsilon REAL NOT NULL, delta REAL NOT NULL,
+    job INTEGER REFERENCES jobs, file_sha256 TEXT NOT NULL, rows_digest TEXT NOT NULL
+)
+"""
+_VERSION_2_GUESSES = """
+DROP TABLE guesses;
+CREATE TABLE guesses (
+    account TEXT PRIMARY KEY REFERENCES accounts ON DELETE CASCADE,
+    count INTEGER NOT NULL, wait_until REAL NOT NULL
+)
+"""
+
+
+def _execute_each(db: sqlite3.Connection, statements: str) -> None:
+    for statement in statements.split(";"):
+        db.execute(statement)
+
+
+def _to_version_1(db: sqlite3.Connection) -> None:
+    _execute_each(db, _VERSION_1_TABLES)
+    keys = [(name, secrets.token_hex(8)) for name in ("cookie", "fingerprints")]
+    db.executemany("INSERT INTO keys VALUES (?, ?)", keys)
+
+
+def _to_version_2(db: sqlite3.Connection) -> None:
+    _execute_each(db, _VERSION_2_FILES)
+    _enter_earlier_budgets(db)
+    _gather_jobs_without_a_file(db)
+    _keep_guesses_of_accounts(db)
+
+
+def _enter_earlier_budgets(db: sqlite3.Connection) -> None:
+    db.execute(_VERSION_2_BUDGETS)
+    query = (
+        "SELECT jobs.id, jobs.created, title, request, coalesce(sha256, '') FROM jobs "
+        "LEFT JOIN datasets ON dataset = datasets.id WHERE kind = 'privacy' AND state = 'done'"
+    )
+    for job, created, title, request, sha256 in db.execute(query).fetchall():
+        step = json.loads(request)["request"]
+        if step["step"] == "dp":
+            row = (created, title, step["epsilon"], step["delta"], job, sha256)
+            db.execute("INSERT INTO budgets VALUES (?, ?, ?, ?, ?, ?, '')", row)
+
+
+def _gather_jobs_without_a_file(db: sqlite3.Connection) -> None:
+    """Version 1 kept the jobs of a deleted file. Under an empty file, they can be deleted too."""
+    if created := db.execute("SELECT max(created) FROM jobs WHERE dataset IS NULL").fetchone()[0]:
+        query = "INSERT INTO datasets VALUES (NULL, ?, 'clinrisk', ?, '', NULL)"
+        dataset = db.execute(query, ("Files deleted under an earlier release", created)).lastrowid
+        db.execute("UPDATE jobs SET dataset = ? WHERE dataset IS NULL", (dataset,))
+
+
+def _keep_guesses_of_accounts(db: sqlite3.Connection) -> None:
+    """Version 1 hashed whatever was typed as a name, and that may have been a password."""
+    by_hash = {row[0]: row[1:] for row in db.execute("SELECT * FROM guesses")}
+    _execute_each(db, _VERSION_2_GUESSES)
+    for (name,) in db.execute("SELECT name FROM accounts").fetchall():
+        if found := by_hash.get(hashlib.sha256(name.casefold().encode()).hexdigest()):
+            db.execute("INSERT INTO guesses VALUES (?, ?, ?)", (name, *found))
+
+
+# Step N takes a workspace from version N - 1 to N. A released step never changes, and no step may
+# call `executescript`, which commits.
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _to_version_1, 2: _to_version_2}

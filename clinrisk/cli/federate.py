@@ -140,6 +140,7 @@ def run_join(arguments: argparse.Namespace) -> None:
     from clinrisk.federated.invitations import Invitation
     from clinrisk.federated.journal import Journal
     from clinrisk.federated.site import Site, checked_rows
+    from clinrisk.federated.state import AnySite
     from clinrisk.training.trainer import Trainer
     from clinrisk.workspace.catalog import load_schema
 
@@ -151,7 +152,7 @@ def run_join(arguments: argparse.Namespace) -> None:
         )
     layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
     rows = checked_rows(layout, read_data(arguments, layout.schema.columns), invitation.site, warn)
-    site = Site(layout, rows, trainer)
+    site: AnySite = Site(layout, rows, trainer)
     ledger = Path(f"{arguments.invitation}.ledger")
     if budget:
         from clinrisk.federated.private_site import PrivateSite

@@ -2,12 +2,17 @@
 
 A secret random split assigns each row to fitting, calibration or testing. The summary uses all
 rows, and then each part spends the rest of the budget (parallel composition). Fitting uses DP-SGD,
-and every other reply the Gaussian mechanism.
+and every other reply the Gaussian mechanism. The number of rows is public.
+
+Three rules keep that true for any request, in any order. A request is checked before any row is
+read. A row's contribution is bounded even if its arithmetic overflows, and never raises. And the
+rows are read only inside `ledger.once`, under a fixed set of keys that the budget has paid for.
 """
 
+import hashlib
 import math
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,21 +24,28 @@ from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Item, Layout
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.journal import Journal
-from clinrisk.federated.site import Site
-from clinrisk.federated.state import State, weights_of
+from clinrisk.federated.noised_cells import CELL_SENSITIVITY, noised_cells, score_edges
+from clinrisk.federated.requests import (
+    CalibrationRequest,
+    ErrorsRequest,
+    Request,
+    ResultsRequest,
+    StateRequest,
+    TrainRequest,
+)
+from clinrisk.federated.state import State, site_values, unknown_call, weights_of
 from clinrisk.models.calibration import KNOTS, CalibrationSample
 from clinrisk.spec.schema import Number
 from clinrisk.spec.settings import Budget
 from clinrisk.training.calibrate import HeldOutFold, blank_sample, errors_by_knot, sample_of
 from clinrisk.training.neural import dp_sgd, loop
+from clinrisk.training.neural.losses import loss_for
 from clinrisk.training.trainer import Trainer
 
 FIT, CALIBRATE, TEST = range(3)
 # Each of the summary's two releases gets this many times the noise that would spend everything.
 SUMMARY_NOISE = 4.0
 ANSWERED_EDGES = np.array([0.0, 0.06, 0.2, 0.45, 0.75, 1.0])
-# The L2 sensitivity of a cell's count, its outcome, and half of each of its two offsets.
-CELL_SENSITIVITY = math.sqrt(2.5)
 
 
 def check_private(layout: Layout, rows: Rows, budget: Budget) -> None:
@@ -59,41 +71,53 @@ def check_private(layout: Layout, rows: Rows, budget: Budget) -> None:
         raise ClinriskError(" ".join(problems))
 
 
-class PrivateSite(Site):
-    """`ledger` keeps each noisy reply. Asked again, the site repeats it and spends nothing."""
+class PrivateSite:
+    """Answers the calls in `CALLS`, and inherits none from `Site`, which adds no noise.
+
+    `ledger` keeps each noisy reply. Asked again, the site repeats it and spends nothing.
+    """
 
     def __init__(
         self, layout: Layout, rows: Rows, budget: Budget, ledger: Journal, trainer: Trainer
     ) -> None:
         check_private(layout, rows, budget)
-        super().__init__(layout, rows, trainer)
-        self.budget, self.ledger = budget, ledger
-        if ledger.once("terms", self._terms) != self._terms():
-            raise ClinriskError(
-                "This site began the run with another budget or other rows. Join as before, or "
-                "start a new run, which spends a budget of its own."
-            )
-        held_out = 0.08 if len(rows) >= 50_000 else 0.15
+        self.layout, self.rows, self.trainer = layout, rows, trainer
+        self.budget, self.ledger, self.size = budget, ledger, len(rows)
+        # The split goes by position. In another order, a patient would pay for a second part.
+        for key, value in (("terms", self._terms), ("checksum", lambda: _checksum(rows))):
+            if ledger.once(key, value) != value():
+                raise ClinriskError(
+                    "This site began the run with another budget, other rows or another order of "
+                    "rows. Join as before, or start a new run, which spends a budget of its own."
+                )
+        held_out = 0.08 if self.size >= 50_000 else 0.15
         self.shares = (1 - 2 * held_out, held_out, held_out)
         seed = int(ledger.once("split", lambda: secrets.token_hex(32)), 16)
-        self.parts = np.random.default_rng(seed).choice(3, len(rows), p=self.shares)
+        self.parts = np.random.default_rng(seed).choice(3, self.size, p=self.shares)
         self.summary = (SUMMARY_NOISE * dp_sgd.noise_for(budget, 1.0, 1), 1.0, 2)
         # How many releases each held-out part makes.
         outcome_type = layout.outcome_type
         self.releases = {CALIBRATE: 2 + outcome_type.has_interval, TEST: outcome_type.site_releases}
 
-    def _terms(self) -> dict[str, Any]:
-        return {"rows": len(self.rows), "budget": self.budget.model_dump()}
-
-    def describe(self) -> dict[str, Any]:
-        return self._terms() | {"test_noise": self._noise(TEST)}
+    def answer(self, call: str, arguments: dict[str, Any]) -> Any:
+        if call not in CALLS:
+            raise unknown_call(call)
+        form, respond = CALLS[call]
+        request = form.parse(arguments, "the request")
+        request.check(self.layout)
+        # Whether something overflows depends on the rows, so it must neither warn nor raise.
+        with np.errstate(all="ignore"):
+            return respond(self, request)
 
     def spent(self, state: State) -> float:
         held_out = [(self._noise(part), 1.0, count) for part, count in self.releases.items()]
         parts, delta = [self._sgd_releases(state), *held_out], self.budget.delta
         return max(dp_sgd.epsilon_spent([self.summary, part], delta) for part in parts)
 
-    def summarize(self) -> dict[str, Any]:
+    def _describe(self, request: Request) -> dict[str, Any]:
+        return self._terms() | {"test_noise": self._noise(TEST)}
+
+    def _summarize(self, request: Request) -> dict[str, Any]:
         layout, outcome_type, noise = self.layout, self.layout.outcome_type, self.summary[0]
 
         def histogram(values: Array, levels: int, limits: Any, noise: float) -> dict[str, Any]:
@@ -114,139 +138,137 @@ class PrivateSite(Site):
             },
         )
 
-    def train(self, state: State, round: int) -> list[str]:
-        settings, (stages, rounds, steps) = state.settings, self._schedule(state)
-        agreed = state.stage < stages and round in range(rounds)
-        if settings.positive_share or len(state.weights) != 1 or not agreed:
-            raise ClinriskError(
-                "This site's budget covers one network, for the rounds first agreed."
-            )
+    def _train(self, request: TrainRequest) -> list[str]:
+        state, settings, round = request.state, request.state.settings, request.round
+
+        def check_within(schedule: list[int]) -> list[int]:
+            if state.stage >= schedule[0] or round >= schedule[1]:
+                raise ClinriskError(
+                    "This site's budget covers only the rounds first agreed. Start a new run to "
+                    "train for longer."
+                )
+            return schedule
+
+        # A first request that is refused must not fix the schedule.
+        schedule = self.ledger.once("plan", lambda: check_within(self._proposed_schedule(state)))
+        _, rounds, steps = check_within(schedule)
         noise, rate, _ = self._sgd_releases(state)
 
         def descend() -> list[str]:
             device = self.trainer.device.name
-            network = self._loaded(state)[0].to(device)
-            network.seed_dropout(secrets.randbits(63))
-            rows, expected = self._part(FIT), rate * self.shares[FIT] * len(self.rows)
+            (network,) = networks = state.new_networks(self.layout)
+            state.ensemble(self.layout, networks)
+            network.to(device).seed_dropout(secrets.randbits(63))
+            rows, expected = self._part(FIT), rate * self.shares[FIT] * self.size
             optimizer = loop.make_optimizer(network, settings)
             batches = dp_sgd.poisson_batches(self.layout, rows, settings, rate, steps, device)
-            loss = dp_sgd.allowing_no_rows(self._loss(state))
+            loss = dp_sgd.summed(loss_for(self.layout.outcome_type, state.distortion))
             rates = loop.learning_rates(settings, steps, round, rounds)
             with dp_sgd.made_private(network, optimizer, noise, expected) as noisy:
                 list(loop.take_steps(network, batches, noisy, loss, rates))
             return [weights_of(network)]
 
-        entry = f"round-{state.stage}-{int(round)}"
-        return self.ledger.once(entry, lambda: self.trainer.run(descend))
+        return self.ledger.once(f"round-{state.stage}-{round}", lambda: self.trainer.run(descend))
 
-    def loss(self, state: State) -> list[tuple[float, int]]:
-        return [(0.0, 0) for _ in state.weights]
+    def _loss(self, request: StateRequest) -> list[tuple[float, int]]:
+        """No budget goes to early stopping, so the loss is reported on no rows."""
+        return [(0.0, 0)]
 
-    def errors(self, state: State) -> list[dict[str, Any]]:
-        if not self.layout.outcome_type.has_interval:
-            raise ClinriskError("This outcome has no prediction interval.")
-        noise, ensemble = self._noise(CALIBRATE) * math.sqrt(len(KNOTS)), self._ensemble(state)
+    def _loss_and_derivatives(self, request: CalibrationRequest) -> list[list[float]]:
+        """Every Newton step is post-processing of the same noised cells."""
+        state = request.state
+
+        def whole() -> list[list[float]]:
+            rows = self._part(CALIBRATE)
+            sample = sample_of(state.ensemble(self.layout), rows.answers, rows.outcome)
+            return self._cells(state, sample, ANSWERED_EDGES[[0, -1]])
+
+        def blanked() -> list[list[float]]:
+            ensemble, rows = state.ensemble(self.layout), self._part(CALIBRATE)
+            sample = blank_sample(ensemble, rows.answers, secrets.randbits(62), copies=1, most=None)
+            return self._cells(state, sample, ANSWERED_EDGES)
+
+        cells = [self.ledger.once("whole", whole)]
+        if request.blanks:
+            cells.append(self.ledger.once("blanked", blanked))
+        terms = request.trial, self.layout.outcome_type, state.distortion.scale
+        sums = [CalibrationSample(*np.array(each)).loss_and_derivatives(*terms) for each in cells]
+        return np.sum(sums, axis=0).tolist()
+
+    def _errors(self, request: ErrorsRequest) -> list[dict[str, Any]]:
+        state, noise = request.state, self._noise(CALIBRATE) * math.sqrt(len(KNOTS))
         bins = self._bins(self.shares[CALIBRATE], noise)
         grid = _midpoints((0, 3 * state.distortion.scale), bins)
-        folds, seed = [HeldOutFold(ensemble, self._part(CALIBRATE))], secrets.randbits(62)
 
         def histograms() -> list[dict[str, Any]]:
+            ensemble, seed = state.ensemble(self.layout), secrets.randbits(62)
+            folds = [HeldOutFold(ensemble, self._part(CALIBRATE))]
             return [_noised(e, grid, noise) for e in errors_by_knot(ensemble, folds, seed, None)]
 
         return self.ledger.once("errors", histograms)
 
-    def results(self, states: list[dict[str, Any]]) -> dict[str, Any]:
-        state, noise = State.parse(states[0], "the request"), self._noise(TEST)
+    def _results(self, request: ResultsRequest) -> dict[str, Any]:
+        (state,), noise = request.states, self._noise(TEST)
         span = state.calibration.apply(np.array(state.span), np.ones(2))
         span = self.layout.outcome_type.site_value_range(span, state.distortion.scale)
         # Bins of about equal counts. In an empty one, the noise would pass for patients.
         bins = min(24, self._bins(self.shares[TEST], noise) // 2 * 2)
         grid = span.mean() + np.ptp(span) / 6 * ndtri(_midpoints((0, 1), bins))
-        return self.ledger.once(
-            "results",
-            lambda: {n: _noised(v, grid, noise) for n, v in self._test_values(state).items()},
-        )
+
+        def histograms() -> dict[str, Any]:
+            values = site_values(state.ensemble(self.layout), self._part(TEST))
+            return {name: _noised(each, grid, noise) for name, each in values.items()}
+
+        return self.ledger.once("results", histograms)
+
+    def _terms(self) -> dict[str, Any]:
+        return {"rows": self.size, "budget": self.budget.model_dump()}
 
     def _part(self, part: int) -> Rows:
         return self.rows.take(self.parts == part)
-
-    def _tested(self, state: State) -> Array:
-        return self.parts == TEST
 
     def _noise(self, part: int) -> float:
         return dp_sgd.noise_for(self.budget, 1.0, self.releases[part], self.summary)
 
     def _bins(self, share: float, noise: float) -> int:
-        return int(np.clip(share * len(self.rows) / (15 * noise), 6, 40))
+        return int(np.clip(share * self.size / (15 * noise), 6, 40))
 
-    def _schedule(self, state: State) -> list[int]:
+    def _proposed_schedule(self, state: State) -> list[int]:
         """How many stages, rounds a stage, and steps a round. The first request fixes them."""
-        steps = math.ceil(self.shares[FIT] * len(self.rows) / state.settings.batch_size)
-        return self.ledger.once("plan", lambda: [state.stages, state.settings.epochs, steps])
+        steps = math.ceil(self.shares[FIT] * self.size / state.settings.batch_size)
+        return [state.stages, state.settings.epochs, steps]
 
     def _sgd_releases(self, state: State) -> dp_sgd.Releases:
-        schedule = self._schedule(state)
+        schedule = self.ledger.once("plan", lambda: self._proposed_schedule(state))
         rate, count = 1 / schedule[-1], math.prod(schedule)
         return dp_sgd.noise_for(self.budget, rate, count, self.summary), rate, count
-
-    def _samples(self, state: State, blanks: bool) -> Iterator[CalibrationSample]:
-        ensemble, rows = self._ensemble(state), self._part(CALIBRATE)
-
-        def whole() -> list[list[float]]:
-            sample = sample_of(ensemble, rows.answers, rows.outcome)
-            return self._cells(state, sample, ANSWERED_EDGES[[0, -1]])
-
-        def blanked() -> list[list[float]]:
-            sample = blank_sample(ensemble, rows.answers, secrets.randbits(62), copies=1, most=None)
-            return self._cells(state, sample, ANSWERED_EDGES)
-
-        yield CalibrationSample(*np.array(self.ledger.once("whole", whole)))
-        if blanks:
-            yield CalibrationSample(*np.array(self.ledger.once("blanked", blanked)))
 
     def _cells(
         self, state: State, sample: CalibrationSample, answered_edges: Array
     ) -> list[list[float]]:
-        """A weighted calibration point for each cell of a grid, from four noisy sums."""
         noise = self._noise(CALIBRATE) * CELL_SENSITIVITY
         bins = max(3, self._bins(self.shares[CALIBRATE] / len(answered_edges), noise))
         limits = self.layout.outcome_type.limits
-        edges = [_score_edges(*state.span, bins), answered_edges, np.array(limits, dtype=float)]
-        columns = sample.scores, sample.answered, sample.outcome
-        places, offsets = zip(*map(_bin_and_offset, columns, edges), strict=True)
-        shape, scales = [len(edge) - 1 for edge in edges], np.array([1, 0.5, 0.5, 1])[:, None]
-        cell, cells = np.ravel_multi_index(places, shape), math.prod(shape)
-        sums = scales * [np.bincount(cell, amounts, cells) for amounts in (None, *offsets)]
-        counts, *totals = (sums + dp_sgd.secret_generator().normal(0, noise, sums.shape)) / scales
-        kept = np.flatnonzero(counts > 3 * noise)
-        means = np.array(totals)[:, kept] / counts[kept]
-        # A mean outcome stays as it is, even beyond its range: cutting it off would bias the fit.
-        means[:2] = means[:2].clip(-1, 1)
-        values = [
-            edge[place] + np.diff(edge)[place] * (mean + 1) / 2
-            for edge, place, mean in zip(edges, np.unravel_index(kept, shape), means, strict=True)
-        ]
-        # A cell counts for fewer rows as the noise outweighs their own variation.
-        weights = counts[kept] ** 2 / (counts[kept] + 2 * noise**2)
-        return np.array([*values, weights]).tolist()
+        edges = [score_edges(*state.span, bins), answered_edges, np.array(limits, dtype=float)]
+        return noised_cells(sample, edges, noise, dp_sgd.secret_generator())
 
 
-def _bin_and_offset(values: Array, edges: Array) -> tuple[Array, Array]:
-    """Each value's bin, and its place there from -1 to 1."""
-    values = np.nan_to_num(values).clip(edges[0], edges[-1])
-    bins = np.searchsorted(edges[1:-1], values)
-    offsets = 2 * (values - edges[bins]) / np.diff(edges)[bins] - 1
-    return bins, np.nan_to_num(offsets).clip(-1, 1)
+# Every call that a private site answers: the form of its arguments, and the method that replies.
+CALLS: dict[str, tuple[type[Request], Callable[[PrivateSite, Any], Any]]] = {
+    "describe": (Request, PrivateSite._describe),
+    "summarize": (Request, PrivateSite._summarize),
+    "train": (TrainRequest, PrivateSite._train),
+    "loss": (StateRequest, PrivateSite._loss),
+    "misfit": (CalibrationRequest, PrivateSite._loss_and_derivatives),
+    "errors": (ErrorsRequest, PrivateSite._errors),
+    "results": (ResultsRequest, PrivateSite._results),
+}
 
 
-def _score_edges(low: float, high: float, bins: int) -> Array:
-    """Bins of about equal counts.
-
-    Of equal widths, the highest would be too sparse to keep. A slope fitted without them is too
-    steep, and overstates high risks.
-    """
-    inner = (low + high) / 2 + (high - low) / 8 * ndtri(np.arange(1, bins) / bins)
-    return np.r_[low, inner, high]
+def _checksum(rows: Rows) -> str:
+    # NaN has many bit patterns, which differ between processors.
+    values = np.nan_to_num(np.column_stack([rows.answers, rows.outcome]), nan=np.inf)
+    return hashlib.sha256(values.astype("<f8").tobytes()).hexdigest()
 
 
 def _midpoints(limits: tuple[float, float], bins: int) -> Array:

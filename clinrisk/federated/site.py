@@ -1,7 +1,7 @@
 """One hospital's rows, and every question that it will answer about them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from clinrisk.base.errors import ClinriskError, Notify, counted, listing
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
-from clinrisk.federated.state import TEST_FOLDS, State, weights_of
+from clinrisk.federated.state import TEST_FOLDS, AnySite, State, site_values, unknown_call, weights_of
 from clinrisk.models.calibration import Calibration, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.networks.network import Network
@@ -70,7 +70,7 @@ class Site:
 
     def answer(self, call: str, arguments: dict[str, Any]) -> Any:
         if call not in CALLS:
-            raise ClinriskError(f"A site doesn't answer '{call}'. Use one version of clinrisk.")
+            raise unknown_call(call)
         if "state" in arguments:
             arguments = arguments | {"state": State.parse(arguments["state"], "the request")}
         return getattr(self, CALLS[call])(**arguments)
@@ -179,16 +179,13 @@ class Site:
             yield blank_sample(self._ensemble(state), answers, state.settings.seed)
 
     def _test_values(self, state: State) -> dict[str, Array]:
-        rows, ensemble = self.rows.take(self._tested(state)), self._ensemble(state)
-        predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
-        mean = rows.outcome_type.inverse_link(np.array(state.calibration.base))
-        return rows.outcome_type.site_values(rows.outcome, predicted, float(mean), margins)
+        return site_values(self._ensemble(state), self.rows.take(self._tested(state)))
 
 
 class LocalSites:
     """Sites in this process."""
 
-    def __init__(self, sites: dict[str, Site]) -> None:
+    def __init__(self, sites: Mapping[str, AnySite]) -> None:
         self.sites, self.names = sites, list(sites)
 
     def ask(self, call: str, only: str | None = None, **arguments: Any) -> dict[str, Any]:

@@ -10,7 +10,9 @@ from pydantic import Field
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, shorten
 from clinrisk.base.record import Record
+from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.models.calibration import Calibration, ScoreDistortion
@@ -19,6 +21,17 @@ from clinrisk.models.networks.network import Network, build_network
 from clinrisk.spec.settings import Settings
 
 TEST_FOLDS = 5
+
+
+class AnySite(Protocol):
+    """A site, private or not."""
+
+    def answer(self, call: str, arguments: dict[str, Any]) -> Any:
+        """The reply as plain data. A refusal is a `ClinriskError`."""
+
+
+def unknown_call(call: str) -> ClinriskError:
+    return ClinriskError(f"A site doesn't answer '{shorten(call)}'. Use one version of clinrisk.")
 
 
 class Sites(Protocol):
@@ -57,6 +70,13 @@ class State(Record):
         for network, text in zip(networks, self.weights, strict=True):
             vector_to_parameters(torch.tensor(unpacked(text)), network.cpu().parameters())
         return Ensemble(layout, self.encoder, networks, self.distortion, self.calibration)
+
+
+def site_values(ensemble: Ensemble, rows: Rows) -> dict[str, Array]:
+    """The values for each test row whose distributions a site reports, by name."""
+    predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
+    mean = rows.outcome_type.inverse_link(np.array(ensemble.calibration.base))
+    return rows.outcome_type.site_values(rows.outcome, predicted, float(mean), margins)
 
 
 def packed(vector: Array) -> str:

@@ -14,13 +14,13 @@ from flwr.supercore.grpc import create_channel
 from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.federated.flower import LONGEST_MESSAGE
 from clinrisk.federated.invitations import Invitation
-from clinrisk.federated.site import Site
+from clinrisk.federated.state import AnySite
 
 RETRY_SECONDS = 0.5
 
 
 class _SiteClient(Client):
-    def __init__(self, invitation: Invitation, site: Site, notify: Notify) -> None:
+    def __init__(self, invitation: Invitation, site: AnySite, notify: Notify) -> None:
         self.invitation, self.site, self.notify = invitation, site, notify
         self.error: BaseException | None = None
         self.ended, self.last_contact = threading.Event(), time.monotonic()
@@ -83,7 +83,7 @@ def _channel_without_subscriber(**options: Any) -> grpc.Channel:
     return channel
 
 
-def take_part(invitation: Invitation, site: Site, timeout: float, notify: Notify) -> None:
+def take_part(invitation: Invitation, site: AnySite, timeout: float, notify: Notify) -> None:
     connection.create_channel = _channel_without_subscriber  # type: ignore[assignment]
     client = _SiteClient(invitation, site, notify)
     # Flower's client has no time limit of its own, so it runs where it can be abandoned.

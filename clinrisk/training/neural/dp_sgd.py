@@ -90,11 +90,14 @@ class _SecretNoise(DPOptimizer):
 def made_private(
     network: Network, optimizer: torch.optim.Optimizer, noise: float, batch_size: float
 ) -> Iterator[DPOptimizer]:
-    """Within this, the optimizer clips per-sample gradients and adds noise to their sum."""
+    """Within this, the optimizer clips per-sample gradients and adds noise to their sum.
+
+    The loss must be `summed`. `batch_size` is the expected one, by which that sum is divided.
+    """
     for parameter in network.parameters():
         parameter.requires_grad_(parameter.numel() > 0)
     # The strict check refuses buffers. Ours come from the encoder, and no row changes them.
-    hooks = GradSampleModule(network, strict=False)
+    hooks = GradSampleModule(network, loss_reduction="sum", strict=False)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Full backward hook")
@@ -122,6 +125,11 @@ def poisson_batches(
         yield hide_some_rows(layout, answers, share, skew, generator), outcome
 
 
-def allowing_no_rows(loss: Loss) -> Loss:
-    """An empty batch must still get its noise. It comes as one row with no outcome."""
-    return lambda scores, outcome: loss(scores, outcome.nan_to_num()) * ~outcome.isnan().any()
+def summed(loss: Loss) -> Loss:
+    """A batch's total loss, from its mean.
+
+    Under a mean, the batch's size would decide whether a row's gradient overflows, so one more row
+    could change the gradients of all the others. An empty batch must still get its noise. It comes
+    as one row with no outcome, and counts as no rows.
+    """
+    return lambda scores, outcome: loss(scores, outcome.nan_to_num()) * (~outcome.isnan()).sum()

@@ -29,13 +29,16 @@ models: .venv/installed
 	$(BIN)/python scripts/build_models.py
 
 $(BIN)/python:
+	@$(PYTHON) scripts/check_python.py
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
+	@$(BIN)/python scripts/check_python.py
 	$(INSTALL) --editable .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
+	@$(BIN)/python scripts/check_python.py
 	$(INSTALL) --editable '.[dev]'
 	$(INSTALL) --no-deps dcurves lifelines
 	touch .venv/installed $@

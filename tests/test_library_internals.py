@@ -16,7 +16,8 @@ from clinrisk.training.neural import dp_sgd
 
 # Flower's own imports use deprecated parts of Click.
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-    from clinrisk.federated.flower import member
+    # These import the internal modules of Flower that carry its stream.
+    from clinrisk.federated.flower import hub, member  # noqa: F401
 
 OVERRIDES = {
     toolkit._Anonymizer: ["_find_sample_nodes", "_find_representatives"],
@@ -38,7 +39,6 @@ PATCHED = [
         "streamlit.runtime.pages_manager",
         "PagesManager.",
     ),
-    (f"{member.connection.__name__}:create_channel", member.connection.__name__, "channel = "),
 ]
 # Attributes that exist only on an instance, so they are looked for in the source.
 ATTRIBUTES = [
@@ -48,7 +48,6 @@ ATTRIBUTES = [
     ("apt.minimization:GeneralizeToRepresentative", "self.target_accuracy ="),
     ("flwr.server.superlink.fleet.grpc_bidi.grpc_client_proxy:GrpcClientProxy", "self.bridge ="),
     ("flwr.server.superlink.fleet.grpc_bidi.grpc_bridge:GrpcBridge", "def close("),
-    (member.connection.__name__, "channel.subscribe("),
     ("opacus.optimizers:DPOptimizer", "p.summed_grad ="),
     ("opacus.optimizers:DPOptimizer", "p.grad_sample"),
 ]

@@ -5,12 +5,12 @@ Whoever holds the lock file is the supervisor. The system releases it if that pr
 
 import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
+from clinrisk.jobs.processes import start_detached, start_worker
 from clinrisk.workspace import queue
 from clinrisk.workspace.database import home
 from clinrisk.workspace.datasets import Upload
@@ -21,16 +21,6 @@ INTERRUPTED = "The job was interrupted, as by a restart of the computer. Start i
 
 def _lock() -> FileLock:
     return FileLock(home() / "jobs.lock", timeout=0)
-
-
-def _spawn(module: str, *arguments: str, detached: bool) -> subprocess.Popen[bytes]:
-    # -P keeps the current folder from shadowing installed modules.
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        start_new_session=detached,
-    )
 
 
 def keep_running() -> None:
@@ -46,7 +36,7 @@ def keep_running() -> None:
 
 
 def _spawn_supervisor() -> None:
-    process = _spawn("clinrisk.jobs.supervisor", detached=True)
+    process = start_detached("clinrisk.jobs.supervisor")
     threading.Thread(target=process.wait, daemon=True).start()
 
 
@@ -68,7 +58,7 @@ def supervise() -> None:
 
 
 def _watch(job: int) -> None:
-    with _spawn("clinrisk.jobs.worker", str(job), detached=False) as process:
+    with start_worker("clinrisk.jobs.worker", str(job)) as process:
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SECONDS)
@@ -78,6 +68,7 @@ def _watch(job: int) -> None:
 
 
 def _cause(status: int) -> str:
+    # Windows has no SIGKILL, and a process that runs out of memory there gets a MemoryError.
     if status == -getattr(signal, "SIGKILL", 9):
         return (
             "The job's process was killed, which usually means that the computer ran out of "

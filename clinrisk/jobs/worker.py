@@ -29,6 +29,7 @@ def work(job_id: int) -> None:
 if __name__ == "__main__":
     # Clinicians' pages come first. Oversubscribed cores also slow torch's threads badly.
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))
-    if hasattr(os, "nice"):
+    # Windows has no `nice`, so there the process is created with a low priority.
+    if sys.platform != "win32":
         os.nice(10)
     work(int(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""A coordinator and its sites as separate processes, on loopback."""
+"""A coordinator and its sites as separate processes, on loopback or in network namespaces."""
 
 import json
 import os
@@ -15,6 +15,7 @@ import pytest
 
 import clinrisk
 from clinrisk.federated.invitations import Invitation, open_run
+from tests.federated.namespaces import COORDINATOR_ADDRESS, Network
 from tests.fixtures import FIXTURES
 from tests.planted import SCHEMA, planted_table
 
@@ -28,12 +29,12 @@ RECIPE = ("--schema", "s.toml", "--rounds", 6, "--width", 8)
 
 
 class Command:
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, prefix=()):
         self.log = Path(f"{time.monotonic_ns()}.log")
         environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "clinrisk", *map(str, arguments)],
+                [*prefix, sys.executable, "-m", "clinrisk", *map(str, arguments)],
                 env=environment | {"OMP_NUM_THREADS": "1"},
                 stdout=log,
                 stderr=log,
@@ -63,22 +64,31 @@ def start(tmp_path, monkeypatch):
         port = probe.getsockname()[1]
     with ExitStack() as stack:
 
-        def command(name, *flags, sites=SITES):
+        def command(name, *flags, sites=SITES, network=None):
+            prefix = network.prefix(name) if network else ()
             if name == "coordinator":
                 invited = [flag for site in sites for flag in ("--site", site)]
-                started = Command(
-                    "coordinate", "run", *invited, *RECIPE, "--port", port, "--out", "real", *flags
-                )
+                call = ("coordinate", "run", *invited, *RECIPE, "--port", port, "--out", "real")
             else:
-                started = Command(
-                    "join", f"run/invitations/{name}.json", f"{name}.csv", "--device", "cpu", *flags
-                )
+                call = ("join", f"run/invitations/{name}.json", f"{name}.csv", "--device", "cpu")
+            started = Command(*call, *flags, prefix=prefix)
             stack.callback(started.process.wait)
             stack.callback(started.process.kill)
             return started.says("Waiting for") if name == "coordinator" else started
 
         command.port = port
         yield command
+
+
+@pytest.fixture
+def network():
+    with Network(PAIR) as network:
+        try:
+            network.build()
+            subprocess.run([*network.prefix("coordinator"), "true"], check=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            pytest.skip(f"needs Linux, iproute2 and the right to make network namespaces: {error}")
+        yield network
 
 
 def assert_same_as_simulated(run, mode, sites=SITES):
@@ -124,6 +134,34 @@ def test_a_site_that_stops_is_named_and_the_run_resumes(start, run):
     assert north.log.read_text().count("Trained round 2") == 1
     assert east.log.read_text().count("Trained round 2") == 2
     assert_same_as_simulated(run, "incremental", PAIR)
+
+
+def test_a_run_between_namespaces_survives_cut_links(network, start, run):
+    def start_coordinator():
+        address = ("--host", "0.0.0.0", "--public-name", COORDINATOR_ADDRESS)
+        return start("coordinator", *address, sites=PAIR, network=network)
+
+    def stall_by_cutting(site):
+        network.cut(site)
+        time.sleep(1)
+        assert coordinator.process.poll() is None and not Path("real").exists()
+
+    coordinator = start_coordinator()
+    east, north = (start(site, network=network) for site in PAIR)
+    east.says("Trained round 1")
+    stall_by_cutting("east")
+    network.restore("east")
+
+    east.says("Trained round 5")
+    stall_by_cutting("east")
+    # By now north has nothing to send, so only a ping can tell it that its connection is dead.
+    network.cut("north")
+    coordinator.process.kill()
+    coordinator.process.wait()
+    network.reboot_coordinator()
+    for process in (start_coordinator().says("north has joined"), east, north):
+        process.ends(0)
+    assert_same_as_simulated(run, "concurrent", PAIR)
 
 
 def test_neither_side_waits_for_ever(start):

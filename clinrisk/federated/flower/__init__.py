@@ -16,5 +16,3 @@ os.environ.update(
 )
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 logging.getLogger("flwr").disabled = True
-
-LONGEST_MESSAGE = 64_000_000

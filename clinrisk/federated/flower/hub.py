@@ -11,19 +11,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import grpc
 from flwr.common import GetPropertiesIns
+from flwr.proto.transport_pb2_grpc import add_FlowerServiceServicer_to_server
 from flwr.server import SimpleClientManager
 from flwr.server.client_proxy import ClientProxy
 from flwr.server.superlink.fleet.grpc_bidi.grpc_bridge import GrpcBridgeClosed
-from flwr.server.superlink.fleet.grpc_bidi.grpc_server import start_grpc_server
+from flwr.server.superlink.fleet.grpc_bidi.flower_service_servicer import FlowerServiceServicer
 
 from clinrisk.base.errors import ClinriskError, Notify, listing
 from clinrisk.base.files import check_port
-from clinrisk.federated.flower import LONGEST_MESSAGE
+from clinrisk.federated.flower.options import connection_options
 from clinrisk.federated.invitations import FederatedRun, address_of
 from clinrisk.federated.journal import Journal
 
 SECONDS_TO_IDENTIFY = 15
+# Each open stream takes a thread. This is the limit that Flower sets for its own server.
+MOST_STREAMS = 1_000
 RESUME = "Start the coordinator and that site again as before, and the run will resume."
 
 
@@ -119,24 +123,33 @@ class _Hub:
 
 
 @contextmanager
+def _serving(authenticator: _Authenticator, host: str, timeout: float) -> Iterator[None]:
+    """Flower's own server takes no gRPC options, and would hang up on a site that pings it."""
+    run, pool = authenticator.run, ThreadPoolExecutor(MOST_STREAMS)
+    options = connection_options(timeout)
+    server = grpc.server(pool, maximum_concurrent_rpcs=MOST_STREAMS, options=options)
+    add_FlowerServiceServicer_to_server(FlowerServiceServicer(authenticator), server)
+    credentials = grpc.ssl_server_credentials([(run.key.encode(), run.certificate.encode())])
+    server.add_secure_port(address_of(host, run.port), credentials)
+    server.start()
+    try:
+        yield
+    finally:
+        server.stop(grace=0).wait()
+        pool.shutdown(wait=False)
+
+
+@contextmanager
 def open_hub(
     run: FederatedRun, folder: Path, host: str, timeout: float, notify: Notify
 ) -> Iterator[_Hub]:
     """Listens, always under TLS, and yields once every invited site is there."""
     check_port(host, run.port, "Free it, or start a new run on another --port.")
-    authenticator, certificate = _Authenticator(run, notify), run.certificate.encode()
-    server = start_grpc_server(
-        authenticator,
-        address_of(host, run.port),
-        max_message_length=LONGEST_MESSAGE,
-        certificates=(certificate, certificate, run.key.encode()),
-    )
-    try:
+    authenticator = _Authenticator(run, notify)
+    with _serving(authenticator, host, timeout):
         notify(f"Waiting for {listing(run.secrets, 60)}.")
         hub = _Hub(authenticator, Journal(folder / "replies"), timeout)
         hub.wait_for_all()
         yield hub
         for proxy in list(authenticator.admitted.values()):
             _send_final_call(proxy, "finished")
-    finally:
-        server.stop(grace=0).wait()

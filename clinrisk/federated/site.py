@@ -13,7 +13,14 @@ from clinrisk.base.errors import ClinriskError, Notify, counted, listing
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
-from clinrisk.federated.state import TEST_FOLDS, AnySite, State, site_values, unknown_call, weights_of
+from clinrisk.federated.state import (
+    TEST_FOLDS,
+    AnySite,
+    State,
+    site_values,
+    unknown_call,
+    weights_of,
+)
 from clinrisk.models.calibration import Calibration, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.networks.network import Network

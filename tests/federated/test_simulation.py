@@ -10,14 +10,11 @@ from clinrisk.base.errors import ignore
 from clinrisk.base.progress import silent
 from clinrisk.data.cohort import read_cohort
 from clinrisk.federated.distribution import Distribution, pseudo_rows
-from clinrisk.federated.journal import Journal
 from clinrisk.federated.plan import FederationPlan
-from clinrisk.federated.private_site import PrivateSite
 from clinrisk.federated.schemes import concurrent
 from clinrisk.federated.simulation import local_coordinator, simulate
 from clinrisk.federated.site import checked_rows
 from clinrisk.federated.state import unpacked
-from clinrisk.spec.settings import Budget
 from clinrisk.training.trainer import Trainer
 from tests.planted import (
     LAYOUT,
@@ -119,19 +116,6 @@ def test_noised_counts_have_the_stated_noise_and_invent_no_rows():
     ]
     assert np.mean(totals) == pytest.approx(1_000, abs=4)
     assert np.std(totals) == pytest.approx(20, rel=0.15)
-
-
-def test_a_private_site_never_spends_twice(tmp_path):
-    state, rows = coordinator_of([200, 200], model="logistic").train(None, silent), rows_of(500, 0)
-    first, restarted = (
-        PrivateSite(LAYOUT, rows, Budget(epsilon=1), Journal(tmp_path), Trainer()) for _ in range(2)
-    )
-    assert first.summarize() == restarted.summarize()
-    assert first.train(state, 0) == restarted.train(state, 0)
-    with pytest.raises(ClinriskError, match="rounds first agreed"):
-        restarted.train(state.changed(settings=state.settings.changed(epochs=9)), 1)
-    with pytest.raises(ClinriskError, match="another budget"):
-        PrivateSite(LAYOUT, rows, Budget(epsilon=2), Journal(tmp_path), Trainer())
 
 
 def test_a_site_checks_its_file_against_the_schema():

@@ -55,7 +55,7 @@ def one_step(network, batch, noise, size):
     with private.made_private(
         network, torch.optim.SGD(network.parameters()), noise, size
     ) as optimizer:
-        list(take_steps(network, [batch], optimizer, private.allowing_no_rows(loss), [1.0]))
+        list(take_steps(network, [batch], optimizer, private.summed(loss), [1.0]))
     return before - parameters_to_vector(network.parameters()).detach()
 
 
@@ -83,7 +83,7 @@ def test_per_row_gradients_equal_those_of_one_row_at_a_time(settings):
     network = network_of(**settings)
     expected = own_gradients(network)
     with private.made_private(network, torch.optim.SGD(network.parameters()), 0, 12):
-        loss(network(ANSWERS), EVENTS).backward()
+        private.summed(loss)(network(ANSWERS), EVENTS).backward()
         found = torch.cat([p.grad_sample.flatten(1) for p in network.parameters()], dim=1)
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
 

@@ -72,6 +72,15 @@ def test_a_short_count_fails_the_step(guide, monkeypatch):
         anonymize(guide, planted_table(60, 0), ["age"], 5)
 
 
+def test_the_recount_is_of_patients_and_not_of_their_rows(guide, monkeypatch):
+    monkeypatch.setattr(
+        "clinrisk.privacy.toolkit.group_donors", lambda rows, *_: np.arange(len(rows))
+    )
+    table = planted_table(60, 0).assign(id=np.arange(60) // 5, age=20 + np.arange(60) // 5)
+    with pytest.raises(ClinriskError, match="a group of 1,"):
+        anonymize(guide, table, ["age"], 5)
+
+
 def test_presets_find_demographics_by_name():
     layout = clinrisk.load("heart").layout
     assert set(preset(layout, "few")) == {"AgeCategory", "Sex"}

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -97,6 +98,27 @@ def test_each_row_is_clipped(monkeypatch):
     torch.testing.assert_close(
         one_step(network, (ANSWERS, EVENTS), 0, 20), clipped.sum(0) / 20, atol=1e-5, rtol=1e-3
     )
+
+
+def test_a_row_whose_gradient_overflows_moves_the_sum_no_further_than_any_other():
+    outcome = EVENTS.clone()
+    outcome[0] = np.inf
+    with_row, without = (
+        one_step(network_of(), (ANSWERS[first:], outcome[first:]), 0, 1) for first in (0, 1)
+    )
+    assert (with_row - without).norm() <= private.CLIPPED_NORM + 1e-5
+
+
+def test_each_row_joins_each_batch_independently_at_the_accounted_rate():
+    count, rate, steps = 200, 0.1, 1_000
+    rows = replace(read_cohort(LAYOUT, planted_table(count, 0)).rows, outcome=np.arange(count))
+    batches = private.poisson_batches(LAYOUT, rows, Settings(), rate, steps, "cpu")
+    taken = np.array([np.bincount(numbers.long(), minlength=count) for _, numbers in batches])
+    assert taken.shape == (steps, count) and taken.max() == 1
+    assert taken.mean() == pytest.approx(rate, rel=0.03)
+    # Batches of one size, or a pass through shuffled rows, would have less than binomial variance.
+    assert taken.sum(axis=1).var() == pytest.approx(count * rate * (1 - rate), rel=0.2)
+    assert taken.sum(axis=0).var() == pytest.approx(steps * rate * (1 - rate), rel=0.3)
 
 
 def test_an_empty_batch_gets_the_full_noise():

@@ -30,6 +30,12 @@ def test_the_noise_is_laplace_at_the_declared_range_over_epsilon():
     np.testing.assert_allclose(noised[:, BMI], noised[:, WEIGHT] / noised[:, HEIGHT] ** 2)
 
 
+def test_noised_numbers_stay_in_their_declared_range():
+    answers = answers_of(gappy_table(500, 0))
+    ages = noised_answers(LAYOUT, answers, 0.5, np.random.default_rng(0))[:, AGE]
+    assert (np.nanmin(ages), np.nanmax(ages)) == (0, 120)
+
+
 def test_a_number_with_no_declared_range_is_refused():
     with pytest.raises(ClinriskError, match="'age' a min and a max"):
         noised_ranges(

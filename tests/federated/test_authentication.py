@@ -1,0 +1,52 @@
+"""A site and its coordinator each accept only the other party to their own invitation."""
+
+import socket
+import warnings
+
+import pytest
+
+from clinrisk.base.errors import ClinriskError, ignore
+from clinrisk.federated.invitations import Invitation, open_run
+from tests.planted import SCHEMA
+
+# Flower's own imports use deprecated parts of Click.
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    from clinrisk.federated.flower import hub, member
+
+HOST = "127.0.0.1"
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A coordinator's messages, and the invitations to its run and to an earlier one."""
+    monkeypatch.setenv("no_grpc_proxy", HOST)
+    with socket.create_server((HOST, 0)) as probe:
+        port = probe.getsockname()[1]
+    runs = {n: open_run(tmp_path / n, SCHEMA, ["a", "b"], HOST, port) for n in ("now", "earlier")}
+    messages = []
+    with hub._serving(hub._Authenticator(runs["now"], messages.append), HOST, 60):
+        yield (
+            messages,
+            lambda run, site: Invitation.load(tmp_path / f"{run}/invitations/{site}.json"),
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "secret_of"),
+    [("a", ("now", "b")), ("a", ("earlier", "a")), ("c", ("now", "a"))],
+    ids=["another site's secret", "another run's secret", "an uninvited name"],
+)
+def test_a_caller_needs_the_secret_of_the_site_that_it_names(served, name, secret_of):
+    messages, invitation = served
+    mistaken = invitation("now", "a").changed(site=name, secret=invitation(*secret_of).secret)
+    with pytest.raises(ClinriskError, match="turned this site away"):
+        member.take_part(mistaken, None, 10, ignore)
+    assert messages == ["Turned away a caller with no valid invitation."]
+
+
+def test_a_site_shows_nothing_to_a_coordinator_with_another_certificate(served):
+    messages, invitation = served
+    mistaken = invitation("now", "a").changed(certificate=invitation("earlier", "a").certificate)
+    with pytest.raises(ClinriskError, match="without word from the coordinator"):
+        member.take_part(mistaken, None, 1, ignore)
+    assert not messages

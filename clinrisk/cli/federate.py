@@ -157,7 +157,14 @@ def run_join(arguments: argparse.Namespace) -> None:
     if budget:
         from clinrisk.federated.private_site import PrivateSite
 
-        site = PrivateSite(layout, rows, budget, Journal(ledger), trainer)
+        # The ledger would answer a new run with the weights of the old one.
+        journal = Journal(ledger)
+        if journal.once("certificate", lambda: invitation.certificate) != invitation.certificate:
+            raise ClinriskError(
+                f"{ledger} belongs to another run. Save this invitation under another name. The "
+                "new run spends a budget of its own."
+            )
+        site = PrivateSite(layout, rows, budget, journal, trainer)
     elif ledger.exists():
         raise ClinriskError(
             "This site began the run under DP-SGD. Give the same --dp-epsilon again."

@@ -1,5 +1,6 @@
 """A site and its coordinator each accept only the other party to their own invitation."""
 
+import shutil
 import socket
 import warnings
 
@@ -7,7 +8,7 @@ import pytest
 
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.federated.invitations import Invitation, open_run
-from tests.planted import SCHEMA
+from tests.planted import SCHEMA, planted_table
 
 # Flower's own imports use deprecated parts of Click.
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -42,6 +43,21 @@ def test_a_caller_needs_the_secret_of_the_site_that_it_names(served, name, secre
     with pytest.raises(ClinriskError, match="turned this site away"):
         member.take_part(mistaken, None, 10, ignore)
     assert messages == ["Turned away a caller with no valid invitation."]
+
+
+def test_a_private_site_does_not_answer_a_new_run_from_an_old_ledger(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(member, "take_part", lambda *arguments: None)
+    planted_table(100, 0).to_csv("a.csv", index=False)
+
+    def join(folder, *flags):
+        open_run(tmp_path / folder, SCHEMA, ["a", "b"], HOST, 8600)
+        shutil.copy(f"{folder}/invitations/a.json", "a.json")
+        return run("join", "a.json", "a.csv", *flags)
+
+    assert [join("first", "--dp-epsilon", 1)[0] for _ in range(2)] == [0, 0]
+    assert "Give the same --dp-epsilon" in join("first")[2]
+    assert "belongs to another run" in join("second", "--dp-epsilon", 1)[2]
 
 
 def test_a_site_shows_nothing_to_a_coordinator_with_another_certificate(served):

@@ -140,6 +140,7 @@ def run_join(arguments: argparse.Namespace) -> None:
     from clinrisk.federated.invitations import Invitation
     from clinrisk.federated.journal import Journal
     from clinrisk.federated.site import Site, checked_rows
+    from clinrisk.federated.state import AnySite
     from clinrisk.training.trainer import Trainer
     from clinrisk.workspace.catalog import load_schema
 
@@ -151,12 +152,19 @@ def run_join(arguments: argparse.Namespace) -> None:
         )
     layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
     rows = checked_rows(layout, read_data(arguments, layout.schema.columns), invitation.site, warn)
-    site = Site(layout, rows, trainer)
+    site: AnySite = Site(layout, rows, trainer)
     ledger = Path(f"{arguments.invitation}.ledger")
     if budget:
         from clinrisk.federated.private_site import PrivateSite
 
-        site = PrivateSite(layout, rows, budget, Journal(ledger), trainer)
+        # The ledger would answer a new run with the weights of the old one.
+        journal = Journal(ledger)
+        if journal.once("certificate", lambda: invitation.certificate) != invitation.certificate:
+            raise ClinriskError(
+                f"{ledger} belongs to another run. Save this invitation under another name. The "
+                "new run spends a budget of its own."
+            )
+        site = PrivateSite(layout, rows, budget, journal, trainer)
     elif ledger.exists():
         raise ClinriskError(
             "This site began the run under DP-SGD. Give the same --dp-epsilon again."

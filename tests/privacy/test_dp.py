@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -55,7 +56,7 @@ def one_step(network, batch, noise, size):
     with private.made_private(
         network, torch.optim.SGD(network.parameters()), noise, size
     ) as optimizer:
-        list(take_steps(network, [batch], optimizer, private.allowing_no_rows(loss), [1.0]))
+        list(take_steps(network, [batch], optimizer, private.summed(loss), [1.0]))
     return before - parameters_to_vector(network.parameters()).detach()
 
 
@@ -83,7 +84,7 @@ def test_per_row_gradients_equal_those_of_one_row_at_a_time(settings):
     network = network_of(**settings)
     expected = own_gradients(network)
     with private.made_private(network, torch.optim.SGD(network.parameters()), 0, 12):
-        loss(network(ANSWERS), EVENTS).backward()
+        private.summed(loss)(network(ANSWERS), EVENTS).backward()
         found = torch.cat([p.grad_sample.flatten(1) for p in network.parameters()], dim=1)
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
 
@@ -97,6 +98,27 @@ def test_each_row_is_clipped(monkeypatch):
     torch.testing.assert_close(
         one_step(network, (ANSWERS, EVENTS), 0, 20), clipped.sum(0) / 20, atol=1e-5, rtol=1e-3
     )
+
+
+def test_a_row_whose_gradient_overflows_moves_the_sum_no_further_than_any_other():
+    outcome = EVENTS.clone()
+    outcome[0] = np.inf
+    with_row, without = (
+        one_step(network_of(), (ANSWERS[first:], outcome[first:]), 0, 1) for first in (0, 1)
+    )
+    assert (with_row - without).norm() <= private.CLIPPED_NORM + 1e-5
+
+
+def test_each_row_joins_each_batch_independently_at_the_accounted_rate():
+    count, rate, steps = 200, 0.1, 1_000
+    rows = replace(read_cohort(LAYOUT, planted_table(count, 0)).rows, outcome=np.arange(count))
+    batches = private.poisson_batches(LAYOUT, rows, Settings(), rate, steps, "cpu")
+    taken = np.array([np.bincount(numbers.long(), minlength=count) for _, numbers in batches])
+    assert taken.shape == (steps, count) and taken.max() == 1
+    assert taken.mean() == pytest.approx(rate, rel=0.03)
+    # Batches of one size, or a pass through shuffled rows, would have less than binomial variance.
+    assert taken.sum(axis=1).var() == pytest.approx(count * rate * (1 - rate), rel=0.2)
+    assert taken.sum(axis=0).var() == pytest.approx(steps * rate * (1 - rate), rel=0.3)
 
 
 def test_an_empty_batch_gets_the_full_noise():

@@ -1,4 +1,4 @@
-"""Navigation and sign-in. Pages are in subfolders, so Streamlit can't open one without this."""
+"""The server and its navigation. Pages are in subfolders, so none can be opened without this."""
 
 from typing import Literal
 
@@ -6,9 +6,13 @@ import streamlit as st
 
 from clinrisk.ui.auth import current_account, sync_cookie
 from clinrisk.ui.frame import set_up_frame
+from clinrisk.ui.server import patch_streamlit
+from clinrisk.ui.upload import explain_refused_uploads
 from clinrisk.ui.widgets import problems_in_place
+from clinrisk.web import site
 
-with problems_in_place():
+
+def draw_page() -> None:
     set_up_frame()
     account = current_account()
     admin: Literal["visible", "hidden"] = "visible" if account and account.is_admin else "hidden"
@@ -25,5 +29,18 @@ with problems_in_place():
         st.Page("pages/clinic/account.py", title="Account" if account else "Sign in"),
     ]
     page = st.navigation(pages, position="top")
+    explain_refused_uploads()
     sync_cookie()
     page.run()
+
+
+# Streamlit imports this file once to find the server, and then runs it as a script for each page.
+if __name__ == "__main__":
+    with problems_in_place():
+        draw_page()
+else:
+    patch_streamlit()
+    # `streamlit run` looks for this call in the source. Moved elsewhere, nothing would be guarded.
+    app = st.App(
+        __file__, routes=site.routes(), middleware=site.middleware(), lifespan=site.lifespan
+    )

@@ -79,3 +79,25 @@ def test_an_internal_attribute_still_exists(owner, code):
 @pytest.mark.parametrize("name", TRUSTED_TYPES)
 def test_a_type_that_model_files_may_hold_still_exists(name):
     assert isinstance(pkgutil.resolve_name(name), type)
+
+
+# What `clinrisk.web` and `clinrisk.ui.server` use of Streamlit beyond `st.App`.
+@pytest.mark.parametrize(
+    ("owner", "code"),
+    [
+        ("runtime.runtime:Runtime", "self._session_mgr ="),
+        ("runtime.runtime:Runtime", "def close_session("),
+        ("runtime.runtime:Runtime", "def is_active_session("),
+        ("runtime.websocket_session_manager:WebsocketSessionManager", "def list_sessions("),
+        ("runtime.app_session:AppSession", "self._fragment_storage"),
+        ("runtime.app_session:AppSession", "self._session_state = SessionState()"),
+        ("runtime.app_session:AppSession", "def shutdown("),
+        ("runtime.scriptrunner_utils.script_run_context:ScriptRunContext", "uploaded_file_mgr:"),
+        ("runtime.memory_uploaded_file_manager:MemoryUploadedFileManager", "def remove_file("),
+        ("runtime.media_file_manager:MediaFileManager", "def remove_orphaned_files("),
+        ("runtime.runtime_util", '"server.maxWidgetStateSize"'),
+        ("web.server.starlette.starlette_server", "ws_max_size = get_max_message_size_bytes()"),
+    ],
+)
+def test_streamlit_still_has_what_the_limits_on_memory_use(owner, code):
+    assert code in source_of(f"streamlit.{owner}")

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not 0 < port < 65536:
         raise ClinriskError(f"A port lies between 1 and 65535, got {port}. Choose another --port.")
     check_port(host, port, "Choose another --port or --host.")
-    names = ["localhost", "127.0.0.1", "[::1]", *arguments.allow_host]
+    names = ["localhost", "127.0.0.1", "::1", *arguments.allow_host]
     if host not in ("localhost", "127.0.0.1", "::1"):
         # Beyond loopback everyone signs in, so the Host check is no longer the only guard.
         names.append(host if arguments.allow_host else "*")

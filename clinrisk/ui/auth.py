@@ -1,25 +1,26 @@
 """Authentication. Every page and fragment that needs an account checks it here, on every run."""
 
+import threading
+
 import streamlit as st
 
 from clinrisk.report.rendering import render
 from clinrisk.ui.held import release_ended
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place
+from clinrisk.web import paths
+from clinrisk.web.cookie import TICKET_HEADER, issue_ticket
+from clinrisk.web.visitors import cookie_name, is_exposed
 from clinrisk.workspace import accounts
-from clinrisk.workspace.database import workspace_key
 
-LOCAL_NAMES = {"localhost", "127.0.0.1", "::1", "[::1]"}
-
-
-def _cookie_name() -> str:
-    # Cookies ignore ports, so two apps on one computer need different names.
-    return f"clinrisk-{workspace_key('cookie')}"
+# Each check of a password takes 32 MB, and anyone may ask for one from each of their tabs.
+PASSWORDS_CHECKED_AT_ONCE = 4
+_password_checks = threading.Semaphore(PASSWORDS_CHECKED_AT_ONCE)
 
 
 def _token() -> str:
     if "token" not in st.session_state:
-        cookie = st.context.cookies.get(_cookie_name())
+        cookie = st.context.cookies.get(cookie_name())
         st.session_state["token"] = cookie if isinstance(cookie, str) else ""
     return st.session_state["token"]
 
@@ -29,30 +30,15 @@ def current_account() -> accounts.Account | None:
 
 
 def sync_cookie() -> None:
-    """Store the session token in a cookie, so that the sign-in survives a reload."""
-    if st.session_state.get("cookie_changed"):
-        token = _token()
-        expiry = "" if token else "; max-age=0"
-        cookie = f"{_cookie_name()}={token}; path=/; SameSite=Strict{expiry}"
-        script = render("cookie.html", cookie=cookie)
+    """Have the browser fetch its cookie, which files need and which outlasts a reload."""
+    if ticket := st.session_state.get("cookie-ticket"):
+        path = paths.base_path() + paths.COOKIE
+        script = render("cookie.html", path=path, headers={TICKET_HEADER: ticket})
         st.container(key="cookie").html(script, unsafe_allow_javascript=True)
 
 
-def is_exposed() -> bool:
-    """Whether people at other computers can reach the app, directly or through a proxy."""
-    hosts = st.get_option("server.allowedHosts")
-    proxied = any(
-        name in st.context.headers for name in ("X-Forwarded-For", "Forwarded", "X-Real-IP")
-    )
-    return (
-        st.get_option("server.address") not in LOCAL_NAMES
-        or not set(hosts) <= LOCAL_NAMES
-        or proxied
-    )
-
-
 def require_clinician() -> None:
-    if is_exposed() and not current_account():
+    if is_exposed(st.context.headers) and not current_account():
         draw_sign_in("This app is shared over a network, so everyone signs in.")
         st.stop()
 
@@ -73,8 +59,14 @@ def require_admin() -> str:
 
 
 def _set_token(token: str) -> None:
-    st.session_state.update(token=token, cookie_changed=True)
+    st.session_state.update({"token": token, "cookie-ticket": issue_ticket(token)})
     st.rerun()
+
+
+def _sign_in(name: str, password: str) -> None:
+    with _password_checks:
+        token = accounts.sign_in(name, password)
+    _set_token(token)
 
 
 def sign_out() -> None:
@@ -101,7 +93,7 @@ def draw_sign_in(reason: str) -> None:
         password = st.text_input("Password", type="password", autocomplete="current-password")
         if st.form_submit_button("Sign in", type="primary"):
             with problems_in_place():
-                _set_token(accounts.sign_in(name.strip(), password))
+                _sign_in(name.strip(), password)
 
 
 def _draw_setup(token: str) -> None:
@@ -118,4 +110,4 @@ def _draw_setup(token: str) -> None:
             with problems_in_place():
                 accounts.create_first_admin(token, name, password)
                 st.query_params.clear()
-                _set_token(accounts.sign_in(name, password))
+                _sign_in(name, password)

@@ -1,29 +1,51 @@
 """The upload of a table, with the reader's options."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from clinrisk.report.rendering import render
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state
+from clinrisk.web.refusals import REFUSAL_HEADER
 from clinrisk.workspace.datasets import Upload
 
 FORMATS = "CSV, TSV, Excel, Parquet, SPSS, Stata, SAS or XPT, plain or compressed"
 
 
+def explain_refused_uploads() -> None:
+    script = render("refusals.html", header=REFUSAL_HEADER)
+    st.container(key="refusals").html(script, unsafe_allow_javascript=True)
+
+
+def _release(file: Any) -> None:
+    if context := get_script_run_ctx():
+        store = cast(MemoryUploadedFileManager, context.uploaded_file_mgr)
+        store.remove_file(context.session_id, file.file_id)
+
+
 def _kept_file(label: str, key: str) -> Any:
     """An uploader comes back empty once it has left the screen, so its file is held beside it."""
     kept = st.session_state.setdefault("kept-files", {})
+
+    def keep(file: Any) -> None:
+        # The browser has forgotten the earlier file, which would count against the upload limit.
+        if (earlier := kept.get(key)) and (not file or file.file_id != earlier.file_id):
+            _release(earlier)
+        kept[key] = file
+
     shown = st.file_uploader(
-        label, key=key, help=FORMATS, on_change=lambda: kept.update({key: callback_state()[key]})
+        label, key=key, help=FORMATS, on_change=lambda: keep(callback_state()[key])
     )
     file = kept.get(key)
     if file and not shown:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"Using **{plain(file.name)}**.", width="content")
-            st.button("Remove", key=f"{key}-remove", on_click=kept.pop, args=(key, None))
+            st.button("Remove", key=f"{key}-remove", on_click=keep, args=(None,))
     return file
 
 

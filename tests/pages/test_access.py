@@ -1,10 +1,15 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 from streamlit import config
 from streamlit.testing.v1 import AppTest
 
 from clinrisk.base.files import APP_FOLDER
+from clinrisk.ui import auth
 from clinrisk.workspace import accounts
 from tests.pages.app import PASSWORD, click, page_text, signed_in, start, widget
+from tests.web.visitor import eventually
 
 ADMIN_PAGES = sorted(f"pages/admin/{path.name}" for path in APP_FOLDER.glob("pages/admin/*.py"))
 CLINIC_PAGES = sorted(f"pages/clinic/{path.name}" for path in APP_FOLDER.glob("pages/clinic/*.py"))
@@ -49,3 +54,17 @@ def test_signing_in_opens_the_page_and_signing_out_closes_it():
 def test_a_clinician_is_told_why_an_admin_page_stays_shut():
     app = signed_in("pages/admin/train.py", role="clinician")
     assert "signed in as ana, a clinician" in page_text(app)
+
+
+def test_few_passwords_are_checked_at_once(monkeypatch):
+    inside, release = [], threading.Event()
+    monkeypatch.setattr(auth, "_set_token", lambda token: None)
+    monkeypatch.setattr(accounts, "sign_in", lambda name, _: (inside.append(name), release.wait()))
+    with ThreadPoolExecutor(20) as pool:
+        attempts = [pool.submit(auth._sign_in, str(number), "guess") for number in range(20)]
+        # Each attempt has been started, and has then had the chance to get in.
+        assert eventually(lambda: all(attempt.running() for attempt in attempts))
+        wait(attempts, timeout=0.2)
+        at_once = len(inside)
+        release.set()
+    assert at_once <= auth.PASSWORDS_CHECKED_AT_ONCE < len(inside)

@@ -38,9 +38,9 @@ def test_only_the_current_step_is_marked():
 
 
 def test_a_cookie_cannot_end_its_script():
-    script = render("cookie.html", cookie=HOSTILE)
+    script = render("cookie.html", path="/", headers=HOSTILE)
     assert script.count("<") == 2
-    assert json.loads(re.search(r"cookie = (.*) \+ \(", script)[1]) == HOSTILE
+    assert json.loads(re.search(r"headers: (.*), keepalive", script)[1]) == HOSTILE
 
 
 @pytest.mark.parametrize(("risk", "affected"), [(0.004, 0), (0.01, 1), (0.237, 24), (0.999, 99)])

@@ -1,0 +1,46 @@
+"""Middleware that asks for a sign-in on the routes that Streamlit serves outside any page."""
+
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from clinrisk.base.errors import ClinriskError
+from clinrisk.web import paths
+from clinrisk.web.refusals import refusal
+from clinrisk.web.visitors import identify, is_exposed
+
+FOR_CLINICIANS = (paths.UPLOADS, paths.DOWNLOADS)
+# The sign-in page can't load without these.
+FOR_ANYONE = (paths.HEALTH, paths.HOST_CONFIG)
+
+
+class SignInGuard:
+    """Files need what a clinic page needs, and any other internal route needs an admin.
+
+    So a route that a later Streamlit adds there is closed. The visitor of a guarded request is
+    left in `scope["user"]`.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refused = await _check(HTTPConnection(scope)) if scope["type"] == "http" else None
+        await (refused or self.app)(scope, receive, send)
+
+
+async def _check(request: HTTPConnection) -> Response | None:
+    path = paths.path_in_app(request.scope)
+    if path in FOR_ANYONE or not path.startswith((paths.INTERNAL, paths.DOWNLOADS)):
+        return None
+    try:
+        request.scope["user"] = visitor = await identify(request)
+    except ClinriskError:
+        # The error names a folder on the server, which a stranger should not learn.
+        return refusal(503, "The workspace can't be read. Reload the app's page to see why.")
+    if path.startswith(FOR_CLINICIANS):
+        if not visitor.account and is_exposed(request.headers):
+            return refusal(403, "You are not signed in. Reload the app's page, and sign in.")
+    elif not (visitor.account and visitor.account.is_admin):
+        return refusal(403, "This address needs an admin account. Sign in to the app as an admin.")
+    return None

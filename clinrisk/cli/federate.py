@@ -151,11 +151,14 @@ def run_join(arguments: argparse.Namespace) -> None:
             f"coordinator."
         )
     layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
-    rows = checked_rows(layout, read_data(arguments, layout.schema.columns), invitation.site, warn)
+    table = read_data(arguments, layout.schema.columns)
+    rows = checked_rows(layout, table, invitation.site, warn)
     site: AnySite = Site(layout, rows, trainer)
     ledger = Path(f"{arguments.invitation}.ledger")
     if budget:
+        from clinrisk.data.cohort import read_cohort
         from clinrisk.federated.private_site import PrivateSite
+        from clinrisk.privacy.ledger import Spender, charge
 
         # The ledger would answer a new run with the weights of the old one.
         journal = Journal(ledger)
@@ -165,6 +168,9 @@ def run_join(arguments: argparse.Namespace) -> None:
                 "new run spends a budget of its own."
             )
         site = PrivateSite(layout, rows, budget, journal, trainer)
+        # A run that resumes spends nothing more, so the workspace enters it only once.
+        spender, cohort = Spender("A federated run under DP-SGD"), read_cohort(layout, table)
+        journal.once("charged", lambda: charge(layout.schema, cohort, budget, spender, warn))
     elif ledger.exists():
         raise ClinriskError(
             "This site began the run under DP-SGD. Give the same --dp-epsilon again."

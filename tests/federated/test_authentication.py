@@ -8,6 +8,7 @@ import pytest
 
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.federated.invitations import Invitation, open_run
+from clinrisk.workspace.budgets import all_spending
 from tests.planted import SCHEMA, planted_table
 
 # Flower's own imports use deprecated parts of Click.
@@ -45,16 +46,29 @@ def test_a_caller_needs_the_secret_of_the_site_that_it_names(served, name, secre
     assert messages == ["Turned away a caller with no valid invitation."]
 
 
-def test_a_private_site_does_not_answer_a_new_run_from_an_old_ledger(run, tmp_path, monkeypatch):
+@pytest.fixture
+def join(run, tmp_path, monkeypatch):
+    """Joins the run in a folder, up to the point at which the site would connect."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(member, "take_part", lambda *arguments: None)
     planted_table(100, 0).to_csv("a.csv", index=False)
 
-    def join(folder, *flags):
+    def join(folder, *flags, saved_as="a.json"):
         open_run(tmp_path / folder, SCHEMA, ["a", "b"], HOST, 8600)
-        shutil.copy(f"{folder}/invitations/a.json", "a.json")
-        return run("join", "a.json", "a.csv", *flags)
+        shutil.copy(f"{folder}/invitations/a.json", saved_as)
+        return run("join", saved_as, "a.csv", *flags)
 
+    return join
+
+
+def test_a_private_site_enters_each_run_once_in_its_workspace(join):
+    for _ in range(2):
+        assert "earlier run" not in join("first", "--dp-epsilon", 1)[2]
+    assert "only epsilon 3 " in join("second", "--dp-epsilon", 2, saved_as="next.json")[2]
+    assert [spending.epsilon for spending in all_spending()] == [1, 2]
+
+
+def test_a_private_site_does_not_answer_a_new_run_from_an_old_ledger(join):
     assert [join("first", "--dp-epsilon", 1)[0] for _ in range(2)] == [0, 0]
     assert "Give the same --dp-epsilon" in join("first")[2]
     assert "belongs to another run" in join("second", "--dp-epsilon", 1)[2]

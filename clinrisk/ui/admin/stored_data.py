@@ -31,7 +31,7 @@ def draw_stored_data(admin: str) -> None:
 def _draw_dataset(row: sqlite3.Row, admin: str) -> None:
     files = with_stacks(row["id"])
     found, published = dependents_of(files), list(catalog.current().values())
-    size = "file erased" if row["size"] is None else f"{row['size'] / 1e6:.1f} MB"
+    size = "file erased" if row["size"] is None else f"{max(row['size'] / 1e6, 0.1):.1f} MB"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(f"{row['name']} · {size} · {row['owner']}, {when(row['created'])}", width="stretch")
         with st.popover("Delete", key=f"confirm-{row['id']}"), problems_in_place():

@@ -63,9 +63,9 @@ def test_the_secret_generator_has_too_many_seeds_to_try():
 @pytest.mark.slow
 def test_the_seed_in_the_file_does_not_rebuild_the_model():
     table = planted_table(3_000, 0)
-    first, second = (
-        clinrisk.train(table, schema=SCHEMA, model="logistic", dp_epsilon=2, seed=1)
-        for _ in range(2)
-    )
+    choices = {"schema": SCHEMA, "model": "logistic", "dp_epsilon": 2, "seed": 1}
+    first = clinrisk.train(table, **choices)
+    with pytest.warns(UserWarning, match="1 earlier run"):
+        second = clinrisk.train(table, **choices)
     assert not first.ensemble.members[0].head.weight.equal(second.ensemble.members[0].head.weight)
     assert first.ensemble.encoder != second.ensemble.encoder

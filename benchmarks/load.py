@@ -37,21 +37,25 @@ CHOICES = {
 }
 
 
+def is_last(reply: ForwardMsg) -> bool:
+    interrupted = reply.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+    return reply.HasField("script_finished") and not interrupted
+
+
 async def rerun(
-    socket: ClientConnection, widget: str = "", answer: str = ""
+    socket: ClientConnection, widget: str = "", fragment: str = "", answer: str = ""
 ) -> tuple[float, Any, dict[str, Any]]:
-    """Send one answer. Returns the seconds to the gauge, its risk, and the form's questions."""
+    """Send one answer. Returns the seconds to the gauge, its risk, and the redrawn questions."""
     message, start = BackMsg(), time.perf_counter()
     message.rerun_script.SetInParent()
+    message.rerun_script.fragment_id = fragment
     if widget:
         message.rerun_script.widget_states.widgets.add(id=widget).string_array_value.data.append(
             answer
         )
     await socket.send(message.SerializeToString())
     seconds, risk, groups = np.nan, None, {}
-    while not (reply := ForwardMsg.FromString(await socket.recv(decode=False))).HasField(
-        "script_finished"
-    ):
+    while not is_last(reply := ForwardMsg.FromString(await socket.recv(decode=False))):
         element = reply.delta.new_element
         assert not element.HasField("exception") and element.alert.format != element.alert.ERROR, (
             element
@@ -62,7 +66,7 @@ async def rerun(
                 json.loads(element.plotly_chart.spec)["data"][0]["value"] / 100,
             )
         if element.button_group.label in CHOICES:
-            groups[element.button_group.label] = element.button_group
+            groups[element.button_group.label] = element.button_group, reply.delta.fragment_id
     return seconds, risk, groups
 
 
@@ -77,10 +81,15 @@ async def clinician(address: str, seed: int, found: list[dict[str, Any]]) -> Non
         answers: dict[str, str] = {}
         while len(found) < ASSESSMENTS:
             await asyncio.sleep(rng.uniform(*SECONDS_BETWEEN_ANSWERS))
-            group = groups[rng.choice(list(groups))]
+            group, fragment = groups[rng.choice(list(groups))]
             item = CHOICES[group.label]
-            answers[item.column] = item.categories[level := rng.integers(len(item.categories))]
-            seconds, risk, groups = await rerun(socket, group.id, group.options[level].content)
+            # The same answer again would change nothing, so the app would draw no gauge.
+            chosen = answers.get(item.column)
+            level = rng.choice([i for i, each in enumerate(item.categories) if each != chosen])
+            answers[item.column] = item.categories[level]
+            answer = group.options[level].content
+            seconds, risk, redrawn = await rerun(socket, group.id, fragment, answer)
+            groups |= redrawn
             found.append({"seconds": seconds, "shown": risk, "MB": server_megabytes(), **answers})
 
 

@@ -139,7 +139,7 @@ def run_join(arguments: argparse.Namespace) -> None:
     from clinrisk.federated.flower.member import take_part
     from clinrisk.federated.invitations import Invitation
     from clinrisk.federated.journal import Journal
-    from clinrisk.federated.site import Site, checked_rows
+    from clinrisk.federated.site import Site, checked_cohort
     from clinrisk.federated.state import AnySite
     from clinrisk.training.trainer import Trainer
     from clinrisk.workspace.catalog import load_schema
@@ -152,11 +152,11 @@ def run_join(arguments: argparse.Namespace) -> None:
         )
     layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
     table = read_data(arguments, layout.schema.columns)
-    rows = checked_rows(layout, table, invitation.site, warn)
+    cohort = checked_cohort(layout, table, invitation.site, warn)
+    rows = cohort.rows
     site: AnySite = Site(layout, rows, trainer)
     ledger = Path(f"{arguments.invitation}.ledger")
     if budget:
-        from clinrisk.data.cohort import read_cohort
         from clinrisk.federated.private_site import PrivateSite
         from clinrisk.privacy.ledger import Spender, charge
 
@@ -169,7 +169,7 @@ def run_join(arguments: argparse.Namespace) -> None:
             )
         site = PrivateSite(layout, rows, budget, journal, trainer)
         # A run that resumes spends nothing more, so the workspace enters it only once.
-        spender, cohort = Spender("A federated run under DP-SGD"), read_cohort(layout, table)
+        spender = Spender("A federated run under DP-SGD")
         journal.once("charged", lambda: charge(layout.schema, cohort, budget, spender, warn))
     elif ledger.exists():
         raise ClinriskError(

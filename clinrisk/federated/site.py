@@ -10,7 +10,7 @@ import torch
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, counted, listing
-from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.data.cohort import Cohort, Rows, read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.state import (
@@ -43,8 +43,8 @@ CALLS = {name: name for name in ("describe", "summarize", "train", "loss", "erro
 CALLS["misfit"] = "loss_and_derivatives"
 
 
-def checked_rows(layout: Layout, table: pd.DataFrame, name: str, notify: Notify) -> Rows:
-    """A site's rows, if its file follows the agreed schema."""
+def checked_cohort(layout: Layout, table: pd.DataFrame, name: str, notify: Notify) -> Cohort:
+    """A site's cohort, if its file follows the agreed schema."""
     try:
         cohort = read_cohort(layout, table)
     except ClinriskError as error:
@@ -64,7 +64,7 @@ def checked_rows(layout: Layout, table: pd.DataFrame, name: str, notify: Notify)
         )
     for message in cohort.warnings():
         notify(f"Site '{name}': {message}")
-    return cohort.rows
+    return cohort
 
 
 class Site:

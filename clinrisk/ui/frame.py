@@ -13,7 +13,6 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import ASSETS
 from clinrisk.jobs.supervisor import keep_running
 from clinrisk.ui.held import release_ended
-from clinrisk.ui.server import keep_data_local
 from clinrisk.ui.widgets import ignore_double_clicks
 from clinrisk.workspace.accounts import setup_message
 from clinrisk.workspace.database import home
@@ -33,7 +32,6 @@ def set_up_frame() -> None:
 
 @st.cache_resource(show_spinner=False)
 def _start_once(workspace: Path) -> None:
-    keep_data_local()
     # `clinrisk serve` prints the link itself. Under `streamlit run` this is the first chance.
     address = f"http://localhost:{st.get_option('server.port')}"
     if not os.environ.get("CLINRISK_SERVING") and (message := setup_message(address)):

@@ -1,7 +1,6 @@
 """A site and its coordinator each accept only the other party to their own invitation."""
 
 import shutil
-import socket
 import warnings
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.federated.invitations import Invitation, open_run
 from clinrisk.workspace.budgets import all_spending
+from tests.browser.server import free_port
 from tests.planted import SCHEMA, planted_table
 
 # Flower's own imports use deprecated parts of Click.
@@ -22,8 +22,7 @@ HOST = "127.0.0.1"
 def served(tmp_path, monkeypatch):
     """A coordinator's messages, and the invitations to its run and to an earlier one."""
     monkeypatch.setenv("no_grpc_proxy", HOST)
-    with socket.create_server((HOST, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     runs = {n: open_run(tmp_path / n, SCHEMA, ["a", "b"], HOST, port) for n in ("now", "earlier")}
     messages = []
     with hub._serving(hub._Authenticator(runs["now"], messages.append), HOST, 60):

@@ -15,6 +15,7 @@ import pytest
 
 import clinrisk
 from clinrisk.federated.invitations import Invitation, open_run
+from tests.browser.server import free_port
 from tests.federated.namespaces import COORDINATOR_ADDRESS, Network
 from tests.fixtures import FIXTURES
 from tests.planted import SCHEMA, planted_table
@@ -60,8 +61,7 @@ def start(tmp_path, monkeypatch):
     SCHEMA.save("s.toml")
     for seed, (site, rows) in enumerate(zip(SITES, ROWS, strict=True)):
         planted_table(rows, seed).to_csv(f"{site}.csv", index=False)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with ExitStack() as stack:
 
         def command(name, *flags, sites=SITES, network=None):

@@ -13,7 +13,7 @@ from clinrisk.federated.distribution import Distribution, pseudo_rows
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.schemes import concurrent
 from clinrisk.federated.simulation import local_coordinator, simulate
-from clinrisk.federated.site import checked_rows
+from clinrisk.federated.site import checked_cohort
 from clinrisk.federated.state import unpacked
 from clinrisk.training.trainer import Trainer
 from tests.planted import (
@@ -121,7 +121,7 @@ def test_noised_counts_have_the_stated_noise_and_invent_no_rows():
 def test_a_site_checks_its_file_against_the_schema():
     table = planted_table(100, 0).drop(columns="age").assign(smoker=1)
     with pytest.raises(ClinriskError, match=r"site 'north'.*no column for 'age'.*smoker: '1'"):
-        checked_rows(LAYOUT, table, "north", ignore)
+        checked_cohort(LAYOUT, table, "north", ignore)
 
 
 def test_the_study_sets_each_scheme_beside_pooling_and_the_dummy(run, tmp_path):

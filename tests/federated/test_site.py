@@ -6,7 +6,7 @@ import pytest
 from clinrisk import ClinriskError
 from clinrisk.base.errors import ignore
 from clinrisk.federated.distribution import Distribution, pseudo_rows
-from clinrisk.federated.site import Site, checked_rows
+from clinrisk.federated.site import Site, checked_cohort
 from clinrisk.federated.state import TEST_FOLDS
 from clinrisk.training.trainer import Trainer
 from tests.federated.private_requests import SCORE, ask, rows_of, state_of
@@ -41,6 +41,6 @@ def test_counts_are_rounded_and_values_are_grouped_in_tens():
 
 
 def test_a_site_needs_twenty_patients():
-    assert len(checked_rows(LAYOUT, planted_table(20, 0), "north", ignore)) == 20
+    assert len(checked_cohort(LAYOUT, planted_table(20, 0), "north", ignore).rows) == 20
     with pytest.raises(ClinriskError, match="19 patients, and needs 20"):
-        checked_rows(LAYOUT, planted_table(19, 0), "north", ignore)
+        checked_cohort(LAYOUT, planted_table(19, 0), "north", ignore)

@@ -23,14 +23,15 @@ def draw_stored_data(admin: str) -> None:
     uploads = datasets.list_datasets()
     if not uploads:
         st.info("No uploaded data is stored.")
+    published = list(catalog.current().values())
     for row in uploads:
         with st.container(border=True), problems_in_place():
-            _draw_dataset(row, admin)
+            _draw_dataset(row, published, admin)
 
 
-def _draw_dataset(row: sqlite3.Row, admin: str) -> None:
+def _draw_dataset(row: sqlite3.Row, published: list[catalog.Entry], admin: str) -> None:
     files = with_stacks(row["id"])
-    found, published = dependents_of(files), list(catalog.current().values())
+    found = dependents_of(files)
     size = "file erased" if row["size"] is None else f"{max(row['size'] / 1e6, 0.1):.1f} MB"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(f"{row['name']} · {size} · {row['owner']}, {when(row['created'])}", width="stretch")

@@ -12,9 +12,10 @@ from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
-from clinrisk.spec.settings import Budget
+from clinrisk.spec.settings import Budget, Settings
 from clinrisk.tables.read import read_table
 from clinrisk.training.fit import fit
+from clinrisk.training.recipe import for_training
 from clinrisk.training.trainer import Trainer
 from clinrisk.workspace.catalog import load_schema
 
@@ -27,6 +28,10 @@ def train(
     positive: object = None,
     negative: object = None,
     numeric: bool = False,
+    time: str | None = None,
+    horizon: float | None = None,
+    time_unit: str | None = None,
+    competing: object = None,
     drop: str | Sequence[str] = (),
     group: str | None = None,
     case_control: bool = False,
@@ -46,6 +51,11 @@ def train(
         positive: The outcome's value or values for the event, where that isn't evident.
         negative: The value or values that mean no event, where that isn't evident.
         numeric: Whether the outcome is a score, where that isn't evident.
+        time: For a forecast, the column with each patient's time to the event or to censoring.
+        horizon: How far ahead to forecast, in that column's unit.
+        time_unit: That unit, such as "days". By default it is taken from the column's name.
+        competing: The outcome's value or values for events that rule the event out. In a forecast,
+            its other values mean censored.
         drop: Columns to leave out.
         group: The patient id column. A patient's rows stay on one side of every split.
         case_control: Whether patients were sampled by outcome, so that results are relative odds.
@@ -68,6 +78,10 @@ def train(
         positive=_texts(positive),
         negative=_texts(negative),
         numeric=numeric,
+        time=time,
+        horizon=horizon,
+        time_unit=time_unit,
+        competing=_texts(competing),
         drop=_texts(drop),
         group=group,
         case_control=case_control,
@@ -92,6 +106,11 @@ def train_on_schema(
     guessed: bool,
 ) -> Predictor:
     if not budget:
+        is_timed = schema.as_forecast() is not schema
+        if is_timed and choices.get("model") == "logistic" and not choices.get("imputer"):
+            trainer.notify("The schema has a follow-up time, so the linear model is Cox's.")
+            choices = {**choices, "model": "cox"}
+        schema = for_training(schema, [choices.get("model") or Settings().model])
         return fit(trainer, table, schema, choices, report).predictor
     # Opacus is slow to import.
     from clinrisk.privacy.dp import fit_private

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import (
     BaseModel,
@@ -36,6 +36,9 @@ class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
+
+    # For a record that is new as a whole: its format version. Its fields then need no marker.
+    added_in: ClassVar[int] = 1
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any], source: str) -> Self:
@@ -78,7 +81,7 @@ def format_version(value: object) -> int:
     """The oldest format version that can hold a record, or a list, tuple or dict of them."""
     if isinstance(value, Record):
         used = [a.version for name, a in additions(type(value)) if _uses(value, name, a)]
-        return max([format_version(dict(value)), *used])
+        return max([value.added_in, format_version(dict(value)), *used])
     if isinstance(value, dict):
         value = list(value.values())
     return max(map(format_version, value), default=1) if isinstance(value, list | tuple) else 1

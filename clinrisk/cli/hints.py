@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 REPEATABLE = {
     "positive": ("VALUE", "the outcome's value for the event"),
     "negative": ("VALUE", "a value that means no event, where that isn't plain"),
+    "competing": ("VALUE", "in a forecast, a value for an event that rules the event out"),
     "drop": ("COL", "leave a column out"),
     "keep": ("COL=VALUE", "use only the rows with this value"),
     "skip": ("COL=VALUE", "leave out the rows with this value"),
@@ -33,6 +34,9 @@ def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
     group.add_argument("--schema", metavar="FILE", help="a schema file, or a shipped one's name")
     group.add_argument("--numeric", action="store_true", help="the outcome is a score")
     group.add_argument("--case-control", action="store_true", help="sampled by outcome")
+    group.add_argument("--time", metavar="COL", help="the follow-up time, to make a forecast")
+    group.add_argument("--horizon", type=float, metavar="H", help="how far ahead, in its unit")
+    group.add_argument("--time-unit", metavar="U", help="that unit, such as days or months")
     group.add_argument("--group", metavar="COL", help="the patient id")
     for name, (metavar, text) in REPEATABLE.items():
         text = f"{text}; repeatable"
@@ -90,6 +94,10 @@ def given_hints(arguments: argparse.Namespace) -> tuple[Schema | None, SchemaHin
         negative=arguments.negative,
         numeric=arguments.numeric,
         case_control=arguments.case_control,
+        time=arguments.time,
+        horizon=arguments.horizon,
+        time_unit=arguments.time_unit,
+        competing=arguments.competing,
         group=arguments.group,
         drop=arguments.drop,
         subgroups=arguments.subgroup,

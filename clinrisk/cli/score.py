@@ -26,6 +26,8 @@ def register(commands: Commands) -> None:
     for parser in (predict, evaluate, explain):
         add_model(parser)
         add_data(parser)
+        text = "for a forecast: the time to give the risk by (default: the model's horizon)"
+        parser.add_argument("--horizon", type=float, metavar="T", help=text)
     predict.add_argument("--out", metavar="FILE", help="default: standard output")
     predict.add_argument(
         "--with",
@@ -43,11 +45,18 @@ def register(commands: Commands) -> None:
     add_json(explain)
 
 
+def _model_at_horizon(arguments: argparse.Namespace) -> "Predictor":
+    predictor = load_model(arguments).at(arguments.horizon)
+    if predictor.is_forecast:
+        say(f"Risks are {predictor.schema.outcome.period}.")
+    return predictor
+
+
 def run_predict(arguments: argparse.Namespace) -> None:
     from clinrisk.models.patients import patient_chunks
     from clinrisk.tables.write import write_csv
 
-    predictor = load_model(arguments)
+    predictor = _model_at_horizon(arguments)
     copied, options = arguments.with_columns, reading_options(arguments)
     chunks = patient_chunks(predictor.schema, arguments.data, warn, copied, **options)
     rows = flagged = 0
@@ -63,7 +72,7 @@ def run_predict(arguments: argparse.Namespace) -> None:
 def _model_and_patients(arguments: argparse.Namespace) -> tuple["Predictor", "pd.DataFrame"]:
     from clinrisk.models.patients import patient_table
 
-    predictor, options = load_model(arguments), reading_options(arguments)
+    predictor, options = _model_at_horizon(arguments), reading_options(arguments)
     return predictor, patient_table(predictor.schema, arguments.data, warn, **options)
 
 

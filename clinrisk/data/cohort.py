@@ -13,9 +13,13 @@ from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.data.outcomes.binary import Binary
 from clinrisk.data.records import joined_records
 from clinrisk.data.split import assign_folds
 from clinrisk.spec.schema import Filter
+
+# The fewest patients who must reach a horizon, for a model to be measured there.
+FEWEST_TO_MEASURE = 10
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,20 @@ class Rows:
     def folds(self, count: int, seed: int) -> Array:
         """Each row's fold, stratified by outcome and grouped by patient."""
         return assign_folds(self.outcome_type.strata(self.outcome), self.patients, count, seed)
+
+    @property
+    def mean(self) -> float:
+        """The mean outcome. For a forecast, the cumulative incidence at the horizon."""
+        return self.outcome_type.mean(self.outcome)
+
+    def settled(self) -> "Rows":
+        """The rows whose outcome is known by the horizon, with that outcome as a number."""
+        values, weights = self.outcome_type.weighted(self.outcome)
+        return (
+            self
+            if weights.all() and values is self.outcome
+            else replace(self, outcome=values).take(weights > 0)
+        )
 
     @property
     def effective_size(self) -> float:
@@ -109,29 +127,45 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
         for rule in schema.filters
         if rule.column not in columns
     ]
+    # A given outcome is a plain number, whatever the schema's is.
+    reader = layout.outcome_type if outcome is None else Binary(schema.outcome)
     if outcome is None:
-        outcome = layout.outcome_type.read(table, kept)
+        outcome = reader.read(table, kept)
     patients = _patients(schema.patient_id, table)
-    if joined := joined_records(schema, table, patients, kept, outcome):
+    if joined := joined_records(schema, table, patients, kept, reader.strata(outcome)):
         table, kept = joined.table, kept & ~joined.absorbed
         left_out["joined to another row of the same record"] = int(joined.absorbed.sum())
         notes.append(joined.note)
-    no_outcome = kept & np.isnan(outcome)
-    if no_outcome.any() and schema.outcome.missing:
-        codes = set(map(cells.key, schema.outcome.missing)) - cells.BLANK
-        coded = Factorized.of(columns.get(schema.outcome.column)).spread(codes.__contains__) == 1
-        left_out["the outcome is marked as not known"] = int((no_outcome & coded).sum())
-        no_outcome &= ~coded
-    left_out["the outcome is blank"] = int(no_outcome.sum())
-    kept &= ~np.isnan(outcome)
+    for reason, unusable in reader.unusable(table, outcome).items():
+        left_out[reason] = int((kept & unusable).sum())
+        kept &= ~unusable
     if not kept.any():
         raise ClinriskError(
-            f"No row has a value for the outcome '{schema.outcome.column}'. Fill in that column."
+            f"No row has a value for the outcome '{schema.outcome.column}'"
+            f"{' and a time' if schema.outcome.is_forecast else ''}. Fill in that column."
         )
+    notes += reader.reading_notes(table, outcome, kept)
     read = read_answers(layout, table).of_rows(kept)
     rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type)
     left_out = {reason: count for reason, count in left_out.items() if count}
     return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table)
+
+
+def cohort_to_measure(layout: Layout, table: pd.DataFrame) -> Cohort:
+    """The rows to measure a model on. A yes/no model's follow-up column makes some censored."""
+    timed, notes = layout.schema.as_forecast(), []
+    if timed is not layout.schema:
+        if timed.outcome.follow_up in Columns(table):
+            layout = Layout(timed)
+        else:
+            notes.append(
+                f"The table has no column '{timed.outcome.follow_up}', so every patient was taken "
+                "to be followed for the whole period."
+            )
+    cohort = read_cohort(layout, table)
+    if problem := layout.outcome_type.too_little_follow_up(cohort.outcome, FEWEST_TO_MEASURE):
+        raise ClinriskError(problem)
+    return replace(cohort, notes=cohort.notes + notes)
 
 
 def _patients(id_column: str, table: pd.DataFrame) -> Array:

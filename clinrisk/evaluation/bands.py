@@ -31,8 +31,9 @@ def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
         ends.append(int(end))
     parts = zip(np.split(outcome, ends[1:]), np.split(predicted, ends[1:]), strict=True)
     starts = [None, *(float(f"{(predicted[e - 1] + predicted[e]) / 2:.5g}") for e in ends[1:])]
+    mean, spread = rows.outcome_type.mean, rows.outcome_type.spread
     return tuple(
-        Band(start=start, n=len(y), predicted=p.mean(), observed=y.mean(), spread=y.std())
+        Band(start=start, n=len(y), predicted=p.mean(), observed=mean(y), spread=spread(y))
         for start, (y, p) in zip(starts, parts, strict=True)
     )
 

@@ -9,7 +9,7 @@ from clinrisk.spec.kinds import KINDS
 from clinrisk.spec.schema import Schema
 
 METRIC_TITLES = {k: title for each in OUTCOME_TYPES.values() for k, title in each.metrics.items()}
-COMPARED = ("auroc", "average_precision", "brier", "log_loss", "mae")
+COMPARED = ("auroc", "average_precision", "brier", "log_loss", "net_benefit", "mae")
 # Each with its name in a sentence, and the sign of an improvement.
 VERDICT_METRICS = (("auroc", "AUROC", 1), ("log_loss", "log loss", -1), ("mae", "error", -1))
 

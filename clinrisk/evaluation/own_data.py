@@ -1,10 +1,12 @@
 """What a card alone can tell about whether some rows are its model's training data."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 
 from clinrisk.data.cohort import Rows
+from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.spec.card import Card, Estimate, Evaluation
 
 OWN_DATA = "This is the data that the model was trained on, so the results flatter it."
@@ -20,8 +22,9 @@ def checksum(rows: Rows) -> str:
 
 
 def _unordered(rows: Rows) -> str:
+    outcome = np.ascontiguousarray(rows.outcome)[:, None].view(np.float64)
     # Adding zero turns -0.0 into 0.0, and NaN has several encodings too.
-    parts = (np.nan_to_num(rows.answers, nan=np.inf) + 0, rows.outcome[:, None] + 0)
+    parts = (np.nan_to_num(rows.answers, nan=np.inf) + 0, outcome + 0)
     raw = np.hstack([np.ascontiguousarray(part).view(np.uint8) for part in parts])
     return hashlib.sha256(np.sort(raw.view(f"S{raw.shape[1]}").ravel()).tobytes()).hexdigest()
 
@@ -40,10 +43,17 @@ def has_checksum(rows: Rows, stored: str) -> bool:
     return bool(stored) and unordered == (_unordered(rows) if order else _ordered(rows))
 
 
+def as_trained(rows: Rows, outcome_type: OutcomeType) -> Rows:
+    """Timed rows as a yes/no model's training read them: by their status alone."""
+    if rows.outcome_type.spec.is_forecast and not outcome_type.spec.is_forecast:
+        return replace(rows, outcome=rows.outcome["cause"].copy(), outcome_type=outcome_type)
+    return rows
+
+
 def has_same_counts(rows: Rows, card: Card) -> bool:
     """Whether there are as many rows as in training, with the same mean outcome."""
     return len(rows) == card.rows and bool(
-        np.isclose(rows.outcome.mean(), card.training_mean, rtol=1e-9, atol=0)
+        np.isclose(rows.mean, card.training_mean, rtol=1e-9, atol=0)
     )
 
 

@@ -53,10 +53,12 @@ def threshold_measures(
     )
 
 
-def at_threshold(outcome: Array, risk: Array, threshold: float) -> pd.Series:
-    flagged = outcome[risk >= threshold]
-    counts = np.array([[threshold], [flagged.sum()], [(1 - flagged).sum()]])
-    return threshold_measures(counts[0], counts[1], counts[2], outcome.sum(), len(outcome)).iloc[0]
+def at_threshold(
+    outcome: Array, risk: Array, threshold: float, weights: Array | float = 1.0
+) -> pd.Series:
+    events, others, flagged = weights * outcome, weights * (1 - outcome), risk >= threshold
+    counts = np.array([[threshold], [events[flagged].sum()], [others[flagged].sum()]])
+    return threshold_measures(counts[0], counts[1], counts[2], events.sum(), len(outcome)).iloc[0]
 
 
 def at_band_edges(bands: Sequence[Band]) -> pd.DataFrame:

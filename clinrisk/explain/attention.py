@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
 
 CELLS = ("True positives", "False negatives", "False positives", "True negatives")
+NO_CELL = len(CELLS)
 FEWEST_MEMBERS_FOR_PAIRS = 3
 FAMILY_WISE_ERROR = 0.05
 
 
-def confusion_cells(outcome: Array, risk: Array, threshold: float) -> Array:
-    """Each row's cell of the confusion matrix, as an index into CELLS."""
-    return (2 * (outcome == 0) + (risk < threshold)).astype(int)
+def confusion_cells(rows: Rows, risk: Array, threshold: float) -> Array:
+    """Each row's cell of the confusion matrix, as an index into CELLS. A censored row has none."""
+    outcome, weights = rows.outcome_type.weighted(rows.outcome)
+    return np.where(weights > 0, 2 * (outcome == 0) + (risk < threshold), NO_CELL)
 
 
 def received(weights: Array) -> Array:

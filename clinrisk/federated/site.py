@@ -10,6 +10,7 @@ import torch
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, counted, listing
+from clinrisk.data.checks.follow_up import refuse_forecast, refuse_incomplete_follow_up
 from clinrisk.data.cohort import Cohort, Rows, read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
@@ -46,7 +47,9 @@ CALLS["misfit"] = "loss_and_derivatives"
 def checked_cohort(layout: Layout, table: pd.DataFrame, name: str, notify: Notify) -> Cohort:
     """A site's cohort, if its file follows the agreed schema."""
     try:
+        refuse_forecast(layout.schema)
         cohort = read_cohort(layout, table)
+        refuse_incomplete_follow_up(layout.schema, cohort)
     except ClinriskError as error:
         raise ClinriskError(f"Site '{name}': {error}") from error
     read, problems = cohort.read, []

@@ -91,12 +91,14 @@ def fitted_types() -> dict[str, type[Record]]:
     # Listing the models must not wait for these imports.
     from clinrisk.data.encode import Encoder
     from clinrisk.models.calibration import Calibration, ScoreDistortion
+    from clinrisk.models.hazard_calibration import HazardCalibration
     from clinrisk.models.short_form import ShortFormMapping
 
     return {
         "encoder": Encoder,
         "distortion": ScoreDistortion,
         "calibration": Calibration,
+        "hazards": HazardCalibration,
         "full": ShortFormMapping,
     }
 

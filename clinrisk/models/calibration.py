@@ -1,7 +1,8 @@
 """From a network's score to a risk that means what it says, however much is left blank."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import logit
@@ -12,6 +13,8 @@ from clinrisk.data.outcomes.base import OutcomeType
 
 KNOTS = np.array([0.0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.0])
 SHIFTS = len(KNOTS) - 1
+# The shifts and slopes that leave a score as it is.
+IDENTITY = np.r_[np.zeros(SHIFTS), np.ones(len(KNOTS))]
 MOST_STEPS = 60
 SMALLEST_STEP = 1e-3
 SMALLEST_SLOPE = 0.01
@@ -40,24 +43,15 @@ class ScoreDistortion(Record):
             scores = (self.gamma - 1) * scores + side(scores) - side(-scores)
         return (scores - logit(self.alpha)) * self.scale + self.shift
 
-    def apply(self, log_odds: float) -> float:
+    def apply(self, log_odds: float | Array) -> Any:
         grid = np.linspace(-20, 20, 4001)
-        return float(np.interp(log_odds, self.undo(grid), grid))
+        return np.interp(log_odds, self.undo(grid), grid)
 
 
-class Calibration(Record):
-    """`base + shift(m) + slope(m) * (score - empty)`, where m is the share that is answered.
+class ByShareAnswered(Record):
+    """What depends on how much of a form is answered, with each item counted by its weight."""
 
-    The share counts each item by its weight. The shift is 0 at m = 0, so an empty form gives
-    `base`, the population's log-odds or mean. The slope is positive, so among forms with the
-    same items answered the network's order is kept.
-    """
-
-    base: float
-    empty: float
     weights: tuple[float, ...]
-    shifts: tuple[float, ...] = (0.0,) * len(KNOTS)
-    slopes: tuple[float, ...] = (1.0,) * len(KNOTS)
     # For a score: half the width of its prediction interval, at each knot.
     margins: tuple[float, ...] = ()
 
@@ -74,43 +68,81 @@ class Calibration(Record):
             return np.zeros(len(answers))
         return np.interp(self.answered(answers), KNOTS, self.margins)
 
+
+class Calibration(ByShareAnswered):
+    """`base + shift(m) + slope(m) * (score - empty)`, where m is the share that is answered.
+
+    The share counts each item by its weight. The shift is 0 at m = 0, so an empty form gives
+    `base`, the population's log-odds or mean. The slope is positive, so among forms with the
+    same items answered the network's order is kept.
+    """
+
+    base: float
+    empty: float
+    shifts: tuple[float, ...] = (0.0,) * len(KNOTS)
+    slopes: tuple[float, ...] = (1.0,) * len(KNOTS)
+
     def apply(self, scores: Array, answered: Array) -> Array:
         shift, slope = (np.interp(answered, KNOTS, part) for part in (self.shifts, self.slopes))
         return self.base + shift + slope * (scores - self.empty) * (answered > 0)
 
+    def reset(self, weights: Sequence[float]) -> Self:
+        """Without its fitted shifts, slopes and margins."""
+        return type(self)(base=self.base, empty=self.empty, weights=tuple(weights))
+
+    def fitted_to(
+        self, samples: Sequence["CalibrationSample"], outcome_type: OutcomeType, scale: float
+    ) -> "Calibration":
+        def objective(trial: Calibration) -> Array:
+            return np.sum([s.loss_and_derivatives(trial, outcome_type, scale) for s in samples], 0)
+
+        return self.fitted(objective, scale)
+
     def fitted(self, objective: Callable[["Calibration"], Array], scale: float) -> "Calibration":
-        """Fit the shifts and slopes by penalized maximum likelihood, with Newton's method.
+        """Fit the shifts and slopes by penalized maximum likelihood.
 
         `objective` is `CalibrationSample.loss_and_derivatives`, or a sum of them. `scale` is the
         one that the outcome was standardized by.
         """
-        # Slow to import, and only training needs it.
-        from scipy.optimize import lsq_linear
-
-        identity = np.r_[np.zeros(SHIFTS), np.ones(len(KNOTS))]
-        steps = np.diff(np.eye(len(identity)), axis=0)
-        steps[SHIFTS - 1] = 0
-        penalty = ROUGHNESS_PENALTY * steps.T @ steps + RIDGE_PENALTY * np.eye(len(identity))
-        lowest = np.where(identity, SMALLEST_SLOPE, -np.inf)
 
         def at(parameters: Array) -> Calibration:
             shifts = (0.0, *parameters[:SHIFTS] * scale)
             return self.changed(shifts=shifts, slopes=tuple(parameters[SHIFTS:]))
 
-        best, least, step = identity, np.inf, 0 * identity
-        for _ in range(MOST_STEPS):
-            sums, offset = objective(at(best + step)), best + step - identity
-            value = sums[0, 0] + offset @ penalty @ offset / 2
-            if value > least:
-                step = step / 2
-            else:
-                best, least = best + step, value
-                cholesky = np.linalg.cholesky(sums[1:, 1:] + penalty)
-                target = np.linalg.solve(cholesky, -sums[0, 1:] - penalty @ offset)
-                step = lsq_linear(cholesky.T, target, (lowest - best, np.inf), method="bvls").x
-            if np.abs(step).max() < SMALLEST_STEP:
-                break
-        return at(np.maximum(best + step, lowest))
+        return at(penalized_newton(lambda p: objective(at(p)), IDENTITY, roughness_penalty()))
+
+
+def hat_basis(values: Array, knots: Array) -> Array:
+    """The linear B-splines at the knots, of shape (values, knots)."""
+    return np.column_stack([np.interp(values, knots, one) for one in np.eye(len(knots))])
+
+
+def roughness_penalty() -> Array:
+    steps = np.diff(np.eye(len(IDENTITY)), axis=0)
+    steps[SHIFTS - 1] = 0
+    return ROUGHNESS_PENALTY * steps.T @ steps + RIDGE_PENALTY * np.eye(len(IDENTITY))
+
+
+def penalized_newton(objective: Callable[[Array], Array], identity: Array, penalty: Array) -> Array:
+    """Minimize a loss plus a quadratic penalty around `identity`, keeping the slopes positive."""
+    # Slow to import, and only training needs it.
+    from scipy.optimize import lsq_linear
+
+    lowest = np.where(identity, SMALLEST_SLOPE, -np.inf)
+    best, least, step = identity, np.inf, 0 * identity
+    for _ in range(MOST_STEPS):
+        sums, offset = objective(best + step), best + step - identity
+        value = sums[0, 0] + offset @ penalty @ offset / 2
+        if value > least:
+            step = step / 2
+        else:
+            best, least = best + step, value
+            cholesky = np.linalg.cholesky(sums[1:, 1:] + penalty)
+            target = np.linalg.solve(cholesky, -sums[0, 1:] - penalty @ offset)
+            step = lsq_linear(cholesky.T, target, (lowest - best, np.inf), method="bvls").x
+        if np.abs(step).max() < SMALLEST_STEP:
+            break
+    return np.maximum(best + step, lowest)
 
 
 @dataclass(frozen=True)
@@ -122,6 +154,11 @@ class CalibrationSample:
     outcome: Array
     weights: Array
 
+    @classmethod
+    def joined(cls, samples: Sequence[Self]) -> Self:
+        fields = zip(*(vars(sample).values() for sample in samples), strict=True)
+        return cls(*map(np.concatenate, fields))
+
     def loss_and_derivatives(
         self, calibration: Calibration, outcome_type: OutcomeType, scale: float
     ) -> Array:
@@ -129,9 +166,7 @@ class CalibrationSample:
 
         These add up over any samples, so the patients need not be in one place.
         """
-        basis = np.column_stack(
-            [np.interp(self.answered, KNOTS, one) for one in np.eye(len(KNOTS))]
-        )
+        basis = hat_basis(self.answered, KNOTS)
         centred = (self.scores - calibration.empty) / scale * (self.answered > 0)
         design = np.hstack([basis[:, 1:], basis * centred[:, None]])
         linear = calibration.apply(self.scores, self.answered) / scale

@@ -1,18 +1,21 @@
 """Fitted members with their shared encoder and calibration: answers in, predictions out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
 from scipy.special import expit
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.results import Result
 from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.classical import Classical
+from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import Network
 from clinrisk.models.short_form import ShortFormMapping, to_full_form
@@ -21,14 +24,20 @@ Member = Network | Classical
 ROWS_AT_ONCE = 20_000
 
 
-def mean_score(members: Sequence[Member], distortion: ScoreDistortion, answers: Array) -> Array:
-    scores = np.empty(len(answers))
+def mean_score(
+    members: Sequence[Member],
+    distortion: ScoreDistortion,
+    answers: Array,
+    expand: Callable[[Array], Array] = np.asarray,
+) -> Array:
+    """`expand` turns a member's output into the scores that its loss was taken of."""
+    means = []
     for start in range(0, len(answers), ROWS_AT_ONCE):
         # Members share their imputer, which can cost more than all of them together.
         inputs = members[0].prepare(answers[start : start + ROWS_AT_ONCE])
-        undistorted = [distortion.undo(member.score(inputs)) for member in members]
-        scores[start : start + ROWS_AT_ONCE] = np.mean(undistorted, axis=0)
-    return scores
+        undistorted = (distortion.undo(expand(member.score(inputs))) for member in members)
+        means.append(np.asarray(sum(undistorted), dtype=np.float64) / len(members))
+    return np.concatenate(means) if means else np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,7 @@ class Ensemble:
     encoder: Encoder
     members: Sequence[Member]
     distortion: ScoreDistortion
-    calibration: Calibration
+    calibration: Calibration | HazardCalibration
     # For a short form: the form that the members were fitted to.
     full: ShortFormMapping | None = None
 
@@ -66,8 +75,32 @@ class Ensemble:
         return self.calibration.margin(answers)
 
     def result(self, answers: Array) -> Result:
-        linear, base = self.linear(answers), self.calibration.base
-        return self.layout.outcome_type.result(linear, self.margins(answers), base)
+        return self.layout.outcome_type.result(
+            self.linear(answers), self.margins(answers), self.base
+        )
+
+    @property
+    def base(self) -> float:
+        """The linear predictor of an empty form."""
+        assert isinstance(self.calibration, Calibration)
+        return self.calibration.base
+
+    def population_mean(self, rows: Rows) -> float:
+        """The population's figure, given the rows that the calibration is centred on."""
+        return rows.mean
+
+    def centred_on(self, rows: Rows) -> Self:
+        """Uncalibrated, but for an empty form giving these rows' mean outcome."""
+        fresh = self.calibration.reset(self.calibration.weights)
+        return replace(self, calibration=fresh.changed(base=rows.outcome_type.link(rows.mean)))
+
+    def observed_targets(self, rows: Rows) -> tuple[Array, Array]:
+        """What calibration fits each row to, and the row's weight."""
+        return rows.outcome_type.weighted(rows.outcome)
+
+    def expected_targets(self, answers: Array) -> Array:
+        """The expectation of those targets, by this model."""
+        return self.predict(answers)
 
     @property
     def parameters(self) -> int:

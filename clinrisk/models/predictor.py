@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
+from clinrisk.base.durations import round_times
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.data.answers import Answers, read_answers
-from clinrisk.data.cohort import read_cohort
+from clinrisk.data.cohort import cohort_to_measure
 from clinrisk.data.encode import Encoder
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
@@ -20,13 +21,16 @@ from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.results import Result
 from clinrisk.data.problems import Problem, joined_problems, problems_in_rows, row_flags
 from clinrisk.evaluation.metrics import evaluate
-from clinrisk.evaluation.own_data import OWN_DATA, has_checksum, signs_of_own_data
+from clinrisk.evaluation.own_data import OWN_DATA, as_trained, has_checksum, signs_of_own_data
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.bundle import SUMMARY_FILE, Bundle, damaged
 from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.forecast import ForecastEnsemble
+from clinrisk.models.hazard_calibration import HazardCalibration
+from clinrisk.models.horizon import at_horizon
 from clinrisk.models.patients import Patients, patient_table, with_copies
 from clinrisk.models.probe import OtherReleaseError
 from clinrisk.models.short_form import ShortFormMapping
@@ -82,6 +86,25 @@ class Predictor:
     def has_attention(self) -> bool:
         return self.ensemble.has_attention
 
+    @property
+    def is_forecast(self) -> bool:
+        return self.schema.outcome.is_forecast
+
+    def at(self, horizon: float | None) -> "Predictor":
+        """A forecast at an earlier horizon. Its card has the results at that time, if any."""
+        if horizon is None:
+            return self
+        ensemble, card = at_horizon(self.ensemble, self.card, horizon)
+        return replace(self, ensemble=ensemble, card=card)
+
+    def curves(self, answers: Array) -> tuple[Array, Array]:
+        """The times at which a forecast's curves bend, and the curves: (rows, causes, times)."""
+        assert isinstance(self.ensemble, ForecastEnsemble)
+        outcome, ends = self.schema.outcome, self.ensemble.grid.ends
+        marked = round_times(outcome.follow_up_needed or 0, outcome.time_unit)
+        times = np.unique([0, *marked, *(end for end in ends if end < marked[-1])])
+        return times, self.ensemble.curves(answers, times)
+
     def attention(self, row: Array) -> Array:
         """One patient's attention weights, of shape (members, layers, heads, query, key)."""
         return self.ensemble.attention(row[None])[:, 0]
@@ -102,6 +125,7 @@ class Predictor:
         table: Patients,
         *,
         baseline_risk: float | None = None,
+        horizon: float | None = None,
         with_columns: str | Sequence[str] = (),
         notify: Notify = python_warning,
     ) -> pd.DataFrame:
@@ -112,21 +136,24 @@ class Predictor:
                 are matched by name or label, whatever their order or case. An absent column or
                 an unusable cell counts as unknown, with a warning.
             baseline_risk: For a case-control model, the risk (0 to 1) before any answer is known.
+            horizon: For a forecast, the time to give the risk by. By default it is the model's own,
+                and it can't be later.
             with_columns: Columns of the table to copy into the results, such as the patient id.
             notify: Receives each warning's text.
 
         Returns:
             A DataFrame on the table's index, with `risk` (or `relative_odds`, or `prediction`
-            with its 90% interval `low` and `high`), `answered`, `flags` and the copied columns.
+            with its 90% interval `low` and `high`), `answered`, `flags`, `competing_risk` if
+            the model has a competing event, and the copied columns.
 
         Raises:
             ClinriskError: The table is neither a DataFrame nor a readable file, it has none of the
-                model's columns or lacks one to copy, or the baseline doesn't apply.
+                model's columns or lacks one to copy, or the baseline or horizon doesn't apply.
         """
         given = [with_columns] if isinstance(with_columns, str) else with_columns
         copied = list(map(str, given))
         table = patient_table(self.schema, table, notify, copied)
-        (frame,) = self.predict_chunks(Chunks([table]), baseline_risk, notify, copied)
+        (frame,) = self.at(horizon).predict_chunks(Chunks([table]), baseline_risk, notify, copied)
         return frame
 
     def predict_chunks(
@@ -163,6 +190,8 @@ class Predictor:
         frame = pd.DataFrame({**vars(result), "answered": answered, "flags": flags})
         if self.schema.synthetic:
             frame["note"] = SYNTHETIC
+        for name in result.trailing:
+            frame[name] = frame.pop(name)
         return frame
 
     def _flagged(self, answers: Answers, table: pd.DataFrame) -> list[Problem]:
@@ -197,6 +226,7 @@ class Predictor:
         row: int = 1,
         *,
         baseline_risk: float | None = None,
+        horizon: float | None = None,
         notify: Notify = python_warning,
     ) -> dict[str, Any]:
         """Split one row's result into the empty form's and a Shapley value for each question.
@@ -205,6 +235,7 @@ class Predictor:
             table: A row for each patient, as for `predict`.
             row: The position of the row to explain, counted from 1.
             baseline_risk: For a case-control model, the risk (0 to 1) before any answer is known.
+            horizon: For a forecast, the time of the risk to explain, as for `predict`.
             notify: Receives each warning's text.
 
         Returns:
@@ -215,6 +246,8 @@ class Predictor:
         Raises:
             ClinriskError: There is no such row, or `predict` would refuse the table.
         """
+        if horizon is not None:
+            return self.at(horizon).explain(table, row, baseline_risk=baseline_risk, notify=notify)
         table = self._named_table(table, notify)
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
@@ -247,12 +280,15 @@ class Predictor:
             "notes": synthetic_notice(self.schema) + flags,
         }
 
-    def evaluate(self, table: Patients, *, notify: Notify = python_warning) -> dict[str, Any]:
+    def evaluate(
+        self, table: Patients, *, horizon: float | None = None, notify: Notify = python_warning
+    ) -> dict[str, Any]:
         """Measure discrimination and calibration, or a score's errors, on known outcomes.
 
         Args:
             table: The model's columns and its outcome, as a DataFrame or a path. Rows with a
-                blank outcome are left out.
+                blank outcome are left out. Censoring is allowed for.
+            horizon: For a forecast, the time to measure at, as for `predict`.
             notify: Receives each warning's text.
 
         Returns:
@@ -262,13 +298,15 @@ class Predictor:
         Raises:
             ClinriskError: The outcome is absent or unreadable, or `predict` would refuse the table.
         """
-        cohort = read_cohort(self.layout, self._named_table(table, notify))
+        if horizon is not None:
+            return self.at(horizon).evaluate(table, notify=notify)
+        cohort = cohort_to_measure(self.layout, self._named_table(table, notify))
         for message in cohort.warnings():
             notify(message)
         rows, ensemble = cohort.rows, self.ensemble
         predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
         evaluation = evaluate(rows, predicted, self.card.outcome_mean, margins)
-        is_own_data = has_checksum(rows, self.card.data_checksum)
+        is_own_data = has_checksum(as_trained(rows, self.outcome_type), self.card.data_checksum)
         signs = [OWN_DATA] if is_own_data else signs_of_own_data(rows, evaluation, self.card)
         return flat_report(evaluation.changed(notes=(*evaluation.notes, *signs)), self.schema)
 
@@ -289,7 +327,9 @@ class Predictor:
         fitted = {
             "encoder": ensemble.encoder.model_dump(mode="json"),
             "distortion": ensemble.distortion.model_dump(mode="json"),
-            "calibration": ensemble.calibration.model_dump(mode="json"),
+            "hazards" if self.is_forecast else "calibration": ensemble.calibration.model_dump(
+                mode="json"
+            ),
             "full": ensemble.full and ensemble.full.model_dump(mode="json"),
         }
         weights = save_members(ensemble.members)
@@ -306,8 +346,13 @@ class Predictor:
             fitted_to = (Layout(mapping.form), mapping.encoder) if mapping else (layout, encoder)
             members = load_members(bundle.weights, *fitted_to, bundle.settings)
             distortion = ScoreDistortion.model_validate(bundle.fitted["distortion"])
-            calibration = Calibration.model_validate(bundle.fitted["calibration"])
-            ensemble = Ensemble(layout, encoder, members, distortion, calibration, mapping)
+            parts = layout, encoder, members, distortion
+            if bundle.schema.outcome.is_forecast:
+                hazards = HazardCalibration.model_validate(bundle.fitted["hazards"])
+                ensemble: Ensemble = ForecastEnsemble(*parts, hazards, mapping)
+            else:
+                calibration = Calibration.model_validate(bundle.fitted["calibration"])
+                ensemble = Ensemble(*parts, calibration, mapping)
             cohort_summary = CohortSummary.from_bytes(bundle.weights[SUMMARY_FILE])
             _check_consistency(ensemble, cohort_summary)
         except OtherReleaseError:
@@ -327,6 +372,10 @@ def _check_consistency(ensemble: Ensemble, cohort_summary: CohortSummary) -> Non
     calibration = ensemble.calibration
     if bool(calibration.margins) != layout.outcome_type.has_interval:
         raise ValueError("the prediction intervals don't suit the outcome")
+    if isinstance(ensemble, ForecastEnsemble):
+        ends, outcome = np.array([0, *ensemble.grid.ends]), layout.schema.outcome
+        if (np.diff(ends) <= 0).any() or not 0 < (outcome.follow_up_needed or 0) <= ends[-1]:
+            raise ValueError("the intervals don't reach the horizon")
     with np.errstate(all="ignore"):
         results = list(vars(ensemble.result(forms)).values())
     cohort_summary.classes.chances(ensemble.encoder, forms)
@@ -336,7 +385,10 @@ def _check_consistency(ensemble: Ensemble, cohort_summary: CohortSummary) -> Non
 
 def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
     """An evaluation under the documented JSON keys."""
-    metrics, names = evaluation.metrics, outcome_type_of(schema.outcome).metrics
+    metrics, names = (
+        evaluation.metrics,
+        outcome_type_of(schema.outcome).metrics | evaluation.metrics,
+    )
     notes = synthetic_notice(schema) + ([CASE_CONTROL] if schema.outcome.case_control else [])
     return {
         "n": evaluation.n,

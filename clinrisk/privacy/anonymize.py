@@ -72,13 +72,18 @@ def anonymize(
             f"A recount found a group of {smallest[1]}, under k. Nothing was saved."
         )
     answers = [name for question in layout.schema.questions for name in question_columns(question)]
-    used = set(map(name_key, [layout.schema.outcome.column, *quasi, *answers]))
+    used = set(map(name_key, [*layout.schema.outcome.columns, *quasi, *answers]))
     kept = [name for name in after.columns if name_key(name) in used]
     warnings = []
     if dropped := [name for name in after.columns if name not in kept]:
         warnings.append(
             f"Left out of the anonymized table, as the model doesn't use them and they could "
             f"identify someone: {listing(dropped, 50)}. To keep one, make it a quasi-identifier."
+        )
+    if layout.schema.outcome.follow_up_start:
+        warnings.append(
+            "The start and end dates of follow-up are unchanged, and could identify someone. "
+            "Before passing the table on, replace them with the length of follow-up."
         )
     moved = {name: f"{_total_variation(before[name], after[name]):.3f}" for name in quasi}
     step = PrivacyRecord(
@@ -141,11 +146,12 @@ def _homogeneous_groups(layout: Layout, table: pd.DataFrame, groups: Array) -> d
     if outcome.column not in Columns(table):
         return {}
     values = layout.outcome_type.read(table, np.ones(len(table), dtype=bool))
+    values = values["cause"] if outcome.is_forecast else values
     grouped = pd.Series(values).groupby(groups)
     alike = grouped.nunique() == 1
     text = f"{alike.sum():,}, with {counted(int(grouped.size()[alike].sum()), 'row')}"
     if layout.outcome_type.has_classes:
-        text += f"; in {(alike & (grouped.mean() == 1)).sum():,} of them everyone has the event"
+        text += f"; in {(alike & (grouped.max() == 1)).sum():,} of them everyone has the event"
     return {"Groups that all share one outcome": text}
 
 

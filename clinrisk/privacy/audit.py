@@ -106,7 +106,12 @@ def _confidence(ensemble: Ensemble, rows: Rows) -> Array:
 def _reference_confidence(ensemble: Ensemble, rows: Rows, is_member: Array, seed: int) -> Array:
     """Difficulty calibration: the confidence of a reference model fitted to non-members."""
     layout, fit = ensemble.layout, np.zeros(len(rows))
-    halves = assign_folds(2 * is_member + _ranked(rows.outcome, is_member), rows.patients, 2, seed)
+    halves = assign_folds(
+        2 * is_member + _ranked(rows.outcome_type.strata(rows.outcome), is_member),
+        rows.patients,
+        2,
+        seed,
+    )
     for half in (0, 1):
         known = rows.take((halves != half) & (is_member == 0))
         choices = {"model": layout.outcome_type.baseline_kind, "seed": seed}

@@ -10,6 +10,7 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
+from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
 from clinrisk.federated.coordinator import Coordinator
@@ -61,6 +62,7 @@ def fit_private(
 ) -> PrivateRun:
     """`guessed` says that the schema came from these rows."""
     plan, caveats = FederationPlan(choices=dict(choices)), [GUESSED_SCHEMA] if guessed else []
+    refuse_forecast(schema)
     plan.check(private=True)
     layout = Layout(schema)
     cohort = trainable_cohort(layout, table)

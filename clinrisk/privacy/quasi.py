@@ -47,7 +47,7 @@ def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> 
         [layout.items[i].question for i in (d, *inputs)] for d, inputs in layout.derived.items()
     ]
     found = []
-    reserved = {name_key(name) for name in (schema.outcome.column, schema.patient_id) if name}
+    reserved = {name_key(name) for name in (*schema.outcome.columns, schema.patient_id) if name}
     for name in names:
         if name_key(name) in reserved:
             raise ClinriskError(

@@ -45,6 +45,27 @@ class Band(Record):
     spread: float
 
 
+class EarlierHorizon(Record):
+    """A forecast's held-out results at a time before its own horizon."""
+
+    added_in = 2
+
+    time: float
+    evaluation: Evaluation
+    bands: tuple[Band, ...]
+
+
+class RiskGroup(Record):
+    """Held-out rows of like risk. The observed curve ends where their follow-up does."""
+
+    added_in = 2
+
+    n: int
+    times: tuple[float, ...]
+    predicted: tuple[float, ...]
+    observed: tuple[Estimate, ...]
+
+
 class PrivacyRecord(Record):
     """A privacy step: what was done and measured, and what it does and doesn't guarantee."""
 
@@ -98,6 +119,8 @@ class Card(Record):
     file_checksum: str = ""
     confirmations: tuple[str, ...] = ()
     recalibration: Annotated[Recalibration | None, Added(2)] = None
+    earlier_horizons: Annotated[tuple[EarlierHorizon, ...], Added(2)] = ()
+    risk_groups: Annotated[tuple[RiskGroup, ...], Added(2)] = ()
 
     @property
     def training_mean(self) -> float:

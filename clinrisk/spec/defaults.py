@@ -68,7 +68,7 @@ def attentive(task: Task) -> dict[str, Any]:
 
 def paper_mlp(task: Task) -> dict[str, Any]:
     # The QoL paper names dropout and weight penalties, but not their sizes.
-    layers, width, batch_size = {"numeric": (10, 40, 32), "binary": (4, 20, 512)}[task.outcome_kind]
+    layers, width, batch_size = (10, 40, 32) if task.outcome_kind == "numeric" else (4, 20, 512)
     sizes = {"layers": layers, "width": width, "batch_size": batch_size, "members": 1}
     descent = {"optimizer": "adam", "learning_rate": 1e-3, "weight_decay": 1e-4, "epochs": 200}
     return no_network(task) | sizes | descent | {"dropout": 0.1}

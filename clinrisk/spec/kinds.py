@@ -12,6 +12,7 @@ from typing import Any
 from clinrisk.spec import defaults as recipes
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.defaults import Task
+from clinrisk.spec.schema import TIME_TO_EVENT
 
 KEEPS_ROWS = (
     "This model file contains training rows, as its kind or imputer must. Protect it like the "
@@ -22,6 +23,9 @@ _NETWORK_SETTINGS = frozenset(
     | {"hidden_share", "hidden_skew", "distillation", "optimizer", "learning_rate"}
     | {"weight_decay", "batch_size", "epochs", "early_stopping"}
 )
+_ANY_OUTCOME = ("binary", "numeric", TIME_TO_EVENT)
+_BASELINE_NOTE = "The baseline for all the others."
+_LINEAR_NETWORK = "linear:LinearNetwork"
 _PENALTIES = (0.3, 0.1, 0.05, 0.02, 0.005, 0.001)
 
 
@@ -47,6 +51,10 @@ class Kind:
     grid: Callable[[Tuning], dict[str, Sequence[Any]]] = lambda tuning: {}
     # The torch module, under `clinrisk.models.networks`.
     network: str = ""
+    # The kinds of outcome that it predicts without an estimator.
+    outcomes: tuple[str, ...] = ()
+    # Whether, in a forecast, an answer's effect may change with time.
+    time_varying: bool = False
     # The settings that have an effect on it, besides those that all kinds have.
     settings: frozenset[str] = frozenset({"imputer", "neighbours"})
     defaults: Callable[[Task], dict[str, Any]] = recipes.no_network
@@ -59,7 +67,11 @@ class Kind:
     most_rows: float = math.inf
 
     def predicts(self, outcome_kind: str) -> bool:
-        return not self.estimators or outcome_kind in self.estimators
+        return outcome_kind in (*self.outcomes, *self.estimators)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.network == _LINEAR_NETWORK
 
 
 def _both(stem: str) -> dict[str, str]:
@@ -74,8 +86,8 @@ def _regression(title: str, note: str, name: str, **grid: Sequence[Any]) -> Kind
 def _baseline(title: str, outcome_kind: str, name: str, **grid: Sequence[Any]) -> Kind:
     """It is solved exactly as a network, or by scikit-learn if it has an imputer."""
     estimators = {outcome_kind: f"sklearn.linear_model:{name}"}
-    note, rate = "The baseline for all the others.", {"learning_rate": 0.02}
-    return Kind(title, note, estimators, lambda _: grid, "linear:LinearNetwork", federated=rate)
+    rate = {"learning_rate": 0.02}
+    return Kind(title, _BASELINE_NOTE, estimators, lambda _: grid, _LINEAR_NETWORK, federated=rate)
 
 
 KINDS = {
@@ -83,6 +95,8 @@ KINDS = {
         "attentive network",
         "Learns how answers interact, and shows where it looks.",
         network="attentive:AttentiveNetwork",
+        outcomes=_ANY_OUTCOME,
+        time_varying=True,
         settings=_NETWORK_SETTINGS
         | {"layers", "heads", "feed_forward_ratio", "additive_start", "attention_gain"},
         defaults=recipes.attentive,
@@ -95,6 +109,7 @@ KINDS = {
         "non-negative MLP",
         "A ticked option can only add to the result.",
         network="nonnegative:NonNegativeNetwork",
+        outcomes=_ANY_OUTCOME,
         settings=_NETWORK_SETTINGS,
         defaults=recipes.nonnegative,
         paper_defaults=recipes.paper_nonnegative,
@@ -106,10 +121,19 @@ KINDS = {
         "logistic regression", "binary", "LogisticRegression", C=(0.01, 0.1, 1), max_iter=[300]
     ),
     "ridge": _baseline("ridge regression", "numeric", "Ridge", alpha=(1, 10, 30, 100, 300, 1000)),
+    "cox": Kind(
+        "Cox regression",
+        _BASELINE_NOTE,
+        network=_LINEAR_NETWORK,
+        outcomes=(TIME_TO_EVENT,),
+        settings=frozenset(),
+    ),
     "mlp": Kind(
         "plain MLP",
         "An unconstrained neural network.",
         network="mlp:PlainNetwork",
+        outcomes=_ANY_OUTCOME,
+        time_varying=True,
         settings=_NETWORK_SETTINGS | {"layers", "dropout"},
         defaults=recipes.mlp,
         paper_defaults=recipes.paper_mlp,
@@ -191,7 +215,7 @@ IMPUTERS = {
     "knn": Kind("kNN imputer", "Takes it from similar patients.", keeps_rows=True, most_rows=5_000),
 }
 # The kinds that can learn by gradient descent, as federation and DP-SGD need.
-FEDERATED = tuple(name for name, kind in KINDS.items() if kind.network)
+FEDERATED = tuple(name for name, kind in KINDS.items() if kind.network and name != "cox")
 
 
 def kinds_for(outcome_kind: str) -> list[str]:

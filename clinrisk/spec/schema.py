@@ -3,12 +3,13 @@
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 import tomli_w
 from pydantic import Field, model_validator
 
 from clinrisk.base.cells import BLANK, code_key, key, name_key
+from clinrisk.base.durations import DAYS_PER_UNIT, duration_words
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.files import StrPath, atomic_output, open_input
 from clinrisk.base.record import Added, Record, check_format_version, format_version
@@ -20,6 +21,7 @@ SYNTHETIC = "Trained on synthetic data, for demonstration only. It says nothing 
 
 Name = Annotated[str, Field(min_length=1)]
 Codes = tuple[str, ...]
+TIME_TO_EVENT: Final = "time-to-event"
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01}
 
 
@@ -183,9 +185,12 @@ class Outcome(Record):
     """A draft may leave the column or the event open. Training then asks for them."""
 
     column: str = ""
-    kind: Literal["binary", "numeric"] = "binary"
+    kind: Annotated[
+        Literal["binary", "numeric", "time-to-event"], Added(2, values=(TIME_TO_EVENT,))
+    ] = "binary"
     positive: Codes = ()
     negative: Codes = ()
+    competing: Annotated[Codes, Added(2)] = ()
     missing: Codes = ()
     unit: str = ""
     min: float | None = None
@@ -193,8 +198,14 @@ class Outcome(Record):
     last_score: str = ""
     wording: str = ""
     horizon: str = ""
+    competing_wording: Annotated[str, Added(2)] = ""
+    # The column of times, or of end dates if `follow_up_start` names one of start dates.
     follow_up: str = ""
+    follow_up_start: Annotated[str, Added(2)] = ""
+    follow_up_missing: Annotated[Codes, Added(2)] = ()
+    # A forecast's horizon, in `time_unit`.
     follow_up_needed: float | None = Field(default=None, gt=0)
+    time_unit: Annotated[str, Added(2)] = ""
     population: str = ""
     case_control: bool = False
     matched_on: str = ""
@@ -207,12 +218,50 @@ class Outcome(Record):
             return self.wording or self.column
         return f"{self.column} = {' or '.join(self.positive)}"
 
+    @property
+    def competing_text(self) -> str:
+        return self.competing_wording or f"{self.column} = {' or '.join(self.competing)}"
+
+    @property
+    def is_forecast(self) -> bool:
+        return self.kind == TIME_TO_EVENT
+
+    @property
+    def columns(self) -> list[str]:
+        return list(filter(None, [self.column, self.follow_up, self.follow_up_start]))
+
+    @property
+    def period(self) -> str:
+        """When the outcome occurs, in words. A forecast's follows its horizon."""
+        if not (self.is_forecast and self.follow_up_needed):
+            return self.horizon
+        derived = f"within {self.duration(self.follow_up_needed)}"
+        return derived if self.time_unit else self.horizon or derived
+
+    def duration(self, time: float) -> str:
+        return duration_words(time, self.time_unit or f"units of '{self.follow_up}'")
+
+    def as_forecast(self) -> Self:
+        """A yes/no outcome with a follow-up column and a horizon is a time to an event."""
+        is_timed = self.kind == "binary" and self.follow_up and self.follow_up_needed
+        return self.changed(kind=TIME_TO_EVENT) if is_timed and not self.case_control else self
+
+    @model_validator(mode="after")
+    def _check_forecast(self) -> Self:
+        if self.is_forecast and self.case_control:
+            raise ValueError("a case-control sample has no follow-up to forecast from")
+        if not self.is_forecast and (self.competing or self.follow_up_start):
+            raise ValueError(f"competing and follow_up_start need kind = '{TIME_TO_EVENT}'")
+        if self.follow_up_start and self.time_unit not in DAYS_PER_UNIT:
+            raise ValueError(f"with dates, time_unit is one of {', '.join(DAYS_PER_UNIT)}")
+        return self
+
     @model_validator(mode="after")
     def _check_event(self) -> Self:
         if self.kind == "numeric" and (self.case_control or self.positive):
             raise ValueError("a numeric outcome has no event and can't be case-control")
         _refuse_empty_range(self.min, self.max)
-        _refuse_shared_codes(self.positive, self.negative, self.missing)
+        _refuse_shared_codes(self.positive, self.negative, self.competing, self.missing)
         return self
 
 
@@ -300,8 +349,12 @@ class Schema(Record):
                 answers += question.unasked if question.none_is_unknown else ()
                 answers += [*question.unknown_options, question.form_status, *question.form_fields]
         others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
-        names = [*answers, *others, self.outcome.follow_up, *self.subgroups]
+        names = [*answers, *others, *self.outcome.columns, *self.subgroups]
         return list(dict.fromkeys(filter(None, names)))
+
+    def as_forecast(self) -> Self:
+        outcome = self.outcome.as_forecast()
+        return self if outcome is self.outcome else self.changed(outcome=outcome)
 
     def question(self, name: str) -> Question:
         return next(question for question in self.questions if question.name == name)
@@ -309,7 +362,7 @@ class Schema(Record):
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         _refuse_repeats("question", (question.name for question in self.questions))
-        columns = list(filter(None, [self.outcome.column, self.outcome.follow_up, self.patient_id]))
+        columns = list(filter(None, [*self.outcome.columns, self.patient_id]))
         for question in self.asked:
             columns += question_columns(question)
         _refuse_repeats("column (outcome, follow-up, id or answer)", map(name_key, columns))

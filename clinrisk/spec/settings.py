@@ -1,17 +1,17 @@
 """Everything that decides how a model is built and trained."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from clinrisk.base.record import Record
+from clinrisk.base.record import Added, Record
 from clinrisk.spec.kinds import IMPUTERS, KINDS, Kind
 
 
 class Settings(Record):
     """A complete recipe. `training.recipe` fills it in for a table's size."""
 
-    model: str = "attentive"
+    model: Annotated[str, Added(2, values=("cox",))] = "attentive"
     preset: Literal["default", "paper"] = "default"
     seed: int = Field(default=0, ge=0, lt=2**32)
     members: int = Field(default=1, ge=1, le=20)
@@ -51,9 +51,9 @@ class Settings(Record):
     @property
     def family(self) -> Literal["network", "linear", "classical"]:
         """How it is fitted: by gradient descent, by the exact solver, or by scikit-learn."""
-        if not self.kind.estimators:
-            return "network"
-        return "linear" if self.kind.network and self.imputer == "mean" else "classical"
+        if self.kind.is_linear and (self.imputer == "mean" or not self.kind.estimators):
+            return "linear"
+        return "classical" if self.kind.estimators else "network"
 
     @property
     def title(self) -> str:

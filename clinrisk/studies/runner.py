@@ -22,6 +22,7 @@ from clinrisk.models.predictor import synthetic_notice
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.study import Arm, Options, Study, StudyContext, StudyDesign
+from clinrisk.training.recipe import for_training
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.cross_validation import (
     HALF_BLANK,
@@ -49,7 +50,7 @@ def prepare(
     """Check the data and design the arms, so that a study that can't run says so beforehand."""
     if kind not in STUDIES:
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
-    layout = Layout(without_column(schema, options.site))
+    layout = Layout(without_column(for_training(schema, options.models), options.site))
     cohort = trainable_cohort(layout, table)
     notes = synthetic_notice(schema) + cohort.warnings(quote_cells=False)
     if options.rows and options.rows < len(cohort.outcome):
@@ -135,8 +136,8 @@ def _train_and_measure(arm: Arm, measured: list[dict[str, float]], fold: Fold) -
 def _results(
     held: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array], extra: dict[str, float]
 ) -> dict[str, Any]:
-    metrics, outcome = held.evaluation().metrics, held.rows.outcome
-    outcome_type = held.rows.outcome_type
+    metrics, outcome_type = held.evaluation().metrics, held.rows.outcome_type
+    outcome, weights = outcome_type.weighted(held.rows.outcome)
     higher, lower = (best, held) if outcome_type.higher_is_better else (held, best)
     gap = higher.compared_with(lower.predicted).differences[metric]
     found: dict[str, Any] = {metric: metrics[metric].value}
@@ -149,7 +150,7 @@ def _results(
     found[f"half_blank_{metric}"] = held.evaluation(forms=HALF_BLANK).metrics[metric].value
     found |= {name: metrics[name].value for name in REPORTED if name in metrics}
     if outcome_type.has_classes:
-        for prefix, risk, cut in (("", held.predicted, outcome.mean()), ("raw_", held.raw, 0.5)):
-            measures = at_threshold(outcome, risk, cut)
+        for prefix, risk, cut in (("", held.predicted, held.rows.mean), ("raw_", held.raw, 0.5)):
+            measures = at_threshold(outcome, risk, cut, weights)
             found |= {prefix + name: float(measures[name]) for name in AT_THRESHOLD}
     return found | {"seconds": extra["seconds"]}

@@ -1,16 +1,19 @@
 """Fits the calibration on rows that each member never fitted, whole and part blank."""
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
-from clinrisk.models.calibration import COVERAGE, KNOTS, Calibration, CalibrationSample
+from clinrisk.models.calibration import COVERAGE, KNOTS, CalibrationSample, item_weights
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.forecast import ForecastEnsemble
+from clinrisk.training.dependent_censoring import standardized
 
+ROWS_FOR_WEIGHTS = 100_000
 BLANK_COPIES = 4
 FEWEST_BLANK_FORMS = 1_500
 MOST_COPIED_ROWS = 10_000
@@ -23,6 +26,11 @@ class HeldOutFold:
 
     ensemble: Ensemble
     rows: Rows
+
+
+def weights_of_items(rows: Rows) -> tuple[float, ...]:
+    sample = rows.sample(ROWS_FOR_WEIGHTS, 0).settled()
+    return item_weights(sample.answers, sample.outcome)
 
 
 def held_out_by_member(ensemble: Ensemble, rows: Rows, folds: Array) -> list[HeldOutFold]:
@@ -43,6 +51,9 @@ def calibrate(uncalibrated: Ensemble, folds: list[HeldOutFold], seed: int) -> En
     whole = whole_sample(folds)
     first = fitted_to(uncalibrated, [whole])
     answers = np.concatenate([fold.rows.answers for fold in folds])
+    if isinstance(first, ForecastEnsemble):
+        outcome = np.concatenate([fold.rows.outcome for fold in folds])
+        uncalibrated = standardized(first, whole, outcome)
     # Every member scores every copy, which can cost an ensemble more than its training did.
     needed = math.ceil(FEWEST_BLANK_FORMS / len(answers))
     copies = min(needed, BLANK_COPIES) if len(folds) > 1 else BLANK_COPIES
@@ -52,21 +63,23 @@ def calibrate(uncalibrated: Ensemble, folds: list[HeldOutFold], seed: int) -> En
 
 def fitted_to(ensemble: Ensemble, samples: list[CalibrationSample]) -> Ensemble:
     outcome_type, scale = ensemble.layout.outcome_type, ensemble.distortion.scale
-
-    def objective(trial: Calibration) -> Array:
-        return np.sum([s.loss_and_derivatives(trial, outcome_type, scale) for s in samples], 0)
-
-    return replace(ensemble, calibration=ensemble.calibration.fitted(objective, scale))
+    return replace(
+        ensemble, calibration=ensemble.calibration.fitted_to(samples, outcome_type, scale)
+    )
 
 
-def sample_of(ensemble: Ensemble, answers: Array, target: Array) -> CalibrationSample:
+def sample_of(
+    ensemble: Ensemble, answers: Array, target: Array, weights: Array | None = None
+) -> CalibrationSample:
     answered = ensemble.calibration.answered(answers)
-    return CalibrationSample(ensemble.score(answers), answered, target, np.ones(len(target)))
+    weights = np.ones(len(target)) if weights is None else weights
+    return CalibrationSample(ensemble.score(answers), answered, target, weights)
 
 
 def whole_sample(folds: list[HeldOutFold]) -> CalibrationSample:
-    parts = [astuple(sample_of(f.ensemble, f.rows.answers, f.rows.outcome)) for f in folds]
-    return CalibrationSample(*np.concatenate(parts, axis=1))
+    return CalibrationSample.joined(
+        [sample_of(f.ensemble, f.rows.answers, *f.ensemble.observed_targets(f.rows)) for f in folds]
+    )
 
 
 def blank_sample(
@@ -78,7 +91,8 @@ def blank_sample(
 ) -> CalibrationSample:
     copied = answers[np.random.default_rng(seed).permutation(len(answers))[:most]]
     forms = hidden_copy(calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5)
-    return sample_of(calibrated, forms, np.tile(calibrated.predict(copied), copies))
+    targets = np.concatenate([calibrated.expected_targets(copied)] * copies)
+    return sample_of(calibrated, forms, targets)
 
 
 def with_margins(ensemble: Ensemble, folds: list[HeldOutFold], seed: int) -> Ensemble:

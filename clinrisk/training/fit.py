@@ -21,6 +21,7 @@ from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, held_out_by_member
+from clinrisk.training.dependent_censoring import bias_warnings
 from clinrisk.training.members import member_folds
 from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.trainer import Trainer
@@ -81,12 +82,16 @@ def fit(
     if settings.family != "linear":
         linear = {"model": layout.outcome_type.baseline_kind, "seed": settings.seed}
         baseline = held.compared_with(validate(linear, silent).predicted)
+    population = ensemble.population_mean(rows)
+    for message in bias_warnings(population, rows.mean):
+        trainer.notify(message)
+        found.append(message)
     warnings = (*reading_notes(table), *cohort.warnings(quote_cells=False), *found)
     card = Card(
         **build_info(),
         **held_out_card_fields(layout, table, cohort, held),
         rows=len(rows),
-        outcome_mean=rows.outcome.mean(),
+        outcome_mean=population,
         data_checksum=checksum(rows),
         rows_left_out=cohort.left_out,
         columns_left_out=columns_left_out(schema, table),

@@ -1,5 +1,8 @@
 """Solves the baseline exactly, so that it is never beaten for want of training."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -16,27 +19,58 @@ MOST_COLUMNS_FOR_FULL_HESSIAN = 1_000
 PENALTIES = np.logspace(4, -0.5, 10)
 
 
-def solve_linear(
-    layout: Layout, features: Features, rows: Rows, folds: Array, settings: Settings
-) -> list[LinearNetwork]:
-    """Fit member k without fold k, all at the ridge penalty that does best on those folds."""
-    answers, target, outcome_type = rows.answers, rows.outcome, rows.outcome_type
-    members = [LinearNetwork(layout, features, settings) for _ in range(settings.members)]
-    design = np.ones((len(answers), features.columns + 1), dtype=np.float32)
-    for start in range(0, len(answers), 10_000):
-        chunk = torch.from_numpy(answers[start : start + 10_000])
-        design[start : start + 10_000, :-1] = features.centred(chunk).numpy()
+@dataclass(frozen=True)
+class Problem:
+    """One output's loss. From the linear predictor and a mask of rows, its sum and its gradient."""
 
-    def losses_and_errors(weights: Array) -> tuple[Array, Array]:
-        linear = (design @ weights.astype(np.float32)).astype(np.float64)
-        losses = outcome_type.negative_log_likelihood(linear, target)
-        return losses, outcome_type.derivatives(linear, target)[0]
+    loss: Callable[[Array, Array], tuple[float, Array]]
+    # A typical row's second derivative.
+    curvature: float
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Problem":
+        def loss(linear: Array, used: Array) -> tuple[float, Array]:
+            losses = rows.outcome_type.negative_log_likelihood(linear, rows.outcome)
+            errors = rows.outcome_type.derivatives(linear, rows.outcome)[0]
+            return float(losses @ used), errors * used
+
+        return cls(loss, rows.outcome.var())
+
+
+def solve_linear(
+    layout: Layout,
+    features: Features,
+    rows: Rows,
+    folds: Array,
+    settings: Settings,
+    problems: Sequence[Problem] = (),
+) -> list[LinearNetwork]:
+    """Fit member k without fold k. By default there is one output, for the rows' outcome."""
+    members = [LinearNetwork(layout, features, settings) for _ in range(settings.members)]
+    design = np.ones((len(rows), features.columns + 1), dtype=np.float32)
+    for start in range(0, len(rows), 10_000):
+        chunk = torch.from_numpy(rows.answers[start : start + 10_000])
+        design[start : start + 10_000, :-1] = features.centred(chunk).numpy()
+    for output, problem in enumerate(problems or [Problem.of(rows)]):
+        solutions = _ridge_path(design, problem, folds, len(members))
+        with torch.no_grad():
+            for member, weights in zip(members, solutions, strict=True):
+                member.head.weight[output] = torch.from_numpy(weights[:-1])
+                member.head.bias[output] = weights[-1]
+    return members
+
+
+def _ridge_path(design: Array, problem: Problem, folds: Array, members: int) -> list[Array]:
+    """Each member's weights, all at the ridge penalty that does best on their held-out folds."""
+
+    def loss_at(weights: Array, used: Array) -> tuple[float, Array]:
+        return problem.loss((design @ weights.astype(np.float32)).astype(np.float64), used)
 
     def objective(weights: Array, used: Array, penalty: float) -> tuple[float, Array]:
-        losses, errors = losses_and_errors(weights)
+        loss, errors = loss_at(weights, used)
         penalized = np.r_[weights[:-1], 0.0]
-        gradient = (errors * used).astype(np.float32) @ design + penalty * penalized
-        return losses @ used + penalty * penalized @ penalized / 2, gradient
+        gradient = errors.astype(np.float32) @ design + penalty * penalized
+        return loss + penalty * penalized @ penalized / 2, gradient
 
     # Precondition the problem with its initial Hessian, so that the solver needs few steps.
     sample = design[:: max(1, len(design) // 20_000)]
@@ -44,7 +78,7 @@ def solve_linear(
         curvature, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
     else:
         curvature, axes = np.einsum("rc,rc->c", sample, sample), sparse.eye_array(design.shape[1])
-    curvature = curvature.clip(min=0) * target.var() * len(design) / len(sample)
+    curvature = curvature.clip(min=0) * problem.curvature * len(design) / len(sample)
 
     def solve(start: Array, used: Array, penalty: float) -> Array:
         steps = (curvature + penalty) ** -0.5
@@ -58,17 +92,13 @@ def solve_linear(
         )
         return start + axes @ (solution.x * steps)
 
-    solutions = [np.zeros(design.shape[1]) for _ in members]
+    solutions = [np.zeros(design.shape[1]) for _ in range(members)]
     best_loss, best, worse = np.inf, solutions, 0
     for penalty in PENALTIES:
         solutions = [solve(start, folds != fold, penalty) for fold, start in enumerate(solutions)]
-        loss = sum(losses_and_errors(w)[0] @ (folds == fold) for fold, w in enumerate(solutions))
+        loss = sum(loss_at(w, folds == fold)[0] for fold, w in enumerate(solutions))
         if loss < best_loss:
             best_loss, best, worse = loss, solutions, 0
         elif (worse := worse + 1) == 2:
             break
-    with torch.no_grad():
-        for member, weights in zip(members, best, strict=True):
-            member.head.weight[0] = torch.from_numpy(weights[:-1])
-            member.head.bias[0] = weights[-1]
-    return members
+    return best

@@ -10,24 +10,28 @@ from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.calibration import Calibration, item_weights
+from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble, Member, mean_score
 from clinrisk.models.features import Features
 from clinrisk.models.networks.attentive import AttentiveNetwork
-from clinrisk.models.networks.network import Network, build_network
+from clinrisk.models.networks.network import Network, seeded_networks
 from clinrisk.spec.settings import Settings
-from clinrisk.training.calibrate import calibrate, held_out_by_member, with_margins
+from clinrisk.training.calibrate import (
+    calibrate,
+    held_out_by_member,
+    weights_of_items,
+    with_margins,
+)
 from clinrisk.training.device import one_thread_if
+from clinrisk.training.forecast import fit_forecast
 from clinrisk.training.linear import solve_linear
-from clinrisk.training.neural.additive import fit_additive
+from clinrisk.training.neural.additive import ROWS_FOR_START, fit_additive
 from clinrisk.training.neural.loop import train_network
 from clinrisk.training.neural.losses import choose_distortion, loss_for
 from clinrisk.training.neural.teacher import fit_teacher
 
 # Enough to place the calibration within a few percent; more would be better spent on fitting.
 ENOUGH_HELD_OUT_EVENTS = 700
-ROWS_FOR_WEIGHTS = 100_000
-ROWS_FOR_START = 300_000
 ROWS_FOR_THREADS = 5_000
 WIDEST_FOR_ONE_THREAD = 64
 
@@ -37,31 +41,38 @@ def train_ensemble(
 ) -> Ensemble:
     is_narrow = settings.family != "classical" and settings.width <= WIDEST_FOR_ONE_THREAD
     with one_thread_if(is_narrow and len(rows) < ROWS_FOR_THREADS):
-        folds, distortion = member_folds(rows, settings), choose_distortion(settings, rows)
-        encoder = Encoder.fitted(layout, rows.answers, settings.bins)
-        members: Sequence[Member]
-        if settings.family == "network":
-            members = _train_networks(layout, encoder, rows, folds, settings, device, report)
-        elif settings.family == "linear":
-            features = Features(layout, encoder)
-            members = solve_linear(layout, features, _standardized(rows), folds, settings)
-        else:
-            # Importing all of scikit-learn's estimators would delay every other kind.
-            from clinrisk.training.classical import fit_classical
-
-            features = Features(layout, encoder)
-            members = fit_classical(features, _standardized(rows), folds, settings, report)
-        report(Progress(1.0, "calibrating"))
-        sample = rows.sample(ROWS_FOR_WEIGHTS, 0)
-        uncalibrated = Calibration(
-            base=rows.outcome_type.link(rows.outcome.mean()),
-            empty=mean_score(members, distortion, layout.blank())[0],
-            weights=item_weights(sample.answers, sample.outcome),
-        )
-        ensemble = Ensemble(layout, encoder, members, distortion, uncalibrated)
+        folds = member_folds(rows, settings)
+        fit = fit_forecast if layout.schema.outcome.is_forecast else _fit_members
+        ensemble = fit(layout, rows, folds, settings, device, report)
         # A constant has no slope to calibrate.
         finish = with_margins if settings.model == "dummy" else calibrate
         return finish(ensemble, held_out_by_member(ensemble, rows, folds), settings.seed)
+
+
+def _fit_members(
+    layout: Layout, rows: Rows, folds: Array, settings: Settings, device: str, report: Reporter
+) -> Ensemble:
+    distortion = choose_distortion(settings, rows)
+    encoder = Encoder.fitted(layout, rows.answers, settings.bins)
+    members: Sequence[Member]
+    if settings.family == "network":
+        members = _train_networks(layout, encoder, rows, folds, settings, device, report)
+    elif settings.family == "linear":
+        features = Features(layout, encoder)
+        members = solve_linear(layout, features, _standardized(rows), folds, settings)
+    else:
+        # Importing all of scikit-learn's estimators would delay every other kind.
+        from clinrisk.training.classical import fit_classical
+
+        features = Features(layout, encoder)
+        members = fit_classical(features, _standardized(rows), folds, settings, report)
+    report(Progress(1.0, "calibrating"))
+    uncalibrated = Calibration(
+        base=rows.outcome_type.link(rows.mean),
+        empty=mean_score(members, distortion, layout.blank())[0],
+        weights=weights_of_items(rows),
+    )
+    return Ensemble(layout, encoder, members, distortion, uncalibrated)
 
 
 def member_folds(rows: Rows, settings: Settings) -> Array:
@@ -77,9 +88,8 @@ def new_networks(
     layout: Layout, encoder: Encoder, settings: Settings, rows: Rows
 ) -> dict[int, Network]:
     """Untrained members that give everyone about the mean outcome, by their seeds."""
-    seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
-    members = {seed: build_network(layout, encoder, settings, seed) for seed in seeds}
-    start = choose_distortion(settings, rows).apply(rows.outcome_type.link(rows.outcome.mean()))
+    members = seeded_networks(layout, encoder, settings)
+    start = choose_distortion(settings, rows).apply(rows.outcome_type.link(rows.mean))
     for member in members.values():
         member.start_at(start)
     return members

@@ -1,6 +1,6 @@
 """From the user's choices and a table to complete settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from clinrisk.base.arrays import Array
@@ -9,6 +9,7 @@ from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.spec.defaults import LARGE_TABLE, Task
 from clinrisk.spec.kinds import IMPUTERS, kinds_for
+from clinrisk.spec.schema import TIME_TO_EVENT, Schema
 from clinrisk.spec.settings import Settings
 
 
@@ -25,7 +26,7 @@ def choose_settings(
             "Leave that out."
         )
     questions, kind = len(layout.schema.questions), wanted.kind
-    task = Task(rows, questions, outcome_type.spec.kind, outcome.mean(), on_gpu)
+    task = Task(rows, questions, outcome_type.spec.kind, outcome_type.mean(outcome), on_gpu)
     defaults: dict[str, Any] = {"members": 1 if rows >= LARGE_TABLE else 5}
     if wanted.preset == "paper" and kind.paper_defaults:
         defaults |= kind.paper_defaults(task)
@@ -40,14 +41,23 @@ def choose_settings(
     return Settings.parse(defaults | choices, "the training settings")
 
 
+def for_training(schema: Schema, models: Iterable[str] = ()) -> Schema:
+    """A yes/no schema with follow-up keys as a forecast, if these kinds can make one.
+
+    Other kinds still take it as it is, provided that its follow-up is complete.
+    """
+    return schema.as_forecast() if set(models) <= set(kinds_for(TIME_TO_EVENT)) else schema
+
+
 def check_choices(choices: Mapping[str, Any]) -> Settings:
     """Refuse settings that are invalid or that would be ignored."""
     wanted = Settings.parse(choices, "the training settings")
     if ignored := wanted.unused & set(choices):
         is_network = wanted.family == "network"
         how = f"{wanted.loss} loss" if is_network else f"the {wanted.imputer} imputer"
+        how = f" with {how}" if wanted.kind.settings else ""
         raise ClinriskError(
-            f"{listing(sorted(ignored))} would have no effect on the {wanted.title} with {how}. "
+            f"{listing(sorted(ignored))} would have no effect on the {wanted.title}{how}. "
             "Leave that out, or choose another model."
         )
     return wanted
@@ -55,8 +65,9 @@ def check_choices(choices: Mapping[str, Any]) -> Settings:
 
 def _check_suitable(wanted: Settings, outcome_type: OutcomeType, rows: int) -> None:
     if not wanted.kind.predicts(outcome_type.spec.kind):
+        why = ": it has no way to learn from censored rows" * outcome_type.spec.is_forecast
         raise ClinriskError(
-            f"The kind '{wanted.model}' can't predict {outcome_type.noun}. "
+            f"The kind '{wanted.model}' can't predict {outcome_type.noun}{why}. "
             f"Choose one of {', '.join(kinds_for(outcome_type.spec.kind))}."
         )
     for part in (wanted.kind, IMPUTERS[wanted.imputer]):

@@ -6,7 +6,7 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.explain.attention import CELLS, confusion_cells, received
+from clinrisk.explain.attention import CELLS, NO_CELL, confusion_cells, received
 from clinrisk.explain.likely import LatentClasses
 from clinrisk.explain.shapley import explain_sampled
 from clinrisk.explain.summary import CohortSummary
@@ -37,7 +37,7 @@ def summarize_cohort(folds: list[HeldOutFold], rows: Rows, seed: int) -> CohortS
     ]
     importance = np.abs(contributions).mean(axis=0)
     shown = sampled(ATTENTION_BUDGET, 4_000)
-    attention, cell_attention, cell_rows = _attention(shown, float(rows.outcome.mean()))
+    attention, cell_attention, cell_rows = _attention(shown, rows.mean)
     rankings = [[importance], [rng.random(questions) for _ in range(RANDOM_ORDERS)]]
     if attention.size:
         rankings.append([received(attention).mean(axis=(0, 1, 2))])
@@ -74,11 +74,11 @@ def _attention(folds: list[HeldOutFold], threshold: float) -> tuple[Array, Array
     by_member, by_cell, counts = [], [], np.zeros(len(CELLS), dtype=int)
     for fold in folds:
         answers, ensemble = fold.rows.answers, fold.ensemble
-        cells = confusion_cells(fold.rows.outcome, ensemble.predict(answers), threshold)
-        sums = np.stack([ensemble.attention_sum(answers[cells == c]) for c in range(len(CELLS))])
+        cells = confusion_cells(fold.rows, ensemble.predict(answers), threshold)
+        sums = np.stack([ensemble.attention_sum(answers[cells == c]) for c in range(NO_CELL + 1)])
         by_member += list(sums.sum(axis=0) / len(answers))
-        by_cell.append(sums.mean(axis=1))
-        counts += np.bincount(cells, minlength=len(CELLS))
+        by_cell.append(sums[:NO_CELL].mean(axis=1))
+        counts += np.bincount(cells, minlength=NO_CELL)[:NO_CELL]
     small = (counts < SMALLEST_GROUP) | (not has_classes)
     if small.sum() == 1:
         # One withheld cell could be worked out from the cohort's mean and the other three.

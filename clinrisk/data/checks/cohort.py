@@ -5,14 +5,16 @@ import pandas as pd
 
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.data.checks.follow_up import follow_up_warnings, refuse_incomplete_follow_up
 from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
 from clinrisk.data.cohort import Cohort, read_cohort
-from clinrisk.data.columns import Columns, parse_numbers
+from clinrisk.data.columns import Columns
 from clinrisk.data.infer.vocabulary import names_censoring
 from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.data.unanswered import unopened_rows
-from clinrisk.spec.schema import Checkboxes, Number, Outcome, Schema, question_columns
+from clinrisk.spec.schema import Checkboxes, Number, Schema, question_columns
 from clinrisk.tables.codebook import column_info, unread_columns
 
 FEWEST_PATIENTS = 50
@@ -27,7 +29,9 @@ def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
             f"The table has {counted(patients, 'patient')} with a known outcome. "
             f"Training needs at least {FEWEST_PATIENTS}."
         )
-    if outcome.min() == outcome.max():
+    if problem := layout.outcome_type.too_little_follow_up(outcome, FEW_AT_RISK):
+        problems.append(problem)
+    elif (outcome == outcome[0]).all():
         problems.append(
             f"The outcome '{name}' has only one value. Training needs rows that differ in it."
         )
@@ -44,12 +48,13 @@ def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
 
 def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[str]:
     """What doesn't stop training, but could make its result wrong."""
+    settled = cohort.rows.settled()
     return [
-        *leakage_warnings(layout, cohort.answers, cohort.outcome),
+        *leakage_warnings(layout, settled.answers, settled.outcome),
+        *follow_up_warnings(layout, cohort.rows),
         *_duplicate_warnings(layout.schema, cohort),
         *missing_code_warnings(layout, Columns(cohort.table), cohort.table_rows),
         *_reading_warnings(layout, cohort),
-        *_censoring_warnings(layout.schema.outcome, cohort.table, cohort),
         *_sample_size_warnings(layout, cohort),
     ]
 
@@ -107,23 +112,6 @@ def _duplicate_warnings(schema: Schema, cohort: Cohort) -> list[str]:
     return []
 
 
-def _censoring_warnings(outcome: Outcome, table: pd.DataFrame, cohort: Cohort) -> list[str]:
-    columns = Columns(table)
-    if not outcome.follow_up or outcome.follow_up_needed is None:
-        return []
-    lengths, _ = parse_numbers(columns.get(outcome.follow_up, "follow-up column"), ())
-    early = ~(lengths[cohort.table_rows] >= outcome.follow_up_needed)
-    early &= cohort.rows.outcome_type.classes(cohort.outcome) == 0
-    if not early.any():
-        return []
-    return [
-        f"Incomplete follow-up: in {counted(int(early.sum()), 'row')} ({early.mean():.0%}), "
-        f"'{outcome.follow_up}' is blank or under {outcome.follow_up_needed:g} with no event seen. "
-        "They count as having no event, so the risks will be too low. A survival model handles "
-        "this; clinrisk doesn't."
-    ]
-
-
 def _sample_size_warnings(layout: Layout, cohort: Cohort) -> list[str]:
     outcome_type, patients = layout.outcome_type, len(np.unique(cohort.rows.patients))
     parameters = sum(max(1, len(item.categories) - 1) for item in layout.items)
@@ -143,13 +131,15 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     asked = [name for question in schema.asked for name in question_columns(question)]
     used = set(map(name_key, [*asked, schema.outcome.column]))
     derived = [q.source for q in schema.questions if isinstance(q, Number) and q.derived]
+    held = "end" if schema.outcome.follow_up_start else "length"
     reasons = {
         **dict.fromkeys(schema.subgroups, "kept for subgroup results only"),
         **{rule.column: "used to filter the rows" for rule in schema.filters},
         **dict.fromkeys(derived, "computed from other answers"),
         schema.patient_id: "the patient id",
         **schema.excluded,
-        schema.outcome.follow_up: "the length of follow-up",
+        schema.outcome.follow_up_start: "the start of follow-up",
+        schema.outcome.follow_up: f"the {held} of follow-up",
     }
     reasons = {name_key(name): reason for name, reason in reasons.items()}
     return {
@@ -165,4 +155,5 @@ def trainable_cohort(layout: Layout, table: pd.DataFrame) -> Cohort:
     cohort = read_cohort(layout, table)
     if problems := obstacles(layout, cohort):
         raise ClinriskError(" ".join(problems))
+    refuse_incomplete_follow_up(layout.schema, cohort)
     return cohort

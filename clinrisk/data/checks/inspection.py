@@ -11,7 +11,7 @@ from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacl
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
-from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
+from clinrisk.spec.schema import Checkboxes, Choice, Outcome, Question, Schema
 from clinrisk.tables.codebook import reading_notes
 
 
@@ -27,6 +27,13 @@ class Inspection:
     def as_json(self) -> dict[str, Any]:
         schema, outcome = self.schema, self.schema.outcome
         coding = outcome.model_dump(mode="json", include={"column", "kind", "positive", "negative"})
+        if outcome.is_forecast:
+            coding |= {
+                "competing": list(outcome.competing),
+                "time": outcome.follow_up,
+                "horizon": outcome.follow_up_needed,
+                "time_unit": outcome.time_unit or None,
+            }
         return {
             "rows": self.rows,
             "rows_used": len(self.cohort.outcome),
@@ -41,16 +48,21 @@ class Inspection:
 
 def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
     """Works before the outcome or its event is chosen, so that it can help to choose them."""
-    layout, outcome = Layout(schema), schema.outcome
+    layout, outcome = Layout(schema.as_forecast()), schema.outcome
     stand_in, blocking = None, []
     if not outcome.column:
         stand_in = np.zeros(len(table))
     elif message := layout.outcome_type.missing_choice():
-        classes = {cells.loose_key(value): float(n) for n, value in enumerate(outcome.negative)}
+        values = [*outcome.negative, *outcome.positive, *outcome.competing]
+        classes = {cells.loose_key(value): float(n) for n, value in enumerate(values)}
         column = Factorized.of(Columns(table).get(outcome.column))
         stand_in, blocking = (
             column.spread(lambda key: classes.get(cells.loose_key(key), np.nan)),
             [message],
+        )
+    if stand_in is not None and layout.schema.outcome.is_forecast:
+        layout = Layout(
+            schema.changed(outcome=Outcome(column=outcome.column, missing=outcome.missing))
         )
     cohort = read_cohort(layout, table, stand_in)
     warnings = reading_notes(table) + cohort.warnings() + data_warnings(layout, table, cohort)

@@ -28,7 +28,7 @@ def leakage_warnings(layout: Layout, answers: Array, outcome: Array) -> list[str
     outcome = outcome[sample]
     classes = np.unique(outcome, return_inverse=True)[1]
     warnings = []
-    for item in layout.asked:
+    for item in layout.asked if len(outcome) else ():
         values = answers[sample, item.index]
         if layout.outcome_type.has_classes:
             evidence = _separates_classes(item, values, classes)

@@ -61,7 +61,7 @@ def plain_absences(events: list[str], values: list[str]) -> list[str]:
     if len(others) == 1:
         return others
     event_keys = set(map(cells.loose_key, events))
-    absences = [value for value in others if _says_no(value)]
+    absences = [value for value in others if says_no(value)]
     # With yes, 1 or dead as the event, the column answers one question, and a third value is odd.
     if event_keys <= _EVENTS:
         return absences
@@ -78,7 +78,7 @@ def plain_absences(events: list[str], values: list[str]) -> list[str]:
     return [v for v in others if v in absences or cells.key(v).startswith("other")]
 
 
-def _says_no(value: str) -> bool:
+def says_no(value: str) -> bool:
     key = cells.loose_key(value)
     return key in _NON_EVENTS or bool(re.match(r"(no|not|non|never|without)\b", key))
 

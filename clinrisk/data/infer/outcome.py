@@ -38,8 +38,8 @@ def infer_outcome(
             f"The outcome '{name}' has {profile.distinct:,} different values. It needs to be a "
             "score, or to have a few values such as Yes and No. Choose another column."
         )
-    events = [_chosen(profile, value) for value in positive]
-    absences = [_chosen(profile, value) for value in negative]
+    events = [chosen_value(profile, value) for value in positive]
+    absences = [chosen_value(profile, value) for value in negative]
     if both := set(events) & set(absences):
         raise ClinriskError(f"{listing(both)} can't be both the event and its absence. Choose one.")
     # Where codes have labels, the label carries the meaning: 0 may be Yes.
@@ -74,7 +74,7 @@ def _is_score(profile: ColumnProfile) -> bool:
     return (len(values) > 3 and len(profile.levels) > MOST_CLASSES) or not profile.is_whole
 
 
-def _chosen(profile: ColumnProfile, value: str) -> str:
+def chosen_value(profile: ColumnProfile, value: str) -> str:
     levels = list(profile.levels)
     codes = [
         (code, float(n))

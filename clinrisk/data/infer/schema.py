@@ -13,6 +13,7 @@ from clinrisk.data.columns import Columns
 from clinrisk.data.infer import checkboxes as boxes
 from clinrisk.data.infer import exports, identifiers, vocabulary
 from clinrisk.data.infer import questions as single
+from clinrisk.data.infer.forecast import with_follow_up, with_statuses
 from clinrisk.data.infer.outcome import infer_outcome
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.outcomes import outcome_type_of
@@ -45,6 +46,12 @@ class SchemaHints:
     negative: Sequence[str] = ()
     numeric: bool = False
     case_control: bool = False
+    # For a forecast. With `start`, that column and `time` hold dates.
+    time: str | None = None
+    start: str | None = None
+    horizon: float | None = None
+    time_unit: str | None = None
+    competing: Sequence[str] = ()
     group: str | None = None
     drop: Sequence[str] = ()
     subgroups: Sequence[str] = ()
@@ -56,7 +63,7 @@ class SchemaHints:
     def columns_needed(self, given: Schema | None) -> list[str] | None:
         """The columns to read from a file: all of them, unless a schema says which."""
         named = [self.target, self.group, *self.drop, *self.keep, *self.skip, *self.missing]
-        named += self.subgroups
+        named += [*self.subgroups, self.time, self.start]
         return None if given is None else [*given.columns, *filter(None, named)]
 
 
@@ -101,7 +108,7 @@ class _Source:
         hints = self.hints
         target = hints.target or outcome.column
         if not target:
-            return outcome
+            return self._timed(outcome)
         name = self.name(target, "outcome column")
         if outcome.column and cells.name_key(name) != cells.name_key(outcome.column):
             raise ClinriskError(
@@ -110,7 +117,19 @@ class _Source:
             )
         declared = self.missing.get(name, ())
         self.missing[name] = [*outcome.missing, *declared]
-        if (
+        outcome = self._timed(outcome)
+        if outcome.is_forecast:
+            if (
+                hints.positive
+                or hints.negative
+                or hints.competing
+                or declared
+                or not outcome.positive
+            ):
+                outcome = with_statuses(
+                    outcome, self.profile(name), hints.positive, hints.negative, hints.competing
+                )
+        elif (
             hints.positive
             or hints.negative
             or hints.numeric
@@ -128,10 +147,34 @@ class _Source:
             outcome = outcome.changed(missing=self.missing[name], negative=negative)
         return outcome.changed(case_control=outcome.case_control or hints.case_control)
 
+    def _timed(self, outcome: Outcome) -> Outcome:
+        """The outcome as a time to an event, if the user speaks of follow-up."""
+        hints = self.hints
+        if hints.time or hints.time_unit or hints.competing or hints.horizon is not None:
+            if not (time := hints.time or outcome.follow_up):
+                raise ClinriskError(
+                    "A horizon, a time unit and competing events belong to a forecast. Name the "
+                    "column with each patient's follow-up time (--time)."
+                )
+            if hints.numeric or outcome.kind == "numeric":
+                raise ClinriskError("A score has no time to an event. Give --time or --numeric.")
+            start = hints.start or ("" if hints.time else outcome.follow_up_start)
+            time, start = self.name(time, "follow-up column"), start and self.name(start)
+            outcome = with_follow_up(outcome, time, start, hints.horizon, hints.time_unit)
+        timed = map(cells.name_key, [outcome.follow_up, outcome.follow_up_start])
+        codes = [
+            c
+            for key in timed
+            for n, own in self.missing.items()
+            if cells.name_key(n) == key
+            for c in own
+        ]
+        return outcome.changed(follow_up_missing=(*outcome.follow_up_missing, *codes))
+
     def guessed(self) -> Schema:
         outcome = self.outcome(Outcome())
         names = [str(name) for name in self.columns.table.columns]
-        profiles = [self.profile(name) for name in names if name != outcome.column]
+        profiles = [self.profile(name) for name in names if name not in outcome.columns]
         own = exports.bookkeeping(profiles)
         patient_id = self._patient_id([profile for profile in profiles if profile.name not in own])
         if patient_id and (ids := self.rows.get(patient_id)).duplicated().any():
@@ -152,7 +195,7 @@ class _Source:
         for column in self.hints.drop:
             if column in groups and (column not in self.columns or column in repeated):
                 excluded |= {profile.name: DROPPED for profile, _ in groups[column]}
-            elif self.name(column) != outcome.column:
+            elif self.name(column) not in outcome.columns:
                 excluded[self.name(column)] = DROPPED
 
         found: dict[str, Question] = {}
@@ -211,7 +254,7 @@ class _Source:
         drop = [
             name if cells.name_key(name) in known else self.name(name) for name in self.hints.drop
         ]
-        gone = set(map(cells.name_key, [*drop, patient_id, outcome.column]))
+        gone = set(map(cells.name_key, [*drop, patient_id, *outcome.columns]))
         questions = [kept for question in schema.questions if (kept := _without(question, gone))]
         names = {question.name for question in questions}
         questions = [

@@ -3,6 +3,7 @@
 import re
 
 from clinrisk.base import cells
+from clinrisk.base.durations import unit_named
 
 _ORDINAL_SCALES = [
     "no < false < n < unchecked < maybe < yes < true < y < checked",
@@ -33,6 +34,12 @@ _PERSONAL_QUALIFIERS |= {"middle", "maiden", "home", "street", "mobile", "contac
 _PERSONAL_QUALIFIERS |= {"code", "number", "no", "of", "date", "birth", "mother", "father", "ip"}
 _NUMBERING = {"no", "nr", "nbr", "num", "number", "key"}
 _DATED = {"birth", "admission", "discharge"}
+_SPAN = "(time|days?|weeks?|months?|years?|yrs?|length|duration)"
+_STUDY = "(follow ?up|fu|surv|survival|os|pfs|dfs|rfs|efs|event|censor(ing)?|obs|observation)"
+_FOLLOW_UP = re.compile(
+    rf"\b({_STUDY} ?{_SPAN}|{_SPAN} ((of|in) )?{_STUDY}|tte)\b|^(follow ?up|{_SPAN})$"
+    rf"|\b{_SPAN} (to|until) (death|event|relapse|recurrence|progression|failure|last|censor)"
+)
 _FREE_TEXT = {"note", "notes", "comment", "comments", "remarks"}
 _AMOUNTS = {"n", "num", "number", "count", "children", "pregnancies", "parity", "age", "score"}
 _AMOUNTS |= {"days", "weeks", "months", "years", "hours", "times", "visits", "dose", "total"}
@@ -91,6 +98,19 @@ def names_height(name: str) -> bool:
 
 def names_censoring(name: str) -> bool:
     return any(re.fullmatch(r"cnsr|cens|censor(ed|ing)?", word) for word in words(name))
+
+
+def names_follow_up(name: str) -> bool:
+    """Whether the name can hardly mean anything but a time from the start of a study."""
+    return bool(_FOLLOW_UP.search(" ".join(words(name))))
+
+
+def names_time(name: str) -> bool:
+    return any(
+        unit_named(w) or w.startswith(("time", "dur")) or w.endswith("time")
+        for w in words(name)
+        if len(w) > 1
+    )
 
 
 def names_free_text(name: str) -> bool:

@@ -3,9 +3,14 @@
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.binary import Binary, CaseControl
 from clinrisk.data.outcomes.score import Score
-from clinrisk.spec.schema import Outcome
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.spec.schema import TIME_TO_EVENT, Outcome
 
-OUTCOME_TYPES: dict[str, type[OutcomeType]] = {"binary": Binary, "numeric": Score}
+OUTCOME_TYPES: dict[str, type[OutcomeType]] = {
+    "binary": Binary,
+    "numeric": Score,
+    TIME_TO_EVENT: TimeToEvent,
+}
 
 
 def outcome_type_of(outcome: Outcome) -> OutcomeType:

@@ -1,6 +1,7 @@
 """What every type of outcome provides.
 
-Arrays have shape (rows,). `outcome` holds observed values, `linear` the linear predictor (on the
+Arrays have shape (rows,). `outcome` holds observed values (for a forecast, records of a time and a
+cause), `linear` the linear predictor (on the
 scale of the link function), and `predicted` the expected outcome. `margins` are the half-widths of
 prediction intervals.
 """
@@ -9,12 +10,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing, shorten
-from clinrisk.data.columns import Columns
+from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.outcomes.influence import Statistic
 from clinrisk.data.outcomes.results import Result
 from clinrisk.spec.card import Estimate, Evaluation
@@ -74,6 +76,19 @@ class OutcomeType(ABC):
             )
         return values
 
+    def unusable(self, table: pd.DataFrame, outcome: Array) -> dict[str, Array]:
+        """Masks of the rows that have no outcome, by the reason. A row's first reason counts."""
+        reasons, unknown = {}, np.isnan(outcome)
+        if unknown.any() and self.spec.missing:
+            codes = set(map(cells.key, self.spec.missing)) - cells.BLANK
+            coded = Factorized.of(Columns(table).get(self.spec.column)).spread(codes.__contains__)
+            reasons["the outcome is marked as not known"] = unknown & (coded == 1)
+        return reasons | {"the outcome is blank": unknown}
+
+    def reading_notes(self, table: pd.DataFrame, outcome: Array, kept: Array) -> list[str]:
+        """What the user should know of how the `kept` rows' outcomes were read."""
+        return []
+
     def _ways_to_declare(self, value: str) -> str:
         missing = f'--missing "{self.spec.column}={shorten(value)}"'
         flags = f"--positive, --negative or {missing}" if self.has_classes else missing
@@ -89,6 +104,17 @@ class OutcomeType(ABC):
         """The lowest and highest possible outcome, infinite where none is declared."""
 
     # The sample.
+
+    def weighted(self, outcome: Array) -> tuple[Array, Array]:
+        """Each row's outcome as a number, and its weight, which is 0 where that is censored."""
+        return outcome, np.ones(len(outcome))
+
+    def mean(self, outcome: Array) -> float:
+        return float(outcome.mean())
+
+    def spread(self, outcome: Array) -> float:
+        """The standard error of the mean, times the root of the number of rows."""
+        return float(outcome.std())
 
     def strata(self, outcome: Array) -> Array:
         """The values that every fold should have the same distribution of."""
@@ -108,6 +134,10 @@ class OutcomeType(ABC):
     @abstractmethod
     def effective_size(self, outcome: Array) -> float:
         """The effective sample size, in events."""
+
+    def too_little_follow_up(self, outcome: Array, fewest: int) -> str | None:
+        """Why these rows say nothing of the horizon, if under `fewest` of them reach it."""
+        return None
 
     @abstractmethod
     def too_little_variation(self, outcome: Array, patients: Array) -> list[str]:

@@ -61,16 +61,22 @@ class Binary(OutcomeType):
                 message += " If it is a score, give --numeric."
         return message
 
-    def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
-        spec, distinct = self.spec, Factorized.of(column)
+    def _meanings(self, distinct: Factorized) -> dict[str, float]:
+        """The value of each cell's key that the schema lists, however the cell spells it."""
+        spec = self.spec
         meanings = dict.fromkeys(map(cells.key, spec.positive), 1.0)
         meanings |= dict.fromkeys(map(cells.key, spec.negative), 0.0)
+        meanings |= dict.fromkeys(map(cells.key, spec.competing), 2.0)
         missing = dict.fromkeys(map(cells.key, spec.missing), np.nan)
         meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
         meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
         loose = {cells.loose_key(key): meaning for key, meaning in meanings.items()}
         unlisted = {key: cells.loose_key(key) for key in distinct.keys if key not in meanings}
-        meanings |= {key: loose[plain] for key, plain in unlisted.items() if plain in loose}
+        return meanings | {key: loose[plain] for key, plain in unlisted.items() if plain in loose}
+
+    def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
+        spec, distinct = self.spec, Factorized.of(column)
+        meanings = self._meanings(distinct)
         others = {key for key in distinct.keys if key not in meanings}
         other = 0.0 if not spec.negative and len(others) == 1 else UNREADABLE
         values = distinct.spread(lambda key: meanings.get(key, other))
@@ -90,17 +96,18 @@ class Binary(OutcomeType):
         return [
             f"The table has {counted(count, 'patient')} {words} the event in '{self.spec.column}'. "
             f"Training needs at least {FEWEST_EVENTS}, and a reliable model far more."
-            for value, words in ((1, "with"), (0, "without"))
-            if (count := len(np.unique(patients[outcome == value]))) < FEWEST_EVENTS
+            for members, words in zip(self.class_shares(outcome), ("with", "without"), strict=True)
+            if (count := len(np.unique(patients[members > 0]))) < FEWEST_EVENTS
         ]
 
     def required_size(self, parameters: int, outcome: Array) -> int:
-        prevalence = float(outcome.mean())
+        prevalence = self.mean(outcome)
         known = self.spec.positive and 0 < prevalence < 1
         return rows_for_binary(parameters, prevalence) if known else 0
 
     def describe_size(self, patients: int, outcome: Array) -> str:
-        return f"{patients:,} patients with {round(patients * outcome.mean()):,} events"
+        events = round(patients * self.classes(outcome).mean())
+        return f"{patients:,} patients with {events:,} events"
 
     def link(self, predicted: Any) -> Any:
         return logit(predicted)
@@ -124,31 +131,42 @@ class Binary(OutcomeType):
     def statistics(
         self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
     ) -> dict[str, Statistic]:
-        log_odds, ones = logit(predicted.clip(1e-12, 1 - 1e-12)), np.ones((len(outcome), 1))
-        found: dict[str, Statistic | None] = {
-            "brier": influence.mean((predicted - outcome) ** 2, is_share=True),
-            "log_loss": influence.mean(self.negative_log_likelihood(log_odds, outcome)),
-            "mean_risk": influence.mean(predicted, is_share=True),
-        }
-        if outcome.min() < outcome.max():
-            found |= {
-                "observed_rate": influence.mean(outcome, is_share=True),
-                "auroc": influence.auroc(outcome, predicted),
-                "average_precision": influence.average_precision(outcome, predicted),
-                "calibration_intercept": self._coefficient(outcome, ones, log_odds),
-                "calibration_slope": self._coefficient(outcome, np.c_[ones, log_odds], 0.0),
-            }
-        return {name: statistic for name in self.metrics if (statistic := found.get(name))}
+        found = self._weighted_statistics(outcome, predicted, np.ones(len(outcome)))
+        found["mean_risk"] = influence.mean(predicted, is_share=True)
+        return {name: found[name] for name in self.metrics if name in found}
 
-    def _coefficient(self, outcome: Array, design: Array, offset: Any) -> Statistic | None:
+    def _weighted_statistics(
+        self, events: Array, predicted: Array, weights: Array
+    ) -> dict[str, Statistic]:
+        log_odds, ones = logit(predicted.clip(1e-12, 1 - 1e-12)), np.ones((len(events), 1))
+        found: dict[str, Statistic | None] = {
+            "brier": influence.mean((predicted - events) ** 2, weights, is_share=True),
+            "log_loss": influence.mean(self.negative_log_likelihood(log_odds, events), weights),
+        }
+        if np.ptp(events[weights > 0]):
+            with_slope = np.c_[ones, log_odds]
+            found |= {
+                "observed_rate": influence.mean(events, weights, is_share=True),
+                "auroc": influence.auroc(events, predicted, weights),
+                "average_precision": influence.average_precision(events, predicted, weights),
+                "calibration_intercept": self._coefficient(events, weights, ones, log_odds),
+                "calibration_slope": self._coefficient(events, weights, with_slope, 0.0),
+            }
+        return {name: statistic for name, statistic in found.items() if statistic}
+
+    def _coefficient(
+        self, outcome: Array, weights: Array, design: Array, offset: Any
+    ) -> Statistic | None:
         """The last coefficient of a logistic regression, or None if it has no finite estimate."""
 
         def loss(coefficients: Array) -> float:
-            return self.negative_log_likelihood(design @ coefficients + offset, outcome).sum()
+            linear = design @ coefficients + offset
+            return float(self.negative_log_likelihood(linear, outcome) @ weights)
 
         coefficients = np.zeros(design.shape[1])
         for _ in range(50):
-            gradient, curvature = self.derivatives(design @ coefficients + offset, outcome)
+            linear = design @ coefficients + offset
+            gradient, curvature = (weights * part for part in self.derivatives(linear, outcome))
             information = design.T @ (design * curvature[:, None])
             if not information.any() or np.linalg.cond(information) > 1e10:
                 return None
@@ -167,7 +185,11 @@ class Binary(OutcomeType):
         return -influence.auroc(outcome, linear).value
 
     def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
-        events, rarer, notes = int(outcome.sum()), int(self.smallest_cell(outcome)), []
+        events, rarer, notes = (
+            int(self.classes(outcome).sum()),
+            int(self.smallest_cell(outcome)),
+            [],
+        )
         if rarer == 0:
             notes.append(
                 f"{'Every' if events else 'No'} row has the event. AUROC, average precision and "

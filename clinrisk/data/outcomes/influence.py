@@ -37,18 +37,20 @@ class Statistic:
         return Estimate(value=self.value, low=low, high=high)
 
 
-def mean(values: Array, *, is_share: bool = False) -> Statistic:
-    return Statistic(values.mean(), (values - values.mean()) / len(values), is_share)
+def mean(values: Array, weights: Array | None = None, *, is_share: bool = False) -> Statistic:
+    weights = np.ones(len(values)) if weights is None else weights
+    value = (weights * values).sum() / weights.sum()
+    return Statistic(value, weights * (values - value) / weights.sum(), is_share)
 
 
-def _tallies(outcome: Array, risk: Array) -> tuple[Array, Array, Array]:
+def _tallies(outcome: Array, risk: Array, weights: Array | float) -> tuple[Array, Array, Array]:
     """Each row's rank among the distinct risks, and the events and non-events at each rank."""
     rank = np.unique(risk, return_inverse=True)[1]
-    return rank, np.bincount(rank, outcome), np.bincount(rank, 1 - outcome)
+    return rank, np.bincount(rank, weights * outcome), np.bincount(rank, weights * (1 - outcome))
 
 
-def auroc(outcome: Array, risk: Array) -> Statistic:
-    rank, events, others = _tallies(outcome, risk)
+def auroc(outcome: Array, risk: Array, weights: Array | float = 1.0) -> Statistic:
+    rank, events, others = _tallies(outcome, risk, weights)
     others_below = (others.cumsum() - others / 2) / others.sum()
     events_above = 1 - (events.cumsum() - events / 2) / events.sum()
     value = events @ others_below / events.sum()
@@ -57,14 +59,15 @@ def auroc(outcome: Array, risk: Array) -> Statistic:
         (others_below[rank] - value) / events.sum(),
         (events_above[rank] - value) / others.sum(),
     )
-    return Statistic(value, influence, is_share=True)
+    return Statistic(value, weights * influence, is_share=True)
 
 
-def average_precision(outcome: Array, risk: Array) -> Statistic:
-    rank, events, others = _tallies(outcome, risk)
-    flagged = (events + others)[::-1].cumsum()[::-1]
+def average_precision(outcome: Array, risk: Array, weights: Array | float = 1.0) -> Statistic:
+    rank, events, others = _tallies(outcome, risk, weights)
+    # The highest risks may all belong to rows of no weight.
+    flagged = (events + others)[::-1].cumsum()[::-1].clip(min=1e-12)
     precision = events[::-1].cumsum()[::-1] / flagged
     value = events @ precision / events.sum()
     gain, loss = (events / flagged).cumsum(), (events * precision / flagged).cumsum()
     influence = outcome * (precision[rank] - value + gain[rank]) - loss[rank]
-    return Statistic(value, influence / events.sum(), is_share=True)
+    return Statistic(value, weights * influence / events.sum(), is_share=True)

@@ -10,6 +10,8 @@ from clinrisk.base.arrays import Array
 class Result:
     # The field that is shown first, and that explanations add up to.
     headline_name: ClassVar[str]
+    # The fields that a table of results has after its other columns.
+    trailing: ClassVar[tuple[str, ...]] = ()
 
     @property
     def headline(self) -> Array:
@@ -23,6 +25,14 @@ class Result:
 class Risk(Result):
     headline_name = "risk"
     risk: Array
+
+
+@dataclass(frozen=True)
+class CompetingRisks(Risk):
+    """The chances that the event, or else a competing event, comes first by the horizon."""
+
+    trailing = ("competing_risk",)
+    competing_risk: Array
 
 
 @dataclass(frozen=True)

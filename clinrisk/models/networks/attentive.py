@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
-from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.network import Network, output_count
 from clinrisk.models.networks.tokens import Tokenizer
 from clinrisk.spec.settings import Settings
 
@@ -69,7 +69,7 @@ class AttentiveNetwork(Network):
         self.layers = nn.ModuleList(
             EncoderLayer(**sizes, pre_norm=not paper) for _ in range(settings.layers)
         )
-        self.head = nn.Linear(width, 1)
+        self.head = nn.Linear(width, output_count(layout, settings))
         # Larger initial queries and keys sharpen attention. Flat attention seldom finds an
         # interaction.
         for name, weight in self.layers.named_parameters():
@@ -88,20 +88,22 @@ class AttentiveNetwork(Network):
         return self.head(self._encode(answers)[0]).squeeze(1)
 
     @torch.no_grad()
-    def start_from(self, intercept: float, values: list[Array]) -> None:
-        """Become the additive model with these values at each item's levels or knots.
+    def start_from(self, intercept: float, values: list[Array], output: int = 0) -> None:
+        """Make one output the additive model with these values at each item's levels or knots.
 
-        Each token's first coordinate carries its answer's effect. The layers start by writing
+        One coordinate of each token carries its answer's effect. The layers start by writing
         nothing to it, and the head by reading nothing else; training is free to change both.
         """
+        self.head.weight[output], self.head.bias[output] = 0, intercept
+        if output >= self.head.in_features:
+            return
         questions = len(self.tokenizer.question_of_token)
         gain = questions**0.5 / 2
-        self.tokenizer.start_from([effect * questions / gain for effect in values])
+        self.tokenizer.start_from([effect * questions / gain for effect in values], output)
         for name, parameter in self.layers.named_parameters():
             if ".merge." in name or ".feed_forward.2." in name:
-                parameter[0] = 0
-        self.head.weight.zero_()[0, 0] = gain
-        self.head.bias.fill_(intercept)
+                parameter[output] = 0
+        self.head.weight[output, output] = gain
 
     @torch.inference_mode()
     def attention(self, answers: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
-from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.network import Network, output_count
 from clinrisk.spec.settings import Settings
 
 
@@ -12,7 +12,7 @@ class LinearNetwork(Network):
     def __init__(self, layout: Layout, features: Features, settings: Settings) -> None:
         super().__init__()
         self.features = features
-        self.head = nn.Linear(features.columns, 1)
+        self.head = nn.Linear(features.columns, output_count(layout, settings))
         nn.init.zeros_(self.head.weight)
 
     def forward(self, answers: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
-from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.network import Network, output_count
 from clinrisk.spec.settings import Settings
 
 
@@ -17,7 +17,7 @@ class PlainNetwork(Network):
         self.features, self.dropout, width = features, settings.dropout, settings.width
         sizes = [features.columns, *[width] * (settings.layers - 1)]
         self.hidden = nn.ModuleList(nn.Linear(inputs, width) for inputs in sizes)
-        self.head = nn.Linear(width, 1)
+        self.head = nn.Linear(width, output_count(layout, settings))
         self.generator: torch.Generator | None = None
 
     def seed_dropout(self, seed: int) -> None:

@@ -9,7 +9,9 @@ from torch import nn
 from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.models.features import Features
+from clinrisk.models.hazards import TERM_SCALES
 from clinrisk.spec.settings import Settings
 
 # Small enough that a chunk's activations stay in the processor's cache.
@@ -17,7 +19,10 @@ CELLS_PER_CHUNK = 4_096
 
 
 class Network(nn.Module):
-    """Maps answers (rows, items) to an uncalibrated score (rows,)."""
+    """Maps answers (rows, items) to an uncalibrated score (rows,).
+
+    For a forecast there may be several: (rows, outputs), by term of time and then by cause.
+    """
 
     head: nn.Linear
 
@@ -39,11 +44,24 @@ class Network(nn.Module):
         self.eval()
         device = self.head.weight.device
         rows = max(1, CELLS_PER_CHUNK // answers.shape[1]) * (1 if device.type == "cpu" else 64)
-        scores = np.empty(len(answers))
+        scores = np.empty((len(answers), self.head.out_features))
         for start in range(0, len(answers), rows):
             chunk = torch.tensor(answers[start : start + rows], device=device)
-            scores[start : start + rows] = self(chunk).cpu().numpy()
-        return scores
+            scores[start : start + rows] = self(chunk).reshape(len(chunk), -1).cpu().numpy()
+        return scores[:, 0] if self.head.out_features == 1 else scores
+
+
+def terms_of_time(settings: Settings) -> int:
+    return len(TERM_SCALES) if settings.kind.time_varying else 1
+
+
+def output_count(layout: Layout, settings: Settings) -> int:
+    outcome_type = layout.outcome_type
+    return (
+        outcome_type.causes * terms_of_time(settings)
+        if isinstance(outcome_type, TimeToEvent)
+        else 1
+    )
 
 
 def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: int = 0) -> Network:
@@ -52,3 +70,9 @@ def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: in
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return build(layout, Features(layout, encoder), settings)
+
+
+def seeded_networks(layout: Layout, encoder: Encoder, settings: Settings) -> dict[int, Network]:
+    """An ensemble's untrained members, by their seeds."""
+    seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
+    return {seed: build_network(layout, encoder, settings, seed) for seed in seeds}

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
-from clinrisk.models.networks.network import Network
+from clinrisk.models.networks.network import Network, output_count
 from clinrisk.spec.settings import Settings
 
 
@@ -24,7 +24,7 @@ class NonNegativeNetwork(Network):
         inputs = features.categories + len(layout.numbers) * (features.bins + 2)
         self.first = nn.Linear(inputs, width)
         self.second = nn.Linear(width, max(1, width // 2))
-        self.head = nn.Linear(max(1, width // 2), 1)
+        self.head = nn.Linear(max(1, width // 2), output_count(layout, settings))
         # With no negative weights to cancel, the usual start would saturate the output.
         for layer, active in (
             (self.first, len(layout.items)),

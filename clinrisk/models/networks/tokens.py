@@ -92,20 +92,24 @@ class Tokenizer(nn.Module):
         return self.questions(torch.cat([numbers, levels[:, : self.choices], groups], dim=1))
 
     @torch.no_grad()
-    def start_from(self, values: list[Array]) -> None:
-        """Warm-start each token's first coordinate with its item's effect at each level or knot."""
+    def start_from(self, values: list[Array], at: int) -> None:
+        """Warm-start one coordinate of each token with its item's effect at each level or knot.
+
+        Coordinate 0 must come first, since it also sets the others' start.
+        """
         assert isinstance(self.numbers, BinnedNumbers)
         assert isinstance(self.questions, QuestionVectors)
         features, steps = self.features, self.numbers.steps
-        self.questions.vectors[:, 0] = self.levels.weight[:, 0] = steps[..., 0] = 0
+        self.questions.vectors[:, at] = self.levels.weight[:, at] = steps[..., at] = 0
         for index, first in zip(features.discrete, features.first_category, strict=True):
             effect = torch.from_numpy(values[index])
-            self.levels.weight[first + 1 : first + 1 + len(effect), 0] = effect
+            self.levels.weight[first + 1 : first + 1 + len(effect), at] = effect
         for path, index in zip(steps, features.numbers, strict=True):
             effect = torch.from_numpy(values[index])
-            # The number's size gets a direction too, since it may matter only in an interaction.
-            path[: len(effect) - 1] = path[0] * NUMBER_REACH / (len(effect) - 1)
-            path[: len(effect) - 1, 0], path[-1, 0] = effect.diff(), (effect[0] + effect[-1]) / 2
+            if at == 0:
+                # The number's size gets a direction too, as it may matter only in an interaction.
+                path[: len(effect) - 1] = path[0] * NUMBER_REACH / (len(effect) - 1)
+            path[: len(effect) - 1, at], path[-1, at] = effect.diff(), (effect[0] + effect[-1]) / 2
 
     def key_bias(self, answers: Tensor) -> Tensor:
         """A soft mask, added to each key's attention logit: (rows, questions).

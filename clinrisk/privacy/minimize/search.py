@@ -68,7 +68,7 @@ class Search:
             width, answers = len(self.ensemble.layout.items), self.answers
             shown = to_full_form(sources(kept, answers), to_short_form(kept, answers), width)
             short = self._recalibrated(self.ensemble.linear(shown))
-            agreement = agreement_bound(self.reference, short, self.ensemble.calibration.base)
+            agreement = agreement_bound(self.reference, short, self.ensemble.base)
             self._evaluated[key] = float(np.mean((short - self.reference) ** 2)), agreement
         return self._evaluated[key]
 

@@ -11,7 +11,6 @@ from clinrisk.base.progress import Progress, Reporter
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.models.short_form import ShortFormMapping
@@ -61,7 +60,7 @@ def shorten(
     checked = rows.take(halves == 1).sample(MOST_CALIBRATED, seed)
     open_items = [index for index in allowed if only is None or index in only]
     search = Search(ensemble, searched.answers, allowed, open_items, agreement)
-    reference, base = ensemble.linear(checked.answers), ensemble.calibration.base
+    reference, base = ensemble.linear(checked.answers), ensemble.base
     for kept in reversed(search.forms(report)):
         if kept == dict.fromkeys(range(len(layout.items))):
             break
@@ -85,11 +84,11 @@ def _short_model(
     short_rows = replace(rows, answers=to_short_form(kept, rows.answers))
     weights = np.array(old.weights)[sorted(kept)]
     encoder = Encoder.fitted(layout, short_rows.answers, 8)
-    identity = Calibration(base=old.base, empty=old.empty, weights=tuple(weights / weights.sum()))
+    identity = old.reset(tuple(weights / weights.sum()))
     items = tuple(sources(kept, searched))
     mapping = ShortFormMapping(form=original.layout.schema, encoder=original.encoder, sources=items)
-    start = Ensemble(layout, encoder, original.members, original.distortion, identity, mapping)
-    whole = sample_of(start, short_rows.answers, original.predict(rows.answers))
+    start = replace(original, layout=layout, encoder=encoder, calibration=identity, full=mapping)
+    whole = sample_of(start, short_rows.answers, original.expected_targets(rows.answers))
     blanks = blank_sample(fitted_to(start, [whole]), short_rows.answers, seed, copies=2)
     short = fitted_to(start, [whole, blanks])
     # On rows that it was fitted to, the errors are too small. The full form's margin is a floor.

@@ -82,7 +82,7 @@ def minimize(
     reread = read_cohort(short.layout, table)
     reference = parent.linear(without(cohort.answers[test], banned))
     shortened = short.linear(reread.answers[test])
-    shares, sizes = side_agreements(reference, shortened, parent.calibration.base)
+    shares, sizes = side_agreements(reference, shortened, parent.base)
     step = _step(predictor, short.layout, cuts, agreement, shares, sizes, banned)
     earlier = [s for s in predictor.card.privacy if s.kind != "audit"]
     if short is parent:

@@ -5,8 +5,9 @@ fitted by backfitting, with Gaussian priors whose variances are estimated by emp
 (MacKay's updates). That leaves the network to learn interactions and missing answers.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +18,10 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder, ItemEncoding
 
+# From each row's linear predictor to the gradient and Fisher information of its log-likelihood.
+Likelihood = Callable[[Array], tuple[Array, Array]]
+
+ROWS_FOR_START = 300_000
 SWEEPS = 12
 EXACT_SWEEPS = 3
 # The curvature at a log-odds of 15. Newton's method divides by the curvature.
@@ -175,7 +180,8 @@ class Additive:
 def row_weights(rows: Rows) -> Array:
     """The inverse design effect of each row, from the outcome's intraclass correlation."""
     _, patient, counts = np.unique(rows.patients, return_inverse=True, return_counts=True)
-    centred = rows.outcome - rows.outcome.mean()
+    values = rows.outcome_type.weighted(rows.outcome)[0]
+    centred = values - values.mean()
     cross_products = (np.bincount(patient, centred) ** 2).sum() - centred @ centred
     correlation = cross_products / max((counts * (counts - 1)).sum() * centred.var(), 1e-9)
     return 1 / (1 + (counts[patient] - 1) * np.clip(correlation, 0, 1))
@@ -188,17 +194,20 @@ def errors_and_precisions(linear: Array, rows: Rows, weights: Array) -> tuple[Ar
     return weights * -gradient, weights * curvature.clip(min=SMALLEST_CURVATURE)
 
 
-def fit_additive(encoder: Encoder, rows: Rows) -> Additive:
-    """Fit by backfitting. The outcome must be standardized first."""
-    answers, target, weights = rows.answers, rows.outcome, row_weights(rows)
-    effects = list(map(_Effect, encoder.scales, answers.T))
-    intercept = float(rows.outcome_type.link(target.mean()))
-    linear = np.full(len(target), intercept)
+def likelihood_of(rows: Rows) -> Likelihood:
+    return partial(errors_and_precisions, rows=rows, weights=row_weights(rows))
+
+
+def fit_additive(encoder: Encoder, rows: Rows, likelihood: Likelihood | None = None) -> Additive:
+    """Fit by backfitting, to the standardized outcome or else to a likelihood centred on 0."""
+    effects = list(map(_Effect, encoder.scales, rows.answers.T))
+    intercept = 0.0 if likelihood else float(rows.outcome_type.link(rows.mean))
+    linear, likelihood = np.full(len(rows), intercept), likelihood or likelihood_of(rows)
     for sweep in range(SWEEPS):
         for effect in effects:
             # Once the steps are small, the curvature hardly changes within a sweep.
             if sweep < EXACT_SWEEPS or effect is effects[0]:
-                errors, precisions = errors_and_precisions(linear, rows, weights)
+                errors, precisions = likelihood(linear)
             change = effect.update(errors, precisions)
             # Moving the intercept along with each effect speeds convergence, as they correlate.
             shift = min(max((errors.sum() - precisions @ change) / precisions.sum(), -1.0), 1.0)

@@ -129,7 +129,9 @@ def take_steps(
 def rows_to_check(layout: Layout, rows: Rows, settings: Settings) -> tuple[Array, Array]:
     """The rows as they are and, if training hides answers, a part-blank copy of them too."""
     copies = [hidden_copy(layout, rows.answers, settings.seed)] if settings.hidden_share else []
-    return np.concatenate([rows.answers, *copies]), np.tile(rows.outcome, 1 + len(copies))
+    return np.concatenate([rows.answers, *copies]), np.concatenate(
+        [rows.outcome] * (1 + len(copies))
+    )
 
 
 def held_out_loss(network: Network, checks: tuple[Array, Array], loss: Loss) -> float:
@@ -156,6 +158,7 @@ def shuffled_batches(
             # Distil more as more is hidden: the outcome then adds little to the teacher's risk.
             hidden = (shown.isnan() & ~complete.isnan()).float().mean(dim=1)
             teacher_weight = (2 * hidden).clamp(settings.distillation, 1)
+            teacher_weight = teacher_weight.view(-1, *[1] * (outcome.ndim - 1))
             targets = outcome[chunk].lerp(teacher[chunk], teacher_weight)
             yield from zip(shown.split(size), targets.split(size), strict=True)
 

@@ -12,23 +12,31 @@ from clinrisk.data.cohort import Rows
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.binary import Binary, CaseControl
 from clinrisk.data.outcomes.score import Score
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.models.calibration import ScoreDistortion
 from clinrisk.spec.settings import Settings
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-def focal_loss(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) -> Tensor:
-    """Mean focal loss, doubled so that alpha 0.5 with gamma 0 is plain cross-entropy.
-
-    An outcome between 0 and 1 gives the loss expected at that risk.
-    """
+def _focal(scores: Tensor, events: Tensor, others: Tensor, distortion: ScoreDistortion) -> Tensor:
+    """Each focal loss, doubled so that alpha 0.5 with gamma 0 is plain cross-entropy."""
     alpha, gamma = distortion.alpha, distortion.gamma
     if_event, if_not = softplus(-scores), softplus(scores)
     # The factor (1 - p) ** gamma is in log space, where its gradient is finite for any gamma.
-    events = alpha * outcome * torch.exp(-gamma * if_not) * if_event
-    others = (1 - alpha) * (1 - outcome) * torch.exp(-gamma * if_event) * if_not
-    return 2 * (events + others).mean()
+    events = alpha * events * torch.exp(-gamma * if_not) * if_event
+    others = (1 - alpha) * others * torch.exp(-gamma * if_event) * if_not
+    return 2 * (events + others)
+
+
+def focal_loss(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) -> Tensor:
+    """The mean. An outcome between 0 and 1 gives the loss expected at that risk."""
+    return _focal(scores, outcome, 1 - outcome, distortion).mean()
+
+
+def hazard_loss(logits: Tensor, counts: Tensor, distortion: ScoreDistortion) -> Tensor:
+    """The mean over rows, of the focal loss summed over each cause and interval at risk."""
+    return _focal(logits, counts[:, 0], counts[:, 1], distortion).sum() / len(logits)
 
 
 def squared_error(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) -> Tensor:
@@ -36,7 +44,7 @@ def squared_error(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) 
 
 
 def _class_weighting(settings: Settings, rows: Rows) -> ScoreDistortion:
-    prevalence = float(rows.outcome.mean())
+    prevalence = rows.mean
     share, alpha, gamma = settings.positive_share or prevalence, 0.5, 0.0
     if settings.loss == "focal":
         alpha, gamma = settings.alpha, settings.gamma
@@ -60,6 +68,7 @@ OBJECTIVES: dict[type[OutcomeType], Objective] = {
     Binary: Objective(focal_loss, _class_weighting),
     CaseControl: Objective(focal_loss, _class_weighting),
     Score: Objective(squared_error, _standardizing),
+    TimeToEvent: Objective(hazard_loss, _class_weighting),
 }
 
 

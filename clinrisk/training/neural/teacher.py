@@ -13,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.training.device import one_thread_if
-from clinrisk.training.neural.additive import Additive, errors_and_precisions, row_weights
+from clinrisk.training.neural.additive import Additive, Likelihood, likelihood_of
 
 MOST_PAIRS = 20
 # A ridge penalty on each pair's score test, so that a handful of rows can't make it look strong.
@@ -84,23 +84,25 @@ def strong_pairs(places: Array, errors: Array, precisions: Array) -> Array:
     return np.array(np.divmod(best[statistics[best] > by_chance], items))
 
 
-def fit_teacher(additive: Additive, rows: Rows, seed: int) -> Teacher:
-    """`rows.outcome` is on the additive model's scale."""
-    answers, weights = rows.answers, row_weights(rows)
+def fit_teacher(
+    additive: Additive, rows: Rows, seed: int, likelihood: Likelihood | None = None
+) -> Teacher:
+    """The outcome, or else the likelihood, is the one that the additive model was fitted to."""
+    answers, likelihood = rows.answers, likelihood or likelihood_of(rows)
     validation = rows.folds(5, seed) == 0
     linear = additive.predict(answers)
     places = additive.places(answers, np.arange(answers.shape[1]))
     teacher = Teacher(
         additive,
         np.flatnonzero(~np.isnan(answers[~validation]).all(axis=0)),
-        strong_pairs(places, *errors_and_precisions(linear, rows, weights)),
+        strong_pairs(places, *likelihood(linear)),
     )
     if validation.all() or not validation.any():
         return teacher
     inputs = teacher.inputs(answers, linear)
     with one_thread_if(len(rows) < ROWS_FOR_THREADS):
         for _ in range(MOST_ROUNDS):
-            errors, precisions = errors_and_precisions(linear, rows, weights)
+            errors, precisions = likelihood(linear)
             steps = errors / precisions
             trees = HistGradientBoostingRegressor(**TREES, random_state=seed).fit(
                 inputs[~validation],

@@ -12,6 +12,7 @@ from clinrisk.data.groups import subgroup_masks
 from clinrisk.data.layout import Layout
 from clinrisk.spec.card import SMALLEST_GROUP, Comparison, Evaluation
 from clinrisk.training.validation.cross_validation import HALF_BLANK, HeldOut
+from clinrisk.training.validation.horizons import forecast_card_fields
 
 CARRIED_FORWARD = "carrying the last score forward"
 SMALL_GROUPS = "Small groups together"
@@ -21,7 +22,7 @@ def held_out_card_fields(
     layout: Layout, table: pd.DataFrame, cohort: Cohort, held: HeldOut
 ) -> dict[str, Any]:
     blanks = np.isnan(cohort.answers).sum(axis=0)
-    return {
+    return forecast_card_fields(held) | {
         "evaluation": held.evaluation(),
         "half_blank": held.evaluation(forms=HALF_BLANK),
         "bands": held.bands(),

@@ -31,12 +31,15 @@ class HeldOut:
     """Out-of-fold predictions. They are NaN for a row that was in no test set."""
 
     rows: Rows
-    # One for each test set.
+    # The masks of the test sets, and the model of each.
+    tests: Sequence[Array]
     models: list[Ensemble]
     # Shape (2, 2, rows): full and half-blank forms, by prediction and its interval's half-width.
     values: Array
     # The full forms' output before calibration.
     raw: Array
+    # What a model with no answers would guess.
+    training_mean: float
 
     @property
     def predicted(self) -> Array:
@@ -49,11 +52,11 @@ class HeldOut:
     def evaluation(self, among: Array | bool = True, forms: int = FULL_FORM) -> Evaluation:
         kept = self.tested & among
         predicted, margins = self.values[forms][:, kept]
-        return evaluate(self.rows.take(kept), predicted, self.rows.outcome.mean(), margins)
+        return evaluate(self.rows.take(kept), predicted, self.training_mean, margins)
 
     def compared_with(self, other: Array) -> Comparison:
         """A paired comparison with other predictions, on the rows that have both."""
-        kept, mean = self.tested & ~np.isnan(other), self.rows.outcome.mean()
+        kept, mean = self.tested & ~np.isnan(other), self.training_mean
         return compare(self.rows.take(kept), self.predicted[kept], other[kept], mean)
 
     def bands(self, *, raw: bool = False) -> tuple[Band, ...]:
@@ -66,7 +69,8 @@ def cross_validate(
 ) -> HeldOut:
     """Predict each test set, a mask of the rows, with the model that `train` gives for it."""
     count = len(tests)
-    held = HeldOut(rows, [], np.full((2, 2, len(rows)), np.nan), np.full(len(rows), np.nan))
+    unknown = np.full((2, 2, len(rows)), np.nan)
+    held = HeldOut(rows, tests, [], unknown, np.full(len(rows), np.nan), rows.mean)
     for number, test in enumerate(tests):
         stage = f"validation {number + 1} of {count}" if count > 1 else "training"
         progress = part_of(report, number / count, (number + 1) / count, stage)

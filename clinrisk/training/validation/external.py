@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.data.cohort import Cohort, Rows, read_cohort
+from clinrisk.data.cohort import Cohort, Rows, cohort_to_measure
 from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.evaluation.own_data import (
     checksum,
     far_above_held_out,
@@ -17,11 +18,11 @@ from clinrisk.evaluation.own_data import (
     signs_of_own_data,
 )
 from clinrisk.explain.summary import CohortSummary
-from clinrisk.models.calibration import Calibration
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import Evaluation, Recalibration
 from clinrisk.training.calibrate import HeldOutFold, calibrate
+from clinrisk.training.dependent_censoring import bias_warnings
 from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.validation.card_fields import held_out_card_fields, subgroup_results
 from clinrisk.training.validation.cross_validation import HeldOut, cross_validate, k_fold
@@ -49,7 +50,7 @@ class Validation:
 
     @classmethod
     def of(cls, predictor: Predictor, table: pd.DataFrame) -> "Validation":
-        cohort = read_cohort(predictor.layout, table)
+        cohort = cohort_to_measure(predictor.layout, table)
         overlap = find_overlap(predictor, cohort)
         seen, notes = overlap.seen, overlap.notes
         if seen.all():
@@ -66,6 +67,7 @@ class Validation:
             cohort = cohort.take(~seen)
         everyone = np.ones(len(cohort.rows), dtype=bool)
         held = cross_validate(cohort.rows, [everyone], lambda _: predictor.ensemble)
+        held = replace(held, training_mean=predictor.card.outcome_mean)
         return cls(predictor, table, cohort, held, notes, bool(overlap.unseen.any()))
 
     @cached_property
@@ -102,6 +104,8 @@ class Validation:
                 f"{5 * FEWEST_TO_RECALIBRATE} scores, that the model was not trained on. "
                 "Add patients."
             )
+        if problem := rows.outcome_type.too_little_follow_up(rows.outcome, FEW_AT_RISK):
+            raise ClinriskError(f"{problem} A model is recalibrated up to its own horizon.")
         if not (population := population.strip()):
             raise ClinriskError("Say who these patients are: clinicians read it with each result.")
         held = cross_validate(
@@ -123,11 +127,14 @@ class Validation:
             f"{date.today()}: recalibrated to {len(rows):,} rows of {population}. It was fitted to "
             f"{old.card.rows:,} rows of {fitted_to}."
         )
-        warnings = [f"In recalibration: {text}" for text in self.warnings(quote_cells=False)]
+        ensemble = _calibrated_to(old.ensemble, rows, seed)
+        mean = ensemble.population_mean(rows)
+        found = [*self.warnings(quote_cells=False), *bias_warnings(mean, rows.mean)]
+        warnings = [f"In recalibration: {text}" for text in found]
         card = old.card.changed(
             **held_out_card_fields(layout, self.table, self.cohort, held)
             | {"blanks": old.card.blanks},
-            outcome_mean=rows.outcome.mean(),
+            outcome_mean=mean,
             method=f"{FOLDS}-fold cross-validation of the recalibration, on the new file. The "
             "saved model is recalibrated to all of its rows.",
             baseline=None,
@@ -140,7 +147,7 @@ class Validation:
             lineage=(*old.card.lineage, step),
         )
         schema = old.schema.changed(outcome=old.schema.outcome.changed(population=population))
-        ensemble = replace(_calibrated_to(old.ensemble, rows, seed), layout=Layout(schema))
+        ensemble = replace(ensemble, layout=Layout(schema))
         return Predictor(
             ensemble, old.settings, card, _summary(old.cohort_summary, ensemble, rows, seed)
         )
@@ -157,7 +164,5 @@ def _summary(old: CohortSummary, ensemble: Ensemble, rows: Rows, seed: int) -> C
 
 
 def _calibrated_to(ensemble: Ensemble, rows: Rows, seed: int) -> Ensemble:
-    base, old = rows.outcome_type.link(rows.outcome.mean()), ensemble.calibration
-    identity = Calibration(base=base, empty=old.empty, weights=old.weights)
-    fresh = replace(ensemble, calibration=identity)
+    fresh = ensemble.centred_on(rows)
     return calibrate(fresh, [HeldOutFold(fresh, rows)], seed)

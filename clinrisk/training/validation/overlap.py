@@ -11,7 +11,7 @@ from clinrisk.base.errors import counted
 from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
-from clinrisk.evaluation.own_data import has_checksum
+from clinrisk.evaluation.own_data import as_trained, has_checksum
 from clinrisk.models.predictor import Predictor
 from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import models
@@ -66,7 +66,7 @@ def find_overlap(predictor: Predictor, cohort: Cohort) -> Overlap:
 
 def as_fitted(predictor: Predictor, cohort: Cohort) -> tuple[Rows, bool]:
     """The rows as the form of the model's training reads them, and whether columns are absent."""
-    rows, full = cohort.rows, predictor.ensemble.full
+    rows, full = as_trained(cohort.rows, predictor.outcome_type), predictor.ensemble.full
     if full is None:
         return rows, bool(cohort.read.absent)
     read = read_answers(Layout(full.form), cohort.table.iloc[cohort.table_rows])

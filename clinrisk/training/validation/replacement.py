@@ -78,6 +78,7 @@ def compare_with_predecessor(
     rows = cohort.table.iloc[cohort.table_rows]
     old_outcome = old.outcome_type.read(rows, np.ones(len(rows), dtype=bool))
     same_type = type(old.outcome_type) is type(run.predictor.outcome_type)
+    same_type &= old.outcome_type.spec.follow_up_needed == new_schema.outcome.follow_up_needed
     if not same_type or not np.array_equal(old_outcome, cohort.outcome):
         raise ClinriskError("The two models don't predict the same outcome.")
     read = read_answers(old.layout, rows)

@@ -155,7 +155,7 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
     if st.session_state.get("attention-rows", [None])[0] != identity:
         cohort = read_cohort(predictor.layout, read_upload(given[1], predictor.schema.columns))
         predicted = predictor.expected_outcome(cohort.answers)
-        cells = attention.confusion_cells(cohort.outcome, predicted, threshold)
+        cells = attention.confusion_cells(cohort.rows, predicted, threshold)
         st.session_state["attention-rows"] = identity, cohort, cells
     _, cohort, cells = st.session_state["attention-rows"]
     draw_warnings(cohort.warnings(), most=2)

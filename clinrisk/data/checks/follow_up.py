@@ -1,0 +1,85 @@
+"""The ways in which follow-up time can spoil a model: as a question, or by being ignored."""
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.data.cohort import Cohort, Rows
+from clinrisk.data.infer.vocabulary import names_follow_up, names_time
+from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.follow_up import read_times
+from clinrisk.data.outcomes.influence import auroc
+from clinrisk.spec.schema import Schema
+
+MOST_ROWS = 50_000
+# An event ends follow-up, so those with it have shorter times. These are AUROCs of being shorter:
+# for a column that is named like some time, and for one that only has the shape of one.
+SHORTER_IF_NAMED, SHORTER_IF_HEAPED = 0.65, 0.75
+# Where a study ends on one day, many patients without the event share the longest time.
+HEAPED_SHARE, FEWEST_TIMES = 0.2, 50
+SAME_TIME_CORRELATION = 0.9
+
+
+def follow_up_warnings(layout: Layout, rows: Rows) -> list[str]:
+    if not layout.outcome_type.has_classes:
+        return []
+    rows, is_forecast = rows.sample(MOST_ROWS, 0), layout.schema.outcome.is_forecast
+    settled, warnings = rows.settled(), []
+    cure = "Leave it out" if is_forecast else "Leave it out, or forecast with it (--time)"
+    for item in layout.asked:
+        if item.categories:
+            continue
+        found = names_follow_up(item.column)
+        found |= _ends_with_event(item.column, settled.answers[:, item.index], settled.outcome)
+        if is_forecast and not found:
+            pair = pd.DataFrame({"own": rows.answers[:, item.index], "time": rows.outcome["time"]})
+            found = pair.corr("spearman", FEWEST_TIMES).iloc[0, 1] > SAME_TIME_CORRELATION
+        if found:
+            warnings.append(
+                f"Possible leakage: '{item.column}' looks like a follow-up time, which the outcome "
+                f"cuts short and nobody knows at the start. {cure}."
+            )
+    return warnings
+
+
+def _ends_with_event(name: str, values: Array, outcome: Array) -> bool:
+    known = ~np.isnan(values) & (outcome <= 1)
+    values, outcome = values[known], outcome[known]
+    if len(np.unique(outcome)) < 2 or values.min() < 0:
+        return False
+    shorter = auroc(outcome, -values).estimate().low
+    is_heaped = (values[outcome == 0] == values.max()).mean() >= HEAPED_SHARE
+    is_heaped &= len(np.unique(values)) >= FEWEST_TIMES
+    return bool(
+        shorter >= SHORTER_IF_NAMED
+        if names_time(name)
+        else is_heaped and shorter >= SHORTER_IF_HEAPED
+    )
+
+
+def refuse_incomplete_follow_up(schema: Schema, cohort: Cohort) -> None:
+    """A yes/no model with follow-up keys is right only if every status is that at the horizon."""
+    outcome = schema.outcome
+    if outcome.as_forecast() is outcome or outcome.follow_up_needed is None:
+        return
+    used = np.isin(np.arange(len(cohort.table)), cohort.table_rows)
+    times, is_event = read_times(outcome, cohort.table, used)[used], cohort.outcome == 1
+    early = int((~is_event & ~(times >= outcome.follow_up_needed)).sum())
+    late = int((is_event & (times > outcome.follow_up_needed)).sum())
+    if early or late:
+        raise ClinriskError(
+            f"By '{outcome.follow_up}', {counted(early, 'row')} ended without the event before "
+            f"{outcome.follow_up_needed:g} and {late:,} had it later, so a yes/no model would give "
+            "wrong risks. Train a forecast, with the attentive, nonnegative, mlp or cox model. "
+            "DP-SGD and federation can't, and need complete follow-up."
+        )
+
+
+def refuse_forecast(schema: Schema) -> None:
+    if schema.outcome.is_forecast:
+        raise ClinriskError(
+            "DP-SGD and federation can't make a forecast: its intervals, baseline hazard and "
+            "measures need every patient's exact time in one place. Train it without them, or use "
+            "a yes/no outcome for patients whose follow-up is complete."
+        )

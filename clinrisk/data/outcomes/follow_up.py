@@ -1,0 +1,70 @@
+"""Reads each row's length of follow-up, from a column of times or from two of dates."""
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.durations import DAYS_PER_UNIT
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.data.columns import LARGEST_NUMBER, Columns, Factorized, parse_numbers
+from clinrisk.spec.schema import Outcome
+
+# A time of day after the date is kept. These are tried on the date, with "/" for any separator.
+DATE_FORMATS = (
+    *("%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"),
+    *("%d/%b/%Y", "%d/%b/%y", "%d%b%Y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y"),
+)
+_CLOCK = r"[ T](\d{1,2}:\d\d(?::\d\d)?)(?:\.\d+)?(?:Z|\+00:?00)?$"
+
+
+def read_times(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
+    """NaN where it is blank. An unreadable cell in a `used` row is refused."""
+    column = Columns(table).get(spec.follow_up, "follow-up column")
+    if spec.follow_up_start:
+        start = Columns(table).get(spec.follow_up_start, "column of start dates")
+        days = _days(pd.concat([start.astype(object), column.astype(object)]), spec, used)
+        return (days[len(table) :] - days[: len(table)]) / DAYS_PER_UNIT[spec.time_unit]
+    times, unreadable = parse_numbers(column, spec.follow_up_missing)
+    if (unreadable := (unreadable | (times > LARGEST_NUMBER)) & used).any():
+        odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
+        raise ClinriskError(
+            f"The follow-up time '{spec.follow_up}' should hold numbers, but holds {listing(odd)} "
+            f"(first in row {unreadable.argmax() + 1}). Correct those cells, or declare a code "
+            "for unknown with --missing. If these are end dates, also name the start dates, on "
+            "the Train page or as follow_up_start in the schema."
+        )
+    return times
+
+
+def _days(dates: pd.Series, spec: Outcome, used: Array) -> Array:
+    """Both columns as days since 1970. One format must fit them all, and give one answer."""
+    distinct, blank = (
+        Factorized.of(dates),
+        cells.BLANK | set(map(cells.key, spec.follow_up_missing)),
+    )
+    needed = np.bincount(distinct.row_codes, np.tile(used, 2), len(distinct.values)) > 0
+    needed &= np.array([key not in blank for key in distinct.keys])
+    texts = pd.Series(distinct.values)[needed]
+    clock = texts.str.extract(_CLOCK, expand=False).fillna("0:00")
+    clock = pd.to_timedelta(clock.where(clock.str.count(":") == 2, clock + ":00"))
+    plain = texts.str.replace(_CLOCK, "", regex=True).str.replace(r"[-./, ]+", "/", regex=True)
+    # A shorter number would be read as a date too, such as the spreadsheet's 440111.
+    plain = plain.mask(plain.str.fullmatch(r"\d{1,7}"))
+    readings = [pd.to_datetime(plain, format=each, errors="coerce") for each in DATE_FORMATS]
+    best = min(readings, key=lambda reading: reading.isna().sum())
+    names = f"'{spec.follow_up_start}' and '{spec.follow_up}'"
+    if best.isna().any():
+        raise ClinriskError(
+            f"{names} should hold dates in one format, but hold {listing(texts[best.isna()])}. "
+            "Write them as 2024-01-31, or declare a code for unknown with --missing."
+        )
+    for other in readings:
+        if other.notna().all() and (other != best).any():
+            raise ClinriskError(
+                f"In {names}, a date such as '{texts[other != best].iloc[0]}' could have the day "
+                "or the month first. Write the dates as 2024-01-31."
+            )
+    days = np.full(len(needed), np.nan)
+    days[needed] = (best + clock - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)
+    return days[distinct.row_codes]

@@ -1,0 +1,181 @@
+"""The time to an event, with right censoring and competing events.
+
+By its horizon it is a yes/no outcome that is unknown for the censored rows, so the statistics are
+`Binary`'s with inverse probability of censoring weights. A competing event is a known "no".
+"""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import counted, listing
+from clinrisk.data.columns import UNREADABLE, Columns, Factorized
+from clinrisk.data.levels import is_misspelling
+from clinrisk.data.outcomes import influence
+from clinrisk.data.outcomes.binary import Binary
+from clinrisk.data.outcomes.censoring import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    AtHorizon,
+    timed_outcome,
+)
+from clinrisk.data.outcomes.follow_up import read_times
+from clinrisk.data.outcomes.influence import Statistic
+from clinrisk.spec.card import Estimate, Evaluation
+
+_DEATH = re.compile(r"\b(dead|death|died|deceased)\b")
+FEW_AT_RISK = 20
+
+
+class TimeToEvent(Binary):
+    noun, baseline_kind = "a time to an event", "cox"
+    metrics = Binary.metrics | {"net_benefit": "Net benefit at the average risk"}
+    unused_settings = frozenset({"positive_share"})
+
+    @property
+    def horizon(self) -> float:
+        return self.spec.follow_up_needed or np.inf
+
+    @property
+    def causes(self) -> int:
+        return 2 if self.spec.competing else 1
+
+    def at_horizon(self, outcome: Array) -> AtHorizon:
+        return AtHorizon(outcome, self.horizon)
+
+    def missing_choice(self) -> str | None:
+        spec = self.spec
+        if spec.column and not spec.positive:
+            return (
+                f"Say which value of '{spec.column}' is the event, with --positive: it has "
+                f"{listing([*spec.negative, *spec.competing], 12)}. Name with --competing any that "
+                "rules the event out, such as another cause of death. The rest mean censored."
+            )
+        if spec.column and not spec.follow_up:
+            return "Name the column with each patient's follow-up time (--time)."
+        if spec.column and not spec.follow_up_needed:
+            return f"Say how far ahead to forecast (--horizon), in the unit of '{spec.follow_up}'."
+        return super().missing_choice()
+
+    def read(self, table: pd.DataFrame, used: Array) -> Array:
+        causes = super().read(table, used)
+        return timed_outcome(read_times(self.spec, table, used & ~np.isnan(causes)), causes)
+
+    def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
+        distinct, events = Factorized.of(column), [*self.spec.positive, *self.spec.competing]
+        meanings = self._meanings(distinct)
+        # Censoring a misspelt event would lower every risk.
+        values = distinct.spread(
+            lambda key: meanings.get(key, UNREADABLE if is_misspelling(key, events) else CENSORED)
+        )
+        return values, values == UNREADABLE, f"{listing(events)} spelt exactly, or a censored value"
+
+    def unusable(self, table: pd.DataFrame, outcome: Array) -> dict[str, Array]:
+        return super().unusable(table, outcome["cause"]) | {
+            "the follow-up time is blank or not known": np.isnan(outcome["time"]),
+            "the follow-up time is negative": outcome["time"] < 0,
+        }
+
+    def reading_notes(self, table: pd.DataFrame, outcome: Array, kept: Array) -> list[str]:
+        notes, censored = [], kept & (outcome["cause"] == CENSORED)
+        if zeros := int((kept & (outcome["time"] == 0)).sum()):
+            notes.append(
+                f"The follow-up time is 0 in {counted(zeros, 'row')}. An event there counts as "
+                "immediate, and a censored row adds nothing."
+            )
+        distinct, counts = (
+            Factorized.of(Columns(table).get(self.spec.column)[censored]),
+            Counter[str](),
+        )
+        for key, count in zip(distinct.keys[:-1], distinct.counts, strict=False):
+            counts[key] += count
+        if len(counts) > 1 or any(map(_DEATH.search, counts)):
+            shown = [f"'{key[:40]}' ({counted(n, 'row')})" for key, n in counts.most_common(8)]
+            notes.append(
+                f"In '{self.spec.column}', these count as censored: {', '.join(shown)}"
+                f"{' and others' if len(counts) > len(shown) else ''}. A value that rules the "
+                "event out, such as death, is a competing event (--competing), and censoring it "
+                "makes the risks too high."
+            )
+        return notes
+
+    def weighted(self, outcome: Array) -> tuple[Array, Array]:
+        return self.classes(outcome), self.at_horizon(outcome).weights
+
+    def mean(self, outcome: Array) -> float:
+        return float(np.mean(np.multiply(*self.weighted(outcome))))
+
+    def spread(self, outcome: Array) -> float:
+        incidence = self.at_horizon(outcome).incidence()
+        return float(np.linalg.norm(incidence.influence) * np.sqrt(len(outcome)))
+
+    def strata(self, outcome: Array) -> Array:
+        """By cause and then by time, so that every fold has as many at risk."""
+        times = outcome["time"] / self.horizon
+        return 2 * outcome["cause"] * (times <= 1) + times.clip(max=1)
+
+    def classes(self, outcome: Array) -> Array:
+        return self.at_horizon(outcome).had(EVENT).astype(np.float64)
+
+    def class_shares(self, outcome: Array) -> Array:
+        return super().class_shares(self.classes(outcome)) * ~self.at_horizon(outcome).censored
+
+    def too_little_follow_up(self, outcome: Array, fewest: int) -> str | None:
+        view = self.at_horizon(outcome)
+        if view.at_risk >= fewest or (view.at_risk and not view.censored.any()):
+            return None
+        longest = np.sort(outcome["time"])[-fewest:][0]
+        cure = "Add patients who were followed for longer."
+        if len(outcome) >= fewest and longest > 0:
+            shown = np.floor(longest) if longest >= 10 else np.floor(longest * 1e3) / 1e3
+            cure = f"Choose a horizon of {shown:g} or less, in the unit of the follow-up time."
+        return (
+            f"Only {counted(view.at_risk, 'patient')} can be followed to the horizon of "
+            f"{self.horizon:g}{' ' + self.spec.time_unit if self.spec.time_unit else ''} without "
+            f"an event, and it takes {fewest}. {cure}"
+        )
+
+    def confidence(self, linear: Array, outcome: Array) -> Array:
+        return super().confidence(linear, self.classes(outcome))
+
+    def statistics(
+        self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
+    ) -> dict[str, Statistic]:
+        view, found = self.at_horizon(outcome), {}
+        if view.is_estimable:
+            weighted = self._weighted_statistics(self.classes(outcome), predicted, view.weights)
+            found = {name: view.corrected(statistic) for name, statistic in weighted.items()}
+            if 0 < training_mean < 1:
+                found["net_benefit"] = self.net_benefit(outcome, predicted, training_mean)
+        found["mean_risk"] = influence.mean(predicted, is_share=True)
+        return {name: found[name] for name in self.metrics if name in found}
+
+    def net_benefit(self, outcome: Array, predicted: Array, threshold: float) -> Statistic:
+        """As Vickers and others (2008) define it, from the incidence among those flagged."""
+        flagged, odds = predicted >= threshold, threshold / (1 - threshold)
+        if not flagged.any():
+            return Statistic(0.0, np.zeros(len(outcome)))
+        share = influence.mean(flagged.astype(np.float64))
+        incidence = self.at_horizon(outcome[flagged]).incidence()
+        each = incidence.value * (1 + odds) - odds
+        influences = share.influence * each
+        influences[flagged] += share.value * (1 + odds) * incidence.influence
+        return Statistic(share.value * each, influences)
+
+    def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
+        found, view = super().evaluation(outcome, metrics), self.at_horizon(outcome)
+        if not view.is_estimable:
+            return found.changed(notes=["Nobody was followed to the horizon, so it is unmeasured."])
+        competing = f", {view.had(COMPETING).sum():,} had a competing event" * (self.causes > 1)
+        notes = [
+            f"These are risks {self.spec.period}, allowing for censoring: "
+            f"{view.censored.sum():,} rows were censored before then{competing}, and "
+            f"{view.at_risk:,} were still at risk."
+        ]
+        if view.at_risk < FEW_AT_RISK and view.censored.any():
+            notes.append("With so few at risk, the intervals are too narrow.")
+        return found.changed(notes=[*notes, *found.notes])

@@ -1,0 +1,98 @@
+"""Calibrates a forecast's hazards, by how much is answered and by time.
+
+Even where full forms have proportional hazards, part-blank ones don't: among like part-blank forms,
+the patients at the highest risk leave first. So the shift and the slope vary with time as well.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.models.calibration import (
+    IDENTITY,
+    KNOTS,
+    SHIFTS,
+    ByShareAnswered,
+    CalibrationSample,
+    hat_basis,
+    penalized_newton,
+    roughness_penalty,
+)
+from clinrisk.models.hazards import TimeGrid, hazard_derivatives
+
+# The start, the middle and the end of follow-up, as `TimeGrid.position` measures it.
+TIME_KNOTS = np.array([-1.0, 0.0, 1.0])
+# In units of log-likelihood: with few events, the calibration stays the same at all times.
+TIME_PENALTY = 10.0
+Matrix = tuple[tuple[float, ...], ...]
+
+
+class HazardCalibration(ByShareAnswered):
+    """For each cause, `base(t) + shift(m, t) + slope(m, t) * (logit(t) - empty(t))`.
+
+    As in `Calibration`, m is the share that is answered, an empty form gives `base`, and the slope
+    is positive.
+    """
+
+    added_in = 2
+
+    grid: TimeGrid
+    # Shape (causes, intervals): the population's logits, and the members' for an empty form.
+    base: Matrix
+    empty: Matrix
+    # Shape (causes, time knots, shifts and then slopes), or nothing before it is fitted.
+    coefficients: tuple[Matrix, ...] = ()
+
+    def apply(self, scores: Array, answered: Array) -> Array:
+        """From the members' logits to calibrated ones, both (rows, causes, intervals)."""
+        by_share = hat_basis(answered, KNOTS)
+        by_interval = self._coefficients().transpose(0, 2, 1) @ self._by_time().T
+        shift = np.tensordot(by_share[:, 1:], by_interval[:, :SHIFTS], (1, 1))
+        slope = np.tensordot(by_share * (answered > 0)[:, None], by_interval[:, SHIFTS:], (1, 1))
+        return np.array(self.base) + shift + slope * (scores - np.array(self.empty))
+
+    def _coefficients(self) -> Array:
+        return np.array(
+            self.coefficients or np.tile(IDENTITY, (len(self.base), len(TIME_KNOTS), 1))
+        )
+
+    def _by_time(self) -> Array:
+        return hat_basis(self.grid.position, TIME_KNOTS)
+
+    def reset(self, weights: Sequence[float]) -> Self:
+        return self.changed(weights=weights, coefficients=())
+
+    def fitted_to(
+        self, samples: Sequence[CalibrationSample], outcome_type: OutcomeType, scale: float
+    ) -> Self:
+        """A sample's outcome is its counts. The likelihood factorizes by cause."""
+        knots, steps = len(TIME_KNOTS), np.diff(np.eye(len(TIME_KNOTS)), axis=0)
+        penalty = np.kron(np.eye(knots) / knots, roughness_penalty())
+        penalty += TIME_PENALTY * np.kron(steps.T @ steps, np.eye(len(IDENTITY)))
+        sample, identity = CalibrationSample.joined(samples), np.tile(IDENTITY, knots)
+        found = [
+            penalized_newton(partial(self._loss_and_derivatives, sample, cause), identity, penalty)
+            for cause in range(len(self.base))
+        ]
+        return self.changed(coefficients=np.reshape(found, (len(found), knots, -1)).tolist())
+
+    def _loss_and_derivatives(self, sample: CalibrationSample, cause: int, flat: Array) -> Array:
+        """In the layout of `CalibrationSample.loss_and_derivatives`."""
+        by_share, sums = hat_basis(sample.answered, KNOTS), np.zeros((len(flat) + 1,) * 2)
+        for_slopes = by_share * (sample.answered > 0)[:, None]
+        for interval, by_time in enumerate(self._by_time()):
+            centred = sample.scores[:, cause, interval] - self.empty[cause][interval]
+            design = np.hstack([by_share[:, 1:], for_slopes * centred[:, None]])
+            logits = self.base[cause][interval] + design @ (
+                by_time @ flat.reshape(len(by_time), -1)
+            )
+            successes, failures = sample.outcome[:, :, cause, interval].T * sample.weights
+            gradient, curvature = hazard_derivatives(logits, successes, failures)
+            sums[0, 0] += (successes + failures) @ np.logaddexp(0, logits) - successes @ logits
+            sums[0, 1:] += np.kron(by_time, gradient @ design)
+            sums[1:, 1:] += np.kron(np.outer(by_time, by_time), design.T * curvature @ design)
+        return sums

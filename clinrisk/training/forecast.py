@@ -1,0 +1,150 @@
+"""Trains a forecast's members on discrete-time hazards, and calibrates their curves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.progress import Progress, Reporter, part_of
+from clinrisk.data.cohort import Rows
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.censoring import AtHorizon
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.models.calibration import ScoreDistortion
+from clinrisk.models.ensemble import mean_score
+from clinrisk.models.features import Features
+from clinrisk.models.forecast import ForecastEnsemble
+from clinrisk.models.hazard_calibration import HazardCalibration
+from clinrisk.models.hazards import TimeGrid, expected_counts
+from clinrisk.models.networks.attentive import AttentiveNetwork
+from clinrisk.models.networks.network import Network, seeded_networks, terms_of_time
+from clinrisk.spec.settings import Settings
+from clinrisk.training.calibrate import weights_of_items
+from clinrisk.training.cox import PartialLikelihood
+from clinrisk.training.linear import Problem, solve_linear
+from clinrisk.training.neural.additive import ROWS_FOR_START
+from clinrisk.training.neural.hazard_teacher import (
+    CauseTeacher,
+    fit_cause_teachers,
+    marginal_logits,
+)
+from clinrisk.training.neural.loop import train_network
+from clinrisk.training.neural.losses import Loss, choose_distortion, loss_for
+
+ROWS_TAUGHT_AT_ONCE = 50_000
+
+
+def fit_forecast(
+    layout: Layout, rows: Rows, folds: Array, settings: Settings, device: str, report: Reporter
+) -> ForecastEnsemble:
+    """Not yet calibrated. Member k is fitted without fold k."""
+    outcome_type, distortion = rows.outcome_type, choose_distortion(settings, rows)
+    assert isinstance(outcome_type, TimeToEvent)
+    encoder, causes = Encoder.fitted(layout, rows.answers, settings.bins), outcome_type.causes
+    grid = TimeGrid.fitted(rows.outcome, outcome_type.horizon)
+    marginal = marginal_logits(grid.counts(rows.outcome, causes))
+    grid = grid.changed(offsets=distortion.apply(marginal).tolist())
+    members: Sequence[Network]
+    if settings.family == "linear":
+        problems = _cox_problems(outcome_type.at_horizon(rows.outcome), causes)
+        members = solve_linear(layout, Features(layout, encoder), rows, folds, settings, problems)
+    else:
+        members = _train_networks(layout, encoder, grid, rows, folds, settings, device, report)
+    report(Progress(1.0, "calibrating"))
+    calibration = HazardCalibration(
+        grid=grid,
+        base=grid.observed_logits(rows.outcome, causes).tolist(),
+        empty=mean_score(members, distortion, layout.blank(), grid.logits)[0].tolist(),
+        weights=weights_of_items(rows),
+    )
+    return ForecastEnsemble(layout, encoder, members, distortion, calibration)
+
+
+def _cox_problems(view: AtHorizon, causes: int) -> list[Problem]:
+    likelihoods = [PartialLikelihood(view, cause) for cause in range(1, causes + 1)]
+    return [Problem(each, each.events.mean()) for each in likelihoods]
+
+
+def _train_networks(
+    layout: Layout,
+    encoder: Encoder,
+    grid: TimeGrid,
+    rows: Rows,
+    folds: Array,
+    settings: Settings,
+    device: str,
+    report: Reporter,
+) -> list[Network]:
+    members, terms = seeded_networks(layout, encoder, settings), terms_of_time(settings)
+    distortion = choose_distortion(settings, rows)
+    counted = replace(rows, outcome=grid.counts(rows.outcome, len(grid.offsets)))
+    loss = _on_scores(loss_for(rows.outcome_type, distortion), grid, terms)
+    for fold, (seed, member) in enumerate(members.items()):
+        training, soft_targets, count = counted.take(folds != fold), None, len(members)
+        member.start_at(0.0)
+        if settings.additive_start or settings.distillation:
+            sample = rows.take(folds != fold).sample(ROWS_FOR_START, settings.seed)
+            teachers = fit_cause_teachers(
+                encoder, grid, sample, terms, settings.seed, boosted=bool(settings.distillation)
+            )
+        if settings.additive_start and isinstance(member, AttentiveNetwork):
+            _start_from(member, teachers, grid, distortion)
+        if settings.distillation:
+            soft_targets = _taught_counts(teachers, training.answers)
+        stage = f"member {fold + 1} of {count}" if count > 1 else ""
+        train_network(
+            member,
+            layout,
+            training,
+            counted.take(folds == fold),
+            settings=settings,
+            loss=loss,
+            soft_targets=soft_targets,
+            seed=seed,
+            device=device,
+            report=part_of(report, fold / count, (fold + 1) / count, stage),
+        )
+    return list(members.values())
+
+
+def _on_scores(loss: Loss, grid: TimeGrid, terms: int) -> Loss:
+    """`TimeGrid.logits` in torch, followed by a loss on the logits."""
+    constants = {"cpu": (torch.tensor(grid.offsets), torch.tensor(grid.basis(terms)).float())}
+
+    def on_scores(scores: Tensor, counts: Tensor) -> Tensor:
+        if (device := str(scores.device)) not in constants:
+            constants[device] = (constants["cpu"][0].to(device), constants["cpu"][1].to(device))
+        offsets, basis = constants[device]
+        by_term = scores.float().reshape(len(scores), terms, len(offsets))
+        return loss(offsets + by_term.mT @ basis, counts)
+
+    return on_scores
+
+
+def _taught_counts(teachers: list[CauseTeacher], answers: Array) -> Array:
+    """What the teachers expect without censoring, so that it can't bias a part-blank form."""
+    parts = np.array_split(answers, 1 + len(answers) // ROWS_TAUGHT_AT_ONCE)
+    logits = (np.stack([teacher.logits(part) for teacher in teachers], axis=1) for part in parts)
+    return np.concatenate([expected_counts(each).astype(np.float32) for each in logits])
+
+
+def _start_from(
+    network: AttentiveNetwork,
+    teachers: list[CauseTeacher],
+    grid: TimeGrid,
+    distortion: ScoreDistortion,
+) -> None:
+    for cause, teacher in enumerate(teachers):
+        intercepts = np.array([term.intercept for term in teacher.terms])
+        logits = teacher.additive_baseline + intercepts @ teacher.basis
+        low, high = distortion.apply(logits), distortion.apply(logits + 2)
+        # The loss's distortion is nearly a straight line, here taken from the baseline up.
+        slope = np.mean(high - low) / 2
+        biases = np.linalg.lstsq(teacher.basis.T, low - grid.offsets[cause], rcond=1e-6)[0]
+        for number, term in enumerate(teacher.terms):
+            values = [slope * effect for effect in term.values]
+            network.start_from(biases[number], values, output=number * len(teachers) + cause)

@@ -1,0 +1,94 @@
+"""A forecast's additive start and teacher: the usual ones, for each cause and term of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
+from clinrisk.data.encode import Encoder
+from clinrisk.models.hazards import TERM_SCALES, TimeGrid, hazard_derivatives
+from clinrisk.training.neural.additive import (
+    SMALLEST_CURVATURE,
+    Additive,
+    fit_additive,
+    row_weights,
+)
+from clinrisk.training.neural.teacher import Teacher, fit_teacher
+
+# Events added to each interval's, so that one with none has a finite baseline.
+PRIOR_EVENTS = 0.1
+
+
+def marginal_logits(counts: Array) -> Array:
+    """Everyone's logits taken together, of shape (causes, intervals)."""
+    successes, failures = counts.sum(axis=0, dtype=np.float64) + PRIOR_EVENTS
+    return logit(successes / (successes + failures))
+
+
+class _CauseLikelihood:
+    """One cause's likelihood of a level for each row, with the baseline profiled out."""
+
+    def __init__(self, counts: Array, baseline: Array, weights: Array) -> None:
+        self.successes, self.failures = counts.swapaxes(0, 1) * weights[:, None].astype(np.float32)
+        self.baseline = baseline.astype(np.float32)
+
+    def by_interval(self, level: Array) -> tuple[Array, Array]:
+        logits = self.baseline + level[:, None].astype(np.float32)
+        return hazard_derivatives(logits, self.successes, self.failures)
+
+    def __call__(self, level: Array) -> tuple[Array, Array]:
+        """Each row's error and precision, after one Newton step on the baseline."""
+        gradient, curvature = self.by_interval(level)
+        step = (PRIOR_EVENTS - gradient.sum(axis=0)) / (curvature.sum(axis=0) + PRIOR_EVENTS)
+        step = step.clip(-1, 1)
+        self.baseline = self.baseline + step
+        errors = -(gradient.sum(axis=1) + curvature @ step).astype(np.float64)
+        return errors, curvature.sum(axis=1, dtype=np.float64).clip(min=SMALLEST_CURVATURE)
+
+
+@dataclass(frozen=True)
+class CauseTeacher:
+    """`terms` are the additive level, trend and curvature. `boosted` adds trees to the level."""
+
+    basis: Array
+    additive_baseline: Array
+    terms: list[Additive]
+    baseline: Array
+    boosted: Teacher | None
+
+    def logits(self, answers: Array) -> Array:
+        """Shape (rows, intervals)."""
+        scores = [(self.boosted or self.terms[0]).predict(answers)]
+        scores += [term.predict(answers) for term in self.terms[1:]]
+        return self.baseline + np.column_stack(scores) @ self.basis
+
+
+def fit_cause_teachers(
+    encoder: Encoder, grid: TimeGrid, rows: Rows, terms: int, seed: int, *, boosted: bool
+) -> list[CauseTeacher]:
+    counts, weights = grid.counts(rows.outcome, len(grid.offsets)), row_weights(rows)
+    basis, teachers = grid.basis(len(TERM_SCALES))[:terms], []
+    for cause, baseline in enumerate(marginal_logits(counts)):
+        likelihood = _CauseLikelihood(counts[:, :, cause], baseline, weights)
+        level = fit_additive(encoder, rows, likelihood)
+        # The changes with time are small, so a quadratic approximation of the likelihood serves.
+        gradient, curvature = likelihood.by_interval(level.predict(rows.answers))
+        additive_baseline, found = likelihood.baseline, [level]
+        for shape in basis[1:]:
+            errors, precisions = -gradient @ shape, curvature @ shape**2 + SMALLEST_CURVATURE
+            found.append(fit_additive(encoder, rows, _Quadratic(errors, precisions)))
+            gradient = gradient + curvature * np.outer(found[-1].predict(rows.answers), shape)
+        trees = fit_teacher(level, rows, seed, likelihood) if boosted else None
+        teachers.append(CauseTeacher(basis, additive_baseline, found, likelihood.baseline, trees))
+    return teachers
+
+
+@dataclass(frozen=True)
+class _Quadratic:
+    errors: Array
+    precisions: Array
+
+    def __call__(self, linear: Array) -> tuple[Array, Array]:
+        return self.errors - self.precisions * linear, self.precisions

@@ -1,0 +1,60 @@
+"""A forecast's held-out results over time: at earlier horizons, and as curves by risk group."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.durations import round_times
+from clinrisk.data.cohort import Rows
+from clinrisk.data.outcomes.censoring import AtHorizon
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.evaluation.bands import make_bands
+from clinrisk.evaluation.metrics import evaluate
+from clinrisk.models.forecast import ForecastEnsemble
+from clinrisk.spec.card import SMALLEST_GROUP, EarlierHorizon, RiskGroup
+from clinrisk.training.validation.cross_validation import HeldOut
+
+MOST_RISK_GROUPS = 4
+
+
+def forecast_card_fields(held: HeldOut) -> dict[str, Any]:
+    """Nothing for a model that is not a forecast."""
+    outcome = held.rows.outcome_type.spec
+    models = [model for model in held.models if isinstance(model, ForecastEnsemble)]
+    if not (models and outcome.follow_up_needed):
+        return {}
+    times = np.array(round_times(outcome.follow_up_needed, outcome.time_unit))
+    curves = np.empty((len(held.rows), len(times)))
+    for model, test in zip(models, held.tests, strict=True):
+        curves[test] = model.curves(held.rows.answers[test], times)[:, 0]
+    rows, curves = held.rows.take(held.tested), curves[held.tested]
+    population = np.mean([m.curves(m.layout.blank(), times)[0, 0] for m in models], axis=0)
+    earlier = []
+    for time, predicted, mean in zip(times[:-1], curves.T, population, strict=False):
+        own = replace(
+            rows, outcome_type=TimeToEvent(outcome.changed(follow_up_needed=time, horizon=""))
+        )
+        if own.effective_size >= SMALLEST_GROUP:
+            evaluation, bands = evaluate(own, predicted, mean), make_bands(own, predicted)
+            earlier.append(EarlierHorizon(time=time, evaluation=evaluation, bands=bands))
+    return {"earlier_horizons": earlier, "risk_groups": risk_groups(rows, times, curves)}
+
+
+def risk_groups(rows: Rows, times: Array, curves: Array) -> list[RiskGroup]:
+    """Whole bands of the risk at the horizon, so that each group has ten of either outcome."""
+    sizes = np.array([band.n for band in make_bands(rows, curves[:, -1])])
+    parts = np.array_split(sizes, min(MOST_RISK_GROUPS, len(sizes)))
+    order, groups = np.argsort(curves[:, -1], kind="stable"), []
+    for members in np.split(order, np.cumsum([part.sum() for part in parts])[:-1]):
+        views = [AtHorizon(rows.outcome[members], time) for time in times]
+        patients = rows.patients[members]
+        observed = [view.incidence().estimate(patients) for view in views if view.is_estimable]
+        predicted = curves[members].mean(axis=0)
+        groups.append(
+            RiskGroup(
+                n=len(members), times=tuple(times), predicted=predicted, observed=tuple(observed)
+            )
+        )
+    return groups

@@ -65,7 +65,7 @@ def stored_records():
         found.add(cls := waiting.pop())
         inner = [t for field in cls.model_fields.values() for t in types_in(field.annotation)]
         waiting += [t for t in inner if isinstance(t, type) and issubclass(t, Record)]
-    return sorted(found, key=lambda cls: cls.__name__)
+    return sorted((cls for cls in found if cls.added_in == 1), key=lambda cls: cls.__name__)
 
 
 def entry(content, name):
@@ -120,7 +120,8 @@ def test_whatever_version_1_lacked_is_marked_as_added(cls, released_fields):
 
 
 def test_a_model_has_the_fitted_records_of_version_1():
-    assert set(fitted_types()) == set(Bundle.read(MODEL).fitted)
+    released = {name for name, cls in fitted_types().items() if cls.added_in == 1}
+    assert released == set(Bundle.read(MODEL).fitted)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("model-v1-*.clinrisk")), ids=lambda p: p.stem)

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, atomic_output, open_input, private_folder
 from clinrisk.base.record import Record, check_format_version, format_version
+from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.federated.journal import Journal
 from clinrisk.spec.schema import MAX_SCHEMA_BYTES, Schema
@@ -65,6 +66,7 @@ def open_run(
     folder: Path, schema: Schema, sites: Sequence[str], name: str, port: int
 ) -> FederatedRun:
     """The run that this folder holds, or a new one. Its invitations are written either way."""
+    refuse_forecast(schema)
     if message := outcome_type_of(schema.outcome).missing_choice():
         raise ClinriskError(f"The schema must name the outcome and its event. {message}")
     names = {site.lower() for site in sites if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,47}", site)}

@@ -10,6 +10,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
+from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
@@ -83,6 +84,7 @@ def simulate(
     report: Reporter = silent,
 ) -> Predictor:
     """`sites` is the column that names each row's site, or a number of stratified parts."""
+    refuse_forecast(schema)
     layout = Layout(without_column(schema, sites if isinstance(sites, str) else None))
     cohort = trainable_cohort(layout, table)
     if isinstance(sites, str):

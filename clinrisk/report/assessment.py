@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clinrisk.base.arrays import Array
+from clinrisk.base.durations import round_times
 from clinrisk.data.outcomes.results import Result
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
 from clinrisk.explain.ask_next import Advice, advise, expected_moves
@@ -85,6 +86,23 @@ class Assessment:
         )
         return advise(predictor.layout, moves[0], prediction_spread(predictor.card.bands))
 
+    @cached_property
+    def curves(self) -> tuple[Array, Array, Array]:
+        """A forecast's times, and the risk by each for this patient and for the population."""
+        forms = np.stack([self.row, self.predictor.layout.blank()[0]])
+        times, curves = self.predictor.curves(forms)
+        return times, curves[0, 0], curves[1, 0]
+
+    def over_time(self) -> list[tuple[str, str, str]]:
+        """Those curves at round times, in words. Nothing for a model that is not a forecast."""
+        outcome = self.predictor.schema.outcome
+        if not (outcome.is_forecast and outcome.follow_up_needed):
+            return []
+        times, own, population = self.curves
+        marked = np.isin(times, round_times(outcome.follow_up_needed, outcome.time_unit))
+        points = zip(times[marked], own[marked], population[marked], strict=True)
+        return [(outcome.duration(t), words.percent(a), words.percent(b)) for t, a, b in points]
+
     def track_record(self) -> str:
         """What happened to held-out people who were given a similar result."""
         predictor, card = self.predictor, self.predictor.card
@@ -100,7 +118,8 @@ class Assessment:
         )
         return (
             f"Among the {rows:,} held-out people whose results were nearest to this one ({mean} on "
-            f"average), {wording.observed} {observed} (95% interval {low} to {high})."
+            f"average), {wording.observed} {observed}{wording.by_when} "
+            f"(95% interval {low} to {high})."
         )
 
     def unusual_answers(self) -> list[str]:

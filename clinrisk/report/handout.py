@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 
 from clinrisk.base.errors import counted
+from clinrisk.data.outcomes.results import CompetingRisks
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.gauge import icon_array
@@ -92,13 +93,17 @@ def report_page(assessment: Assessment, model: str, remarks: Remarks = NO_REMARK
     if (more := len(unusual) - MOST_UNUSUAL_PRINTED) > 0:
         unusual[MOST_UNUSUAL_PRINTED:] = [f"And {counted(more, 'more unusual answer')}."]
     is_risk = assessment.scale.name == RISK.name
+    competing = result.competing_risk.item() if isinstance(result, CompetingRisks) else 0.0
     return render(
         "handout.html",
         title=schema.title or model,
         synthetic=schema.synthetic,
         remarks=remarks,
         headline=assessment.headline(),
-        icon_array=icon_array(result.headline.item()) if is_risk else "",
+        icon_array=icon_array(result.headline.item(), competing) if is_risk else "",
+        has_competing=bool(schema.outcome.competing),
+        over_time=assessment.over_time(),
+        by_when=wording_of(schema).by_when,
         cautions=_cautions(assessment),
         scale=assessment.scale,
         reasons=reasons,

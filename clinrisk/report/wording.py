@@ -12,8 +12,10 @@ from clinrisk.base.errors import listing
 from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.results import PredictedScore
+from clinrisk.data.outcomes.censoring import EVENT
+from clinrisk.data.outcomes.results import CompetingRisks, PredictedScore
 from clinrisk.data.outcomes.score import Score
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
 from clinrisk.report.words import ALREADY_PRESENT, RELATIVE_ODDS, RISK, ResultFormat, score_format
 from clinrisk.spec.schema import Outcome, Schema
@@ -34,6 +36,11 @@ class Wording(ABC):
     @property
     def among(self) -> str:
         return f", among {self.outcome.population}" if self.outcome.population else ""
+
+    @property
+    def by_when(self) -> str:
+        """Names a forecast's horizon, at the end of a phrase such as "the risk"."""
+        return f" {self.outcome.period}" if self.outcome.is_forecast else ""
 
     @property
     @abstractmethod
@@ -66,7 +73,7 @@ class RiskWording(Wording):
     sample_format = RISK
 
     def meaning(self) -> str:
-        event, horizon = self.outcome.text, self.outcome.horizon
+        event, horizon = self.outcome.text, self.outcome.period
         if horizon == ALREADY_PRESENT:
             return f"The chance of already having {event}{self.among}. It is not a forecast."
         if horizon:
@@ -93,6 +100,45 @@ class RiskWording(Wording):
     def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
         summary = f"{int(outcome.sum()):,} of them ({outcome.mean():.1%}) have the event"
         return summary, {"Without the event": outcome == 0, "With the event": outcome == 1}
+
+
+class ForecastWording(RiskWording):
+    mean_title = "Cumulative incidence by the horizon"
+
+    def meaning(self) -> str:
+        if not self.outcome.competing:
+            return super().meaning()
+        return f"{super().meaning()} It allows for {self.outcome.competing_text} coming first."
+
+    def coding(self) -> str:
+        outcome = self.outcome
+        if not outcome.positive:
+            return super().coding()
+        time = f"at '{outcome.follow_up}'"
+        if outcome.follow_up_start:
+            time = f"from '{outcome.follow_up_start}' to '{outcome.follow_up}'"
+        parts = [f"The event is {listing(outcome.positive)}"]
+        parts += [f"{listing(outcome.competing)} competes with it"] if outcome.competing else []
+        parts += [f"{listing(outcome.negative)} is censored"] if outcome.negative else []
+        period = f" The forecast is {outcome.period}." if outcome.period else ""
+        return f"'{outcome.column}' {time}. {'; '.join(parts)}.{period}"
+
+    def competing(self, result: CompetingRisks) -> str:
+        share = words.of_hundred(result.competing_risk.item()).capitalize()
+        return f"{share} have {self.outcome.competing_text} first."
+
+    def headline(self, result: Any, population: float, baseline_risk: float | None) -> str:
+        text = super().headline(result, population, baseline_risk)
+        return f"{text} {self.competing(result)}" if self.outcome.competing else text
+
+    def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
+        view = TimeToEvent(self.outcome).at_horizon(outcome)
+        events = view.had(EVENT)
+        summary = (
+            f"{events.sum():,} of them have the event {self.outcome.period} "
+            f"({view.incidence().value:.1%}, allowing for the {view.censored.sum():,} censored)"
+        )
+        return summary, {"Without the event": ~events & ~view.censored, "With the event": events}
 
 
 class OddsWording(RiskWording):
@@ -149,6 +195,7 @@ WORDINGS: dict[type[OutcomeType], type[Wording]] = {
     Binary: RiskWording,
     CaseControl: OddsWording,
     Score: ScoreWording,
+    TimeToEvent: ForecastWording,
 }
 
 

@@ -61,11 +61,21 @@ def of_hundred(risk: float) -> str:
 
 def event_phrase(outcome: Outcome) -> str:
     """The end of "about N of 100 people ..."."""
-    if outcome.horizon == ALREADY_PRESENT:
+    if outcome.period == ALREADY_PRESENT:
         return f"already have {outcome.text}"
-    if outcome.horizon:
-        return f"go on to have {outcome.text} {outcome.horizon}"
+    if outcome.period:
+        return f"go on to have {outcome.text} {outcome.period}"
     return f"have {outcome.text}"
+
+
+def of_hundred_each(risk: float, competing: float) -> tuple[int, int]:
+    """How many of 100 have the event, and how many the competing event. Neither is ever all.
+
+    >>> of_hundred_each(0.304, 0.004), of_hundred_each(0.496, 0.503)
+    ((30, 0), (50, 50))
+    """
+    first, second = (min(round(p * 100), 99) if p >= 0.0095 else 0 for p in (risk, competing))
+    return first, min(second, 100 - first)
 
 
 def times(relative_odds: float) -> str:

@@ -246,6 +246,17 @@ class Outcome(Record):
         is_timed = self.kind == "binary" and self.follow_up and self.follow_up_needed
         return self.changed(kind=TIME_TO_EVENT) if is_timed and not self.case_control else self
 
+    def without_follow_up(self) -> Self:
+        """A yes/no outcome, in which a competing event is no event."""
+        return self.changed(
+            kind="binary" if self.is_forecast else self.kind,
+            negative=(*self.negative, *self.competing),
+            competing=(),
+            follow_up="",
+            follow_up_start="",
+            follow_up_needed=None,
+        )
+
     @model_validator(mode="after")
     def _check_forecast(self) -> Self:
         if self.is_forecast and self.case_control:

@@ -13,6 +13,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, ignore
 from clinrisk.base.progress import Reporter, part_of, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
+from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.thresholds import at_threshold
@@ -50,7 +51,11 @@ def prepare(
     """Check the data and design the arms, so that a study that can't run says so beforehand."""
     if kind not in STUDIES:
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
-    layout = Layout(without_column(for_training(schema, options.models), options.site))
+    if kind == "federation":
+        refuse_forecast(schema)
+    else:
+        schema = for_training(schema, options.models)
+    layout = Layout(without_column(schema, options.site))
     cohort = trainable_cohort(layout, table)
     notes = synthetic_notice(schema) + cohort.warnings(quote_cells=False)
     if options.rows and options.rows < len(cohort.outcome):

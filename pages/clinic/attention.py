@@ -12,7 +12,12 @@ from clinrisk.ui.clinic.form import Form
 from clinrisk.ui.clinic.held import draw_held_answers
 from clinrisk.ui.clinic.importance import draw_exposures, draw_importance
 from clinrisk.ui.clinic.reasons import NOT_DIRECTION
-from clinrisk.ui.clinic.session import consultation_for, draw_version_notice, pick_model
+from clinrisk.ui.clinic.session import (
+    consultation_for,
+    draw_horizon,
+    draw_version_notice,
+    pick_model,
+)
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place, show_figure
 
 require_clinician()
@@ -69,7 +74,8 @@ elif pair.open:
     with pair:
         with st.expander("Fill in a second patient"), st.container(height=420, border=False):
             Form(consultation.second).draw()
-        views.draw_two_patients(view, patients)
+        draw_horizon(consultation)
+        views.draw_two_patients(view, patients, consultation.at_horizon(consultation.draft.horizon))
 elif by_outcome.open:
     with by_outcome, problems_in_place():
         views.draw_by_outcome(view, str(consultation.entry))

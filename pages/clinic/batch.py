@@ -1,5 +1,7 @@
 """Batch: score a file of patients. The file stays in memory and is never stored."""
 
+from functools import partial
+
 import streamlit as st
 
 from clinrisk.data.headers import Headers
@@ -12,6 +14,7 @@ from clinrisk.tables.write import join_columns, spreadsheet_bytes
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, load_field_script, number_field
+from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.session import pick_model, predictor_for
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
@@ -25,6 +28,11 @@ st.title("Score a file", anchor=False)
 with st.container(horizontal=True, vertical_alignment="center"):
     entry = pick_model(keep_in_progress=False)
     predictor = predictor_for(entry)
+    key = f"batch-horizon-{entry}"
+    horizons = st.session_state.setdefault("batch-horizons", {})
+    remember = partial(horizons.__setitem__, key)
+    choose_horizon(predictor.card, predictor.schema.outcome, key, horizons.get(key), remember)
+    predictor = predictor.at(horizons.get(key))
     template = spreadsheet_bytes(empty_template(predictor.layout))
     st.download_button("Empty template", template, f"{entry.name}-template.csv", on_click="ignore")
     with st.popover("Columns and values"):
@@ -49,12 +57,14 @@ if given is None:
     st.info("Upload a file to score it. Blank cells count as unknown, and the file is not stored.")
     st.stop()
 
-identity = (given[0], entry, baseline.value)
+identity = (given[0], entry, baseline.value, outcome.period)
 if st.session_state.get("batch", [None])[0] != identity:
     with st.spinner("Scoring…"):
         table = read_upload(given[1], roles=Headers(predictor.schema).roles())
         notes = list(reading_notes(table))
         results = predictor.predict(table, baseline_risk=baseline.value, notify=notes.append)
+        if predictor.is_forecast:
+            results["horizon"] = outcome.period
         st.session_state["batch"] = identity, table, results.assign(model=str(entry)), notes
 _, table, results, notes = st.session_state["batch"]
 
@@ -74,6 +84,8 @@ rows = results.index[flagged | (not only_flagged)]
 shown = join_columns(results.drop(columns="model"), table, rows=rows[:MOST_ROWS_SHOWN])
 shown = shown.set_axis(shown.index + 1).rename_axis("row")
 risk_bar = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
-st.dataframe(shown, placeholder="", column_config={"risk": risk_bar})
+st.dataframe(
+    shown, placeholder="", column_config=dict.fromkeys(["risk", "competing_risk"], risk_bar)
+)
 if len(rows) > MOST_ROWS_SHOWN:
     st.caption(f"The first {MOST_ROWS_SHOWN:,} rows are shown. The download has them all.")

@@ -11,7 +11,7 @@ from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacl
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
-from clinrisk.spec.schema import Checkboxes, Choice, Outcome, Question, Schema
+from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
 from clinrisk.tables.codebook import reading_notes
 
 
@@ -61,9 +61,7 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
             [message],
         )
     if stand_in is not None and layout.schema.outcome.is_forecast:
-        layout = Layout(
-            schema.changed(outcome=Outcome(column=outcome.column, missing=outcome.missing))
-        )
+        layout = Layout(schema.changed(outcome=outcome.without_follow_up()))
     cohort = read_cohort(layout, table, stand_in)
     warnings = reading_notes(table) + cohort.warnings() + data_warnings(layout, table, cohort)
     if outcome.column and not blocking:

@@ -12,6 +12,15 @@ from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Number
 
 NOT_STATED = "Not stated"
+CENSORING = (
+    "It says nothing beyond its horizon. Patients who left early are taken to have fared like "
+    "those with the same answers who stayed."
+)
+HAZARDS = (
+    "Each cause has a hazard in each of up to 20 intervals of time, and the risk is the cumulative "
+    "incidence that follows. The calibration also varies with time. Measures weight each row by "
+    "the inverse probability of censoring, and count a competing event as no event."
+)
 FOR_THE_AUTHORS = (
     "Software can't fill in the rest of TRIPOD+AI: the abstract, background and objectives (items "
     "2 to 4), eligibility and treatments (6), blinding (8c, 9c), ethical approval (17), funding, "
@@ -27,6 +36,7 @@ def purpose(predictor: Predictor) -> list[Block]:
         "calibrated to. Validate it on your own before use.",
         "It shows associations. It can't say what would happen if an answer were changed.",
         "A blank is taken to say nothing about the patient.",
+        *([CENSORING] if outcome.is_forecast else []),
         *([CASE_CONTROL] if outcome.case_control else []),
         *([KEEPS_ROWS] if predictor.settings.keeps_rows else []),
     ]
@@ -55,6 +65,8 @@ def data(predictor: Predictor) -> list[Block]:
         "Population": recalibration.training_population if recalibration else "",
         "Outcome column": schema.outcome.column,
         "The event": listing(schema.outcome.positive),
+        "Competing events": listing(schema.outcome.competing),
+        "Follow-up": " to ".join(schema.outcome.columns[:0:-1]),
         mean_title + _source_of_mean(predictor): f"{card.training_mean:.3g}",
         "Confirmed by the researcher": " ".join(card.confirmations),
         **{f"Rows left out: {why}": f"{n:,}" for why, n in card.rows_left_out.items()},
@@ -110,6 +122,7 @@ def method(predictor: Predictor) -> list[Block]:
         "Each member leaves out some rows, on which it is calibrated. The calibration "
         "undoes any class weighting, and depends on how much of the form is answered."
     )
+    calibration += f" {HAZARDS}" if predictor.is_forecast else ""
     # Trained across sites or under DP-SGD, a linear model too goes through the training loop.
     if not predictor.cohort_summary.has_cohort:
         unused -= {"learning_rate", "batch_size", "epochs"}

@@ -17,6 +17,7 @@ from clinrisk.report.blocks import (
     subgroup_block,
 )
 from clinrisk.report.figures import performance
+from clinrisk.report.figures.curves import risk_group_curves
 from clinrisk.spec.card import Card
 from clinrisk.spec.schema import Schema
 
@@ -24,6 +25,7 @@ FROM_BANDS = (
     "The curves are drawn from bands of held-out results, each with at least 10 rows of either "
     "outcome, and are exact at the bands' edges."
 )
+ESTIMATED_COUNTS = "These counts are estimates, which share out the censored rows by their risk."
 # The other measures depend on the prevalence, which a case-control sample doesn't give.
 FREE_OF_PREVALENCE: tuple[str, ...] = ("balanced_accuracy", "recall", "negative_recall")
 
@@ -56,6 +58,24 @@ def calibration(card: Card, schema: Schema) -> list[Block]:
         if schema.outcome.case_control
         else Figures({"Decision curve": performance.decision_curve(at_band_edges(card.bands))}),
         FROM_BANDS,
+        *over_time(card, schema),
+    ]
+
+
+def over_time(card: Card, schema: Schema) -> list[Block]:
+    if not card.risk_groups:
+        return []
+    outcome = schema.outcome
+    results = {outcome.duration(h.time): h.evaluation for h in card.earlier_horizons}
+    results[outcome.duration(outcome.follow_up_needed or 0)] = card.evaluation
+    return [
+        Heading("Over time", "23a"),
+        Figures(
+            {"Predicted and observed, by risk group": risk_group_curves(card.risk_groups, outcome)}
+        ),
+        "Rows are grouped by their risk at the horizon, from the lowest. Lines are the mean "
+        "predictions, and points the Aalen-Johansen estimates with 95% intervals.",
+        subgroup_block("Within", results),
     ]
 
 
@@ -87,6 +107,7 @@ def at_threshold(card: Card, schema: Schema, chosen: int | None = None) -> list[
         "wasn't tuned on these rows. A clinical threshold should come from the harms of a miss and "
         "of a false alarm.",
         pd.DataFrame(matrix, columns=[f"At {shown}", "Flagged", "Not flagged"]),
+        *([ESTIMATED_COUNTS] if schema.outcome.is_forecast else []),
         facts({MEASURES[name]: f"{found[name]:.3f}" for name in names}, "Measure", "Value"),
         Figures(figures),
     ]

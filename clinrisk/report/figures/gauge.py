@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from clinrisk.report.figures.style import BLUE, FAINT, ORANGE, PALE_ORANGE, frame, literal
 from clinrisk.report.rendering import render
-from clinrisk.report.words import of_hundred, percent, times
+from clinrisk.report.words import of_hundred, of_hundred_each, percent, times
 
 
 def risk_gauge(risk: float, population: float) -> go.Figure:
@@ -77,7 +77,8 @@ def _gauge(
     )
 
 
-def icon_array(risk: float) -> str:
+def icon_array(risk: float, competing_risk: float = 0.0) -> str:
     """HTML for 100 people, with the affected ones filled in. `people.css` draws the icons."""
-    affected = min(round(risk * 100), 99) if risk >= 0.0095 else 0
-    return render("icon_array.html", affected=affected, label=of_hundred(risk))
+    affected, competing = of_hundred_each(risk, competing_risk)
+    label = of_hundred(risk) + (f", and {competing} with a competing event" if competing else "")
+    return render("icon_array.html", affected=affected, competing=competing, label=label)

@@ -94,7 +94,10 @@ def _draw_corrections(job: queue.Job, schema: Schema) -> tuple[Schema, str]:
         name = text("Name of the model", "name")
         about = {"title": text("Title", "title"), "summary": text("Summary", "summary")}
         labels = {"wording": "The outcome, in words", "population": "Among whom"}
-        if outcome.horizon not in ("", ALREADY_PRESENT):
+        if outcome.competing:
+            labels["competing_wording"] = "The competing event, in words"
+        # A forecast's period follows from its horizon.
+        if outcome.horizon not in ("", ALREADY_PRESENT) and not outcome.is_forecast:
             labels["horizon"] = "By when"
         labels |= {"not_for": "What it is not for", "next_step": "The clinician's next step"}
         wording = {field: text(label, field) for field, label in labels.items()}

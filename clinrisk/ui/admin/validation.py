@@ -9,6 +9,7 @@ from clinrisk.report.blocks import Heading, evaluation_blocks, subgroup_block
 from clinrisk.report.card import results
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.validation.external import Validation
+from clinrisk.training.validation.horizons import forecast_card_fields
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.upload import upload_table
@@ -34,7 +35,12 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
     draw_warnings([*reading_notes(found.table), *found.warnings()], most=4)
     draw_blocks([Heading("On this file"), *evaluation_blocks(found.evaluation)])
     if held.rows.effective_size >= FEWEST_FOR_CURVES:
-        here = predictor.card.changed(bands=held.bands(), raw_bands=())
+        here = predictor.card.changed(
+            bands=held.bands(),
+            raw_bands=(),
+            evaluation=found.evaluation,
+            **forecast_card_fields(held),
+        )
         draw_blocks(results.calibration(here, predictor.schema), "validation")
 
     st.subheader("By any column", anchor=False)

@@ -43,8 +43,17 @@ def _against(bundle: Bundle, old: Bundle, name: str, stored: queue.Json) -> Verd
     if stored.get("model") == name and "comparison" in stored:
         return on_same_rows(Comparison.model_validate(stored["comparison"]), other)
     ours, theirs = bundle.schema.outcome, old.schema.outcome
+    if (
+        ours.is_forecast
+        and not theirs.is_forecast
+        and ours.column.casefold() == theirs.column.casefold()
+    ):
+        return Verdict(f"It allows for censoring and {other}, doesn't, so their figures differ.")
     if (ours.kind, ours.column.casefold()) != (theirs.kind, theirs.column.casefold()):
         text = f"It predicts '{ours.column}', but {other}, predicts '{theirs.column}'."
+        return Verdict(text, is_concern=True)
+    if ours.is_forecast and ours.period != theirs.period:
+        text = f"It forecasts {ours.period}, but {other}, forecasts {theirs.period}."
         return Verdict(text, is_concern=True)
     if bundle.card.recalibration and bundle.card.data_checksum == old.card.data_checksum != "":
         # Recalibration keeps the ranking, so a lower AUROC only reflects the narrower population.

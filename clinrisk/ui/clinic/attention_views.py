@@ -15,7 +15,7 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.report import words
 from clinrisk.report.figures.attention import attention_heatmap, received_heatmap
 from clinrisk.report.figures.reasons import ranked_bars
-from clinrisk.report.wording import format_of
+from clinrisk.report.wording import format_of, wording_of
 from clinrisk.ui.clinic.heatmaps import show_heatmap
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
@@ -108,7 +108,10 @@ def draw_heatmap(view: AttentionView, patients: dict[str, Array], model: str) ->
     st.caption("Single squares change from one training run to the next: see Stability.")
 
 
-def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
+def draw_two_patients(
+    view: AttentionView, patients: dict[str, Array], predictor: Predictor
+) -> None:
+    """`predictor` is the view's, at the chosen horizon."""
     if len(patients) < 2:
         st.info("Fill in a patient on Assess, and a second one above, to compare them.")
         return
@@ -119,10 +122,11 @@ def draw_two_patients(view: AttentionView, patients: dict[str, Array]) -> None:
     rows = [patients[first], patients[second]]
     maps = [view.of(row) for row in rows]
     order, top = view.order(maps[0] + maps[1]), float(np.max(maps))
-    scale = format_of(view.predictor)
+    scale, by_when = format_of(predictor), wording_of(predictor.schema).by_when
     for index, (column, row, weights) in enumerate(zip(columns, rows, maps, strict=True)):
         with column:
-            st.write(f"Result: **{plain(scale.level(view.predictor.headline()(row[None])[0]))}**")
+            result = scale.level(predictor.headline()(row[None])[0])
+            st.write(f"Result{plain(by_when)}: **{plain(result)}**")
             figure = attention_heatmap(weights, view.labels, view.details(row), order, top=top)
             show_heatmap(figure, f"patient-{index}", "One patient's attention")
     st.write("**The second minus the first**")
@@ -138,7 +142,9 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
     threshold, order = predictor.card.outcome_mean, view.order(view.of(None))
     st.caption(
         f"Attention received, averaged over all members. “Positive” is a result at or above the "
-        f"population's rate of {threshold:.1%}. A group of under 10 is withheld."
+        f"population's rate of {threshold:.1%}{plain(wording_of(predictor.schema).by_when)}. "
+        "A group of under 10 is withheld."
+        + (" Censored patients are in no group." if predictor.is_forecast else "")
     )
     counts = zip(CELLS, cohort_summary.cell_rows, strict=True)
     names = [f"{cell} ({rows or 'withheld'})" for cell, rows in counts]

@@ -24,6 +24,8 @@ class Draft:
     # What was typed for each number, by item, including what could not be read.
     entries: dict[int, Entry] = field(default_factory=dict)
     baseline: Entry = field(init=False)
+    # A forecast's horizon, if the clinician shortened it.
+    horizon: float | None = field(init=False)
     # The name of the example that filled the form, and whether an answer has changed since.
     example: str = field(init=False)
     example_changed: bool = field(init=False)
@@ -97,7 +99,7 @@ class Draft:
         self.values = self.layout.blank()[0]
         self.unsure.clear()
         self.entries.clear()
-        self.baseline = read_baseline("")
+        self.baseline, self.horizon = read_baseline(""), None
         self.example, self.example_changed = "", False
         self.started_at = self.edited_at = self.confirmed_at = 0.0
         self.key = uuid.uuid4().hex[:12]

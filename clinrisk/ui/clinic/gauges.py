@@ -6,12 +6,14 @@ import streamlit as st
 
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.results import PredictedScore, RelativeOdds
+from clinrisk.data.outcomes.results import CompetingRisks, PredictedScore, RelativeOdds
 from clinrisk.data.outcomes.score import Score
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
+from clinrisk.report.figures.curves import patient_curve
 from clinrisk.report.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gauge
-from clinrisk.report.wording import ScoreWording
+from clinrisk.report.wording import ForecastWording, ScoreWording
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, number_field
@@ -24,6 +26,10 @@ def _draw_people(risk: float, event: str, reference: float, name: str, percent: 
         f"**{words.of_hundred(risk).capitalize()} people with these answers** {plain(event)}."
     )
     st.html(icon_array(risk))
+    _draw_reference(name, percent, reference)
+
+
+def _draw_reference(name: str, percent: str, reference: float) -> None:
     st.markdown(f":blue[**▍**]{name}: **{plain(percent)}**, {words.of_hundred(reference)}.")
 
 
@@ -32,6 +38,30 @@ def _draw_risk(assessment: Assessment, draft: Draft) -> None:
     event, population = words.event_phrase(predictor.schema.outcome), predictor.card.outcome_mean
     show_figure(risk_gauge(risk, population), "gauge", f"Risk: {words.percent(risk)}")
     _draw_people(risk, event, population, "Whole population", words.percent(population))
+
+
+def _draw_forecast(assessment: Assessment, draft: Draft) -> None:
+    predictor, result = assessment.predictor, assessment.result
+    outcome, population = predictor.schema.outcome, predictor.card.outcome_mean
+    risk, competing = result.headline.item(), 0.0
+    show_figure(
+        risk_gauge(risk, population), "gauge", f"Risk {outcome.period}: {words.percent(risk)}"
+    )
+    share = words.of_hundred(risk).capitalize()
+    lines = [f"**{share} people with these answers** {plain(words.event_phrase(outcome))}."]
+    if isinstance(result, CompetingRisks):
+        competing = result.competing_risk.item()
+        neither = 100 - sum(words.of_hundred_each(risk, competing))
+        lines = [
+            f":orange[■] {lines[0]}",
+            f":violet[■] {plain(ForecastWording(outcome).competing(result))}",
+            f":gray[■] {f'About {neither}' if neither else 'Fewer than 1'} of 100 have neither.",
+        ]
+    st.markdown("  \n".join(lines))
+    st.html(icon_array(risk, competing))
+    _draw_reference("Whole population", words.percent(population), population)
+    description = "; ".join(f"{time}: {own}" for time, own, _ in assessment.over_time())
+    show_figure(patient_curve(*assessment.curves, outcome), "curve", f"Risk within {description}")
 
 
 def _draw_odds(assessment: Assessment, draft: Draft) -> None:
@@ -84,4 +114,5 @@ GAUGES: dict[type[OutcomeType], Callable[[Assessment, Draft], None]] = {
     Binary: _draw_risk,
     CaseControl: _draw_odds,
     Score: _draw_score,
+    TimeToEvent: _draw_forecast,
 }

@@ -49,6 +49,8 @@ def draw_importance(predictor: Predictor) -> None:
         title = f"Mean change in the result ({unit})"
         figure = hiding_curves(cohort_summary.hidden_counts, curves, HIDING_ORDERS, title)
         show_figure(figure, "hiding", "Change in predictions as questions are hidden")
+    if by_when := wording_of(predictor.schema).by_when:
+        st.caption(plain(f"These averages are of the risk{by_when}, the model's own horizon."))
     if predictor.schema.outcome.case_control:
         st.caption("Points are of the chance of being a case in the study's sample, not of risk.")
 

@@ -29,7 +29,11 @@ def draw_ask_next(assessment: Assessment, form: Form) -> None:
         return
     if advice.settled:
         st.info("The remaining questions are unlikely to matter. You can stop here.")
-    st.caption("The open questions most likely to move this patient's result. Answer any of them.")
+    by_when = plain(wording_of(assessment.predictor.schema).by_when)
+    st.caption(
+        f"The open questions most likely to move this patient's result{by_when}. "
+        "Answer any of them."
+    )
     is_risk = isinstance(assessment.result, Risk)
     with st.container(key="suggestions"):
         for item, move in advice.suggestions:
@@ -48,7 +52,7 @@ def draw_why(assessment: Assessment) -> None:
         everything = st.toggle("Show every answer")
     reasons = assessment.reasons(open_groups=open_groups)
     reasons = reasons if everything else largest(reasons, MOST_REASONS)
-    start = wording_of(predictor.schema).reference
+    start, by_when = wording_of(predictor.schema).reference, wording_of(predictor.schema).by_when
     description = "; ".join(f"{reason.text}: {scale.change(reason.amount)}" for reason in reasons)
     show_figure(
         waterfall(reasons, assessment.explanation.baseline, scale, start), "why", description
@@ -56,7 +60,8 @@ def draw_why(assessment: Assessment) -> None:
     follows = FOLLOWS_NOTE * any(reason.follows_outcome for reason in reasons)
     st.caption(
         plain(
-            f"Each bar is what knowing that answer adds, in {scale.change_unit}. "
+            f"Each bar is what knowing that answer adds{by_when and f' to the risk{by_when}'}, in "
+            f"{scale.change_unit}. "
             f"{NOT_ADVICE} {follows}"
         )
     )
@@ -74,6 +79,12 @@ def draw_patient_attention(assessment: Assessment) -> None:
         st.info("This model has no attention to show.")
         return
     st.caption(f"Each row shows how one question spreads its attention. {NOT_DIRECTION}")
+    if by_when := wording_of(predictor.schema).by_when:
+        st.caption(
+            plain(
+                f"This map is behind the risk{by_when}, and the same at every horizon."
+            )
+        )
     weights = predictor.attention(assessment.row).mean(axis=(0, 1, 2))
     labels = [question.short_text for question in predictor.schema.questions]
     order = np.sort(np.argsort(-received(weights))[:MOST_HEATMAP_QUESTIONS])

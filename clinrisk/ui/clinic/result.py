@@ -10,7 +10,7 @@ from clinrisk.report.wording import wording_of
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic.gauges import GAUGES
 from clinrisk.ui.clinic.held import EARLIER, may_be_earlier_patient, whose_answers
-from clinrisk.ui.clinic.session import Consultation
+from clinrisk.ui.clinic.session import Consultation, draw_horizon
 from clinrisk.ui.text import plain
 
 
@@ -18,7 +18,8 @@ from clinrisk.ui.text import plain
 def draw_result(consultation: Consultation) -> None:
     require_clinician()
     model, draft = consultation.entry.bundle, consultation.draft
-    schema, outcome = model.schema, model.schema.outcome
+    schema = consultation.at_horizon(draft.horizon).schema if draft.horizon else model.schema
+    outcome = schema.outcome
     assessment = None if draft.is_blank else consultation.assess()
     answered = assessment.answered if assessment else 0
     unused, is_earlier = draft.unused(), may_be_earlier_patient(consultation)
@@ -29,6 +30,7 @@ def draw_result(consultation: Consultation) -> None:
             st.badge("Synthetic data: not a real risk", color="orange")
         if not model.card.evaluation.metrics:
             st.warning(words.UNMEASURED)
+        draw_horizon(consultation)
         if not (assessment and answered):
             st.subheader("No result yet", anchor=False)
             st.write("Answer what you know, from the top. Any question may stay unknown.")
@@ -71,6 +73,8 @@ def _draw_compact(assessment: Assessment | None, cautions: list[str]) -> None:
             reference = "The odds of an average person"
         else:
             reference = f"Whole population: {level(predictor.card.outcome_mean)}"
+        if predictor.is_forecast:
+            reference = f"{predictor.schema.outcome.period.capitalize()} · {reference}"
         details = [reference, f"{assessment.answered} of {len(predictor.schema.asked)} answered"]
     st.html(render("compact_result.html", number=number, details=details, cautions=cautions))
 

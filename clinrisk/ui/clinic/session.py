@@ -6,7 +6,7 @@ A blank form needs no torch, which takes seconds to import. So models are loaded
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from clinrisk.data.layout import Item, Layout
 from clinrisk.report.assessment import Assessment
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.form import uses_us_units
+from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.picker import draw_picker
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state, rerun_page
@@ -39,11 +40,17 @@ class Consultation:
     def predictor(self) -> "Predictor":
         return predictor_for(self.entry)
 
+    @cached_property
+    def at_horizon(self) -> "Callable[[float | None], Predictor]":
+        return cache(self.predictor.at)
+
     def assess(self) -> Assessment:
-        """The assessment of the draft's answers, cached until they or the baseline risk change."""
+        """The assessment of the draft's answers, cached until they or its settings change."""
         row, baseline, last = self.draft.read().values[0], self.draft.baseline_risk, self.latest
-        if not (last and last.row.tobytes() == row.tobytes() and last.baseline_risk == baseline):
-            last = self.latest = Assessment(self.predictor, row, baseline, self._describe)
+        predictor = self.at_horizon(self.draft.horizon)
+        is_same = last and last.predictor is predictor and last.baseline_risk == baseline
+        if not (last and is_same and last.row.tobytes() == row.tobytes()):
+            last = self.latest = Assessment(predictor, row, baseline, self._describe)
         return last
 
     def _describe(self, item: Item, value: float) -> str:
@@ -118,6 +125,18 @@ def draw_version_notice(consultation: Consultation) -> None:
         st.button(
             "Switch to the published version", on_click=_switch, args=(consultation, published)
         )
+
+
+def draw_horizon(consultation: Consultation) -> None:
+    draft, model, drawn_for = consultation.draft, consultation.entry.bundle, consultation.draft.key
+
+    def changed(horizon: float) -> None:
+        if draft.key == drawn_for:
+            draft.horizon = horizon
+        # The control may be in the result's fragment, and the explanations must follow it too.
+        st.rerun()
+
+    choose_horizon(model.card, model.schema.outcome, f"horizon-{draft.key}", draft.horizon, changed)
 
 
 def _switch(old: Consultation, entry: catalog.Entry) -> None:

@@ -123,10 +123,3 @@ def test_an_untrainable_table_is_refused_plainly(table, message):
 def test_a_question_without_any_answer_is_refused():
     with pytest.raises(ClinriskError, match="No row has a usable answer for 'age'"):
         clinrisk.train(TABLE.drop(columns="age"), schema=SCHEMA)
-
-
-def test_patients_who_left_early_are_counted():
-    years = np.where(np.arange(2_000) < 300, 2, 6)
-    schema = SCHEMA.changed(outcome=SCHEMA.outcome.changed(follow_up="years", follow_up_needed=5))
-    (warning,) = inspect_table(TABLE.assign(years=years), schema).warnings
-    assert f"Incomplete follow-up: in {(~ILL[:300]).sum()} rows" in warning

@@ -116,7 +116,7 @@ def _use_sample(setup: Setup) -> None:
     upload = Upload(SAMPLE_NAME, file.getvalue())
     setup.use_table(upload, read_upload(upload))
     setup.choices, setup.name = Choices(given=melanoma_schema()), "melanoma-sample"
-    setup.future = None
+    setup.chosen_timing = None
     setup.renew("file_key")
 
 

@@ -17,8 +17,8 @@ from clinrisk.ui.widgets import bound
 from clinrisk.workspace import catalog
 from clinrisk.workspace.models import check_name
 
-MAIN_KINDS = ("attentive", "nonnegative", "logistic", "ridge")
-OTHER = "other"
+MAIN_KINDS = ("attentive", "nonnegative", "logistic", "ridge", "cox")
+OTHER, OTHER_NOTE = "other", "Trees, neighbours, kernels and more."
 ADVANCED = {
     "preset": "Preset",
     "width": "Size (width)",
@@ -76,11 +76,13 @@ def _draw_kinds(setup: Setup) -> None:
         text = KINDS[kind].title if kind in KINDS else "another kind"
         return text[0].upper() + text[1:]
 
+    # A single other kind needs no list of its own.
+    main, others = (kinds, []) if len(others) < 2 else (main, others)
     st.radio(
         "Kind of model",
-        [*main, OTHER],
+        [*main, OTHER] if others else main,
         format_func=title,
-        captions=[*(KINDS[kind].note for kind in main), "Trees, neighbours, kernels and more."],
+        captions=[KINDS[kind].note for kind in main] + ([OTHER_NOTE] if others else []),
         **bound("train-kind", model if model in main else OTHER, changed),
     )
     if model in others:

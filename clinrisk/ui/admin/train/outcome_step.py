@@ -16,16 +16,21 @@ from clinrisk.data.columns import Columns
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.vocabulary import in_order
 from clinrisk.data.outcomes import outcome_type_of
-from clinrisk.report import words
 from clinrisk.report.wording import wording_of
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.tables.codebook import column_info, spellings
-from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.admin.train.controls import column_picker
+from clinrisk.ui.admin.train.forecast_form import draw_follow_up, draw_observed
+from clinrisk.ui.admin.train.setup import FORECAST, FUTURE, PRESENT, Setup
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound
 
 MOST_VALUES = 50
-TIMINGS = {False: "Already present when the questions are asked", True: "In the future"}
+TIMINGS = {
+    PRESENT: "Already present when the questions are asked",
+    FUTURE: "In the future, and known for everyone over one period",
+    FORECAST: "In the future, with each patient's own follow-up time (a forecast)",
+}
 
 
 def draw(setup: Setup) -> str | None:
@@ -33,27 +38,24 @@ def draw(setup: Setup) -> str | None:
     outcome = schema.outcome
     left, right = st.columns(2, gap="medium")
     with left:
-        _column_picker(setup, "Outcome column", outcome.column, setup.choose_target)
+        column_picker(setup, "Outcome column", outcome.column, setup.choose_target)
         if not outcome.column:
             return "Choose the outcome column."
+        _draw_timing(setup, outcome)
         _draw_event(setup, outcome, _outcome_profile(setup, schema))
         _draw_rows(setup, schema)
-        _draw_timing(setup, outcome)
     with right:
         _draw_wording(setup, schema)
+    if setup.timing == FORECAST and not (outcome.is_forecast and outcome.follow_up_needed):
+        return "Choose the follow-up time and the horizon."
     if outcome_type_of(outcome).missing_choice():
         return "Choose which value is the event."
     if unsettled := _unsettled(_outcome_profile(setup, schema), outcome):
         return f"Say whether {listing(unsettled)} is the event, no event or not known."
+    if outcome.is_forecast and (unfinished := draw_observed(setup, schema)):
+        return unfinished
     st.info(f"Clinicians will read: {plain(wording_of(schema).meaning())} {plain(outcome.not_for)}")
     return setup.unconfirmed()
-
-
-def _column_picker(setup: Setup, label: str, value: str, changed: Any, **options: Any) -> None:
-    columns = Columns(setup.table)
-    shown = str(columns.get(value).name) if value and value in columns else None
-    arguments = bound(f"train-{label}", shown, changed)
-    st.selectbox(label, list(setup.table.columns), index=None, **options, **arguments)
 
 
 def _profile(setup: Setup, column: str) -> ColumnProfile:
@@ -69,7 +71,11 @@ def _outcome_profile(setup: Setup, schema: Schema) -> ColumnProfile:
 
 def _draw_event(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
     numeric = outcome.kind == "numeric"
-    if profile.number_share > 0.9 and 2 < profile.distinct <= MOST_VALUES:
+    if (
+        setup.timing != FORECAST
+        and profile.number_share > 0.9
+        and 2 < profile.distinct <= MOST_VALUES
+    ):
 
         def changed(score: bool) -> None:
             positive = () if score else in_order(list(profile.levels))[-1:]
@@ -85,6 +91,8 @@ def _draw_event(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
                 st.number_input(label, value=None, step=1.0, format="%g", **arguments)
         return
     _draw_meanings(setup, outcome, profile)
+    if setup.timing == FORECAST:
+        return
     st.checkbox(
         "Case-control: patients were selected by their outcome",
         help="The model then gives relative odds, since the sample's own rate is no one's risk.",
@@ -105,8 +113,12 @@ def _unsettled(profile: ColumnProfile, outcome: Outcome) -> list[str]:
     """The values that are neither the event, nor its absence, nor missing."""
     if outcome.kind == "numeric":
         return []
-    settled = _values_in(profile, [*outcome.positive, *outcome.negative, *outcome.missing])
+    settled = _values_in(
+        profile, [*outcome.positive, *outcome.negative, *outcome.competing, *outcome.missing]
+    )
     others = [level for level in in_order(list(profile.levels)) if level not in settled]
+    if outcome.is_forecast:
+        return others
     # The reader also takes Y for Yes, and the only other value for no event.
     column = pd.DataFrame({outcome.column: profile.column})
     try:
@@ -118,7 +130,7 @@ def _unsettled(profile: ColumnProfile, outcome: Outcome) -> list[str]:
 
 def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
     levels, hints = in_order(list(profile.levels)), setup.choices.hints
-    events = _values_in(profile, outcome.positive)
+    events, rivals = (_values_in(profile, part) for part in (outcome.positive, outcome.competing))
     unknown = _values_in(profile, hints.missing.get(profile.name, ()))
 
     def describe(level: str) -> str:
@@ -127,8 +139,17 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
     def choose(positive: list[str], negative: Iterable[str], missing: Iterable[str]) -> None:
         negative = [value for value in negative if value not in positive]
         missing = [value for value in missing if value not in [*positive, *negative]]
+        competing = [value for value in rivals if value not in [*positive, *negative, *missing]]
         declared = {**hints.missing, profile.name: missing}
-        setup.set_hints(positive=positive, negative=negative, missing=declared)
+        setup.set_hints(positive=positive, negative=negative, competing=competing, missing=declared)
+
+    def choose_rivals(values: list[str]) -> None:
+        rivals[:] = values
+        setup.forget_competing()
+        negative, missing = (
+            [v for v in part if v not in values] for part in (hints.negative, unknown)
+        )
+        choose(events, negative, missing)
 
     st.multiselect(
         "Which value is the event?",
@@ -138,14 +159,23 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         **bound("train-event", events, lambda values: choose(values, hints.negative, unknown)),
     )
     others = [level for level in levels if level not in events]
+    if events and others and outcome.is_forecast:
+        st.multiselect(
+            "Which values are competing events?",
+            others,
+            format_func=describe,
+            placeholder="None",
+            help="A competing event rules the event out, as death from another cause does.",
+            **bound("train-competing", list(rivals), choose_rivals),
+        )
     if not events or len(others) < 2:
         return
     absences = _values_in(profile, outcome.negative)
     st.multiselect(
-        "Which values mean no event?",
+        f"Which values mean {'censored' if outcome.is_forecast else 'no event'}?",
         others,
         format_func=describe,
-        help="To take one out, choose it as the event or as not known.",
+        help="To take one out, choose it in another of these lists.",
         **bound("train-no-event", absences, lambda values: choose(events, values, unknown)),
     )
 
@@ -163,7 +193,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
 
 
 def _draw_rows(setup: Setup, schema: Schema) -> None:
-    _column_picker(
+    column_picker(
         setup,
         "Patient id",
         schema.patient_id,
@@ -200,34 +230,23 @@ def _outcome_field(setup: Setup, outcome: Outcome, name: str) -> dict[str, Any]:
 
 
 def _draw_timing(setup: Setup, outcome: Outcome) -> None:
-    def changed(future: bool) -> None:
-        setup.future = future
-        with setup.changing() as choices:
-            choices.outcome |= {"horizon": "" if future else words.ALREADY_PRESENT, "follow_up": ""}
-
-    stated = setup.is_future if outcome.horizon or setup.future is not None else None
-    arguments = bound("train-timing", stated, changed)
-    label = "When does the outcome occur?"
-    st.radio(label, list(TIMINGS), index=None, format_func=TIMINGS.__getitem__, **arguments)
-    if not setup.is_future:
-        return
-    arguments = _outcome_field(setup, outcome, "horizon")
-    st.text_input("Period", placeholder="e.g. within 5 years", **arguments)
+    timings = [timing for timing in TIMINGS if timing != FORECAST or outcome.kind != "numeric"]
+    st.radio(
+        "When does the outcome occur?",
+        timings,
+        index=None,
+        format_func=TIMINGS.__getitem__,
+        **bound("train-timing", setup.timing, setup.choose_timing),
+    )
+    if setup.timing == FORECAST:
+        draw_follow_up(setup, outcome)
+    elif setup.is_future:
+        arguments = _outcome_field(setup, outcome, "horizon")
+        st.text_input("Period", placeholder="e.g. within 5 years", **arguments)
     for statement in setup.statements():
         ticked = setup.confirmations.get(statement, False)
         confirm = partial(setup.confirmations.__setitem__, statement)
         st.checkbox(statement, **bound(statement, ticked, confirm))
-    _column_picker(
-        setup,
-        "Or, if some left early: the column with the length of follow-up",
-        outcome.follow_up,
-        lambda column: _set(setup, "outcome", "follow_up", column or ""),
-    )
-    if outcome.follow_up:
-        arguments = _outcome_field(setup, outcome, "follow_up_needed")
-        st.number_input(
-            "The period, in that column's unit", value=None, step=1.0, format="%g", **arguments
-        )
 
 
 def _draw_wording(setup: Setup, schema: Schema) -> None:
@@ -245,6 +264,10 @@ def _draw_wording(setup: Setup, schema: Schema) -> None:
     ]
     if schema.outcome.case_control:
         fields.append(("matched_on", "Controls were matched on", "age and sex"))
+    if schema.outcome.competing:
+        fields.insert(
+            1, ("competing_wording", "The competing event, in words", "death from another cause")
+        )
     for name, label, example in fields:
         arguments = _outcome_field(setup, schema.outcome, name)
         st.text_input(label, placeholder=f"e.g. {example}", **arguments)

@@ -20,6 +20,7 @@ from clinrisk.spec.schema import Choice, Outcome, Question, Schema
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import Upload
 
+PRESENT, FUTURE, FORECAST = "present", "future", "forecast"
 KNOWN_AT_START = "Every predictor was known at the start of follow-up."
 FOLLOW_UP_COMPLETE = "Follow-up is complete: every patient's outcome is known for the whole period."
 FOLLOW_UP_INCOMPLETE = (
@@ -52,7 +53,8 @@ class Setup:
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
     choices: Choices = field(default_factory=Choices)
     name: str = ""
-    future: bool | None = None
+    # The timing that the user chose, if any.
+    chosen_timing: str | None = None
     confirmations: dict[str, bool] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     device: str = "auto"
@@ -98,12 +100,41 @@ class Setup:
     def choose_target(self, target: str | None) -> None:
         with self.changing() as choices:
             choices.hints = replace(
-                choices.hints, target=target, positive=(), negative=(), numeric=False
+                choices.hints, target=target, positive=(), negative=(), competing=(), numeric=False
             )
             for name in ("unit", "min", "max", "last_score"):
                 choices.outcome.pop(name, None)
             if choices.given:
                 choices.given = choices.given.changed(outcome=Outcome())
+
+    def choose_timing(self, timing: str) -> None:
+        with self.changing() as choices:
+            self._drop_follow_up()
+            choices.outcome["horizon"] = ALREADY_PRESENT if timing == PRESENT else ""
+            if timing == FORECAST:
+                choices.outcome["case_control"] = False
+            self.chosen_timing = timing
+
+    def set_follow_up(self, **hints: Any) -> None:
+        """`hints` always has the time and start columns. Without a time there is no forecast."""
+        with self.changing() as choices:
+            self.chosen_timing = FORECAST
+            choices.outcome["horizon"] = ""
+            if hints["time"]:
+                choices.hints = replace(choices.hints, **hints)
+            else:
+                self._drop_follow_up()
+
+    def _drop_follow_up(self) -> None:
+        choices = self.choices
+        choices.hints = _without_follow_up(choices.hints)
+        if choices.given:
+            choices.given = choices.given.changed(outcome=choices.given.outcome.without_follow_up())
+
+    def forget_competing(self) -> None:
+        """Let the user's competing events replace the given schema's, even if there are none."""
+        if given := self.choices.given:
+            self.choices.given = given.changed(outcome=given.outcome.changed(competing=()))
 
     def adopt(self, schema: Schema | None) -> None:
         """Start from a schema, or from a fresh guess."""
@@ -111,13 +142,14 @@ class Setup:
             hints = choices.hints
             if schema and schema.outcome.column:
                 hints = replace(hints, target=None, positive=(), negative=(), numeric=False)
+                hints = _without_follow_up(hints)
             elif choices.given and not hints.target:
                 hints = replace(hints, target=choices.given.outcome.column or None)
             if schema and not any(name in Columns(self.table) for name in schema.columns):
                 raise ClinriskError(
                     f"That schema reads {listing(schema.columns)}, and the data has none of them."
                 )
-            choices.given, choices.questions = schema, {}
+            choices.given, choices.questions = schema and schema.as_forecast(), {}
             choices.hints = replace(hints, kinds={})
             if schema and schema.outcome.column:
                 choices.about, choices.outcome = (
@@ -126,7 +158,7 @@ class Setup:
                 )
                 # A schema that doesn't fit is refused here, before the confirmations are lost.
                 self.schema()
-                self.future, self.confirmations = None, {}
+                self.chosen_timing, self.confirmations = None, {}
         self.renew("editor_key")
 
     def use_table(self, upload: Upload, table: pd.DataFrame) -> None:
@@ -145,11 +177,10 @@ class Setup:
         except ClinriskError as error:
             if self.choices != Choices():
                 self.choices = Choices(about=self.choices.about, outcome=self.choices.outcome)
-                self.choices.outcome.pop("follow_up", None)
                 self.problem = f"The earlier choices of columns don't fit this reading. {error}"
 
     def _take_choices(self, other: "Setup") -> None:
-        for name in ("choices", "name", "future", "settings", "device", "options"):
+        for name in ("choices", "name", "chosen_timing", "settings", "device", "options"):
             setattr(self, name, deepcopy(getattr(other, name)))
 
     def take_over_earlier(self) -> None:
@@ -168,10 +199,7 @@ class Setup:
 
     def schema(self) -> Schema:
         choices = self.choices
-        hints = choices.hints
-        if follow_up := choices.outcome.get("follow_up"):
-            hints = replace(hints, drop=[*hints.drop, follow_up])
-        inputs = (choices.given, hints)
+        inputs = (choices.given, choices.hints)
         if not self._resolved or self._resolved[0] != inputs:
             self._resolved = deepcopy(inputs), resolve_schema(self.table, *inputs)
         schema = self._resolved[1]
@@ -189,34 +217,40 @@ class Setup:
         return self._inspection
 
     @property
-    def is_future(self) -> bool:
-        if self.future is None:
-            return self.schema().outcome.horizon not in ("", ALREADY_PRESENT)
-        return self.future
+    def timing(self) -> str | None:
+        outcome = self.schema().outcome
+        if outcome.is_forecast:
+            return FORECAST
+        if self.chosen_timing and (self.chosen_timing, outcome.kind) != (FORECAST, "numeric"):
+            return self.chosen_timing
+        return {"": None, ALREADY_PRESENT: PRESENT}.get(outcome.horizon, FUTURE)
 
-    def statements(self) -> tuple[str, str]:
-        """What to confirm for a future outcome: one on the predictors, and one on follow-up."""
+    @property
+    def is_future(self) -> bool:
+        return self.timing in (FUTURE, FORECAST)
+
+    def statements(self) -> tuple[str, ...]:
+        """What to confirm for a future outcome. A forecast measures its own follow-up."""
+        if self.timing != FUTURE:
+            return (KNOWN_AT_START,) if self.is_future else ()
         outcome = Columns(self.table).get(self.schema().outcome.column)
         if lost := int(outcome.isna().sum()):
             return KNOWN_AT_START, FOLLOW_UP_INCOMPLETE.format(lost=lost, rows=len(outcome))
         return KNOWN_AT_START, FOLLOW_UP_COMPLETE
 
     def confirmed(self) -> list[str]:
-        statements = self.statements() if self.is_future else ()
-        return [text for text in statements if self.confirmations.get(text)]
+        return [text for text in self.statements() if self.confirmations.get(text)]
 
     def unconfirmed(self) -> str | None:
         """What a future outcome still needs before training."""
-        outcome = self.schema().outcome
         if not self.is_future:
             return None
-        if not outcome.horizon:
+        if not self.schema().outcome.period:
             return "Say over what period the outcome occurs."
         if not self.confirmations.get(KNOWN_AT_START):
             return "Confirm that the predictors were known at the start."
-        measured = outcome.follow_up and outcome.follow_up_needed
-        if not measured and not self.confirmations.get(self.statements()[1]):
-            return "Confirm the statement on follow-up, or give a follow-up column and the period."
+        if len(self.confirmed()) < len(self.statements()):
+            return "Confirm the statement on follow-up, or make it a forecast."
         return None
 
     def submit(self, kind: str, action: str, fields: dict[str, Any], admin: str) -> int:
@@ -240,6 +274,10 @@ def submit_once(kind: str, title: str, request: dict[str, Any], upload: Upload, 
     """Queue a job, unless the same one is under way."""
     same = queue.identical_job(kind, request, upload, admin)
     return same or submit_job(kind, title, request, upload, admin)
+
+
+def _without_follow_up(hints: SchemaHints) -> SchemaHints:
+    return replace(hints, time=None, start=None, horizon=None, time_unit=None, competing=())
 
 
 def _edited(question: Question, edits: dict[str, Any]) -> Question:

@@ -50,7 +50,7 @@ def _use(setup: Setup, upload: Upload, task: VisitTask | None = None) -> None:
     except ClinriskError as error:
         setup.problem = str(error)
         return
-    setup.choices, setup.future = Choices(about=setup.choices.about), None
+    setup.choices, setup.chosen_timing = Choices(about=setup.choices.about), None
     if task:
         setup.choices.hints = task.directed(SchemaHints())
     setup.use_table(upload, table)

@@ -1,0 +1,101 @@
+"""The part of the Outcome step that sets up a forecast, and shows its follow-up."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.durations import DAYS_PER_UNIT, round_times
+from clinrisk.data.cohort import filter_rows
+from clinrisk.data.outcomes.censoring import COMPETING, EVENT, AtHorizon, cumulative_incidence
+from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK, TimeToEvent
+from clinrisk.report.figures.curves import observed_curves
+from clinrisk.spec.schema import Outcome, Schema
+from clinrisk.ui.admin.train.controls import column_picker
+from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.blocks import draw_blocks
+from clinrisk.ui.messages import for_app
+from clinrisk.ui.widgets import bound, show_figure
+
+CURVE_POINTS = 300
+
+
+def draw_follow_up(setup: Setup, outcome: Outcome) -> None:
+    def change(**hints: Any) -> None:
+        held = {"time": outcome.follow_up, "start": outcome.follow_up_start}
+        setup.set_follow_up(**held | hints)
+
+    column_picker(
+        setup,
+        "Follow-up time, or end date",
+        outcome.follow_up,
+        lambda column: change(time=column, time_unit=None),
+        help="Until the event, or else until the patient was last seen.",
+    )
+    if not outcome.is_forecast:
+        return
+    column_picker(
+        setup,
+        "Start date",
+        outcome.follow_up_start,
+        lambda column: change(start=column, time_unit=None),
+        placeholder="None: the column above is a length of time",
+    )
+    units = list(dict.fromkeys(filter(None, [*DAYS_PER_UNIT, outcome.time_unit])))
+    with st.container(horizontal=True):
+        st.number_input(
+            "Horizon",
+            value=None,
+            step=1.0,
+            format="%g",
+            help="How far ahead to forecast. A clinician can choose a shorter time.",
+            **bound(
+                "train-forecast-horizon", outcome.follow_up_needed, lambda h: change(horizon=h)
+            ),
+        )
+        unit = bound("train-time-unit", outcome.time_unit or None, lambda u: change(time_unit=u))
+        st.selectbox("Unit of time", units, index=None, **unit)
+
+
+def draw_observed(setup: Setup, schema: Schema) -> str | None:
+    """The observed curve and the numbers at risk. Returns why the horizon won't do, if it won't."""
+    outcome_type, kept = TimeToEvent(schema.outcome), filter_rows(schema.filters, setup.table)[0]
+    outcome = outcome_type.read(setup.table, kept)
+    kept &= ~np.logical_or.reduce(list(outcome_type.unusable(setup.table, outcome).values()))
+    if not (outcome := outcome[kept])["time"].any():
+        return "No row has both a status and a follow-up time above 0."
+    view = outcome_type.at_horizon(outcome)
+    last = min(view.horizon, outcome["time"].max())
+    st.subheader("Observed follow-up", anchor=False)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        times = np.linspace(0, last, CURVE_POINTS)
+        figure = observed_curves(times, cumulative_incidence(outcome, times), schema.outcome)
+        show_figure(figure, "observed", "The observed cumulative incidence")
+    with right:
+        marked = [
+            time for time in round_times(view.horizon, schema.outcome.time_unit) if time <= last
+        ]
+        draw_blocks([_life_table(outcome, marked, schema.outcome)])
+    st.write(
+        f"**{view.censored.mean():.0%} are censored** before the horizon: {view.censored.sum():,} "
+        f"of {len(outcome):,} rows. They count for as long as they were followed."
+    )
+    if problem := outcome_type.too_little_follow_up(outcome, FEW_AT_RISK):
+        st.error(for_app(problem))
+        return "Choose an earlier horizon."
+    return None
+
+
+def _life_table(outcome: Array, times: list[float], spec: Outcome) -> pd.DataFrame:
+    causes = {"Event": EVENT} | ({"Competing": COMPETING} if spec.competing else {})
+    rows = []
+    for view in (AtHorizon(outcome, time) for time in times):
+        rows.append(
+            {"By": spec.duration(view.horizon), "At risk": f"{view.at_risk:,}"}
+            | {"Censored": f"{view.censored.sum():,}"}
+            | {name: f"{view.incidence(cause).value:.1%}" for name, cause in causes.items()}
+        )
+    return pd.DataFrame(rows)

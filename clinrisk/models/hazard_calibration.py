@@ -61,7 +61,7 @@ class HazardCalibration(ByShareAnswered):
         )
 
     def _by_time(self) -> Array:
-        return hat_basis(self.grid.position, TIME_KNOTS)
+        return hat_basis(np.array(self.grid.position), TIME_KNOTS)
 
     def reset(self, weights: Sequence[float]) -> Self:
         return self.changed(weights=weights, coefficients=())

@@ -31,6 +31,9 @@ class TimeGrid(Record):
 
     # Where each interval ends. The last end is the model's horizon.
     ends: tuple[float, ...]
+    # Each interval's place among the events, from -1 to 1. Legendre polynomials of it are nearly
+    # uncorrelated, so each can be fitted after the other.
+    position: tuple[float, ...] = ()
     # Shape (causes, intervals): what the members' scores are added to.
     offsets: tuple[tuple[float, ...], ...] = ()
 
@@ -47,12 +50,9 @@ class TimeGrid(Record):
         passed = np.searchsorted(events, recorded, side="right") / max(1, len(events))
         progress = (passed + recorded / horizon) / 2
         chosen = np.abs(progress - np.arange(1, count)[:, None] / count).argmin(axis=1)
-        return cls(ends=tuple(np.unique(np.r_[recorded[chosen], horizon])))
-
-    @property
-    def position(self) -> Array:
-        """Each interval's place in the follow-up, from -1 to 1."""
-        return (2 * np.arange(len(self.ends)) + 1) / len(self.ends) - 1
+        ends = np.unique(np.r_[recorded[chosen], horizon])
+        shares = np.r_[0, np.interp(ends, recorded, passed)]
+        return cls(ends=tuple(ends), position=tuple((shares[1:] + shares[:-1] - 1).round(2)))
 
     def basis(self, terms: int) -> Array:
         """Scaled Legendre polynomials, of shape (terms, intervals)."""

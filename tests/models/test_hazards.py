@@ -36,4 +36,6 @@ def test_expected_counts_are_the_mean_of_uncensored_ones():
     first, second = rng.geometric([[0.3], [0.2]], (2, 200_000))
     outcome = timed_outcome(np.minimum(first, second), np.where(first <= second, 1, 2))
     expected = expected_counts(np.log([[0.3 / 0.7] * 3, [0.2 / 0.8] * 3]))
-    np.testing.assert_allclose(grid.counts(outcome, 2).mean(axis=0, dtype=float), expected, atol=0.004)
+    np.testing.assert_allclose(
+        grid.counts(outcome, 2).mean(axis=0, dtype=float), expected, atol=0.004
+    )

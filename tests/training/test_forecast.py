@@ -94,7 +94,9 @@ def test_the_commands_work_at_a_chosen_horizon(run, tmp_path):
     model, data = tmp_path / "m.clinrisk", tmp_path / "d.csv"
     cohort(1_500).to_csv(data, index=False)
     flags = [part for name, value in FLAGS.items() for part in (f"--{name}", value)]
-    assert run("train", data, "--target", "status", *flags, "--model", "cox", "--out", model)[0] == 0
+    assert (
+        run("train", data, "--target", "status", *flags, "--model", "cox", "--out", model)[0] == 0
+    )
     NEW.to_csv(data, index=False)
     _, out, err = run("predict", model, data, "--horizon", 2, "--with", "drug")
     found = pd.read_csv(io.StringIO(out))
@@ -160,15 +162,27 @@ def yes_no_model():
     """As an earlier release trained one: its schema has follow-up keys, which it ignored."""
     table = cohort(1_500).drop(columns="years")
     model = clinrisk.train(
-        table, "status", positive="relapse", negative=["well", "death"], model="logistic", notify=ignore
+        table,
+        "status",
+        positive="relapse",
+        negative=["well", "death"],
+        model="logistic",
+        notify=ignore,
     )
     outcome = model.schema.outcome.changed(follow_up="years", follow_up_needed=3)
-    return replace(model, ensemble=replace(model.ensemble, layout=Layout(model.schema.changed(outcome=outcome))))
+    return replace(
+        model,
+        ensemble=replace(model.ensemble, layout=Layout(model.schema.changed(outcome=outcome))),
+    )
 
 
 def kaplan_meier(table, time):
     outcome = timed_outcome(table["years"], table["status"] == "relapse")
-    steps = [1 - (outcome["cause"][outcome["time"] == t].sum() / (outcome["time"] >= t).sum()) for t in np.unique(outcome["time"]) if t <= time]
+    steps = [
+        1 - (outcome["cause"][outcome["time"] == t].sum() / (outcome["time"] >= t).sum())
+        for t in np.unique(outcome["time"])
+        if t <= time
+    ]
     return 1 - np.prod(steps)
 
 
@@ -176,11 +190,15 @@ def test_a_schema_with_follow_up_keys_trains_as_a_forecast():
     schema = yes_no_model().schema
     model = clinrisk.train(NEW, schema=schema, model="logistic", notify=ignore)
     assert model.settings.model == "cox"
-    assert model.predict(only(), notify=ignore)["risk"][0] == pytest.approx(kaplan_meier(NEW, 3), abs=0.01)
+    assert model.predict(only(), notify=ignore)["risk"][0] == pytest.approx(
+        kaplan_meier(NEW, 3), abs=0.01
+    )
     with pytest.raises(ClinriskError, match="would give wrong risks"):
         clinrisk.train(NEW, schema=schema, model="tree", notify=ignore)
     complete = NEW.assign(years=3)
-    assert clinrisk.train(complete, schema=schema, model="tree", notify=ignore).card.rows == len(NEW)
+    assert clinrisk.train(complete, schema=schema, model="tree", notify=ignore).card.rows == len(
+        NEW
+    )
 
 
 def test_a_yes_no_model_with_follow_up_keys_is_measured_and_recalibrated_with_censoring():
@@ -205,13 +223,17 @@ def test_the_privacy_steps_and_the_comparison_take_a_forecast(run, tmp_path):
     assert np.abs(curves(short, NEW) - curves(forecast(), NEW)).mean() < 0.03
 
     released = tmp_path / "anonymous.csv"
-    status, _, err = run(*ANONYMIZE)
+    status, _, err = run(
+        "anonymize", model, data, "--qi", "marker", "-k", 10, "--out", released, "--model-out", out
+    )
     assert status == 0, err
     assert pd.read_csv(released)["years"].equals(cohort(1_500)["years"])
     assert np.abs(curves(clinrisk.load(out), NEW) - curves(forecast(), NEW)).mean() < 0.03
 
     flags = [part for name, value in FLAGS.items() for part in (f"--{name}", value)]
-    status, text, err = run("study", "compare", data, "--target", "status", *flags, "--folds", 2, "--json")
+    status, text, err = run(
+        "study", "compare", data, "--target", "status", *flags, "--folds", 2, "--json"
+    )
     assert status == 0, err
     found = {row["model"]: row["auroc"] for row in json.loads(text)["results"]}
     assert set(found) == {"attentive", "nonnegative", "mlp", "cox"} and min(found.values()) > 0.65

@@ -13,11 +13,10 @@ from clinrisk.data.outcomes.influence import auroc
 from clinrisk.spec.schema import Schema
 
 MOST_ROWS = 50_000
-# An event ends follow-up, so those with it have shorter times. These are AUROCs of being shorter:
-# for a column that is named like some time, and for one that only has the shape of one.
-SHORTER_IF_NAMED, SHORTER_IF_HEAPED = 0.65, 0.75
-# Where a study ends on one day, many patients without the event share the longest time.
-HEAPED_SHARE, FEWEST_TIMES = 0.2, 50
+# An event ends follow-up, so those with it have shorter times. This is the AUROC of being shorter.
+SHORTER = 0.65
+# Where all are followed to one time, many without the event share it, and hardly any with it do.
+HEAPED_SHARE, STRAY_SHARE, FEWEST_TIMES = 0.2, 0.02, 50
 SAME_TIME_CORRELATION = 0.9
 
 
@@ -48,14 +47,10 @@ def _ends_with_event(name: str, values: Array, outcome: Array) -> bool:
     values, outcome = values[known], outcome[known]
     if len(np.unique(outcome)) < 2 or values.min() < 0:
         return False
-    shorter = auroc(outcome, -values).estimate().low
-    is_heaped = (values[outcome == 0] == values.max()).mean() >= HEAPED_SHARE
-    is_heaped &= len(np.unique(values)) >= FEWEST_TIMES
-    return bool(
-        shorter >= SHORTER_IF_NAMED
-        if names_time(name)
-        else is_heaped and shorter >= SHORTER_IF_HEAPED
-    )
+    others, events = ((values[outcome == each] == values.max()).mean() for each in (0, 1))
+    is_heaped = others >= HEAPED_SHARE and events <= STRAY_SHARE
+    is_time = names_time(name) or (is_heaped and len(np.unique(values)) >= FEWEST_TIMES)
+    return bool(is_time and auroc(outcome, -values).estimate().low >= SHORTER)
 
 
 def refuse_incomplete_follow_up(schema: Schema, cohort: Cohort) -> None:

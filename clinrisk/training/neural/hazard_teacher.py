@@ -33,9 +33,11 @@ class _CauseLikelihood:
     def __init__(self, counts: Array, baseline: Array, weights: Array) -> None:
         self.successes, self.failures = counts.swapaxes(0, 1) * weights[:, None].astype(np.float32)
         self.baseline = baseline.astype(np.float32)
+        # What the terms that change with time add to each row's logits.
+        self.over_time = np.zeros_like(self.successes)
 
     def by_interval(self, level: Array) -> tuple[Array, Array]:
-        logits = self.baseline + level[:, None].astype(np.float32)
+        logits = self.baseline + self.over_time + level[:, None].astype(np.float32)
         return hazard_derivatives(logits, self.successes, self.failures)
 
     def __call__(self, level: Array) -> tuple[Array, Array]:
@@ -75,11 +77,17 @@ def fit_cause_teachers(
         level = fit_additive(encoder, rows, likelihood)
         # The changes with time are small, so a quadratic approximation of the likelihood serves.
         gradient, curvature = likelihood.by_interval(level.predict(rows.answers))
-        additive_baseline, found = likelihood.baseline, [level]
+        found = [level]
         for shape in basis[1:]:
             errors, precisions = -gradient @ shape, curvature @ shape**2 + SMALLEST_CURVATURE
             found.append(fit_additive(encoder, rows, _Quadratic(errors, precisions)))
-            gradient = gradient + curvature * np.outer(found[-1].predict(rows.answers), shape)
+            added = np.outer(found[-1].predict(rows.answers), shape)
+            gradient = gradient + curvature * added
+            likelihood.over_time += added
+        if terms > 1:
+            # Patients who are seen only early or only late would otherwise bias the level.
+            found[0] = level = fit_additive(encoder, rows, likelihood)
+        additive_baseline = likelihood.baseline
         trees = fit_teacher(level, rows, seed, likelihood) if boosted else None
         teachers.append(CauseTeacher(basis, additive_baseline, found, likelihood.baseline, trees))
     return teachers

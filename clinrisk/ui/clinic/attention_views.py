@@ -126,7 +126,7 @@ def draw_two_patients(
     for index, (column, row, weights) in enumerate(zip(columns, rows, maps, strict=True)):
         with column:
             result = scale.level(predictor.headline()(row[None])[0])
-            st.write(f"Result{plain(by_when)}: **{plain(result)}**")
+            st.write(f"{plain(f'Result{by_when}')}: **{plain(result)}**")
             figure = attention_heatmap(weights, view.labels, view.details(row), order, top=top)
             show_heatmap(figure, f"patient-{index}", "One patient's attention")
     st.write("**The second minus the first**")
@@ -140,9 +140,10 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
         st.info(f"This model predicts {predictor.outcome_type.noun}, so it has no false positives.")
         return
     threshold, order = predictor.card.outcome_mean, view.order(view.of(None))
+    rate = plain(f"{threshold:.1%}{wording_of(predictor.schema).by_when}")
     st.caption(
         f"Attention received, averaged over all members. “Positive” is a result at or above the "
-        f"population's rate of {threshold:.1%}{plain(wording_of(predictor.schema).by_when)}. "
+        f"population's rate of {rate}. "
         "A group of under 10 is withheld."
         + (" Censored patients are in no group." if predictor.is_forecast else "")
     )

@@ -29,10 +29,9 @@ def draw_ask_next(assessment: Assessment, form: Form) -> None:
         return
     if advice.settled:
         st.info("The remaining questions are unlikely to matter. You can stop here.")
-    by_when = plain(wording_of(assessment.predictor.schema).by_when)
+    result = plain(f"result{wording_of(assessment.predictor.schema).by_when}")
     st.caption(
-        f"The open questions most likely to move this patient's result{by_when}. "
-        "Answer any of them."
+        f"The open questions most likely to move this patient's {result}. Answer any of them."
     )
     is_risk = isinstance(assessment.result, Risk)
     with st.container(key="suggestions"):
@@ -80,11 +79,7 @@ def draw_patient_attention(assessment: Assessment) -> None:
         return
     st.caption(f"Each row shows how one question spreads its attention. {NOT_DIRECTION}")
     if by_when := wording_of(predictor.schema).by_when:
-        st.caption(
-            plain(
-                f"This map is behind the risk{by_when}, and the same at every horizon."
-            )
-        )
+        st.caption(plain(f"This map is behind the risk{by_when}, and the same at every horizon."))
     weights = predictor.attention(assessment.row).mean(axis=(0, 1, 2))
     labels = [question.short_text for question in predictor.schema.questions]
     order = np.sort(np.argsort(-received(weights))[:MOST_HEATMAP_QUESTIONS])

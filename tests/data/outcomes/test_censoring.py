@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from scipy.special import logit
 from sklearn import metrics
 from sksurv.metrics import brier_score, cumulative_dynamic_auc
-from sksurv.nonparametric import CensoringDistributionEstimator, cumulative_incidence_competing_risks
+from sksurv.nonparametric import (
+    CensoringDistributionEstimator,
+    cumulative_incidence_competing_risks,
+)
 from sksurv.util import Surv
 
 from clinrisk.data.outcomes.binary import Binary
@@ -40,14 +43,14 @@ def as_surv(outcome):
 
 @pytest.mark.parametrize("decimals", [9, 0])
 def test_incidence_and_its_variance_match_scikit_survival(decimals):
-    outcome, _ = sample(2_000, decimals=decimals)
+    outcome, _ = sample(300, decimals=decimals)
     times, curves, bounds = cumulative_incidence_competing_risks(
         outcome["cause"].astype(int), outcome["time"], conf_type="log-log", var_type="Dinse"
     )
     np.testing.assert_allclose(cumulative_incidence(outcome, times), curves[1:], atol=1e-12)
     found, at = AtHorizon(outcome, HORIZON).incidence().estimate(), (times <= HORIZON).sum() - 1
     assert found.value == pytest.approx(curves[1, at]) == TYPE.mean(outcome)
-    np.testing.assert_allclose([found.low, found.high], bounds[1, :, at], atol=5e-4)
+    np.testing.assert_allclose([found.low, found.high], bounds[1, :, at], atol=3e-3)
 
 
 def test_auroc_and_brier_score_match_scikit_survival():

@@ -34,7 +34,7 @@ def test_a_bad_file_at_any_step_keeps_the_choices(app):
 
 
 def test_a_future_outcome_needs_confirming_and_the_card_records_it(app):
-    widget(app.radio, "When").set_value(True).run()
+    widget(app.radio, "When").set_value("future").run()
     widget(app.text_input, "Period").set_value("within a year").run()
     for statement in (KNOWN_AT_START, FOLLOW_UP_COMPLETE):
         assert widget(app.button, "Next").disabled
@@ -88,7 +88,7 @@ def test_each_value_of_the_outcome_can_be_settled(no_supervisor):
 def describe(app):
     widget(app.text_input, "Title").set_value("Quality of life").run()
     widget(app.text_input, "The outcome, in words").set_value("a poor score").run()
-    widget(app.radio, "When").set_value(True).run()
+    widget(app.radio, "When").set_value("future").run()
     widget(app.text_input, "Period").set_value("at cycle 4").run()
     setup = app.session_state["setup"]
     setup.name = "qol"

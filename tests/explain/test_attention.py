@@ -34,7 +34,9 @@ def test_agreement_is_spearmans():
 
 
 def test_confusion_cells_have_their_names():
-    cells = attention.confusion_cells(np.array([1, 1, 0, 0]), np.array([0.9, 0.1, 0.9, 0.1]), 0.5)
+    cells = attention.confusion_cells(
+        Rows.of_outcomes(np.array([1, 1, 0, 0]), Binary()), np.array([0.9, 0.1, 0.9, 0.1]), 0.5
+    )
     assert [attention.CELLS[cell] for cell in cells] == [
         "True positives",
         "False negatives",

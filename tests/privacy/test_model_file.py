@@ -42,7 +42,7 @@ def test_attention_is_withheld_for_a_small_cell_of_the_confusion_matrix(sizes, s
     rows = read_cohort(LAYOUT, planted_table(2_000, 0)).rows
     risks = ensemble.predict(rows.answers)
     threshold = float(np.median(risks))
-    cells = confusion_cells(rows.outcome, risks, threshold)
+    cells = confusion_cells(rows, risks, threshold)
     chosen = np.concatenate([np.flatnonzero(cells == n)[:size] for n, size in enumerate(sizes)])
     _, attention, counts = _attention([HeldOutFold(ensemble, rows.take(chosen))], threshold)
     assert counts.tolist() == stored

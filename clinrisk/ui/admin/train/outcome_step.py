@@ -172,7 +172,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         return
     absences = _values_in(profile, outcome.negative)
     st.multiselect(
-        f"Which values mean {'censored' if outcome.is_forecast else 'no event'}?",
+        "Which values mean censored?" if outcome.is_forecast else "Which values mean no event?",
         others,
         format_func=describe,
         help="To take one out, choose it in another of these lists.",

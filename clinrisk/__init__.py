@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from clinrisk.api import train
     from clinrisk.base.errors import ClinriskError
+    from clinrisk.documents import export, write_card, write_validation
     from clinrisk.estimators import RiskClassifier, ScoreRegressor
     from clinrisk.models.predictor import Predictor
     from clinrisk.spec.schema import Schema
@@ -18,9 +19,12 @@ __all__ = [
     "RiskClassifier",
     "Schema",
     "ScoreRegressor",
+    "export",
     "load",
     "read_table",
     "train",
+    "write_card",
+    "write_validation",
 ]
 
 _MODULES = {
@@ -29,9 +33,12 @@ _MODULES = {
     "RiskClassifier": "estimators",
     "Schema": "spec.schema",
     "ScoreRegressor": "estimators",
+    "export": "documents",
     "load": "workspace.catalog",
     "read_table": "tables.read",
     "train": "api",
+    "write_card": "documents",
+    "write_validation": "documents",
 }
 
 

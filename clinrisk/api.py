@@ -1,19 +1,22 @@
 """The public functions."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import pandas as pd
 
 from clinrisk.base.cells import tidy
-from clinrisk.base.errors import Notify, python_warning
-from clinrisk.base.files import StrPath
+from clinrisk.base.errors import ClinriskError, Notify, python_warning
+from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.progress import Reporter, silent
+from clinrisk.data.filters import parse_rules
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget, Settings
 from clinrisk.tables.read import read_table
+from clinrisk.tables.write import write_csv
 from clinrisk.training.fit import fit
 from clinrisk.training.recipe import for_training
 from clinrisk.training.trainer import Trainer
@@ -35,6 +38,11 @@ def train(
     drop: str | Sequence[str] = (),
     group: str | None = None,
     case_control: bool = False,
+    keep: str | Sequence[str] = (),
+    subgroups: str | Sequence[str] = (),
+    compare: str | Sequence[str] = (),
+    validate_by: str | None = None,
+    predictions_out: StrPath | None = None,
     dp_epsilon: float | None = None,
     dp_delta: float | None = None,
     device: str = "auto",
@@ -59,6 +67,11 @@ def train(
         drop: Columns to leave out.
         group: The patient id column. A patient's rows stay on one side of every split.
         case_control: Whether patients were sampled by outcome, so that results are relative odds.
+        keep: Rules for the rows to use, such as "sex=F" or "year<1990".
+        subgroups: Columns to report results by.
+        compare: Columns that hold an existing score's risks or points. They are not asked.
+        validate_by: A column whose sites or periods are each also held out in turn.
+        predictions_out: A CSV file to write the held-out predictions to.
         dp_epsilon: Train with differential privacy (DP-SGD), within this budget.
         dp_delta: That budget's delta, by default 1e-6.
         device: "auto", "cpu", "cuda" or "mps". If a GPU fails, training starts again on the CPU.
@@ -85,6 +98,10 @@ def train(
         drop=_texts(drop),
         group=group,
         case_control=case_control,
+        rules=parse_rules(_texts(keep)),
+        subgroups=_texts(subgroups),
+        compare=_texts(compare),
+        validate_by=validate_by,
     )
     if isinstance(data, pd.DataFrame):
         table = data.rename(columns=str)
@@ -92,7 +109,16 @@ def train(
         table = read_table(data, columns=hints.columns_needed(given), notify=notify)
     resolved, budget = resolve_schema(table, given, hints), Budget.given(dp_epsilon, dp_delta)
     trainer = Trainer(device, notify)
-    return train_on_schema(trainer, table, resolved, settings, budget, progress, guessed=not given)
+    return train_on_schema(
+        trainer,
+        table,
+        resolved,
+        settings,
+        budget,
+        progress,
+        guessed=not given,
+        predictions_out=predictions_out,
+    )
 
 
 def train_on_schema(
@@ -104,6 +130,7 @@ def train_on_schema(
     report: Reporter,
     *,
     guessed: bool,
+    predictions_out: StrPath | None = None,
 ) -> Predictor:
     if not budget:
         is_timed = schema.as_forecast() is not schema
@@ -111,7 +138,17 @@ def train_on_schema(
             trainer.notify("The schema has a follow-up time, so the linear model is Cox's.")
             choices = {**choices, "model": "cox"}
         schema = for_training(schema, [choices.get("model") or Settings().model])
-        return fit(trainer, table, schema, choices, report).predictor
+        # Opened first, so that a path that can't be written fails before the training.
+        with atomic_output(predictions_out) if predictions_out else nullcontext() as file:
+            run = fit(trainer, table, schema, choices, report)
+            if file:
+                write_csv(run.predictions(), file)
+        return run.predictor
+    if predictions_out or schema.compare or schema.validate_by:
+        raise ClinriskError(
+            "Held-out predictions, existing scores and holding out by site are outside the privacy "
+            "budget. Train without them, and use `evaluate` on other patients."
+        )
     # Opacus is slow to import.
     from clinrisk.privacy.dp import fit_private
 

@@ -1,32 +1,42 @@
-"""`clinrisk card` and `clinrisk recalibrate`."""
+"""`clinrisk card`, `export` and `recalibrate`."""
 
 import argparse
 from pathlib import Path
 
-from clinrisk.base.files import atomic_output
 from clinrisk.cli.common import load_model, load_model_and_data, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_model, add_out
 from clinrisk.cli.train import save_and_report
 
 
 def register(commands: Commands) -> None:
-    card = add_command(commands, "card", run_card, "write a model's card as one HTML file")
+    card = add_command(commands, "card", run_card, "write a model's card, figures and tables")
+    export = add_command(commands, "export", run_export, "write a model for use elsewhere")
     recalibrate = add_command(
         commands, "recalibrate", run_recalibrate, "calibrate a model to other patients"
     )
-    for parser in (card, recalibrate):
+    for parser in (card, export, recalibrate):
         add_model(parser)
+    add_out(card, "HTML file, or .zip with its figures and tables,")
+    card.add_argument("--threshold", type=float, metavar="R", help="the risk to report it at")
+    export.add_argument("--format", required=True, metavar="NAME", help="equation")
+    for parser in (export, recalibrate):
         add_out(parser)
     add_data(recalibrate)
     recalibrate.add_argument("--population", required=True, metavar="TEXT", help="who they are")
 
 
 def run_card(arguments: argparse.Namespace) -> None:
-    from clinrisk.report.card.page import card_page
+    from clinrisk.documents import write_card
 
-    page = card_page(load_model(arguments), Path(arguments.model).stem)
-    with atomic_output(arguments.out) as file:
-        file.write(page.encode())
+    name = Path(arguments.model).stem
+    write_card(load_model(arguments), arguments.out, name=name, threshold=arguments.threshold)
+    say(f"Wrote {arguments.out}.")
+
+
+def run_export(arguments: argparse.Namespace) -> None:
+    from clinrisk.documents import export
+
+    export(load_model(arguments), arguments.format, arguments.out)
     say(f"Wrote {arguments.out}.")
 
 

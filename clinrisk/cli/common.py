@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from clinrisk.models.predictor import Predictor
 
+GROUP_METRICS = ("auroc", "calibration_slope", "mean_risk", "observed_rate", "mae", "bias")
+
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
@@ -53,6 +55,13 @@ def load_model(arguments: argparse.Namespace) -> Predictor:
     return load(arguments.model)
 
 
+def load_model_at_horizon(arguments: argparse.Namespace) -> Predictor:
+    predictor = load_model(arguments).at(arguments.horizon)
+    if predictor.is_forecast:
+        say(f"Risks are {predictor.schema.outcome.period}.")
+    return predictor
+
+
 def load_model_and_data(arguments: argparse.Namespace) -> tuple[Predictor, pd.DataFrame]:
     predictor = load_model(arguments)
     return predictor, read_data(arguments, predictor.schema.columns)
@@ -77,3 +86,28 @@ def print_report(report: dict[str, Any]) -> None:
             print(f"{title:<34}{report[name]:>8.4f}   95% interval {low:.4f} to {high:.4f}")
     for note in report["notes"]:
         print(note)
+    for name, score in report.get("compared", {}).items():
+        print(f"\n'{name}', as it stands:")
+        print_report(score)
+        for metric, title in METRIC_TITLES.items():
+            if (key := f"{metric}_difference") in score:
+                low, high = score["intervals"][key]
+                print(
+                    f"{title}, the model's minus this: {score[key]:+.4f} ({low:+.4f} to "
+                    f"{high:+.4f})"
+                )
+        print(score["verdict"])
+    for column, groups in report.get("by", {}).items():
+        print(
+            f"\nBy '{column}':" if groups else f"\nNo group in '{column}' is large enough to show."
+        )
+        print_groups(groups)
+
+
+def print_groups(groups: dict[str, dict[str, Any]]) -> None:
+    from clinrisk.evaluation.metrics import METRIC_TITLES
+
+    for name, own in groups.items():
+        shown = [key for key in GROUP_METRICS if own.get(key) is not None]
+        figures = "; ".join(f"{METRIC_TITLES[key]} {own[key]:.3f}" for key in shown)
+        print(f"  {name} ({own['n']:,} rows): {figures}")

@@ -24,6 +24,16 @@ def add_out(parser: argparse.ArgumentParser, noun: str = "file") -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help=f"the {noun} to write")
 
 
+def add_compare(parser: "argparse._ActionsContainer") -> None:
+    text = "a column with an existing score's risks or points; repeatable"
+    parser.add_argument("--compare", action="append", default=[], metavar="COL", help=text)
+
+
+def add_horizon(parser: argparse.ArgumentParser) -> None:
+    text = "for a forecast: the time to give the risk by (default: the model's horizon)"
+    parser.add_argument("--horizon", type=float, metavar="T", help=text)
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 

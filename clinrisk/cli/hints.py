@@ -20,8 +20,8 @@ REPEATABLE = {
     "negative": ("VALUE", "a value that means no event, where that isn't plain"),
     "competing": ("VALUE", "in a forecast, a value for an event that rules the event out"),
     "drop": ("COL", "leave a column out"),
-    "keep": ("COL=VALUE", "use only the rows with this value"),
-    "skip": ("COL=VALUE", "leave out the rows with this value"),
+    "keep": ("RULE", "use only the rows where COL=VALUE, or in a range such as 'year<1990'"),
+    "skip": ("RULE", "leave out such rows"),
     "missing": ("COL=CODE", "a code that means not known"),
     "subgroup": ("COL", "a column to report results by"),
     "kind": ("COL=KIND", "read a column as a number or a choice"),
@@ -85,6 +85,7 @@ def _by_column(arguments: argparse.Namespace, flag: str) -> dict[str, list[str]]
 
 
 def given_hints(arguments: argparse.Namespace) -> tuple[Schema | None, SchemaHints]:
+    from clinrisk.data.filters import parse_rules
     from clinrisk.data.infer.schema import SchemaHints
     from clinrisk.workspace.catalog import load_schema
 
@@ -101,8 +102,9 @@ def given_hints(arguments: argparse.Namespace) -> tuple[Schema | None, SchemaHin
         group=arguments.group,
         drop=arguments.drop,
         subgroups=arguments.subgroup,
-        keep=_by_column(arguments, "keep"),
-        skip=_by_column(arguments, "skip"),
+        rules=[*parse_rules(arguments.keep), *parse_rules(arguments.skip, "skip")],
+        compare=getattr(arguments, "compare", ()),
+        validate_by=getattr(arguments, "validate_by", None),
         missing=_by_column(arguments, "missing"),
         kinds={column: kinds[-1] for column, kinds in _by_column(arguments, "kind").items()},
     )
@@ -127,7 +129,8 @@ def read_with_schema(
 def describe_outcome(schema: Schema) -> str:
     from clinrisk.report.wording import wording_of
 
-    return f"Outcome: {wording_of(schema).coding() if schema.outcome.column else 'not chosen.'}"
+    coding = wording_of(schema.as_forecast()).coding() if schema.outcome.column else "not chosen."
+    return f"Outcome: {coding}"
 
 
 def describe_schema(schema: Schema, excluded: dict[str, str] | None = None) -> str:

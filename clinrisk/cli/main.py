@@ -8,12 +8,36 @@ from collections.abc import Sequence
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import check_outputs
-from clinrisk.cli import card, federate, inspect, models, privacy, score, serve, study, train, user
+from clinrisk.cli import (
+    card,
+    evaluate,
+    federate,
+    inspect,
+    models,
+    privacy,
+    score,
+    serve,
+    study,
+    train,
+    user,
+)
 
-COMMAND_MODULES = (serve, models, inspect, train, score, card, privacy, study, federate, user)
+COMMAND_MODULES = (
+    serve,
+    models,
+    inspect,
+    train,
+    score,
+    evaluate,
+    card,
+    privacy,
+    study,
+    federate,
+    user,
+)
 # The arguments that name files, in any command.
 INPUTS = ("data", "files", "model", "schema", "dictionary", "members", "others", "invitation")
-OUTPUTS = ("out", "model_out", "write_schema")
+OUTPUTS = ("out", "model_out", "write_schema", "report", "predictions_out")
 
 
 def _paths(arguments: argparse.Namespace, names: Sequence[str]) -> list[str]:

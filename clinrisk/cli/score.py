@@ -1,33 +1,36 @@
-"""`clinrisk predict`, `evaluate` and `explain`."""
+"""`clinrisk predict` and `explain`."""
 
 import argparse
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from clinrisk.base.files import atomic_output
-from clinrisk.cli.common import load_model, print_json, print_report, reading_options, say, warn
-from clinrisk.cli.flags import Commands, add_command, add_data, add_json, add_model
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from clinrisk.models.predictor import Predictor
+from clinrisk.cli.common import (
+    load_model_at_horizon,
+    print_json,
+    reading_options,
+    say,
+    warn,
+)
+from clinrisk.cli.flags import (
+    Commands,
+    add_command,
+    add_data,
+    add_horizon,
+    add_json,
+    add_model,
+)
 
 
 def register(commands: Commands) -> None:
     predict = add_command(commands, "predict", run_predict, "write a CSV with each row's risk")
-    evaluate = add_command(
-        commands, "evaluate", run_evaluate, "measure a model on rows with known outcomes"
-    )
     explain = add_command(
         commands, "explain", run_explain, "show what each answer adds to one row's risk"
     )
-    for parser in (predict, evaluate, explain):
+    for parser in (predict, explain):
         add_model(parser)
         add_data(parser)
-        text = "for a forecast: the time to give the risk by (default: the model's horizon)"
-        parser.add_argument("--horizon", type=float, metavar="T", help=text)
+        add_horizon(parser)
     predict.add_argument("--out", metavar="FILE", help="default: standard output")
     predict.add_argument(
         "--with",
@@ -40,23 +43,15 @@ def register(commands: Commands) -> None:
     for parser in (predict, explain):
         text = "for a case-control model: the risk, 0 to 1, before any answer is known"
         parser.add_argument("--baseline-risk", type=float, metavar="R", help=text)
-    add_json(evaluate)
     explain.add_argument("--row", type=int, default=1, metavar="N", help="counted from 1")
     add_json(explain)
-
-
-def _model_at_horizon(arguments: argparse.Namespace) -> "Predictor":
-    predictor = load_model(arguments).at(arguments.horizon)
-    if predictor.is_forecast:
-        say(f"Risks are {predictor.schema.outcome.period}.")
-    return predictor
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
     from clinrisk.models.patients import patient_chunks
     from clinrisk.tables.write import write_csv
 
-    predictor = _model_at_horizon(arguments)
+    predictor = load_model_at_horizon(arguments)
     copied, options = arguments.with_columns, reading_options(arguments)
     chunks = patient_chunks(predictor.schema, arguments.data, warn, copied, **options)
     rows = flagged = 0
@@ -69,23 +64,12 @@ def run_predict(arguments: argparse.Namespace) -> None:
         say(f"Rows with flags: {flagged:,} of {rows:,}. The 'flags' column says why.")
 
 
-def _model_and_patients(arguments: argparse.Namespace) -> tuple["Predictor", "pd.DataFrame"]:
-    from clinrisk.models.patients import patient_table
-
-    predictor, options = _model_at_horizon(arguments), reading_options(arguments)
-    return predictor, patient_table(predictor.schema, arguments.data, warn, **options)
-
-
-def run_evaluate(arguments: argparse.Namespace) -> None:
-    predictor, table = _model_and_patients(arguments)
-    report = predictor.evaluate(table, notify=warn)
-    (print_json if arguments.json else print_report)(report)
-
-
 def run_explain(arguments: argparse.Namespace) -> None:
+    from clinrisk.models.patients import patient_table
     from clinrisk.report.wording import format_of
 
-    predictor, table = _model_and_patients(arguments)
+    predictor = load_model_at_horizon(arguments)
+    table = patient_table(predictor.schema, arguments.data, warn, **reading_options(arguments))
     found = predictor.explain(
         table, arguments.row, baseline_risk=arguments.baseline_risk, notify=warn
     )

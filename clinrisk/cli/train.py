@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import argparse
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from clinrisk.cli.common import print_report, say, warn
-from clinrisk.cli.flags import Commands, add_command, add_data, add_out
-from clinrisk.cli.hints import add_hints, describe_outcome, describe_schema, read_with_schema
+from clinrisk.cli.common import print_groups, print_report, say, warn
+from clinrisk.cli.flags import Commands, add_command, add_compare, add_data, add_out
+from clinrisk.cli.hints import (
+    add_hints,
+    add_visits,
+    describe_outcome,
+    describe_schema,
+    read_with_schema,
+)
 from clinrisk.spec.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -44,6 +51,7 @@ SETTING_FLAGS: dict[str, tuple[type, str]] = {
     "batch_size": (int, "rows in a batch"),
     "epochs": (int, "the most passes over the rows"),
 }
+EVERYDAY_SETTINGS = ("model", "seed", "imputer", "neighbours")
 SETTING_SWITCHES = {
     "early_stopping": "keep the last epoch's weights, however overfitted",
     "additive_start": "start the attentive network from random weights",
@@ -52,15 +60,23 @@ SETTING_SWITCHES = {
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "train", run, "train, calibrate and measure a model")
-    add_data(parser)
     add_out(parser, "model file")
-    add_hints(parser)
-    parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
-    add_budget(parser)
-    add_settings(parser)
+    add_hints(parser, visits=False)
+    measuring = parser.add_argument_group("measuring the model")
+    add_compare(measuring)
+    add = measuring.add_argument
+    add("--validate-by", metavar="COL", help="also hold out each site or period in turn")
+    add("--predictions-out", metavar="FILE", help="write the held-out predictions as CSV")
+    model = add_model_settings(parser)
+    model.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
+    add_budget(model)
+    add_data(parser)
+    add_visits(parser, required=False)
+    add_network_settings(parser)
+    parser.usage = "%(prog)s DATA --target COL --out FILE [options]"
 
 
-def add_budget(parser: argparse.ArgumentParser) -> None:
+def add_budget(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add("--dp-epsilon", type=float, metavar="E", help="train under DP-SGD, with this budget")
     add("--dp-delta", type=float, metavar="D", help="its delta (default: 1e-6)")
@@ -73,10 +89,28 @@ def chosen_budget(arguments: argparse.Namespace) -> Budget | None:
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("settings (the defaults follow the table's size)")
-    for name, (kind, text) in SETTING_FLAGS.items():
+    add_model_settings(parser)
+    add_network_settings(parser)
+
+
+def _add_flags(group: argparse._ArgumentGroup, names: Iterable[str]) -> None:
+    for name in names:
+        kind, text = SETTING_FLAGS[name]
         metavar = {str: "NAME", int: "N", float: "X"}[kind]
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+
+
+def add_model_settings(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("the model")
+    _add_flags(group, EVERYDAY_SETTINGS)
+    return group
+
+
+def add_network_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "the network's settings (seldom needed: they follow the table)"
+    )
+    _add_flags(group, [name for name in SETTING_FLAGS if name not in EVERYDAY_SETTINGS])
     for name, text in SETTING_SWITCHES.items():
         flag = f"--no-{name.replace('_', '-')}"
         group.add_argument(flag, dest=name, action="store_false", default=None, help=text)
@@ -114,14 +148,21 @@ def run(arguments: argparse.Namespace) -> None:
     trainer, guessed = Trainer(arguments.device, warn), not arguments.schema
     say(describe_schema(schema) if guessed else describe_outcome(schema))
     predictor = train_on_schema(
-        trainer, table, schema, settings, budget, ProgressPrinter(), guessed=guessed
+        trainer,
+        table,
+        schema,
+        settings,
+        budget,
+        ProgressPrinter(),
+        guessed=guessed,
+        predictions_out=arguments.predictions_out,
     )
     save_and_report(predictor, arguments.out)
 
 
 def save_and_report(predictor: Predictor, path: str) -> None:
     from clinrisk.evaluation.metrics import comparisons, verdict
-    from clinrisk.models.predictor import flat_report
+    from clinrisk.models.evaluate import flat_report
 
     predictor.save(path)
     card = predictor.card
@@ -129,6 +170,11 @@ def save_and_report(predictor: Predictor, path: str) -> None:
     print_report(flat_report(card.evaluation, predictor.schema))
     for other, comparison in comparisons(card, predictor.schema).items():
         print(verdict(comparison, other))
+    if card.by_site:
+        print(f"With each value of '{card.by_site.column}' held out in turn:")
+        print_groups(
+            {name: flat_report(own, predictor.schema) for name, own in card.by_site.sites.items()}
+        )
     for step in card.privacy:
         print_step(step)
 

@@ -76,7 +76,11 @@ class Answers:
             )
         for problems, treatment, in_general in (
             (self.problems, "treated as unknown", "unreadable or implausible"),
-            (self.limits, "read at the limit", "written with a sign such as < or >"),
+            (
+                self.limits,
+                "read at the limit",
+                "written with < or >, or a grade beyond those known",
+            ),
         ):
             lines += [p.summary(treatment, None if quote_cells else in_general) for p in problems]
         return lines

@@ -8,9 +8,10 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.columns import Columns, Factorized
+from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.binary import Binary
@@ -99,25 +100,6 @@ class Cohort:
         return left_out + self.notes + self.read.warnings(quote_cells=quote_cells)
 
 
-def filter_rows(filters: Sequence[Filter], table: pd.DataFrame) -> tuple[Array, dict[str, int]]:
-    """Which rows pass the filters, and how many each one removed."""
-    columns, kept = Columns(table), np.ones(len(table), dtype=bool)
-    removed: dict[str, int] = {}
-    for rule in filters:
-        column = Factorized.of(columns.get(rule.column))
-        codes = set(map(cells.key, rule.keep or rule.skip))
-        matches = column.spread(codes.__contains__).astype(bool)
-        passes = matches if rule.keep else ~matches
-        removed[rule.reason] = removed.get(rule.reason, 0) + int((kept & ~passes).sum())
-        kept &= passes
-        if not kept.any():
-            raise ClinriskError(
-                f"No row is left after leaving out those where {rule.reason}. "
-                f"That column has {listing(column.values[:-1], 12)}."
-            )
-    return kept, removed
-
-
 def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = None) -> Cohort:
     """`outcome`, if given, has a value for each of the table's rows in place of the schema's."""
     schema, columns = layout.schema, Columns(table)
@@ -136,6 +118,7 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
         table, kept = joined.table, kept & ~joined.absorbed
         left_out["joined to another row of the same record"] = int(joined.absorbed.sum())
         notes.append(joined.note)
+    used = kept.copy()
     for reason, unusable in reader.unusable(table, outcome).items():
         left_out[reason] = int((kept & unusable).sum())
         kept &= ~unusable
@@ -144,15 +127,23 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
             f"No row has a value for the outcome '{schema.outcome.column}'"
             f"{' and a time' if schema.outcome.is_forecast else ''}. Fill in that column."
         )
-    notes += reader.reading_notes(table, outcome, kept)
+    notes += reader.reading_notes(table, outcome, used, kept)
     read = read_answers(layout, table).of_rows(kept)
     rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type)
     left_out = {reason: count for reason, count in left_out.items() if count}
     return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table)
 
 
-def cohort_to_measure(layout: Layout, table: pd.DataFrame) -> Cohort:
-    """The rows to measure a model on. A yes/no model's follow-up column makes some censored."""
+def cohort_to_measure(layout: Layout, table: pd.DataFrame, keep: Sequence[Filter] = ()) -> Cohort:
+    """The rows to measure a model on. A yes/no model's follow-up column makes some censored.
+
+    A filter in `keep` replaces the model's own on that column, so that a model of the years before
+    1990 can be measured on those after.
+    """
+    if keep:
+        named = {cells.name_key(rule.column) for rule in keep}
+        others = [r for r in layout.schema.filters if cells.name_key(r.column) not in named]
+        layout = Layout(layout.schema.changed(filters=[*others, *for_table(keep, table)]))
     timed, notes = layout.schema.as_forecast(), []
     if timed is not layout.schema:
         if timed.outcome.follow_up in Columns(table):

@@ -8,7 +8,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.data.columns import Columns, Factorized, parse_numbers
-from clinrisk.data.infer.vocabulary import in_order
+from clinrisk.data.infer.vocabulary import in_order, names_category
 from clinrisk.spec.schema import Choice, Schema
 from clinrisk.tables.codebook import column_info, spellings
 
@@ -25,13 +25,17 @@ def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, 
     )
     missing = question.missing if question else ()
     numbers, unreadable = parse_numbers(column, missing)
+    if unreadable.any() and (years := _years(column)).notna().sum() == unreadable.sum():
+        column, numbers, unreadable = years, years.to_numpy(), np.zeros(len(years), dtype=bool)
     known = numbers[~np.isnan(numbers)]
     info = column_info(table, name)
     for subgroup, value_labels in schema.subgroup_labels.items():
         if cells.name_key(subgroup) == cells.name_key(name):
             info = {"value_labels": value_labels}
     labels = (isinstance(question, Choice) and not question.bands) or info.get("value_labels")
-    if not labels and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
+    # Sites are often numbered, and their numbers measure nothing.
+    is_coded = labels or (not question and names_category(name))
+    if not is_coded and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
         groups = _quartile_groups(numbers, known)
     else:
         distinct, absent = Factorized.of(column), cells.BLANK | set(map(cells.key, missing))
@@ -54,8 +58,15 @@ def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, 
     return {label: mask for label, mask in groups.items() if mask.any()}
 
 
+def _years(dates: pd.Series) -> pd.Series:
+    """The year of each date that is written as 2024-01-31, and NaN for any other cell."""
+    return dates.astype("str").str.extract(r"^(\d{4})-\d\d-\d\d", expand=False).astype(float)
+
+
 def _quartile_groups(numbers: Array, known: Array) -> dict[str, Array]:
-    edges = np.unique([float(f"{edge:.3g}") for edge in np.quantile(known, [0.25, 0.5, 0.75])])
+    quartiles = np.quantile(known, [0.25, 0.5, 0.75])
+    # Three digits would round years to decades.
+    edges = np.unique([round(q) if abs(q) >= 1_000 else float(f"{q:.3g}") for q in quartiles])
     inner = [f"{low:g} to under {high:g}" for low, high in itertools.pairwise(edges)]
     labels = [f"Under {edges[0]:g}", *inner, f"{edges[-1]:g} or over"]
     places = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, side="right"))

@@ -12,22 +12,41 @@ METRIC_TITLES = {k: title for each in OUTCOME_TYPES.values() for k, title in eac
 COMPARED = ("auroc", "average_precision", "brier", "log_loss", "net_benefit", "mae")
 # Each with its name in a sentence, and the sign of an improvement.
 VERDICT_METRICS = (("auroc", "AUROC", 1), ("log_loss", "log loss", -1), ("mae", "error", -1))
+# Two nearly identical models differ so steadily that a last digit can be statistically clear.
+NEGLIGIBLE_SHARE = 5e-4
+RANKING = ("auroc", "average_precision")
 
 
 def evaluate(
-    rows: Rows, predicted: Array, training_mean: float = 0.0, margins: Array | None = None
+    rows: Rows,
+    predicted: Array,
+    training_mean: float = 0.0,
+    margins: Array | None = None,
+    ranking: Array | None = None,
 ) -> Evaluation:
-    """`training_mean` is the outcome's mean in training: the guess of a model with no answers."""
-    statistics = rows.outcome_type.statistics(rows.outcome, predicted, training_mean, margins)
-    return _summary(rows, statistics)
+    """`training_mean` is the outcome's mean in training: the guess of a model with no answers.
+
+    `ranking`, if given, stands in for the predictions in the measures of ranking.
+    """
+    return _summary(rows, _statistics(rows, predicted, training_mean, margins, ranking))
 
 
-def compare(rows: Rows, ours: Array, other: Array, training_mean: float = 0.0) -> Comparison:
+def _statistics(
+    rows: Rows, predicted: Array, mean: float, margins: Array | None, ranking: Array | None
+) -> dict[str, Statistic]:
+    found = rows.outcome_type.statistics(rows.outcome, predicted, mean, margins)
+    if ranking is None:
+        return found
+    ranked = rows.outcome_type.statistics(rows.outcome, ranking, mean, None)
+    return found | {name: ranked[name] for name in RANKING if name in ranked}
+
+
+def compare(
+    rows: Rows, ours: Array, other: Array, training_mean: float = 0.0, ranking: Array | None = None
+) -> Comparison:
     """Two models' predictions for the same rows, with their paired differences."""
-    first, second = (
-        rows.outcome_type.statistics(rows.outcome, predicted, training_mean, None)
-        for predicted in (ours, other)
-    )
+    first = _statistics(rows, ours, training_mean, None, ranking)
+    second = _statistics(rows, other, training_mean, None, None)
     names = [name for name in COMPARED if name in first]
     paired = {name: (first[name] - second[name]).estimate(rows.patients) for name in names}
     return Comparison(ours=_summary(rows, first), other=_summary(rows, second), differences=paired)
@@ -41,19 +60,28 @@ def _summary(rows: Rows, statistics: dict[str, Statistic]) -> Evaluation:
 def comparisons(card: Card, schema: Schema) -> dict[str, Comparison]:
     """Everything that a model was measured against, by name."""
     name = KINDS[outcome_type_of(schema.outcome).baseline_kind].title
-    return ({name: card.baseline} if card.baseline else {}) | card.others
+    baselines = {name: card.baseline, "the additive model": card.additive_baseline}
+    scores = {f"'{column}'": score.comparison for column, score in card.scores.items()}
+    return {name: own for name, own in baselines.items() if own} | scores | card.others
 
 
-def verdict(comparison: Comparison, other: str) -> str:
-    """Whether the paired differences' intervals exclude zero, in a sentence."""
+def clear_differences(comparison: Comparison) -> tuple[list[str], list[str]]:
+    """The measures in which the model is better, and worse, by intervals that exclude zero."""
     better: list[str] = []
     worse: list[str] = []
     for name, title, sign in VERDICT_METRICS:
-        if (change := comparison.differences.get(name)) and change.low * change.high > 0:
+        change = comparison.differences.get(name)
+        if not change or change.low * change.high <= 0:
+            continue
+        if abs(change.value) >= NEGLIGIBLE_SHARE * comparison.other.metrics[name].value:
             (better if sign * change.value > 0 else worse).append(title)
+    return better, worse
+
+
+def verdict(comparison: Comparison, other: str) -> str:
     findings = [
         f"{word} than {other} in {' and '.join(titles)}"
-        for word, titles in (("better", better), ("worse", worse))
+        for word, titles in zip(("better", "worse"), clear_differences(comparison), strict=True)
         if titles
     ]
     if not findings:

@@ -6,17 +6,14 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
-from clinrisk.spec.card import Band
+from clinrisk.data.outcomes.binary import Binary
+from clinrisk.spec.card import Band, Estimate
 
 MEASURES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
     "f1": "F1, of the event",
     "weighted_f1": "F1, weighted by class",
-    "precision": "Precision, of the event",
-    "recall": "Recall, of the event (sensitivity)",
-    "negative_precision": "Precision, of no event",
-    "negative_recall": "Recall, of no event (specificity)",
 }
 
 
@@ -68,6 +65,28 @@ def at_band_edges(bands: Sequence[Band]) -> pd.DataFrame:
     tp, fp = (part[::-1].cumsum()[::-1] for part in (events, sizes - events))
     thresholds = np.array([band.start or 0.0 for band in bands])
     return threshold_measures(thresholds, tp, fp, events.sum(), sizes.sum())
+
+
+def diagnostic_accuracy(bands: Sequence[Band], chosen: int) -> dict[str, Estimate]:
+    """Sensitivity, specificity and the predictive values, with Wilson's intervals.
+
+    Censoring makes the rows count for fewer, by the ratio of the bands' variances.
+    """
+    found = at_band_edges(bands).iloc[chosen]
+    binomial = sum(band.n * band.observed * (1 - band.observed) for band in bands)
+    efficiency = min(1.0, binomial / (sum(band.n * band.spread**2 for band in bands) or 1))
+    measures = {
+        "Sensitivity": ("tp", "fn"),
+        "Specificity": ("tn", "fp"),
+        "Positive predictive value": ("tp", "fp"),
+        "Negative predictive value": ("tn", "fn"),
+    }
+    estimates = {}
+    for name, (right, wrong) in measures.items():
+        if rows := found[right] + found[wrong]:
+            share = found[right] / rows
+            estimates[name] = Binary().mean_interval(rows * efficiency, share, share * (1 - share))
+    return estimates
 
 
 def default_edge(edges: pd.DataFrame, prevalence: float) -> int:

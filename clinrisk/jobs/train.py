@@ -9,6 +9,7 @@ from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
+from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.fit import TrainingRun, fit
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.replacement import Fingerprints, compare_with_predecessor
@@ -30,7 +31,8 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
     if replaced := catalog.current().get(request["name"]):
         result["replaced"] = {"model": str(replaced), **_compare(trained, table, replaced, key)}
     split = Fingerprints.of_run(trained, table, key).to_bytes()
-    queue.finish_job(job, result, predictor.to_bundle().to_bytes(), split)
+    predictions = spreadsheet_bytes(trained.predictions())
+    queue.finish_job(job, result, predictor.to_bundle().to_bytes(), split, predictions)
 
 
 def _compare(

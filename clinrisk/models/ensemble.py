@@ -49,6 +49,8 @@ class Ensemble:
     calibration: Calibration | HazardCalibration
     # For a short form: the form that the members were fitted to.
     full: ShortFormMapping | None = None
+    # The additive models that the members started from, if any. They are not saved.
+    additive: Sequence[Network] = ()
 
     def _to_full_form(self, answers: Array) -> Array:
         if not self.full:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.spec.card import Card, Evaluation
+from clinrisk.spec.card import WITHOUT_BASELINES, Card, Evaluation
 
 
 def at_horizon(ensemble: Ensemble, card: Card, horizon: float) -> tuple[Ensemble, Card]:
@@ -29,7 +29,8 @@ def at_horizon(ensemble: Ensemble, card: Card, horizon: float) -> tuple[Ensemble
         bands=stored.bands if stored else (),
         earlier_horizons=[each for each in card.earlier_horizons if each.time < horizon],
         # These were measured at the model's own horizon only.
-        **dict.fromkeys(["baseline", "half_blank"]),
+        **WITHOUT_BASELINES,
+        half_blank=None,
         **dict.fromkeys(["raw_bands", "risk_groups"], ()),
-        **{name: {} for name in ("others", "subgroups")},
+        **{name: {} for name in ("others", "scores", "subgroups")},
     )

@@ -35,6 +35,14 @@ def patient_table(
     return read_table(data, columns=columns, notify=notify, roles=roles, **options)
 
 
+def named_table(schema: Schema, data: Patients, notify: Notify, **options: Any) -> pd.DataFrame:
+    """The table, with any header in the form's own wording renamed to the schema's column."""
+    table, headers = patient_table(schema, data, notify, **options), Headers(schema)
+    for note in headers.notes(table):
+        notify(note)
+    return headers.renamed(table)
+
+
 def patient_chunks(
     schema: Schema, path: StrPath, notify: Notify, copied: Sequence[str], **options: Any
 ) -> Chunks:

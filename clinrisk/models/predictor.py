@@ -12,39 +12,32 @@ from clinrisk.base.durations import round_times
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.data.answers import Answers, read_answers
-from clinrisk.data.cohort import cohort_to_measure
 from clinrisk.data.encode import Encoder
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.results import Result
 from clinrisk.data.problems import Problem, joined_problems, problems_in_rows, row_flags
-from clinrisk.evaluation.metrics import evaluate
-from clinrisk.evaluation.own_data import OWN_DATA, as_trained, has_checksum, signs_of_own_data
 from clinrisk.explain.likely import possible_answers
 from clinrisk.explain.shapley import Predict, explain
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.bundle import SUMMARY_FILE, Bundle, damaged
 from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.evaluate import Request, evaluation_report, synthetic_notice
 from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.horizon import at_horizon
-from clinrisk.models.patients import Patients, patient_table, with_copies
+from clinrisk.models.patients import Patients, named_table, patient_table, with_copies
 from clinrisk.models.probe import OtherReleaseError
 from clinrisk.models.short_form import ShortFormMapping
 from clinrisk.models.storage import load_members, save_members
 from clinrisk.models.unusual import Unusual, find_unusual
-from clinrisk.spec.card import Card, Evaluation
+from clinrisk.spec.card import Card
 from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.spec.settings import Settings
 from clinrisk.tables.chunks import Chunks
 
-CASE_CONTROL = (
-    "This is a case-control model. Its AUROC and calibration slope carry over to other samples; "
-    "the other figures hold only at the study's own share of cases."
-)
 NO_ANSWERS = "no usable answers: this is the population's figure"
 
 
@@ -203,12 +196,6 @@ class Predictor:
         rare_levels = self.cohort_summary.rare_levels
         return list(find_unusual(self.layout, self.encoder, rare_levels, answers))
 
-    def _named_table(self, data: Patients, notify: Notify) -> pd.DataFrame:
-        table, headers = patient_table(self.schema, data, notify), Headers(self.schema)
-        for note in headers.notes(table):
-            notify(note)
-        return headers.renamed(table)
-
     def result(self, answers: Array, baseline_risk: float | None = None) -> Result:
         """What may be reported for an answer matrix."""
         result = self.ensemble.result(answers)
@@ -248,7 +235,7 @@ class Predictor:
         """
         if horizon is not None:
             return self.at(horizon).explain(table, row, baseline_risk=baseline_risk, notify=notify)
-        table = self._named_table(table, notify)
+        table = named_table(self.schema, table, notify)
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
         layout, names = self.layout, [question.name for question in self.schema.questions]
@@ -281,7 +268,14 @@ class Predictor:
         }
 
     def evaluate(
-        self, table: Patients, *, horizon: float | None = None, notify: Notify = python_warning
+        self,
+        table: Patients,
+        *,
+        horizon: float | None = None,
+        compare: str | Sequence[str] = (),
+        by: str | Sequence[str] = (),
+        keep: str | Sequence[str] = (),
+        notify: Notify = python_warning,
     ) -> dict[str, Any]:
         """Measure discrimination and calibration, or a score's errors, on known outcomes.
 
@@ -289,26 +283,22 @@ class Predictor:
             table: The model's columns and its outcome, as a DataFrame or a path. Rows with a
                 blank outcome are left out. Censoring is allowed for.
             horizon: For a forecast, the time to measure at, as for `predict`.
+            compare: Columns that hold an existing score's risks or points.
+            by: Columns to give results by.
+            keep: Rules for the rows to use, such as "sex=F" or "year<1990".
             notify: Receives each warning's text.
 
         Returns:
-            `n`, each statistic (None where it can't be computed), their 95% `intervals`, and
-            `notes`, as `clinrisk evaluate --json` prints them.
+            `n`, each statistic (None where it can't be computed), their 95% `intervals`, `notes`,
+            and if asked for `compared` and `by`, as `clinrisk evaluate --json` prints them.
 
         Raises:
-            ClinriskError: The outcome is absent or unreadable, or `predict` would refuse the table.
+            ClinriskError: The outcome or a named column is absent or unreadable, or `predict` would
+                refuse the table.
         """
-        if horizon is not None:
-            return self.at(horizon).evaluate(table, notify=notify)
-        cohort = cohort_to_measure(self.layout, self._named_table(table, notify))
-        for message in cohort.warnings():
-            notify(message)
-        rows, ensemble = cohort.rows, self.ensemble
-        predicted, margins = ensemble.predict(rows.answers), ensemble.margins(rows.answers)
-        evaluation = evaluate(rows, predicted, self.card.outcome_mean, margins)
-        is_own_data = has_checksum(as_trained(rows, self.outcome_type), self.card.data_checksum)
-        signs = [OWN_DATA] if is_own_data else signs_of_own_data(rows, evaluation, self.card)
-        return flat_report(evaluation.changed(notes=(*evaluation.notes, *signs)), self.schema)
+        predictor, request = self.at(horizon), Request.of(compare, by, keep)
+        named = request.named_table(predictor.schema, table, notify)
+        return evaluation_report(predictor.ensemble, predictor.card, named, request, notify)
 
     def save(self, path: StrPath) -> None:
         """Write the model file, which `clinrisk.load` opens.
@@ -381,23 +371,3 @@ def _check_consistency(ensemble: Ensemble, cohort_summary: CohortSummary) -> Non
     cohort_summary.classes.chances(ensemble.encoder, forms)
     if not np.isfinite(results).all() or len(calibration.weights) != len(layout.items):
         raise ValueError("the weights are not finite, or not one for each item")
-
-
-def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
-    """An evaluation under the documented JSON keys."""
-    metrics, names = (
-        evaluation.metrics,
-        outcome_type_of(schema.outcome).metrics | evaluation.metrics,
-    )
-    notes = synthetic_notice(schema) + ([CASE_CONTROL] if schema.outcome.case_control else [])
-    return {
-        "n": evaluation.n,
-        **({} if evaluation.events is None else {"events": evaluation.events}),
-        **{name: metrics[name].value if name in metrics else None for name in names},
-        "intervals": {name: [metric.low, metric.high] for name, metric in metrics.items()},
-        "notes": [*notes, *evaluation.notes],
-    }
-
-
-def synthetic_notice(schema: Schema) -> list[str]:
-    return [SYNTHETIC] if schema.synthetic else []

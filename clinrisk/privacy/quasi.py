@@ -51,8 +51,8 @@ def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> 
     for name in names:
         if name_key(name) in reserved:
             raise ClinriskError(
-                f"'{name}' is the outcome or the patient id, and can't be a quasi-identifier. The "
-                "id is left out of the result anyway."
+                f"'{name}' is part of the outcome, or the patient id, and can't be a "
+                "quasi-identifier. The id is left out of the result anyway."
             )
         named = [q for q in schema.questions if name_key(name) in map(name_key, (q.name, q.source))]
         named += [q for family in families if any(q in named for q in family) for q in family]

@@ -12,7 +12,7 @@ from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
-from clinrisk.spec.card import PrivacyRecord
+from clinrisk.spec.card import WITHOUT_BASELINES, PrivacyRecord
 from clinrisk.training.fit import fit
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.card_fields import held_out_card_fields
@@ -63,8 +63,9 @@ def retrain(
         before = cross_validate(rows, tests, lambda f: train(rows.take(f.training), f), part)
         after = cross_validate(rows, tests, train_protected, part_of(report, 0.3, 0.6, "with it"))
         part = part_of(report, 0.6, 1, "the final model")
-        final = fit(trainer, protected, old.schema, choices, part, warn=False)
-        return before, after, final.predictor
+        # The real rows measure it, so the protected ones need no scores or sites.
+        plain = old.schema.changed(compare=(), validate_by="")
+        return before, after, fit(trainer, protected, plain, choices, part, warn=False).predictor
 
     before, after, new = trainer.run(validate_and_train)
     steps, test = [step], tests[-1]
@@ -77,7 +78,7 @@ def retrain(
         method="Measured on real, untouched rows, by models whose training rows went through this "
         f"step without them ({counted(len(tests), 'run')}). The saved model is trained the same "
         "way on the protected table, and its cohort views come from that table.",
-        baseline=None,
+        **WITHOUT_BASELINES,
         others={UNPROTECTED: after.compared_with(before.predicted)},
         privacy=steps,
     )

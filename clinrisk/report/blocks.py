@@ -29,10 +29,28 @@ class Figures:
     """Side by side, each under its title."""
 
     titled: dict[str, go.Figure]
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Highlights:
+    """Headline figures: each title's value, and a line of detail."""
+
+    figures: dict[str, tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Out of sight until the reader opens it."""
+
+    title: str
+    blocks: "list[Block]"
 
 
 # A list is a list of points, and a string is a paragraph. All text is literal.
-Block: TypeAlias = Heading | Finding | Figures | pd.DataFrame | list[str] | str
+Block: TypeAlias = (
+    Heading | Finding | Figures | Highlights | Folded | pd.DataFrame | list[str] | str
+)
 
 
 def with_interval(estimate: Estimate | None, sign: str = "") -> str:
@@ -72,7 +90,7 @@ def evaluation_blocks(evaluation: Evaluation, half_blank: Evaluation | None = No
 def comparison_blocks(comparison: Comparison, other: str) -> list[Block]:
     columns = {
         "This model": comparison.ours.metrics,
-        other.capitalize(): comparison.other.metrics,
+        other[0].upper() + other[1:]: comparison.other.metrics,
         "Difference": comparison.differences,
     }
     note = sample_note(comparison.ours, *comparison.notes)

@@ -119,7 +119,9 @@ class ForecastWording(RiskWording):
             time = f"from '{outcome.follow_up_start}' to '{outcome.follow_up}'"
         parts = [f"The event is {listing(outcome.positive)}"]
         parts += [f"{listing(outcome.competing)} competes with it"] if outcome.competing else []
-        parts += [f"{listing(outcome.negative)} is censored"] if outcome.negative else []
+        parts += (
+            [f"the rest ({listing(outcome.negative)}) are censored"] if outcome.negative else []
+        )
         period = f" The forecast is {outcome.period}." if outcome.period else ""
         return f"'{outcome.column}' {time}. {'; '.join(parts)}.{period}"
 

@@ -7,6 +7,8 @@ from pydantic import PositiveInt
 from clinrisk.base.record import Added, Record
 
 SMALLEST_GROUP = 10
+# What only the training run measured, and so goes when the model is changed or measured anew.
+WITHOUT_BASELINES = dict.fromkeys(["baseline", "additive_baseline", "by_site"])
 
 
 class Estimate(Record):
@@ -66,6 +68,36 @@ class RiskGroup(Record):
     observed: tuple[Estimate, ...]
 
 
+class ExistingScore(Record):
+    """A model beside a column of the table. The bands are of the same rows."""
+
+    added_in = 2
+
+    comparison: Comparison
+    is_points: bool
+    our_bands: tuple[Band, ...]
+    other_bands: tuple[Band, ...]
+
+
+class SiteValidation(Record):
+    """Each site or period, as measured by a model that was fitted to all the others."""
+
+    added_in = 2
+
+    column: str
+    sites: dict[str, Evaluation]
+    pooled: Evaluation
+
+
+class TableOne(Record):
+    """Each line has a characteristic, its level or statistic, and a cell for each group."""
+
+    added_in = 2
+
+    groups: tuple[str, ...]
+    lines: tuple[tuple[str, ...], ...]
+
+
 class PrivacyRecord(Record):
     """A privacy step: what was done and measured, and what it does and doesn't guarantee."""
 
@@ -121,6 +153,12 @@ class Card(Record):
     recalibration: Annotated[Recalibration | None, Added(2)] = None
     earlier_horizons: Annotated[tuple[EarlierHorizon, ...], Added(2)] = ()
     risk_groups: Annotated[tuple[RiskGroup, ...], Added(2)] = ()
+    additive_baseline: Annotated[Comparison | None, Added(2)] = None
+    scores: Annotated[dict[str, ExistingScore], Added(2)] = {}
+    by_site: Annotated[SiteValidation | None, Added(2)] = None
+    table_one: Annotated[TableOne | None, Added(2)] = None
+    # For a linear kind: each cause's unpenalized coefficients, by term.
+    coefficients: Annotated[tuple[dict[str, Estimate], ...], Added(2)] = ()
 
     @property
     def training_mean(self) -> float:

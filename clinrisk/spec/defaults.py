@@ -39,6 +39,14 @@ def nonnegative(task: Task) -> dict[str, Any]:
     return _mlp_schedule(task.rows, 18) | {"bins": 8 if task.rows >= 5_000 else 4}
 
 
+def _bins(rows: int) -> int:
+    return 48 if rows >= 5_000 else 16 if rows >= 500 else 8
+
+
+def additive(task: Task) -> dict[str, Any]:
+    return no_network(task) | {"bins": _bins(task.rows)}
+
+
 def attentive(task: Task) -> dict[str, Any]:
     rows = task.rows
     medium, large, huge = rows >= MEDIUM_TABLE, rows >= LARGE_TABLE, rows >= HUGE_TABLE
@@ -57,7 +65,7 @@ def attentive(task: Task) -> dict[str, Any]:
         "attention_gain": 2.0 if medium else 1.0,
         "width": 16,
         "heads": 1 if huge or task.questions > LONG_FORM else 2,
-        "bins": 48 if rows >= 5_000 else 16 if rows >= 500 else 8,
+        "bins": _bins(rows),
         "learning_rate": 0.01,
         "batch_size": batch_size,
         "epochs": max(1, math.ceil(samples_seen / rows - 0.3)),

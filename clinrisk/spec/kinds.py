@@ -24,7 +24,7 @@ _NETWORK_SETTINGS = frozenset(
     | {"weight_decay", "batch_size", "epochs", "early_stopping"}
 )
 _ANY_OUTCOME = ("binary", "numeric", TIME_TO_EVENT)
-_BASELINE_NOTE = "The baseline for all the others."
+_BASELINE_NOTE = "A straight line for each number, with an equation to publish."
 _LINEAR_NETWORK = "linear:LinearNetwork"
 _PENALTIES = (0.3, 0.1, 0.05, 0.02, 0.005, 0.001)
 
@@ -62,6 +62,7 @@ class Kind:
     # What replaces its defaults in a federation, and then under DP-SGD.
     federated: dict[str, Any] = field(default_factory=dict)
     private: dict[str, Any] = field(default_factory=dict)
+    has_equation: bool = False
     keeps_rows: bool = False
     # Beyond this, its time or memory is out of all proportion.
     most_rows: float = math.inf
@@ -80,14 +81,22 @@ def _both(stem: str) -> dict[str, str]:
 
 def _regression(title: str, note: str, name: str, **grid: Sequence[Any]) -> Kind:
     estimators = {"numeric": f"sklearn.linear_model:{name}"}
-    return Kind(title, note, estimators, lambda _: grid, most_rows=500_000)
+    return Kind(title, note, estimators, lambda _: grid, has_equation=True, most_rows=500_000)
 
 
 def _baseline(title: str, outcome_kind: str, name: str, **grid: Sequence[Any]) -> Kind:
     """It is solved exactly as a network, or by scikit-learn if it has an imputer."""
     estimators = {outcome_kind: f"sklearn.linear_model:{name}"}
     rate = {"learning_rate": 0.02}
-    return Kind(title, _BASELINE_NOTE, estimators, lambda _: grid, _LINEAR_NETWORK, federated=rate)
+    return Kind(
+        title,
+        _BASELINE_NOTE,
+        estimators,
+        lambda _: grid,
+        _LINEAR_NETWORK,
+        federated=rate,
+        has_equation=True,
+    )
 
 
 KINDS = {
@@ -127,6 +136,16 @@ KINDS = {
         network=_LINEAR_NETWORK,
         outcomes=(TIME_TO_EVENT,),
         settings=frozenset(),
+        has_equation=True,
+    ),
+    "additive": Kind(
+        "additive model",
+        "A curve for each answer, and no interactions.",
+        network="additive:AdditiveNetwork",
+        outcomes=_ANY_OUTCOME,
+        time_varying=True,
+        settings=frozenset({"bins"}),
+        defaults=recipes.additive,
     ),
     "mlp": Kind(
         "plain MLP",
@@ -215,7 +234,7 @@ IMPUTERS = {
     "knn": Kind("kNN imputer", "Takes it from similar patients.", keeps_rows=True, most_rows=5_000),
 }
 # The kinds that can learn by gradient descent, as federation and DP-SGD need.
-FEDERATED = tuple(name for name, kind in KINDS.items() if kind.network and name != "cox")
+FEDERATED = tuple(name for name, kind in KINDS.items() if kind.federated)
 
 
 def kinds_for(outcome_kind: str) -> list[str]:

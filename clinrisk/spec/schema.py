@@ -22,6 +22,7 @@ SYNTHETIC = "Trained on synthetic data, for demonstration only. It says nothing 
 Name = Annotated[str, Field(min_length=1)]
 Codes = tuple[str, ...]
 TIME_TO_EVENT: Final = "time-to-event"
+_RANGES = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01}
 
 
@@ -128,6 +129,8 @@ class Choice(_Question):
     bands: Bands | None = None
     # Zeros count, so that the diagnosis 250.10 is not 250.1.
     exact_codes: Annotated[bool, Added(2)] = False
+    # The levels are numbered grades, so one just beyond an end is nearest to that end.
+    graded: Annotated[bool, Added(2)] = False
 
     @model_validator(mode="after")
     def _check_levels(self) -> Self:
@@ -277,20 +280,30 @@ class Outcome(Record):
 
 
 class Filter(Record):
-    """Keeps only the rows with one of some values in a column, or skips those rows."""
+    """Keeps only the rows with one of some values in a column, or skips those rows.
+
+    With another `comparison`, the one value is the bound of a range.
+    """
 
     column: Name
+    comparison: Annotated[Literal["=", "<", "<=", ">", ">="], Added(2)] = "="
     keep: Codes = ()
     skip: Codes = ()
 
     @property
     def reason(self) -> str:
-        return f"'{self.column}' is {'not ' if self.keep else ''}{listing(self.keep or self.skip)}"
+        values = self.keep or self.skip
+        what = (
+            listing(values) if self.comparison == "=" else f"{_RANGES[self.comparison]} {values[0]}"
+        )
+        return f"'{self.column}' is {'not ' if self.keep else ''}{what}"
 
     @model_validator(mode="after")
     def _check_one_action(self) -> Self:
         if bool(self.keep) == bool(self.skip):
             raise ValueError("give either keep or skip, with at least one value")
+        if self.comparison != "=" and len(self.keep or self.skip) > 1:
+            raise ValueError("a range has one bound; give another filter for its other end")
         return self
 
 
@@ -317,6 +330,8 @@ class Schema(Record):
         credit: The source of its data.
         patient_id: The column that identifies a patient, whose rows stay in one fold.
         subgroups: The columns by which performance is also reported.
+        compare: The columns that hold existing scores, to measure the model against.
+        validate_by: The column whose sites or periods are each held out in turn.
         excluded: The columns that are left out, each with the reason.
         filters: The rules that select a file's rows.
         outcome: What is predicted, and how a file codes it.
@@ -338,6 +353,8 @@ class Schema(Record):
     subgroups: tuple[str, ...] = ()
     # For a subgroup column that is not a question: the label of each of its codes.
     subgroup_labels: Annotated[dict[str, dict[str, str]], Added(2)] = {}
+    compare: Annotated[tuple[str, ...], Added(2)] = ()
+    validate_by: Annotated[str, Added(2)] = ""
     excluded: dict[str, str] = {}
     filters: tuple[Filter, ...] = ()
     outcome: Outcome = Outcome()
@@ -361,6 +378,7 @@ class Schema(Record):
                 answers += [*question.unknown_options, question.form_status, *question.form_fields]
         others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
         names = [*answers, *others, *self.outcome.columns, *self.subgroups]
+        names += [*self.compare, self.validate_by]
         return list(dict.fromkeys(filter(None, names)))
 
     def as_forecast(self) -> Self:
@@ -373,10 +391,10 @@ class Schema(Record):
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         _refuse_repeats("question", (question.name for question in self.questions))
-        columns = list(filter(None, [*self.outcome.columns, self.patient_id]))
+        columns = list(filter(None, [*self.outcome.columns, self.patient_id, self.validate_by]))
         for question in self.asked:
             columns += question_columns(question)
-        _refuse_repeats("column (outcome, follow-up, id or answer)", map(name_key, columns))
+        _refuse_repeats("column (outcome, follow-up, id, site or answer)", map(name_key, columns))
         return self
 
     @model_validator(mode="after")

@@ -11,7 +11,7 @@ from clinrisk.spec.kinds import IMPUTERS, KINDS, Kind
 class Settings(Record):
     """A complete recipe. `training.recipe` fills it in for a table's size."""
 
-    model: Annotated[str, Added(2, values=("cox",))] = "attentive"
+    model: Annotated[str, Added(2, values=("cox", "additive"))] = "attentive"
     preset: Literal["default", "paper"] = "default"
     seed: int = Field(default=0, ge=0, lt=2**32)
     members: int = Field(default=1, ge=1, le=20)
@@ -49,8 +49,10 @@ class Settings(Record):
         return KINDS[self.model]
 
     @property
-    def family(self) -> Literal["network", "linear", "classical"]:
-        """How it is fitted: by gradient descent, by the exact solver, or by scikit-learn."""
+    def family(self) -> Literal["network", "linear", "additive", "classical"]:
+        """How it is fitted: by gradient descent, the exact solver, backfitting or scikit-learn."""
+        if self.model == "additive":
+            return "additive"
         if self.kind.is_linear and (self.imputer == "mean" or not self.kind.estimators):
             return "linear"
         return "classical" if self.kind.estimators else "network"

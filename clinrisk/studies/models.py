@@ -40,6 +40,8 @@ def compare(context: StudyContext) -> StudyDesign:
 
 
 def imputation(context: StudyContext) -> StudyDesign:
+    if context.layout.schema.outcome.is_forecast:
+        raise ClinriskError("No kind that forecasts takes an imputer. Choose another study.")
     imputers: dict[str, dict[str, Any]] = {
         name: {"imputer": name} for name in ("mean", "iterative")
     }

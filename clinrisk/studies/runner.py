@@ -19,7 +19,7 @@ from clinrisk.data.layout import Layout
 from clinrisk.evaluation.thresholds import at_threshold
 from clinrisk.federated.simulation import without_column
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.predictor import synthetic_notice
+from clinrisk.models.evaluate import synthetic_notice
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.study import Arm, Options, Study, StudyContext, StudyDesign

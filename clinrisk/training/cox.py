@@ -21,3 +21,21 @@ class PartialLikelihood:
         failing = np.bincount(self.rank, events)
         loss = failing @ np.log(at_risk) - events @ linear
         return float(loss), ratios * (failing / at_risk).cumsum()[self.rank] - events
+
+    def derivatives(self, design: Array, weights: Array) -> tuple[float, Array, Array]:
+        """The loss, each row's gradient (minus its score residual), and the Hessian."""
+        linear = design @ weights
+        loss, residuals = self(linear, np.ones(len(design)))
+        ratios, times = np.exp((linear - linear.max()).clip(min=-300)), self.rank.max() + 1
+        sums = np.zeros((times, design.shape[1]))
+        np.add.at(sums, self.rank, design * ratios[:, None])
+        at_risk = np.bincount(self.rank, ratios)[::-1].cumsum()[::-1]
+        means, failing = (
+            sums[::-1].cumsum(axis=0)[::-1] / at_risk[:, None],
+            np.bincount(self.rank, self.events),
+        )
+        passed = (means * (failing / at_risk)[:, None]).cumsum(axis=0)
+        gradients = design * residuals[:, None] + means[self.rank] * self.events[:, None]
+        gradients -= passed[self.rank] * ratios[:, None]
+        hessian = design.T * (residuals + self.events) @ design - means.T * failing @ means
+        return loss, gradients, hessian

@@ -1,32 +1,39 @@
 """From a table and a schema to a measured, calibrated predictor."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Progress, Reporter, part_of, silent
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, trainable_cohort
-from clinrisk.data.cohort import Cohort
+from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
+from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import checksum
+from clinrisk.evaluation.table_one import table_one
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
-from clinrisk.spec.card import Card
+from clinrisk.spec.card import Card, Comparison
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, held_out_by_member
 from clinrisk.training.dependent_censoring import bias_warnings
-from clinrisk.training.members import member_folds
+from clinrisk.training.members import additive_twin, member_folds
+from clinrisk.training.ratios import unpenalized_coefficients
 from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.trainer import Trainer
+from clinrisk.training.validation.by_site import site_masks, site_results, validate_by_site
 from clinrisk.training.validation.card_fields import carried_forward, held_out_card_fields
 from clinrisk.training.validation.cross_validation import Fold, HeldOut, cross_validate
+from clinrisk.training.validation.predictions import held_out_predictions
 from clinrisk.training.validation.scheme import validation_scheme
 
 LIBRARIES = ("clinrisk", "numpy", "pandas", "scikit-learn", "scipy", "torch")
@@ -39,6 +46,7 @@ class TrainingRun:
     predictor: Predictor
     cohort: Cohort
     held_out: Array
+    predictions: Callable[[], pd.DataFrame]
 
 
 def fit(
@@ -60,28 +68,55 @@ def fit(
     for message in filter(None, [*cohort.warnings(), *found, keeps_rows, advice] if warn else []):
         trainer.notify(message)
     scheme = validation_scheme(rows, wanted.seed)
-    validated = len(scheme.tests) / (len(scheme.tests) + scheme.refit)
+    sites = site_masks(layout, cohort) if schema.validate_by else {}
+    for name in schema.compare:
+        # A column that can't be compared with is refused before any training.
+        existing_score(
+            cohort, name, np.where(np.any(scheme.tests, axis=0), rows.mean, np.nan), rows.mean
+        )
+    runs = np.cumsum([len(scheme.tests), len(sites), scheme.refit])
+    validated, by_site_done, _ = runs / runs[-1]
 
-    def validate(choices: Mapping[str, Any], report: Reporter) -> HeldOut:
-        def train(fold: Fold) -> Ensemble:
-            training = rows.take(fold.training)
-            return trainer.train(layout, training, choices, fold.report, sized_for=rows)
+    def learner(choices: Mapping[str, Any]) -> Callable[[Rows, Reporter], Ensemble]:
+        return lambda own, report: trainer.train(layout, own, choices, report, sized_for=rows)
 
-        return cross_validate(rows, scheme.tests, train, report)
+    def validate(train: Callable[[Rows, Reporter], Ensemble], report: Reporter = silent) -> HeldOut:
+        return cross_validate(
+            rows, scheme.tests, lambda f: train(rows.take(f.training), f.report), report
+        )
 
-    def validate_and_train() -> tuple[HeldOut, Ensemble]:
-        held = validate(choices, part_of(report, 0, validated))
+    def validate_and_train() -> tuple[HeldOut, HeldOut | None, Ensemble]:
+        held, by_site = validate(learner(choices), part_of(report, 0, validated)), None
+        if sites:
+            part = part_of(report, validated, by_site_done, f"by {schema.validate_by}")
+            by_site = validate_by_site(rows, sites, learner(choices), part)
         if not scheme.refit:
-            return held, held.models[0]
-        final = part_of(report, validated, 1, "final model")
-        return held, trainer.train(layout, rows, choices, final)
+            return held, by_site, held.models[0]
+        return (
+            held,
+            by_site,
+            learner(choices)(rows, part_of(report, by_site_done, 1, "final model")),
+        )
 
-    held, ensemble = trainer.run(validate_and_train)
-    settings, baseline = trainer.settings(choices, layout, rows), None
+    held, by_site, ensemble = trainer.run(validate_and_train)
+    settings = trainer.settings(choices, layout, rows)
+    report(Progress(1.0, "fitting the baselines"))
+
+    def against(kind: str) -> Comparison:
+        if kind == "additive" and ensemble.additive and settings.kind.time_varying:
+            # The networks' own starts are that model, so it need not be fitted again.
+            def twin(fold: Fold) -> Ensemble:
+                return additive_twin(held.models[fold.number], rows.take(fold.training), settings)
+
+            return held.compared_with(cross_validate(rows, scheme.tests, twin).predicted)
+        return held.compared_with(
+            validate(learner({"model": kind, "seed": settings.seed})).predicted
+        )
+
+    baseline = None if settings.family == "linear" else against(layout.outcome_type.baseline_kind)
+    is_flexible = not settings.kind.has_equation and settings.model not in ("additive", "dummy")
+    additive_baseline = against("additive") if is_flexible else None
     report(Progress(1.0, "summarizing the cohort"))
-    if settings.family != "linear":
-        linear = {"model": layout.outcome_type.baseline_kind, "seed": settings.seed}
-        baseline = held.compared_with(validate(linear, silent).predicted)
     population = ensemble.population_mean(rows)
     for message in bias_warnings(population, rows.mean):
         trainer.notify(message)
@@ -99,6 +134,10 @@ def fit(
         warnings=(*warnings, *trainer.notices),
         method=scheme.method,
         baseline=baseline,
+        additive_baseline=additive_baseline,
+        by_site=by_site and site_results(schema.validate_by, sites, by_site),
+        table_one=table_one(layout, rows),
+        coefficients=unpenalized_coefficients(layout, rows) if settings.kind.has_equation else (),
         others=carried_forward(layout, held),
     )
     if scheme.refit:
@@ -106,7 +145,8 @@ def fit(
     else:
         unseen = [HeldOutFold(ensemble, rows.take(scheme.tests[0]))]
     predictor = Predictor(ensemble, settings, card, summarize_cohort(unseen, rows, settings.seed))
-    return TrainingRun(predictor, cohort, held.predicted)
+    predictions = partial(held_out_predictions, schema, cohort, held, by_site)
+    return TrainingRun(predictor, cohort, held.predicted, predictions)
 
 
 def build_info() -> dict[str, Any]:

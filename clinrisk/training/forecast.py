@@ -26,7 +26,7 @@ from clinrisk.spec.settings import Settings
 from clinrisk.training.calibrate import weights_of_items
 from clinrisk.training.cox import PartialLikelihood
 from clinrisk.training.linear import Problem, solve_linear
-from clinrisk.training.neural.additive import ROWS_FOR_START
+from clinrisk.training.neural.additive import ROWS_FOR_START, as_network
 from clinrisk.training.neural.hazard_teacher import (
     CauseTeacher,
     fit_cause_teachers,
@@ -49,11 +49,14 @@ def fit_forecast(
     marginal = marginal_logits(grid.counts(rows.outcome, causes))
     grid = grid.changed(offsets=distortion.apply(marginal).tolist())
     members: Sequence[Network]
+    additive: Sequence[Network] = ()
     if settings.family == "linear":
         problems = _cox_problems(outcome_type.at_horizon(rows.outcome), causes)
         members = solve_linear(layout, Features(layout, encoder), rows, folds, settings, problems)
     else:
-        members = _train_networks(layout, encoder, grid, rows, folds, settings, device, report)
+        members, additive = _train_networks(
+            layout, encoder, grid, rows, folds, settings, device, report
+        )
     report(Progress(1.0, "calibrating"))
     calibration = HazardCalibration(
         grid=grid,
@@ -61,7 +64,7 @@ def fit_forecast(
         empty=mean_score(members, distortion, layout.blank(), grid.logits)[0].tolist(),
         weights=weights_of_items(rows),
     )
-    return ForecastEnsemble(layout, encoder, members, distortion, calibration)
+    return ForecastEnsemble(layout, encoder, members, distortion, calibration, additive=additive)
 
 
 def _cox_problems(view: AtHorizon, causes: int) -> list[Problem]:
@@ -78,19 +81,26 @@ def _train_networks(
     settings: Settings,
     device: str,
     report: Reporter,
-) -> list[Network]:
+) -> tuple[list[Network], list[Network]]:
+    """The members, and the additive models that were fitted on the way to them."""
     members, terms = seeded_networks(layout, encoder, settings), terms_of_time(settings)
     distortion = choose_distortion(settings, rows)
     counted = replace(rows, outcome=grid.counts(rows.outcome, len(grid.offsets)))
     loss = _on_scores(loss_for(rows.outcome_type, distortion), grid, terms)
+    is_additive, starts = settings.family == "additive", list[Network]()
     for fold, (seed, member) in enumerate(members.items()):
         training, soft_targets, count = counted.take(folds != fold), None, len(members)
         member.start_at(0.0)
-        if settings.additive_start or settings.distillation:
+        if is_additive or settings.additive_start or settings.distillation:
             sample = rows.take(folds != fold).sample(ROWS_FOR_START, settings.seed)
             teachers = fit_cause_teachers(
                 encoder, grid, sample, terms, settings.seed, boosted=bool(settings.distillation)
             )
+            by_term = zip(*(teacher.terms for teacher in teachers), strict=True)
+            starts.append(as_network(layout, [each for term in by_term for each in term]))
+        if is_additive:
+            report(Progress((fold + 1) / count))
+            continue
         if settings.additive_start and isinstance(member, AttentiveNetwork):
             _start_from(member, teachers, grid, distortion)
         if settings.distillation:
@@ -108,7 +118,7 @@ def _train_networks(
             device=device,
             report=part_of(report, fold / count, (fold + 1) / count, stage),
         )
-    return list(members.values())
+    return starts if is_additive else list(members.values()), starts
 
 
 def _on_scores(loss: Loss, grid: TimeGrid, terms: int) -> Loss:

@@ -25,7 +25,7 @@ from clinrisk.training.calibrate import (
 from clinrisk.training.device import one_thread_if
 from clinrisk.training.forecast import fit_forecast
 from clinrisk.training.linear import solve_linear
-from clinrisk.training.neural.additive import ROWS_FOR_START, fit_additive
+from clinrisk.training.neural.additive import ROWS_FOR_START, as_network, fit_additive
 from clinrisk.training.neural.loop import train_network
 from clinrisk.training.neural.losses import choose_distortion, loss_for
 from clinrisk.training.neural.teacher import fit_teacher
@@ -55,8 +55,9 @@ def _fit_members(
     distortion = choose_distortion(settings, rows)
     encoder = Encoder.fitted(layout, rows.answers, settings.bins)
     members: Sequence[Member]
-    if settings.family == "network":
-        members = _train_networks(layout, encoder, rows, folds, settings, device, report)
+    additive: Sequence[Network] = ()
+    if settings.family in ("network", "additive"):
+        members, additive = _train_networks(layout, encoder, rows, folds, settings, device, report)
     elif settings.family == "linear":
         features = Features(layout, encoder)
         members = solve_linear(layout, features, _standardized(rows), folds, settings)
@@ -72,7 +73,19 @@ def _fit_members(
         empty=mean_score(members, distortion, layout.blank())[0],
         weights=weights_of_items(rows),
     )
-    return Ensemble(layout, encoder, members, distortion, uncalibrated)
+    return Ensemble(layout, encoder, members, distortion, uncalibrated, additive=additive)
+
+
+def additive_twin(ensemble: Ensemble, rows: Rows, settings: Settings) -> Ensemble:
+    """The additive models that an ensemble started from, calibrated on the same rows and folds."""
+    distortion = choose_distortion(Settings(model="additive", loss="cross-entropy"), rows)
+    twin = replace(ensemble, members=ensemble.additive, distortion=distortion).centred_on(rows)
+    empty = twin.score(twin.layout.blank())[0].tolist()
+    twin = replace(twin, calibration=twin.calibration.changed(empty=empty))
+    with one_thread_if(len(rows) < ROWS_FOR_THREADS):
+        return calibrate(
+            twin, held_out_by_member(twin, rows, member_folds(rows, settings)), settings.seed
+        )
 
 
 def member_folds(rows: Rows, settings: Settings) -> Array:
@@ -108,15 +121,21 @@ def _train_networks(
     settings: Settings,
     device: str,
     report: Reporter,
-) -> list[Network]:
+) -> tuple[list[Network], list[Network]]:
+    """The members, and the additive models that were fitted on the way to them."""
     outcome_type, distortion = rows.outcome_type, choose_distortion(settings, rows)
     members, standardized = new_networks(layout, encoder, settings, rows), _standardized(rows)
     shift, scale = outcome_type.standardization(rows.outcome)
+    is_additive, starts = settings.family == "additive", list[Network]()
     for fold, (seed, member) in enumerate(members.items()):
         training, soft_targets, count = rows.take(folds != fold), None, len(members)
-        if settings.additive_start or settings.distillation:
+        if is_additive or settings.additive_start or settings.distillation:
             sample = standardized.take(folds != fold).sample(ROWS_FOR_START, settings.seed)
             additive = fit_additive(encoder, sample)
+            starts.append(as_network(layout, [additive]))
+        if is_additive:
+            report(Progress((fold + 1) / count))
+            continue
         if settings.additive_start and isinstance(member, AttentiveNetwork):
             # The loss's distortion is nearly a straight line, here taken from the intercept up.
             low, high = (distortion.apply((additive.intercept + z) * scale + shift) for z in (0, 2))
@@ -137,4 +156,4 @@ def _train_networks(
             device=device,
             report=part_of(report, fold / count, (fold + 1) / count, stage),
         )
-    return list(members.values())
+    return starts if is_additive else list(members.values()), starts

@@ -55,7 +55,7 @@ def check_choices(choices: Mapping[str, Any]) -> Settings:
     if ignored := wanted.unused & set(choices):
         is_network = wanted.family == "network"
         how = f"{wanted.loss} loss" if is_network else f"the {wanted.imputer} imputer"
-        how = f" with {how}" if wanted.kind.settings else ""
+        how = f" with {how}" if is_network or wanted.kind.estimators else ""
         raise ClinriskError(
             f"{listing(sorted(ignored))} would have no effect on the {wanted.title}{how}. "
             "Leave that out, or choose another model."

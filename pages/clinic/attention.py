@@ -5,6 +5,7 @@ import streamlit as st
 from clinrisk.explain.attention import received
 from clinrisk.report.figures.reasons import ranked_bars
 from clinrisk.ui.auth import require_clinician
+from clinrisk.ui.blocks import show_savable
 from clinrisk.ui.clinic import attention_views as views
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.fields import load_field_script
@@ -18,7 +19,7 @@ from clinrisk.ui.clinic.session import (
     draw_version_notice,
     pick_model,
 )
-from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place, show_figure
+from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place
 
 require_clinician()
 load_field_script()
@@ -66,7 +67,7 @@ if overview.open:
         )
         shares = received(view.of(None))
         figure = ranked_bars(view.labels, shares, "Attention received", most=view.top)
-        show_figure(figure, "received", "Attention received by each question")
+        show_savable(figure, "received", "Attention received by each question")
 elif heatmap.open:
     with heatmap:
         views.draw_heatmap(view, patients, str(consultation.entry))

@@ -1,16 +1,24 @@
 """Model card: what a model is for, and the evidence for it."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.evaluation.thresholds import at_band_edges, default_edge
-from clinrisk.report.card import description, results
-from clinrisk.report.card.page import card_page, has_threshold
+from clinrisk.evaluation.thresholds import at_band_edges
+from clinrisk.report.blocks import Block
+from clinrisk.report.card import description, results, summary
+from clinrisk.report.card.effects import effect_blocks
+from clinrisk.report.card.page import card_document
 from clinrisk.report.card.privacy import privacy
+from clinrisk.report.card.tripod import checklist
+from clinrisk.report.equation import equation_blocks, equation_table
+from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.ui.admin.validation import draw_validation
 from clinrisk.ui.auth import current_account, require_clinician
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.clinic.session import pick_model, predictor_for
+from clinrisk.ui.documents import draw_downloads
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place
 from clinrisk.workspace import catalog, models
 
@@ -38,12 +46,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if requested:
         st.button("Choose a published model", on_click=st.query_params.clear)
     predictor = predictor_for(entry)
-    st.download_button(
-        "Download the report",
-        lambda: card_page(predictor, str(entry)),
-        f"{entry.name}-card.html",
-        on_click="ignore",
-    )
+    downloads = st.container(horizontal=True, width="content")
 card, schema = predictor.card, predictor.schema
 st.caption(str(entry))
 if requested and requested not in catalog.current().values():
@@ -51,32 +54,58 @@ if requested and requested not in catalog.current().values():
 draw_synthetic_banner(schema)
 
 
-def draw_threshold() -> None:
-    edges = at_band_edges(card.bands)
-    chosen = 1
-    if len(edges) > 2:
-        chosen = st.select_slider(
-            "Flag patients whose result is at least",
-            range(1, len(edges)),
-            default_edge(edges, card.outcome_mean),
-            format_func=lambda edge: results.threshold_label(
-                card, schema, edges["threshold"][edge]
-            ),
-            key=f"threshold-{entry}",
+def draw_summary() -> None:
+    top, chosen = st.container(), None
+    if summary.has_threshold(card, schema):
+        st.subheader("At a threshold", anchor=False)
+        edges, chosen = at_band_edges(card.bands), summary.default_threshold(card, schema)
+        if len(edges) > 2:
+            chosen = st.select_slider(
+                "Flag patients whose result is at least",
+                range(1, len(edges)),
+                chosen,
+                format_func=lambda n: summary.threshold_label(card, schema, edges["threshold"][n]),
+                key=f"threshold-{entry}",
+            )
+        draw_blocks(summary.at_threshold(card, schema, chosen), "threshold", "At a threshold")
+    with top:
+        draw_blocks(summary.opening(card, schema, chosen), "summary")
+    with downloads:
+        draw_downloads(lambda: card_document(predictor, str(entry), chosen), f"{entry.name}-card")
+
+
+def draw_effects() -> None:
+    questions = {question.name: question for question in schema.asked}
+    name = st.selectbox(
+        "Question",
+        questions,
+        format_func=lambda n: questions[n].short_text,
+        key=f"effect-{entry}",
+        width=420,
+    )
+    draw_blocks(effect_blocks(predictor, predictor.layout.by_question[name]), "effects")
+    if equation := equation_blocks(predictor):
+        draw_blocks(equation, "equation")
+        table = spreadsheet_bytes(equation_table(predictor))
+        st.download_button(
+            "Download the equation", table, f"{entry.name}-equation.csv", on_click="ignore"
         )
-    draw_blocks(results.at_threshold(card, schema, chosen))
+
+
+def blocks_of(key: str, blocks: Callable[[], list[Block]]) -> Callable[[], None]:
+    return lambda: draw_blocks(blocks(), key)
 
 
 views = {
-    "Purpose": lambda: draw_blocks(description.purpose(predictor)),
-    "Performance": lambda: draw_blocks(
-        [*results.headline(card, schema), *results.calibration(card, schema)]
-    ),
-    **({"Threshold": draw_threshold} if has_threshold(predictor) else {}),
-    "Subgroups": lambda: draw_blocks(results.subgroups(card)),
-    "Data": lambda: draw_blocks(description.data(predictor)),
-    "Privacy": lambda: draw_blocks(privacy(predictor)),
-    "Settings": lambda: draw_blocks(description.method(predictor)),
+    "Summary": draw_summary,
+    "Purpose": blocks_of("purpose", lambda: description.purpose(predictor)),
+    "Performance": blocks_of("performance", lambda: results.performance(card, schema)),
+    "Subgroups": blocks_of("subgroups", lambda: results.subgroups(card)),
+    "Effects": draw_effects,
+    "Data": blocks_of("data", lambda: description.data(predictor)),
+    "Privacy": blocks_of("privacy", lambda: privacy(predictor)),
+    "Settings": blocks_of("settings", lambda: description.method(predictor)),
+    "TRIPOD+AI": blocks_of("tripod", lambda: checklist(predictor)),
 }
 if account and account.is_admin:
     views["Validate on a file"] = lambda: draw_validation(entry, predictor)

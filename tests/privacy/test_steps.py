@@ -7,7 +7,7 @@ import clinrisk
 from clinrisk.base.errors import ignore
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.simulation import simulate
-from clinrisk.report.card.page import card_page
+from clinrisk.report.card.page import card_document
 from clinrisk.training.trainer import Trainer
 from clinrisk.workspace import models, queue
 from tests.jobs.running import submit, work_here
@@ -48,7 +48,7 @@ def test_anonymity_is_claimed_only_while_it_applies(files, run):
     for table, applies in (("own.csv", False), ("k.csv", True)):
         assert run("noise", "k", table, "--epsilon", 20, "--out", "n")[0] == 0
         model = clinrisk.load("n")
-        page = card_page(model, "n")
+        page = card_document(model, "n").html()
         assert ("k = 10" in page or "Smallest group, in patients" in page) == applies
         assert model.schema.outcome.population == "Danes"
 
@@ -82,5 +82,5 @@ def test_an_audit_leaves_out_rows_in_the_wrong_file(files, run):
 @pytest.mark.slow
 def test_a_federated_card_names_the_rows_behind_its_shares():
     plan = FederationPlan(choices={"model": "logistic"}, rounds=1)
-    page = card_page(simulate(Trainer("cpu"), TRAINING, SCHEMA, plan, 2), "f")
+    page = card_document(simulate(Trainer("cpu"), TRAINING, SCHEMA, plan, 2), "f").html()
     assert "rounded counts of all 400 rows" in page and "event, from rounded" in page

@@ -7,7 +7,7 @@ import pytest
 from jinja2 import UndefinedError
 
 import clinrisk
-from clinrisk.report.card.page import card_page, table_html
+from clinrisk.report.card.page import card_document
 from clinrisk.report.figures.gauge import icon_array
 from clinrisk.report.rendering import render
 from tests.planted import SCHEMA, planted_table
@@ -19,13 +19,13 @@ def test_hostile_text_in_a_card_stays_text():
     questions = [question.changed(label=HOSTILE) for question in SCHEMA.questions]
     schema = SCHEMA.changed(title=HOSTILE, summary=HOSTILE, questions=questions)
     model = clinrisk.train(planted_table(900, 0), schema=schema, model="logistic")
-    page = card_page(model, HOSTILE)
+    page = card_document(model, HOSTILE).html()
     assert "<img src=x" not in page
     assert f"<h1>Model card: {HOSTILE}</h1>" in unescape(page)
 
 
 def test_hostile_text_in_a_table_or_a_step_stays_text():
-    table = table_html(pd.DataFrame({HOSTILE: [HOSTILE]}))
+    table = render("table.html", table=pd.DataFrame({HOSTILE: [HOSTILE]}))
     steps = render("steps.html", names=[HOSTILE, HOSTILE], current=1)
     for html in (table, steps):
         assert "<img" not in html

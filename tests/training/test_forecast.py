@@ -19,7 +19,7 @@ from clinrisk import ClinriskError
 from clinrisk.base.errors import ignore
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.censoring import AtHorizon, timed_outcome
-from clinrisk.report.card.page import card_page
+from clinrisk.report.card.page import card_document
 from clinrisk.training.cox import PartialLikelihood
 from clinrisk.training.validation.external import Validation
 from tests.simulated_hazards import FLAGS, HORIZON, cohort, true_curves
@@ -62,8 +62,8 @@ def test_the_curves_recover_the_truth(censoring, frail_leave):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["mlp", "nonnegative"])
-def test_the_other_networks_learn_it_too(model):
+@pytest.mark.parametrize("model", ["mlp", "nonnegative", "additive"])
+def test_the_other_kinds_learn_it_too(model):
     found = curves(forecast(model, 6_000, members=1), NEW)
     assert np.abs(found - true_curves(NEW)).mean(axis=0).max() < 0.05
 
@@ -128,7 +128,7 @@ def test_the_card_has_earlier_horizons_and_risk_groups():
     for group in model.card.risk_groups:
         assert abs(group.predicted[-1] - group.observed[-1].value) < 0.08
     assert model.at(2).card.evaluation.events < model.card.evaluation.events
-    assert "by risk group" in card_page(model, "m")
+    assert "by risk group" in card_document(model, "m").html()
 
 
 def test_recalibration_moves_the_whole_curve():
@@ -146,7 +146,10 @@ def test_recalibration_moves_the_whole_curve():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model": "forest"}, "censored rows. Choose one of attentive, nonnegative, cox, mlp"),
+        (
+            {"model": "forest"},
+            "censored rows. Choose one of attentive, nonnegative, cox, additive, mlp",
+        ),
         ({"dp_epsilon": 3}, "DP-SGD and federation can't make a forecast"),
         ({"positive_share": 0.2}, "no effect on a time to an event"),
         ({"horizon": 9}, "Choose a horizon of 6 or less"),
@@ -236,7 +239,10 @@ def test_the_privacy_steps_and_the_comparison_take_a_forecast(run, tmp_path):
     )
     assert status == 0, err
     found = {row["model"]: row["auroc"] for row in json.loads(text)["results"]}
-    assert set(found) == {"attentive", "nonnegative", "mlp", "cox"} and min(found.values()) > 0.65
+    assert (
+        set(found) == {"attentive", "nonnegative", "mlp", "cox", "additive"}
+        and min(found.values()) > 0.65
+    )
 
 
 @pytest.mark.parametrize(

@@ -66,8 +66,8 @@ def refuse_incomplete_follow_up(schema: Schema, cohort: Cohort) -> None:
         raise ClinriskError(
             f"By '{outcome.follow_up}', {counted(early, 'row')} ended without the event before "
             f"{outcome.follow_up_needed:g} and {late:,} had it later, so a yes/no model would give "
-            "wrong risks. Train a forecast, with the attentive, nonnegative, mlp or cox model. "
-            "DP-SGD and federation can't, and need complete follow-up."
+            "wrong risks. Train this schema anew as a forecast, which the networks and the cox and "
+            "additive kinds can, but not under DP-SGD or federation."
         )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacles
 from clinrisk.data.cohort import Cohort, read_cohort
-from clinrisk.data.columns import Columns, Factorized
+from clinrisk.data.columns import Columns, Factorized, with_synonyms
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
 from clinrisk.tables.codebook import reading_notes
@@ -56,6 +56,7 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
         values = [*outcome.negative, *outcome.positive, *outcome.competing]
         classes = {cells.loose_key(value): float(n) for n, value in enumerate(values)}
         column = Factorized.of(Columns(table).get(outcome.column))
+        classes = with_synonyms(classes, [])
         stand_in, blocking = (
             column.spread(lambda key: classes.get(cells.loose_key(key), np.nan)),
             [message],

@@ -25,6 +25,13 @@ def with_follow_up(
     named = {unit_named(word) for word in vocabulary.words(time) if len(word) > 1} - {None}
     guess = "days" if start else named.pop() if len(named) == 1 else ""
     stated = (unit_named(unit) or unit.strip()) if unit else outcome.time_unit * is_same
+    if (
+        outcome.follow_up
+        and not is_same
+        and horizon is None
+        and (stated or guess) != outcome.time_unit
+    ):
+        outcome = outcome.changed(follow_up_needed=None, horizon="")
     return outcome.changed(
         kind=TIME_TO_EVENT,
         follow_up=time,
@@ -74,7 +81,10 @@ def with_statuses(
             label for label in labels if label not in rivals and not meanings.is_not_known(label)
         ]
         is_rest = given[2] and len(open_values) == 1
-        events = open_values if is_rest else meanings.evident_events(profile.name, plain)
+        evident = meanings.evident_events(profile.name, plain)
+        if vocabulary.names_survival(profile.name):
+            evident = [label for label in evident if vocabulary.says_death(label)]
+        events = open_values if is_rest else evident
     events = meanings.with_other_spellings([e for e in events if e in open_values], open_values)
     censored = [
         label

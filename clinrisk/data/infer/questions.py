@@ -155,6 +155,7 @@ def as_choice(profile: ColumnProfile) -> Choice | None:
         levels=tuple(levels),
         missing=profile.missing,
         exact_codes=exact and as_written,
+        graded=not labels and vocabulary.is_graded(profile.name, [level.label for level in levels]),
     )
 
 

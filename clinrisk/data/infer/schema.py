@@ -8,8 +8,8 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.cohort import filter_rows
 from clinrisk.data.columns import Columns
+from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.infer import checkboxes as boxes
 from clinrisk.data.infer import exports, identifiers, vocabulary
 from clinrisk.data.infer import questions as single
@@ -33,6 +33,8 @@ from clinrisk.tables.formats.limits import MAX_COLUMNS
 from clinrisk.tables.formats.redcap import row_markers
 
 DROPPED = "left out on request"
+EXISTING_SCORE = "an existing score, to compare with"
+SITE = "the site or period, held out in turn"
 PATIENT_ID = "the patient id"
 KINDS = ("number", "choice")
 
@@ -56,14 +58,17 @@ class SchemaHints:
     drop: Sequence[str] = ()
     subgroups: Sequence[str] = ()
     keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    rules: Sequence[Filter] = ()
+    compare: Sequence[str] = ()
+    validate_by: str | None = None
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
 
     def columns_needed(self, given: Schema | None) -> list[str] | None:
         """The columns to read from a file: all of them, unless a schema says which."""
-        named = [self.target, self.group, *self.drop, *self.keep, *self.skip, *self.missing]
-        named += [*self.subgroups, self.time, self.start]
+        named = [self.target, self.group, *self.drop, *self.keep, *self.missing]
+        named += [*self.subgroups, self.time, self.start, *self.compare, self.validate_by]
+        named += [rule.column for rule in self.rules]
         return None if given is None else [*given.columns, *filter(None, named)]
 
 
@@ -96,13 +101,17 @@ class _Source:
         return ColumnProfile(name, self.rows.get(name), info, self.missing.get(name, ()))
 
     def _filters(self, table: pd.DataFrame) -> list[Filter]:
-        filters = []
-        for action, rules in (("keep", self.hints.keep), ("skip", self.hints.skip)):
-            for column, values in rules.items():
-                name = self.name(column, "column to filter by")
-                codes = [c for value in values for c in spellings(column_info(table, name), value)]
-                filters.append(Filter.parse({"column": name, action: codes}, "the row filter"))
-        return filters
+        kept = self.hints.keep.items()
+        chosen = [
+            Filter.parse({"column": c, "keep": values}, "the row filter") for c, values in kept
+        ]
+        return for_table([*chosen, *self.hints.rules], table)
+
+    def _for_validation(self) -> dict[str, str]:
+        """The columns that only serve to measure the model, each with the reason."""
+        scores = [self.name(name, "column to compare with") for name in self.hints.compare]
+        site = self.hints.validate_by and self.name(self.hints.validate_by, "column to validate by")
+        return dict.fromkeys(scores, EXISTING_SCORE) | ({site: SITE} if site else {})
 
     def outcome(self, outcome: Outcome) -> Outcome:
         hints = self.hints
@@ -176,12 +185,16 @@ class _Source:
         names = [str(name) for name in self.columns.table.columns]
         profiles = [self.profile(name) for name in names if name not in outcome.columns]
         own = exports.bookkeeping(profiles)
-        patient_id = self._patient_id([profile for profile in profiles if profile.name not in own])
+        taken = {*own, *self._for_validation()}
+        patient_id = self._patient_id(
+            [profile for profile in profiles if profile.name not in taken]
+        )
         if patient_id and (ids := self.rows.get(patient_id)).duplicated().any():
             for profile in profiles:
                 profile.patients = ids
         excluded = {name: why for name, why in own.items() if name not in self.kinds}
         excluded |= {patient_id: PATIENT_ID} if patient_id else {}
+        excluded |= self._for_validation()
         groups = boxes.column_groups(
             [profile for profile in profiles if profile.name not in {*excluded, *self.kinds}]
         )
@@ -254,7 +267,9 @@ class _Source:
         drop = [
             name if cells.name_key(name) in known else self.name(name) for name in self.hints.drop
         ]
-        gone = set(map(cells.name_key, [*drop, patient_id, *outcome.columns]))
+        gone = set(
+            map(cells.name_key, [*drop, patient_id, *outcome.columns, *self._for_validation()])
+        )
         questions = [kept for question in schema.questions if (kept := _without(question, gone))]
         names = {question.name for question in questions}
         questions = [
@@ -264,7 +279,7 @@ class _Source:
             or set(question.derived.inputs) <= names
         ]
         base = dict(schema) if questions == list(schema.questions) else dict(schema, examples=())
-        excluded = schema.excluded | dict.fromkeys(drop, DROPPED)
+        excluded = schema.excluded | dict.fromkeys(drop, DROPPED) | self._for_validation()
         return self._schema(base, outcome, questions, patient_id, excluded)
 
     def _missing_of(self, question: Question) -> list[str]:
@@ -300,6 +315,10 @@ class _Source:
         fields |= {"patient_id": patient_id, "excluded": excluded}
         subgroups = [*base.get("subgroups", ()), *map(self.name, self.hints.subgroups)]
         fields["subgroups"] = list(dict.fromkeys(subgroups))
+        scores = [*base.get("compare", ()), *map(self.name, self.hints.compare)]
+        fields["compare"] = list(dict.fromkeys(scores))
+        if (site := self.hints.validate_by) is not None:
+            fields["validate_by"] = site and self.name(site)
         return Schema.parse(base | fields, "the table or its schema")
 
 

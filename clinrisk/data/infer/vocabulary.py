@@ -40,6 +40,7 @@ _FOLLOW_UP = re.compile(
     rf"\b({_STUDY} ?{_SPAN}|{_SPAN} ((of|in) )?{_STUDY}|tte)\b|^(follow ?up|{_SPAN})$"
     rf"|\b{_SPAN} (to|until) (death|event|relapse|recurrence|progression|failure|last|censor)"
 )
+_GRADED = {"grade", "grading", "stage", "nyha", "killip", "asa", "ecog"}
 _FREE_TEXT = {"note", "notes", "comment", "comments", "remarks"}
 _AMOUNTS = {"n", "num", "number", "count", "children", "pregnancies", "parity", "age", "score"}
 _AMOUNTS |= {"days", "weeks", "months", "years", "hours", "times", "visits", "dose", "total"}
@@ -100,6 +101,16 @@ def names_censoring(name: str) -> bool:
     return any(re.fullmatch(r"cnsr|cens|censor(ed|ing)?", word) for word in words(name))
 
 
+def says_death(value: str) -> bool:
+    return any(re.fullmatch("dead|deaths?|died|deceased", w) for w in words(value))
+
+
+def names_survival(name: str) -> bool:
+    """Whether "yes" in such a column would mean that no event was seen."""
+    pattern = r"alive|living|surviv(ed|or|ing)|free|lost|ltfu"
+    return any(re.fullmatch(pattern, word) for word in words(name))
+
+
 def names_follow_up(name: str) -> bool:
     """Whether the name can hardly mean anything but a time from the start of a study."""
     return bool(_FOLLOW_UP.search(" ".join(words(name))))
@@ -123,6 +134,13 @@ def names_amount(name: str) -> bool:
 
 def names_category(name: str) -> bool:
     return bool(_CATEGORIES & set(words(name)))
+
+
+def is_graded(name: str, labels: list[str]) -> bool:
+    """Whether a column is a grade or a stage, in consecutive whole numbers."""
+    numbers = [int(label) for label in labels if label.isdecimal()]
+    is_run = len(numbers) == len(labels) and numbers == list(range(numbers[0], numbers[-1] + 1))
+    return is_run and numbers != [0, 1] and bool(_GRADED & set(words(name)))
 
 
 def is_scale(labels: list[str]) -> bool:

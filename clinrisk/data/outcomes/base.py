@@ -85,8 +85,10 @@ class OutcomeType(ABC):
             reasons["the outcome is marked as not known"] = unknown & (coded == 1)
         return reasons | {"the outcome is blank": unknown}
 
-    def reading_notes(self, table: pd.DataFrame, outcome: Array, kept: Array) -> list[str]:
-        """What the user should know of how the `kept` rows' outcomes were read."""
+    def reading_notes(
+        self, table: pd.DataFrame, outcome: Array, used: Array, kept: Array
+    ) -> list[str]:
+        """What to know of the outcomes, in rows that the filters left and those with one."""
         return []
 
     def _ways_to_declare(self, value: str) -> str:

@@ -1,12 +1,14 @@
 """Reads each row's length of follow-up, from a column of times or from two of dates."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT
-from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.columns import LARGEST_NUMBER, Columns, Factorized, parse_numbers
 from clinrisk.spec.schema import Outcome
 
@@ -15,6 +17,8 @@ DATE_FORMATS = (
     *("%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"),
     *("%d/%b/%Y", "%d/%b/%y", "%d%b%Y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y"),
 )
+CODE_GAP = 1.25
+LONGEST_LIFE_DAYS = 125 * DAYS_PER_UNIT["years"]
 _CLOCK = r"[ T](\d{1,2}:\d\d(?::\d\d)?)(?:\.\d+)?(?:Z|\+00:?00)?$"
 
 
@@ -35,6 +39,24 @@ def read_times(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
             "the Train page or as follow_up_start in the schema."
         )
     return times
+
+
+def odd_time_notes(spec: Outcome, times: Array) -> list[str]:
+    """Warnings of a code for unknown, or of another unit."""
+    longest, shorter = times.max(), times[times < times.max()].max(initial=0)
+    if re.fullmatch(r"9{2,}8?|8{3,}|7{3,}", f"{longest:g}") and longest > CODE_GAP * shorter > 0:
+        return [
+            f"'{spec.follow_up}' is {longest:g} in "
+            f"{counted(int((times == longest).sum()), 'row')}, far beyond the rest, and was taken "
+            f"as a time. If it means unknown, declare it with "
+            f'--missing "{spec.follow_up}={longest:g}".'
+        ]
+    if longest * DAYS_PER_UNIT.get(spec.time_unit, 0) > LONGEST_LIFE_DAYS:
+        return [
+            f"'{spec.follow_up}' reaches {longest:g} {spec.time_unit}, which is longer than a "
+            f"life. Check its unit."
+        ]
+    return []
 
 
 def _days(dates: pd.Series, spec: Outcome, used: Array) -> Array:

@@ -1,5 +1,6 @@
 """Riley's minimum sample size for developing a prediction model (BMJ 2020;368:m441)."""
 
+import itertools
 import math
 
 SHRINKAGE = 0.9
@@ -26,5 +27,12 @@ def rows_for_binary(parameters: int, prevalence: float, r_squared: float | None 
 
 
 def rows_for_score(parameters: int) -> int:
-    """Rows needed for a precise residual spread, and for little optimism in R²."""
-    return math.ceil(max(234 + parameters, 1 + parameters * (1 - EXPLAINED_SHARE) / MARGIN))
+    """Rows needed for little overfitting, little optimism in R² and a precise residual spread."""
+
+    def shrinkage(rows: int) -> float:
+        """Copas's estimate, from the apparent R² that this many rows would give."""
+        apparent = (EXPLAINED_SHARE * (rows - parameters - 1) + parameters) / (rows - 1)
+        return 1 + (parameters - 2) / (rows * math.log(1 - apparent))
+
+    others = math.ceil(max(234 + parameters, 1 + parameters * (1 - EXPLAINED_SHARE) / MARGIN))
+    return next(rows for rows in itertools.count(others) if shrinkage(rows) >= SHRINKAGE)

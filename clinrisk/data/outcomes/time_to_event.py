@@ -4,17 +4,18 @@ By its horizon it is a yes/no outcome that is unknown for the censored rows, so 
 `Binary`'s with inverse probability of censoring weights. A competing event is a known "no".
 """
 
-import re
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import counted, listing
+from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.columns import UNREADABLE, Columns, Factorized
+from clinrisk.data.infer.vocabulary import says_death
 from clinrisk.data.levels import is_misspelling
 from clinrisk.data.outcomes import influence
+from clinrisk.data.outcomes.base import FEWEST_EVENTS
 from clinrisk.data.outcomes.binary import Binary
 from clinrisk.data.outcomes.censoring import (
     CENSORED,
@@ -23,12 +24,13 @@ from clinrisk.data.outcomes.censoring import (
     AtHorizon,
     timed_outcome,
 )
-from clinrisk.data.outcomes.follow_up import read_times
+from clinrisk.data.outcomes.follow_up import odd_time_notes, read_times
 from clinrisk.data.outcomes.influence import Statistic
 from clinrisk.spec.card import Estimate, Evaluation
 
-_DEATH = re.compile(r"\b(dead|death|died|deceased)\b")
 FEW_AT_RISK = 20
+# Leaving out more than this share of one status, beyond the others', biases every risk.
+UNEVEN_SHARE, RUINOUS_SHARE = 0.05, 0.5
 
 
 class TimeToEvent(Binary):
@@ -63,7 +65,38 @@ class TimeToEvent(Binary):
 
     def read(self, table: pd.DataFrame, used: Array) -> Array:
         causes = super().read(table, used)
-        return timed_outcome(read_times(self.spec, table, used & ~np.isnan(causes)), causes)
+        used = used & ~np.isnan(causes)
+        self._refuse_other_coding(Columns(table).get(self.spec.column)[used])
+        outcome = timed_outcome(read_times(self.spec, table, used), causes)
+        if problem := self._uneven_blanks(outcome[used], RUINOUS_SHARE):
+            raise ClinriskError(problem)
+        return outcome
+
+    def _refuse_other_coding(self, column: pd.Series) -> None:
+        """A file that lacks a listed value and has an unlisted one means something else by them."""
+        distinct = Factorized.of(column)
+        meanings = self._meanings(distinct)
+        unlisted = [key for key in distinct.keys if key not in meanings]
+        listed = {meanings[key] for key in distinct.keys if key in meanings}
+        if unlisted and self.spec.negative and not {CENSORED, EVENT} <= listed:
+            raise ClinriskError(
+                f"The status '{self.spec.column}' should hold {listing(self.spec.positive)} for "
+                f"the event and {listing(self.spec.negative)} for censored, but this table seems "
+                f"to code it otherwise: it has {listing(distinct.values[:-1])}. Recode that column."
+            )
+
+    def _uneven_blanks(self, outcome: Array, limit: float) -> str | None:
+        blank, is_censored = np.isnan(outcome["time"]), outcome["cause"] == CENSORED
+        if blank.sum() < FEWEST_EVENTS or is_censored.all() or not is_censored.any():
+            return None
+        censored, others = blank[is_censored].mean(), blank[~is_censored].mean()
+        if abs(censored - others) < limit:
+            return None
+        return (
+            f"The time '{self.spec.follow_up}' is blank in {censored:.0%} of the censored rows and "
+            f"{others:.0%} of those with an event, and leaving them out biases the risks. Fill in "
+            "the time to the event, or else to when the patient was last seen."
+        )
 
     def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
         distinct, events = Factorized.of(column), [*self.spec.positive, *self.spec.competing]
@@ -80,8 +113,19 @@ class TimeToEvent(Binary):
             "the follow-up time is negative": outcome["time"] < 0,
         }
 
-    def reading_notes(self, table: pd.DataFrame, outcome: Array, kept: Array) -> list[str]:
-        notes, censored = [], kept & (outcome["cause"] == CENSORED)
+    def reading_notes(
+        self, table: pd.DataFrame, outcome: Array, used: Array, kept: Array
+    ) -> list[str]:
+        notes = odd_time_notes(self.spec, outcome["time"][kept])
+        censored = kept & (outcome["cause"] == CENSORED)
+        blank = np.isnan(outcome["time"]) & ~np.isnan(outcome["cause"])
+        if uneven := self._uneven_blanks(outcome[used & (kept | blank)], UNEVEN_SHARE):
+            notes.append(uneven)
+        if self.spec.competing and not (outcome["cause"][kept] == COMPETING).any():
+            notes.append(
+                f"No row has the competing event {listing(self.spec.competing)}. If it is coded as "
+                "censored here, the observed risks are too high."
+            )
         if zeros := int((kept & (outcome["time"] == 0)).sum()):
             notes.append(
                 f"The follow-up time is 0 in {counted(zeros, 'row')}. An event there counts as "
@@ -93,7 +137,8 @@ class TimeToEvent(Binary):
         )
         for key, count in zip(distinct.keys[:-1], distinct.counts, strict=False):
             counts[key] += count
-        if len(counts) > 1 or any(map(_DEATH.search, counts)):
+        is_unlisted = self.spec.negative and counts.keys() - self._meanings(distinct).keys()
+        if len(counts) > 1 or is_unlisted or any(map(says_death, counts)):
             shown = [f"'{key[:40]}' ({counted(n, 'row')})" for key, n in counts.most_common(8)]
             notes.append(
                 f"In '{self.spec.column}', these count as censored: {', '.join(shown)}"
@@ -134,7 +179,7 @@ class TimeToEvent(Binary):
             shown = np.floor(longest) if longest >= 10 else np.floor(longest * 1e3) / 1e3
             cure = f"Choose a horizon of {shown:g} or less, in the unit of the follow-up time."
         return (
-            f"Only {counted(view.at_risk, 'patient')} can be followed to the horizon of "
+            f"The table follows {counted(view.at_risk, 'patient')} to the horizon of "
             f"{self.horizon:g}{' ' + self.spec.time_unit if self.spec.time_unit else ''} without "
             f"an event, and it takes {fewest}. {cure}"
         )

@@ -100,13 +100,18 @@ class CodedReader:
         is_text = not pd.api.types.is_numeric_dtype(column)
         confusable = {} if is_text else self._confusable_as_numbers()
         values, unmatched = np.full(len(distinct.values), np.nan), 0
-        reasons, pooled = [""] * len(values), [""] * len(values)
+        reasons, pooled, limits = ([""] * len(values) for _ in range(3))
         for code, (cell, key) in enumerate(zip(distinct.values, distinct.keys, strict=True)):
             meaning = self._meaning(cell, synonyms.get(key))
             if key in confusable:
                 reasons[code] = f"{cell} may be any of {confusable[key]}: give this column as text"
             elif meaning is not None and not (is_text and self._is_another_code(cell)):
                 values[code] = meaning
+            elif (end := self._nearest_grade(key)) is not None:
+                values[code] = end
+                limits[code] = (
+                    f"{cell} is beyond the known grades, and counts as {self.labels[end]}"
+                )
             elif self.choice and (other := catch_all_position(self.choice, cell)) is not None:
                 values[code], pooled[code] = other, counts_as(cell, self.labels[other])
             else:
@@ -116,8 +121,20 @@ class CodedReader:
         return Reading(
             values[distinct.row_codes],
             problems_of_cells(self.name, reasons, distinct.row_codes),
+            limits=problems_of_cells(self.name, limits, distinct.row_codes),
             pooled=problems_of_cells(self.name, pooled, distinct.row_codes),
         )
+
+    def _nearest_grade(self, key: str) -> int | None:
+        """The end level that a grade lies next to. 0, 8 and 9 often mean "not graded"."""
+        number = cells.number(key)
+        if not (self.choice and self.choice.graded and number in range(1, 8)):
+            return None
+        grades = {
+            g: int(level) for code, level in self.codes if (g := cells.number(code)) is not None
+        }
+        neighbours = {min(grades) - 1: min(grades), max(grades) + 1: max(grades)} if grades else {}
+        return grades[neighbours[number]] if number in neighbours else None
 
     def _meaning(self, cell: str, synonym: float | None) -> float | None:
         for meaning in (self.vocabulary.meaning(cell), synonym):

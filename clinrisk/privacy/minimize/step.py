@@ -21,7 +21,7 @@ from clinrisk.privacy.minimize.search import side_agreements
 from clinrisk.privacy.minimize.short_form import ItemCuts
 from clinrisk.privacy.minimize.shorten import check_minimizable, shorten, without
 from clinrisk.report.wording import wording_of
-from clinrisk.spec.card import PrivacyRecord
+from clinrisk.spec.card import WITHOUT_BASELINES, PrivacyRecord
 from clinrisk.training.calibrate import HeldOutFold
 from clinrisk.training.members import member_folds
 from clinrisk.training.summary import summarize_cohort
@@ -100,7 +100,8 @@ def minimize(
         **fields | {"blanks": predictor.card.blanks},
         method=f"On {test.sum():,} of the {len(test):,} rows that were given for minimizing, which "
         f"played no part in making the short form. {how}",
-        baseline=None,
+        **WITHOUT_BASELINES,
+        coefficients=(),
         others={"the full form": held.compared_with(by_full)},
         privacy=(*earlier, step),
     )

@@ -4,9 +4,11 @@ import pandas as pd
 
 from clinrisk.base.errors import listing
 from clinrisk.data.reading.numbers import plausible_range
-from clinrisk.models.predictor import CASE_CONTROL, Predictor
+from clinrisk.models.evaluate import CASE_CONTROL
+from clinrisk.models.predictor import Predictor
 from clinrisk.report import words
-from clinrisk.report.blocks import Block, Heading, facts
+from clinrisk.report.blocks import Block, Folded, Heading, facts
+from clinrisk.report.card.cohort import table_one_blocks
 from clinrisk.report.wording import wording_of
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Number
@@ -20,11 +22,6 @@ HAZARDS = (
     "Each cause has a hazard in each of up to 20 intervals of time, and the risk is the cumulative "
     "incidence that follows. The calibration also varies with time. Measures weight each row by "
     "the inverse probability of censoring, and count a competing event as no event."
-)
-FOR_THE_AUTHORS = (
-    "Software can't fill in the rest of TRIPOD+AI: the abstract, background and objectives (items "
-    "2 to 4), eligibility and treatments (6), blinding (8c, 9c), ethical approval (17), funding, "
-    "protocol and sharing (18), patient involvement (19) and interpretation (25)."
 )
 
 
@@ -82,9 +79,10 @@ def data(predictor: Predictor) -> list[Block]:
         }
         blocks += [Heading("Recalibration sample", "12f, 24"), facts(later)]
     blocks += [
-        Heading("Predictors and missing answers", "9, 11, 20b"),
+        *table_one_blocks(card.table_one),
+        Heading("Predictors and missing answers", "9, 11"),
         "No training row is dropped for a blank answer. Counts under 10 are withheld.",
-        _predictors(predictor),
+        Folded("Each question's column, and what the form accepts", [_predictors(predictor)]),
     ]
     if card.columns_left_out:
         reasons = facts(dict(card.columns_left_out), "Column", "Reason")
@@ -112,7 +110,7 @@ def _predictors(predictor: Predictor) -> pd.DataFrame:
             answers = plausible_range(question) if bounded else "a number"
         blank = "under 10" if blanks is None else f"{blanks:,} ({blanks / card.rows:.1%})"
         rows.append((item.label, item.column, answers, "withheld" if blanks == -1 else blank))
-    return pd.DataFrame(rows, columns=["Question", "Column", "Answers", "Blank"])
+    return pd.DataFrame(rows, columns=["Question", "Column", "Accepted answers", "Blank"])
 
 
 def method(predictor: Predictor) -> list[Block]:
@@ -129,4 +127,4 @@ def method(predictor: Predictor) -> list[Block]:
     shown = settings.model_dump(exclude=unused)
     shown |= {"parameters": predictor.parameters or None, "device": card.device}
     heading = Heading("Model and settings", "12a to 12e, 13, 22")
-    return [heading, calibration, facts(shown | card.versions, "Setting", "Value"), FOR_THE_AUTHORS]
+    return [heading, calibration, facts(shown | card.versions, "Setting", "Value")]

@@ -1,49 +1,59 @@
-"""The model card as one self-contained HTML file."""
-
-import pandas as pd
-import plotly.graph_objects as go
-from plotly.offline import get_plotlyjs
+"""The model card and the validation report, as documents."""
 
 from clinrisk.models.predictor import Predictor
-from clinrisk.report.blocks import Figures, Finding, Heading
-from clinrisk.report.card import description, results
+from clinrisk.report.blocks import Block, Heading
+from clinrisk.report.card import description, results, summary
+from clinrisk.report.card.cohort import table_one_blocks
+from clinrisk.report.card.effects import effect_blocks
 from clinrisk.report.card.privacy import privacy
-from clinrisk.report.rendering import render
+from clinrisk.report.card.tripod import checklist
+from clinrisk.report.document import Document
+from clinrisk.report.equation import equation_blocks
+from clinrisk.spec.card import Card
+from clinrisk.spec.schema import Schema
 
 
-def has_threshold(predictor: Predictor) -> bool:
-    return predictor.outcome_type.has_classes and len(predictor.card.bands) > 1
+def _opening(card: Card, schema: Schema, chosen: int | None) -> list[Block]:
+    blocks = [Heading("Summary", "23a"), *summary.opening(card, schema, chosen)]
+    if summary.has_threshold(card, schema):
+        blocks += [
+            Heading("At a threshold", "15, 23a"),
+            *summary.at_threshold(card, schema, chosen),
+        ]
+    return blocks
 
 
-def card_page(predictor: Predictor, name: str) -> str:
+def card_document(predictor: Predictor, name: str, chosen: int | None = None) -> Document:
+    """`chosen` is the band of the threshold to report."""
     card, schema = predictor.card, predictor.schema
     blocks = [
+        *_opening(card, schema, chosen),
         *description.purpose(predictor),
         *description.data(predictor),
-        *results.headline(card, schema),
-        *results.calibration(card, schema),
+        *results.performance(card, schema),
+        *results.subgroups(card),
+        Heading("Effects", "22"),
+        *effect_blocks(predictor, predictor.layout.asked),
+        *equation_blocks(predictor),
+        *privacy(predictor),
+        *description.method(predictor),
+        *checklist(predictor),
     ]
-    if has_threshold(predictor):
-        blocks += [Heading("At a threshold", "15, 23a"), *results.at_threshold(card, schema)]
-    blocks += [*results.subgroups(card), *privacy(predictor), *description.method(predictor)]
-    return render(
-        "card.html",
-        title=f"Model card: {schema.title or name}",
-        name=name,
-        summary=schema.summary,
-        synthetic=schema.synthetic,
-        blocks=blocks,
-        plotly_js=get_plotlyjs(),
-        figure_html=_figure_html,
-        **{kind.__name__: kind for kind in (Heading, Finding, Figures, pd.DataFrame)},
+    return Document(
+        f"Model card: {schema.title or name}", f"{name}. {schema.summary}", schema, blocks
     )
 
 
-def table_html(table: pd.DataFrame) -> str:
-    return render("table.html", table=table)
-
-
-def _figure_html(figure: go.Figure) -> str:
-    return figure.update_layout(template="plotly_white").to_html(
-        full_html=False, include_plotlyjs=False, config={"displayModeBar": False}
-    )
+def validation_document(predictor: Predictor, here: Card, name: str, file: str) -> Document:
+    """`here` is the model's card with a validation file's patients and results."""
+    schema = predictor.schema
+    warnings: list[Block] = [Heading("Warnings", "7"), list(here.warnings)] if here.warnings else []
+    blocks = [
+        *_opening(here, schema, None),
+        *warnings,
+        *description.purpose(predictor)[:2],
+        *table_one_blocks(here.table_one, predictor.card.table_one),
+        *results.performance(here, schema, "this file"),
+        *(results.subgroups(here) if here.subgroups else []),
+    ]
+    return Document(f"Validation: {schema.title or name}", f"{name}, on {file}.", schema, blocks)

@@ -1,4 +1,4 @@
-"""A quick additive model, from which the attentive network starts.
+"""The additive model: a kind of its own, and the start of the attentive network.
 
 Gradient descent is slow to shrink the effect of a rare level or a useless column. This model is
 fitted by backfitting, with Gaussian priors whose variances are estimated by empirical Bayes
@@ -17,6 +17,10 @@ from scipy.special import ndtri
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder, ItemEncoding
+from clinrisk.data.layout import Layout
+from clinrisk.models.networks.additive import AdditiveNetwork
+from clinrisk.models.networks.network import Network, build_network
+from clinrisk.spec.settings import Settings
 
 # From each row's linear predictor to the gradient and Fisher information of its log-likelihood.
 Likelihood = Callable[[Array], tuple[Array, Array]]
@@ -175,6 +179,15 @@ class Additive:
         for column, item in enumerate(items):
             places[:, column] = self._interpolate(self.positions, answers, item)
         return places
+
+
+def as_network(layout: Layout, outputs: list[Additive]) -> Network:
+    """Fitted additive models as a member of an ensemble, with an output for each."""
+    network = build_network(layout, outputs[0].encoder, Settings(model="additive"))
+    assert isinstance(network, AdditiveNetwork)
+    for output, additive in enumerate(outputs):
+        network.set_effects(additive.intercept, additive.values, output)
+    return network
 
 
 def row_weights(rows: Rows) -> Array:

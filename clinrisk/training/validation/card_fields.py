@@ -1,21 +1,22 @@
 """The parts of a card that come from held-out predictions."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort
 from clinrisk.data.columns import Columns
-from clinrisk.data.groups import subgroup_masks
 from clinrisk.data.layout import Layout
-from clinrisk.spec.card import SMALLEST_GROUP, Comparison, Evaluation
+from clinrisk.evaluation.existing_score import existing_score
+from clinrisk.evaluation.subgroups import shown_groups
+from clinrisk.spec.card import SMALLEST_GROUP, Comparison, Evaluation, ExistingScore
 from clinrisk.training.validation.cross_validation import HALF_BLANK, HeldOut
 from clinrisk.training.validation.horizons import forecast_card_fields
 
 CARRIED_FORWARD = "carrying the last score forward"
-SMALL_GROUPS = "Small groups together"
 
 
 def held_out_card_fields(
@@ -28,10 +29,11 @@ def held_out_card_fields(
         "bands": held.bands(),
         "raw_bands": held.bands(raw=True) if layout.outcome_type.has_classes else (),
         "subgroups": {
-            column: subgroup_results(layout, table, cohort, held, column)
+            column: subgroup_results(layout, cohort, held, column)
             for column in layout.schema.subgroups
             if column in Columns(table)
         },
+        "scores": existing_scores(layout, cohort, held),
         "blanks": {
             item.column: None if 0 < blanks[item.index] < SMALLEST_GROUP else blanks[item.index]
             for item in layout.asked
@@ -48,19 +50,16 @@ def carried_forward(layout: Layout, held: HeldOut) -> dict[str, Comparison]:
 
 
 def subgroup_results(
-    layout: Layout, table: pd.DataFrame, cohort: Cohort, held: HeldOut, column: str
+    layout: Layout, cohort: Cohort, held: HeldOut, column: str
 ) -> dict[str, Evaluation]:
-    """Groups too small to show are pooled, so that none can be worked out from the rest."""
-
-    def size(members: Array) -> float:
-        return layout.outcome_type.smallest_cell(cohort.outcome[members & held.tested])
-
-    groups = subgroup_masks(layout.schema, cohort.table.iloc[cohort.table_rows], column)
-    pooled = np.zeros(len(cohort.outcome), dtype=bool)
-    for name in sorted(groups, key=lambda name: size(groups[name])):
-        short = (pooled & held.tested).any() and size(pooled) < SMALLEST_GROUP
-        if short or size(groups[name]) < SMALLEST_GROUP:
-            pooled |= groups.pop(name)
-    if groups and size(pooled) >= SMALLEST_GROUP:
-        groups[SMALL_GROUPS] = pooled
+    groups = shown_groups(layout.schema, cohort, column, held.tested)
     return {name: held.evaluation(members) for name, members in groups.items()}
+
+
+def existing_scores(layout: Layout, cohort: Cohort, held: HeldOut) -> dict[str, ExistingScore]:
+    """Those of the schema's that the table has, in enough of the held-out rows."""
+    scores = {}
+    for name in layout.schema.compare:
+        with suppress(ClinriskError):
+            scores[name] = existing_score(cohort, name, held.predicted, held.training_mean)
+    return scores

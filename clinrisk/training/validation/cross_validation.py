@@ -40,6 +40,9 @@ class HeldOut:
     raw: Array
     # What a model with no answers would guess.
     training_mean: float
+    # Where the folds' models differ only in calibration: one model's risks for the full forms.
+    # Pooling the folds would blur a ranking that none of them has changed.
+    ranking: Array | None = None
 
     @property
     def predicted(self) -> Array:
@@ -52,12 +55,14 @@ class HeldOut:
     def evaluation(self, among: Array | bool = True, forms: int = FULL_FORM) -> Evaluation:
         kept = self.tested & among
         predicted, margins = self.values[forms][:, kept]
-        return evaluate(self.rows.take(kept), predicted, self.training_mean, margins)
+        ranking = self.ranking[kept] if self.ranking is not None and forms == FULL_FORM else None
+        return evaluate(self.rows.take(kept), predicted, self.training_mean, margins, ranking)
 
     def compared_with(self, other: Array) -> Comparison:
         """A paired comparison with other predictions, on the rows that have both."""
         kept, mean = self.tested & ~np.isnan(other), self.training_mean
-        return compare(self.rows.take(kept), self.predicted[kept], other[kept], mean)
+        ranking = None if self.ranking is None else self.ranking[kept]
+        return compare(self.rows.take(kept), self.predicted[kept], other[kept], mean, ranking)
 
     def bands(self, *, raw: bool = False) -> tuple[Band, ...]:
         predicted = self.raw if raw else self.predicted

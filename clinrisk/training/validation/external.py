@@ -1,5 +1,6 @@
 """A model on a file from elsewhere: validating it there, and recalibrating it to there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -10,17 +11,22 @@ import pandas as pd
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort, Rows, cohort_to_measure
 from clinrisk.data.layout import Layout
+from clinrisk.data.outcomes.censoring import COMPETING
 from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK
+from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import (
     checksum,
     far_above_held_out,
     has_checksum,
     signs_of_own_data,
 )
+from clinrisk.evaluation.table_one import table_one
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
-from clinrisk.spec.card import Evaluation, Recalibration
+from clinrisk.spec.card import WITHOUT_BASELINES, Card, Evaluation, Recalibration
+from clinrisk.spec.schema import Filter
+from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, calibrate
 from clinrisk.training.dependent_censoring import bias_warnings
 from clinrisk.training.summary import summarize_cohort
@@ -29,6 +35,7 @@ from clinrisk.training.validation.cross_validation import HeldOut, cross_validat
 from clinrisk.training.validation.overlap import find_overlap
 
 FEWEST_TO_RECALIBRATE = 25
+FEWEST_FOR_CURVES = 20
 FOLDS = 5
 UNCOVERED = "The model was later recalibrated to other rows, which this step doesn't cover."
 CALIBRATED_HERE = "The model was recalibrated to these rows, so they flatter its calibration."
@@ -49,10 +56,21 @@ class Validation:
     is_matched: bool
 
     @classmethod
-    def of(cls, predictor: Predictor, table: pd.DataFrame) -> "Validation":
-        cohort = cohort_to_measure(predictor.layout, table)
+    def of(
+        cls,
+        predictor: Predictor,
+        table: pd.DataFrame,
+        keep: Sequence[Filter] = (),
+        *,
+        every_row: bool = False,
+    ) -> "Validation":
+        """With `every_row`, the model's training patients are only warned of."""
+        cohort = cohort_to_measure(predictor.layout, table, keep)
         overlap = find_overlap(predictor, cohort)
         seen, notes = overlap.seen, overlap.notes
+        if every_row and seen.any():
+            notes = [f"{seen.sum():,} of these rows are training patients, who flatter the model."]
+            seen = np.zeros_like(seen)
         if seen.all():
             raise ClinriskError(
                 f"All {len(seen):,} rows are of patients that the model was trained on, so the "
@@ -85,7 +103,34 @@ class Validation:
         return self._overlap_warnings + self.cohort.warnings(quote_cells=quote_cells)
 
     def by(self, column: str) -> dict[str, Evaluation]:
-        return subgroup_results(self.predictor.layout, self.table, self.cohort, self.held, column)
+        return subgroup_results(self.predictor.layout, self.cohort, self.held, column)
+
+    @cached_property
+    def _card(self) -> Card:
+        layout = self.predictor.layout
+        fields = held_out_card_fields(layout, self.table, self.cohort, self.held) | {
+            "raw_bands": ()
+        }
+        if self.cohort.rows.effective_size < FEWEST_FOR_CURVES:
+            fields |= dict.fromkeys(["bands", "risk_groups"], ())
+        return self.predictor.card.changed(
+            **fields,
+            **WITHOUT_BASELINES,
+            others={},
+            table_one=table_one(layout, self.cohort.rows),
+            warnings=(*reading_notes(self.table), *self.warnings(quote_cells=False)),
+            method="The model was applied to this file as it is, with no refitting.",
+        )
+
+    def card(self, compare: Sequence[str] = (), by: Sequence[str] = ()) -> Card:
+        """The model's card, with this file's patients and results in place of its own."""
+        held, card = self.held, self._card
+        scores = {
+            name: existing_score(self.cohort, name, held.predicted, held.training_mean)
+            for name in compare
+        }
+        subgroups = card.subgroups | {column: self.by(column) for column in by}
+        return card.changed(scores=card.scores | scores, subgroups=subgroups)
 
     def recalibrated(self, population: str) -> Predictor:
         """The same members under a new calibration, with its results cross-validated here."""
@@ -99,10 +144,18 @@ class Validation:
                 "patients."
             )
         if rows.effective_size < FEWEST_TO_RECALIBRATE:
+            needed = f"{FEWEST_TO_RECALIBRATE} rows with each outcome"
+            needed = (
+                needed if rows.outcome_type.has_classes else f"{5 * FEWEST_TO_RECALIBRATE} scores"
+            )
             raise ClinriskError(
-                f"Recalibration needs at least {FEWEST_TO_RECALIBRATE} rows with each outcome, or "
-                f"{5 * FEWEST_TO_RECALIBRATE} scores, that the model was not trained on. "
-                "Add patients."
+                f"Recalibration needs at least {needed} that the model was not trained on. Add "
+                f"patients."
+            )
+        if old.schema.outcome.competing and not (rows.outcome["cause"] == COMPETING).any():
+            raise ClinriskError(
+                "No row has the competing event, so recalibration would take it for impossible. "
+                "Code it in the status column as the training data did."
             )
         if problem := rows.outcome_type.too_little_follow_up(rows.outcome, FEW_AT_RISK):
             raise ClinriskError(f"{problem} A model is recalibrated up to its own horizon.")
@@ -113,6 +166,8 @@ class Validation:
             k_fold(rows, FOLDS, seed),
             lambda fold: _calibrated_to(old.ensemble, rows.take(fold.training), seed),
         )
+        ensemble = _calibrated_to(old.ensemble, rows, seed)
+        held = replace(held, ranking=ensemble.predict(rows.answers))
         earlier = old.card.recalibration
         recalibration = Recalibration(
             rows=len(rows),
@@ -127,7 +182,6 @@ class Validation:
             f"{date.today()}: recalibrated to {len(rows):,} rows of {population}. It was fitted to "
             f"{old.card.rows:,} rows of {fitted_to}."
         )
-        ensemble = _calibrated_to(old.ensemble, rows, seed)
         mean = ensemble.population_mean(rows)
         found = [*self.warnings(quote_cells=False), *bias_warnings(mean, rows.mean)]
         warnings = [f"In recalibration: {text}" for text in found]
@@ -136,8 +190,9 @@ class Validation:
             | {"blanks": old.card.blanks},
             outcome_mean=mean,
             method=f"{FOLDS}-fold cross-validation of the recalibration, on the new file. The "
-            "saved model is recalibrated to all of its rows.",
-            baseline=None,
+            "saved model is recalibrated to all of its rows, and its own ranking is "
+            "what is measured.",
+            **WITHOUT_BASELINES,
             others={"the model before recalibration": held.compared_with(self.held.predicted)},
             warnings=(*old.card.warnings, *warnings),
             recalibration=recalibration,

@@ -111,5 +111,8 @@ def draw_result(job: queue.Job, admin: str) -> None:
     if "study" in job.result:
         st.subheader("Federated, pooled and alone", anchor=False)
         draw_study(Study.model_validate(job.result["study"]))
-    draw_blocks([*results.headline(bundle.card, bundle.schema), *step_blocks(bundle.card.privacy)])
+    draw_blocks(
+        [*results.performance(bundle.card, bundle.schema), *step_blocks(bundle.card.privacy)],
+        "federated",
+    )
     draw_warnings(bundle.card.warnings)

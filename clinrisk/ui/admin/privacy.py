@@ -196,9 +196,9 @@ def draw_result(job: queue.Job, admin: str) -> None:
             )
         else:
             st.info("The anonymized table was erased with its upload.")
-    blocks = [*step_blocks(bundle.card.privacy), *results.headline(bundle.card, bundle.schema)]
+    blocks = [*step_blocks(bundle.card.privacy), *results.performance(bundle.card, bundle.schema)]
     if "comparison" in job.result:
         comparison = Comparison.model_validate(job.result["comparison"])
         blocks += [Heading(f"Against {UNPROTECTED}"), *comparison_blocks(comparison, UNPROTECTED)]
         blocks += step_blocks([PrivacyRecord.model_validate(job.result["audit"])])
-    draw_blocks(blocks)
+    draw_blocks(blocks, "privacy")

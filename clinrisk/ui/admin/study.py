@@ -12,8 +12,8 @@ from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.ui.admin.study_tables import GAP, study_tables
 from clinrisk.ui.admin.train.model_step import option
 from clinrisk.ui.admin.train.setup import Setup, submit_once
-from clinrisk.ui.blocks import draw_blocks
-from clinrisk.ui.widgets import draw_warnings, problems_in_place, show_figure
+from clinrisk.ui.blocks import draw_blocks, show_savable
+from clinrisk.ui.widgets import draw_warnings, problems_in_place
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import job_upload
 
@@ -69,13 +69,17 @@ def submit(setup: Setup, admin: str) -> int:
 
 def draw_study(study: Study) -> None:
     st.caption(f"{study.folds}-fold cross-validation on {study.n:,} rows.")
-    show_figure(study_figure(study), "study", f"Results of the {study.study} study")
+    show_savable(study_figure(study), "study", f"Results of the {study.study} study")
     (_, summary), *others = study_tables(study)
-    draw_blocks([summary])
+    draw_blocks([summary], "study-summary")
     with st.expander("More measures"):
-        draw_blocks(block for title, table in others for block in (Finding(title), table))
+        draw_blocks(
+            [part for title, table in others for part in (Finding(title), table)], "study-more"
+        )
     # The notes name the download's columns.
-    draw_blocks([[note.replace("'behind_best'", f"“{GAP}”") for note in study.notes]])
+    draw_blocks(
+        [[note.replace("'behind_best'", f"“{GAP}”") for note in study.notes]], "study-notes"
+    )
     table = study.table()
     st.download_button(
         "Download the table", spreadsheet_bytes(table), f"{study.study}.csv", on_click="ignore"

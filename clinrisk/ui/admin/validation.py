@@ -1,22 +1,24 @@
 """For admins: a model on a file from elsewhere. The file stays in memory."""
 
+from functools import partial
+
 import streamlit as st
 
+from clinrisk.data.filters import parse_rules
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.models.predictor import Predictor
-from clinrisk.report.blocks import Heading, evaluation_blocks, subgroup_block
-from clinrisk.report.card import results
+from clinrisk.report.card import results, summary
+from clinrisk.report.card.cohort import table_one_blocks
+from clinrisk.report.card.page import validation_document
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.validation.external import Validation
-from clinrisk.training.validation.horizons import forecast_card_fields
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.blocks import draw_blocks
+from clinrisk.ui.documents import draw_downloads
 from clinrisk.ui.upload import upload_table
-from clinrisk.ui.widgets import draw_warnings, once, problems_in_place
+from clinrisk.ui.widgets import draw_warnings, once
 from clinrisk.workspace import catalog, models
-
-FEWEST_FOR_CURVES = 20
 
 
 def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
@@ -25,27 +27,31 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
     if given is None:
         st.info("Upload patients that the model has never seen. The file is not stored.")
         return
-    identity = (given[0], entry)
+    if st.session_state.get("validation-file", [None])[0] != given[0]:
+        st.session_state["validation-file"] = given[0], read_upload(given[1])
+    table = st.session_state["validation-file"][1]
+    with st.container(horizontal=True):
+        compare = st.multiselect("Existing scores", list(table.columns), placeholder="None")
+        by = st.multiselect("Results by", list(table.columns), placeholder="No other subgroups")
+        rules = st.text_input("Use only rows where", placeholder="e.g. year>=1990; sex=F")
+    keep = parse_rules(filter(None, map(str.strip, rules.split(";"))))
+    identity = (given[0], entry, keep)
     if st.session_state.get("validation", [None])[0] != identity:
         with st.spinner("Scoring…"):
-            table = read_upload(given[1])
-            st.session_state["validation"] = identity, Validation.of(predictor, table)
+            st.session_state["validation"] = identity, Validation.of(predictor, table, keep)
     found: Validation = st.session_state["validation"][1]
-    held = found.held
-    draw_warnings([*reading_notes(found.table), *found.warnings()], most=4)
-    draw_blocks([Heading("On this file"), *evaluation_blocks(found.evaluation)])
-    if held.rows.effective_size >= FEWEST_FOR_CURVES:
-        here = predictor.card.changed(
-            bands=held.bands(),
-            raw_bands=(),
-            evaluation=found.evaluation,
-            **forecast_card_fields(held),
-        )
-        draw_blocks(results.calibration(here, predictor.schema), "validation")
-
-    st.subheader("By any column", anchor=False)
-    if column := st.selectbox("Column", list(found.table.columns), index=None, width=340):
-        draw_blocks([subgroup_block(column, found.by(column))])
+    held, here, schema = found.held, found.card(compare, by), predictor.schema
+    draw_warnings([*reading_notes(table), *found.warnings()], most=4)
+    with st.container(horizontal=True):
+        document = partial(validation_document, predictor, here, str(entry), given[1].name)
+        draw_downloads(document, f"{entry.name}-validation")
+    blocks = [
+        *summary.opening(here, schema),
+        *results.performance(here, schema, "this file"),
+        *(results.subgroups(here) if here.subgroups else []),
+        *table_one_blocks(here.table_one, predictor.card.table_one),
+    ]
+    draw_blocks(blocks, "validation")
 
     st.subheader("Which answers have shifted", anchor=False)
     st.caption("The shift is the standardized difference. Under 0.1 either way is negligible.")
@@ -54,18 +60,19 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
 
     st.subheader("Recalibrate", anchor=False)
     st.caption("Keeps the fitted model, and fits its level and spread to these patients.")
-    with st.form("recalibrate", border=False, width=600), problems_in_place():
+    with st.form("recalibrate", border=False, width=600):
         population = st.text_input(
             "Who these patients are", placeholder="e.g. adults at our clinic"
         )
-        if st.form_submit_button("Save as a new version", type="primary"):
+        is_submitted = st.form_submit_button("Save as a new version", type="primary")
 
-            def save() -> tuple[Predictor, int]:
-                new = found.recalibrated(population)
-                content, how = new.to_bundle().to_bytes(), "recalibration"
-                return new, models.add_version(entry.name, content, admin, how=how, publish=False)
+    def save() -> tuple[Predictor, int]:
+        new = found.recalibrated(population)
+        content, how = new.to_bundle().to_bytes(), "recalibration"
+        return new, models.add_version(entry.name, content, admin, how=how, publish=False)
 
-            with st.spinner("Recalibrating…"):
-                new, version = once("recalibrate", (identity, population), save)
-            st.info(f"Saved as {entry.name}, version {version}. Publish it on the Models page.")
-            draw_blocks(results.headline(new.card, new.schema))
+    if is_submitted:
+        with st.spinner("Recalibrating…"):
+            new, version = once("recalibrate", (identity, population), save)
+        st.info(f"Saved as {entry.name}, version {version}. Publish it on the Models page.")
+        draw_blocks(results.performance(new.card, new.schema), "recalibrated")

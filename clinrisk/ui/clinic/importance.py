@@ -11,8 +11,8 @@ from clinrisk.report import words
 from clinrisk.report.figures.attention import hiding_curves, importance_scatter
 from clinrisk.report.figures.reasons import NOT_ADVICE, ranked_bars
 from clinrisk.report.wording import format_of, wording_of
+from clinrisk.ui.blocks import show_savable
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import show_figure
 
 
 def draw_importance(predictor: Predictor) -> None:
@@ -42,13 +42,13 @@ def draw_importance(predictor: Predictor) -> None:
         else:
             st.write("**How much each question moves the result**")
             figure = ranked_bars(labels, importance, title, ".2~g")
-        show_figure(figure, "importance", "Importance of each question")
+        show_savable(figure, "importance", "Importance of each question")
     with right:
         st.write("**Hiding the top questions**: the faster a curve rises, the more they mattered.")
         curves = cohort_summary.hiding_curves * factor
         title = f"Mean change in the result ({unit})"
         figure = hiding_curves(cohort_summary.hidden_counts, curves, HIDING_ORDERS, title)
-        show_figure(figure, "hiding", "Change in predictions as questions are hidden")
+        show_savable(figure, "hiding", "Change in predictions as questions are hidden")
     if by_when := wording_of(predictor.schema).by_when:
         st.caption(plain(f"These averages are of the risk{by_when}, the model's own horizon."))
     if predictor.schema.outcome.case_control:
@@ -62,5 +62,7 @@ def draw_exposures(predictor: Predictor) -> None:
     labels = [words.statement(item, value) for item, value, _ in added]
     amounts = np.array([amount for *_, amount in added]) * scale.factor
     title = f"Added to the lowest by this exposure alone ({scale.change_unit})"
-    show_figure(ranked_bars(labels, amounts, title, ".2~g"), "exposures", "What each exposure adds")
+    show_savable(
+        ranked_bars(labels, amounts, title, ".2~g"), "exposures", "What each exposure adds"
+    )
     st.caption(f"Together, exposures can add more than their sum. {NOT_ADVICE}")

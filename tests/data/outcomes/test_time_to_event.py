@@ -152,3 +152,44 @@ def test_a_second_time_is_a_leak_in_a_forecast_and_ordinary_times_are_not():
 def test_round_times_end_at_the_horizon(horizon, unit, count):
     times = round_times(horizon, unit)
     assert (len(times), times[-1]) == (count, horizon) and (np.diff([0, *times]) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "message"),
+    [
+        ("status", TABLE["status"].map({"well": 0, "relapse": 1, "death": 2}), "code it otherwise"),
+        (
+            "status",
+            TABLE["status"].replace({"well": "relapse", "relapse": "x"}),
+            "code it otherwise",
+        ),
+        ("years", TABLE["years"].mask(TABLE["status"] == "well"), "blank in 100% of the censored"),
+    ],
+)
+def test_a_later_file_that_would_give_wrong_risks_is_refused(column, values, message):
+    with pytest.raises(ClinriskError, match=message):
+        inspect_table(TABLE.assign(**{column: values}), inspected().schema)
+
+
+@pytest.mark.parametrize(
+    ("table", "warning"),
+    [
+        (edited("years", 999, 999), "is 999 in 2 rows"),
+        (TABLE.assign(years=TABLE["years"] * 365), "longer than a life"),
+        (TABLE.assign(status=TABLE["status"].replace("death", "well")), "No row has the competing"),
+        (
+            TABLE.assign(
+                years=TABLE["years"].mask((TABLE["status"] == "well") & (TABLE["noise"] > 1))
+            ),
+            "biases",
+        ),
+    ],
+)
+def test_a_doubtful_later_file_is_warned_of(table, warning):
+    assert warning in " ".join(inspect_table(table, inspected().schema).warnings)
+
+
+@pytest.mark.parametrize("name", ["alive", "event_free", "censored"])
+def test_yes_is_not_taken_for_the_event_in_a_column_about_its_absence(name):
+    table = TABLE.assign(**{name: TABLE["status"] == "well"}).drop(columns="status")
+    assert "--positive" in inspected(table, target=name, positive=[], competing=[]).obstacles[0]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import clinrisk
-from clinrisk.report.card.page import card_page
+from clinrisk.report.card.page import card_document
 from clinrisk.workspace import catalog, models
 from tests.fixtures import stored_model
 from tests.pages.app import click, page_text, signed_in, start, upload, widget
@@ -39,7 +39,7 @@ def test_an_admin_validates_and_recalibrates():
     app = click(signed_in(PAGE), "**planted")
     table = planted_table(900, seed=4).assign(ward=["east", "west"] * 450)
     upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
-    widget(app.selectbox, "Column").set_value("ward").run()
+    widget(app.multiselect, "Results by").set_value(["ward"]).run()
     assert "<td>west</td><td>450</td>" in page_text(app)
     widget(app.text_input, "Who these").set_value("our wards")
     assert "Saved as planted, version 2" in page_text(click(app, "Save as"))
@@ -50,6 +50,6 @@ def test_the_report_keeps_hostile_text_as_text():
     hostile = "</script><img src=x>"
     schema = SCHEMA.changed(title=hostile, credit=hostile, subgroups=[hostile])
     table = planted_table(900, 0).assign(**{hostile: hostile})
-    page = card_page(clinrisk.train(table, schema=schema, model="logistic"), hostile)
+    page = card_document(clinrisk.train(table, schema=schema, model="logistic"), hostile).html()
     assert hostile not in page
     assert page.count("&lt;img src=x&gt;") >= 5

@@ -7,8 +7,9 @@ from clinrisk.data.layout import Layout
 from clinrisk.report.figures.training import distribution, missingness
 from clinrisk.report.wording import wording_of
 from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.blocks import show_savable
 from clinrisk.ui.messages import for_app
-from clinrisk.ui.widgets import draw_warnings, show_figure
+from clinrisk.ui.widgets import draw_warnings
 
 
 def draw(setup: Setup) -> str | None:
@@ -32,13 +33,13 @@ def draw(setup: Setup) -> str | None:
         labels = [item.label for item in layout.items]
         index = st.selectbox("Question", range(len(labels)), format_func=labels.__getitem__)
         figure = distribution(layout.items[index], cohort.answers[:, index], groups)
-        show_figure(figure, "distribution", "Answers by outcome")
+        show_savable(figure, "distribution", "Answers by outcome")
     with right:
         st.subheader("Most often blank", anchor=False)
         blank = np.isnan(cohort.answers).mean(axis=0)
         if blank.any():
             figure = missingness(labels, blank)
-            show_figure(figure, "missingness", "Share of rows without an answer")
+            show_savable(figure, "missingness", "Share of rows without an answer")
         else:
             st.write("Every question is answered in every row.")
     return "Training can't start until that is mended." if inspection.obstacles else None

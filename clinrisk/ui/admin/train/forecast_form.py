@@ -8,16 +8,16 @@ import streamlit as st
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT, round_times
-from clinrisk.data.cohort import filter_rows
+from clinrisk.data.filters import filter_rows
 from clinrisk.data.outcomes.censoring import COMPETING, EVENT, AtHorizon, cumulative_incidence
 from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK, TimeToEvent
 from clinrisk.report.figures.curves import observed_curves
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.setup import Setup
-from clinrisk.ui.blocks import draw_blocks
+from clinrisk.ui.blocks import draw_blocks, show_savable
 from clinrisk.ui.messages import for_app
-from clinrisk.ui.widgets import bound, show_figure
+from clinrisk.ui.widgets import bound
 
 CURVE_POINTS = 300
 
@@ -73,12 +73,12 @@ def draw_observed(setup: Setup, schema: Schema) -> str | None:
     with left:
         times = np.linspace(0, last, CURVE_POINTS)
         figure = observed_curves(times, cumulative_incidence(outcome, times), schema.outcome)
-        show_figure(figure, "observed", "The observed cumulative incidence")
+        show_savable(figure, "observed", "The observed cumulative incidence")
     with right:
         marked = [
             time for time in round_times(view.horizon, schema.outcome.time_unit) if time <= last
         ]
-        draw_blocks([_life_table(outcome, marked, schema.outcome)])
+        draw_blocks([_life_table(outcome, marked, schema.outcome)], "at-risk")
     st.write(
         f"**{view.censored.mean():.0%} are censored** before the horizon: {view.censored.sum():,} "
         f"of {len(outcome):,} rows. They count for as long as they were followed."

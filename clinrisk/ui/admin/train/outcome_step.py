@@ -11,8 +11,8 @@ import streamlit as st
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.cohort import filter_rows
 from clinrisk.data.columns import Columns
+from clinrisk.data.filters import filter_rows
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.vocabulary import in_order
 from clinrisk.data.outcomes import outcome_type_of
@@ -21,6 +21,7 @@ from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.forecast_form import draw_follow_up, draw_observed
+from clinrisk.ui.admin.train.rows_form import draw_rows
 from clinrisk.ui.admin.train.setup import FORECAST, FUTURE, PRESENT, Setup
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound
@@ -43,7 +44,7 @@ def draw(setup: Setup) -> str | None:
             return "Choose the outcome column."
         _draw_timing(setup, outcome)
         _draw_event(setup, outcome, _outcome_profile(setup, schema))
-        _draw_rows(setup, schema)
+        draw_rows(setup, schema)
     with right:
         _draw_wording(setup, schema)
     if setup.timing == FORECAST and not (outcome.is_forecast and outcome.follow_up_needed):
@@ -190,34 +191,6 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         help="Their rows are left out, and counted.",
         **bound("train-not-known", _values_in(profile, outcome.missing), choose_unknown),
     )
-
-
-def _draw_rows(setup: Setup, schema: Schema) -> None:
-    column_picker(
-        setup,
-        "Patient id",
-        schema.patient_id,
-        lambda column: setup.set_hints(group=column or ""),
-        placeholder="None: each row is another patient",
-    )
-    columns = list(setup.table.columns)
-    subgroups = [column for column in schema.subgroups if column in columns]
-    arguments = bound("train-subgroups", subgroups, partial(_set, setup, "about", "subgroups"))
-    st.multiselect("Report results by", columns, placeholder="No subgroups", **arguments)
-    keep = setup.choices.hints.keep
-    with st.expander("Use only some rows", expanded=bool(keep)):
-        column = st.selectbox("Column", columns, None, key="train-filter", persist_state="session")
-        if column:
-
-            def changed(values: list[str]) -> None:
-                setup.set_hints(keep={name: v for name, v in {**keep, column: values}.items() if v})
-
-            commonest = _profile(setup, column).frequencies.index[:MOST_VALUES]
-            values = in_order([cells.tidy(value) for value in commonest])
-            arguments = bound("train-keep", list(keep.get(column, [])), changed)
-            st.multiselect("Keep rows with", values, placeholder="Any value", **arguments)
-        for rule in schema.filters:
-            st.caption(plain(f"Left out: rows where {rule.reason}."))
 
 
 def _set(setup: Setup, part: str, name: str, value: Any) -> None:

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from clinrisk.models.bundle import Bundle
-from clinrisk.report.blocks import comparison_blocks
-from clinrisk.report.card import results
+from clinrisk.report.blocks import Folded, comparison_blocks
+from clinrisk.report.card import results, summary
 from clinrisk.spec.card import Comparison
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
@@ -17,13 +17,17 @@ def draw(job: queue.Job, admin: str) -> None:
     bundle = Bundle.from_bytes(queue.job_model(job.id), "The trained model")
     card = bundle.card
     draw_synthetic_banner(bundle.schema)
-    draw_blocks(results.headline(card, bundle.schema))
+    details = Folded("All the results", results.performance(card, bundle.schema))
+    draw_blocks([*summary.opening(card, bundle.schema), details], "results")
     st.caption(f"Trained on: {card.device}.")
+    if predictions := queue.job_table(job.id):
+        label = "Download the held-out predictions"
+        st.download_button(label, predictions, "predictions.csv", on_click="ignore")
     if replaced := job.result.get("replaced"):
         st.subheader(f"Beside {replaced['model']}", anchor=False)
         if "comparison" in replaced:
             comparison = Comparison.model_validate(replaced["comparison"])
-            draw_blocks(comparison_blocks(comparison, "the earlier model"))
+            draw_blocks(comparison_blocks(comparison, "the earlier model"), "replaced")
         else:
             st.info(f"**No fair comparison exists.** {for_app(replaced['refusal'])}")
     if card.warnings:

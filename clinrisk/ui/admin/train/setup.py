@@ -131,6 +131,11 @@ class Setup:
         if choices.given:
             choices.given = choices.given.changed(outcome=choices.given.outcome.without_follow_up())
 
+    def choose_scores(self, columns: list[str]) -> None:
+        with self.changing() as choices:
+            choices.hints = replace(choices.hints, compare=columns)
+            choices.given = choices.given and choices.given.changed(compare=())
+
     def forget_competing(self) -> None:
         """Let the user's competing events replace the given schema's, even if there are none."""
         if given := self.choices.given:

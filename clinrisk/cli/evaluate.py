@@ -1,0 +1,60 @@
+"""`clinrisk evaluate`."""
+
+import argparse
+from pathlib import Path
+
+from clinrisk.base.errors import ignore
+from clinrisk.cli.common import (
+    load_model_at_horizon,
+    print_json,
+    print_report,
+    reading_options,
+    say,
+    warn,
+)
+from clinrisk.cli.flags import (
+    Commands,
+    add_command,
+    add_compare,
+    add_data,
+    add_horizon,
+    add_json,
+    add_model,
+)
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "evaluate", run, "measure a model on rows with known outcomes")
+    add_model(parser)
+    add_data(parser)
+    add_horizon(parser)
+    add_compare(parser)
+    for name, metavar, text in (
+        ("--by", "COL", "also give results by this column"),
+        ("--keep", "RULE", "use only the rows where COL=VALUE, or in a range such as 'year<1990'"),
+    ):
+        parser.add_argument(
+            name, action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
+        )
+    text = "also write a report: an HTML file, or a .zip with its figures and tables"
+    parser.add_argument("--report", metavar="FILE", help=text)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.models.evaluate import Request
+
+    predictor = load_model_at_horizon(arguments)
+    asked = {name: getattr(arguments, name) for name in ("compare", "by", "keep")}
+    request, options = Request.of(*asked.values()), reading_options(arguments)
+    table = request.named_table(predictor.schema, arguments.data, warn, **options)
+    report = predictor.evaluate(table, **asked, notify=warn)
+    if arguments.report:
+        from clinrisk.documents import write_validation
+
+        name, file = Path(arguments.model).stem, Path(arguments.data).name
+        write_validation(
+            predictor, table, arguments.report, name=name, file=file, **asked, notify=ignore
+        )
+        say(f"Wrote {arguments.report}.")
+    (print_json if arguments.json else print_report)(report)

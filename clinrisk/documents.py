@@ -1,0 +1,99 @@
+"""The public functions that write a model's card, a validation report and its exports."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from clinrisk.base.errors import ClinriskError, Notify, python_warning
+from clinrisk.base.files import StrPath, atomic_output
+from clinrisk.evaluation.thresholds import at_band_edges, default_edge
+from clinrisk.models.evaluate import Request
+from clinrisk.models.patients import Patients
+from clinrisk.models.predictor import Predictor
+from clinrisk.report.card.page import card_document, validation_document
+from clinrisk.report.card.summary import has_threshold
+from clinrisk.report.equation import equation_table
+from clinrisk.tables.write import spreadsheet_bytes
+from clinrisk.training.validation.external import Validation
+
+
+def write_card(
+    model: Predictor, path: StrPath, *, name: str = "The model", threshold: float | None = None
+) -> None:
+    """Write a model's card.
+
+    Args:
+        model: The model.
+        path: An HTML file, or a .zip that adds each figure as SVG and PNG and each table as CSV.
+        name: What to call the model.
+        threshold: The risk to give sensitivity and the like at. The nearest band edge is used.
+
+    Raises:
+        ClinriskError: The threshold doesn't apply, or the file can't be written.
+    """
+    chosen = None
+    if threshold is not None:
+        is_risk = has_threshold(model.card, model.schema) and not model.schema.outcome.case_control
+        if not (is_risk and 0 < threshold < 1):
+            raise ClinriskError(
+                "A threshold is a risk between 0 and 1 (0.1 for 10%), for a model that gives risks."
+            )
+        chosen = default_edge(at_band_edges(model.card.bands), threshold)
+    card_document(model, name, chosen).save(path)
+
+
+def write_validation(
+    model: Predictor,
+    table: Patients,
+    path: StrPath,
+    *,
+    name: str = "The model",
+    file: str = "",
+    horizon: float | None = None,
+    compare: str | Sequence[str] = (),
+    by: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    notify: Notify = python_warning,
+) -> None:
+    """Write a report of a model's results on other patients.
+
+    Args:
+        model: The model.
+        table: The patients, as for `Predictor.evaluate`.
+        path: An HTML file or a .zip, as for `write_card`.
+        name: What to call the model.
+        file: What to call the table. By default it is the file's name.
+        horizon: As for `Predictor.evaluate`.
+        compare: As for `Predictor.evaluate`.
+        by: As for `Predictor.evaluate`.
+        keep: As for `Predictor.evaluate`.
+        notify: Receives each warning's text.
+
+    Raises:
+        ClinriskError: `Predictor.evaluate` would refuse the table, or the file can't be written.
+    """
+    model, request = model.at(horizon), Request.of(compare, by, keep)
+    named = request.named_table(model.schema, table, notify)
+    found = Validation.of(model, named, request.keep, every_row=True)
+    for message in found.warnings():
+        notify(message)
+    file = file or (Path(table).name if isinstance(table, str | os.PathLike) else "a table")
+    validation_document(model, found.card(request.compare, request.by), name, file).save(path)
+
+
+def export(model: Predictor, format: str, path: StrPath) -> None:
+    """Write a model for use elsewhere.
+
+    Args:
+        model: The model.
+        format: "equation", for a linear model's coefficients as CSV.
+        path: The file to write.
+
+    Raises:
+        ClinriskError: This model can't be written in that format, or the file can't be written.
+    """
+    if format != "equation":
+        raise ClinriskError(f"The format is equation, got '{format}'.")
+    content = spreadsheet_bytes(equation_table(model))
+    with atomic_output(path) as file:
+        file.write(content)

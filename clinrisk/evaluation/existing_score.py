@@ -1,0 +1,76 @@
+"""A model beside an existing score, which a column of the table holds for each patient."""
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.data.cohort import Cohort
+from clinrisk.data.columns import Columns, Factorized, parse_numbers
+from clinrisk.evaluation.bands import make_bands
+from clinrisk.evaluation.metrics import RANKING, compare
+from clinrisk.spec.card import SMALLEST_GROUP, ExistingScore
+
+POINTS = (
+    "It was taken as points, and judged on ranking alone. If it holds percentages, write them with "
+    "a % sign or as 0 to 1."
+)
+AS_IT_STANDS = "It is judged as it stands, without recalibration."
+
+
+def read_score(cohort: Cohort, name: str) -> tuple[Array, bool]:
+    """Each row's value or NaN, and whether they are points rather than predictions."""
+    column = Columns(cohort.table).get(name, "column to compare with").iloc[cohort.table_rows]
+    values, unreadable = parse_numbers(column, ())
+    is_percent = bool(unreadable.any() and np.isnan(values).all())
+    if is_percent:
+        distinct = Factorized.of(column)
+        bare = [v.removesuffix("%") if v.endswith("%") else v and "?" for v in distinct.values]
+        values, _ = parse_numbers(pd.Series(bare, dtype="str"), ())
+        values = values[distinct.row_codes] / 100
+        unreadable &= np.isnan(values)
+    if unreadable.any():
+        raise ClinriskError(
+            f"The score '{name}' should hold numbers, but holds "
+            f"{listing(dict.fromkeys(map(cells.tidy, column[unreadable])))}. Correct those cells, "
+            "or leave them blank."
+        )
+    known = values[~np.isnan(values)]
+    is_risk = ((known >= 0) & (known <= 1)).all() and (is_percent or (known % 1).any())
+    return values, cohort.rows.outcome_type.has_classes and not is_risk
+
+
+def existing_score(cohort: Cohort, name: str, predicted: Array, mean: float) -> ExistingScore:
+    """On the rows that have both. `predicted` is NaN for a row that was not held out."""
+    values, is_points = read_score(cohort, name)
+    both = ~np.isnan(predicted + values)
+    rows, ours, other = cohort.rows.take(both), predicted[both], values[both]
+    if not both.any() or rows.outcome_type.smallest_cell(rows.outcome) < SMALLEST_GROUP:
+        raise ClinriskError(
+            f"'{name}' has a value in {counted(len(rows), 'measured row')}. A comparison takes "
+            f"{SMALLEST_GROUP} with each outcome, or {2 * SMALLEST_GROUP} scores."
+        )
+    # Only their order is used, and ranks lie where a risk would.
+    found = compare(rows, ours, _ranks(other) if is_points else other, mean)
+    notes = [POINTS if is_points else AS_IT_STANDS]
+    if is_points:
+        metrics = {key: own for key, own in found.other.metrics.items() if key in RANKING}
+        found = found.changed(
+            other=found.other.changed(metrics=metrics, notes=()),
+            differences={key: own for key, own in found.differences.items() if key in RANKING},
+        )
+    if (auroc := found.other.metrics.get("auroc")) and auroc.high < 0.5:
+        notes.append("Its higher values go with fewer events. If so by design, reverse it first.")
+    if blank := int((~np.isnan(predicted) & ~both).sum()):
+        notes.append(f"Left out of both: {counted(blank, 'row')} without that score.")
+    return ExistingScore(
+        comparison=found.changed(notes=notes),
+        is_points=is_points,
+        our_bands=make_bands(rows, ours),
+        other_bands=make_bands(rows, other),
+    )
+
+
+def _ranks(values: Array) -> Array:
+    return pd.Series(values).rank().to_numpy() / (len(values) + 1)

@@ -1,0 +1,99 @@
+"""Table 1: the patients' characteristics, overall and by outcome, with small cells withheld."""
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Rows
+from clinrisk.data.layout import Item, Layout
+from clinrisk.data.outcomes.censoring import COMPETING
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.spec.card import SMALLEST_GROUP, TableOne
+
+WITHHELD, BLANK, MEDIAN = "withheld", "Blank", "Median (quartiles)"
+# With fewer, a quartile lies too near to one patient's extreme value.
+FEWEST_FOR_QUARTILES = 2 * SMALLEST_GROUP
+Line = tuple[str, ...]
+
+
+def table_one(layout: Layout, rows: Rows) -> TableOne:
+    groups = _outcome_groups(rows)
+    if min(members.sum() for members in groups.values()) < SMALLEST_GROUP:
+        groups = {}
+    masks = [np.ones(len(rows), dtype=bool), *groups.values()]
+    lines = [("Rows", "", *(f"{mask.sum():,}" for mask in masks))]
+    for item in layout.items:
+        lines += _item_lines(item, rows.answers[:, item.index], masks)
+    return TableOne(groups=("Overall", *groups), lines=(*lines, *_outcome_lines(rows, masks)))
+
+
+def _outcome_groups(rows: Rows) -> dict[str, Array]:
+    if not rows.outcome_type.has_classes:
+        upper = rows.outcome > np.median(rows.outcome)
+        return {"Score up to the median": ~upper, "Above the median": upper}
+    events = rows.outcome_type.classes(rows.outcome) == 1
+    others = "No event seen" if rows.outcome_type.spec.is_forecast else "Without the event"
+    return {"With the event": events, others: ~events}
+
+
+def _item_lines(item: Item, values: Array, masks: list[Array]) -> list[Line]:
+    unit, blank = getattr(item.question, "unit", ""), np.isnan(values)
+    name = f"{item.label} ({unit})" if unit else item.label
+    if not item.categories:
+        (blanks,) = _counts([blank], masks, is_partition=False)
+        lines = [(name, MEDIAN, *(_quartiles(values[mask & ~blank]) for mask in masks))]
+        return lines + ([(name, BLANK, *blanks)] if blank.any() else [])
+    levels = {label: values == level for level, label in enumerate(item.categories)}
+    labels = [*levels, *([BLANK] if blank.any() else [])]
+    counts = _counts([*levels.values(), blank], masks, is_partition=True)
+    lines = [(name, label, *own) for label, own in zip(labels, counts, strict=False)]
+    # An option's "No" is what the other lines leave.
+    return lines[1:] if item.option else lines
+
+
+def _outcome_lines(rows: Rows, masks: list[Array]) -> list[Line]:
+    outcome_type, spec = rows.outcome_type, rows.outcome_type.spec
+    if not outcome_type.has_classes:
+        return [(spec.text, MEDIAN, *(_quartiles(rows.outcome[mask]) for mask in masks))]
+    if not isinstance(outcome_type, TimeToEvent):
+        return []
+    view, times = outcome_type.at_horizon(rows.outcome), rows.outcome["time"]
+    name = f"Follow-up ({spec.time_unit or spec.follow_up})"
+    ends = {"Censored": view.censored} | (
+        {"Competing event": view.had(COMPETING)} if spec.competing else {}
+    )
+    counts = _counts(list(ends.values()), masks, is_partition=False)
+    return [
+        (name, MEDIAN, *(_quartiles(times[mask]) for mask in masks)),
+        *(("By the horizon", label, *own) for label, own in zip(ends, counts, strict=True)),
+    ]
+
+
+def _quartiles(values: Array) -> str:
+    if len(values) < FEWEST_FOR_QUARTILES:
+        return WITHHELD if len(values) else ""
+    median, low, high = (
+        np.format_float_positional(value, 4, unique=False, fractional=False, trim="-")
+        if abs(value) < 1e4
+        else f"{value:.0f}"
+        for value in np.quantile(values.astype(np.float64), [0.5, 0.25, 0.75])
+    )
+    return f"{median} ({low} to {high})"
+
+
+def _counts(levels: list[Array], masks: list[Array], *, is_partition: bool) -> list[list[str]]:
+    """Counts of 1 to 9 are withheld, and so is any cell from which one could be worked out."""
+    counts = np.array([[(level & mask).sum() for mask in masks] for level in levels])
+    small = (counts > 0) & (counts < SMALLEST_GROUP)
+    hidden = np.column_stack([small[:, 0], *[small.any(axis=1)] * (len(masks) - 1)])
+    for column in range(len(masks)) if is_partition else ():
+        # A lone withheld count is its column's total less the others.
+        if hidden[:, column].sum() == 1:
+            others = np.where(hidden[:, column] | (counts[:, 0] == 0), np.inf, counts[:, 0])
+            hidden[others.argmin(), column:] = True
+    return [
+        [
+            WITHHELD if withheld else f"{count:,} ({count / mask.sum():.1%})"
+            for count, withheld, mask in zip(own, hide, masks, strict=True)
+        ]
+        for own, hide in zip(counts, hidden, strict=True)
+    ]

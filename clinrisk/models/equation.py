@@ -1,0 +1,99 @@
+"""A linear model as an equation on the answers themselves, with its calibration folded in."""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import torch
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.terms import Term, terms_of
+from clinrisk.models.classical import Classical
+from clinrisk.models.ensemble import Ensemble, Member
+from clinrisk.models.forecast import ForecastEnsemble
+from clinrisk.models.networks.linear import LinearNetwork
+from clinrisk.spec.settings import Settings
+
+
+@dataclass(frozen=True)
+class Equation:
+    """It holds for full forms. Each cause's linear predictor is its intercept plus its terms."""
+
+    terms: list[Term]
+    # Shape (terms, 2): a number is first brought within these. They are 0 and 1 for a level.
+    limits: Array
+    # Shapes (causes,) and (causes, terms).
+    intercepts: Array
+    coefficients: Array
+    # For a forecast, an interval's log-odds are its offset plus its slope times the linear
+    # predictor. Both have shape (causes, intervals).
+    offsets: Array
+    slopes: Array
+
+    def design(self, answers: Array) -> Array:
+        return np.column_stack([term.values(answers) for term in self.terms]).clip(*self.limits.T)
+
+
+def has_equation(ensemble: Ensemble, settings: Settings) -> bool:
+    # An imputer fills what a short form leaves out by a rule that need not be linear.
+    return settings.kind.has_equation and not (ensemble.full and settings.imputer != "mean")
+
+
+@dataclass(frozen=True)
+class _DoublePrecision:
+    """A linear member without float32's rounding, which differences of its scores would magnify."""
+
+    member: Member
+
+    def prepare(self, answers: Array) -> Array:
+        if isinstance(self.member, Classical):
+            return self.member.prepare(answers).astype(np.float64)
+        return (
+            cast(LinearNetwork, self.member)
+            .features.centred(torch.tensor(answers))
+            .double()
+            .numpy()
+        )
+
+    def score(self, design: Array) -> Array:
+        if isinstance(self.member, Classical):
+            return self.member.score(design)
+        weights, bias = (part.detach().double().numpy() for part in self.member.head.parameters())
+        scores = design @ weights.T + bias
+        return scores[:, 0] if len(bias) == 1 else scores
+
+
+def equation_of(ensemble: Ensemble) -> Equation:
+    """Each coefficient is measured by moving its term from one limit to the other."""
+    terms, exact = (
+        terms_of(ensemble.layout),
+        cast(Any, list(map(_DoublePrecision, ensemble.members))),
+    )
+    limits = np.array([_limits(ensemble, term) for term in terms])
+    forms = np.zeros((1 + len(terms), len(ensemble.layout.items)), dtype=np.float32)
+    for row, (term, (low, high)) in enumerate(zip(terms, limits, strict=True), start=1):
+        if term.level is None:
+            forms[:, term.item.index] = low
+        forms[row, term.item.index] = term.level or high
+    ensemble, offsets, slopes = replace(ensemble, members=exact), np.empty(0), np.empty(0)
+    if isinstance(ensemble, ForecastEnsemble):
+        empty = np.array(ensemble.calibration.empty)
+        linear = (ensemble.score(forms) - empty)[..., 0].T
+        offsets, raised = ensemble.calibration.apply(np.stack([empty, empty + 1]), np.ones(2))
+        slopes = raised - offsets
+    else:
+        is_relative = ensemble.layout.schema.outcome.case_control
+        linear = (ensemble.linear(forms) - (ensemble.base if is_relative else 0))[None]
+    coefficients = (linear[:, 1:] - linear[:, :1]) / np.diff(limits.astype(np.float32)).ravel()
+    intercepts = linear[:, 0] - coefficients @ limits[:, 0]
+    return Equation(terms, limits, intercepts, coefficients, offsets, slopes)
+
+
+def _limits(ensemble: Ensemble, term: Term) -> tuple[float, float]:
+    if term.level is not None:
+        return 0.0, 1.0
+    full, index = ensemble.full, term.item.index
+    scale = (
+        full.encoder.scales[full.sources[index].item] if full else ensemble.encoder.scales[index]
+    )
+    return scale.knots[0], scale.knots[-1]

@@ -1,0 +1,32 @@
+"""Table 1, alone or beside a validation file's."""
+
+import pandas as pd
+
+from clinrisk.report.blocks import Block, Heading
+from clinrisk.spec.card import TableOne
+
+KEYS = ["Characteristic", "Level or statistic"]
+NOTE = (
+    "Counts are shares of their column. Counts from 1 to 9 are withheld, with any that would give "
+    "them away."
+)
+
+
+def _frame(table: TableOne, prefix: str = "") -> pd.DataFrame:
+    names = [f"{prefix}{name.lower() if prefix else name}" for name in table.groups]
+    frame = pd.DataFrame(list(table.lines), columns=[*KEYS, *names])
+    # Two questions may share a label.
+    return frame.set_index([*KEYS, frame.groupby(KEYS).cumcount()])
+
+
+def table_one_blocks(table: TableOne | None, training: TableOne | None = None) -> list[Block]:
+    heading = Heading("Table 1", "20")
+    if table is None:
+        return [heading, "This model's file has none. Training on the rows in one place makes it."]
+    frame = _frame(table, "This file, " if training else "")
+    if training:
+        before = _frame(training, "Training, ").iloc[:, :1]
+        frame = pd.concat([before, frame], axis=1).fillna("")
+        names = frame.index.get_level_values(0)
+        frame = frame.iloc[pd.factorize(names)[0].argsort(kind="stable")]
+    return [heading, frame.droplevel(2).reset_index(), NOTE]

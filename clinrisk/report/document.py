@@ -1,0 +1,103 @@
+"""Blocks as one self-contained HTML file, or as a zip with every figure and table beside it."""
+
+import base64
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from clinrisk.base.files import StrPath, atomic_output
+from clinrisk.report.blocks import Block, Figures, Finding, Folded, Heading, Highlights
+from clinrisk.report.rendering import render
+from clinrisk.spec.schema import Schema
+from clinrisk.tables.write import spreadsheet_bytes
+
+
+def file_stem(title: str) -> str:
+    """
+    >>> file_stem("Against 'PREVENT' (10 y)"), file_stem("../?")
+    ('against-prevent-10-y', 'untitled')
+    """
+    return re.sub(r"[\W_]+", "-", title.casefold()).strip("-")[:60] or "untitled"
+
+
+def image(figure: go.Figure, suffix: str) -> bytes:
+    """SVG or PNG."""
+    # Matplotlib is slow to import, and the first page should not wait for it.
+    from clinrisk.report.figures.printing import printed
+
+    return printed(figure, suffix)
+
+
+def _exhibits(
+    blocks: Iterable[Block], heading: str = ""
+) -> Iterator[tuple[str, go.Figure | pd.DataFrame]]:
+    for block in blocks:
+        if isinstance(block, Heading):
+            heading = block.text
+        elif isinstance(block, Folded):
+            yield from _exhibits(block.blocks, block.title)
+        elif isinstance(block, Figures):
+            yield from ((f"{heading} {title}", figure) for title, figure in block.titled.items())
+        elif isinstance(block, pd.DataFrame):
+            yield heading, block
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    schema: Schema
+    blocks: list[Block]
+
+    @cached_property
+    def _files(self) -> list[tuple[str, go.Figure | pd.DataFrame, bytes]]:
+        """Each figure and table, with a name of its own and its SVG or CSV."""
+        seen, files = Counter[str](), []
+        for title, exhibit in _exhibits(self.blocks):
+            seen[stem := file_stem(title)] += 1
+            is_table = isinstance(exhibit, pd.DataFrame)
+            content = spreadsheet_bytes(exhibit) if is_table else image(exhibit, "svg")
+            files.append((stem if seen[stem] == 1 else f"{stem}_{seen[stem]}", exhibit, content))
+        return files
+
+    def html(self) -> str:
+        by_exhibit = {
+            id(own): (stem, base64.b64encode(data).decode()) for stem, own, data in self._files
+        }
+        return render(
+            "card.html",
+            title=self.title,
+            subtitle=self.subtitle,
+            synthetic=self.schema.synthetic,
+            blocks=self.blocks,
+            file_of=lambda exhibit: by_exhibit[id(exhibit)],
+            **{
+                kind.__name__: kind
+                for kind in (Heading, Finding, Figures, Folded, Highlights, pd.DataFrame)
+            },
+        )
+
+    def zip(self) -> bytes:
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("report.html", self.html())
+            for stem, exhibit, content in self._files:
+                if isinstance(exhibit, pd.DataFrame):
+                    archive.writestr(f"tables/{stem}.csv", content)
+                else:
+                    archive.writestr(f"figures/{stem}.svg", content)
+                    archive.writestr(f"figures/{stem}.png", image(exhibit, "png"))
+        return file.getvalue()
+
+    def save(self, path: StrPath) -> None:
+        """A zip if the name ends in .zip, and otherwise the HTML."""
+        content = self.zip() if str(path).casefold().endswith(".zip") else self.html().encode()
+        with atomic_output(path) as file:
+            file.write(content)

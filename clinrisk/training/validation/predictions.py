@@ -1,0 +1,36 @@
+"""A training run's held-out predictions, as a table for analysis elsewhere."""
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.cohort import Cohort
+from clinrisk.data.columns import Columns
+from clinrisk.spec.schema import Schema
+from clinrisk.tables.write import join_columns
+from clinrisk.training.validation.cross_validation import HeldOut
+
+
+def held_out_predictions(
+    schema: Schema, cohort: Cohort, held: HeldOut, by_site: HeldOut | None
+) -> pd.DataFrame:
+    """A line for each row that some model never saw. `row` counts the table's rows from 1."""
+    outcome_type = held.rows.outcome_type
+    name = "risk" if outcome_type.has_classes else "prediction"
+    name = "sample_risk" if schema.outcome.case_control else name
+    found: dict[str, Array | pd.Series] = {"row": cohort.table_rows + 1}
+    if schema.outcome.is_forecast:
+        found |= {"time": cohort.outcome["time"], "outcome": cohort.outcome["cause"].astype(int)}
+    else:
+        found["outcome"] = (
+            cohort.outcome.astype(int) if outcome_type.has_classes else cohort.outcome
+        )
+    folds = pd.Series(np.argmax(held.tests, axis=0) + 1, dtype="Int64").where(held.tested)
+    found |= {"fold": folds, name: held.predicted}
+    if by_site:
+        found[f"{name}_by_site"] = by_site.predicted
+    columns = Columns(cohort.table)
+    names = [n for n in (schema.patient_id, schema.validate_by, *schema.compare) if n]
+    copies = pd.DataFrame({n: columns.get(n).iloc[cohort.table_rows].array for n in names})
+    table = join_columns(pd.DataFrame(found), copies)
+    return table[held.tested | (by_site.tested if by_site else False)]

@@ -1,0 +1,90 @@
+"""The part of the Outcome step that chooses the rows, and how they measure the model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from clinrisk.base import cells
+from clinrisk.data.columns import Columns
+from clinrisk.data.filters import parse_rules
+from clinrisk.data.infer.vocabulary import in_order
+from clinrisk.spec.schema import Schema
+from clinrisk.ui.admin.train.controls import column_picker
+from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import bound
+
+MOST_VALUES = 50
+
+
+def draw_rows(setup: Setup, schema: Schema) -> None:
+    column_picker(
+        setup,
+        "Patient id",
+        schema.patient_id,
+        lambda column: setup.set_hints(group=column or ""),
+        placeholder="None: each row is another patient",
+    )
+    _columns_picker(setup, "Report results by", schema.subgroups, partial(_set_subgroups, setup))
+    with st.expander("Compare and validate", expanded=bool(schema.compare or schema.validate_by)):
+        _columns_picker(
+            setup, "Existing scores, as risks or points", schema.compare, setup.choose_scores
+        )
+        column_picker(
+            setup,
+            "Also hold out each site or period in",
+            schema.validate_by,
+            lambda column: setup.set_hints(validate_by=column or ""),
+            placeholder="None",
+        )
+        st.caption("These columns are not asked on the form.")
+    hints = setup.choices.hints
+    with st.expander("Use only some rows", expanded=bool(hints.keep or hints.rules)):
+        _draw_filters(setup)
+        for rule in schema.filters:
+            st.caption(plain(f"Left out: rows where {rule.reason}."))
+
+
+def _columns_picker(
+    setup: Setup, label: str, chosen: tuple[str, ...], changed: Callable[[list[str]], None]
+) -> None:
+    columns = list(setup.table.columns)
+    arguments = bound(f"train-{label}", [name for name in chosen if name in columns], changed)
+    st.multiselect(label, columns, placeholder="None", **arguments)
+
+
+def _set_subgroups(setup: Setup, columns: list[str]) -> None:
+    with setup.changing() as choices:
+        choices.about["subgroups"] = columns
+
+
+def _draw_filters(setup: Setup) -> None:
+    keep, rules = setup.choices.hints.keep, setup.choices.hints.rules
+    names = list(setup.table.columns)
+    if not (
+        column := st.selectbox("Column", names, None, key="train-filter", persist_state="session")
+    ):
+        return
+
+    def changed(values: list[str]) -> None:
+        setup.set_hints(keep={name: v for name, v in {**keep, column: values}.items() if v})
+
+    commonest = Columns(setup.table).get(column).value_counts().index[:MOST_VALUES]
+    values = in_order([cells.tidy(value) for value in commonest])
+    arguments = bound("train-keep", list(keep.get(column, [])), changed)
+    st.multiselect("Keep rows with", values, placeholder="Any value", **arguments)
+
+    def set_bound(comparison: str, text: str) -> None:
+        others = [r for r in rules if (r.column, r.comparison) != (column, comparison)]
+        with setup.changing() as choices:
+            ranges = parse_rules([f"x{comparison}{text}"] if text.strip() else [])
+            own = [rule.changed(column=column) for rule in ranges]
+            choices.hints = replace(choices.hints, rules=[*others, *own])
+
+    with st.container(horizontal=True):
+        for label, comparison in (("From", ">="), ("To under", "<")):
+            own = [r.keep[0] for r in rules if (r.column, r.comparison) == (column, comparison)]
+            arguments = bound(f"train-range-{label}", "".join(own), partial(set_bound, comparison))
+            st.text_input(label, placeholder="A number, or 2024-01-31", **arguments)

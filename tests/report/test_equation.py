@@ -1,0 +1,130 @@
+"""The exported equation, used as a spreadsheet would, and its ratios against statsmodels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit
+
+import clinrisk
+from clinrisk import ClinriskError
+from clinrisk.base.errors import ignore
+from clinrisk.privacy.minimize.step import minimize
+from clinrisk.report.card.page import card_document
+from tests.simulated_hazards import FLAGS, cohort
+
+
+def patients(rows, seed):
+    table, rng = cohort(rows, seed), np.random.default_rng(seed)
+    table["stage"] = rng.choice(["early", "late", "middle"], rows)
+    table["ill"] = rng.random(rows) < expit(table["marker"] + (table["stage"] == "late") - 1)
+    table["score"] = 50 + 8 * table["marker"] - 5 * table["frail"] + rng.normal(0, 6, rows)
+    return table.assign(
+        drug=table["drug"].map({0: "No", 1: "Yes"}), frail=table["frail"].map({0: "No", 1: "Yes"})
+    )
+
+
+TABLE, NEW = patients(1_500, 0), patients(300, 1).assign(noise=lambda table: 1.2 * table["noise"])
+QUESTIONS = ["marker", "drug", "frail", "noise", "stage"]
+DESIGN = pd.get_dummies(TABLE[QUESTIONS], prefix_sep=" = ", drop_first=True).astype(float)
+
+
+def trained(target, *others, **flags):
+    return clinrisk.train(TABLE[[*QUESTIONS, target, *others]], target, notify=ignore, **flags)
+
+
+def exported(model, tmp_path):
+    clinrisk.export(model, "equation", tmp_path / "e.csv")
+    return pd.read_csv(tmp_path / "e.csv", dtype={"level": str})
+
+
+def linear_predictor(sheet, table=NEW):
+    total = sheet.query("term == 'intercept'")["coefficient"].item()
+    for line in sheet.query("term in ('number', 'level')").itertuples():
+        cells = table[line.column]
+        total = total + line.coefficient * (
+            cells == line.level if line.term == "level" else cells.clip(line.min, line.max)
+        )
+    return total
+
+
+def assert_ratios(sheet, name, fit, transform=np.exp):
+    lines = sheet.query("term in ('number', 'level')")
+    names = (lines["column"] + (" = " + lines["level"]).fillna("")).tolist()
+    expected = pd.DataFrame(
+        np.column_stack([fit.params, fit.conf_int()])[-len(DESIGN.columns) :], DESIGN.columns
+    )
+    np.testing.assert_allclose(
+        lines[[name, "low", "high"]], transform(expected.loc[names]), rtol=1e-3, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("flags", [{}, {"imputer": "iterative"}, {"case_control": True}])
+def test_logistic_regression(flags, tmp_path):
+    model = trained("ill", model="logistic", **flags)
+    sheet, result = exported(model, tmp_path), model.predict(NEW, notify=ignore).iloc[:, 0]
+    link = np.exp if "case_control" in flags else expit
+    np.testing.assert_allclose(link(linear_predictor(sheet)), result, rtol=1e-6, atol=1e-6)
+    assert_ratios(sheet, "odds_ratio", sm.Logit(TABLE["ill"], sm.add_constant(DESIGN)).fit(disp=0))
+
+
+@pytest.mark.parametrize("kind", ["ridge", "lasso"])
+def test_a_score(kind, tmp_path):
+    model = trained("score", model=kind)
+    sheet = exported(model, tmp_path)
+    np.testing.assert_allclose(
+        linear_predictor(sheet), model.predict(NEW, notify=ignore)["prediction"], rtol=1e-6
+    )
+    assert_ratios(
+        sheet, "difference", sm.OLS(TABLE["score"], sm.add_constant(DESIGN)).fit(), np.asarray
+    )
+
+
+def test_cox_regression_with_a_competing_event(tmp_path):
+    model = trained("status", "years", model="cox", **FLAGS)
+    sheet, reached, risk = exported(model, tmp_path), 1, 0
+    causes = [sheet.query("cause == @cause") for cause in ("event", "competing")]
+    for first, second in zip(
+        *(own.query("term == 'interval'").itertuples() for own in causes), strict=True
+    ):
+        event, competing = (
+            expit(line.coefficient + line.slope * linear_predictor(own))
+            for line, own in zip((first, second), causes, strict=True)
+        )
+        risk, reached = risk + reached * event, reached * (1 - event) * (1 - competing)
+    np.testing.assert_allclose(risk, model.predict(NEW, notify=ignore)["risk"], atol=1e-6)
+    for own, status in zip(causes, ("relapse", "death"), strict=True):
+        events = (TABLE["status"] == status) & (TABLE["years"] <= 5)
+        assert_ratios(
+            own, "hazard_ratio", sm.PHReg(TABLE["years"].clip(upper=5), DESIGN, events).fit()
+        )
+    assert "Worked example" in card_document(model, "m").html()
+
+
+def test_repeated_patients_get_cluster_robust_intervals(tmp_path):
+    ids = np.arange(len(TABLE)) // 3
+    table = TABLE[[*QUESTIONS, "ill", "status", "years"]].assign(patient_id=ids)
+    model = clinrisk.train(table, "ill", drop=["status", "years"], model="logistic", notify=ignore)
+    clusters = {"cov_type": "cluster", "cov_kwds": {"groups": ids, "use_correction": False}}
+    assert_ratios(
+        exported(model, tmp_path),
+        "odds_ratio",
+        sm.Logit(TABLE["ill"], sm.add_constant(DESIGN)).fit(disp=0, **clusters),
+    )
+
+
+@pytest.mark.slow
+def test_a_short_form_has_an_equation_too(tmp_path):
+    short = minimize(trained("ill", model="logistic"), TABLE, 0.9, notify=ignore, report=ignore)
+    sheet, table = exported(short, tmp_path), NEW.copy()
+    for question in short.schema.questions:
+        if getattr(question, "bands", None):
+            places = np.searchsorted(question.bands.cuts, table[question.name], side="right")
+            table[question.name] = np.array([level.label for level in question.levels])[places]
+    risks = short.predict(NEW, notify=ignore)["risk"]
+    np.testing.assert_allclose(expit(linear_predictor(sheet, table)), risks, atol=1e-6)
+
+
+def test_other_kinds_say_that_they_have_none(tmp_path):
+    with pytest.raises(ClinriskError, match="has no linear equation"):
+        clinrisk.export(clinrisk.load("heart"), "equation", tmp_path / "e.csv")

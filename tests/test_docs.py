@@ -1,6 +1,8 @@
 import re
 import runpy
 import shlex
+import shutil
+import zipfile
 
 import pytest
 
@@ -35,6 +37,18 @@ def test_the_example_commands_run(page, run, tmp_path, monkeypatch):
     for line in blocks(page, "sh")[0].splitlines():
         status, _, said = run(*shlex.split(line)[1:])
         assert status == 0, said
+
+
+def test_the_study_runs_from_file_to_manuscript(run, real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("breast_rotterdam.csv", "breast_gbsg.csv"):
+        shutil.copy(real_data / name, name)
+    for line in blocks("researchers.md", "sh")[0].splitlines():
+        status, _, said = run(*shlex.split(line)[1:])
+        assert status == 0, said
+    with zipfile.ZipFile("validation.zip") as archive:
+        assert "2,982" in archive.read("tables/table-1.csv").decode()
+        assert "0.508 (" in archive.read("tables/performance-on-this-file.csv").decode()
 
 
 def test_the_commands_for_a_real_federation_are_valid():

@@ -23,13 +23,9 @@ def read_score(cohort: Cohort, name: str) -> tuple[Array, bool]:
     """Each row's value or NaN, and whether they are points rather than predictions."""
     column = Columns(cohort.table).get(name, "column to compare with").iloc[cohort.table_rows]
     values, unreadable = parse_numbers(column, ())
-    is_percent = bool(unreadable.any() and np.isnan(values).all())
-    if is_percent:
-        distinct = Factorized.of(column)
-        bare = [v.removesuffix("%") if v.endswith("%") else v and "?" for v in distinct.values]
-        values, _ = parse_numbers(pd.Series(bare, dtype="str"), ())
-        values = values[distinct.row_codes] / 100
-        unreadable &= np.isnan(values)
+    distinct = Factorized.of(column)
+    signs = np.array([value.endswith("%") for value in distinct.values])[distinct.row_codes]
+    values, is_percent = np.where(signs, values / 100, values), signs.any()
     if unreadable.any():
         raise ClinriskError(
             f"The score '{name}' should hold numbers, but holds "

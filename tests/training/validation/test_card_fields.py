@@ -5,10 +5,10 @@ from sklearn.metrics import roc_auc_score
 
 import clinrisk
 from clinrisk import ClinriskError
+from clinrisk.evaluation.subgroups import SMALL_GROUPS
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.training.fit import fit
 from clinrisk.training.trainer import Trainer
-from clinrisk.training.validation.card_fields import SMALL_GROUPS
 from clinrisk.training.validation.external import Validation
 from tests.planted import SCHEMA, answers_of, events_of, planted_table, true_risk
 

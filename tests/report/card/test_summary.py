@@ -3,7 +3,7 @@ import pytest
 
 import clinrisk
 from clinrisk.data.groups import subgroup_masks
-from clinrisk.report.card.results import at_threshold, threshold_label
+from clinrisk.report.card.summary import at_threshold, threshold_label
 from tests.planted import SCHEMA
 
 

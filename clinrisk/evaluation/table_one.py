@@ -90,10 +90,11 @@ def _counts(levels: list[Array], masks: list[Array], *, is_partition: bool) -> l
         if hidden[:, column].sum() == 1:
             others = np.where(hidden[:, column] | (counts[:, 0] == 0), np.inf, counts[:, 0])
             hidden[others.argmin(), column:] = True
-    return [
-        [
-            WITHHELD if withheld else f"{count:,} ({count / mask.sum():.1%})"
-            for count, withheld, mask in zip(own, hide, masks, strict=True)
-        ]
-        for own, hide in zip(counts, hidden, strict=True)
-    ]
+    cells = np.full(counts.shape, WITHHELD, dtype=object)
+    for column, mask in enumerate(masks):
+        own, hide, rows = counts[:, column], hidden[:, column], mask.sum()
+        cells[~hide, column] = [f"{count:,} ({count / rows:.1%})" for count in own[~hide]]
+        # The withheld cells' sum follows from the others anyway, and is close to the largest.
+        if is_partition and hide.any() and (rest := own[hide].sum()) >= 3 * SMALLEST_GROUP:
+            cells[(counts[:, 0] * hide).argmax(), column] = f"up to {rest:,} ({rest / rows:.1%})"
+    return cells.tolist()

@@ -52,7 +52,7 @@ def test_no_small_count_is_shown_or_left_alone_in_a_sum(counts):
     )
     cells = lines(table, SCHEMA).loc["x"]
     truth = np.column_stack([counts.sum(axis=0), *counts])[: len(cells)]
-    hidden = (cells == WITHHELD).to_numpy()
+    hidden = cells.map(lambda cell: cell.startswith((WITHHELD, "up to"))).to_numpy()
     assert hidden[(truth > 0) & (truth < 10)].all()
     assert 1 not in hidden.sum(axis=0) and 1 not in hidden.sum(axis=1)
     assert [int(cell.split()[0]) for cell in cells.to_numpy()[~hidden]] == list(truth[~hidden])

@@ -50,10 +50,10 @@ def test_the_additive_kind_follows_a_curve_that_a_straight_line_overshoots(tmp_p
 @pytest.mark.slow
 def test_beating_the_straight_line_alone_is_no_verdict():
     model = trained(members=2)
-    assert (
-        "beats logistic regression but is not clearly better than the additive model"
-        in overall_verdict(model.card, model.schema)
+    assert "but is not clearly better than the additive model" in overall_verdict(
+        model.card, model.schema
     )
+    assert "beats logistic regression" in overall_verdict(model.card, model.schema)
     alone = trained(model="additive", members=2).card.evaluation
     for name, own in model.card.additive_baseline.other.metrics.items():
         assert own.value == pytest.approx(alone.metrics[name].value, abs=1e-5), name

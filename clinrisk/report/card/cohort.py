@@ -8,7 +8,7 @@ from clinrisk.spec.card import TableOne
 KEYS = ["Characteristic", "Level or statistic"]
 NOTE = (
     "Counts are shares of their column. Counts from 1 to 9 are withheld, with any that would give "
-    "them away."
+    "them away. “Up to” includes the withheld counts of its characteristic."
 )
 
 

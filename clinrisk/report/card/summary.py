@@ -46,9 +46,11 @@ def overall_verdict(card: Card, schema: Schema) -> str:
     }
     for other, comparison in comparisons(card, schema).items():
         better, worse = clear_differences(comparison)
-        by_finding[
-            list(by_finding)[2 if worse and not better else 0 if better and not worse else 1]
-        ].append(other)
+        if bool(better) == bool(worse):
+            by_finding["is not clearly better than"].append(other)
+        else:
+            only = " (in log loss only)" if better + worse == ["log loss"] else ""
+            by_finding["beats" if better else "is worse than"].append(other + only)
     against = [
         f"{finding} {' and '.join(others)}" for finding, others in by_finding.items() if others
     ]
@@ -65,7 +67,10 @@ def opening(card: Card, schema: Schema, chosen: int | None = None) -> list[Block
     """`chosen` is the threshold's band, which the ROC curve marks."""
     metrics, outcome_type = card.evaluation.metrics, outcome_type_of(schema.outcome)
     figures = {
-        METRIC_TITLES[name]: (f"{own.value:.3g}", f"95% interval {own.low:.3g} to {own.high:.3g}")
+        METRIC_TITLES[name]: (
+            f"{own.value:#.3g}",
+            f"95% interval {own.low:#.3g} to {own.high:#.3g}",
+        )
         for name in HEADLINE_METRICS
         if (own := metrics.get(name))
     }

@@ -11,6 +11,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.columns import Columns, Factorized
+from clinrisk.data.eligibility import exclusions
 from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.base import OutcomeType
@@ -118,6 +119,16 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
         table, kept = joined.table, kept & ~joined.absorbed
         left_out["joined to another row of the same record"] = int(joined.absorbed.sum())
         notes.append(joined.note)
+    read = read_answers(layout, table)
+    reasons = exclusions(layout, read.values)
+    for reason in dict.fromkeys(rule.reason for rule in schema.eligibility):
+        left_out[f"not who it is for. {reason.rstrip('.')}"] = int(
+            (kept & (reasons == reason)).sum()
+        )
+    if not (kept := kept & (reasons == "")).any() and schema.eligibility:
+        raise ClinriskError(
+            f"No row is of a patient whom the model is for. {max(reasons, default='')}"
+        )
     used = kept.copy()
     for reason, unusable in reader.unusable(table, outcome).items():
         left_out[reason] = int((kept & unusable).sum())
@@ -128,7 +139,7 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
             f"{' and a time' if schema.outcome.is_forecast else ''}. Fill in that column."
         )
     notes += reader.reading_notes(table, outcome, used, kept)
-    read = read_answers(layout, table).of_rows(kept)
+    read = read.of_rows(kept)
     rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type)
     left_out = {reason: count for reason, count in left_out.items() if count}
     return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table)

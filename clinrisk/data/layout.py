@@ -44,6 +44,11 @@ class Item:
         return self.question.follows_outcome or bool(self.option and self.option.follows_outcome)
 
     @property
+    def expected(self) -> str:
+        """An option follows its group, unless it has a direction of its own."""
+        return (self.option and self.option.expected) or self.question.expected
+
+    @property
     def categories(self) -> list[str]:
         """The name of each value that a choice or an option can take; none for a number."""
         if isinstance(self.question, Choice):

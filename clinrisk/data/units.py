@@ -74,6 +74,8 @@ _SIZES: dict[str, dict[str, float]] = {
     MOLAR_CONCENTRATION: {"mmol/L": 1, "µmol/L": 1e-3, "nmol/L": 1e-6, "pmol/L": 1e-9},
     "charge concentration": {"mEq/L": 1},
     "molar ratio": {"mmol/mol": 1},
+    # Of a substance to creatinine in urine. A gram of creatinine is 8.84 mmol.
+    "creatinine ratio": {"mg/g µg/mg": 1, "mg/mmol g/mol": 8.84},
     "activity": {"U/L IU/L": 1, "U/mL IU/mL kU/L": 1e3, "mU/L mIU/L µU/mL µIU/mL": 1e-3},
     "cell count": {
         "10^9/L 10e9/L 10^3/µL 10e3/µL K/µL /nL": 1,
@@ -92,6 +94,10 @@ _ANALYTES = {
     r"triglycerid|\btrigs?\b": 88.57,
     r"creatinin|\bcreat\b": 1_000 / 88.4,
 }
+
+
+# The master equation from HbA1c in mmol/mol (IFCC) to HbA1c in % (NGSP).
+_HBA1C, _HBA1C_SLOPE, _HBA1C_OFFSET = r"a 1 c\b|glyc\w+ ha?emoglobin", 0.09148, 2.152
 
 
 def _spelling_key(text: str) -> str:
@@ -141,6 +147,12 @@ def convert(value: float, source: str, target: str, subject: str = "") -> float 
     dimensions = (old.dimension, new.dimension)
     if old == new or (set(dimensions) == set(_ABBREVIATED) and old.size == new.size):
         return value
+    if {old.symbol, new.symbol} == {"%", "mmol/mol"} and re.search(
+        _HBA1C, " ".join(_words(subject))
+    ):
+        if new.symbol == "%":
+            return value * _HBA1C_SLOPE + _HBA1C_OFFSET
+        return (value - _HBA1C_OFFSET) / _HBA1C_SLOPE
     base = value * old.size + old.offset
     if old.dimension != new.dimension:
         factor = _analyte_factor(subject)

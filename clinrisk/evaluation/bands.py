@@ -1,6 +1,7 @@
 """Held-out predictions in bands, each large enough to reveal nobody."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,29 +14,44 @@ MOST_BANDS = 100
 
 
 def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
-    """From low to high. Each has ten rows of each outcome, or twenty rows of a score."""
-    order = np.argsort(predicted, kind="stable")
+    """From low to high. Each has ten rows of each outcome, or twenty rows of a score.
+
+    One starts at the action threshold, if there is one and both sides are large enough.
+    """
+    order, outcome_type = np.argsort(predicted, kind="stable"), rows.outcome_type
     outcome, predicted = rows.outcome[order], predicted[order]
-    events, others = (np.r_[0, share.cumsum()] for share in rows.outcome_type.class_shares(outcome))
-    ends = [0]
-    while True:
-        start = ends[-1]
-        end = max(np.searchsorted(part, part[start] + SMALLEST_GROUP) for part in (events, others))
-        end = max(end, start + len(outcome) // MOST_BANDS)
-        if end >= len(outcome):
-            break
-        # Equal predictions stay in one band.
-        end = np.searchsorted(predicted, predicted[end - 1], side="right")
-        if min(events[-1] - events[end], others[-1] - others[end]) < SMALLEST_GROUP:
-            break
-        ends.append(int(end))
+    totals = np.pad(outcome_type.class_shares(outcome).cumsum(axis=1), ((0, 0), (1, 0)))
+    action, stops = outcome_type.spec.action, [0, len(outcome)]
+    if action:
+        cut = int(np.searchsorted(predicted, action.threshold))
+        is_large = np.diff(totals[:, [0, cut, -1]]).min() >= SMALLEST_GROUP
+        stops[1:1] = [cut] if is_large else []
+    ends = [end for part in pairwise(stops) for end in _band_starts(totals, predicted, *part)]
     parts = zip(np.split(outcome, ends[1:]), np.split(predicted, ends[1:]), strict=True)
     starts = [None, *(float(f"{(predicted[e - 1] + predicted[e]) / 2:.5g}") for e in ends[1:])]
+    if action and len(stops) > 2:
+        starts[ends.index(stops[1])] = action.threshold
     mean, spread = rows.outcome_type.mean, rows.outcome_type.spread
     return tuple(
         Band(start=start, n=len(y), predicted=p.mean(), observed=mean(y), spread=spread(y))
         for start, (y, p) in zip(starts, parts, strict=True)
     )
+
+
+def _band_starts(totals: Array, predicted: Array, first: int, stop: int) -> list[int]:
+    """Between two places among the sorted rows. `totals` has the running count of each outcome."""
+    starts = [first]
+    while True:
+        start = starts[-1]
+        end = max(np.searchsorted(part, part[start] + SMALLEST_GROUP) for part in totals)
+        end = max(end, start + len(predicted) // MOST_BANDS)
+        if end >= stop:
+            return starts
+        # Equal predictions stay in one band.
+        end = np.searchsorted(predicted, predicted[end - 1], side="right")
+        if (totals[:, stop] - totals[:, end]).min() < SMALLEST_GROUP:
+            return starts
+        starts.append(int(end))
 
 
 def prediction_spread(bands: Sequence[Band]) -> float:

@@ -11,6 +11,7 @@ from clinrisk.data.columns import Columns, Factorized, parse_numbers
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import RANKING, compare
 from clinrisk.spec.card import SMALLEST_GROUP, ExistingScore
+from clinrisk.spec.schema import Schema
 
 POINTS = (
     "It was taken as points, and judged on ranking alone. If it holds percentages, write them with "
@@ -37,9 +38,15 @@ def read_score(cohort: Cohort, name: str) -> tuple[Array, bool]:
     return values, cohort.rows.outcome_type.has_classes and not is_risk
 
 
-def existing_score(cohort: Cohort, name: str, predicted: Array, mean: float) -> ExistingScore:
+def existing_score(
+    schema: Schema, cohort: Cohort, name: str, predicted: Array, mean: float
+) -> ExistingScore:
     """On the rows that have both. `predicted` is NaN for a row that was not held out."""
     values, is_points = read_score(cohort, name)
+    published = schema.published_scores.get(name)
+    note = POINTS if is_points else AS_IT_STANDS
+    if published and published.ranking_only and cohort.rows.outcome_type.has_classes:
+        is_points, note = True, "It is judged on ranking alone."
     both = ~np.isnan(predicted + values)
     rows, ours, other = cohort.rows.take(both), predicted[both], values[both]
     if not both.any() or rows.outcome_type.smallest_cell(rows.outcome) < SMALLEST_GROUP:
@@ -49,7 +56,7 @@ def existing_score(cohort: Cohort, name: str, predicted: Array, mean: float) -> 
         )
     # Only their order is used, and ranks lie where a risk would.
     found = compare(rows, ours, _ranks(other) if is_points else other, mean)
-    notes = [POINTS if is_points else AS_IT_STANDS]
+    notes = [note, published.caveat] if published and published.caveat else [note]
     if is_points:
         metrics = {key: own for key, own in found.other.metrics.items() if key in RANKING}
         found = found.changed(

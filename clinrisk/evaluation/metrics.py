@@ -57,11 +57,16 @@ def _summary(rows: Rows, statistics: dict[str, Statistic]) -> Evaluation:
     return rows.outcome_type.evaluation(rows.outcome, metrics)
 
 
+def score_title(schema: Schema, column: str) -> str:
+    published = schema.published_scores.get(column)
+    return published.title if published else f"'{column}'"
+
+
 def comparisons(card: Card, schema: Schema) -> dict[str, Comparison]:
     """Everything that a model was measured against, by name."""
     name = KINDS[outcome_type_of(schema.outcome).baseline_kind].title
     baselines = {name: card.baseline, "the additive model": card.additive_baseline}
-    scores = {f"'{column}'": score.comparison for column, score in card.scores.items()}
+    scores = {score_title(schema, column): own.comparison for column, own in card.scores.items()}
     return {name: own for name, own in baselines.items() if own} | scores | card.others
 
 

@@ -1,12 +1,15 @@
 """Which unanswered items are worth asking."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.eligibility import allowed, exclusions
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Item, Layout
+from clinrisk.explain.effects import with_values
 from clinrisk.explain.likely import LatentClasses, possible_answers
 from clinrisk.explain.shapley import Predict
 
@@ -14,10 +17,14 @@ SUGGESTIONS = 3
 # A share of the standard deviation of predictions between patients.
 NEGLIGIBLE = 0.1
 MOST_ANSWERS_TRIED = 16
+# A decision is settled if at most this share of the likely full forms would change it.
+UNLIKELY, COMPLETIONS = 0.05, 300
 
 
 @dataclass(frozen=True)
 class Advice:
+    """Each suggestion has its typical move of the result, or its chance to cross a threshold."""
+
     suggestions: list[tuple[Item, float]]
     settled: bool
 
@@ -27,6 +34,41 @@ def is_askable(item: Item) -> bool:
     return not (item.question.care_marker or (item.option and item.option.care_marker))
 
 
+def _trials(
+    layout: Layout, encoder: Encoder, classes: LatentClasses, predict: Predict, answers: Array
+) -> Iterator[tuple[int, Array, Array, Array]]:
+    """Each askable item, the rows that leave it open, and each answer's chance and result there."""
+    possible, probabilities = possible_answers(encoder), classes.chances(encoder, answers)
+    trials, forms = [], []
+    for item in filter(is_askable, layout.asked):
+        rows, values = np.flatnonzero(np.isnan(answers[:, item.index])), possible[item.index]
+        chances = probabilities[item.index][rows] * allowed(layout, item, values)
+        tried = np.argsort(-probabilities[item.index].mean(axis=0), kind="stable")
+        tried = tried[:MOST_ANSWERS_TRIED]
+        trials.append((item.index, rows, chances[:, tried].clip(min=1e-12)))
+        forms.append(
+            with_values(layout, answers[rows], item, values[tried]).reshape(-1, answers.shape[1])
+        )
+    if not forms:
+        return
+    results = np.split(
+        predict(np.concatenate(forms)), np.cumsum([len(form) for form in forms])[:-1]
+    )
+    for (index, rows, weights), result in zip(trials, results, strict=True):
+        yield (
+            index,
+            rows,
+            weights / weights.sum(axis=1, keepdims=True),
+            result.reshape(weights.shape),
+        )
+
+
+def _spread(weights: Array, results: Array) -> Array:
+    # Around their own mean: a shift that every answer would bring is no information.
+    centred = results - (weights * results).sum(axis=1, keepdims=True)
+    return np.sqrt((weights * centred**2).sum(axis=1))
+
+
 def expected_moves(
     layout: Layout, encoder: Encoder, classes: LatentClasses, predict: Predict, answers: Array
 ) -> Array:
@@ -34,29 +76,9 @@ def expected_moves(
 
     It is NaN for an item that is answered, derived or not askable.
     """
-    possible, probabilities = possible_answers(encoder), classes.chances(encoder, answers)
-    trials, forms = [], []
-    for item in filter(is_askable, layout.asked):
-        rows = np.flatnonzero(np.isnan(answers[:, item.index]))
-        tried = np.argsort(-probabilities[item.index].mean(axis=0), kind="stable")[
-            :MOST_ANSWERS_TRIED
-        ]
-        form = np.repeat(answers[rows], len(tried), axis=0)
-        form[:, item.index] = np.tile(possible[item.index][tried], len(rows))
-        trials.append((item.index, rows, probabilities[item.index][rows][:, tried]))
-        forms.append(form)
     moves = np.full(answers.shape, np.nan)
-    if not forms:
-        return moves
-    stacked = np.concatenate(forms)
-    layout.derive(stacked)
-    results = np.split(predict(stacked), np.cumsum([len(form) for form in forms])[:-1])
-    for (index, rows, weights), result in zip(trials, results, strict=True):
-        weights = weights / weights.sum(axis=1, keepdims=True)
-        result = result.reshape(weights.shape)
-        # Around their own mean: a shift that every answer would bring is no information.
-        centred = result - (weights * result).sum(axis=1, keepdims=True)
-        moves[rows, index] = np.sqrt((weights * centred**2).sum(axis=1))
+    for index, rows, weights, results in _trials(layout, encoder, classes, predict, answers):
+        moves[rows, index] = _spread(weights, results)
     return moves
 
 
@@ -66,4 +88,30 @@ def advise(layout: Layout, moves: Array, spread: float) -> Advice:
     return Advice(
         suggestions=[(layout.items[index], float(moves[index])) for index in ranked[:SUGGESTIONS]],
         settled=bool(np.sqrt(np.nansum(moves**2)) < NEGLIGIBLE * spread),
+    )
+
+
+def advise_on_decision(
+    layout: Layout,
+    encoder: Encoder,
+    classes: LatentClasses,
+    predict: Predict,
+    row: Array,
+    threshold: float,
+) -> Advice:
+    """Rank by the chance of crossing the threshold. It is settled if a full form seldom would."""
+    is_above, ranked = predict(row[None])[0] >= threshold, []
+    for index, rows, weights, results in _trials(layout, encoder, classes, predict, row[None]):
+        if len(rows):
+            chance = float((weights * ((results >= threshold) != is_above)).sum())
+            ranked.append((round(chance, 2), float(_spread(weights, results)[0]), chance, index))
+    # Seeded by the answers, so that a form always gets the same advice.
+    rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
+    forms = classes.completions(encoder, row, COMPLETIONS, rng)
+    layout.derive(forms)
+    forms = forms[exclusions(layout, forms) == ""]
+    crossing = np.mean((predict(forms) >= threshold) != is_above) if len(forms) else 1.0
+    best = sorted(ranked, reverse=True)[:SUGGESTIONS]
+    return Advice(
+        [(layout.items[index], chance) for *_, chance, index in best], bool(crossing <= UNLIKELY)
     )

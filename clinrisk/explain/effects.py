@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinrisk.base.arrays import Array
+from clinrisk.data.eligibility import allowed
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Item, Layout
 from clinrisk.explain.shapley import Predict
@@ -35,7 +36,7 @@ def with_values(layout: Layout, forms: Array, item: Item, values: Array) -> Arra
     varied = np.repeat(forms, len(values), axis=0)
     varied[:, item.index] = np.tile(values, len(forms))
     layout.derive(varied)
-    return varied.reshape(len(forms), len(values), -1)
+    return varied.reshape(len(forms), len(values), forms.shape[1])
 
 
 def effect_of(layout: Layout, encoder: Encoder, predict: Predict, item: Item) -> Effect:
@@ -43,6 +44,7 @@ def effect_of(layout: Layout, encoder: Encoder, predict: Predict, item: Item) ->
     values = np.arange(len(item.categories), dtype=np.float64)
     if knots:
         values = np.unique([*knots, *np.linspace(knots[0], knots[-1], POINTS)])
+    values = values[allowed(layout, item, values)]
     forms = np.stack([typical_form(layout, encoder), layout.blank()[0]])
-    varied = with_values(layout, forms, item, values).reshape(2 * len(values), -1)
+    varied = with_values(layout, forms, item, values).reshape(-1, forms.shape[1])
     return Effect(item, values, *predict(varied).reshape(2, -1))

@@ -74,3 +74,16 @@ class LatentClasses:
         possible = possible_answers(encoder)
         chances = self._posterior(_one_hot(possible, answers)) @ self.shares
         return np.split(chances, np.cumsum([len(values) for values in possible])[:-1], axis=1)
+
+    def completions(
+        self, encoder: Encoder, row: Array, count: int, rng: np.random.Generator
+    ) -> Array:
+        """Forms (count, items) with one row's answers, and the rest drawn given those."""
+        possible, forms = possible_answers(encoder), np.tile(row, (count, 1))
+        posterior = self._posterior(_one_hot(possible, row[None]))[0]
+        drawn = rng.choice(len(posterior), count, p=posterior)
+        shares = np.split(self.shares, np.cumsum([len(values) for values in possible])[:-1], axis=1)
+        for index in np.flatnonzero(np.isnan(row)):
+            passed = shares[index].cumsum(axis=1)[drawn, :-1] < rng.random((count, 1))
+            forms[:, index] = possible[index][passed.sum(axis=1)]
+        return forms

@@ -67,7 +67,9 @@ def evaluation_report(
         )
 
     if request.compare:
-        scores = {name: existing_score(cohort, name, predicted, mean) for name in request.compare}
+        scores = {
+            name: existing_score(schema, cohort, name, predicted, mean) for name in request.compare
+        }
         report["compared"] = {name: _compared(name, own, schema) for name, own in scores.items()}
     if request.by:
         groups = {column: shown_groups(schema, cohort, column) for column in request.by}

@@ -20,7 +20,8 @@ def at_horizon(ensemble: Ensemble, card: Card, horizon: float) -> tuple[Ensemble
             f"This model forecasts up to {outcome.follow_up_needed:g} {unit}, and says nothing of "
             f"later. Give a horizon above 0 and up to that, in the same unit; got {horizon:g}."
         )
-    shorter = outcome.changed(follow_up_needed=horizon, horizon="")
+    # The action threshold is of the risk at the model's own horizon.
+    shorter = outcome.changed(follow_up_needed=horizon, horizon="", action=None)
     ensemble = replace(ensemble, layout=Layout(schema.changed(outcome=shorter)))
     stored = next((each for each in card.earlier_horizons if each.time == horizon), None)
     return ensemble, card.changed(

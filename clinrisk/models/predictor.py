@@ -12,6 +12,7 @@ from clinrisk.base.durations import round_times
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.data.answers import Answers, read_answers
+from clinrisk.data.eligibility import exclusions
 from clinrisk.data.encode import Encoder
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
@@ -38,6 +39,7 @@ from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.spec.settings import Settings
 from clinrisk.tables.chunks import Chunks
 
+NOT_FOR = "not for this patient: "
 NO_ANSWERS = "no usable answers: this is the population's figure"
 
 
@@ -137,7 +139,8 @@ class Predictor:
         Returns:
             A DataFrame on the table's index, with `risk` (or `relative_odds`, or `prediction`
             with its 90% interval `low` and `high`), `answered`, `flags`, `competing_risk` if
-            the model has a competing event, and the copied columns.
+            the model has a competing event, `action` if it has a threshold, and the copied columns.
+            A patient whom the model is not for gets no number, and the reason in `flags`.
 
         Raises:
             ClinriskError: The table is neither a DataFrame nor a readable file, it has none of the
@@ -180,11 +183,18 @@ class Predictor:
         flags = row_flags(self._flagged(answers, table), len(table))
         empty = answered == 0
         flags[empty] = [f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[empty]]
-        frame = pd.DataFrame({**vars(result), "answered": answered, "flags": flags})
+        reasons = exclusions(self.layout, answers.values)
+        outside = reasons != ""
+        flags[outside] = NOT_FOR + reasons[outside]
+        numbers = {name: np.where(outside, np.nan, own) for name, own in vars(result).items()}
+        frame = pd.DataFrame({**numbers, "answered": answered, "flags": flags})
         if self.schema.synthetic:
             frame["note"] = SYNTHETIC
         for name in result.trailing:
             frame[name] = frame.pop(name)
+        if action := self.schema.outcome.action:
+            advice = np.where(result.headline >= action.threshold, action.above, action.below)
+            frame["action"] = np.where(outside | empty, "", advice)
         return frame
 
     def _flagged(self, answers: Answers, table: pd.DataFrame) -> list[Problem]:
@@ -241,6 +251,8 @@ class Predictor:
         layout, names = self.layout, [question.name for question in self.schema.questions]
         chosen, read = np.arange(len(table)) == row - 1, read_answers(layout, table)
         answers = read.of_rows(chosen)
+        if reason := exclusions(layout, answers.values)[0]:
+            raise ClinriskError(f"The model is not for the patient in row {row}. {reason}")
         flagged = problems_in_rows(self._flagged(read, table), chosen)
         flags = [f"{problem.question}: {problem.reasons[0]}" for problem in flagged]
         if not layout.questions_answered(answers.values)[0]:

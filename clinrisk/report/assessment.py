@@ -8,9 +8,10 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
+from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.outcomes.results import Result
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
-from clinrisk.explain.ask_next import Advice, advise, expected_moves
+from clinrisk.explain.ask_next import Advice, advise, advise_on_decision, expected_moves
 from clinrisk.explain.shapley import Explanation, explain
 from clinrisk.models.unusual import BEYOND_THE_DATA, RARE
 from clinrisk.report import words
@@ -40,6 +41,25 @@ class Assessment:
         if self.baseline_risk:
             return words.SMALL_RISK if self.baseline_risk < 0.01 else words.RISK
         return format_of(self.predictor, self.baseline_risk)
+
+    @cached_property
+    def exclusion(self) -> str:
+        """Why the model is not for this patient, who then gets no number, or ""."""
+        return exclusions(self.predictor.layout, self.row[None])[0]
+
+    def unchecked(self) -> str:
+        """The rules of eligibility that the answers leave open."""
+        reasons = dict.fromkeys(rule.reason for rule in unchecked(self.predictor.layout, self.row))
+        return f"Not yet checked: {' '.join(reasons)}" if reasons else ""
+
+    def decision(self) -> tuple[str, str] | None:
+        """Which side of the action threshold this is, and what to do."""
+        if not (action := self.predictor.schema.outcome.action):
+            return None
+        threshold = words.given_percent(action.threshold)
+        if self.result.headline.item() >= action.threshold:
+            return f"At or above the {threshold} threshold.", action.above
+        return f"Below the {threshold} threshold.", action.below
 
     def headline(self) -> str:
         wording, population = wording_of(self.predictor.schema), self.predictor.card.outcome_mean
@@ -81,6 +101,9 @@ class Assessment:
     def advice(self) -> Advice:
         predictor = self.predictor
         classes = predictor.cohort_summary.classes
+        if action := predictor.schema.outcome.action:
+            model = predictor.layout, predictor.encoder, classes, predictor.expected_outcome
+            return advise_on_decision(*model, self.row, action.threshold)
         moves = expected_moves(
             predictor.layout, predictor.encoder, classes, predictor.expected_outcome, self.row[None]
         )

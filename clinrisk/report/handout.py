@@ -40,6 +40,7 @@ def _cautions(assessment: Assessment) -> str:
     schema = assessment.predictor.schema
     next_step = schema.outcome.next_step and f"Next step: {schema.outcome.next_step}"
     lines = [wording_of(schema).meaning(), schema.outcome.not_for, schema.notice, next_step]
+    lines.append(assessment.unchecked())
     lines.append("" if assessment.predictor.card.evaluation.metrics else words.UNMEASURED)
     return " ".join(filter(None, lines))
 
@@ -61,6 +62,7 @@ def note_text(assessment: Assessment, model: str, remarks: Remarks = NO_REMARKS)
         SYNTHETIC if schema.synthetic else "",
         remarks.example,
         f"{schema.title or model}. {assessment.headline()}",
+        " ".join(assessment.decision() or ()),
         f"Largest contributions, in {assessment.scale.change_unit}: {listed}.",
         FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
         " ".join([_unanswered(assessment), *assessment.unusual_answers()]),
@@ -100,6 +102,7 @@ def report_page(assessment: Assessment, model: str, remarks: Remarks = NO_REMARK
         synthetic=schema.synthetic,
         remarks=remarks,
         headline=assessment.headline(),
+        decision=" ".join(assessment.decision() or ()),
         icon_array=icon_array(result.headline.item(), competing) if is_risk else "",
         has_competing=bool(schema.outcome.competing),
         over_time=assessment.over_time(),

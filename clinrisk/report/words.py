@@ -7,7 +7,8 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Item, Layout
-from clinrisk.spec.schema import Checkboxes, Number, Outcome, Question
+from clinrisk.spec.clinical import Criterion
+from clinrisk.spec.schema import Checkboxes, Number, Outcome, Question, Schema
 
 UNMEASURED = "This model had too few rows to be measured. Nothing shows that its results are right."
 DISCLAIMER = "Research software, not a medical device. It doesn't replace clinical judgement."
@@ -90,6 +91,18 @@ def comparator(outcome: Outcome) -> str:
     """Whom a case-control model's odds are relative to."""
     matching = f" of the same {outcome.matched_on}" if outcome.matched_on else ""
     return f"an average person{matching}"
+
+
+def criterion_words(schema: Schema, rule: Criterion) -> str:
+    question = schema.question(rule.question)
+    if isinstance(question, Checkboxes):
+        return (
+            f"Not: {', '.join(o.short_text for o in question.options if o.name in rule.excludes)}"
+        )
+    ends = [
+        f"{word} {end:g}" for word, end in (("from", rule.min), ("to", rule.max)) if end is not None
+    ]
+    return f"{question.short_text}: {' '.join(ends) or 'not ' + ' or '.join(rule.excludes)}"
 
 
 def item_answer(item: Item, value: float) -> str:

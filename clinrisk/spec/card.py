@@ -8,7 +8,7 @@ from clinrisk.base.record import Added, Record
 
 SMALLEST_GROUP = 10
 # What only the training run measured, and so goes when the model is changed or measured anew.
-WITHOUT_BASELINES = dict.fromkeys(["baseline", "additive_baseline", "by_site"])
+WITHOUT_BASELINES = {"baseline": None, "additive_baseline": None, "by_site": None, "external": ()}
 
 
 class Estimate(Record):
@@ -98,6 +98,20 @@ class TableOne(Record):
     lines: tuple[tuple[str, ...], ...]
 
 
+class ExternalValidation(Record):
+    """The saved model's results on a file that played no part in making it."""
+
+    added_in = 2
+
+    population: str
+    evaluation: Evaluation
+    bands: tuple[Band, ...]
+    scores: dict[str, ExistingScore]
+    subgroups: dict[str, dict[str, Evaluation]]
+    table_one: TableOne | None
+    warnings: tuple[str, ...]
+
+
 class PrivacyRecord(Record):
     """A privacy step: what was done and measured, and what it does and doesn't guarantee."""
 
@@ -157,6 +171,7 @@ class Card(Record):
     scores: Annotated[dict[str, ExistingScore], Added(2)] = {}
     by_site: Annotated[SiteValidation | None, Added(2)] = None
     table_one: Annotated[TableOne | None, Added(2)] = None
+    external: Annotated[tuple[ExternalValidation, ...], Added(2)] = ()
     # For a linear kind: each cause's unpenalized coefficients, by term.
     coefficients: Annotated[tuple[dict[str, Estimate], ...], Added(2)] = ()
 

@@ -13,6 +13,7 @@ from clinrisk.base.durations import DAYS_PER_UNIT, duration_words
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.files import StrPath, atomic_output, open_input
 from clinrisk.base.record import Added, Record, check_format_version, format_version
+from clinrisk.spec.clinical import Action, Criterion, PublishedScore
 
 MAX_QUESTIONS = 500
 MAX_SCHEMA_BYTES = 20_000_000
@@ -55,6 +56,8 @@ class _Asked(Record):
     column: str = ""
     follows_outcome: bool = False
     care_marker: bool = False
+    # What a higher number, a later level or a tick should do to the result.
+    expected: Annotated[Literal["", "raises", "lowers"], Added(2)] = ""
 
     @property
     def text(self) -> str:
@@ -89,6 +92,8 @@ class Number(_Question):
     scale: float = Field(default=1.0, gt=0)
     recode: dict[str, float] = {}
     derived: Derived | None = None
+    # The expected direction holds from this value up.
+    expected_from: Annotated[float | None, Added(2)] = None
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -214,6 +219,7 @@ class Outcome(Record):
     matched_on: str = ""
     not_for: str = ""
     next_step: str = ""
+    action: Annotated[Action | None, Added(2)] = None
 
     @property
     def text(self) -> str:
@@ -274,6 +280,8 @@ class Outcome(Record):
     def _check_event(self) -> Self:
         if self.kind == "numeric" and (self.case_control or self.positive):
             raise ValueError("a numeric outcome has no event and can't be case-control")
+        if self.action and (self.kind == "numeric" or self.case_control):
+            raise ValueError("an action threshold is a risk, and this outcome gives none")
         _refuse_empty_range(self.min, self.max)
         _refuse_shared_codes(self.positive, self.negative, self.competing, self.missing)
         return self
@@ -331,9 +339,11 @@ class Schema(Record):
         patient_id: The column that identifies a patient, whose rows stay in one fold.
         subgroups: The columns by which performance is also reported.
         compare: The columns that hold existing scores, to measure the model against.
+        published_scores: For any of those columns, its title and what the comparison doesn't show.
         validate_by: The column whose sites or periods are each held out in turn.
         excluded: The columns that are left out, each with the reason.
         filters: The rules that select a file's rows.
+        eligibility: The rules of who it is for, in training and in use.
         outcome: What is predicted, and how a file codes it.
         questions: From 1 to 500 number, choice and checkbox questions, in the form's order.
         examples: Invented patients, for demonstrations.
@@ -354,9 +364,11 @@ class Schema(Record):
     # For a subgroup column that is not a question: the label of each of its codes.
     subgroup_labels: Annotated[dict[str, dict[str, str]], Added(2)] = {}
     compare: Annotated[tuple[str, ...], Added(2)] = ()
+    published_scores: Annotated[dict[str, PublishedScore], Added(2)] = {}
     validate_by: Annotated[str, Added(2)] = ""
     excluded: dict[str, str] = {}
     filters: tuple[Filter, ...] = ()
+    eligibility: Annotated[tuple[Criterion, ...], Added(2)] = ()
     outcome: Outcome = Outcome()
     questions: tuple[Annotated[Question, Field(discriminator="kind")], ...] = Field(
         min_length=1, max_length=MAX_QUESTIONS
@@ -408,6 +420,14 @@ class Schema(Record):
                         f"the inputs of '{question.name}' must name two number questions: "
                         "a height in m or cm, then a weight in kg"
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _check_eligibility(self) -> Self:
+        questions = {question.name: question for question in self.questions}
+        for rule in self.eligibility:
+            if problem := _misfit(rule, questions.get(rule.question)):
+                raise ValueError(f"the rule of eligibility on '{rule.question}' {problem}")
         return self
 
     @model_validator(mode="after")
@@ -482,6 +502,25 @@ def question_columns(question: Question) -> list[str]:
         return [question.source]
     cell = [question.source] if question.separators else []
     return cell + [question.option_column(option) for option in question.options]
+
+
+def _misfit(rule: Criterion, question: Question | None) -> str | None:
+    if question is None:
+        return "needs that question; keep it, or remove the rule"
+    if not isinstance(question, Number):
+        names = (
+            [x.label for x in question.levels]
+            if isinstance(question, Choice)
+            else [o.name for o in question.options]
+        )
+        fits = rule.excludes and set(rule.excludes) <= set(names)
+        return None if fits else f"must exclude some of {listing(names)}"
+    if rule.excludes:
+        return "needs a min or max, since that is a number"
+    for sign, own, plausible in ((1, rule.min, question.min), (-1, rule.max, question.max)):
+        if own is not None and plausible is not None and sign * own <= sign * plausible:
+            return "must lie inside its min and max, beyond which an answer counts as unknown"
+    return None
 
 
 def _is_answer(question: Question, answer: float | str | tuple[str, ...]) -> bool:

@@ -72,7 +72,11 @@ def fit(
     for name in schema.compare:
         # A column that can't be compared with is refused before any training.
         existing_score(
-            cohort, name, np.where(np.any(scheme.tests, axis=0), rows.mean, np.nan), rows.mean
+            schema,
+            cohort,
+            name,
+            np.where(np.any(scheme.tests, axis=0), rows.mean, np.nan),
+            rows.mean,
         )
     runs = np.cumsum([len(scheme.tests), len(sites), scheme.refit])
     validated, by_site_done, _ = runs / runs[-1]

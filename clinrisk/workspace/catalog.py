@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from clinrisk.models.predictor import Predictor
 
 SHIPPED_FOLDER = ASSETS / "models"
+# The app opens on the first.
+LISTED_FIRST = ("diabetes-screen", "heart-10y", "breast-recurrence")
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def forget_bundles() -> None:
 
 
 def shipped_names() -> list[str]:
-    return sorted(path.stem for path in SHIPPED_FOLDER.glob(f"*{SUFFIX}"))
+    names = sorted(path.stem for path in SHIPPED_FOLDER.glob(f"*{SUFFIX}"))
+    return [name for name in dict.fromkeys([*LISTED_FIRST, *names]) if name in names]
 
 
 def current(wait: float = WAIT_SECONDS) -> dict[str, Entry]:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from clinrisk.report.published import score_lines
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic import reasons
 from clinrisk.ui.clinic.fields import load_field_script
@@ -21,6 +22,8 @@ from clinrisk.ui.widgets import draw_synthetic_banner, rerun_page
 
 require_clinician()
 load_field_script()
+if "model" in st.query_params:
+    st.session_state.setdefault("chosen_model", st.query_params["model"])
 main, side = st.columns([5, 3], gap="medium")
 
 with main:
@@ -35,6 +38,8 @@ with main:
                     st.button(plain(example.name), on_click=change_form, args=(draft.fill, example))
     heading.title(plain(consultation.entry.title), anchor=False)
     heading.caption(plain(schema.summary))
+    for line in score_lines(consultation.entry.bundle.card, schema):
+        heading.caption(plain(line))
     st.fragment(draw_version_notice, key="version")(consultation)
     draw_held_answers(consultation)
     draw_synthetic_banner(schema)
@@ -52,7 +57,10 @@ with questions:
 prepare_to_answer()
 
 # The other tabs cost far more than the risk, so only the open one is computed.
-if ask_next.open:
+if not questions.open and not draft.is_blank and (reason := consultation.assess().exclusion):
+    for tab in (ask_next, why, attention, take_along):
+        tab.info(plain(f"The model is not for this patient. {reason}"))
+elif ask_next.open:
     with ask_next:
         reasons.draw_ask_next(consultation.assess(), Form(draft, place="next", answered_once=True))
 elif not questions.open and (draft.is_blank or not consultation.assess().answered):

@@ -69,7 +69,10 @@ if st.session_state.get("batch", [None])[0] != identity:
 _, table, results, notes = st.session_state["batch"]
 
 flagged = results["flags"] != ""
-st.write(f"**{len(results):,} rows scored** with {entry}. Rows with flags: **{flagged.sum():,}**.")
+outside = int(results.iloc[:, 0].isna().sum())
+scored = f"**{len(results) - outside:,} rows scored** with {entry}."
+unscored = f" The model is not for **{outside:,}** more, which have no number." if outside else ""
+st.write(f"{scored}{unscored} Rows with flags: **{flagged.sum():,}**.")
 draw_warnings(notes, most=3)
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(

@@ -8,7 +8,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.evaluation.thresholds import at_band_edges
 from clinrisk.report.blocks import Block
 from clinrisk.report.card import description, results, summary
-from clinrisk.report.card.effects import effect_blocks
+from clinrisk.report.card.effects import direction_blocks, effect_blocks
 from clinrisk.report.card.page import card_document
 from clinrisk.report.card.privacy import privacy
 from clinrisk.report.card.tripod import checklist
@@ -74,6 +74,11 @@ def draw_summary() -> None:
         draw_downloads(lambda: card_document(predictor, str(entry), chosen), f"{entry.name}-card")
 
 
+@st.cache_resource(max_entries=16, show_spinner=False, hash_funcs={catalog.Entry: repr})
+def directions(entry: catalog.Entry) -> list[Block]:
+    return direction_blocks(predictor_for(entry))
+
+
 def draw_effects() -> None:
     questions = {question.name: question for question in schema.asked}
     name = st.selectbox(
@@ -84,6 +89,7 @@ def draw_effects() -> None:
         width=420,
     )
     draw_blocks(effect_blocks(predictor, predictor.layout.by_question[name]), "effects")
+    draw_blocks(directions(entry), "directions")
     if equation := equation_blocks(predictor):
         draw_blocks(equation, "equation")
         table = spreadsheet_bytes(equation_table(predictor))
@@ -100,6 +106,11 @@ views = {
     "Summary": draw_summary,
     "Purpose": blocks_of("purpose", lambda: description.purpose(predictor)),
     "Performance": blocks_of("performance", lambda: results.performance(card, schema)),
+    **(
+        {"Validation": blocks_of("external", lambda: results.external(card, schema))}
+        if card.external
+        else {}
+    ),
     "Subgroups": blocks_of("subgroups", lambda: results.subgroups(card)),
     "Effects": draw_effects,
     "Data": blocks_of("data", lambda: description.data(predictor)),

@@ -9,6 +9,7 @@ import pytest
 import clinrisk
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.report.assessment import Assessment
+from clinrisk.report.entry_units import entry_unit
 from clinrisk.spec.schema import Schema
 from clinrisk.tables import chunks
 from clinrisk.ui.clinic.draft import Draft
@@ -130,7 +131,10 @@ def test_a_file_is_flagged_for_all_that_the_form_warns_of(model, tmp_path):
 
 def test_the_form_warns_in_the_unit_that_was_typed(model):
     row = model.layout.blank()[0]
-    row[0], describe = 181.437, partial(Draft(model.layout).describe, us=True)
+    row[0], describe = (
+        181.437,
+        partial(Draft(model.layout).describe, unit_of=partial(entry_unit, us=True)),
+    )
     (note,) = Assessment(model, row, None, describe).unusual_answers()
     assert note.startswith("weight: 400 lb. That is beyond")
     assert note.endswith(" lb.")

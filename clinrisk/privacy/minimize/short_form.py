@@ -81,6 +81,7 @@ def _shortened(question: Question, kept: list[Item], cuts: tuple[float, ...] | N
         levels = [_merged(question, [question.levels[i] for i in group]) for group in groups]
         return question.changed(levels=levels)
     shared = question.model_dump(include=set(Choice.model_fields) - {"kind"})
+    shared["expected"] = question.expected if question.expected_from is None else ""
     bands = Bands(cuts=cuts, **question.model_dump(include=set(Bands.model_fields)))
     labelled = tuple(Level(label=label) for label in band_labels(question, cuts))
     return Choice(**shared, bands=bands, levels=labelled)

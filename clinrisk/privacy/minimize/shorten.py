@@ -9,6 +9,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.progress import Progress, Reporter
 from clinrisk.data.cohort import Rows
+from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
@@ -59,6 +60,8 @@ def shorten(
     searched = rows.take(halves == 0).sample(MOST_SEARCHED, seed)
     checked = rows.take(halves == 1).sample(MOST_CALIBRATED, seed)
     open_items = [index for index in allowed if only is None or index in only]
+    # The short form must still tell who the model is for.
+    open_items = [index for index in open_items if index not in deciding_items(layout)]
     search = Search(ensemble, searched.answers, allowed, open_items, agreement)
     reference, base = ensemble.linear(checked.answers), ensemble.base
     for kept in reversed(search.forms(report)):

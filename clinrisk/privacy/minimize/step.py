@@ -12,6 +12,7 @@ from clinrisk.base.errors import ClinriskError, Notify, listing
 from clinrisk.base.progress import Reporter
 from clinrisk.data.checks.cohort import trainable_cohort
 from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.layout import Item, Layout
 from clinrisk.evaluation.own_data import is_in_training_order
 from clinrisk.explain.ask_next import is_askable
@@ -52,6 +53,9 @@ def banned_items(layout: Layout, drop: Sequence[str], care_markers: bool) -> set
             raise ClinriskError(f"The model doesn't ask '{name}'. It asks {asked}.")
         banned |= named
     banned |= {index for index, inputs in layout.derived.items() if banned & set(inputs)}
+    if needed := banned & deciding_items(layout):
+        names = listing(layout.items[index].column for index in sorted(needed))
+        raise ClinriskError(f"{names} tells who the model is for, so it can't be dropped.")
     if len(banned) == len(layout.items):
         raise ClinriskError("That would leave no question. Drop fewer.")
     return banned

@@ -11,7 +11,7 @@ from clinrisk.report.blocks import Block, Folded, Heading, facts
 from clinrisk.report.card.cohort import table_one_blocks
 from clinrisk.report.wording import wording_of
 from clinrisk.spec.kinds import KEEPS_ROWS
-from clinrisk.spec.schema import Number
+from clinrisk.spec.schema import Number, Outcome
 
 NOT_STATED = "Not stated"
 CENSORING = (
@@ -27,10 +27,11 @@ HAZARDS = (
 
 def purpose(predictor: Predictor) -> list[Block]:
     schema, card, outcome = predictor.schema, predictor.card, predictor.schema.outcome
+    also = "".join(f", and in {found.population}" for found in card.external)
     limits = [
         words.DISCLAIMER,
-        "It was measured only on patients from the same source as those it was fitted or "
-        "calibrated to. Validate it on your own before use.",
+        f"It was measured only on patients from the source that it was fitted or calibrated "
+        f"to{also}. Validate it on your own before use.",
         "It shows associations. It can't say what would happen if an answer were changed.",
         "A blank is taken to say nothing about the patient.",
         *([CENSORING] if outcome.is_forecast else []),
@@ -40,6 +41,10 @@ def purpose(predictor: Predictor) -> list[Block]:
     summary: dict[str, object] = {
         "The result": wording_of(schema).meaning(),
         "Population": outcome.population or NOT_STATED,
+        "Who it is for": "; ".join(
+            words.criterion_words(schema, rule) for rule in schema.eligibility
+        ),
+        **_action_facts(outcome),
         "Not for": outcome.not_for or NOT_STATED,
         "Next step": outcome.next_step,
         "Training data": schema.credit or NOT_STATED,
@@ -52,6 +57,17 @@ def purpose(predictor: Predictor) -> list[Block]:
     if card.lineage:
         blocks += [Heading("Changes since training", "12f, 24"), list(card.lineage)]
     return blocks
+
+
+def _action_facts(outcome: Outcome) -> dict[str, str]:
+    if not (action := outcome.action):
+        return {}
+    at = words.given_percent(action.threshold)
+    return {
+        f"At {at} or above": action.above,
+        f"Below {at}": action.below,
+        "Why there": action.reason,
+    }
 
 
 def data(predictor: Predictor) -> list[Block]:

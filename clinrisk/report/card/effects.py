@@ -1,15 +1,22 @@
-"""What the model does: an effect plot for each question."""
+"""What the model does: an effect plot for each question, and any unexpected direction."""
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from clinrisk.data.layout import Item
+from clinrisk.evaluation.bands import prediction_spread
+from clinrisk.explain.directions import expected_directions
 from clinrisk.explain.effects import effect_of
 from clinrisk.models.predictor import Predictor
-from clinrisk.report.blocks import Block, Figures
+from clinrisk.report.blocks import Block, Figures, Finding, Heading
 from clinrisk.report.figures.effects import effect_plot
 from clinrisk.report.figures.reasons import NOT_ADVICE
 from clinrisk.report.wording import format_of, wording_of
+from clinrisk.report.words import item_answer
 
+# As a share of the standard deviation of the results between patients.
+TOLERANCE = 0.05
 NOTE = (
     "Typical is each number at its mean and each choice at its commonest answer. An answer alone, "
     "with the rest unknown, also stands in for those that go with it. A curve is flat beyond its "
@@ -25,3 +32,38 @@ def effect_blocks(predictor: Predictor, items: Sequence[Item]) -> list[Block]:
         title = item.label if labels.count(item.label) == 1 else f"{item.label} ({item.column})"
         plots[title] = effect_plot(effect, scale, by_when)
     return [Figures(plots), NOTE]
+
+
+def direction_blocks(predictor: Predictor) -> list[Block]:
+    classes, scale = predictor.cohort_summary.classes, wording_of(predictor.schema).sample_format
+    found = expected_directions(
+        predictor.layout, predictor.encoder, classes, predictor.expected_outcome
+    )
+    if not found:
+        return []
+    tolerance, lines, against = TOLERANCE * prediction_spread(predictor.card.bands), [], []
+    for direction in found:
+        item, share = direction.item, (direction.reversals > tolerance).mean()
+        first, second = (item_answer(item, value) for value in direction.between)
+        largest = (
+            f"{scale.size(direction.reversals.max() * scale.factor)}, from {first} to {second}"
+        )
+        lines.append(
+            (item.label, item.expected.capitalize(), f"{share:.1%}", largest if share else "")
+        )
+        against += [f"{item.label} ({share:.1%} of patients)"] if share else []
+    headings = [
+        "Question",
+        "Expected",
+        "Patients against it",
+        f"Largest reversal ({scale.change_unit})",
+    ]
+    finding = f"The model goes against the expected direction of: {'; '.join(against)}."
+    return [
+        Heading("Expected directions", "22"),
+        Finding(finding if against else "The model follows every expected direction."),
+        pd.DataFrame(lines, columns=headings),
+        f"Each answer was varied on {len(found[0].reversals)} simulated full forms like the "
+        f"training data's. A reversal counts beyond {scale.size(tolerance * scale.factor)} "
+        f"{scale.change_unit}.",
+    ]

@@ -4,7 +4,7 @@ from clinrisk.models.predictor import Predictor
 from clinrisk.report.blocks import Block, Heading
 from clinrisk.report.card import description, results, summary
 from clinrisk.report.card.cohort import table_one_blocks
-from clinrisk.report.card.effects import effect_blocks
+from clinrisk.report.card.effects import direction_blocks, effect_blocks
 from clinrisk.report.card.privacy import privacy
 from clinrisk.report.card.tripod import checklist
 from clinrisk.report.document import Document
@@ -32,8 +32,10 @@ def card_document(predictor: Predictor, name: str, chosen: int | None = None) ->
         *description.data(predictor),
         *results.performance(card, schema),
         *results.subgroups(card),
+        *results.external(card, schema),
         Heading("Effects", "22"),
         *effect_blocks(predictor, predictor.layout.asked),
+        *direction_blocks(predictor),
         *equation_blocks(predictor),
         *privacy(predictor),
         *description.method(predictor),

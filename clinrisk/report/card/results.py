@@ -1,22 +1,25 @@
 """How well a model did, in full."""
 
 from clinrisk.data.outcomes import outcome_type_of
-from clinrisk.evaluation.metrics import comparisons
+from clinrisk.evaluation.metrics import comparisons, score_title
 from clinrisk.evaluation.subgroups import miscalibrated_groups
 from clinrisk.evaluation.thresholds import at_band_edges
 from clinrisk.report.blocks import (
     Block,
     Figures,
     Finding,
+    Folded,
     Heading,
     comparison_blocks,
     evaluation_blocks,
     subgroup_block,
 )
+from clinrisk.report.card.cohort import table_one_blocks
+from clinrisk.report.card.summary import opening
 from clinrisk.report.figures import performance as plots
 from clinrisk.report.figures.curves import risk_group_curves
 from clinrisk.report.figures.forest import forest_plot
-from clinrisk.spec.card import Card, ExistingScore
+from clinrisk.spec.card import WITHOUT_BASELINES, Card, ExistingScore
 from clinrisk.spec.schema import Schema
 
 
@@ -26,7 +29,7 @@ def performance(card: Card, schema: Schema, rows: str = "held-out rows") -> list
         card.method,
         *evaluation_blocks(card.evaluation, card.half_blank),
     ]
-    scores = {f"'{column}'": score for column, score in card.scores.items()}
+    scores = {score_title(schema, column): score for column, score in card.scores.items()}
     for other, comparison in comparisons(card, schema).items():
         blocks += [Heading(f"Against {other}", "23a"), *comparison_blocks(comparison, other)]
         blocks += [_beside(scores[other], other.strip("'"), schema)] if other in scores else []
@@ -91,6 +94,30 @@ def _distributions(card: Card, schema: Schema) -> list[Block]:
         "Risks by outcome": plots.risks_by_outcome(card.bands),
     }
     return [Heading("The spread of the risks", "23a"), Figures(figures)]
+
+
+def external(card: Card, schema: Schema) -> list[Block]:
+    blocks: list[Block] = []
+    for found in card.external:
+        fields = {name: value for name, value in found if name != "population"}
+        here = card.changed(
+            **fields,
+            **WITHOUT_BASELINES,
+            others={},
+            half_blank=None,
+            raw_bands=(),
+            risk_groups=(),
+            method="",
+        )
+        details = [
+            *performance(here, schema, found.population),
+            *(subgroups(here) if here.subgroups else []),
+        ]
+        details += table_one_blocks(found.table_one, card.table_one)
+        blocks += [Heading(f"Validation in {found.population}", "12g, 23a"), *opening(here, schema)]
+        blocks += [*map(Finding, miscalibrated_groups(found.subgroups)), list(found.warnings)]
+        blocks.append(Folded("All the results of this validation", details))
+    return blocks
 
 
 def subgroups(card: Card) -> list[Block]:

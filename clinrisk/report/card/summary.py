@@ -94,7 +94,10 @@ def opening(card: Card, schema: Schema, chosen: int | None = None) -> list[Block
 
 
 def default_threshold(card: Card, schema: Schema) -> int:
-    return default_edge(at_band_edges(card.bands), card.outcome_mean)
+    action = schema.outcome.action
+    return default_edge(
+        at_band_edges(card.bands), action.threshold if action else card.outcome_mean
+    )
 
 
 def threshold_label(card: Card, schema: Schema, threshold: float) -> str:
@@ -105,6 +108,10 @@ def threshold_label(card: Card, schema: Schema, threshold: float) -> str:
 
 
 def _default_reason(card: Card, schema: Schema, usual: str) -> str:
+    if action := schema.outcome.action:
+        own = threshold_label(card, schema, action.threshold)
+        nearest = "" if own == usual else f" The nearest that these rows can show is {usual}."
+        return f"The model's action threshold is {own}. {action.reason}{nearest}"
     nearest = f"the prevalence ({card.outcome_mean:.1%})"
     nearest = "an average person's odds" if schema.outcome.case_control else nearest
     return (

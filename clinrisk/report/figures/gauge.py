@@ -1,19 +1,29 @@
 """The result as a gauge, and a risk as an icon array."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import plotly.graph_objects as go
 
-from clinrisk.report.figures.style import BLUE, FAINT, ORANGE, PALE_ORANGE, frame, literal
+from clinrisk.report.figures.style import BLUE, FAINT, GREY, ORANGE, PALE_ORANGE, frame, literal
 from clinrisk.report.rendering import render
-from clinrisk.report.words import of_hundred, of_hundred_each, percent, times
+from clinrisk.report.words import given_percent, of_hundred, of_hundred_each, percent, times
 
 
-def risk_gauge(risk: float, population: float) -> go.Figure:
+def risk_gauge(risk: float, population: float, threshold: float | None = None) -> go.Figure:
     """Spans 0 to 100%, so that a small risk looks small. The population's risk is marked."""
     ticks = {float(tick): f"{tick}%" for tick in (0, 25, 50, 75, 100)}
-    return _gauge(risk * 100, percent(risk), ticks, start=0, reference=population * 100)
+    if threshold is None:
+        return _gauge(risk * 100, percent(risk), ticks, start=0, reference=population * 100)
+    at = threshold * 100
+    ticks = {tick: text if abs(tick - at) > 9 else "" for tick, text in ticks.items()}
+    ticks[at] = f"<b>Act at {given_percent(threshold)}</b>"
+    # A band along the dial, from the threshold up.
+    band = {"range": [at, 100], "color": GREY, "thickness": 0.14}
+    return _gauge(
+        risk * 100, percent(risk), ticks, start=0, reference=population * 100, bands=[band]
+    )
 
 
 def odds_gauge(relative_odds: float) -> go.Figure:
@@ -43,12 +53,18 @@ def score_gauge(
 
 
 def _gauge(
-    value: float, text: str, ticks: dict[float, str], *, start: float, reference: float
+    value: float,
+    text: str,
+    ticks: dict[float, str],
+    *,
+    start: float,
+    reference: float,
+    bands: Sequence[dict[str, object]] = (),
 ) -> go.Figure:
     number = {"text": f"<b>{literal(text)}</b>", "font": {"size": 34}, "showarrow": False}
     # The layout goes to the constructor, since each `update_layout` is slower than a prediction.
     layout = frame(150) | {
-        "margin": {"l": 34, "r": 44, "t": 24, "b": 10},
+        "margin": {"l": 84 if bands else 34, "r": 84 if bands else 44, "t": 24, "b": 10},
         "annotations": [number | {"x": 0.5, "y": 0, "yanchor": "bottom"}],
     }
     return go.Figure(
@@ -63,7 +79,7 @@ def _gauge(
                 },
                 # Plotly's own bar can only start at the left end.
                 "bar": {"thickness": 0},
-                "steps": [{"range": sorted([start, value]), "color": ORANGE}],
+                "steps": [{"range": sorted([start, value]), "color": ORANGE}, *bands],
                 "bgcolor": FAINT,
                 "borderwidth": 0,
                 "threshold": {

@@ -61,5 +61,7 @@ def existing_scores(layout: Layout, cohort: Cohort, held: HeldOut) -> dict[str, 
     scores = {}
     for name in layout.schema.compare:
         with suppress(ClinriskError):
-            scores[name] = existing_score(cohort, name, held.predicted, held.training_mean)
+            scores[name] = existing_score(
+                layout.schema, cohort, name, held.predicted, held.training_mean
+            )
     return scores

@@ -24,7 +24,13 @@ from clinrisk.evaluation.table_one import table_one
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.predictor import Predictor
-from clinrisk.spec.card import WITHOUT_BASELINES, Card, Evaluation, Recalibration
+from clinrisk.spec.card import (
+    WITHOUT_BASELINES,
+    Card,
+    Evaluation,
+    ExternalValidation,
+    Recalibration,
+)
 from clinrisk.spec.schema import Filter
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, calibrate
@@ -126,11 +132,21 @@ class Validation:
         """The model's card, with this file's patients and results in place of its own."""
         held, card = self.held, self._card
         scores = {
-            name: existing_score(self.cohort, name, held.predicted, held.training_mean)
+            name: existing_score(
+                self.predictor.schema, self.cohort, name, held.predicted, held.training_mean
+            )
             for name in compare
         }
         subgroups = card.subgroups | {column: self.by(column) for column in by}
         return card.changed(scores=card.scores | scores, subgroups=subgroups)
+
+    def on_card(self, population: str) -> Predictor:
+        """The unchanged model, with these results added to its card."""
+        shared = {
+            name: value for name, value in self._card if name in ExternalValidation.model_fields
+        }
+        found = ExternalValidation(population=population, **shared)
+        return self.predictor.with_card(external=(*self.predictor.card.external, found))
 
     def recalibrated(self, population: str) -> Predictor:
         """The same members under a new calibration, with its results cross-validated here."""

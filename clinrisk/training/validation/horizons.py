@@ -34,7 +34,10 @@ def forecast_card_fields(held: HeldOut) -> dict[str, Any]:
     earlier = []
     for time, predicted, mean in zip(times[:-1], curves.T, population, strict=False):
         own = replace(
-            rows, outcome_type=TimeToEvent(outcome.changed(follow_up_needed=time, horizon=""))
+            rows,
+            outcome_type=TimeToEvent(
+                outcome.changed(follow_up_needed=time, horizon="", action=None)
+            ),
         )
         if own.effective_size >= SMALLEST_GROUP:
             evaluation, bands = evaluate(own, predicted, mean), make_bands(own, predicted)

@@ -8,6 +8,7 @@ import streamlit as st
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import read_cohort
+from clinrisk.data.eligibility import exclusions
 from clinrisk.explain import attention
 from clinrisk.explain.attention import CELLS, received
 from clinrisk.jobs.uploads import read_upload
@@ -126,6 +127,7 @@ def draw_two_patients(
     for index, (column, row, weights) in enumerate(zip(columns, rows, maps, strict=True)):
         with column:
             result = scale.level(predictor.headline()(row[None])[0])
+            result = exclusions(predictor.layout, row[None])[0] or result
             st.write(f"{plain(f'Result{by_when}')}: **{plain(result)}**")
             figure = attention_heatmap(weights, view.labels, view.details(row), order, top=top)
             show_heatmap(figure, f"patient-{index}", "One patient's attention")

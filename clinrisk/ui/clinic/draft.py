@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,10 +10,10 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers, typed_answers
 from clinrisk.data.layout import Item, Layout
+from clinrisk.report.entry_units import Unit
 from clinrisk.report.words import item_answer
 from clinrisk.spec.schema import Example, Number
 from clinrisk.ui.clinic.entries import Entry, read_baseline
-from clinrisk.ui.clinic.units import entry_unit
 
 
 @dataclass
@@ -116,14 +117,16 @@ class Draft:
             return f"Started from the example “{self.example}”, with changes."
         return f"The example “{self.example}”, not a real patient."
 
-    def describe(self, item: Item, value: float, *, us: bool = False) -> str:
+    def describe(
+        self, item: Item, value: float, unit_of: Callable[[Number], Unit] | None = None
+    ) -> str:
         """An answer in words. A number has the unit it was typed in, or else the form's."""
         if not isinstance(item.question, Number) or item.question.derived or np.isnan(value):
             return item_answer(item, value)
         entry = self.entries.get(item.index)
         if entry and np.float32(value) == self.values[item.index]:
             return str(entry)
-        unit = entry.unit if entry else entry_unit(item.question, us=us)
+        unit = entry.unit if entry else unit_of(item.question) if unit_of else Unit("")
         return item_answer(item, value) if unit.size == 1 else unit.words(unit.from_schema(value))
 
     def unused(self) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from clinrisk.base.errors import ClinriskError, shorten
 from clinrisk.data.quantities import parse_quantity
 from clinrisk.data.units import convert
-from clinrisk.ui.clinic.units import Unit
+from clinrisk.report.entry_units import Unit
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Entry:
     @property
     def value(self) -> float | None:
         """The number in the schema's unit."""
-        return None if self.number is None else self.number * self.unit.size
+        return None if self.number is None else self.unit.to_schema(self.number)
 
     def __str__(self) -> str:
         if self.number is not None:

@@ -13,17 +13,17 @@ import numpy as np
 import streamlit as st
 
 from clinrisk.data.layout import Item
+from clinrisk.report.entry_units import Unit, has_us_unit
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.entries import read_entry
 from clinrisk.ui.clinic.fields import UNSIGNED, number_field
-from clinrisk.ui.clinic.units import Unit, entry_unit, has_us_unit
+from clinrisk.ui.clinic.unit_choice import chosen_unit, draw_body_units, draw_lab_units
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import bound, callback_state, rerun_page
+from clinrisk.ui.widgets import bound, callback_state
 
 MOST_PILLS = 14
 UNKNOWN = -1
-METRIC, US = "Metric", "US"
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Form:
                         st.subheader(plain(section), anchor=False)
                     for question in questions:
                         if question in convertible[:1]:
-                            self._units_switch()
+                            draw_body_units()
                         if self.result_fragments:
                             st.fragment(self.question, key=f"question-{question.name}")(question)
                         else:
@@ -117,17 +117,6 @@ class Form:
     def _has_problem(self, question: Question) -> bool:
         return any(problem.question == question.name for problem in self.draft.read().problems)
 
-    def _units_switch(self) -> None:
-        st.segmented_control(
-            "Units",
-            [METRIC, US],
-            default=METRIC,
-            required=True,
-            key="units",
-            on_change=rerun_page,
-            persist_state="session",
-        )
-
     def _choice(self, question: Choice, item: Item) -> None:
         value = self.draft.get(item)
         labels = [*item.categories, "Unknown"]
@@ -149,7 +138,7 @@ class Form:
             st.pills(format_func=lambda level: plain(labels[level]), wrap=True, **arguments)
 
     def _number(self, question: Number, item: Item) -> None:
-        unit = entry_unit(question, us=uses_us_units())
+        unit = chosen_unit(question)
         value, entry = self.draft.get(item), self.draft.entries.get(item.index)
         texts = self._texts(item, unit)
         keypad = UNSIGNED if question.min is not None and question.min >= 0 else "signed"
@@ -160,7 +149,7 @@ class Form:
             typed = tuple(state[self._key(item, part)] or "" for part in parts)
             self.draft.enter(item, read_entry(unit, typed, needs_inches=self.answered_once))
 
-        with st.container(horizontal=True):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
             for name, part, text in zip(unit.fields, parts, texts, strict=True):
                 has_unit = not name or name.casefold() in question.text.casefold().split()
                 number_field(
@@ -171,6 +160,7 @@ class Form:
                     width=150 if unit.with_feet else 340,
                     **self._bound(item, part, text, changed),
                 )
+            draw_lab_units(question, self._key(item, "unit"))
         if entry and entry.problem:
             st.error(plain(f"{entry} is not used. {entry.problem}"))
         elif self._has_problem(question):
@@ -237,10 +227,6 @@ class Form:
         ticked, tick = self.draft.get(item) == 1, partial(self.draft.tick, group, item)
         arguments = self._bound(item, "answer", ticked, tick)
         st.checkbox(plain(item.option.text), help=plain(item.option.help) or None, **arguments)
-
-
-def uses_us_units() -> bool:
-    return st.session_state.get("units") == US
 
 
 def _option_names(items: list[Item]) -> str:

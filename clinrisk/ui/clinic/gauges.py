@@ -13,7 +13,7 @@ from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.curves import patient_curve
 from clinrisk.report.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gauge
-from clinrisk.report.wording import ForecastWording, ScoreWording
+from clinrisk.report.wording import ForecastWording, ScoreWording, wording_of
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, number_field
@@ -33,10 +33,21 @@ def _draw_reference(name: str, percent: str, reference: float) -> None:
     st.markdown(f":blue[**▍**]{name}: **{plain(percent)}**, {words.of_hundred(reference)}.")
 
 
+def _draw_dial(assessment: Assessment) -> None:
+    predictor, risk = assessment.predictor, assessment.result.headline.item()
+    action, by_when = predictor.schema.outcome.action, wording_of(predictor.schema).by_when
+    figure = risk_gauge(risk, predictor.card.outcome_mean, action.threshold if action else None)
+    show_figure(figure, "gauge", f"Risk{by_when}: {words.percent(risk)}")
+    if action and (decision := assessment.decision()):
+        side, advice = map(plain, decision)
+        with st.container(border=True, key="decision"):
+            st.markdown(f"{side} **{advice}**", help=plain(action.reason))
+
+
 def _draw_risk(assessment: Assessment, draft: Draft) -> None:
     predictor, risk = assessment.predictor, assessment.result.headline.item()
     event, population = words.event_phrase(predictor.schema.outcome), predictor.card.outcome_mean
-    show_figure(risk_gauge(risk, population), "gauge", f"Risk: {words.percent(risk)}")
+    _draw_dial(assessment)
     _draw_people(risk, event, population, "Whole population", words.percent(population))
 
 
@@ -44,9 +55,7 @@ def _draw_forecast(assessment: Assessment, draft: Draft) -> None:
     predictor, result = assessment.predictor, assessment.result
     outcome, population = predictor.schema.outcome, predictor.card.outcome_mean
     risk, competing = result.headline.item(), 0.0
-    show_figure(
-        risk_gauge(risk, population), "gauge", f"Risk {outcome.period}: {words.percent(risk)}"
-    )
+    _draw_dial(assessment)
     share = words.of_hundred(risk).capitalize()
     lines = [f"**{share} people with these answers** {plain(words.event_phrase(outcome))}."]
     if isinstance(result, CompetingRisks):

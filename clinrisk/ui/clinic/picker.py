@@ -12,6 +12,9 @@ DEMONSTRATIONS, OTHERS = "Demonstrations", "Other models"
 
 def _choose(name: str) -> None:
     st.session_state.update(chosen_model=name, picker=False)
+    # A reload must not bring back the model that a link named.
+    if "version" not in st.query_params:
+        st.query_params.pop("model", None)
     rerun_page()
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from clinrisk.data.outcomes.results import Risk
+from clinrisk.explain.ask_next import is_askable
 from clinrisk.explain.attention import received
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
@@ -27,20 +28,25 @@ def draw_ask_next(assessment: Assessment, form: Form) -> None:
     if not advice.suggestions:
         st.info("Nothing is left to suggest.")
         return
+    schema = assessment.predictor.schema
+    action, is_risk = schema.outcome.action, isinstance(assessment.result, Risk)
     if advice.settled:
-        st.info("The remaining questions are unlikely to matter. You can stop here.")
-    result = plain(f"result{wording_of(assessment.predictor.schema).by_when}")
-    st.caption(
-        f"The open questions most likely to move this patient's {result}. Answer any of them."
-    )
-    is_risk = isinstance(assessment.result, Risk)
+        aim = "change the advice" if action else "matter"
+        st.info(f"The remaining questions are unlikely to {aim}. You can stop here.")
+    result = plain(f"result{wording_of(schema).by_when}")
+    aim = "carry this patient across the threshold" if action else f"move this patient's {result}"
+    st.caption(f"The open questions most likely to {aim}. Answer any of them.")
     with st.container(key="suggestions"):
-        for item, move in advice.suggestions:
+        for item, amount in advice.suggestions:
             with st.container(border=True, gap="xsmall", key=f"suggestion-{item.index}"):
                 form.single_item(item)
-                if is_risk:
-                    st.caption(f"Typically moves the risk by {move * 100:.1f} points.")
-    st.caption("Markers of care received, such as scans and vaccines, are not suggested.")
+                if action:
+                    chance = f"About {amount:.0%}" if amount >= 0.005 else "Under 1%"
+                    st.caption(f"{chance} chance that this answer alone changes the advice.")
+                elif is_risk:
+                    st.caption(f"Typically moves the risk by {amount * 100:.1f} points.")
+    if not all(map(is_askable, assessment.predictor.layout.asked)):
+        st.caption("Markers of care received, such as scans and vaccines, are not suggested.")
 
 
 def draw_why(assessment: Assessment) -> None:

@@ -13,6 +13,8 @@ from clinrisk.ui.clinic.held import EARLIER, may_be_earlier_patient, whose_answe
 from clinrisk.ui.clinic.session import Consultation, draw_horizon
 from clinrisk.ui.text import plain
 
+NOT_FOR = "Not for this patient"
+
 
 @st.fragment(key="result")
 def draw_result(consultation: Consultation) -> None:
@@ -31,11 +33,18 @@ def draw_result(consultation: Consultation) -> None:
         if not model.card.evaluation.metrics:
             st.warning(words.UNMEASURED)
         draw_horizon(consultation)
-        if not (assessment and answered):
+        if assessment and assessment.exclusion:
+            st.subheader(NOT_FOR, anchor=False)
+            st.write(plain(assessment.exclusion))
+        elif not (assessment and answered):
             st.subheader("No result yet", anchor=False)
             st.write("Answer what you know, from the top. Any question may stay unknown.")
         else:
             GAUGES[type(assessment.predictor.outcome_type)](assessment, draft)
+            if open_rules := assessment.unchecked():
+                st.caption(plain(open_rules))
+            if model.schema.outcome.action and not outcome.action:
+                st.caption("The action threshold applies only at the longest horizon.")
         st.progress(
             answered / len(schema.asked), f"{answered} of {len(schema.asked)} questions answered"
         )
@@ -43,7 +52,8 @@ def draw_result(consultation: Consultation) -> None:
             st.caption(plain(whose_answers(draft)))
         if unused:
             st.warning(plain(f"Not used: {'; '.join(unused)}."))
-        if assessment and (unusual := assessment.unusual_answers()):
+        unusual = assessment.unusual_answers() if assessment and not assessment.exclusion else []
+        if unusual:
             more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
             st.warning(plain(unusual[0] + more))
         st.caption(f"{plain(wording_of(schema).meaning())} " + _bold(outcome.not_for))
@@ -56,7 +66,7 @@ def draw_result(consultation: Consultation) -> None:
         "Unmeasured model": not model.card.evaluation.metrics,
         "Example": draft.example,
         f"{counted(len(unused), 'value')} not used": unused,
-        "Unusual answers": assessment and unusual,
+        "Unusual answers": unusual,
     }
     _draw_compact(assessment, [caution for caution, applies in cautions.items() if applies])
 
@@ -64,7 +74,9 @@ def draw_result(consultation: Consultation) -> None:
 def _draw_compact(assessment: Assessment | None, cautions: list[str]) -> None:
     """A bar that `styles.css` shows on a phone only, where the panel is far below the form."""
     number, details = "No result yet", []
-    if assessment and assessment.answered:
+    if assessment and assessment.exclusion:
+        number, details = "No result", [assessment.exclusion]
+    elif assessment and assessment.answered:
         predictor, level = assessment.predictor, assessment.scale.level
         number = level(assessment.result.headline.item())
         if assessment.baseline_risk:
@@ -75,6 +87,8 @@ def _draw_compact(assessment: Assessment | None, cautions: list[str]) -> None:
             reference = f"Whole population: {level(predictor.card.outcome_mean)}"
         if predictor.is_forecast:
             reference = f"{predictor.schema.outcome.period.capitalize()} · {reference}"
+        if decision := assessment.decision():
+            reference = decision[0].rstrip(".")
         details = [reference, f"{assessment.answered} of {len(predictor.schema.asked)} answered"]
     st.html(render("compact_result.html", number=number, details=details, cautions=cautions))
 

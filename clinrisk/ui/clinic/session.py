@@ -16,9 +16,9 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Item, Layout
 from clinrisk.report.assessment import Assessment
 from clinrisk.ui.clinic.draft import Draft
-from clinrisk.ui.clinic.form import uses_us_units
 from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.picker import draw_picker
+from clinrisk.ui.clinic.unit_choice import chosen_unit
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state, rerun_page
 from clinrisk.workspace import catalog
@@ -54,7 +54,7 @@ class Consultation:
         return last
 
     def _describe(self, item: Item, value: float) -> str:
-        return self.draft.describe(item, value, us=uses_us_units())
+        return self.draft.describe(item, value, chosen_unit)
 
 
 @st.cache_resource(

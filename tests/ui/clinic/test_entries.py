@@ -1,7 +1,7 @@
 import pytest
 
+from clinrisk.report.entry_units import Unit
 from clinrisk.ui.clinic.entries import read_baseline, read_entry
-from clinrisk.ui.clinic.units import Unit
 
 KG, FEET = Unit("kg"), Unit("in", 0.0254, with_feet=True)
 

@@ -8,6 +8,7 @@ import streamlit as st
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Schema
+from clinrisk.ui.admin.train.clinical_form import draw_clinical, unfinished_action
 from clinrisk.ui.admin.train.data_step import draw_reuse
 from clinrisk.ui.admin.train.schema_table import apply_edit, schema_table
 from clinrisk.ui.admin.train.setup import Setup
@@ -28,17 +29,19 @@ def draw(setup: Setup) -> str | None:
         draw_reuse(setup)
         if setup.choices.given:
             st.button("Guess from the data", on_click=setup.adopt, args=(None,))
-    tabs = ["Schema", "The clinician's form"]
-    editor, preview = st.tabs(tabs, key="train-tabs", on_change="rerun")
+    tabs = ["Schema", "Who it is for, and the action", "The clinician's form"]
+    editor, clinical, preview = st.tabs(tabs, key="train-tabs", on_change="rerun")
     with editor:
         _draw_editor(setup, schema)
+    with clinical:
+        draw_clinical(setup, schema)
     if preview.open:
         draft = st.session_state.get("train-preview")
         if draft is None or draft.layout.schema != schema:
             draft = st.session_state["train-preview"] = Draft(Layout(schema))
         with preview, st.container(width=760):
             Form(draft).draw()
-    return None
+    return unfinished_action(setup, schema)
 
 
 def _upload(setup: Setup) -> None:
@@ -114,6 +117,10 @@ def _draw_editor(setup: Setup, schema: Schema) -> None:
         column_config={
             "Kind": st.column_config.SelectboxColumn(
                 options=["number", "choice", "checkboxes"], required=True
+            ),
+            "Expected": st.column_config.SelectboxColumn(
+                options=["raises", "lowers"],
+                help="What a higher number, a later level or a tick should do to the result.",
             ),
             "Wording": st.column_config.TextColumn(width="medium"),
             "Levels": st.column_config.TextColumn(width="medium"),

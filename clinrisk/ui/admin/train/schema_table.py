@@ -17,6 +17,7 @@ FIELDS = {
     "Min": "min",
     "Max": "max",
     "Section": "section",
+    "Expected": "expected",
     "May follow from the outcome": "follows_outcome",
 }
 COLUMNS = ["Use", "Column", "Kind", "Wording", "Levels", "Missing codes", *list(FIELDS)[1:]]
@@ -41,7 +42,7 @@ def schema_table(schema: Schema) -> pd.DataFrame:
         for name, reason in schema.excluded.items()
     ]
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"Min": float, "Max": float})
-    texts = ["Kind", "Levels", "Missing codes", "Unit", "Section"]
+    texts = ["Kind", "Levels", "Missing codes", "Unit", "Section", "Expected"]
     return table.fillna(dict.fromkeys(texts, "") | {COLUMNS[-1]: False}).astype({COLUMNS[-1]: bool})
 
 

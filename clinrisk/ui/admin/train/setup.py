@@ -42,6 +42,8 @@ class Choices:
     about: dict[str, Any] = field(default_factory=dict)
     outcome: dict[str, Any] = field(default_factory=dict)
     questions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The action threshold's fields as typed, which may not yet be complete.
+    action: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -102,7 +104,8 @@ class Setup:
             choices.hints = replace(
                 choices.hints, target=target, positive=(), negative=(), competing=(), numeric=False
             )
-            for name in ("unit", "min", "max", "last_score"):
+            choices.action = {}
+            for name in ("unit", "min", "max", "last_score", "action"):
                 choices.outcome.pop(name, None)
             if choices.given:
                 choices.given = choices.given.changed(outcome=Outcome())
@@ -161,6 +164,7 @@ class Setup:
                     {name: value for name, value in typed.items() if name in OF_THE_FILE}
                     for typed in (choices.about, choices.outcome)
                 )
+                choices.action = {}
                 # A schema that doesn't fit is refused here, before the confirmations are lost.
                 self.schema()
                 self.chosen_timing, self.confirmations = None, {}
@@ -182,6 +186,7 @@ class Setup:
         except ClinriskError as error:
             if self.choices != Choices():
                 self.choices = Choices(about=self.choices.about, outcome=self.choices.outcome)
+                self.choices.about.pop("eligibility", None)
                 self.problem = f"The earlier choices of columns don't fit this reading. {error}"
 
     def _take_choices(self, other: "Setup") -> None:

@@ -1,19 +1,24 @@
-"""Metric and US units for height and weight."""
+"""The units to type a number in: metric or US for the body, and either for a lab value."""
 
 import math
+import re
 from dataclasses import dataclass
 
-from clinrisk.data.units import convert
+from clinrisk.data.units import convert, find_unit, subject_of
 from clinrisk.spec.schema import METRES_PER_UNIT, Number
+
+# Each lab value's two customary units. The first pair whose conversion fits the question is used.
+LAB_UNITS = (("mg/dL", "mmol/L"), ("mg/dL", "µmol/L"), ("%", "mmol/mol"), ("mg/g", "mg/mmol"))
 
 
 @dataclass(frozen=True)
 class Unit:
-    """A unit to type in. Its size is in the schema's unit."""
+    """A unit to type in. Its size, and its zero, are in the schema's unit."""
 
     name: str
     size: float = 1.0
     with_feet: bool = False
+    zero: float = 0.0
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -29,9 +34,13 @@ class Unit:
         parts = zip(self.texts(number), self.fields, strict=True)
         return " ".join(f"{text} {name}".strip() for text, name in parts)
 
+    def to_schema(self, number: float) -> float:
+        return number * self.size + self.zero
+
     def from_schema(self, value: float) -> float:
-        """A value that is in the schema's unit, rounded to a tenth of this one."""
-        return round(value / self.size, 1)
+        """A value that is in the schema's unit, to a tenth of this one, or a hundredth under 10."""
+        number = (value - self.zero) / self.size
+        return round(number, 2 if abs(number) < 10 else 1)
 
     def limit(self, value: float, *, upper: bool) -> str:
         """A limit that is in the schema's unit, rounded inwards so that it is itself allowed.
@@ -43,7 +52,7 @@ class Unit:
         """
         if self.size == 1:
             return self.words(value)
-        tenths = round(10 * value / self.size, 6)
+        tenths = round(10 * (value - self.zero) / self.size, 6)
         return self.words((math.floor(tenths) if upper else math.ceil(tenths)) / 10)
 
 
@@ -52,13 +61,32 @@ def is_height(question: Number) -> bool:
     return named and question.unit in METRES_PER_UNIT
 
 
+def _is_girth(question: Number) -> bool:
+    named = re.search(r"\b(waist|hips?|circumference)\b", subject_of(question))
+    return bool(named) and question.unit in METRES_PER_UNIT
+
+
 def has_us_unit(question: Number) -> bool:
-    return is_height(question) or question.unit == "kg"
+    return is_height(question) or _is_girth(question) or question.unit == "kg"
 
 
 def entry_unit(question: Number, *, us: bool) -> Unit:
-    if is_height(question):
+    if is_height(question) or _is_girth(question):
         name = "in" if us else "cm"
     else:
         name = "lb" if us and question.unit == "kg" else question.unit
     return Unit(name, convert(1, name, question.unit) or 1.0, with_feet=us and is_height(question))
+
+
+def lab_units(question: Number) -> list[Unit]:
+    """The question's own unit and the other customary one, or nothing if it has no other."""
+    own, subject = find_unit(question.unit), subject_of(question)
+    # Creatinine alone is reported in micromoles.
+    unusual = "mmol/L" if "creat" in subject else "µmol/L"
+    for pair in LAB_UNITS:
+        if own and own.symbol in pair and unusual not in pair:
+            other = pair[pair[0] == own.symbol]
+            zero, one = (convert(value, other, own.symbol, subject) for value in (0, 1))
+            if zero is not None and one is not None:
+                return [Unit(own.symbol), Unit(other, one - zero, zero=zero)]
+    return []

@@ -1,0 +1,52 @@
+"""Which patients a model is not for."""
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.data.layout import Item, Layout
+from clinrisk.spec.clinical import Criterion
+
+
+def items_of(layout: Layout, criterion: Criterion) -> list[Item]:
+    items = layout.by_question[criterion.question]
+    return [item for item in items if not item.option or item.option.name in criterion.excludes]
+
+
+def deciding_items(layout: Layout) -> set[int]:
+    """The items that the rules read, with the inputs of any that is derived."""
+    own = {item.index for rule in layout.schema.eligibility for item in items_of(layout, rule)}
+    return own | {index for derived in own for index in layout.derived.get(derived, [])}
+
+
+def _breaks(criterion: Criterion, item: Item, values: Array) -> Array:
+    if item.option:
+        return values == 1
+    if item.categories:
+        return np.isin(values, [item.categories.index(label) for label in criterion.excludes])
+    low, high = (
+        np.float32(np.nan if end is None else end) for end in (criterion.min, criterion.max)
+    )
+    return (values < low) | (values > high)
+
+
+def allowed(layout: Layout, item: Item, values: Array) -> Array:
+    """Which of these answers to an item leave a patient eligible."""
+    rules = [rule for rule in layout.schema.eligibility if item in items_of(layout, rule)]
+    return ~np.any(
+        [np.zeros(len(values), bool), *(_breaks(r, item, values) for r in rules)], axis=0
+    )
+
+
+def exclusions(layout: Layout, answers: Array) -> Array:
+    """For each row, the reason of the first rule that it breaks, or ""."""
+    reasons = np.full(len(answers), "", dtype=object)
+    for rule in reversed(layout.schema.eligibility):
+        for item in items_of(layout, rule):
+            reasons[_breaks(rule, item, answers[:, item.index])] = rule.reason
+    return reasons
+
+
+def unchecked(layout: Layout, row: Array) -> list[Criterion]:
+    """The rules that one patient's answers leave open."""
+    rules = layout.schema.eligibility
+    return [r for r in rules if any(np.isnan(row[item.index]) for item in items_of(layout, r))]

@@ -3,24 +3,44 @@
 Usage: python scripts/build_models.py [NAME]...
 """
 
+import math
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from clinrisk.api import train
 from clinrisk.base.files import QUESTIONNAIRES
 from clinrisk.cli.common import warn
 from clinrisk.cli.train import ProgressPrinter, save_and_report
 from clinrisk.data.synthetic import synthetic_cohort
+from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.steps import PrivacySteps, Request
 from clinrisk.tables.read import read_table
 from clinrisk.training.trainer import Trainer
+from clinrisk.training.validation.external import Validation
 from clinrisk.workspace.catalog import SHIPPED_FOLDER, load
 
 SYNTHETIC = "the synthetic cohort"
 SHORT_AGREEMENT = 0.92
+# Clinicians leave whole sections blank, and would distrust a risk that falls as blood pressure
+# rises. The penalty needs the whole run to act, so training doesn't stop early.
+CLINICAL = {"bins": 12, "attention_gain": 1, "hidden_share": 0.7, "hidden_sections": 0.6}
+CLINICAL |= {"direction_penalty": 3, "early_stopping": False}
+NHANES_TEST = "nhanes_test.csv.gz", "a test sample of the same survey"
+VALIDATIONS = {
+    "diabetes-screen": NHANES_TEST,
+    "heart-10y": NHANES_TEST,
+    "breast-recurrence": ("breast_gbsg.csv", "the node-positive women of the German GBSG trial"),
+}
+ADA_POINTS = 5
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
+    "diabetes-screen": ("nhanes_train.csv.gz", CLINICAL | {"members": 3, "epochs": 16}),
+    "heart-10y": ("nhanes_train.csv.gz", CLINICAL | {"width": 24, "epochs": 24}),
+    "breast-recurrence": ("breast_rotterdam.csv", {"direction_penalty": 1}),
     # Far longer than the default, and mostly on nearly empty forms: that is what it takes for
     # two answers to give their group's rate.
     "heart": (
@@ -39,8 +59,24 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
+def read(file: str) -> pd.DataFrame:
+    return read_table(Path(os.environ["CLINRISK_DATA"]) / file, notify=warn)
+
+
+def check_threshold(predictor: Predictor, table: pd.DataFrame) -> None:
+    """The schema's threshold must find as many of the training rows' cases as the ADA's test."""
+    cases = table[(table["undiagnosed_diabetes"] == 1) & table["ada_score"].notna()]
+    missed = (cases["ada_score"] < ADA_POINTS).mean()
+    found = (
+        math.floor(1_000 * predictor.predict(cases, notify=warn)["risk"].quantile(missed)) / 1_000
+    )
+    action = predictor.schema.outcome.action
+    if not action or action.threshold != found:
+        sys.exit(f"Set the threshold in diabetes-screen.toml to {found}, and run this again.")
+
+
 def build_heart_short() -> None:
-    table = read_table(Path(os.environ["CLINRISK_DATA"]) / RECIPES["heart"][0], notify=warn)
+    table = read(RECIPES["heart"][0])
     request = Request(step="minimize", agreement=SHORT_AGREEMENT, care_markers=True)
     heart = load(SHIPPED_FOLDER / "heart.clinrisk")
     short = (
@@ -64,6 +100,13 @@ def build(name: str) -> None:
         progress=ProgressPrinter(),
         **settings,
     )
+    if name == "diabetes-screen":
+        check_threshold(predictor, read(file))
+    if name in VALIDATIONS:
+        other, population = VALIDATIONS[name]
+        found = Validation.of(predictor, read(other))
+        # These files share no patient with the training file, so that needs no warning.
+        predictor = replace(found, overlap_notes=[]).on_card(population)
     save_and_report(predictor, str(SHIPPED_FOLDER / f"{name}.clinrisk"))
 
 

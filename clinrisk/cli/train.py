@@ -44,6 +44,8 @@ SETTING_FLAGS: dict[str, tuple[type, str]] = {
     "positive_share": (float, "sample each batch with this share of events"),
     "hidden_share": (float, "share of rows in which answers are hidden at random"),
     "hidden_skew": (float, "above 1, more of those rows are left nearly empty"),
+    "hidden_sections": (float, "share of those rows in which whole sections are hidden instead"),
+    "direction_penalty": (float, "weight of a penalty on going against an expected direction"),
     "distillation": (float, "the teacher's share of a whole row's target, 0 to 1; 0 for none"),
     "optimizer": (str, "adamw (default), adam or rmsprop"),
     "learning_rate": (float, "the peak learning rate"),

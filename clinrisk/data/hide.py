@@ -1,5 +1,6 @@
 """Masks answers completely at random (MCAR), as a clinician in a hurry does."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,29 +23,52 @@ def hide(layout: Layout, answers: Tensor, rates: Tensor, generator: torch.Genera
         if len(items) > 1:
             group = draws[:, items[0].index : items[-1].index + 1]
             group.copy_(torch.where(draw(1) < 0.5, group[:, :1], group))
-    hidden = draws < rates[:, None]
+    return _masked(layout, answers, draws < rates[:, None])
+
+
+def _masked(layout: Layout, answers: Tensor, hidden: Tensor) -> Tensor:
     for index, (first, second) in layout.derived.items():
         hidden[:, index] = hidden[:, first] | hidden[:, second]
     return answers.masked_fill(hidden, torch.nan)
 
 
 def hide_some_rows(
-    layout: Layout, answers: Tensor, share: float, skew: float, generator: torch.Generator
+    layout: Layout,
+    answers: Tensor,
+    share: float,
+    skew: float,
+    generator: torch.Generator,
+    sections: float = 0.0,
 ) -> Tensor:
     """Hide answers in a share of the rows, each at its own rate between 0 and 1.
 
-    The rates are uniform at skew 1. A larger skew makes nearly empty forms more common.
+    The rates are uniform at skew 1. A larger skew makes nearly empty forms more common. In the
+    `sections` share of those rows, whole sections go, as when no test has been done.
     """
     draws = torch.rand(2, len(answers), generator=generator, device=answers.device)
-    return hide(layout, answers, (1 - draws[0] ** skew) * (draws[1] < share), generator)
+    rates = (1 - draws[0] ** skew) * (draws[1] < share)
+    shown = hide(layout, answers, rates, generator)
+    if not sections:
+        return shown
+    places = np.unique([item.question.section for item in layout.items], return_inverse=True)[1]
+    by_section = torch.rand(
+        len(answers), places.max() + 1, generator=generator, device=answers.device
+    )
+    whole = _masked(layout, answers, by_section[:, places] < rates[:, None])
+    return torch.where((draws[1] < share * sections)[:, None], whole, shown)
 
 
 def hidden_copy(
-    layout: Layout, answers: Array, seed: int, rate: float | None = None, skew: float = 1.0
+    layout: Layout,
+    answers: Array,
+    seed: int,
+    rate: float | None = None,
+    skew: float = 1.0,
+    sections: float = 0.0,
 ) -> Array:
     """A part-blank copy of an answer matrix, at one rate or at a random rate for each row."""
     generator = torch.Generator().manual_seed(seed)
     values = torch.from_numpy(answers)
     if rate is None:
-        return hide_some_rows(layout, values, 1.0, skew, generator).numpy()
+        return hide_some_rows(layout, values, 1.0, skew, generator, sections).numpy()
     return hide(layout, values, torch.full((len(values),), rate), generator).numpy()

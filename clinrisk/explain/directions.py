@@ -13,7 +13,6 @@ from clinrisk.explain.likely import LatentClasses, possible_answers
 from clinrisk.explain.shapley import Predict
 
 PATIENTS = 200
-MOST_VALUES = 12
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,14 @@ def reversal(
     return Direction(item, falls.max(axis=1), (float(values[start]), float(values[end])))
 
 
+def ordered_answers(layout: Layout, encoder: Encoder, item: Item) -> Array:
+    """The eligible answers over which an item's expected direction holds, in rising order."""
+    values = possible_answers(encoder)[item.index]
+    if (start := getattr(item.question, "expected_from", None)) is not None:
+        values = np.r_[start, values[values > start]]
+    return values[allowed(layout, item, values)]
+
+
 def expected_directions(
     layout: Layout, encoder: Encoder, classes: LatentClasses, predict: Predict
 ) -> list[Direction]:
@@ -49,13 +56,6 @@ def expected_directions(
     layout.derive(forms)
     forms, found = forms[exclusions(layout, forms) == ""], []
     for item in items:
-        values = possible_answers(encoder)[item.index]
-        if (start := getattr(item.question, "expected_from", None)) is not None:
-            values = np.r_[start, values[values > start]]
-        if not item.categories:
-            values = values[
-                np.unique(np.linspace(0, len(values) - 1, MOST_VALUES).round().astype(int))
-            ]
-        if len(forms) and len(values := values[allowed(layout, item, values)]):
+        if len(forms) and len(values := ordered_answers(layout, encoder, item)):
             found.append(reversal(layout, predict, forms, item, values))
     return found

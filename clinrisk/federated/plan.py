@@ -41,6 +41,10 @@ class FederationPlan(Record):
             )
         if wanted.distillation:
             problems.append("Distillation needs the rows in one place. Leave it out.")
+        if wanted.direction_penalty or wanted.hidden_sections:
+            problems.append(
+                "Leave out the direction penalty and hidden sections: sites have neither."
+            )
         if private and wanted.members > 1:
             problems.append("Several members would have to share the privacy budget. Train one.")
         if problems:

@@ -22,6 +22,7 @@ _NETWORK_SETTINGS = frozenset(
     {"width", "bins", "loss", "alpha", "gamma", "positive_weight", "positive_share"}
     | {"hidden_share", "hidden_skew", "distillation", "optimizer", "learning_rate"}
     | {"weight_decay", "batch_size", "epochs", "early_stopping"}
+    | {"hidden_sections", "direction_penalty"}
 )
 _ANY_OUTCOME = ("binary", "numeric", TIME_TO_EVENT)
 _BASELINE_NOTE = "A straight line for each number, with an equation to publish."

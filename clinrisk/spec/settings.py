@@ -35,6 +35,8 @@ class Settings(Record):
     positive_share: float | None = Field(default=None, gt=0, lt=1)
     hidden_share: float = Field(default=0.5, ge=0, le=1)
     hidden_skew: float = Field(default=1.0, gt=0, le=10)
+    hidden_sections: Annotated[float, Added(2)] = Field(default=0.0, ge=0, le=1)
+    direction_penalty: Annotated[float, Added(2)] = Field(default=0.0, ge=0, le=100)
     distillation: float = Field(default=0.0, ge=0, le=1)
 
     optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"

@@ -41,7 +41,9 @@ def held_out_by_member(ensemble: Ensemble, rows: Rows, folds: Array) -> list[Hel
     ]
 
 
-def calibrate(uncalibrated: Ensemble, folds: list[HeldOutFold], seed: int) -> Ensemble:
+def calibrate(
+    uncalibrated: Ensemble, folds: list[HeldOutFold], seed: int, sections: float = 0.0
+) -> Ensemble:
     """Whole rows are calibrated to their outcomes, and blanked copies to the whole rows' risks.
 
     The right risk for a part-blank form is the mean risk of the whole forms that it could be.
@@ -57,7 +59,7 @@ def calibrate(uncalibrated: Ensemble, folds: list[HeldOutFold], seed: int) -> En
     # Every member scores every copy, which can cost an ensemble more than its training did.
     needed = math.ceil(FEWEST_BLANK_FORMS / len(answers))
     copies = min(needed, BLANK_COPIES) if len(folds) > 1 else BLANK_COPIES
-    blanks = blank_sample(first, answers, seed, copies)
+    blanks = blank_sample(first, answers, seed, copies, sections=sections)
     return with_margins(fitted_to(uncalibrated, [whole, blanks]), folds, seed)
 
 
@@ -88,9 +90,12 @@ def blank_sample(
     seed: int,
     copies: int = BLANK_COPIES,
     most: int | None = MOST_COPIED_ROWS,
+    sections: float = 0.0,
 ) -> CalibrationSample:
     copied = answers[np.random.default_rng(seed).permutation(len(answers))[:most]]
-    forms = hidden_copy(calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5)
+    forms = hidden_copy(
+        calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5, sections=sections
+    )
     targets = np.concatenate([calibrated.expected_targets(copied)] * copies)
     return sample_of(calibrated, forms, targets)
 

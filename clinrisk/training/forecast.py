@@ -1,11 +1,13 @@
 """Trains a forecast's members on discrete-time hazards, and calibrates their curves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Progress, Reporter, part_of
@@ -27,13 +29,14 @@ from clinrisk.training.calibrate import weights_of_items
 from clinrisk.training.cox import PartialLikelihood
 from clinrisk.training.linear import Problem, solve_linear
 from clinrisk.training.neural.additive import ROWS_FOR_START, as_network
+from clinrisk.training.neural.directions import direction_penalty
 from clinrisk.training.neural.hazard_teacher import (
     CauseTeacher,
     fit_cause_teachers,
     marginal_logits,
 )
 from clinrisk.training.neural.loop import train_network
-from clinrisk.training.neural.losses import Loss, choose_distortion, loss_for
+from clinrisk.training.neural.losses import choose_distortion, loss_for, undistorted
 
 ROWS_TAUGHT_AT_ONCE = 50_000
 
@@ -86,7 +89,14 @@ def _train_networks(
     members, terms = seeded_networks(layout, encoder, settings), terms_of_time(settings)
     distortion = choose_distortion(settings, rows)
     counted = replace(rows, outcome=grid.counts(rows.outcome, len(grid.offsets)))
-    loss = _on_scores(loss_for(rows.outcome_type, distortion), grid, terms)
+    logits_of, on_logits = _torch_logits(grid, terms), loss_for(rows.outcome_type, distortion)
+
+    def loss(scores: Tensor, counts: Tensor) -> Tensor:
+        return on_logits(logits_of(scores), counts)
+
+    def log_risk(scores: Tensor) -> Tensor:
+        return _log_incidence(undistorted(logits_of(scores), distortion))
+
     is_additive, starts = settings.family == "additive", list[Network]()
     for fold, (seed, member) in enumerate(members.items()):
         training, soft_targets, count = counted.take(folds != fold), None, len(members)
@@ -117,22 +127,32 @@ def _train_networks(
             seed=seed,
             device=device,
             report=part_of(report, fold / count, (fold + 1) / count, stage),
+            penalty=direction_penalty(
+                member, layout, encoder, training.answers, settings, seed, log_risk
+            ),
         )
     return starts if is_additive else list(members.values()), starts
 
 
-def _on_scores(loss: Loss, grid: TimeGrid, terms: int) -> Loss:
-    """`TimeGrid.logits` in torch, followed by a loss on the logits."""
-    constants = {"cpu": (torch.tensor(grid.offsets), torch.tensor(grid.basis(terms)).float())}
+def _torch_logits(grid: TimeGrid, terms: int) -> Callable[[Tensor], Tensor]:
+    """`TimeGrid.logits`, in torch."""
 
-    def on_scores(scores: Tensor, counts: Tensor) -> Tensor:
-        if (device := str(scores.device)) not in constants:
-            constants[device] = (constants["cpu"][0].to(device), constants["cpu"][1].to(device))
-        offsets, basis = constants[device]
-        by_term = scores.float().reshape(len(scores), terms, len(offsets))
-        return loss(offsets + by_term.mT @ basis, counts)
+    @cache
+    def constants(device: torch.device) -> list[Tensor]:
+        parts = grid.offsets, grid.basis(terms)
+        return [torch.tensor(part, dtype=torch.float32, device=device) for part in parts]
 
-    return on_scores
+    def logits_of(scores: Tensor) -> Tensor:
+        offsets, basis = constants(scores.device)
+        return offsets + scores.float().reshape(len(scores), terms, len(offsets)).mT @ basis
+
+    return logits_of
+
+
+def _log_incidence(logits: Tensor) -> Tensor:
+    """The log of the event's cumulative incidence at the last interval: (rows,)."""
+    passed = logsigmoid(-logits).sum(dim=1)
+    return (passed.cumsum(dim=1) - passed + logsigmoid(logits[:, 0])).logsumexp(dim=1)
 
 
 def _taught_counts(teachers: list[CauseTeacher], answers: Array) -> Array:

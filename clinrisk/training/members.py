@@ -26,6 +26,7 @@ from clinrisk.training.device import one_thread_if
 from clinrisk.training.forecast import fit_forecast
 from clinrisk.training.linear import solve_linear
 from clinrisk.training.neural.additive import ROWS_FOR_START, as_network, fit_additive
+from clinrisk.training.neural.directions import direction_penalty
 from clinrisk.training.neural.loop import train_network
 from clinrisk.training.neural.losses import choose_distortion, loss_for
 from clinrisk.training.neural.teacher import fit_teacher
@@ -44,9 +45,11 @@ def train_ensemble(
         folds = member_folds(rows, settings)
         fit = fit_forecast if layout.schema.outcome.is_forecast else _fit_members
         ensemble = fit(layout, rows, folds, settings, device, report)
-        # A constant has no slope to calibrate.
-        finish = with_margins if settings.model == "dummy" else calibrate
-        return finish(ensemble, held_out_by_member(ensemble, rows, folds), settings.seed)
+        held_out = held_out_by_member(ensemble, rows, folds)
+        if settings.model == "dummy":
+            # A constant has no slope to calibrate.
+            return with_margins(ensemble, held_out, settings.seed)
+        return calibrate(ensemble, held_out, settings.seed, settings.hidden_sections)
 
 
 def _fit_members(
@@ -155,5 +158,6 @@ def _train_networks(
             seed=seed,
             device=device,
             report=part_of(report, fold / count, (fold + 1) / count, stage),
+            penalty=direction_penalty(member, layout, encoder, training.answers, settings, seed),
         )
     return starts if is_additive else list(members.values()), starts

@@ -43,7 +43,9 @@ def linear_predictor(sheet, table=NEW):
     for line in sheet.query("term in ('number', 'level')").itertuples():
         cells = table[line.column]
         total = total + line.coefficient * (
-            cells == line.level if line.term == "level" else cells.clip(line.min, line.max)
+            cells == line.level.lstrip("'")
+            if line.term == "level"
+            else cells.clip(line.min, line.max)
         )
     return total
 

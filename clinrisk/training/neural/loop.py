@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 
 import numpy as np
@@ -44,6 +44,7 @@ def train_network(
     seed: int,
     device: str,
     report: Reporter,
+    penalty: Callable[[], Tensor] | None = None,
 ) -> None:
     """Train in place, and leave the network on the CPU as it was at its best held-out loss.
 
@@ -67,6 +68,7 @@ def train_network(
         loss,
         learning_rates(settings, steps),
         half_precision=device.startswith("cuda") and torch.cuda.is_bf16_supported(False),
+        penalty=penalty,
     )
     for step, batch_loss in enumerate(losses, start=1):
         recent.append(batch_loss)
@@ -109,6 +111,7 @@ def take_steps(
     rates: Iterable[float],
     *,
     half_precision: bool = False,
+    penalty: Callable[[], Tensor] | None = None,
 ) -> Iterator[Tensor]:
     """An update for each batch. Each loss is yielded as a tensor, so a GPU never has to wait."""
     for (answers, outcome), rate in zip(batches, rates, strict=True):
@@ -120,7 +123,7 @@ def take_steps(
             scores = network(answers)
         batch_loss = loss(scores.float(), outcome)
         optimizer.zero_grad()
-        batch_loss.backward()
+        (batch_loss + penalty() if penalty else batch_loss).backward()
         optimizer.step()
         network.constrain()
         yield batch_loss.detach()
@@ -154,7 +157,9 @@ def shuffled_batches(
         order = epoch_order(outcome, size, settings.positive_share, generator)
         for chunk in order.split(size * max(1, ROWS_HIDDEN_AT_ONCE // size)):
             complete = answers[chunk]
-            shown = hide_some_rows(layout, complete, share, skew, generator)
+            shown = hide_some_rows(
+                layout, complete, share, skew, generator, settings.hidden_sections
+            )
             # Distil more as more is hidden: the outcome then adds little to the teacher's risk.
             hidden = (shown.isnan() & ~complete.isnan()).float().mean(dim=1)
             teacher_weight = (2 * hidden).clamp(settings.distillation, 1)

@@ -39,6 +39,15 @@ def hazard_loss(logits: Tensor, counts: Tensor, distortion: ScoreDistortion) -> 
     return _focal(logits, counts[:, 0], counts[:, 1], distortion).sum() / len(logits)
 
 
+def undistorted(scores: Tensor, distortion: ScoreDistortion) -> Tensor:
+    """`ScoreDistortion.undo` for log-odds, in torch."""
+    if gamma := distortion.gamma:
+        scores = scores.clamp(-30, 30)
+        first, second = (torch.logaddexp(z, (gamma * softplus(z)).log()) for z in (scores, -scores))
+        scores = (gamma - 1) * scores + first - second
+    return scores - logit(distortion.alpha) + distortion.shift
+
+
 def squared_error(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) -> Tensor:
     return (scores - (outcome - distortion.shift) / distortion.scale).square().mean()
 

@@ -180,9 +180,9 @@ class Validation:
         held = cross_validate(
             rows,
             k_fold(rows, FOLDS, seed),
-            lambda fold: _calibrated_to(old.ensemble, rows.take(fold.training), seed),
+            lambda fold: _calibrated_to(old, rows.take(fold.training)),
         )
-        ensemble = _calibrated_to(old.ensemble, rows, seed)
+        ensemble = _calibrated_to(old, rows)
         held = replace(held, ranking=ensemble.predict(rows.answers))
         earlier = old.card.recalibration
         recalibration = Recalibration(
@@ -234,6 +234,6 @@ def _summary(old: CohortSummary, ensemble: Ensemble, rows: Rows, seed: int) -> C
     )
 
 
-def _calibrated_to(ensemble: Ensemble, rows: Rows, seed: int) -> Ensemble:
-    fresh = ensemble.centred_on(rows)
-    return calibrate(fresh, [HeldOutFold(fresh, rows)], seed)
+def _calibrated_to(predictor: Predictor, rows: Rows) -> Ensemble:
+    fresh, settings = predictor.ensemble.centred_on(rows), predictor.settings
+    return calibrate(fresh, [HeldOutFold(fresh, rows)], settings.seed, settings.hidden_sections)

@@ -41,13 +41,23 @@ def calibration(name: str, horizon: float | None, test: pd.DataFrame) -> list[di
         found = evaluate(rows, model.expected_outcome(answers)).metrics
         values = {key: found[key].value for key in ("auroc", "brier", "mean_risk", "observed_rate")}
         label = f"`{name}`" + (f", {horizon:g} months" if horizon else "")
-        results.append({"model": label, "form": form, **values, "slope": with_interval(found["calibration_slope"])})
+        results.append(
+            {
+                "model": label,
+                "form": form,
+                **values,
+                "slope": with_interval(found["calibration_slope"]),
+            }
+        )
     return results
 
 
 def screening(model: Predictor, test: pd.DataFrame) -> pd.DataFrame:
     """The cases found and the people tested, among those who have an ADA score."""
-    rows, action = test.dropna(subset=["undiagnosed_diabetes", "ada_score"]), model.schema.outcome.action
+    rows, action = (
+        test.dropna(subset=["undiagnosed_diabetes", "ada_score"]),
+        model.schema.outcome.action,
+    )
     assert action
     risk, is_case = model.predict(rows)["risk"], rows["undiagnosed_diabetes"] == 1
     by_ada = rows["ada_score"] >= ADA_POINTS
@@ -57,7 +67,10 @@ def screening(model: Predictor, test: pd.DataFrame) -> pd.DataFrame:
         "The model, at its own threshold": risk >= action.threshold,
         "The model, at the ADA's sensitivity here": risk >= matching,
     }
-    return pd.DataFrame({"rule": name, "cases found": sent[is_case].mean(), "tested": sent.mean()} for name, sent in rules.items())
+    return pd.DataFrame(
+        {"rule": name, "cases found": sent[is_case].mean(), "tested": sent.mean()}
+        for name, sent in rules.items()
+    )
 
 
 def consultation(model: Predictor, full: Array) -> tuple[int, bool]:
@@ -86,7 +99,10 @@ def _consultations(answers: Array) -> list[tuple[int, bool]]:
 
 
 if __name__ == "__main__":
-    test, screen = clinrisk.read_table(DATA / "nhanes_test.csv.gz"), clinrisk.load("diabetes-screen")
+    test, screen = (
+        clinrisk.read_table(DATA / "nhanes_test.csv.gz"),
+        clinrisk.load("diabetes-screen"),
+    )
     models = [("diabetes-screen", None), ("heart-10y", 120), ("heart-10y", 60)]
     results = [row for name, horizon in models for row in calibration(name, horizon, test)]
     fill("benchmarks.md", "clinical_calibration", markdown(pd.DataFrame(results), 4))

@@ -60,7 +60,7 @@ if __name__ == "__main__":
         sync_playwright() as playwright,
     ):
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
-        page.goto(address)
+        page.goto(f"{address}/?model=heart")
         page.get_by_role("button", name="Examples").click()
         page.get_by_text("Man of 72").click()
         page.keyboard.press("Escape")

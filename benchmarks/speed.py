@@ -18,7 +18,7 @@ def cold_start(home: Path) -> tuple[float, float]:
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
         start = time.perf_counter()
         with serving(home) as address:
-            page.goto(address)
+            page.goto(f"{address}/?model=heart")
             answer = page.locator(".st-key-form").get_by_text("70–74")
             answer.wait_for()
             to_form = time.perf_counter() - start

@@ -99,12 +99,19 @@ def advise_on_decision(
     row: Array,
     threshold: float,
 ) -> Advice:
-    """Rank by the chance of crossing the threshold. It is settled if a full form seldom would."""
+    """Rank by the chance of crossing the threshold, times how far: the value of the information.
+
+    Near the threshold any answer may cross it, so the chance alone would favour weak ones. The
+    decision is settled if a full form would seldom change it.
+    """
     is_above, ranked = predict(row[None])[0] >= threshold, []
     for index, rows, weights, results in _trials(layout, encoder, classes, predict, row[None]):
         if len(rows):
-            chance = float((weights * ((results >= threshold) != is_above)).sum())
-            ranked.append((round(chance, 2), float(_spread(weights, results)[0]), chance, index))
+            chances = weights * ((results >= threshold) != is_above)
+            regret = round(float((chances * np.abs(results - threshold)).sum()), 5)
+            ranked.append(
+                (regret, float(_spread(weights, results)[0]), float(chances.sum()), index)
+            )
     # Seeded by the answers, so that a form always gets the same advice.
     rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
     forms = classes.completions(encoder, row, COMPLETIONS, rng)

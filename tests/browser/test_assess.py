@@ -22,7 +22,7 @@ def test_the_form_shows_the_risk_that_predict_prints(page, address, run, tmp_pat
     (tmp_path / "row.csv").write_text(ROW)
     risk = pd.read_csv(io.StringIO(run("predict", "heart", tmp_path / "row.csv")[1]))["risk"][0]
 
-    page.goto(address)
+    page.goto(f"{address}/?model=heart")
     result, form = page.locator(".st-key-result"), page.locator(".st-key-form")
     expect(result).to_contain_text("No result yet")
     # No waiting between clicks: a quick clinician must not lose an answer.
@@ -43,7 +43,7 @@ def test_the_form_shows_the_risk_that_predict_prints(page, address, run, tmp_pat
 
 
 def test_answers_survive_an_immediate_change_of_tab(page, address):
-    page.goto(address)
+    page.goto(f"{address}/?model=heart")
     result, form = page.locator(".st-key-result"), page.locator(".st-key-form")
     # No waiting, and no Enter: the form is removed while its last answers are still being sent.
     for answer in ("70–74", "Male", "Stroke"):

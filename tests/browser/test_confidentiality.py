@@ -28,7 +28,7 @@ def test_answers_and_uploads_reach_no_file_and_the_server_calls_nobody(
     # Large enough that a web server would usually spool it to a temporary file.
     upload = b"note,Sex\n" + (b"a private remark " * 100 + b",Male\n") * 2_000
     with serving(home) as address:
-        page.goto(address)
+        page.goto(f"{address}/?model=heart")
         weight = page.get_by_label("Weight (kg)")
         weight.wait_for()
         started = len(watched.read_text().splitlines())

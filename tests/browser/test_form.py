@@ -62,7 +62,7 @@ def expect_risk(page, **row):
 
 
 def test_what_is_typed_counts_for_its_own_patient_whatever_is_clicked_next(page, address):
-    page.goto(address)
+    page.goto(f"{address}/?model=heart")
     result, form = page.locator(".st-key-result"), page.locator(".st-key-form")
     days = form.get_by_role("textbox", name="Days of poor physical")
     days.press_sequentially("0,5")
@@ -95,7 +95,7 @@ def test_what_is_typed_counts_for_its_own_patient_whatever_is_clicked_next(page,
 
 def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address):
     page.set_viewport_size({"width": 375, "height": 700})
-    page.goto(address)
+    page.goto(f"{address}/?model=heart")
     page.get_by_role("button", name="Examples").click()
     page.get_by_role("button", name="Man of 72").click()
     page.keyboard.press("Escape")
@@ -116,7 +116,7 @@ def test_the_picker_stays_open_when_a_new_title_was_published(
 ):
     monkeypatch.setenv("CLINRISK_HOME", str(workspace))
     bundle = Bundle.from_bytes(stored_model("logistic"), "m")
-    page.goto(address)
+    page.goto(f"{address}/?model=heart")
     expect(page.locator(".st-key-form")).to_be_visible()
     for title in ("First title", "Second title"):
         titled = replace(bundle, schema=bundle.schema.changed(title=title, demonstration=True))

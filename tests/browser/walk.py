@@ -35,7 +35,7 @@ class Clinician:
     def __init__(self, page, address, folder, rng):
         self.page, self.folder, self.rng = page, folder, rng
         self.form, self.result = page.locator(".st-key-form"), page.locator(".st-key-result")
-        page.goto(address)
+        page.goto(f"{address}/?model=heart")
         self.answers = {}
         self.change_model()
 

@@ -12,9 +12,11 @@ from clinrisk.workspace import accounts
 PASSWORD = "correct horse"
 
 
-def start():
-    app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=60).run()
-    assert not app.exception
+def start(model="heart"):
+    app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=60)
+    if model:
+        app.session_state["chosen_model"] = model
+    assert not app.run().exception
     return app
 
 

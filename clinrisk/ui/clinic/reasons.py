@@ -34,7 +34,11 @@ def draw_ask_next(assessment: Assessment, form: Form) -> None:
         aim = "change the advice" if action else "matter"
         st.info(f"The remaining questions are unlikely to {aim}. You can stop here.")
     result = plain(f"result{wording_of(schema).by_when}")
-    aim = "carry this patient across the threshold" if action else f"move this patient's {result}"
+    aim = (
+        "carry this patient well across the threshold"
+        if action
+        else f"move this patient's {result}"
+    )
     st.caption(f"The open questions most likely to {aim}. Answer any of them.")
     with st.container(key="suggestions"):
         for item, amount in advice.suggestions:

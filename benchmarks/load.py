@@ -47,7 +47,7 @@ async def rerun(
 ) -> tuple[float, Any, dict[str, Any]]:
     """Send one answer. Returns the seconds to the gauge, its risk, and the redrawn questions."""
     message, start = BackMsg(), time.perf_counter()
-    message.rerun_script.SetInParent()
+    message.rerun_script.query_string = "model=heart"
     message.rerun_script.fragment_id = fragment
     if widget:
         message.rerun_script.widget_states.widgets.add(id=widget).string_array_value.data.append(

@@ -101,8 +101,7 @@ def advise_on_decision(
 ) -> Advice:
     """Rank by the chance of crossing the threshold, times how far: the value of the information.
 
-    Near the threshold any answer may cross it, so the chance alone would favour weak ones. The
-    decision is settled if a full form would seldom change it.
+    Near the threshold any answer may cross it, so the chance alone would favour weak ones.
     """
     is_above, ranked = predict(row[None])[0] >= threshold, []
     for index, rows, weights, results in _trials(layout, encoder, classes, predict, row[None]):
@@ -112,13 +111,24 @@ def advise_on_decision(
             ranked.append(
                 (regret, float(_spread(weights, results)[0]), float(chances.sum()), index)
             )
+    best = [
+        (layout.items[i], chance) for *_, chance, i in sorted(ranked, reverse=True)[:SUGGESTIONS]
+    ]
+    return Advice(best, is_settled(layout, encoder, classes, predict, row, threshold))
+
+
+def is_settled(
+    layout: Layout,
+    encoder: Encoder,
+    classes: LatentClasses,
+    predict: Predict,
+    row: Array,
+    threshold: float,
+) -> bool:
+    """Whether this patient's likely full forms seldom lie on the other side of the threshold."""
     # Seeded by the answers, so that a form always gets the same advice.
     rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
     forms = classes.completions(encoder, row, COMPLETIONS, rng)
     layout.derive(forms)
-    forms = forms[exclusions(layout, forms) == ""]
-    crossing = np.mean((predict(forms) >= threshold) != is_above) if len(forms) else 1.0
-    best = sorted(ranked, reverse=True)[:SUGGESTIONS]
-    return Advice(
-        [(layout.items[index], chance) for *_, chance, index in best], bool(crossing <= UNLIKELY)
-    )
+    own, *others = predict(np.vstack([row, forms[exclusions(layout, forms) == ""]])) >= threshold
+    return bool(others) and bool(np.mean(others != own) <= UNLIKELY)

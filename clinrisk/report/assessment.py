@@ -11,7 +11,7 @@ from clinrisk.base.durations import round_times
 from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.outcomes.results import Result
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
-from clinrisk.explain.ask_next import Advice, advise, advise_on_decision, expected_moves
+from clinrisk.explain.ask_next import Advice, advise, advise_on_decision, expected_moves, is_settled
 from clinrisk.explain.shapley import Explanation, explain
 from clinrisk.models.unusual import BEYOND_THE_DATA, RARE
 from clinrisk.report import words
@@ -60,6 +60,14 @@ class Assessment:
         if self.result.headline.item() >= action.threshold:
             return f"At or above the {threshold} threshold.", action.above
         return f"Below the {threshold} threshold.", action.below
+
+    def provisional(self) -> str:
+        """A caution, if the open questions could well change the decision."""
+        predictor, action = self.predictor, self.predictor.schema.outcome.action
+        model = predictor.layout, predictor.encoder, predictor.cohort_summary.classes
+        if not action or is_settled(*model, predictor.expected_outcome, self.row, action.threshold):
+            return ""
+        return "More answers could change this advice."
 
     def headline(self) -> str:
         wording, population = wording_of(self.predictor.schema), self.predictor.card.outcome_mean

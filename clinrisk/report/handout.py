@@ -45,6 +45,10 @@ def _cautions(assessment: Assessment) -> str:
     return " ".join(filter(None, lines))
 
 
+def _decision(assessment: Assessment) -> str:
+    return " ".join([*(assessment.decision() or ()), assessment.provisional()]).strip()
+
+
 def _unanswered(assessment: Assessment) -> str:
     asked = len(assessment.predictor.schema.asked)
     return f"{asked - assessment.answered} of {asked} questions unanswered."
@@ -62,7 +66,7 @@ def note_text(assessment: Assessment, model: str, remarks: Remarks = NO_REMARKS)
         SYNTHETIC if schema.synthetic else "",
         remarks.example,
         f"{schema.title or model}. {assessment.headline()}",
-        " ".join(assessment.decision() or ()),
+        _decision(assessment),
         f"Largest contributions, in {assessment.scale.change_unit}: {listed}.",
         FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
         " ".join([_unanswered(assessment), *assessment.unusual_answers()]),
@@ -102,7 +106,7 @@ def report_page(assessment: Assessment, model: str, remarks: Remarks = NO_REMARK
         synthetic=schema.synthetic,
         remarks=remarks,
         headline=assessment.headline(),
-        decision=" ".join(assessment.decision() or ()),
+        decision=_decision(assessment),
         icon_array=icon_array(result.headline.item(), competing) if is_risk else "",
         has_competing=bool(schema.outcome.competing),
         over_time=assessment.over_time(),

@@ -59,10 +59,13 @@ def test_answers_survive_an_immediate_change_of_tab(page, address):
     expect(form.get_by_role("radio", name="70–74")).to_be_checked()
 
 
-def test_the_report_prints_on_one_page(page):
-    heart = clinrisk.load("heart")
+@pytest.mark.parametrize(
+    ("name", "example"), [("heart", -1), ("heart-10y", 0), ("diabetes-screen", 0)]
+)
+def test_the_report_prints_on_one_page(page, name, example):
+    heart = clinrisk.load(name)
     draft = Draft(heart.layout)
-    draft.fill(heart.schema.examples[-1])
+    draft.fill(heart.schema.examples[example])
     remarks = Remarks(draft.example_note, ["Weight: 772 lb (implausible)"])
     page.set_content(report_page(Assessment(heart, draft.read().values[0]), "heart", remarks))
     for paper in ("A4", "Letter"):
@@ -72,4 +75,7 @@ def test_the_report_prints_on_one_page(page):
 def test_the_card_report_draws_its_figures_offline(page, run, tmp_path):
     run("card", "heart", "--out", tmp_path / "card.html")
     page.goto((tmp_path / "card.html").as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(5)
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") > 40
+    with page.expect_download() as saved:
+        page.get_by_role("link", name="PNG").first.click()
+    assert saved.value.path().read_bytes().startswith(b"\x89PNG")

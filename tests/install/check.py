@@ -47,7 +47,7 @@ def check(source, folder):
 
     with serving(folder / "home", python=python) as address, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
-        page.goto(address)
+        page.goto(f"{address}/?model=heart")
         page.locator(".st-key-form").get_by_text("70–74").click(timeout=120_000)
         expect(page.locator(".st-key-result")).to_contain_text("of 100", timeout=60_000)
         expect(page.get_by_role("heading", name="Heart disease")).to_have_css(

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import logit
 
 from clinrisk.data.outcomes import outcome_type_of
-from clinrisk.evaluation.metrics import METRIC_TITLES, clear_differences, comparisons
+from clinrisk.evaluation.metrics import METRIC_TITLES, RANKING, clear_differences, comparisons
 from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibration
 from clinrisk.evaluation.thresholds import (
@@ -50,13 +50,14 @@ def overall_verdict(card: Card, schema: Schema) -> str:
             by_finding["is not clearly better than"].append(other)
         else:
             only = " (in log loss only)" if better + worse == ["log loss"] else ""
+            only = " (in ranking)" if comparison.differences.keys() <= set(RANKING) else only
             by_finding["beats" if better else "is worse than"].append(other + only)
     against = [
         f"{finding} {' and '.join(others)}" for finding, others in by_finding.items() if others
     ]
     if against_chance(card).is_concern:
         against = ["is no better than chance"]
-    fault = miscalibration(card.evaluation) or "show no clear miscalibration"
+    fault = miscalibration(card.evaluation) or "show no marked miscalibration"
     return (
         f"On {card.evaluation.n:,} rows, this model "
         f"{' but '.join(against) or 'is better than chance'}, and its results {fault}."

@@ -41,7 +41,9 @@ def _draw_dial(assessment: Assessment) -> None:
     if action and (decision := assessment.decision()):
         side, advice = map(plain, decision)
         with st.container(border=True, key="decision"):
-            st.markdown(f"{side} **{advice}**", help=plain(action.reason))
+            st.markdown(
+                f"{side} **{advice}** {assessment.provisional()}", help=plain(action.reason)
+            )
 
 
 def _draw_risk(assessment: Assessment, draft: Draft) -> None:

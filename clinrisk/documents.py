@@ -1,5 +1,6 @@
 """The public functions that write a model's card, a validation report and its exports."""
 
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +11,12 @@ from clinrisk.evaluation.thresholds import at_band_edges, default_edge
 from clinrisk.models.evaluate import Request
 from clinrisk.models.patients import Patients
 from clinrisk.models.predictor import Predictor
+from clinrisk.report.calculator.page import calculator_page
 from clinrisk.report.card.page import card_document, validation_document
 from clinrisk.report.card.summary import has_threshold
 from clinrisk.report.equation import equation_table
+from clinrisk.report.fhir.questionnaire import questionnaire
+from clinrisk.report.identity import Identity
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.validation.external import Validation
 
@@ -81,19 +85,35 @@ def write_validation(
     validation_document(model, found.card(request.compare, request.by), name, file).save(path)
 
 
-def export(model: Predictor, format: str, path: StrPath) -> None:
+def export(
+    model: Predictor,
+    format: str,
+    path: StrPath,
+    *,
+    name: str | None = None,
+    version: int | None = None,
+) -> None:
     """Write a model for use elsewhere.
 
     Args:
         model: The model.
-        format: "equation", for a linear model's coefficients as CSV.
+        format: "html" for the offline calculator, "fhir" for a FHIR Questionnaire, or "equation"
+            for a linear model's coefficients as CSV.
         path: The file to write.
+        name: What to call the model. By default it is the file's name.
+        version: The model's version in its workspace, if it has one.
 
     Raises:
         ClinriskError: This model can't be written in that format, or the file can't be written.
     """
-    if format != "equation":
-        raise ClinriskError(f"The format is equation, got '{format}'.")
-    content = spreadsheet_bytes(equation_table(model))
+    identity = Identity(name or Path(path).stem, version)
+    if format == "html":
+        content = calculator_page(model, identity).encode()
+    elif format == "fhir":
+        content = json.dumps(questionnaire(model.schema, identity), indent=2).encode()
+    elif format == "equation":
+        content = spreadsheet_bytes(equation_table(model))
+    else:
+        raise ClinriskError(f"The format is html, fhir or equation, got '{format}'.")
     with atomic_output(path) as file:
         file.write(content)

@@ -18,7 +18,8 @@ def register(commands: Commands) -> None:
         add_model(parser)
     add_out(card, "HTML file, or .zip with its figures and tables,")
     card.add_argument("--threshold", type=float, metavar="R", help="the risk to report it at")
-    export.add_argument("--format", required=True, metavar="NAME", help="equation")
+    formats = "html: an offline calculator; fhir: a Questionnaire; equation: coefficients as CSV"
+    export.add_argument("--format", required=True, metavar="NAME", help=formats)
     for parser in (export, recalibrate):
         add_out(parser)
     add_data(recalibrate)
@@ -35,8 +36,11 @@ def run_card(arguments: argparse.Namespace) -> None:
 
 def run_export(arguments: argparse.Namespace) -> None:
     from clinrisk.documents import export
+    from clinrisk.workspace.catalog import served
 
-    export(load_model(arguments), arguments.format, arguments.out)
+    model, given = load_model(arguments), Path(arguments.model)
+    version = None if given.is_file() else served(arguments.model).version
+    export(model, arguments.format, arguments.out, name=given.stem, version=version)
     say(f"Wrote {arguments.out}.")
 
 

@@ -18,6 +18,7 @@ from clinrisk.cli import (
     score,
     serve,
     study,
+    token,
     train,
     user,
 )
@@ -34,6 +35,7 @@ COMMAND_MODULES = (
     study,
     federate,
     user,
+    token,
 )
 # The arguments that name files, in any command.
 INPUTS = ("data", "files", "model", "schema", "dictionary", "members", "others", "invitation")

@@ -49,11 +49,14 @@ class HazardCalibration(ByShareAnswered):
 
     def apply(self, scores: Array, answered: Array) -> Array:
         """From the members' logits to calibrated ones, both (rows, causes, intervals)."""
-        by_share = hat_basis(answered, KNOTS)
-        by_interval = self._coefficients().transpose(0, 2, 1) @ self._by_time().T
+        by_share, by_interval = hat_basis(answered, KNOTS), self.by_interval()
         shift = np.tensordot(by_share[:, 1:], by_interval[:, :SHIFTS], (1, 1))
         slope = np.tensordot(by_share * (answered > 0)[:, None], by_interval[:, SHIFTS:], (1, 1))
         return np.array(self.base) + shift + slope * (scores - np.array(self.empty))
+
+    def by_interval(self) -> Array:
+        """Shape (causes, shifts and then slopes, intervals)."""
+        return self._coefficients().transpose(0, 2, 1) @ self._by_time().T
 
     def _coefficients(self) -> Array:
         return np.array(

@@ -18,9 +18,9 @@ from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.data.outcomes.results import Result
-from clinrisk.data.problems import Problem, joined_problems, problems_in_rows, row_flags
+from clinrisk.data.problems import joined_problems, problems_in_rows
 from clinrisk.explain.likely import possible_answers
-from clinrisk.explain.shapley import Predict, explain
+from clinrisk.explain.shapley import Predict
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.bundle import SUMMARY_FILE, Bundle, damaged
 from clinrisk.models.calibration import Calibration, ScoreDistortion
@@ -29,18 +29,16 @@ from clinrisk.models.evaluate import Request, evaluation_report, synthetic_notic
 from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.horizon import at_horizon
+from clinrisk.models.outputs import explanation_report, flagged_answers, result_columns
 from clinrisk.models.patients import Patients, named_table, patient_table, with_copies
 from clinrisk.models.probe import OtherReleaseError
 from clinrisk.models.short_form import ShortFormMapping
 from clinrisk.models.storage import load_members, save_members
 from clinrisk.models.unusual import Unusual, find_unusual
 from clinrisk.spec.card import Card
-from clinrisk.spec.schema import SYNTHETIC, Schema
+from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Settings
 from clinrisk.tables.chunks import Chunks
-
-NOT_FOR = "not for this patient: "
-NO_ANSWERS = "no usable answers: this is the population's figure"
 
 
 @dataclass(frozen=True, repr=False)
@@ -167,39 +165,13 @@ class Predictor:
             names = dict(zip(table.columns, named.columns, strict=True))
             distinct = {names[name]: own for name, own in chunks.distinct.items()}
             answers = read_answers(self.layout, named, distinct)
-            frame = self._predicted(answers, named, baseline_risk)
+            frame = pd.DataFrame(result_columns(self, answers, baseline_risk, named))
             yield with_copies(frame, table, copied, notes).set_axis(table.index)
             summary.problems = joined_problems(summary.problems, answers.problems, rows)
             summary.limits = joined_problems(summary.limits, answers.limits, rows)
             summary.absent, rows = answers.absent, rows + len(table)
         for message in notes + summary.warnings() + synthetic_notice(self.schema):
             notify(message)
-
-    def _predicted(
-        self, answers: Answers, table: pd.DataFrame, baseline_risk: float | None
-    ) -> pd.DataFrame:
-        result = self.result(answers.values, baseline_risk)
-        answered = self.layout.questions_answered(answers.values)
-        flags = row_flags(self._flagged(answers, table), len(table))
-        empty = answered == 0
-        flags[empty] = [f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[empty]]
-        reasons = exclusions(self.layout, answers.values)
-        outside = reasons != ""
-        flags[outside] = NOT_FOR + reasons[outside]
-        numbers = {name: np.where(outside, np.nan, own) for name, own in vars(result).items()}
-        frame = pd.DataFrame({**numbers, "answered": answered, "flags": flags})
-        if self.schema.synthetic:
-            frame["note"] = SYNTHETIC
-        for name in result.trailing:
-            frame[name] = frame.pop(name)
-        if action := self.schema.outcome.action:
-            advice = np.where(result.headline >= action.threshold, action.above, action.below)
-            frame["action"] = np.where(outside | empty, "", advice)
-        return frame
-
-    def _flagged(self, answers: Answers, table: pd.DataFrame) -> list[Problem]:
-        unusual = [own.as_problem(answers.values, table) for own in self.unusual(answers.values)]
-        return [*answers.flagged, *unusual]
 
     def unusual(self, answers: Array) -> list[Unusual]:
         """The answers of which the training data says little or nothing, for a form or a file."""
@@ -248,36 +220,14 @@ class Predictor:
         table = named_table(self.schema, table, notify)
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
-        layout, names = self.layout, [question.name for question in self.schema.questions]
-        chosen, read = np.arange(len(table)) == row - 1, read_answers(layout, table)
+        chosen, read = np.arange(len(table)) == row - 1, read_answers(self.layout, table)
         answers = read.of_rows(chosen)
-        if reason := exclusions(layout, answers.values)[0]:
+        if reason := exclusions(self.layout, answers.values)[0]:
             raise ClinriskError(f"The model is not for the patient in row {row}. {reason}")
-        flagged = problems_in_rows(self._flagged(read, table), chosen)
-        flags = [f"{problem.question}: {problem.reasons[0]}" for problem in flagged]
-        if not layout.questions_answered(answers.values)[0]:
-            flags.append(NO_ANSWERS)
         for message in answers.warnings():
             notify(message)
-        estimates = self.result(answers.values, baseline_risk).point_estimates()
-        found = explain(layout, self.headline(baseline_risk), answers.values[0])
-        options: dict[str, dict[str, float]] = {}
-        for item in layout.items:
-            if item.option:
-                group = options.setdefault(item.question.name, {})
-                group[item.option.name] = float(found.by_item[item.index])
-        attention = None
-        if self.has_attention:
-            weights = self.attention(answers.values[0]).mean(axis=(0, 1, 2))
-            attention = {"questions": names, "weights": weights.tolist()}
-        return {
-            **{name: float(values[0]) for name, values in estimates.items()},
-            "baseline": found.baseline,
-            "contributions": dict(zip(names, found.by_question(layout).tolist(), strict=True)),
-            "options": options,
-            "attention": attention,
-            "notes": synthetic_notice(self.schema) + flags,
-        }
+        flagged = problems_in_rows(flagged_answers(self, read, table), chosen)
+        return explanation_report(self, answers.values[0], flagged, baseline_risk)
 
     def evaluate(
         self,

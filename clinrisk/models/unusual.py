@@ -19,6 +19,10 @@ BEYOND_THE_DATA = "is beyond nearly all of the training data, and counts as"
 RARE = f"{SMALLEST_GROUP} people in the training data gave"
 
 
+def rare_answer(item: Item, level: int) -> str:
+    return f"under {RARE} the answer '{item.categories[level]}'"
+
+
 @dataclass(frozen=True)
 class Unusual:
     """The rows with one rare level of an item, or with a number past one edge of the data."""
@@ -28,15 +32,14 @@ class Unusual:
     # The rare level, or the edge as which the numbers count.
     value: float
 
-    def as_problem(self, answers: Array, table: pd.DataFrame) -> Problem:
+    def as_problem(self, answers: Array, table: pd.DataFrame | None) -> Problem:
         item, question = self.item, self.item.question
         if isinstance(question, Number):
-            column = None if question.derived else Columns(table).get(item.column)
+            column = None if question.derived or table is None else Columns(table).get(item.column)
             written = as_written(question, answers[:, item.index], self.rows, column)
             reasons = written + f" {BEYOND_THE_DATA} {with_unit(question, self.value)}"
         else:
-            reason = f"under {RARE} the answer '{item.categories[int(self.value)]}'"
-            reasons = np.full(len(self.rows), reason, dtype=object)
+            reasons = np.full(len(self.rows), rare_answer(item, int(self.value)), dtype=object)
         return Problem(item.column if item.option else question.name, self.rows, reasons)
 
 

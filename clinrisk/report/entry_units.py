@@ -90,3 +90,13 @@ def lab_units(question: Number) -> list[Unit]:
             if zero is not None and one is not None:
                 return [Unit(own.symbol), Unit(other, one - zero, zero=zero)]
     return []
+
+
+def expected_range(question: Number, unit: Unit) -> str:
+    """A sentence on the plausible range in this unit, or "" if there is none."""
+    limits = [
+        f"at {'most' if upper else 'least'} {unit.limit(limit, upper=upper)}"
+        for upper, limit in ((False, question.min), (True, question.max))
+        if limit is not None
+    ]
+    return f"It should be {' and '.join(limits)}." if limits else ""

@@ -1,10 +1,16 @@
-"""The buttons that download a card or a validation report."""
+"""The buttons that download a card, a validation report or an offline calculator."""
 
 from collections.abc import Callable
 
 import streamlit as st
 
+from clinrisk.base.errors import ClinriskError
+from clinrisk.report.calculator.fitted import check_exportable
+from clinrisk.report.calculator.page import calculator_page
 from clinrisk.report.document import Document
+from clinrisk.report.identity import Identity
+from clinrisk.ui.text import plain
+from clinrisk.workspace import catalog
 
 
 def draw_downloads(document: Callable[[], Document], stem: str) -> None:
@@ -16,3 +22,24 @@ def draw_downloads(document: Callable[[], Document], stem: str) -> None:
         st.download_button(
             label, content, f"{stem}.{suffix}", key=f"{stem}-{suffix}", on_click="ignore"
         )
+
+
+def draw_calculator_download(entry: catalog.Entry) -> None:
+    label, key = "Offline calculator", f"calculator-{entry}"
+    try:
+        check_exportable(entry.bundle.settings)
+    except ClinriskError as error:
+        # A disabled button's tooltip can't be read on a phone or by keyboard.
+        st.popover(label, key=key).write(plain(str(error)))
+        return
+    st.download_button(
+        label,
+        lambda: calculator_page(
+            catalog.served_predictor(entry), Identity(entry.name, entry.version)
+        ),
+        f"{entry.name}-v{entry.version}-calculator.html",
+        "text/html",
+        key=key,
+        help="One file that gives this model's results in any browser, with no network.",
+        on_click="ignore",
+    )

@@ -8,6 +8,7 @@ HEALTH = "/_stcore/health"
 HOST_CONFIG = "/_stcore/host-config"
 UPLOADS = "/_stcore/upload_file/"
 DOWNLOADS = "/media/"
+API = "/api"
 COOKIE = "/_clinrisk/cookie"
 
 

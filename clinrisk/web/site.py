@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 
 from starlette.middleware import Middleware
-from starlette.routing import BaseRoute, Route
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from clinrisk.web import paths
 from clinrisk.web.cookie import redeem_ticket
@@ -17,9 +19,24 @@ from clinrisk.web.uploads import UploadLedger, UploadLimit
 _LEDGER = UploadLedger()
 
 
+@cache
+def _api() -> ASGIApp:
+    # Built at its first request, so that it doesn't delay the first page.
+    from clinrisk.web.api.routes import build_api
+
+    return build_api()
+
+
+async def _serve_api(scope: Scope, receive: Receive, send: Send) -> None:
+    await _api()(scope, receive, send)
+
+
 def routes() -> list[BaseRoute]:
     """The guard leaves these open, so each checks its own callers."""
-    return [Route(paths.base_path() + paths.COOKIE, redeem_ticket, methods=["POST"])]
+    return [
+        Route(paths.base_path() + paths.COOKIE, redeem_ticket, methods=["POST"]),
+        Mount(paths.base_path() + paths.API, _serve_api),
+    ]
 
 
 def middleware() -> list[Middleware]:

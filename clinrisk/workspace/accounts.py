@@ -47,7 +47,7 @@ def _verify_password(password: str, stored: str | None) -> bool:
     return hmac.compare_digest(_scrypt(password, salt, tuple(map(int, cost))), stored or "")
 
 
-def _digest(token: str) -> str:
+def token_digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
@@ -111,13 +111,13 @@ def new_setup_token() -> str | None:
             return None
         token = secrets.token_urlsafe(24)
         expires = time.time() + SETUP_LINK_SECONDS
-        db.execute("INSERT INTO setup_links VALUES (?, ?)", (_digest(token), expires))
+        db.execute("INSERT INTO setup_links VALUES (?, ?)", (token_digest(token), expires))
         return token
 
 
 def _is_setup_token(db: sqlite3.Connection, token: str) -> bool:
     query = "SELECT 1 FROM setup_links WHERE token_hash = ? AND expires > ?"
-    return bool(db.execute(query, (_digest(token), time.time())).fetchone())
+    return bool(db.execute(query, (token_digest(token), time.time())).fetchone())
 
 
 def is_setup_token(token: str) -> bool:
@@ -146,7 +146,7 @@ def sign_in(name: str, password: str) -> str:
         if correct:
             forget_guesses(db, account["name"])
             db.execute("DELETE FROM sign_ins WHERE expires < ?", (now,))
-            sign_in_row = (_digest(token), account["name"], now + SIGN_IN_SECONDS)
+            sign_in_row = (token_digest(token), account["name"], now + SIGN_IN_SECONDS)
             db.execute("INSERT INTO sign_ins VALUES (?, ?, ?)", sign_in_row)
         if account:
             record(db, account["name"], "signed in" if correct else "gave a wrong password")
@@ -160,14 +160,14 @@ def account_for(token: str) -> Account | None:
         row = db.execute(
             "SELECT name, role FROM sign_ins JOIN accounts ON account = name "
             "WHERE token_hash = ? AND expires > ?",
-            (_digest(token), time.time()),
+            (token_digest(token), time.time()),
         ).fetchone()
     return Account(*row) if row else None
 
 
 def sign_out(token: str) -> None:
     with transaction(write=True) as db:
-        db.execute("DELETE FROM sign_ins WHERE token_hash = ?", (_digest(token),))
+        db.execute("DELETE FROM sign_ins WHERE token_hash = ?", (token_digest(token),))
 
 
 def setup_message(address: str) -> str | None:

@@ -5,12 +5,18 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clinrisk.base.errors import ClinriskError, Notify, listing
+from clinrisk.base.errors import ClinriskError, Notify, listing, shorten
 from clinrisk.base.files import ASSETS, QUESTIONNAIRES, StrPath, open_input
 from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.spec.schema import Schema
 from clinrisk.workspace.database import SHORT_WAIT_SECONDS, WAIT_SECONDS, WorkspaceLockedError, home
-from clinrisk.workspace.models import SHIPPED, published_versions, version_content, version_name
+from clinrisk.workspace.models import (
+    SHIPPED,
+    ever_published,
+    published_versions,
+    version_content,
+    version_name,
+)
 
 if TYPE_CHECKING:
     from clinrisk.models.predictor import Predictor
@@ -18,6 +24,10 @@ if TYPE_CHECKING:
 SHIPPED_FOLDER = ASSETS / "models"
 # The app opens on the first.
 LISTED_FIRST = ("diabetes-screen", "heart-10y", "breast-recurrence")
+
+
+class NotServedError(ClinriskError):
+    """No published model has that name and version."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +82,23 @@ def _bundle(entry: Entry) -> Bundle:
     return Bundle.from_bytes(entry.content(), f"The model {entry},")
 
 
+@lru_cache(maxsize=32)
+def served_predictor(entry: Entry) -> "Predictor":
+    """The one copy of a model that the server's pages and its API share."""
+    import torch
+
+    from clinrisk.models.predictor import Predictor
+
+    # On a busy machine, synchronizing torch's threads takes far longer than scoring one form.
+    # Training runs in its own process, so it keeps its threads.
+    torch.set_num_threads(1)
+    return Predictor.from_bundle(entry.bundle, str(entry))
+
+
 def forget_bundles() -> None:
     """Drop the models held in memory, since one of them may have been deleted."""
     _bundle.cache_clear()
+    served_predictor.cache_clear()
 
 
 def shipped_names() -> list[str]:
@@ -86,6 +110,25 @@ def current(wait: float = WAIT_SECONDS) -> dict[str, Entry]:
     """What each name stands for now."""
     versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions(wait)
     return {name: Entry(name, version) for name, version in versions.items() if version is not None}
+
+
+def served(name: str, version: int | None = None) -> Entry:
+    """A name's current version, or an earlier one that was published. A retired model has none."""
+    versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions(SHORT_WAIT_SECONDS)
+    if (published := versions.get(name)) is None:
+        names = [each for each, own in versions.items() if own is not None]
+        raise NotServedError(
+            f"No model named '{shorten(name)}' is published. Choose one of {listing(names, 50)}."
+        )
+    if version is None or version == published:
+        return Entry(name, published)
+    earlier = [*([SHIPPED] if name in shipped_names() else []), *ever_published(name)]
+    if version not in earlier:
+        raise NotServedError(
+            f"That version of '{name}' was never published, or has been deleted. Its versions are "
+            f"{', '.join(map(str, earlier))}, and the current one is {published}."
+        )
+    return Entry(name, version)
 
 
 def usable(notify: Notify) -> dict[str, Entry]:

@@ -94,6 +94,17 @@ CREATE TABLE guesses (
     count INTEGER NOT NULL, wait_until REAL NOT NULL
 )
 """
+# Of the versions that were published earlier, only the current ones are known.
+_VERSION_3_TABLES = """
+CREATE TABLE api_tokens (
+    name TEXT PRIMARY KEY COLLATE NOCASE, token_hash TEXT NOT NULL UNIQUE,
+    created REAL NOT NULL, author TEXT NOT NULL
+);
+CREATE TABLE ever_published (
+    name TEXT NOT NULL, version INTEGER NOT NULL, PRIMARY KEY (name, version)
+);
+INSERT INTO ever_published SELECT name, version FROM published WHERE version IS NOT NULL
+"""
 
 
 def _execute_each(db: sqlite3.Connection, statements: str) -> None:
@@ -144,6 +155,14 @@ def _keep_guesses_of_accounts(db: sqlite3.Connection) -> None:
             db.execute("INSERT INTO guesses VALUES (?, ?, ?)", (name, *found))
 
 
+def _to_version_3(db: sqlite3.Connection) -> None:
+    _execute_each(db, _VERSION_3_TABLES)
+
+
 # Step N takes a workspace from version N - 1 to N. A released step never changes, and no step may
 # call `executescript`, which commits.
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _to_version_1, 2: _to_version_2}
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {
+    1: _to_version_1,
+    2: _to_version_2,
+    3: _to_version_3,
+}

@@ -29,6 +29,13 @@ def published_versions(wait: float = WAIT_SECONDS) -> dict[str, int | None]:
         return dict(db.execute("SELECT name, version FROM published").fetchall())
 
 
+def ever_published(name: str) -> list[int]:
+    """The stored versions of a model that clinicians have been given at some time."""
+    query = "SELECT version FROM ever_published JOIN versions USING (name, version) WHERE name = ?"
+    with transaction(wait=SHORT_WAIT_SECONDS) as db:
+        return sorted(row[0] for row in db.execute(query, (name,)))
+
+
 def list_versions() -> list[sqlite3.Row]:
     query = "SELECT name, version, created, author, job FROM versions ORDER BY name, version DESC"
     with transaction() as db:
@@ -125,6 +132,7 @@ def _publish(db: sqlite3.Connection, name: str, version: int, actor: str) -> Non
         return
     verb = "rolled back to" if current and version < (current[0] or 0) else "published"
     db.execute("REPLACE INTO published VALUES (?, ?)", (name, version))
+    db.execute("REPLACE INTO ever_published VALUES (?, ?)", (name, version))
     record(db, actor, f"{verb} {name}, {version_name(version)}")
 
 

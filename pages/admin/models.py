@@ -1,4 +1,4 @@
-"""Models: versions, publishing, imports, uploaded data, and who did what."""
+"""Models: versions, publishing, imports, uploaded data, API tokens, and who did what."""
 
 from contextlib import suppress
 
@@ -14,8 +14,10 @@ from clinrisk.report.blocks import with_interval
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.ui.admin.publish import READ_CARD, open_card
 from clinrisk.ui.admin.stored_data import draw_stored_data, draw_version_deletion
+from clinrisk.ui.admin.tokens import draw_tokens
 from clinrisk.ui.admin.verdict import draw_verdicts, verdicts
 from clinrisk.ui.auth import require_admin
+from clinrisk.ui.documents import draw_calculator_download
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import catalog, models, queue
@@ -23,8 +25,8 @@ from clinrisk.workspace.database import read_log
 
 admin = require_admin()
 st.title("Models", anchor=False)
-versions_tab, import_tab, data_tab, log_tab = st.tabs(
-    ["Versions", "Import", "Uploaded data", "Log"]
+versions_tab, import_tab, data_tab, tokens_tab, log_tab = st.tabs(
+    ["Versions", "Import", "Uploaded data", "API tokens", "Log"]
 )
 
 
@@ -77,6 +79,7 @@ def draw_version(
         st.download_button(
             "Download", entry.content, file_name, key=f"get-{entry}", on_click="ignore"
         )
+        draw_calculator_download(entry)
         if entry != published and entry.version != models.SHIPPED:
             draw_version_deletion(entry, admin)
 
@@ -110,6 +113,9 @@ with versions_tab:
 
 with data_tab:
     draw_stored_data(admin)
+
+with tokens_tab:
+    draw_tokens(admin)
 
 with log_tab:
     log = [(when(row["time"]), row["actor"], row["action"]) for row in read_log()]

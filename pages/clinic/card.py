@@ -18,7 +18,7 @@ from clinrisk.ui.admin.validation import draw_validation
 from clinrisk.ui.auth import current_account, require_clinician
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.clinic.session import pick_model, predictor_for
-from clinrisk.ui.documents import draw_downloads
+from clinrisk.ui.documents import draw_calculator_download, draw_downloads
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place
 from clinrisk.workspace import catalog, models
 
@@ -72,6 +72,7 @@ def draw_summary() -> None:
         draw_blocks(summary.opening(card, schema, chosen), "summary")
     with downloads:
         draw_downloads(lambda: card_document(predictor, str(entry), chosen), f"{entry.name}-card")
+        draw_calculator_download(entry)
 
 
 @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs={catalog.Entry: repr})

@@ -124,9 +124,15 @@ def _bounds(question: Number) -> tuple[float, float]:
     return low, LARGEST_NUMBER if question.max is None else min(question.max, LARGEST_NUMBER)
 
 
-def outside_range(question: Number, values: Array) -> Array:
+def accepted_bounds(question: Number) -> tuple[float, float]:
+    """The plausible range, widened by what rounding or a change of unit may add."""
     low, high = _bounds(question)
-    return np.flatnonzero((values < low - abs(low) * SLACK) | (values > high + abs(high) * SLACK))
+    return low - abs(low) * SLACK, high + abs(high) * SLACK
+
+
+def outside_range(question: Number, values: Array) -> Array:
+    low, high = accepted_bounds(question)
+    return np.flatnonzero((values < low) | (values > high))
 
 
 def implausible(question: Number, values: Array, column: pd.Series | None = None) -> list[Problem]:

@@ -25,10 +25,10 @@ HAZARDS = (
 )
 
 
-def purpose(predictor: Predictor) -> list[Block]:
-    schema, card, outcome = predictor.schema, predictor.card, predictor.schema.outcome
+def limits(predictor: Predictor) -> list[str]:
+    card, outcome = predictor.card, predictor.schema.outcome
     also = "".join(f", and in {found.population}" for found in card.external)
-    limits = [
+    return [
         words.DISCLAIMER,
         f"It was measured only on patients from the source that it was fitted or calibrated "
         f"to{also}. Validate it on your own before use.",
@@ -38,6 +38,10 @@ def purpose(predictor: Predictor) -> list[Block]:
         *([CASE_CONTROL] if outcome.case_control else []),
         *([KEEPS_ROWS] if predictor.settings.keeps_rows else []),
     ]
+
+
+def purpose(predictor: Predictor) -> list[Block]:
+    schema, card, outcome = predictor.schema, predictor.card, predictor.schema.outcome
     summary: dict[str, object] = {
         "The result": wording_of(schema).meaning(),
         "Population": outcome.population or NOT_STATED,
@@ -51,7 +55,7 @@ def purpose(predictor: Predictor) -> list[Block]:
         "Model": f"{predictor.settings.title}, trained {card.trained_on}",
     }
     blocks: list[Block] = [Heading("Purpose", "1, 3b, 8a, 15, 27"), facts(summary)]
-    blocks += [Heading("Limits", "26"), limits]
+    blocks += [Heading("Limits", "26"), limits(predictor)]
     if card.warnings:
         blocks += [Heading("Warnings that were passed in training", "7, 10"), list(card.warnings)]
     if card.lineage:

@@ -19,7 +19,7 @@ from clinrisk.report.card.summary import opening
 from clinrisk.report.figures import performance as plots
 from clinrisk.report.figures.curves import risk_group_curves
 from clinrisk.report.figures.forest import forest_plot
-from clinrisk.spec.card import WITHOUT_BASELINES, Card, ExistingScore
+from clinrisk.spec.card import WITHOUT_BASELINES, Card, ExistingScore, ExternalValidation
 from clinrisk.spec.schema import Schema
 
 
@@ -96,19 +96,24 @@ def _distributions(card: Card, schema: Schema) -> list[Block]:
     return [Heading("The spread of the risks", "23a"), Figures(figures)]
 
 
+def as_validated(card: Card, found: ExternalValidation) -> Card:
+    """The card with a validation's results in place of the training run's."""
+    fields = {name: value for name, value in found if name != "population"}
+    return card.changed(
+        **fields,
+        **WITHOUT_BASELINES,
+        others={},
+        half_blank=None,
+        raw_bands=(),
+        risk_groups=(),
+        method="",
+    )
+
+
 def external(card: Card, schema: Schema) -> list[Block]:
     blocks: list[Block] = []
     for found in card.external:
-        fields = {name: value for name, value in found if name != "population"}
-        here = card.changed(
-            **fields,
-            **WITHOUT_BASELINES,
-            others={},
-            half_blank=None,
-            raw_bands=(),
-            risk_groups=(),
-            method="",
-        )
+        here = as_validated(card, found)
         details = [
             *performance(here, schema, found.population),
             *(subgroups(here) if here.subgroups else []),

@@ -64,9 +64,9 @@ def overall_verdict(card: Card, schema: Schema) -> str:
     )
 
 
-def opening(card: Card, schema: Schema, chosen: int | None = None) -> list[Block]:
-    """`chosen` is the threshold's band, which the ROC curve marks."""
-    metrics, outcome_type = card.evaluation.metrics, outcome_type_of(schema.outcome)
+def headline_figures(card: Card, schema: Schema) -> dict[str, tuple[str, str]]:
+    """Each figure's value and a line of detail, by its title."""
+    metrics = card.evaluation.metrics
     figures = {
         METRIC_TITLES[name]: (
             f"{own.value:#.3g}",
@@ -81,6 +81,12 @@ def opening(card: Card, schema: Schema, chosen: int | None = None) -> list[Block
             rates,
             f"{card.evaluation.events:,} events{wording_of(schema).by_when}",
         )
+    return figures
+
+
+def opening(card: Card, schema: Schema, chosen: int | None = None) -> list[Block]:
+    """`chosen` is the threshold's band, which the ROC curve marks."""
+    figures, outcome_type = headline_figures(card, schema), outcome_type_of(schema.outcome)
     blocks: list[Block] = [Finding(overall_verdict(card, schema)), Highlights(figures)]
     if not card.bands:
         return blocks

@@ -13,7 +13,7 @@ import numpy as np
 import streamlit as st
 
 from clinrisk.data.layout import Item
-from clinrisk.report.entry_units import Unit, has_us_unit
+from clinrisk.report.entry_units import Unit, expected_range, has_us_unit
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.entries import read_entry
@@ -164,7 +164,8 @@ class Form:
         if entry and entry.problem:
             st.error(plain(f"{entry} is not used. {entry.problem}"))
         elif self._has_problem(question):
-            _draw_range_error(question, unit)
+            expected = expected_range(question, unit)
+            st.error(plain(f"This value is implausible, so it is not used. {expected}".strip()))
         elif value is not None and np.isnan(self.draft.read().values[0, item.index]):
             st.caption("This value is not used: it counts as unknown.")
 
@@ -231,13 +232,3 @@ class Form:
 
 def _option_names(items: list[Item]) -> str:
     return "; ".join(item.option.text for item in items if item.option)
-
-
-def _draw_range_error(question: Number, unit: Unit) -> None:
-    limits = [
-        f"at {'most' if upper else 'least'} {unit.limit(limit, upper=upper)}"
-        for upper, limit in ((False, question.min), (True, question.max))
-        if limit is not None
-    ]
-    expected = f" It should be {' and '.join(limits)}." if limits else ""
-    st.error(plain(f"This value is implausible, so it is not used.{expected}"))

@@ -61,14 +61,7 @@ class Consultation:
     show_spinner="Loading the model…", max_entries=16, hash_funcs={catalog.Entry: repr}
 )
 def predictor_for(entry: catalog.Entry) -> "Predictor":
-    import torch
-
-    from clinrisk.models.predictor import Predictor
-
-    # On a busy machine, synchronizing torch's threads takes far longer than scoring one form.
-    # Training runs in its own process, so it keeps its threads.
-    torch.set_num_threads(1)
-    return Predictor.from_bundle(entry.bundle, str(entry))
+    return catalog.served_predictor(entry)
 
 
 @st.cache_resource(show_spinner=False)

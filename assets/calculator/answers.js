@@ -1,0 +1,130 @@
+"use strict";
+// Reads answers by the rules of clinrisk/data/json_answers.py, and finds what is to be said of them.
+
+class BadAnswer extends Error {
+  /**
+   * @param {string} question
+   * @param {string} message
+   */
+  constructor(question, message) {
+    super(message);
+    this.question = question;
+  }
+}
+
+/** @type {(data: PageData) => Row} */
+const blankRow = (data) => new Float32Array(data.items.length).fill(NaN);
+
+/** @type {(value: unknown) => value is Answers} */
+const isRecord = (value) => Object.prototype.toString.call(value) === "[object Object]";
+
+/** @type {(rules: NumberRules, value: number) => boolean} */
+const isPlausible = ({ bounds }, value) => value >= bounds[0] && value <= bounds[1];
+
+/** @type {(question: Question, row: Row) => boolean} */
+const isAnswered = (question, row) => question.items.some((item) => !Number.isNaN(row[item]));
+
+/** @type {(data: PageData) => Question[]} */
+const askedQuestions = (data) => data.questions.filter((question) => !question.number?.derived);
+
+/** @type {(data: PageData, row: Row) => number} */
+const countAnswered = (data, row) => askedQuestions(data).filter((q) => isAnswered(q, row)).length;
+
+/**
+ * The value of each of one question's items, or null if the answer is not allowed.
+ * @param {PageData} data
+ * @param {Question} question
+ * @param {unknown} answer
+ */
+function valuesOf(data, { kind, items, number }, answer) {
+  if (number) {
+    return typeof answer === "number" && isPlausible(number, answer) && !number.derived
+      ? [answer]
+      : null;
+  }
+  if (kind === "choice") {
+    const level = data.items[items[0]].categories.findIndex((label) => label === answer);
+    return level < 0 ? null : [level];
+  }
+  if (!isRecord(answer)) return null;
+  const names = items.map((item) => data.items[item].option);
+  const values = names.map(() => NaN);
+  for (const [name, ticked] of Object.entries(answer)) {
+    if (!names.includes(name) || typeof (ticked ?? false) !== "boolean") return null;
+    values[names.indexOf(name)] = Number(ticked ?? NaN);
+  }
+  return values;
+}
+
+/**
+ * Body mass index, rounded at each step as float32 arithmetic is.
+ * @param {NonNullable<NumberRules["derived"]>} derived
+ * @param {Row} row
+ */
+function derive({ inputs: [height, weight], metres }, row) {
+  const inMetres = Math.fround(row[height] * Math.fround(metres));
+  return row[weight] / Math.fround(inMetres * inMetres);
+}
+
+/**
+ * @param {PageData} data
+ * @param {unknown} answers
+ * @returns {{row: Row, flags: string[]}}
+ * @throws {BadAnswer}
+ */
+function readAnswers(data, answers) {
+  if (!isRecord(answers)) throw new TypeError("Give the answers as an object, by question.");
+  const row = blankRow(data);
+  for (const [name, answer] of Object.entries(answers)) {
+    const question = data.questions.find((each) => each.name === name);
+    if (!question) throw new BadAnswer(name, `This model has no question '${name}'.`);
+    if (answer === null || answer === undefined) continue;
+    const values = valuesOf(data, question, answer);
+    if (!values) throw new BadAnswer(name, question.refusal);
+    row.set(values, question.items[0]);
+  }
+  const flags = [];
+  for (const question of data.questions) {
+    const { items, number, nothingTicked } = question;
+    if (number?.derived) {
+      row[items[0]] = derive(number.derived, row);
+      if (isAnswered(question, row) && !isPlausible(number, row[items[0]])) {
+        throw new BadAnswer(question.name, question.refusal);
+      }
+    } else if (nothingTicked && isAnswered(question, row) && !items.some((item) => row[item])) {
+      for (const item of items) row[item] = NaN;
+      flags.push(nothingTicked);
+    }
+  }
+  return { row, flags };
+}
+
+/**
+ * Why the model is not for this patient, or "". An unknown answer breaks no rule.
+ * @param {PageData} data
+ * @param {Row} row
+ */
+function exclusion({ rules }, row) {
+  const broken = rules.find(
+    ({ item, min, max, excludes }) =>
+      excludes.includes(row[item]) ||
+      row[item] < Math.fround(min ?? -Infinity) ||
+      row[item] > Math.fround(max ?? Infinity),
+  );
+  return broken?.reason ?? "";
+}
+
+/**
+ * The answers of which the training data says little or nothing.
+ * @param {PageData} data
+ * @param {Row} row
+ */
+function unusualAnswers(data, row) {
+  return data.items.flatMap(({ edges: [low, high], rare }, item) => {
+    const value = row[item];
+    const found = rare.filter((level) => level.value === value);
+    if (low && value < Math.fround(low.value)) found.push(low);
+    if (high && value > Math.fround(high.value)) found.push(high);
+    return found.map(({ flag }) => ({ item, flag }));
+  });
+}

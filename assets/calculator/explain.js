@@ -1,0 +1,153 @@
+"use strict";
+// Shapley values by question, with unknown as the baseline, as in clinrisk/explain/shapley.py.
+// They take thousands of predictions, so each function is a generator that pauses after every one.
+
+const MOST_EXACT_QUESTIONS = 11;
+const FORMS_BUDGET = 3000;
+
+/** @typedef {number[]} Part Items that become known together. */
+/** @typedef {Part[]} Player One answered question. */
+/** @typedef {(known: Part[]) => number} Game The result when only these parts are known. */
+
+/**
+ * A group has a part for each ticked option, and one for all that are unticked. A derived number
+ * comes first in one part with its inputs.
+ * @param {PageData} data
+ * @param {Row} row
+ * @returns {Player[]}
+ */
+function playersOf(data, row) {
+  const answered = data.questions.filter((question) => isAnswered(question, row));
+  /** @type {Part[]} */
+  const joined = [];
+  for (const { items, number } of answered) {
+    if (!number?.derived) continue;
+    const own = [...items, ...number.derived.inputs];
+    const shared = joined.find((other) => other.some((item) => own.includes(item)));
+    if (shared) shared.push(...own.filter((item) => !shared.includes(item)));
+    else joined.push(own);
+  }
+  const others = answered
+    .filter(({ items }) => !joined.flat().includes(items[0]))
+    .map(({ kind, items }) => {
+      if (kind !== "checkboxes") return [items];
+      const [ticked, unticked] = [1, 0].map((value) => items.filter((item) => row[item] === value));
+      return [...ticked.map((item) => [item]), ...(unticked.length ? [unticked] : [])];
+    });
+  return [...others, ...joined.map((part) => [part])];
+}
+
+/** @type {(count: number) => number[]} */
+const range = (count) => Array.from({ length: count }, (_, position) => position);
+
+/** @type {(n: number, k: number) => number} */
+const binomial = (n, k) => (k ? (binomial(n - 1, k - 1) * n) / k : 1);
+
+/**
+ * @param {Game} game
+ * @param {Player[]} players
+ */
+function* exactValues(game, players) {
+  const count = players.length;
+  const values = range(count).fill(0);
+  for (let coalition = 0; coalition < 2 ** count; coalition++) {
+    const known = range(count).filter((player) => (coalition >> player) & 1);
+    const worth = game(known.flatMap((player) => players[player]));
+    for (let player = 0; player < count; player++) {
+      // A coalition ends the step of each of its players, and starts the step of each other one.
+      const [sign, before] = known.includes(player) ? [1, known.length - 1] : [-1, known.length];
+      values[player] += (sign * worth) / (count * binomial(count - 1, before));
+    }
+    yield;
+  }
+  return values;
+}
+
+/**
+ * A shuffle with a fixed seed, so that a form always gets the same explanation.
+ * @returns {<T>(values: T[]) => T[]}
+ */
+function seededShuffle() {
+  let state = 1;
+  // Park and Miller's generator.
+  const draw = () => (state = (state * 48271) % 2147483647);
+  return (values) => {
+    const keys = values.map(draw);
+    return range(values.length)
+      .sort((a, b) => keys[a] - keys[b])
+      .map((position) => values[position]);
+  };
+}
+
+/**
+ * The rotations of an order put each player once in each place, and each goes with its reverse.
+ * A player's parts stay together, which makes theirs Owen values.
+ * @param {Game} game
+ * @param {Player[]} players
+ */
+function* sampledValues(game, players) {
+  const shuffle = seededShuffle();
+  const values = new Map(players.flat().map((part) => [part, 0]));
+  const pairs = clamp(Math.floor(FORMS_BUDGET / (2 * values.size)), 4, 100);
+  const squares = range(Math.max(1, Math.floor(pairs / players.length))).flatMap(() => {
+    const order = shuffle(players);
+    const shifts = shuffle(range(players.length));
+    return shifts.map((shift) =>
+      [...order.slice(shift), ...order.slice(0, shift)].flatMap(shuffle),
+    );
+  });
+  const orders = squares.slice(0, pairs).flatMap((order) => [order, [...order].reverse()]);
+  const baseline = game([]);
+  for (const order of orders) {
+    let before = baseline;
+    for (const [place, part] of order.entries()) {
+      const after = game(order.slice(0, place + 1));
+      values.set(part, Number(values.get(part)) + (after - before) / orders.length);
+      before = after;
+      yield;
+    }
+  }
+  return values;
+}
+
+/**
+ * Each part's contribution. They sum to the result minus the empty form's.
+ * @param {Model} model
+ * @param {Row} row
+ * @param {Options} options
+ */
+function* contributions(model, row, options) {
+  const players = playersOf(model.data, row);
+  /** @type {Game} */
+  const game = (known) => {
+    const form = blankRow(model.data);
+    for (const item of known.flat()) form[item] = row[item];
+    return headlineOf(resultOf(model, form, options));
+  };
+  const isExact = players.length <= MOST_EXACT_QUESTIONS;
+  const needsSample = !isExact || players.some((parts) => parts.length > 1);
+  const sampled = needsSample ? yield* sampledValues(game, players) : null;
+  const totals = isExact ? yield* exactValues(game, players) : null;
+  return players.flatMap((parts, player) => {
+    const amounts = parts.map((part) => sampled?.get(part) ?? 0);
+    const correction = totals ? (totals[player] - sum(amounts)) / parts.length : 0;
+    return parts.map((items, part) => ({ items, amount: amounts[part] + correction }));
+  });
+}
+
+/**
+ * Query by key in the schema's order, averaged over members, layers and heads.
+ * @param {Model} model
+ * @param {Row} row
+ */
+function meanAttention({ data, members }, row) {
+  const { layers, heads, questionOfToken } = /** @type {TransformerDesign} */ (
+    data.fitted.transformer
+  );
+  const sums = members.map((weights) => encode(data.fitted, weights, row).attention);
+  const tokens = data.questions.map((_, question) => questionOfToken.indexOf(question));
+  const maps = members.length * layers * heads;
+  return tokens.map((query) =>
+    tokens.map((key) => sum(sums.map((own) => own[query * tokens.length + key])) / maps),
+  );
+}

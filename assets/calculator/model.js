@@ -1,0 +1,152 @@
+"use strict";
+// From the members' outputs to a calibrated result, as in clinrisk/models/.
+
+/** @type {(logOdds: number) => number} */
+const expit = (logOdds) => 1 / (1 + Math.exp(-logOdds));
+
+/** @type {(risk: number) => number} */
+const logit = (risk) => Math.log(risk / (1 - risk));
+
+/**
+ * Linear interpolation, which is constant beyond the ends.
+ * @param {number} x
+ * @param {number[]} xs
+ * @param {number[]} ys
+ */
+function interpolate(x, xs, ys) {
+  const next = xs.findIndex((each) => each > x);
+  if (next <= 0) return ys[next ? ys.length - 1 : 0];
+  const share = (x - xs[next - 1]) / (xs[next] - xs[next - 1]);
+  return ys[next - 1] + share * (ys[next] - ys[next - 1]);
+}
+
+/** @param {string} base64 Little-endian float32. */
+function decodeTensor(base64) {
+  const bytes = new DataView(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)).buffer);
+  return new Float32Array(bytes.byteLength / 4).map((_, i) => bytes.getFloat32(4 * i, true));
+}
+
+/** @type {(data: PageData) => Model} */
+function loadModel(data) {
+  const members = data.fitted.members.map((member) =>
+    Object.fromEntries(Object.entries(member).map(([name, text]) => [name, decodeTensor(text)])),
+  );
+  return { data, members };
+}
+
+/**
+ * A short form's members were fitted to the full form, whose other items are unknown.
+ * @param {Fitted} fitted
+ * @param {Row} row
+ */
+function toFullForm({ shortForm, features }, row) {
+  if (!shortForm) return row;
+  const full = new Float32Array(features.items).fill(NaN);
+  shortForm.forEach(({ item, values }, own) => {
+    full[item] = values.length ? (values[row[own]] ?? NaN) : row[own];
+  });
+  return full;
+}
+
+/**
+ * Inverts the known bias of focal loss and resampling, or a score's scaling.
+ * @param {Fitted["distortion"]} distortion
+ * @param {number} score
+ */
+function undistort({ alpha, gamma, shift, scale }, score) {
+  if (gamma) {
+    const z = clamp(score, -30, 30);
+    const side = (/** @type {number} */ x) =>
+      Math.log(Math.exp(x) + gamma * Math.log1p(Math.exp(x)));
+    score = (gamma - 1) * z + side(z) - side(-z);
+  }
+  return (score - logit(alpha)) * scale + shift;
+}
+
+/** @type {(fitted: Fitted, row: Row) => number} */
+function shareAnswered({ itemWeights }, row) {
+  return sum(itemWeights.map((weight, item) => (Number.isNaN(row[item]) ? 0 : weight)));
+}
+
+/**
+ * The calibrated log-odds or score, by cause and interval.
+ * @param {Model} model
+ * @param {Row} row
+ */
+function calibrated({ data: { fitted }, members }, row) {
+  const full = toFullForm(fitted, row);
+  const outputs = members.map((weights) => forward(fitted, weights, full));
+  const answered = shareAnswered(fitted, row);
+  const causes = fitted.maps.length;
+  return fitted.maps.map((intervals, cause) =>
+    intervals.map(({ offset, basis, base, empty, shifts, slopes }) => {
+      const scores = outputs.map((output) => {
+        const terms = basis.map((weight, term) => weight * output[term * causes + cause]);
+        return undistort(fitted.distortion, offset + sum(terms));
+      });
+      const slope = answered > 0 ? interpolate(answered, fitted.knots, slopes) : 0;
+      const shift = interpolate(answered, fitted.knots, shifts);
+      return base + shift + slope * (sum(scores) / scores.length - empty);
+    }),
+  );
+}
+
+/**
+ * A forecast's cumulative incidence of each cause, as a function of time.
+ * @param {Model} model
+ * @param {Row} row
+ * @returns {((time: number) => number)[]}
+ */
+function incidence(model, row) {
+  const { ends } = model.data.fitted;
+  const logits = calibrated(model, row);
+  const curves = logits.map(() => [0]);
+  let atRisk = 1;
+  ends.forEach((_, interval) => {
+    curves.forEach((curve, cause) => {
+      const events = atRisk * expit(logits[cause][interval]);
+      curve.push(Math.min(1, curve[interval] + events));
+      atRisk -= events;
+    });
+  });
+  return curves.map((curve) => (time) => interpolate(time, [0, ...ends], curve));
+}
+
+/** @type {Record<PageData["outcome"], (model: Model, row: Row, options: Options) => Result>} */
+const RESULTS = {
+  risk: (model, row) => ({ risk: expit(calibrated(model, row)[0][0]) }),
+  odds(model, row, { baseline_risk: baseline }) {
+    const logRatio = calibrated(model, row)[0][0] - model.data.fitted.maps[0][0].base;
+    const risk = baseline ? { risk: expit(logit(baseline) + logRatio) } : null;
+    return { relative_odds: Math.exp(logRatio), ...risk };
+  },
+  score(model, row) {
+    const { fitted } = model.data;
+    const [low, high] = [fitted.limits[0] ?? -Infinity, fitted.limits[1] ?? Infinity];
+    const prediction = clamp(calibrated(model, row)[0][0], low, high);
+    const margin = interpolate(shareAnswered(fitted, row), fitted.knots, fitted.margins);
+    return {
+      prediction,
+      low: clamp(prediction - margin, low, high),
+      high: clamp(prediction + margin, low, high),
+    };
+  },
+  forecast(model, row, { horizon }) {
+    const time = horizon ?? Number(ownHorizon(model.data));
+    const [risk, ...competing] = incidence(model, row).map((curve) => curve(time));
+    const other = competing.length ? { competing_risk: Math.min(competing[0], 1 - risk) } : null;
+    return { risk, ...other };
+  },
+};
+
+/** @type {(data: PageData) => number | null} */
+const ownHorizon = ({ views }) => views[views.length - 1].horizon;
+
+/** @type {(model: Model, row: Row, options: Options) => Result} */
+const resultOf = (model, row, options) => RESULTS[model.data.outcome](model, row, options);
+
+/**
+ * The number that is shown first, and that the explanation adds up to.
+ * @type {(result: Result) => number}
+ */
+const headlineOf = (result) => result.risk ?? result.relative_odds ?? result.prediction;

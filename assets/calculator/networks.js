@@ -1,0 +1,80 @@
+"use strict";
+// The forward pass of each network in clinrisk/models/networks/.
+
+/**
+ * A linear layer, applied to each of the vectors that lie end to end in `inputs`.
+ * @param {Weights} weights
+ * @param {string} layer
+ * @param {Float64Array} inputs
+ */
+function linear(weights, layer, inputs) {
+  const matrix = weights[`${layer}.weight`];
+  const bias = weights[`${layer}.bias`];
+  const width = matrix.length / bias.length;
+  const outputs = new Float64Array((inputs.length / width) * bias.length);
+  for (let start = 0, output = 0; start < inputs.length; start += width) {
+    for (let unit = 0; unit < bias.length; unit++) {
+      let total = bias[unit];
+      for (let i = 0; i < width; i++) total += matrix[unit * width + i] * inputs[start + i];
+      outputs[output++] = total;
+    }
+  }
+  return outputs;
+}
+
+/** @param {Float64Array} values They are changed in place. */
+function relu(values) {
+  for (let i = 0; i < values.length; i++) if (values[i] < 0) values[i] = 0;
+  return values;
+}
+
+/**
+ * An unticked option is no input at all, and an unknown number has an input of its own.
+ * @param {Features} features
+ * @param {Row} row
+ */
+function nonNegativeInputs(features, row) {
+  const levels = oneHot(features, row);
+  for (const { first, isOption } of features.discrete) if (isOption) levels[first + 1] = 0;
+  const numbers = features.numbers.flatMap((scale) => [
+    ...knotShares(scale, row),
+    Number.isNaN(row[scale.item]) ? 1 : 0,
+  ]);
+  return Float64Array.from([...levels, ...numbers]);
+}
+
+/**
+ * What each network gives to its head.
+ * @type {Record<Fitted["network"], (fitted: Fitted, weights: Weights, row: Row) => Float64Array>}
+ */
+const BODIES = {
+  linear: ({ features }, _weights, row) => Float64Array.from(centred(features, row)),
+  additive: ({ features }, _weights, row) =>
+    Float64Array.from([
+      ...oneHot(features, row),
+      ...features.numbers.flatMap((scale) => knotShares(scale, row)),
+    ]),
+  mlp({ features }, weights, row) {
+    /** @type {Float64Array} */
+    let values = Float64Array.from(centred(features, row));
+    for (let layer = 0; `hidden.${layer}.bias` in weights; layer++) {
+      values = relu(linear(weights, `hidden.${layer}`, values));
+    }
+    return values;
+  },
+  nonnegative({ features }, weights, row) {
+    const first = relu(linear(weights, "first", nonNegativeInputs(features, row)));
+    return relu(linear(weights, "second", first));
+  },
+  attentive: (fitted, weights, row) => encode(fitted, weights, row).pooled,
+};
+
+/**
+ * One member's uncalibrated outputs. A forecast's go by term of time, and then by cause.
+ * @param {Fitted} fitted
+ * @param {Weights} weights
+ * @param {Row} row
+ */
+function forward(fitted, weights, row) {
+  return linear(weights, "head", BODIES[fitted.network](fitted, weights, row));
+}

@@ -1,0 +1,92 @@
+"use strict";
+// Checks the model, and only then shows the form and connects it to the result.
+
+const FAILED =
+  "This calculator doesn't give the results that were stored in it, so it shows no number. The " +
+  "file may be damaged: ask for a new copy, or try another browser.";
+
+/** @returns {Model | null} */
+function checkedModel() {
+  try {
+    const model = loadModel(JSON.parse(byId("data").textContent ?? ""));
+    return agreesWithPython(model) ? model : null;
+  } catch {
+    return null;
+  }
+}
+
+/** An older number must not stay in view beside newer answers. */
+function withdraw() {
+  byId("calculator").hidden = byId("buttons").hidden = true;
+  Object.assign(byId("fault"), { textContent: FAILED, hidden: false });
+}
+
+/** @param {Model} model */
+function connect(model) {
+  const attention = document.querySelector("details#attention");
+  /** @type {Explainer | null} */
+  let explainer = null;
+  let drawn = "";
+
+  /** @param {EventTarget | null} typingIn */
+  function update(typingIn = null) {
+    showFeet(model.data);
+    const patient = readForm(model.data, typingIn);
+    const { row, options, typed, unused } = patient;
+    const state = JSON.stringify([[...row], options, [...typed], unused]);
+    if (state === drawn) return;
+    drawn = state;
+    const hasResult = drawResult(model, patient);
+    explainer?.cancel();
+    explainer = hasResult ? new Explainer(model, patient) : null;
+    byId("why").hidden = !hasResult;
+    attention?.toggleAttribute("hidden", !hasResult);
+    if (attention?.hasAttribute("open")) drawAttention(model, row);
+    listAnswers(model.data, patient);
+  }
+
+  byId("calculator").addEventListener("input", ({ target }) => {
+    if (target instanceof HTMLInputElement && target.type === "checkbox" && target.checked) {
+      resolveTicks(target, /** @type {Element} */ (target.closest(".question")));
+    }
+    update(target);
+  });
+  // A mistake's message moves the fields below it, which would make a click that is under way miss.
+  let isPressed = false;
+  addEventListener("pointerdown", () => (isPressed = true));
+  for (const type of ["pointerup", "pointercancel"]) {
+    addEventListener(type, () => {
+      isPressed = false;
+      setTimeout(() => update(document.activeElement));
+    });
+  }
+  byId("calculator").addEventListener("change", () => isPressed || update());
+  byId("form").addEventListener("submit", (event) => event.preventDefault());
+  attention?.addEventListener("toggle", () => drawAttention(model, readForm(model.data, null).row));
+  byId("clear").addEventListener("click", () => {
+    clearForm();
+    update();
+  });
+  byId("print").addEventListener("click", () => print());
+  addEventListener("beforeprint", () => explainer?.work(Infinity));
+  // A browser may bring back a page's fields on going back to it, without an input event.
+  addEventListener("pageshow", () => update());
+  addEventListener("error", withdraw);
+  update();
+  byId("calculator").hidden = byId("buttons").hidden = false;
+  byId("fault").hidden = true;
+}
+
+function start() {
+  const model = checkedModel();
+  /** @type {(answers: unknown, options?: Options) => ReturnType<typeof predict>} */
+  const checkedPredict = (answers, options = {}) => {
+    if (!model) throw new Error(FAILED);
+    return predict(model, answers, options);
+  };
+  Object.assign(window, { clinrisk: { predict: checkedPredict } });
+  if (model) connect(model);
+  else withdraw();
+}
+
+start();

@@ -1,0 +1,163 @@
+// The data that Python stores in the page, from clinrisk/report/calculator/. This file holds only
+// types, so it is not part of the page.
+
+/**
+ * One patient, with a value for each item: a number, a level's position, or 1 or 0 for an option.
+ * NaN is unknown. It has Python's precision, so that both round an answer alike.
+ * @typedef {Float32Array} Row
+ */
+
+/**
+ * @typedef {object} NumberScale
+ * @property {number} item
+ * @property {number[]} starts Where each bin starts.
+ * @property {number[]} inverseWidths
+ * @property {number} low
+ * @property {number} high
+ * @property {number} mean
+ * @property {number} spread
+ */
+
+/**
+ * @typedef {object} Features
+ * @property {number} items
+ * @property {NumberScale[]} numbers
+ * @property {{item: number, first: number, size: number, isOption: boolean}[]} discrete Each has
+ *   `size` categories from `first` on: unknown, and then its levels.
+ * @property {number[]} shares Each category's share of the training data.
+ */
+
+/**
+ * @typedef {object} TransformerDesign
+ * @property {number} width
+ * @property {number} heads
+ * @property {number} layers
+ * @property {boolean} paper The thesis's design: post-norm, and an MLP for each number.
+ * @property {number} unansweredPenalty
+ * @property {number[]} questionOfToken
+ * @property {number[]} tokenOfItem
+ */
+
+/**
+ * From a network's outputs to one calibrated log-odds or score.
+ * @typedef {object} CalibrationMap
+ * @property {number} offset
+ * @property {number[]} basis The weight of each of a forecast's terms of time.
+ * @property {number} base
+ * @property {number} empty
+ * @property {number[]} shifts At each knot of the share answered.
+ * @property {number[]} slopes
+ */
+
+/**
+ * @typedef {object} Fitted
+ * @property {"attentive" | "nonnegative" | "linear" | "additive" | "mlp"} network
+ * @property {Features} features
+ * @property {TransformerDesign | null} transformer
+ * @property {Record<string, string>[]} members Each tensor, as float32 in Base64.
+ * @property {{item: number, values: number[]}[] | null} shortForm
+ * @property {{alpha: number, gamma: number, shift: number, scale: number}} distortion
+ * @property {number[]} itemWeights
+ * @property {number[]} knots
+ * @property {CalibrationMap[][]} maps By cause and interval.
+ * @property {number[]} margins
+ * @property {(number | null)[]} limits A score's scale.
+ * @property {number[]} ends Where each of a forecast's intervals ends.
+ */
+
+/** @typedef {Record<string, Float32Array>} Weights One member's tensors, by torch's names. */
+
+/**
+ * @typedef {object} Model
+ * @property {PageData} data
+ * @property {Weights[]} members
+ */
+
+/**
+ * @typedef {object} Unit
+ * @property {string} name
+ * @property {number} size
+ * @property {number} zero
+ * @property {boolean} withFeet
+ * @property {string} expected
+ */
+
+/**
+ * @typedef {object} NumberRules
+ * @property {string} unit
+ * @property {Unit[]} units
+ * @property {number[]} bounds
+ * @property {{inputs: number[], metres: number} | null} derived Body mass index.
+ */
+
+/**
+ * @typedef {object} Question
+ * @property {string} name
+ * @property {"number" | "choice" | "checkboxes"} kind
+ * @property {string} label
+ * @property {number[]} items
+ * @property {string} refusal
+ * @property {string} nothingTicked The flag of a group that needs a tick to count, or "".
+ * @property {NumberRules | null} number
+ */
+
+/**
+ * @typedef {object} Item
+ * @property {number} question
+ * @property {string} option
+ * @property {string} flagName
+ * @property {string} label
+ * @property {string[]} categories
+ * @property {boolean} followsOutcome
+ * @property {{value: number, flag: string}[]} edges The ends of a number's training data.
+ * @property {{value: number, flag: string}[]} rare
+ */
+
+/**
+ * @typedef {object} Rule
+ * @property {number} item
+ * @property {number | null} min
+ * @property {number | null} max
+ * @property {number[]} excludes
+ * @property {string} reason
+ */
+
+/**
+ * What depends on a forecast's horizon. Any other model has one view.
+ * @typedef {object} View
+ * @property {number | null} horizon
+ * @property {string} meaning
+ * @property {string} event
+ * @property {string} byWhen
+ * @property {number} population
+ * @property {{time: number, label: string}[]} ticks
+ */
+
+/** @typedef {Record<string, unknown>} Answers By question, as the HTTP API takes them. */
+/** @typedef {{horizon?: number | null, baseline_risk?: number | null}} Options */
+/** @typedef {Record<string, number>} Result Its numbers, named as by `clinrisk predict`. */
+
+/**
+ * @typedef {object} PageData
+ * @property {string} name
+ * @property {number | null} version
+ * @property {"risk" | "odds" | "score" | "forecast"} outcome
+ * @property {Fitted} fitted
+ * @property {Question[]} questions
+ * @property {Item[]} items
+ * @property {Rule[]} rules
+ * @property {{threshold: number, above: string, below: string} | null} action
+ * @property {View[]} views The last is at the model's own horizon.
+ * @property {Record<string, string>} words
+ * @property {{answers: Answers, options: Options, expected: Record<string, number | null>}[]} checks
+ */
+
+/**
+ * What the form holds now.
+ * @typedef {object} Patient
+ * @property {Row} row
+ * @property {Options} options
+ * @property {View} view
+ * @property {Map<number, string>} typed Each number as it was typed, with its unit, by item.
+ * @property {string[]} unused What was given but counts as unknown.
+ */

@@ -1,0 +1,1 @@
+"""The offline calculator: one HTML file, from the scripts in `assets/calculator/`."""

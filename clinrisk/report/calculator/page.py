@@ -1,0 +1,136 @@
+"""Puts a model, its wording and the calculator's scripts into one HTML file."""
+
+import base64
+import hashlib
+from typing import Any
+
+from clinrisk.base.durations import round_times
+from clinrisk.base.files import ASSETS
+from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.data.outcomes.binary import Binary, CaseControl
+from clinrisk.data.outcomes.score import Score
+from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.evaluation.subgroups import miscalibrated_groups
+from clinrisk.models.outputs import NO_ANSWERS, NOT_FOR
+from clinrisk.models.predictor import Predictor
+from clinrisk.report import words
+from clinrisk.report.calculator.checks import check_data
+from clinrisk.report.calculator.fitted import check_exportable, fitted_data
+from clinrisk.report.calculator.questions import item_data, question_data, rule_data
+from clinrisk.report.card import description, summary
+from clinrisk.report.card.results import as_validated
+from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE
+from clinrisk.report.identity import Identity, fingerprint
+from clinrisk.report.published import score_lines
+from clinrisk.report.rendering import render
+from clinrisk.report.wording import wording_of
+from clinrisk.spec.card import Card
+from clinrisk.spec.schema import SYNTHETIC, Question, Schema
+
+FOLDER = ASSETS / "calculator"
+# In the order in which they load. They share one global scope, so there is nothing to build.
+SCRIPTS = (
+    *("features", "networks", "transformer", "model", "answers", "predict"),
+    *("explain", "words", "form", "figures", "result", "reasons", "page"),
+)
+OUTCOMES = {Binary: "risk", CaseControl: "odds", Score: "score", TimeToEvent: "forecast"}
+MOST_TICKS = 5
+
+
+def _hash_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _view(predictor: Predictor) -> dict[str, Any]:
+    """The words and figures that depend on a forecast's horizon."""
+    outcome, ticks = predictor.schema.outcome, []
+    horizon = outcome.follow_up_needed if predictor.is_forecast else None
+    if horizon:
+        times = round_times(horizon, outcome.time_unit)
+        # Counted back from the horizon, which is always marked.
+        kept = times[:: -(1 + (len(times) - 1) // MOST_TICKS)][::-1]
+        ticks = [{"time": time, "label": outcome.duration(time)} for time in kept]
+    return {
+        "horizon": horizon,
+        "label": f"Within {outcome.duration(horizon)}" if horizon else "",
+        "meaning": wording_of(predictor.schema).meaning(),
+        "event": words.event_phrase(outcome),
+        "byWhen": wording_of(predictor.schema).by_when,
+        "population": predictor.card.outcome_mean,
+        "ticks": ticks,
+    }
+
+
+def _data(predictor: Predictor, identity: Identity) -> dict[str, Any]:
+    layout, schema, outcome = predictor.layout, predictor.schema, predictor.schema.outcome
+    earlier = [predictor.at(each.time) for each in predictor.card.earlier_horizons]
+    return {
+        "name": identity.name,
+        "version": identity.version,
+        "outcome": OUTCOMES[type(outcome_type_of(outcome))],
+        "fitted": fitted_data(predictor),
+        "questions": [question_data(layout, question) for question in schema.questions],
+        "items": [item_data(predictor, item) for item in layout.items],
+        "rules": rule_data(layout),
+        "action": outcome.action and outcome.action.model_dump(),
+        "views": [_view(each) for each in (*earlier, predictor)],
+        "words": {
+            "event": outcome.text,
+            "competing": outcome.competing_text,
+            "comparator": words.comparator(outcome),
+            "unit": outcome.unit,
+            "synthetic": SYNTHETIC if schema.synthetic else "",
+            "notFor": NOT_FOR,
+            "noAnswers": NO_ANSWERS,
+        },
+        "checks": check_data(predictor),
+    }
+
+
+def _evidence(card: Card, schema: Schema) -> dict[str, dict[str, Any]]:
+    """The results of the training run and of each validation, by their headings."""
+    cards = {"How well it did in development": card}
+    cards |= {f"In {found.population}": as_validated(card, found) for found in card.external}
+    return {
+        heading: {
+            "findings": [
+                summary.overall_verdict(own, schema),
+                *miscalibrated_groups(own.subgroups),
+            ],
+            "figures": summary.headline_figures(own, schema),
+        }
+        for heading, own in cards.items()
+    }
+
+
+def calculator_page(predictor: Predictor, identity: Identity) -> str:
+    check_exportable(predictor.settings)
+    schema, card = predictor.schema, predictor.card
+    scripts = [(FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS]
+    style = (FOLDER / "calculator.css").read_text(encoding="utf-8")
+    sections: dict[str, list[tuple[int, Question]]] = {}
+    for position, question in enumerate(schema.questions):
+        sections.setdefault(question.section, []).append((position, question))
+    return render(
+        "calculator.html",
+        policy=(
+            f"default-src 'none'; script-src {' '.join(map(_hash_source, scripts))}; "
+            f"style-src {_hash_source(style)}; base-uri 'none'; form-action 'none'"
+        ),
+        scripts=scripts,
+        style=style,
+        data=_data(predictor, identity),
+        title=schema.title or identity.name,
+        schema=schema,
+        sections=sections,
+        has_attention=predictor.has_attention,
+        model=f"{identity} ({predictor.settings.title}, trained {card.trained_on}, "
+        f"fingerprint {fingerprint(predictor.to_bundle())})",
+        unmeasured="" if card.evaluation.metrics else words.UNMEASURED,
+        evidence=_evidence(card, schema),
+        published=score_lines(card, schema),
+        limits=[*description.limits(predictor), *card.warnings, *card.lineage],
+        disclaimer=words.DISCLAIMER,
+        not_advice=NOT_ADVICE,
+        follows_note=FOLLOWS_NOTE,
+    )

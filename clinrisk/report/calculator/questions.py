@@ -1,0 +1,95 @@
+"""A model's questions and rules, as the `Question` and `Item` of `assets/calculator/types.js`."""
+
+from typing import Any
+
+from clinrisk.data.eligibility import items_of
+from clinrisk.data.json_answers import NOTHING_TICKED, refusal_message
+from clinrisk.data.layout import Item, Layout
+from clinrisk.data.reading.numbers import accepted_bounds, with_unit
+from clinrisk.models.predictor import Predictor
+from clinrisk.models.unusual import BEYOND_THE_DATA, rare_answer
+from clinrisk.report.entry_units import entry_unit, expected_range, lab_units
+from clinrisk.spec.schema import METRES_PER_UNIT, Checkboxes, Number, Question
+
+
+def _units(question: Number) -> list[dict[str, Any]]:
+    units = lab_units(question) or [entry_unit(question, us=us) for us in (False, True)]
+    return [
+        {
+            "name": " and ".join(unit.fields),
+            "size": unit.size,
+            "zero": unit.zero,
+            "withFeet": unit.with_feet,
+            "expected": expected_range(question, unit),
+        }
+        for unit in dict.fromkeys(units)
+    ]
+
+
+def _number(layout: Layout, question: Number, index: int) -> dict[str, Any]:
+    derived = None
+    if inputs := layout.derived.get(index):
+        height = layout.items[inputs[0]].question
+        assert isinstance(height, Number)
+        derived = {"inputs": inputs, "metres": METRES_PER_UNIT[height.unit]}
+    return {
+        "unit": question.unit,
+        "units": _units(question),
+        "bounds": accepted_bounds(question),
+        "derived": derived,
+    }
+
+
+def question_data(layout: Layout, question: Question) -> dict[str, Any]:
+    items = layout.by_question[question.name]
+    is_ticked_only = isinstance(question, Checkboxes) and question.none_is_unknown
+    return {
+        "name": question.name,
+        "kind": question.kind,
+        "label": question.short_text,
+        "items": [item.index for item in items],
+        "refusal": refusal_message(question),
+        "nothingTicked": f"{question.name}: {NOTHING_TICKED}" if is_ticked_only else "",
+        "number": _number(layout, question, items[0].index)
+        if isinstance(question, Number)
+        else None,
+    }
+
+
+def item_data(predictor: Predictor, item: Item) -> dict[str, Any]:
+    question, rare = item.question, predictor.cohort_summary.rare_levels
+    edges = []
+    if isinstance(question, Number):
+        knots = predictor.encoder.scales[item.index].knots
+        edges = [
+            {"value": knot, "flag": f"{BEYOND_THE_DATA} {with_unit(question, knot)}"}
+            for knot in (knots[0], knots[-1])
+        ]
+    return {
+        "question": item.question_index,
+        "option": item.option.name if item.option else "",
+        "flagName": item.column if item.option else question.name,
+        "label": item.label,
+        "categories": item.categories,
+        "followsOutcome": item.follows_outcome,
+        "edges": edges,
+        "rare": [
+            {"value": level, "flag": rare_answer(item, level)}
+            for level in rare[rare[:, 0] == item.index, 1].tolist()
+        ],
+    }
+
+
+def rule_data(layout: Layout) -> list[dict[str, Any]]:
+    """The rules of eligibility, with one entry for each item that a rule reads."""
+    return [
+        {
+            "item": item.index,
+            "min": rule.min,
+            "max": rule.max,
+            "excludes": [1] if item.option else [item.categories.index(x) for x in rule.excludes],
+            "reason": rule.reason,
+        }
+        for rule in layout.schema.eligibility
+        for item in items_of(layout, rule)
+    ]

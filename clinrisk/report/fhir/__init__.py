@@ -1,0 +1,1 @@
+"""FHIR R4: a model as a Questionnaire, and a QuestionnaireResponse to a RiskAssessment."""

@@ -1,0 +1,97 @@
+"""A schema as a FHIR Questionnaire. Each item's linkId is its question's name."""
+
+from typing import Any
+from urllib.parse import quote
+
+from clinrisk.report import words
+from clinrisk.report.identity import Identity
+from clinrisk.report.wording import wording_of
+from clinrisk.spec.schema import SYNTHETIC, Checkboxes, Choice, Number, Question, Schema
+
+Resource = dict[str, Any]
+EXTENSIONS = "http://hl7.org/fhir/StructureDefinition/"
+# It has a system of its own, since one of a group's options may be named "none" too.
+NONE_OF_THESE = {"system": "urn:clinrisk:answer", "code": "none", "display": "None of these"}
+_HELP = {"system": "http://hl7.org/fhir/questionnaire-item-control", "code": "help"}
+
+
+def canonical_url(name: str) -> str:
+    """Names a model's Questionnaire, and the code system of its answers."""
+    return f"urn:clinrisk:questionnaire:{quote(name, safe='')}"
+
+
+def code_of(text: str) -> str:
+    """A FHIR code has single spaces at most, and none at its ends."""
+    return " ".join(text.split())
+
+
+def filled(**elements: Any) -> Resource:
+    """FHIR forbids an empty string, list or object, so such an element is left out."""
+    trimmed = {k: v.strip() if isinstance(v, str) else v for k, v in elements.items()}
+    return {name: value for name, value in trimmed.items() if value not in ("", None, [], {})}
+
+
+def cautions(schema: Schema) -> list[str]:
+    """What must go wherever the number goes."""
+    outcome = schema.outcome
+    lines = [SYNTHETIC if schema.synthetic else "", wording_of(schema).meaning(), schema.notice]
+    lines += [outcome.not_for, outcome.next_step and f"Next step: {outcome.next_step}"]
+    return [line for line in (*lines, words.DISCLAIMER) if line.strip()]
+
+
+def _extension(name: str, **value: Any) -> Resource:
+    return {"url": EXTENSIONS + name, **value}
+
+
+def _number(question: Number) -> Resource:
+    bounds = {"minValue": question.min, "maxValue": question.max}
+    extensions = [
+        _extension(name, valueDecimal=end) for name, end in bounds.items() if end is not None
+    ]
+    if unit := question.unit.strip():
+        extensions.append(_extension("questionnaire-unit", valueCoding={"display": unit}))
+    return filled(type="decimal", extension=extensions)
+
+
+def _choices(question: Choice | Checkboxes, system: str) -> Resource:
+    if isinstance(question, Choice):
+        texts = {level.label: level.label for level in question.levels}
+    else:
+        texts = {option.name: option.text for option in question.options}
+    options: list[Resource] = [
+        {"valueCoding": filled(system=system, code=code_of(name), display=text)}
+        for name, text in texts.items()
+    ]
+    is_group = isinstance(question, Checkboxes)
+    if isinstance(question, Checkboxes) and not question.none_is_unknown:
+        exclusive = _extension("questionnaire-optionExclusive", valueBoolean=True)
+        options.append({"extension": [exclusive], "valueCoding": NONE_OF_THESE})
+    return {"type": "choice", "repeats": is_group, "answerOption": options}
+
+
+def _item(question: Question, system: str) -> Resource:
+    item = filled(linkId=question.name, text=question.text, required=False)
+    item |= _number(question) if isinstance(question, Number) else _choices(question, system)
+    if text := question.help.strip():
+        control = _extension("questionnaire-itemControl", valueCodeableConcept={"coding": [_HELP]})
+        help_item = {"linkId": f"{question.name}#help", "type": "display", "text": text}
+        item["item"] = [help_item | {"extension": [control]}]
+    return item
+
+
+def questionnaire(schema: Schema, identity: Identity) -> Resource:
+    url = canonical_url(identity.name)
+    reasons = dict.fromkeys(rule.reason for rule in schema.eligibility)
+    return filled(
+        resourceType="Questionnaire",
+        url=url,
+        version=None if identity.version is None else str(identity.version),
+        title=schema.title or identity.name,
+        status="active",
+        experimental=schema.synthetic or schema.demonstration,
+        subjectType=["Patient"],
+        description=schema.summary,
+        purpose=" ".join([*reasons, *cautions(schema)]),
+        copyright=schema.credit,
+        item=[_item(question, url) for question in schema.asked],
+    )

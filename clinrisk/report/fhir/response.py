@@ -1,0 +1,151 @@
+"""Reads a FHIR QuestionnaireResponse into answers by question. An omitted answer is unknown."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.data.json_answers import (
+    MOST_LISTED,
+    BadAnswerError,
+    allowed_answers,
+    unknown_question,
+)
+from clinrisk.data.layout import Layout
+from clinrisk.report.fhir.questionnaire import NONE_OF_THESE, canonical_url, code_of
+from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
+
+# These are copied into the RiskAssessment, so they must be a valid FHIR string and URI.
+_TEXT = Field(default=None, pattern=r"^\S(.*\S)?$", max_length=1_000)
+_URI = Field(default=None, pattern=r"^\S+$", max_length=1_000)
+
+
+class _Element(BaseModel):
+    """Other elements are ignored, as FHIR allows, unless they would change the meaning."""
+
+    model_config = ConfigDict(alias_generator=to_camel, strict=True)
+
+    modifier_extension: list[Any] = Field(default=[], max_length=0)
+
+
+class Identifier(_Element):
+    system: str | None = _URI
+    value: str | None = _TEXT
+
+
+class Reference(_Element):
+    reference: str | None = _URI
+    identifier: Identifier | None = None
+    display: str | None = _TEXT
+
+
+class Coding(_Element):
+    system: str | None = None
+    code: str | None = None
+
+
+class ResponseAnswer(_Element):
+    value_decimal: float | None = None
+    value_integer: int | None = None
+    value_coding: Coding | None = None
+    item: "list[ResponseItem]" = []
+
+
+class ResponseItem(_Element):
+    link_id: str
+    answer: list[ResponseAnswer] = []
+    item: "list[ResponseItem]" = []
+
+
+class QuestionnaireResponse(_Element):
+    resource_type: Literal["QuestionnaireResponse"]
+    # A response that was entered in error has no risk to give.
+    status: Literal["in-progress", "completed", "amended", "stopped"]
+    id: str | None = Field(default=None, pattern=r"^[A-Za-z0-9.-]{1,64}$")
+    questionnaire: str | None = None
+    subject: Reference | None = None
+    item: list[ResponseItem] = []
+
+
+def pinned_version(response: QuestionnaireResponse, name: str) -> int | None:
+    """The version after the bar in the URL of the Questionnaire that was answered."""
+    if response.questionnaire is None:
+        return None
+    url, bar, version = response.questionnaire.partition("|")
+    if url != canonical_url(name) or (bar and not (version.isdecimal() and len(version) < 10)):
+        raise ClinriskError(
+            f"This response is to another Questionnaire. This model's is {canonical_url(name)}, "
+            "which may end with | and a version's number."
+        )
+    return int(version) if bar else None
+
+
+def _answered(items: list[ResponseItem]) -> Iterator[ResponseItem]:
+    """A form's software may nest the items in groups of its own."""
+    for item in items:
+        if item.answer:
+            yield item
+        yield from _answered([*item.item, *(own for answer in item.answer for own in answer.item)])
+
+
+def _only_value(answer: ResponseAnswer) -> float | Coding | None:
+    values = answer.value_decimal, answer.value_integer, answer.value_coding
+    given = [value for value in values if value is not None]
+    return given[0] if len(given) == 1 else None
+
+
+def _named(value: object, names: list[str], system: str) -> str | None:
+    if not isinstance(value, Coding) or value.system not in (None, system):
+        return None
+    return next((name for name in names if code_of(name) == value.code), None)
+
+
+def _is_none(value: object) -> bool:
+    if not isinstance(value, Coding):
+        return False
+    return value.system in (None, NONE_OF_THESE["system"]) and value.code == NONE_OF_THESE["code"]
+
+
+def _answer(question: Question, item: ResponseItem, system: str) -> Any:
+    values = [_only_value(answer) for answer in item.answer]
+    if isinstance(question, Number):
+        if len(values) == 1 and isinstance(values[0], int | float):
+            return values[0]
+        expected = f"one valueDecimal: {allowed_answers(question)}"
+    elif isinstance(question, Choice):
+        labels = [level.label for level in question.levels]
+        if len(values) == 1 and (label := _named(values[0], labels, system)):
+            return label
+        expected = f"one valueCoding, with a code of {_codes(labels, system)}"
+    else:
+        assert isinstance(question, Checkboxes)
+        names = [option.name for option in question.options]
+        ticked = [_named(value, names, system) for value in values]
+        if all(ticked) or (len(values) == 1 and _is_none(values[0])):
+            return {name: name in ticked for name in names}
+        expected = (
+            f"a valueCoding for each option that applies, with codes of {_codes(names, system)}, "
+            f"or the code 'none' of {NONE_OF_THESE['system']} alone"
+        )
+    raise BadAnswerError(
+        question.name, f"'{question.name}' takes {expected}. Leave it out if it is unknown."
+    )
+
+
+def _codes(names: list[str], system: str) -> str:
+    return f"{system} ({listing(map(code_of, names), MOST_LISTED)})"
+
+
+def answers_of(response: QuestionnaireResponse, layout: Layout, name: str) -> dict[str, Any]:
+    """The answers as `read_json_answers` takes them, which then checks their ranges."""
+    questions = {question.name.strip(): question for question in layout.schema.questions}
+    answers: dict[str, Any] = {}
+    for item in _answered(response.item):
+        if not (question := questions.get(item.link_id)):
+            raise unknown_question(layout, item.link_id)
+        if question.name in answers:
+            raise BadAnswerError(question.name, f"'{question.name}' has two items. Send only one.")
+        answers[question.name] = _answer(question, item, canonical_url(name))
+    return answers

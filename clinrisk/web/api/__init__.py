@@ -1,0 +1,1 @@
+"""The HTTP API, which is mounted at /api beside the pages."""

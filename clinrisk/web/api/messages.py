@@ -1,0 +1,157 @@
+"""The API's requests and replies, from which its OpenAPI description is written."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from clinrisk.spec.clinical import Action, Criterion
+from clinrisk.spec.schema import Checkboxes, Choice, Question
+
+MOST_PATIENTS = 1_000
+PatientAnswers = Annotated[
+    dict[str, Any],
+    Field(
+        description="By question: a number, a choice's label, or for a checkbox group an object "
+        "of true or false by option. Null or absent is unknown.",
+        examples=[{"age": 58, "sex": "Male"}],
+    ),
+]
+
+
+class NoOptions(BaseModel):
+    """A misspelt option is refused, since ignoring it would give another number than was meant."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Pin(NoOptions):
+    version: int | None = Field(
+        default=None, ge=0, description="One that has been published. By default, the current one."
+    )
+
+
+class Options(Pin):
+    horizon: float | None = Field(
+        default=None, description="For a forecast: an earlier time, in the model's time_unit."
+    )
+    baseline_risk: float | None = Field(
+        default=None, description="For a case-control model: an average person's risk, 0 to 1."
+    )
+
+
+class OnePatient(Options, strict=True):
+    answers: PatientAnswers
+
+
+class ManyPatients(Options, strict=True):
+    patients: list[PatientAnswers] = Field(min_length=1, max_length=MOST_PATIENTS)
+
+
+class _Listed(BaseModel):
+    name: str
+    version: int = Field(description="0 is as shipped.")
+    title: str
+    summary: str
+    condition: str
+    demonstration: bool
+    synthetic: bool
+    kind: str
+    rows: int
+    trained_on: str
+
+
+class ModelSummary(_Listed):
+    questions: int
+
+
+class OptionDescription(BaseModel):
+    name: str
+    label: str
+    help: str
+
+
+class QuestionDescription(BaseModel):
+    name: str
+    kind: Literal["number", "choice", "checkboxes"]
+    label: str
+    help: str
+    section: str
+    unit: str | None = None
+    min: float | None = None
+    max: float | None = None
+    levels: list[str] | None = None
+    options: list[OptionDescription] | None = None
+    none_is_unknown: bool | None = None
+
+    @classmethod
+    def of(cls, question: Question) -> "QuestionDescription":
+        own: dict[str, Any]
+        if isinstance(question, Choice):
+            own = {"levels": [level.label for level in question.levels]}
+        elif isinstance(question, Checkboxes):
+            options = [{"name": o.name, "label": o.text, "help": o.help} for o in question.options]
+            own = {"options": options, "none_is_unknown": question.none_is_unknown}
+        else:
+            own = {"unit": question.unit, "min": question.min, "max": question.max}
+        shared = {name: getattr(question, name) for name in ("name", "kind", "help", "section")}
+        return cls(label=question.text, **shared, **own)
+
+
+class ModelDescription(_Listed):
+    cautions: list[str] = Field(description="Show these wherever the result is shown.")
+    horizon: float | None
+    time_unit: str | None
+    eligibility: list[Criterion]
+    action: Action | None
+    questions: list[QuestionDescription]
+
+
+class _Estimates(BaseModel):
+    risk: float | None = Field(default=None, description="From 0 to 1.")
+    competing_risk: float | None = None
+    relative_odds: float | None = None
+    prediction: float | None = None
+
+
+class Result(_Estimates):
+    """Each model gives only its own numbers. They are null for a patient whom it is not for."""
+
+    low: float | None = None
+    high: float | None = None
+    answered: int
+    flags: str
+    action: str | None = None
+    note: str | None = None
+
+
+class _FromModel(BaseModel):
+    model: str
+    version: int
+    horizon: float | None = Field(default=None, description="For a forecast: the risks' time.")
+
+
+class OneResult(Result, _FromModel):
+    pass
+
+
+class ManyResults(_FromModel):
+    results: list[Result]
+
+
+class Attention(BaseModel):
+    questions: list[str]
+    weights: list[list[float]]
+
+
+class Explanation(_Estimates, _FromModel):
+    baseline: float
+    contributions: dict[str, float]
+    options: dict[str, dict[str, float]]
+    attention: Attention | None
+    notes: list[str]
+
+
+class Refusal(BaseModel):
+    detail: str
+    question: str | None = None
+    patient: int | None = Field(default=None, description="In a batch: the position, from 0.")

@@ -1,0 +1,79 @@
+"""How the API answers, and how it refuses. No refusal repeats an answer or is logged."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from clinrisk.base.errors import ClinriskError, shorten
+from clinrisk.data.json_answers import BadAnswerError
+from clinrisk.report.fhir.risk_assessment import operation_outcome
+from clinrisk.workspace.catalog import NotServedError
+
+BATCH, EXPLAIN = "/batch", "/explain"
+QUESTIONNAIRE, RISK_ASSESSMENT = "/questionnaire", "/risk-assessment"
+MOST_FAULTS_NAMED = 5
+
+
+class Reply(JSONResponse):
+    def __init__(
+        self, content: Any, status_code: int = 200, headers: Mapping[str, str] | None = None
+    ) -> None:
+        # A proxy or a browser must not keep a patient's result on its disk.
+        super().__init__(content, status_code, {"Cache-Control": "no-store", **(headers or {})})
+
+    def render(self, content: Any) -> bytes:
+        # As ASCII, since a name that a caller sent may hold a lone surrogate.
+        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
+
+
+class FhirReply(Reply):
+    media_type = "application/fhir+json"
+
+
+def is_for(request: Request, *endings: str) -> bool:
+    """Whether the path is a model's, followed by one of these endings."""
+    _, _, rest = request.scope["path"].partition("/v1/models/")
+    return "/" + rest.partition("/")[2] in endings
+
+
+def refusal(
+    request: Request,
+    status: int,
+    message: str,
+    headers: Mapping[str, str] | None = None,
+    **details: object,
+) -> Response:
+    if is_for(request, QUESTIONNAIRE, RISK_ASSESSMENT):
+        return FhirReply(operation_outcome(status, message), status, headers)
+    return Reply({"detail": message, **details}, status, headers)
+
+
+def _faults(error: RequestValidationError) -> str:
+    faults = []
+    for fault in error.errors()[:MOST_FAULTS_NAMED]:
+        place = shorten(".".join(map(str, fault["loc"])), 120)
+        if isinstance(fault.get("input"), bytes) or fault["type"] == "json_invalid":
+            return "The body is not JSON. Send an object, with Content-Type: application/json."
+        faults.append(f"{place}: {fault['msg']}.")
+    return " ".join(faults)
+
+
+async def refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(request, error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return refusal(request, 422, _faults(error))
+    if isinstance(error, BadAnswerError):
+        where = {"patient": error.patient} if is_for(request, BATCH) else {}
+        return refusal(request, 422, str(error), None, question=error.question, **where)
+    return refusal(request, 404 if isinstance(error, NotServedError) else 422, str(error))
+
+
+HANDLERS: dict[int | type[Exception], Any] = dict.fromkeys(
+    [HTTPException, RequestValidationError, ClinriskError], refuse
+)

@@ -1,0 +1,204 @@
+"""The API's routes."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Depends, FastAPI, Path, Query, Security
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+
+from clinrisk.base.errors import ClinriskError, ignore
+from clinrisk.data.eligibility import exclusions
+from clinrisk.data.json_answers import read_json_answers
+from clinrisk.models.outputs import explanation_report, flagged_answers, result_records
+from clinrisk.report.fhir.questionnaire import cautions, questionnaire
+from clinrisk.report.fhir.response import QuestionnaireResponse, answers_of, pinned_version
+from clinrisk.report.fhir.risk_assessment import risk_assessment
+from clinrisk.report.identity import Identity
+from clinrisk.web.api import messages, replies
+from clinrisk.web.api.gate import UNREADABLE, Gate
+from clinrisk.web.api.replies import FhirReply, Reply
+from clinrisk.workspace import catalog
+
+if TYPE_CHECKING:
+    from clinrisk.models.predictor import Predictor
+
+T = TypeVar("T")
+Name = Annotated[str, Path(examples=["diabetes-screen"])]
+_REFUSALS = {
+    400: "The body can't be read",
+    401: "A valid token is needed",
+    404: "No such model or version is published",
+    413: "The request is too large",
+    422: "An answer or an option is not allowed",
+    429: "Too many requests",
+    503: "The workspace can't be read now",
+}
+_RESOURCE = {FhirReply.media_type: {"schema": {"type": "object"}}}
+# Threads gain nothing on work this small, and would crowd out the pages. So the API has two: one
+# for single patients, who then don't wait behind the other's batches and explanations.
+_QUICK, _SLOW = CapacityLimiter(1), CapacityLimiter(1)
+
+
+async def _no_query(options: Annotated[messages.NoOptions, Query()]) -> None:
+    pass
+
+
+plain = APIRouter(
+    responses={
+        status: {"model": messages.Refusal, "description": text}
+        for status, text in _REFUSALS.items()
+    }
+)
+fhir = APIRouter(
+    default_response_class=FhirReply,
+    responses={
+        status: {"content": _RESOURCE, "description": f"An OperationOutcome. {text}"}
+        for status, text in _REFUSALS.items()
+    },
+)
+_NO_QUERY = [Depends(_no_query)]
+
+
+def _from_workspace(read: Callable[[], T]) -> T:
+    """A fault here is not the caller's, and its message would name a folder on the server."""
+    try:
+        return read()
+    except catalog.NotServedError:
+        raise
+    except ClinriskError as error:
+        raise HTTPException(503, UNREADABLE) from error
+
+
+def _entry(name: str, version: int | None) -> catalog.Entry:
+    entry = _from_workspace(lambda: catalog.served(name, version))
+    _from_workspace(lambda: entry.bundle)
+    return entry
+
+
+def _model(name: str, options: messages.Options) -> tuple["Predictor", dict[str, Any]]:
+    """The model at the requested horizon, and the keys by which a reply names it."""
+    entry = _entry(name, options.version)
+    predictor = _from_workspace(lambda: catalog.served_predictor(entry)).at(options.horizon)
+    source: dict[str, Any] = {"model": entry.name, "version": entry.version}
+    if predictor.is_forecast:
+        source["horizon"] = predictor.schema.outcome.follow_up_needed
+    return predictor, source
+
+
+@plain.get("", response_model=list[messages.ModelSummary], dependencies=_NO_QUERY)
+def list_models() -> Reply:
+    """The models that clinicians can use, each at its current version."""
+    entries = _from_workspace(lambda: catalog.usable(ignore))
+    return Reply([entry.describe() for entry in entries.values()])
+
+
+@plain.get("/{name}", response_model=messages.ModelDescription)
+def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
+    """One model's questions, with the answers that each allows."""
+    entry = _entry(name, pin.version)
+    schema, outcome = entry.bundle.schema, entry.bundle.schema.outcome
+    details = {
+        "cautions": cautions(schema),
+        "horizon": outcome.follow_up_needed if outcome.is_forecast else None,
+        "time_unit": outcome.time_unit or None,
+        "eligibility": [rule.model_dump() for rule in schema.eligibility],
+        "action": outcome.action and outcome.action.model_dump(),
+        "questions": [
+            messages.QuestionDescription.of(question).model_dump(exclude_unset=True)
+            for question in schema.asked
+        ],
+    }
+    return Reply(entry.describe() | details)
+
+
+@plain.post("/{name}/predict", response_model=messages.OneResult, dependencies=_NO_QUERY)
+async def predict(name: Name, body: messages.OnePatient) -> Reply:
+    """One patient's result, named as by `clinrisk predict`."""
+
+    def work() -> Reply:
+        predictor, source = _model(name, body)
+        answers = read_json_answers(predictor.layout, [body.answers])
+        return Reply(result_records(predictor, answers, body.baseline_risk)[0] | source)
+
+    return await to_thread.run_sync(work, limiter=_QUICK)
+
+
+@plain.post(
+    f"/{{name}}{replies.BATCH}", response_model=messages.ManyResults, dependencies=_NO_QUERY
+)
+async def predict_many(name: Name, body: messages.ManyPatients) -> Reply:
+    """A result for each patient, in order. One bad answer refuses them all."""
+
+    def work() -> Reply:
+        predictor, source = _model(name, body)
+        answers = read_json_answers(predictor.layout, body.patients)
+        return Reply({"results": result_records(predictor, answers, body.baseline_risk), **source})
+
+    return await to_thread.run_sync(work, limiter=_SLOW)
+
+
+@plain.post(
+    f"/{{name}}{replies.EXPLAIN}", response_model=messages.Explanation, dependencies=_NO_QUERY
+)
+async def explain(name: Name, body: messages.OnePatient) -> Reply:
+    """One patient's Shapley values and attention, as from `clinrisk explain`."""
+
+    def work() -> Reply:
+        predictor, source = _model(name, body)
+        answers = read_json_answers(predictor.layout, [body.answers])
+        if reason := exclusions(predictor.layout, answers.values)[0]:
+            raise ClinriskError(f"The model is not for this patient. {reason}")
+        row, flagged = answers.values[0], flagged_answers(predictor, answers)
+        return Reply(explanation_report(predictor, row, flagged, body.baseline_risk) | source)
+
+    return await to_thread.run_sync(work, limiter=_SLOW)
+
+
+@fhir.get(f"/{{name}}{replies.QUESTIONNAIRE}")
+def get_questionnaire(name: Name, pin: Annotated[messages.Pin, Query()]) -> FhirReply:
+    """The model's questions as a FHIR R4 Questionnaire."""
+    entry = _entry(name, pin.version)
+    return FhirReply(questionnaire(entry.bundle.schema, Identity(entry.name, entry.version)))
+
+
+@fhir.post(f"/{{name}}{replies.RISK_ASSESSMENT}")
+async def assess_risk(
+    name: Name, response: QuestionnaireResponse, options: Annotated[messages.Options, Query()]
+) -> FhirReply:
+    """A FHIR R4 RiskAssessment, from a QuestionnaireResponse. Its probabilities are percentages."""
+
+    def work() -> FhirReply:
+        versions = {options.version, pinned_version(response, name)} - {None}
+        if len(versions) > 1:
+            raise ClinriskError("The address and the response name two versions. Give only one.")
+        pinned = options.model_copy(update={"version": next(iter(versions), None)})
+        predictor, source = _model(name, pinned)
+        given = answers_of(response, predictor.layout, name)
+        answers = read_json_answers(predictor.layout, [given])
+        identity = Identity(name, source["version"])
+        baseline = options.baseline_risk
+        return FhirReply(risk_assessment(predictor, identity, response, answers, baseline))
+
+    return await to_thread.run_sync(work, limiter=_QUICK)
+
+
+def build_api() -> FastAPI:
+    # The gate checks the token. This only puts it in the description.
+    bearer = HTTPBearer(auto_error=False, description="Needed wherever clinicians must sign in.")
+    api = FastAPI(
+        title="clinrisk",
+        version="1",
+        # FastAPI's pages of documentation load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        middleware=[Middleware(Gate)],
+        exception_handlers=replies.HANDLERS,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for router in (plain, fhir):
+        api.include_router(router, prefix="/v1/models", dependencies=[Security(bearer)])
+    return api

@@ -1,0 +1,62 @@
+"""Invented patients for any schema, both as a program sends them and as a file holds them."""
+
+import numpy as np
+
+from clinrisk.base.errors import ignore
+from clinrisk.data.answers import write_answers
+from clinrisk.spec.schema import Number
+
+NUMBERS = ("risk", "competing_risk", "relative_odds", "prediction", "low", "high")
+
+
+def _numbers(question, knots, count, rng):
+    """Mostly like the training data, but also anywhere in the plausible range, and at its ends."""
+    spread = knots[-1] - knots[0]
+    low = knots[0] - 9 * spread if question.min is None else question.min
+    high = knots[-1] + 9 * spread if question.max is None else question.max
+    kinds = [rng.uniform(knots[0], knots[-1], count), rng.uniform(low, high, count), low, high]
+    return np.choose(rng.choice(4, count, p=[0.7, 0.2, 0.05, 0.05]), kinds).clip(low, high)
+
+
+def generated(model, count, seed=0):
+    """A list of JSON answers, and the table of the same patients."""
+    layout, rng = model.layout, np.random.default_rng(seed)
+    values = layout.blank(count)
+    for item in layout.asked:
+        if isinstance(item.question, Number):
+            knots = model.encoder.scales[item.index].knots
+            values[:, item.index] = _numbers(item.question, knots, count, rng)
+        else:
+            values[:, item.index] = rng.integers(len(item.categories), size=count)
+    # Each patient has a blank rate of their own, which is 0 or 1 for some.
+    values[rng.random(values.shape) < rng.uniform(-0.2, 1.03, (count, 1))] = np.nan
+    layout.derive(values)
+    for index, (height, _) in layout.derived.items():
+        question, bmi = layout.items[index].question, values[:, index]
+        values[(bmi < question.min * 1.001) | (bmi > question.max * 0.999), height] = np.nan
+    patients = [{} for _ in range(count)]
+    for item in layout.asked:
+        name, labels = item.question.name, item.categories
+        as_null = rng.random(count) < 0.3
+        for answers, value, null in zip(
+            patients, values[:, item.index].tolist(), as_null, strict=True
+        ):
+            if (unknown := value != value) and not null:
+                continue
+            if item.option:
+                answers.setdefault(name, {})[item.option.name] = None if unknown else bool(value)
+            else:
+                answers[name] = None if unknown else labels[int(value)] if labels else value
+    return patients, write_answers(layout, values)
+
+
+def largest_gap(model, table, records, **options):
+    """The largest difference from `predict` on the table. All else must be the same."""
+    expected = model.predict(table, notify=ignore, **options)
+    for name in expected.columns.difference([*NUMBERS, "flags"]):
+        assert [record[name] for record in records] == expected[name].tolist(), name
+    names = [name for name in NUMBERS if name in expected]
+    assert names == [name for name in NUMBERS if name in records[0]]
+    found = np.array([[record[name] for name in names] for record in records], dtype=float)
+    assert (np.isnan(found) == expected[names].isna().to_numpy()).all()
+    return float(np.nanmax(np.abs(found - expected[names].to_numpy())))

@@ -52,3 +52,14 @@ def test_the_files_of_format_2_open_whole():
     assert (model.card.rows, model.card.recalibration.rows) == (900, 600)
     assert clinrisk.Schema.load(FIXTURES / "schema-v2.toml") == SCHEMA_V2
     assert Invitation.load(FIXTURES / "federation-v2/invitations/a.json").form == SCHEMA_V2
+
+
+def test_a_stored_forecast_gives_its_risks_its_advice_and_its_exclusions():
+    recorded = json.loads((FIXTURES / "model-v2-forecast-risks.json").read_text())
+    model, rows = (
+        clinrisk.load(FIXTURES / "model-v2-forecast.clinrisk"),
+        pd.DataFrame(recorded["rows"]),
+    )
+    for name, horizon in {"own": None, "earlier": 2}.items():
+        found = json.loads(model.predict(rows, horizon=horizon).to_json(orient="records"))
+        assert found == [pytest.approx(record, abs=1e-5) for record in recorded[name]]

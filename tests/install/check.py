@@ -53,6 +53,12 @@ def check(source, folder):
         expect(page.get_by_role("heading", name="Heart disease")).to_have_css(
             "color", THEME_TEXT_COLOUR
         )
+        body = {"answers": {"age": 70}}
+        served = page.request.post(f"{address}/api/v1/models/heart-10y/predict", data=body).json()
+        run(clinrisk, "export", "heart-10y", "--format", "html", "--out", "c.html")
+        page.goto((folder / "c.html").as_uri())
+        offline = page.evaluate("(answers) => clinrisk.predict(answers)", body["answers"])
+        assert abs(offline["risk"] - served["risk"]) < 1e-5
 
 
 if __name__ == "__main__":

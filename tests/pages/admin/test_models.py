@@ -1,4 +1,4 @@
-from clinrisk.workspace import catalog, models, queue
+from clinrisk.workspace import catalog, models, queue, tokens
 from tests.fixtures import stored_model
 from tests.jobs.running import submit, work_here
 from tests.pages.app import click, page_text, signed_in, widget
@@ -38,3 +38,13 @@ def test_a_file_shows_what_came_from_it_and_is_deleted_with_that():
     assert {"knn", "logistic"} & set(catalog.current()) == {"logistic"}
     app.query_params["job"] = str(job)
     assert "erased with its data" in page_text(app.switch_page("pages/admin/train.py").run())
+
+
+def test_a_token_is_shown_once_and_can_be_revoked():
+    app = signed_in("pages/admin/models.py")
+    widget(app.text_input, "The system").set_value("records")
+    token = click(app, "Create a token").code[0].value
+    assert tokens.token_name(token) == "records"
+    assert not click(app, "I have copied it").code
+    click(app, "Revoke it")
+    assert tokens.token_name(token) is None

@@ -1,0 +1,99 @@
+"""Python, the HTTP API and the offline calculator give the same results."""
+
+import httpx
+import numpy as np
+import pytest
+
+import clinrisk
+from clinrisk.base.errors import ignore
+from clinrisk.workspace import catalog
+from tests import simulated_hazards
+from tests.browser.calculator import calculated, open_calculator
+from tests.fixtures import FIXTURES
+from tests.generated_patients import generated, largest_gap
+from tests.planted import SCHEMA, SCORE_SCHEMA, planted_table, scored_table
+
+
+def test_all_three_agree_on_every_shipped_model(page, address, tmp_path):
+    for name in catalog.shipped_names():
+        model = clinrisk.load(name)
+        patients, table = generated(model, 2_000)
+        assert open_calculator(page, model, tmp_path, name).stat().st_size < 2e6
+        offline, served = calculated(page, patients), []
+        for start in (0, 1_000):
+            url, part = f"{address}/api/v1/models/{name}/batch", patients[start : start + 1_000]
+            reply = httpx.post(url, json={"patients": part}, trust_env=False, timeout=120).json()
+            served += [record | reply for record in reply.pop("results")]
+        assert max(largest_gap(model, table, each) for each in (offline, served)) < 1e-5, name
+        assert offline == [pytest.approx(record, abs=1e-5) for record in served], name
+
+
+def _fitted(outcome, **settings):
+    quick = {"epochs": 2} if settings["model"] in ("attentive", "nonnegative", "mlp") else {}
+    settings |= quick | {"members": 2, "notify": ignore}
+    if outcome == "forecast":
+        return clinrisk.train(
+            simulated_hazards.cohort(500), "status", **simulated_hazards.FLAGS, **settings
+        )
+    if outcome == "score":
+        table = scored_table(300, 0)
+        return clinrisk.train(
+            table.assign(score=table["score"] / 50), schema=SCORE_SCHEMA, **settings
+        )
+    smoker, age, symptoms, *body = SCHEMA.questions
+    schema = SCHEMA.changed(questions=[smoker, age, symptoms.changed(none_is_unknown=True), *body])
+    return clinrisk.train(planted_table(400, 0), schema=schema, **settings)
+
+
+KINDS = [
+    *(("event", {"model": kind}) for kind in ("nonnegative", "logistic", "additive")),
+    ("event", {"model": "attentive", "preset": "paper", "width": 16}),
+    ("event", {"model": "attentive", "layers": 2, "heads": 4}),
+    ("event", {"model": "nonnegative", "preset": "paper"}),
+    *(
+        ("score", {"model": kind})
+        for kind in ("attentive", "mlp", "ridge", "linear", "elastic-net")
+    ),
+    *(("forecast", {"model": kind}) for kind in ("nonnegative", "mlp", "cox", "additive")),
+]
+
+
+def test_the_calculator_runs_each_kind_for_each_outcome(page, tmp_path):
+    released = ("attentive", "mlp", "private", "score", "short")
+    models = [clinrisk.load(FIXTURES / f"model-v1-{name}.clinrisk") for name in released]
+    models += [clinrisk.load(FIXTURES / "model-v2-recalibrated.clinrisk")]
+    for model in models + [_fitted(outcome, **settings) for outcome, settings in KINDS]:
+        patients, table = generated(model, 100)
+        open_calculator(page, model, tmp_path)
+        options = {"horizon": 2.2} if model.is_forecast else {}
+        gap = largest_gap(model, table, calculated(page, patients, **options), **options)
+        assert gap < 1e-5 * max(1, model.ensemble.distortion.scale), model
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [("diabetes-screen", 1e-6), ("heart-10y", 0.01)])
+def test_the_calculators_reasons_and_attention_are_pythons(page, tmp_path, name, tolerance):
+    """The first form is short enough for exact values, and the second is sampled."""
+    model = clinrisk.load(name)
+    patients, table = generated(model, 60)
+    results = model.predict(table, notify=ignore).dropna()
+    row = results.query("answered <= 9" if tolerance < 0.01 else "answered > 15")[
+        "answered"
+    ].idxmax()
+    open_calculator(page, model, tmp_path)
+    parts, attention = page.evaluate(
+        """(answers) => {
+            const model = checkedModel(), { row } = readAnswers(model.data, answers);
+            const steps = contributions(model, row, {});
+            let step;
+            while (!(step = steps.next()).done);
+            return [step.value, meanAttention(model, row)];
+        }""",
+        patients[row],
+    )
+    expected = model.explain(table, row + 1, notify=ignore)
+    found = dict.fromkeys(expected["contributions"], 0.0)
+    for part in parts:
+        found[model.layout.items[part["items"][0]].question.name] += part["amount"]
+    assert found == pytest.approx(expected["contributions"], abs=tolerance)
+    assert sum(found.values()) == pytest.approx(expected["risk"] - expected["baseline"], abs=1e-6)
+    assert np.allclose(attention, expected["attention"]["weights"], atol=1e-5)

@@ -1,0 +1,216 @@
+"""The offline calculator's page, as a clinician uses it."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from playwright.sync_api import Error, expect
+
+import clinrisk
+from clinrisk.base.errors import ignore
+from clinrisk.report import words
+from clinrisk.report.assessment import Assessment
+from clinrisk.report.wording import format_of
+from tests.browser.calculator import calculated, open_calculator
+from tests.node_tools import MODULES, needs_node
+
+HOSTILE = "</script><img src=http://127.0.0.1:9/x onerror=window.hit=1><!-- {{7*7}} \"'&amp;"
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)
+
+
+def risk_words(model, horizon=None, **row):
+    found = model.predict(pd.DataFrame([row]), horizon=horizon, notify=ignore)
+    return words.percent(found["risk"][0])
+
+
+@pytest.fixture
+def heart(page, tmp_path):
+    open_calculator(page, model := clinrisk.load("heart-10y"), tmp_path)
+    return model
+
+
+def test_the_form_gives_predicts_risk_in_any_unit_and_at_any_horizon(page, heart):
+    gauge = page.locator(".gauge .number")
+    for label, unit in {"Height": "ft and in", "Weight": "lb", "HbA1c": "mmol/mol"}.items():
+        field(page, f"Unit of {label}").select_option(unit)
+    typed = {"Age": "71", "Height, feet": "5", "Height": "4", "Weight": "110,5", "HbA1c": "86"}
+    for label, text in typed.items():
+        field(page, label).press_sequentially(text)
+    row = {"age": 71, "height_cm": 162.56, "weight_kg": 50.122, "hba1c": 10.019}
+    expect(gauge).to_have_text(risk_words(heart, **row))
+    field(page, "Needs a walking aid").check()
+    page.get_by_text("Not sure about…").last.click()
+    field(page, "Not sure: Unable to work").check()
+    row |= {"limits___walking_aid": 1, "limits___memory": 0}
+    expect(gauge).to_have_text(risk_words(heart, **row))
+    field(page, "None of these").last.check()
+    row |= {"limits___walking_aid": 0}
+    field(page, "Horizon").select_option("Within 5 years")
+    expect(gauge).to_have_text(risk_words(heart, 60, **row))
+    expect(page.locator("#reasons")).to_contain_text("Age: 71 years")
+    expect(page.locator(".curves")).to_have_attribute("aria-label", re.compile("5 years: [^;]*$"))
+    page.get_by_role("button", name="New patient").click()
+    expect(page.locator("#result")).to_contain_text("No result yet")
+    expect(field(page, "Unit of Weight")).to_have_value("lb")
+    expect(field(page, "Horizon")).to_have_value("Within 10 years")
+
+
+@pytest.mark.parametrize("text", ["1,234", "6o", "-3", "130", "1e2"])
+def test_a_number_that_cant_be_used_is_marked_and_leaves_no_older_result(page, heart, text):
+    field(page, "Male").check()
+    field(page, "Age").fill("60")
+    field(page, "Age").fill(text)
+    expect(page.locator(".gauge .number")).to_have_text(risk_words(heart, sex="Male"))
+    expect(page.locator("#result")).to_contain_text(f"Not used: Age: {text}")
+    field(page, "Current").click()
+    expect(field(page, "Age")).to_have_attribute("aria-invalid", "true")
+    expect(field(page, "Current")).to_be_checked()
+
+
+def test_the_keyboard_reaches_the_advice_and_the_reason_for_no_number(page, tmp_path):
+    open_calculator(page, model := clinrisk.load("diabetes-screen"), tmp_path)
+    for key in ("Tab", "Tab", "Tab", "ArrowRight", "Tab", "6", "9", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".gauge .number")).to_have_text(
+        risk_words(model, age=69, conditions___diabetes=0)
+    )
+    expect(page.locator(".decision")).to_contain_text("Offer an HbA1c. More answers could")
+    for key in ("Shift+Tab", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator("#result")).to_contain_text("Not for this patient")
+    assert not re.search(r"\d%", page.locator("#bar").text_content())
+    expect(page.locator(".gauge, .people, #why:visible")).to_have_count(0)
+
+
+@pytest.mark.parametrize("name", ["heart", "melanoma", "breast-qol"])
+def test_numbers_are_worded_as_in_the_app(page, tmp_path, name):
+    open_calculator(page, model := clinrisk.load(name), tmp_path)
+    values = [0.00004, 0.00456, 0.0312, 0.0994, 0.0996, 0.456, 0.996, 2.04, 17.3, 1234.6]
+    for baseline in (None, 0.001) if name == "melanoma" else (None,):
+        scale = Assessment(model, model.layout.blank()[0], baseline).scale
+        own = [v for v in values if v < 1 or scale.name != "risk"]
+        own = own[1:] if format_of(model).name == "prediction" else own
+        found = page.evaluate(
+            """([values, baseline_risk]) => {
+                const format = formatOf(checkedModel().data, { baseline_risk });
+                return values.map((value) => [format.level(value), signed(format, -value)]);
+            }""",
+            [own, baseline],
+        )
+        assert found == [[scale.level(value), scale.change(-value)] for value in own]
+
+
+def test_a_bad_answer_from_a_program_is_refused(page, heart):
+    for answers in ({"age": "60"}, {"sex": "male"}, {"conditions": {"gout": True}}, {"bmi": 25}):
+        with pytest.raises(Error, match=f"'{next(iter(answers))}'"):
+            calculated(page, [answers])
+    for options in ({"horizon": 121}, {"baseline_risk": 0.1}, {"horizont": 60}):
+        with pytest.raises(Error, match="RangeError"):
+            calculated(page, [{}], **options)
+
+
+@pytest.mark.parametrize("damage", ["weight", "calibration", "cut"])
+def test_a_damaged_file_shows_no_number(page, tmp_path, damage):
+    path = open_calculator(page, clinrisk.load("diabetes-screen"), tmp_path)
+    text = path.read_text("utf-8")
+    stored = re.search(r'application/json">(.*?)</script>', text)[1]
+    data = json.loads(stored)
+    if damage == "weight":
+        data["fitted"]["members"][1]["head.bias"] = "AAAAAA=="
+    data["fitted"]["maps"][0][0]["base"] += 0.001 * (damage == "calibration")
+    path.write_text(
+        text.replace(stored, json.dumps(data)[: -1 if damage == "cut" else None]), "utf-8"
+    )
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("shows no number")
+    expect(page.locator("#form")).to_be_hidden()
+    with pytest.raises(Error, match="shows no number"):
+        calculated(page, [{}])
+
+
+def test_it_requests_nothing_stores_nothing_and_survives_an_emails_line_endings(page, tmp_path):
+    path, requests = open_calculator(page, clinrisk.load("heart"), tmp_path), []
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    page.on("request", lambda request: requests.append(request.url))
+    page.reload()
+    field(page, "70–74").check()
+    expect(page.locator(".gauge")).to_be_visible()
+    assert page.evaluate("[localStorage.length, sessionStorage.length, document.cookie]") == [
+        0,
+        0,
+        "",
+    ]
+    blocked = page.evaluate(
+        """() => new Promise((done) => {
+            addEventListener("securitypolicyviolation", (event) => done(event.effectiveDirective));
+            fetch("http://127.0.0.1:9/").catch(() => {});
+        })"""
+    )
+    assert (blocked, requests) == ("connect-src", [path.as_uri()])
+    page.reload()
+    expect(page.locator("#result")).to_contain_text("No result yet")
+
+
+def test_hostile_labels_stay_text(page, tmp_path):
+    wording = {"label": HOSTILE, "help": HOSTILE, "section": HOSTILE}
+    options = [{"name": "constructor", "label": HOSTILE}, {"name": "b"}]
+    schema = clinrisk.Schema(
+        title=HOSTILE,
+        notice=HOSTILE,
+        outcome={"column": "y", "positive": ["1"], "wording": HOSTILE, "not_for": HOSTILE},
+        questions=[
+            {"name": "__proto__", "kind": "choice", "levels": [HOSTILE, "b"], **wording},
+            {"name": HOSTILE, "kind": "number", "unit": HOSTILE, **wording},
+            {"name": "group", "kind": "checkboxes", "options": options, **wording},
+        ],
+    )
+    columns = {"__proto__": [HOSTILE, "b"] * 60, HOSTILE: range(120), "y": [0, 1, 1] * 40}
+    table = pd.DataFrame(columns | {"constructor": [0, 0, 1, 1] * 30, "b": [0] * 60 + [1] * 60})
+    model = clinrisk.train(table, schema=schema, members=1, epochs=1, notify=ignore)
+    open_calculator(page, model, tmp_path)
+    page.get_by_role("radio").first.check()
+    page.get_by_role("checkbox").first.check()
+    page.get_by_role("textbox").fill("7")
+    page.get_by_text("What the network looks at").click()
+    expect(page.locator("#reasons")).to_contain_text(f"{HOSTILE}: {HOSTILE}")
+    expect(page.locator(".heatmap")).to_be_visible()
+    assert (page.title(), page.locator("img").count()) == (HOSTILE, 0)
+
+
+def test_a_printout_has_the_answers_and_reasons_and_not_the_form(page, heart):
+    field(page, "Age").fill("66")
+    field(page, "Diabetes").check()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    printed = page.locator("body").inner_text()
+    for part in (
+        "Age: 66 years",
+        "no to 10 unticked",
+        "Not for deciding on statins",
+        "fingerprint",
+    ):
+        assert part in printed
+    assert "None of these" not in printed and page.pdf().count(b"/Type /Page\n") == 1
+
+
+@needs_node
+@pytest.mark.parametrize(("width", "scheme"), [(1366, "light"), (390, "dark")])
+def test_it_fits_the_screen_and_axe_finds_no_serious_fault(page, tmp_path, width, scheme):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    for name in ("heart-10y", "diabetes-screen", "melanoma", "breast-qol"):
+        open_calculator(page, clinrisk.load(name), tmp_path)
+        page.get_by_role("textbox").first.fill("40")
+        page.get_by_role("textbox").last.fill("?")
+        page.get_by_role("radio").first.check()
+        page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+        expect(page.locator("#reasons table")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        page.evaluate((MODULES / "axe-core" / "axe.min.js").read_text("utf-8"))
+        found = page.evaluate("axe.run()")
+        assert len(found["passes"]) > 20
+        assert [v for v in found["violations"] if v["impact"] in ("serious", "critical")] == []

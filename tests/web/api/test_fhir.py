@@ -1,0 +1,110 @@
+"""FHIR, as a form's software would use it: from the Questionnaire alone."""
+
+import json
+
+import numpy as np
+import pytest
+
+import clinrisk
+from clinrisk.workspace import catalog
+from tests.fixtures import FIXTURES
+from tests.node_tools import fhir_faults, needs_node
+
+pytestmark = pytest.mark.slow
+BLANK = {"resourceType": "QuestionnaireResponse", "status": "completed"}
+AGE = {"linkId": "age", "answer": [{"valueInteger": 60}]}
+
+
+def coded(link, *codes, **system):
+    return {"linkId": link, "answer": [{"valueCoding": {"code": c, **system}} for c in codes]}
+
+
+def assess(api, name, response, **query):
+    headers = {"Content-Type": "application/fhir+json"}
+    content = json.dumps(BLANK | response)
+    return api.post(f"{name}/risk-assessment", content=content, headers=headers, params=query)
+
+
+def filled_in(form, seed):
+    """A response to a Questionnaire, and the same answers as JSON."""
+    rng, items, answers = np.random.default_rng(seed), [], {}
+    for item in form["item"]:
+        if rng.random() < 0.3:
+            continue
+        if item["type"] == "decimal":
+            ends = [own["valueDecimal"] for own in item["extension"] if "valueDecimal" in own]
+            answers[item["linkId"]] = float(np.mean(ends))
+            given = [{"valueDecimal": answers[item["linkId"]]}]
+        else:
+            options = [own for own in item["answerOption"] if "extension" not in own]
+            count = rng.integers(min(3, len(options) + 1)) if item["repeats"] else 1
+            chosen = [options[i] for i in rng.permutation(len(options))[:count]]
+            ticks = {own["valueCoding"]["code"]: own in chosen for own in options}
+            answers[item["linkId"]] = ticks if item["repeats"] else max(ticks, key=ticks.get)
+            given = chosen or [{"valueCoding": item["answerOption"][-1]["valueCoding"]}]
+        items.append({"linkId": item["linkId"], "answer": given})
+    response = {"questionnaire": f"{form['url']}|{form['version']}", "id": "r1", "item": items}
+    return response | {"subject": {"reference": "Patient/7"}}, answers
+
+
+@pytest.mark.parametrize("name", ["diabetes-screen", "heart-10y", "heart", "melanoma-demo"])
+def test_a_response_gives_the_json_routes_risk_as_a_percentage(api, name):
+    form = api.get(f"{name}/questionnaire").json()
+    for seed in range(8):
+        response, answers = filled_in(form, seed)
+        found = assess(api, name, response).json()
+        expected = api.post(f"{name}/predict", json={"answers": answers}).json()
+        risks = [expected[key] for key in ("risk", "competing_risk") if expected.get(key)]
+        shares = [each["probabilityDecimal"] / 100 for each in found.get("prediction", [])]
+        assert shares == pytest.approx(risks, abs=1e-7)
+        assert found.get("mitigation", "") == expected.get("action", "")
+        assert found["subject"] == response["subject"]
+
+
+def test_items_may_be_nested_and_an_unfinished_response_is_preliminary(api):
+    nested = {"item": [{"linkId": "page-1", "item": [AGE]}], "status": "in-progress"}
+    flat, found = (
+        assess(api, "heart-10y", r, horizon=60).json() for r in ({"item": [AGE]}, nested)
+    )
+    assert (found["prediction"], found["status"]) == (flat["prediction"], "preliminary")
+    assert found["prediction"][0]["outcome"]["text"].endswith("within 5 years")
+
+
+@pytest.mark.parametrize(
+    ("response", "said"),
+    [
+        ({"item": [AGE, AGE]}, "'age' has two items"),
+        ({"item": [{"linkId": "age", "answer": [{"valueString": "60"}]}]}, "one valueDecimal"),
+        ({"item": [{"linkId": "age", "answer": [{"valueDecimal": 600}]}]}, "0 to 120"),
+        ({"item": [coded("sex", "Male", "Female")]}, "one valueCoding"),
+        ({"item": [coded("sex", "Male", system="urn:other")]}, "'Female', 'Male'"),
+        ({"item": [coded("conditions", "none", "stroke")]}, "alone"),
+        ({"item": [coded("gender", "Male")]}, "no question 'gender'"),
+        ({"item": [AGE | {"modifierExtension": [{"url": "urn:negated"}]}]}, "modifierExtension"),
+        ({"status": "entered-in-error"}, "status"),
+        ({"questionnaire": "urn:clinrisk:questionnaire:heart"}, "another Questionnaire"),
+        ({"questionnaire": "urn:clinrisk:questionnaire:heart-10y|4"}, "never published"),
+    ],
+)
+def test_a_response_that_is_not_clear_gets_an_operation_outcome(api, response, said):
+    reply = assess(api, "heart-10y", response)
+    assert reply.status_code in (404, 422) and said in reply.json()["issue"][0]["diagnostics"]
+
+
+@needs_node
+def test_every_resource_passes_two_validators(api, tmp_path):
+    resources = []
+    for name in catalog.shipped_names():
+        form = api.get(f"{name}/questionnaire").json()
+        responses = [filled_in(form, seed)[0] for seed in range(3)] + [{}]
+        resources += [form, BLANK | responses[0], *(assess(api, name, r).json() for r in responses)]
+    resources.append(assess(api, "melanoma", {}, baseline_risk=0.02).json())
+    resources.append(assess(api, "diabetes-screen", {"item": [coded("diagnosed", "Yes")]}).json())
+    assert "prediction" in resources[-2] and "prediction" not in resources[-1]
+    assert "OperationOutcome" not in {each["resourceType"] for each in resources}
+    resources += [assess(api, name, {"status": "?"}).json() for name in ("heart", "absent")]
+    # A schema with no wording, from a file, which has no version.
+    clinrisk.export(clinrisk.load(FIXTURES / "model-v1-tree.clinrisk"), "fhir", tmp_path / "a b")
+    resources.append(json.loads((tmp_path / "a b").read_text()))
+    *found, control = fhir_faults([*resources, {"resourceType": "RiskAssessment"}])
+    assert all(control) and [faults for faults in found if any(faults)] == []

@@ -1,0 +1,148 @@
+"""The API's JSON routes, on the real server."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import clinrisk
+from clinrisk.base.errors import ignore
+from clinrisk.workspace import catalog, erasure, models
+from tests.fixtures import FIXTURES, stored_model
+from tests.generated_patients import generated, largest_gap
+
+pytestmark = pytest.mark.slow
+ANSWERS = {"age": 66, "sex": "Male", "conditions": {"diabetes": True, "stroke": False}}
+ROW = {"age": 66, "sex": "Male", "conditions___diabetes": 1, "conditions___stroke": 0}
+
+
+def test_the_list_is_the_commands(api, server, run):
+    listed = api.get(f"{server[0]}/api/v1/models").json()
+    assert listed == json.loads(run("models", "--json")[1])
+
+
+def test_every_answer_that_a_description_allows_is_taken(api):
+    for name in catalog.shipped_names():
+        questions, answers = api.get(name).json()["questions"], {}
+        for each in questions:
+            if each["kind"] == "number":
+                answers[each["name"]] = (each["min"] + each["max"]) / 2
+            elif each["kind"] == "choice":
+                answers[each["name"]] = each["levels"][0]
+            else:
+                answers[each["name"]] = {option["name"]: True for option in each["options"]}
+        reply = api.post(f"{name}/predict", json={"answers": answers}).json()
+        assert reply["answered"] == len(questions), reply
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("heart-10y", {"horizon": 30.5}), ("melanoma", {"baseline_risk": 0.02})]
+)
+def test_one_patient_with_options_gets_what_predict_gives(api, name, options):
+    model = clinrisk.load(name)
+    patients, table = generated(model, 20)
+    found = [api.post(f"{name}/predict", json={"answers": p, **options}).json() for p in patients]
+    assert largest_gap(model, table, found, **options) < 1e-5
+    assert (found[0]["model"], found[0]["version"]) == (name, 0)
+    assert found[0].get("horizon") == options.get("horizon")
+
+
+def test_an_explanation_is_the_commands(api):
+    found = api.post("heart-10y/explain", json={"answers": ANSWERS, "horizon": 60}).json()
+    expected = clinrisk.load("heart-10y").explain(pd.DataFrame([ROW]), horizon=60, notify=ignore)
+    for key in ("risk", "baseline", "contributions"):
+        assert found[key] == pytest.approx(expected[key], abs=1e-6)
+    assert found["attention"]["questions"] == expected["attention"]["questions"]
+
+
+def test_a_patient_whom_the_model_is_not_for_gets_no_number(api):
+    body = {"answers": {"age": 60, "diagnosed": "Yes"}}
+    reply = api.post("diabetes-screen/predict", json=body).json()
+    assert (reply["risk"], reply["action"]) == (None, "") and "not been diagnosed" in reply["flags"]
+    assert api.post("diabetes-screen/explain", json=body).status_code == 422
+
+
+@pytest.mark.parametrize(
+    ("answers", "question", "allowed"),
+    [
+        ('{"age": 130}', "age", "0 to 120 years"),
+        ('{"age": "66"}', "age", "a number"),
+        ('{"age": true}', "age", "a number"),
+        ('{"age": NaN}', "age", "a number"),
+        ('{"age": 1%s}' % ("0" * 400), "age", "a number"),
+        ('{"sex": "male"}', "sex", "'Female', 'Male'"),
+        ('{"sex": ["Male"]}', "sex", "'Female', 'Male'"),
+        ('{"conditions": ["stroke"]}', "conditions", "true, false or null"),
+        ('{"conditions": {"gout": true}}', "conditions", "'stroke'"),
+        ('{"conditions": {"stroke": 1}}', "conditions", "true, false or null"),
+        ('{"smokes": "Never"}', "smokes", "Did you mean 'smoking'"),
+        (r'{"\ud800": 1}', None, ""),
+        ('{"bmi": 25}', "bmi", "computed from 'height_cm' and 'weight_kg'"),
+        ('{"height_cm": 115, "weight_kg": 390}', "bmi", "11 to 135"),
+    ],
+)
+def test_a_bad_answer_is_refused_with_what_is_allowed(api, answers, question, allowed):
+    headers = {"Content-Type": "application/json"}
+    reply = api.post("heart-10y/predict", content=f'{{"answers": {answers}}}', headers=headers)
+    assert reply.status_code == 422 and allowed in reply.json()["detail"]
+    if question:
+        batch = f'{{"patients": [{{}}, {answers}]}}'
+        refused = api.post("heart-10y/batch", content=batch, headers=headers).json()
+        assert refused == reply.json() | {"question": question, "patient": 1}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "said"),
+    [
+        ("heart-10y/predict", {"horizon": 121}, "up to 120 months"),
+        ("heart-10y/predict", {"horizont": 60}, "horizont"),
+        ("heart-10y/predict?horizon=60", {}, "query.horizon"),
+        ("heart-10y/predict", {"baseline_risk": 0.1}, "case-control"),
+        ("heart/predict", {"horizon": 5}, "Only a forecast"),
+    ],
+)
+def test_an_option_is_never_ignored(api, path, body, said):
+    reply = api.post(path, json={"answers": {}, **body})
+    assert reply.status_code == 422 and said in reply.json()["detail"]
+
+
+def test_only_versions_that_were_published_can_be_pinned(api):
+    def risk(**pin):
+        reply = api.post("mine/predict", json={"answers": {"age": 70}, **pin})
+        return reply.json().get("risk", reply.status_code)
+
+    kinds, row = ("logistic", "tree", "mlp"), pd.DataFrame({"age": [70]})
+    files = [clinrisk.load(FIXTURES / f"model-v1-{kind}.clinrisk") for kind in kinds]
+    first, second, _ = (pytest.approx(m.predict(row, notify=ignore)["risk"][0]) for m in files)
+    assert risk() == 404
+    for kind in kinds:
+        models.add_version("mine", stored_model(kind), "ana", publish=kind != "mlp")
+    assert [risk(), *(risk(version=n) for n in range(4))] == [second, 404, first, second, 404]
+    erasure.delete_version(catalog.Entry("mine", 1), "ana")
+    assert risk(version=1) == 404
+    models.retire("mine", "ana")
+    assert [risk(), risk(version=2)] == [404, 404]
+
+
+def test_answers_reach_neither_the_disk_nor_the_log(api, home):
+    marked = {"age": 61.2345, "systolic": 143.9876}
+    for answers in (marked, marked | {"sex": "a private remark"}, ["a private remark"]):
+        for route in ("predict", "explain"):
+            reply = api.post(f"heart-10y/{route}", json={"answers": answers})
+            assert "private" not in reply.text and reply.headers["Cache-Control"] == "no-store"
+    for path in filter(lambda path: path.is_file(), home.parent.rglob("*")):
+        assert not any(mark in path.read_bytes() for mark in (b"61.23", b"143.98", b"private"))
+
+
+def test_schemathesis_finds_no_server_error_and_no_undescribed_reply(server, tmp_path):
+    # Most of its requests should reach a model, and not end at an unknown name.
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.name" = "heart-10y"\n')
+    checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server[0]}/api/openapi.json"]
+    command += ["--url", f"{server[0]}/api", "--seed", "1", "--max-examples", "40"]
+    command += ["--checks", checks, "--phases", "examples,coverage,fuzzing"]
+    command += ["--generation-with-security-parameters", "false", "--suppress-health-check", "all"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Tested: 7" in done.stdout, done.stdout + done.stderr

@@ -70,9 +70,9 @@ def test_the_calculator_runs_each_kind_for_each_outcome(page, tmp_path):
         assert gap < 1e-5 * max(1, model.ensemble.distortion.scale), model
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("diabetes-screen", 1e-6), ("heart-10y", 0.01)])
+@pytest.mark.parametrize(("name", "tolerance"), [("diabetes-screen", 1e-6), ("heart-10y", 0.02)])
 def test_the_calculators_reasons_and_attention_are_pythons(page, tmp_path, name, tolerance):
-    """The first form is short enough for exact values, and the second is sampled."""
+    """The first form is short enough for exact values, and both sample the second."""
     model = clinrisk.load(name)
     patients, table = generated(model, 60)
     results = model.predict(table, notify=ignore).dropna()

@@ -1,0 +1,67 @@
+"""For each shipped model: the API and the offline calculator against Python, on invented patients."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import httpx
+import pandas as pd
+import torch
+from playwright.sync_api import sync_playwright
+
+import clinrisk
+from benchmarks.common import fill, markdown
+from clinrisk.web.api.messages import MOST_PATIENTS
+from clinrisk.workspace.catalog import shipped_names
+from tests.browser.calculator import calculated, open_calculator
+from tests.browser.server import CHROMIUM, QUIET, serving
+from tests.generated_patients import generated, largest_gap
+
+Records = list[dict[str, Any]]
+FOR_THE_API, FOR_THE_CALCULATOR, AT_ONCE = 1_000_000, 20_000, 20_000
+
+
+def served(client: httpx.Client, url: str, patients: Records) -> Records:
+    results: Records = []
+    while part := patients[len(results) : len(results) + MOST_PATIENTS]:
+        reply = client.post(url, json={"patients": part})
+        if reply.status_code == httpx.codes.TOO_MANY_REQUESTS:
+            time.sleep(int(reply.headers["Retry-After"]))
+        else:
+            results += reply.raise_for_status().json()["results"]
+    return results
+
+
+def gap(model: clinrisk.Predictor, score: Callable[[Records], Records], count: int) -> str:
+    samples = (generated(model, AT_ONCE, seed) for seed in range(1, 1 + count // AT_ONCE))
+    return f"{max(largest_gap(model, table, score(patients)) for patients, table in samples):.0e}"
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving(Path(folder) / "home") as address,
+        sync_playwright() as playwright,
+        httpx.Client(trust_env=False, timeout=120) as client,
+    ):
+        os.environ["CLINRISK_HOME"] = str(Path(folder) / "home")
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
+        rows = []
+        for name in shipped_names():
+            model, url = clinrisk.load(name), f"{address}/api/v1/models/{name}/batch"
+            size = open_calculator(page, model, Path(folder)).stat().st_size
+            rows.append(
+                {
+                    "model": f"`{name}`",
+                    "API": gap(model, partial(served, client, url), FOR_THE_API),
+                    "calculator": gap(model, partial(calculated, page), FOR_THE_CALCULATOR),
+                    "calculator's MB": size / 1e6,
+                }
+            )
+            print(rows[-1], flush=True)
+    fill("benchmarks.md", "agreement", markdown(pd.DataFrame(rows), 2))

@@ -1,0 +1,81 @@
+"""The API's latency for one patient, alone and at 100 requests a second beside a clinician."""
+
+import asyncio
+import json
+import os
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import httpx
+import numpy as np
+from websockets.asyncio.client import connect
+from websockets.typing import Subprotocol
+
+import clinrisk
+from benchmarks.load import rerun, server_megabytes
+from benchmarks.page_latency import report
+from clinrisk.workspace.tokens import add_token
+from tests.browser.server import serving
+from tests.generated_patients import generated
+
+MODELS = ("diabetes-screen", "heart-10y", "heart")
+RATE, SECONDS, ALONE = 100, 180, 500
+Ask = Callable[[int, float], Awaitable[float]]
+
+
+async def clinician(address: str, times: list[float], memory: list[float]) -> None:
+    """Changes an answer on Assess each second, and notes the server's memory."""
+    url = f"{address.replace('http', 'ws')}/_stcore/stream"
+    protocols = [Subprotocol("streamlit")]
+    async with connect(url, subprotocols=protocols, proxy=None, max_size=None) as socket:
+        group, fragment = next(iter((await rerun(socket))[2].values()))
+        for turn in range(SECONDS):
+            await asyncio.sleep(0.9)
+            seconds, *_ = await rerun(socket, group.id, fragment, group.options[turn % 2].content)
+            times.append(1_000 * seconds)
+            memory.append(server_megabytes())
+
+
+async def at_a_fixed_rate(ask: Ask) -> list[float]:
+    """Each is timed from when it was due, so a slow server can't slow the load."""
+    start, tasks = time.perf_counter(), []
+    for number in range(RATE * SECONDS):
+        await asyncio.sleep((due := start + number / RATE) - time.perf_counter())
+        tasks.append(asyncio.ensure_future(ask(number, due)))
+    return await asyncio.gather(*tasks)
+
+
+async def measure(address: str) -> None:
+    bodies = {
+        name: [json.dumps({"answers": own}) for own in generated(clinrisk.load(name), ALONE)[0]]
+        for name in MODELS
+    }
+    token = add_token("benchmark", "benchmark")
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    async with httpx.AsyncClient(headers=headers, trust_env=False, timeout=60) as client:
+
+        async def ask(number: int, due: float) -> float:
+            name = MODELS[number % len(MODELS)]
+            url, body = f"{address}/api/v1/models/{name}/predict", bodies[name][number % ALONE]
+            (await client.post(url, content=body)).raise_for_status()
+            return 1_000 * (time.perf_counter() - due)
+
+        alone = [await ask(number, time.perf_counter()) for number in range(ALONE * len(MODELS))]
+        print(f"The first request, which loads torch: {alone[0]:.0f} ms")
+        for position, name in enumerate(MODELS):
+            report(f"{name}, alone", alone[position :: len(MODELS)])
+        gauge: list[float] = []
+        memory: list[float] = []
+        loaded, _ = await asyncio.gather(at_a_fixed_rate(ask), clinician(address, gauge, memory))
+    report(f"{len(loaded):,} requests at {RATE} a second", loaded)
+    report("the gauge on Assess meanwhile", gauge)
+    print("MB, by sixths of the run:", [round(np.mean(own)) for own in np.array_split(memory, 6)])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["CLINRISK_HOME"] = str(home := Path(folder) / "home")
+        with serving(home) as url:
+            asyncio.run(measure(url))

@@ -1,4 +1,4 @@
-"""For each shipped model: the API and the offline calculator against Python, on invented patients."""
+"""The API and the offline calculator against Python, on invented patients for each model."""
 
 import os
 import tempfile

@@ -115,6 +115,16 @@ function exclusion({ rules }, row) {
 }
 
 /**
+ * The reasons of the rules that the answers leave open.
+ * @param {PageData} data
+ * @param {Row} row
+ */
+function unchecked({ rules }, row) {
+  const open = rules.filter(({ item }) => Number.isNaN(row[item]));
+  return [...new Set(open.map(({ reason }) => reason))].join(" ");
+}
+
+/**
  * The answers of which the training data says little or nothing.
  * @param {PageData} data
  * @param {Row} row

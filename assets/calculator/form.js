@@ -27,6 +27,17 @@ function readNumber(typed) {
   return Number(text.replace(",", "."));
 }
 
+/**
+ * A field's own unit may be typed after the number.
+ * @param {string} typed
+ * @param {string} unit
+ */
+function withoutUnit(typed, unit) {
+  const text = typed.trim();
+  const hasUnit = text.length > unit.length && text.toLowerCase().endsWith(unit.toLowerCase());
+  return hasUnit ? text.slice(0, text.length - unit.length).trim() : text;
+}
+
 /** @type {(feet: number | null, inches: number | null) => number | null} */
 function totalInches(feet, inches) {
   if (feet === null) return inches;
@@ -50,15 +61,19 @@ function totalInches(feet, inches) {
 /** @type {(field: HTMLElement, rules: NumberRules) => Reading} */
 function readNumberField(field, rules) {
   const unit = rules.units[field.querySelector("select")?.selectedIndex ?? 0];
-  const text = inputsOf(field, "number")[0].value.trim();
-  const feet = unit.withFeet ? inputsOf(field, "feet")[0].value.trim() : "";
-  const parts = [feet && `${feet} ft`, text && `${text} ${unit.withFeet ? "in" : unit.name}`];
+  const name = unit.withFeet ? "in" : unit.name;
+  const text = withoutUnit(inputsOf(field, "number")[0].value, name);
+  const feet = unit.withFeet ? withoutUnit(inputsOf(field, "feet")[0].value, "ft") : "";
+  const parts = [feet && `${feet} ft`, text && `${text} ${name}`];
   const typed = parts.join(" ").trim();
   try {
     const number = totalInches(readNumber(feet), readNumber(text));
     if (number === null) return { answer: null };
     const answer = number * unit.size + unit.zero;
-    if (isPlausible(rules, answer)) return { answer, typed };
+    // The unit follows the number on the form, so it is often chosen second.
+    const isKept = field.classList.contains("unit-changed");
+    const status = isKept ? `The number was not converted. It is now read as ${typed}.` : "";
+    if (isPlausible(rules, answer)) return { answer, typed, status };
     return { answer: null, typed, problem: `This value is implausible. ${unit.expected}` };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
@@ -129,7 +144,7 @@ function rowOf(data, readings) {
 function readBaseline() {
   const text = document.querySelector("input#baseline") ? inputById("baseline").value : "";
   try {
-    const number = readNumber(text.replace(/%\s*$/, ""));
+    const number = readNumber(withoutUnit(text, "%"));
     if (number === null) return { risk: null };
     if (number > 0 && number < 100) return { risk: number / 100 };
   } catch (error) {

@@ -5,11 +5,24 @@ const FAILED =
   "This calculator doesn't give the results that were stored in it, so it shows no number. The " +
   "file may be damaged: ask for a new copy, or try another browser.";
 
+/** @param {string} ascii */
+function adler32(ascii) {
+  let [low, high] = [1, 0];
+  for (let i = 0; i < ascii.length; i++) {
+    low = (low + ascii.charCodeAt(i)) % 65521;
+    high = (high + low) % 65521;
+  }
+  return high * 65536 + low;
+}
+
 /** @returns {Model | null} */
 function checkedModel() {
   try {
-    const model = loadModel(JSON.parse(byId("data").textContent ?? ""));
-    return agreesWithPython(model) ? model : null;
+    const stored = byId("data").textContent ?? "";
+    const model = loadModel(JSON.parse(stored));
+    // The checksum covers what no stored result depends on, such as a unit's factor.
+    const isWhole = adler32(stored) === Number(byId("data").dataset.checksum);
+    return isWhole && agreesWithPython(model) ? model : null;
   } catch {
     return null;
   }
@@ -46,9 +59,10 @@ function connect(model) {
   }
 
   byId("calculator").addEventListener("input", ({ target }) => {
-    if (target instanceof HTMLInputElement && target.type === "checkbox" && target.checked) {
-      resolveTicks(target, /** @type {Element} */ (target.closest(".question")));
-    }
+    const input = /** @type {HTMLInputElement} */ (target);
+    const field = input.closest(".question");
+    if (field && input.type === "checkbox" && input.checked) resolveTicks(input, field);
+    field?.classList.toggle("unit-changed", input.dataset.part === "unit");
     update(target);
   });
   // A mistake's message moves the fields below it, which would make a click that is under way miss.

@@ -68,8 +68,10 @@ function predict(model, answers, options) {
     flags: reason ? data.words.notFor + reason : flags.join("; "),
     ...(data.words.synthetic ? { note: data.words.synthetic } : null),
     ...(action ? { action: reason || !answered ? "" : advice } : null),
+    ...(data.rules.length ? { unchecked: unchecked(data, row) } : null),
     model: data.name,
     version: data.version,
+    fingerprint: data.fingerprint,
     ...(data.outcome === "forecast" ? { horizon: options.horizon ?? ownHorizon(data) } : null),
   };
 }

@@ -24,8 +24,11 @@ const peopleLine = (risk, event) =>
   );
 
 /** @type {(action: {threshold: number}, risk: number) => string} */
-const sideOf = ({ threshold }, risk) =>
-  `${risk >= threshold ? "At or above" : "Below"} the ${givenPercent(threshold)} threshold`;
+function sideOf({ threshold }, risk) {
+  // Rounded, the risk may look the same as the threshold.
+  const below = percent(risk) === percent(threshold) ? "Just below" : "Below";
+  return `${risk >= threshold ? "At or above" : below} the ${givenPercent(threshold)} threshold`;
+}
 
 /** @type {(data: PageData, patient: Patient, risk: number) => Node[]} */
 function decisionLines(data, { options, row }, risk) {
@@ -148,9 +151,7 @@ const PANELS = { risk: showRisk, forecast: showForecast, odds: showOdds, score: 
 
 /** @type {(data: PageData, patient: Patient) => Node[]} */
 function cautionLines(data, patient) {
-  const open = new Set(
-    data.rules.filter((r) => Number.isNaN(patient.row[r.item])).map((r) => r.reason),
-  );
+  const open = unchecked(data, patient.row);
   const unusual = unusualAnswers(data, patient.row).map(({ item, flag }) => {
     const question = data.questions[data.items[item].question];
     return question.number
@@ -158,7 +159,7 @@ function cautionLines(data, patient) {
       : `${data.items[item].label}: ${flag}.`;
   });
   return [
-    ...(open.size ? [element("p", "quiet", `Not yet checked: ${[...open].join(" ")}`)] : []),
+    ...(open ? [element("p", "quiet", `Not yet checked: ${open}`)] : []),
     ...unusual.map((text) => element("p", "banner", text)),
   ];
 }
@@ -173,9 +174,9 @@ function cautionLines(data, patient) {
  */
 function drawBar(data, { row, options, unused, view }, result, title, progress) {
   const action = actionAt(data, options);
-  const isOdds = data.outcome === "odds" && !options.baseline_risk;
+  const ofOdds = options.baseline_risk ? "from your baseline" : "the odds of an average person";
   const notes = [
-    result && (isOdds ? "the odds of an average person" : view.byWhen.trim()),
+    result && (data.outcome === "odds" ? ofOdds : view.byWhen.trim()),
     result && action && sideOf(action, result.risk),
     progress,
     data.words.synthetic && "synthetic data",
@@ -211,6 +212,7 @@ function drawResult(model, patient) {
     ...(unused.length ? [element("p", "banner", `Not used: ${unused.join("; ")}.`)] : []),
     ...cautions,
   );
+  document.getElementById("period")?.replaceChildren(`The risk${view.byWhen}`);
   byId("meaning").textContent = view.meaning;
   drawBar(data, patient, result, title, progress);
   return Boolean(result);

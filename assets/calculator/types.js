@@ -141,6 +141,7 @@
  * @typedef {object} PageData
  * @property {string} name
  * @property {number | null} version
+ * @property {string} fingerprint
  * @property {"risk" | "odds" | "score" | "forecast"} outcome
  * @property {Fitted} fitted
  * @property {Question[]} questions

@@ -1,5 +1,7 @@
 """Which patients a model is not for."""
 
+from itertools import compress
+
 import numpy as np
 
 from clinrisk.base.arrays import Array
@@ -46,7 +48,12 @@ def exclusions(layout: Layout, answers: Array) -> Array:
     return reasons
 
 
-def unchecked(layout: Layout, row: Array) -> list[Criterion]:
-    """The rules that one patient's answers leave open."""
+def unchecked(layout: Layout, answers: Array) -> list[str]:
+    """For each row, the reasons of the rules that its answers leave open."""
     rules = layout.schema.eligibility
-    return [r for r in rules if any(np.isnan(row[item.index]) for item in items_of(layout, r))]
+    is_open = np.zeros((len(answers), len(rules)), bool)
+    for position, rule in enumerate(rules):
+        own = [item.index for item in items_of(layout, rule)]
+        is_open[:, position] = np.isnan(answers[:, own]).any(axis=1)
+    reasons = [rule.reason for rule in rules]
+    return [" ".join(dict.fromkeys(compress(reasons, row))) for row in is_open.tolist()]

@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from clinrisk.base.errors import ClinriskError
@@ -43,6 +44,14 @@ class Bundle:
         # A federated or private model's card has no checksum of its data.
         weights = (self.weights[name] for name in sorted(self.weights.keys() - {SUMMARY_FILE}))
         return self.card.data_checksum or hashlib.sha256(b"".join(weights)).hexdigest()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells models apart across workspaces and releases, which version numbers can't."""
+        # Any training changes the calibration, whereas the weights' bytes vary with the library.
+        fitted = {name: dump for name, dump in self.fitted.items() if dump}
+        described = json.dumps([fitted, self.schema.model_dump(mode="json")], sort_keys=True)
+        return hashlib.sha256(described.encode()).hexdigest()[:10]
 
     def to_bytes(self) -> bytes:
         types = fitted_types()

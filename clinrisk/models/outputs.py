@@ -8,7 +8,7 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers
-from clinrisk.data.eligibility import exclusions
+from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.problems import Problem, row_flags
 from clinrisk.explain.shapley import explain
 from clinrisk.models.evaluate import synthetic_notice
@@ -60,6 +60,8 @@ def result_records(
 ) -> list[dict[str, Any]]:
     """The same for JSON, with a record for each patient and None where there is no number."""
     columns = result_columns(predictor, answers, baseline_risk)
+    if predictor.schema.eligibility:
+        columns["unchecked"] = np.array(unchecked(predictor.layout, answers.values), dtype=object)
     return [
         {
             name: None if isinstance(value, float) and math.isnan(value) else value

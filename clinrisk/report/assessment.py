@@ -49,17 +49,19 @@ class Assessment:
 
     def unchecked(self) -> str:
         """The rules of eligibility that the answers leave open."""
-        reasons = dict.fromkeys(rule.reason for rule in unchecked(self.predictor.layout, self.row))
-        return f"Not yet checked: {' '.join(reasons)}" if reasons else ""
+        (reasons,) = unchecked(self.predictor.layout, self.row[None])
+        return f"Not yet checked: {reasons}" if reasons else ""
 
     def decision(self) -> tuple[str, str] | None:
         """Which side of the action threshold this is, and what to do."""
         if not (action := self.predictor.schema.outcome.action):
             return None
-        threshold = words.given_percent(action.threshold)
-        if self.result.headline.item() >= action.threshold:
+        threshold, risk = words.given_percent(action.threshold), self.result.headline.item()
+        if risk >= action.threshold:
             return f"At or above the {threshold} threshold.", action.above
-        return f"Below the {threshold} threshold.", action.below
+        # Rounded, the risk may look the same as the threshold.
+        side = "Just below" if words.percent(risk) == words.percent(action.threshold) else "Below"
+        return f"{side} the {threshold} threshold.", action.below
 
     def provisional(self) -> str:
         """A caution, if the open questions could well change the decision."""

@@ -12,6 +12,8 @@ from clinrisk.report.identity import Identity
 from clinrisk.ui.text import plain
 from clinrisk.workspace import catalog
 
+UNPUBLISHED = "When this file was made, this was not the version that clinicians were given."
+
 
 def draw_downloads(document: Callable[[], Document], stem: str) -> None:
     """The document is made only on a click."""
@@ -24,6 +26,13 @@ def draw_downloads(document: Callable[[], Document], stem: str) -> None:
         )
 
 
+def _calculator(entry: catalog.Entry) -> str:
+    notice = "" if entry in catalog.current().values() else UNPUBLISHED
+    return calculator_page(
+        catalog.served_predictor(entry), Identity(entry.name, entry.version), notice
+    )
+
+
 def draw_calculator_download(entry: catalog.Entry) -> None:
     label, key = "Offline calculator", f"calculator-{entry}"
     try:
@@ -34,9 +43,7 @@ def draw_calculator_download(entry: catalog.Entry) -> None:
         return
     st.download_button(
         label,
-        lambda: calculator_page(
-            catalog.served_predictor(entry), Identity(entry.name, entry.version)
-        ),
+        lambda: _calculator(entry),
         f"{entry.name}-v{entry.version}-calculator.html",
         "text/html",
         key=key,

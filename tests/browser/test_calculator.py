@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 
 import pandas as pd
 import pytest
@@ -37,7 +38,13 @@ def test_the_form_gives_predicts_risk_in_any_unit_and_at_any_horizon(page, heart
     gauge = page.locator(".gauge .number")
     for label, unit in {"Height": "ft and in", "Weight": "lb", "HbA1c": "mmol/mol"}.items():
         field(page, f"Unit of {label}").select_option(unit)
-    typed = {"Age": "71", "Height, feet": "5", "Height": "4", "Weight": "110,5", "HbA1c": "86"}
+    typed = {
+        "Age": "71 years",
+        "Height, feet": "5",
+        "Height": "4",
+        "Weight": "110,5",
+        "HbA1c": "86",
+    }
     for label, text in typed.items():
         field(page, label).press_sequentially(text)
     row = {"age": 71, "height_cm": 162.56, "weight_kg": 50.122, "hba1c": 10.019}
@@ -69,6 +76,13 @@ def test_a_number_that_cant_be_used_is_marked_and_leaves_no_older_result(page, h
     field(page, "Current").click()
     expect(field(page, "Age")).to_have_attribute("aria-invalid", "true")
     expect(field(page, "Current")).to_be_checked()
+
+
+def test_a_change_of_unit_keeps_the_number_and_says_so(page, heart):
+    field(page, "Weight").fill("120")
+    field(page, "Unit of Weight").select_option("lb")
+    expect(page.locator("#form")).to_contain_text("not converted. It is now read as 120 lb.")
+    expect(page.locator(".gauge .number")).to_have_text(risk_words(heart, weight_kg=54.431))
 
 
 def test_the_keyboard_reaches_the_advice_and_the_reason_for_no_number(page, tmp_path):
@@ -113,7 +127,7 @@ def test_a_bad_answer_from_a_program_is_refused(page, heart):
             calculated(page, [{}], **options)
 
 
-@pytest.mark.parametrize("damage", ["weight", "calibration", "cut"])
+@pytest.mark.parametrize("damage", ["weight", "calibration", "threshold", "cut"])
 def test_a_damaged_file_shows_no_number(page, tmp_path, damage):
     path = open_calculator(page, clinrisk.load("diabetes-screen"), tmp_path)
     text = path.read_text("utf-8")
@@ -122,9 +136,12 @@ def test_a_damaged_file_shows_no_number(page, tmp_path, damage):
     if damage == "weight":
         data["fitted"]["members"][1]["head.bias"] = "AAAAAA=="
     data["fitted"]["maps"][0][0]["base"] += 0.001 * (damage == "calibration")
-    path.write_text(
-        text.replace(stored, json.dumps(data)[: -1 if damage == "cut" else None]), "utf-8"
-    )
+    data["action"]["threshold"] += 0.001 * (damage == "threshold")
+    changed = json.dumps(data)[: -1 if damage == "cut" else None]
+    if damage in ("weight", "calibration"):
+        # With a right checksum, only the stored results can find these.
+        text = text.replace(*(f'"{zlib.adler32(own.encode())}"' for own in (stored, changed)))
+    path.write_text(text.replace(stored, changed), "utf-8")
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text("shows no number")
     expect(page.locator("#form")).to_be_hidden()
@@ -184,6 +201,7 @@ def test_hostile_labels_stay_text(page, tmp_path):
 def test_a_printout_has_the_answers_and_reasons_and_not_the_form(page, heart):
     field(page, "Age").fill("66")
     field(page, "Diabetes").check()
+    field(page, "Horizon").select_option("Within 1 year")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
     printed = page.locator("body").inner_text()
@@ -194,6 +212,7 @@ def test_a_printout_has_the_answers_and_reasons_and_not_the_form(page, heart):
         "fingerprint",
     ):
         assert part in printed
+    expect(page.get_by_role("heading", name="The risk within 1 year")).to_be_visible()
     assert "None of these" not in printed and page.pdf().count(b"/Type /Page\n") == 1
 
 

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from clinrisk.workspace import accounts, models, queue
+from clinrisk.workspace import accounts, models, queue, tokens
+from tests.browser.test_sign_in import sign_in
 from tests.fixtures import stored_model
 from tests.planted import planted_table
 
@@ -29,3 +30,25 @@ def test_a_privacy_step_runs_once_on_the_model_that_was_chosen(page, address, tm
     assert [job.title for job in queue.recent_jobs("privacy")] == [
         "Input noise: planted, version 1"
     ]
+
+
+def test_an_admin_saves_a_calculator_and_makes_and_revokes_a_token(page, address, tmp_path):
+    accounts.add_account("ana", "correct horse", "admin", "test")
+    models.add_version("planted", stored_model("logistic"), "test", publish=False)
+    page.goto(f"{address}/models")
+    sign_in(page)
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Offline calculator").first.click()
+    saved.value.save_as(tmp_path / "saved.html")
+    page.get_by_role("tab", name="API tokens").click()
+    page.get_by_label("The system that will use it").fill("records")
+    page.get_by_role("button", name="Create a token").dblclick()
+    token = page.get_by_text(tokens.PREFIX).inner_text()
+    assert tokens.token_name(token) == "records"
+    page.get_by_role("button", name="Revoke").click()
+    page.get_by_role("button", name="Revoke it").click()
+    expect(page.get_by_text(tokens.PREFIX)).to_have_count(0)
+    assert tokens.token_name(token) is None
+    page.goto((tmp_path / "saved.html").as_uri())
+    expect(page.get_by_text("not the version that clinicians were given")).to_be_visible()
+    assert page.evaluate("clinrisk.predict({age: 60})")["version"] == 1

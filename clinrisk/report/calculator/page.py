@@ -2,7 +2,10 @@
 
 import base64
 import hashlib
+import zlib
 from typing import Any
+
+from jinja2.utils import htmlsafe_json_dumps
 
 from clinrisk.base.durations import round_times
 from clinrisk.base.files import ASSETS
@@ -10,6 +13,7 @@ from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.data.outcomes.binary import Binary, CaseControl
 from clinrisk.data.outcomes.score import Score
 from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibrated_groups
 from clinrisk.models.outputs import NO_ANSWERS, NOT_FOR
 from clinrisk.models.predictor import Predictor
@@ -20,7 +24,7 @@ from clinrisk.report.calculator.questions import item_data, question_data, rule_
 from clinrisk.report.card import description, summary
 from clinrisk.report.card.results import as_validated
 from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE
-from clinrisk.report.identity import Identity, fingerprint
+from clinrisk.report.identity import Identity
 from clinrisk.report.published import score_lines
 from clinrisk.report.rendering import render
 from clinrisk.report.wording import wording_of
@@ -67,6 +71,7 @@ def _data(predictor: Predictor, identity: Identity) -> dict[str, Any]:
     return {
         "name": identity.name,
         "version": identity.version,
+        "fingerprint": predictor.to_bundle().fingerprint,
         "outcome": OUTCOMES[type(outcome_type_of(outcome))],
         "fitted": fitted_data(predictor),
         "questions": [question_data(layout, question) for question in schema.questions],
@@ -103,9 +108,12 @@ def _evidence(card: Card, schema: Schema) -> dict[str, dict[str, Any]]:
     }
 
 
-def calculator_page(predictor: Predictor, identity: Identity) -> str:
+def calculator_page(predictor: Predictor, identity: Identity, notice: str = "") -> str:
+    """`notice` is shown above the form, beside the schema's own."""
     check_exportable(predictor.settings)
-    schema, card = predictor.schema, predictor.card
+    schema, card, data = predictor.schema, predictor.card, _data(predictor, identity)
+    stored = htmlsafe_json_dumps(data, allow_nan=False)
+    is_weak = not card.evaluation.metrics or against_chance(card).is_concern
     scripts = [(FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS]
     style = (FOLDER / "calculator.css").read_text(encoding="utf-8")
     sections: dict[str, list[tuple[int, Question]]] = {}
@@ -119,14 +127,21 @@ def calculator_page(predictor: Predictor, identity: Identity) -> str:
         ),
         scripts=scripts,
         style=style,
-        data=_data(predictor, identity),
+        data=data,
+        stored=stored,
+        checksum=zlib.adler32(stored.encode()),
         title=schema.title or identity.name,
         schema=schema,
         sections=sections,
         has_attention=predictor.has_attention,
         model=f"{identity} ({predictor.settings.title}, trained {card.trained_on}, "
-        f"fingerprint {fingerprint(predictor.to_bundle())})",
-        unmeasured="" if card.evaluation.metrics else words.UNMEASURED,
+        f"fingerprint {data['fingerprint']})",
+        banners=[
+            data["words"]["synthetic"],
+            schema.notice,
+            notice,
+            summary.overall_verdict(card, schema) if is_weak else "",
+        ],
         evidence=_evidence(card, schema),
         published=score_lines(card, schema),
         limits=[*description.limits(predictor), *card.warnings, *card.lineage],

@@ -1,12 +1,13 @@
 """Reads a FHIR QuestionnaireResponse into answers by question. An omitted answer is unknown."""
 
+import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.errors import ClinriskError, listing, shorten
 from clinrisk.data.json_answers import (
     MOST_LISTED,
     BadAnswerError,
@@ -18,35 +19,55 @@ from clinrisk.report.fhir.questionnaire import NONE_OF_THESE, canonical_url, cod
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 
 # These are copied into the RiskAssessment, so they must be a valid FHIR string and URI.
-_TEXT = Field(default=None, pattern=r"^\S(.*\S)?$", max_length=1_000)
+_TEXT = Field(default=None, min_length=1, max_length=1_000)
 _URI = Field(default=None, pattern=r"^\S+$", max_length=1_000)
 
 
 class _Element(BaseModel):
-    """Other elements are ignored, as FHIR allows, unless they would change the meaning."""
+    """Any key that R4 doesn't define is refused: a misspelt one would lose an answer silently."""
 
-    model_config = ConfigDict(alias_generator=to_camel, strict=True)
+    model_config = ConfigDict(alias_generator=to_camel, strict=True, str_strip_whitespace=True)
+    # The elements of R4 that change no result, as a regular expression.
+    ignored: ClassVar[str]
 
     modifier_extension: list[Any] = Field(default=[], max_length=0)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_other_keys(cls, given: Any) -> Any:
+        read = {field.alias for field in cls.model_fields.values()}
+        for key in given.keys() - read if isinstance(given, dict) else ():
+            # A key that starts with an underscore holds a primitive value's extensions.
+            if not re.fullmatch(rf"id|extension|_\w+|{cls.ignored}", key):
+                raise ValueError(f"FHIR R4 has no element {shorten(key)!a} here")
+        return given
+
 
 class Identifier(_Element):
+    ignored = "use|type|period|assigner"
+
     system: str | None = _URI
     value: str | None = _TEXT
 
 
 class Reference(_Element):
+    ignored = "type"
+
     reference: str | None = _URI
     identifier: Identifier | None = None
     display: str | None = _TEXT
 
 
 class Coding(_Element):
+    ignored = "version|display|userSelected"
+
     system: str | None = None
     code: str | None = None
 
 
 class ResponseAnswer(_Element):
+    ignored = "value[A-Z][a-zA-Z]+"
+
     value_decimal: float | None = None
     value_integer: int | None = None
     value_coding: Coding | None = None
@@ -54,12 +75,18 @@ class ResponseAnswer(_Element):
 
 
 class ResponseItem(_Element):
+    ignored = "definition|text"
+
     link_id: str
     answer: list[ResponseAnswer] = []
     item: "list[ResponseItem]" = []
 
 
 class QuestionnaireResponse(_Element):
+    ignored = (
+        "meta|language|text|contained|identifier|basedOn|partOf|encounter|authored|author|source"
+    )
+
     resource_type: Literal["QuestionnaireResponse"]
     # A response that was entered in error has no risk to give.
     status: Literal["in-progress", "completed", "amended", "stopped"]

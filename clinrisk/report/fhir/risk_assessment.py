@@ -38,6 +38,7 @@ def _predictions(outcome: Outcome, record: dict[str, Any]) -> list[Resource]:
 def risk_assessment(
     predictor: "Predictor",
     identity: Identity,
+    fingerprint: str,
     response: QuestionnaireResponse,
     answers: Answers,
     baseline_risk: float | None,
@@ -45,21 +46,26 @@ def risk_assessment(
     schema, (record,) = predictor.schema, result_records(predictor, answers, baseline_risk)
     assessment = Assessment(predictor, answers.values[0], baseline_risk)
     answered = f"{record['answered']} of {len(schema.asked)} questions were answered."
-    notes = [record["flags"]]
-    if not assessment.exclusion:
-        notes = [assessment.headline(), answered, *notes, assessment.unchecked()]
+    # The population's figure must not be filed as a patient's own.
+    has_result = assessment.answered and not assessment.exclusion
+    notes = [record["flags"] if assessment.exclusion else "With no answers, there is no result."]
+    if has_result:
+        notes = [assessment.headline(), answered, record["flags"], assessment.unchecked()]
     if not predictor.card.evaluation.metrics:
         notes.append(words.UNMEASURED)
-    subject = response.subject and response.subject.model_dump(exclude_defaults=True)
+    subject = response.subject.model_dump(exclude_defaults=True) if response.subject else {}
+    if subject.get("reference", "").startswith("#"):
+        # It points to a resource inside the response, which the assessment doesn't hold.
+        del subject["reference"]
     return filled(
         resourceType="RiskAssessment",
         status="final" if response.status in ("completed", "amended") else "preliminary",
-        method={"text": f"clinrisk model {identity}"},
+        method={"text": f"clinrisk model {identity}, fingerprint {fingerprint}"},
         # A subject is required, and a caller need not say who it is.
-        subject=filled(**subject or {}) or {"display": "The subject of the QuestionnaireResponse"},
+        subject=filled(**subject) or {"display": "The subject of the QuestionnaireResponse"},
         occurrenceDateTime=datetime.now(UTC).isoformat(timespec="seconds"),
         basis=[{"reference": f"QuestionnaireResponse/{response.id}"}] if response.id else [],
-        prediction=_predictions(schema.outcome, record),
+        prediction=_predictions(schema.outcome, record) if has_result else [],
         mitigation=record.get("action"),
         note=[{"text": note.strip()} for note in (*notes, *cautions(schema)) if note.strip()],
     )

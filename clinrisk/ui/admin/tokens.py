@@ -21,7 +21,7 @@ def _draw_new(admin: str) -> bool:
 
 
 def _draw_form(admin: str) -> None:
-    with st.form("token", border=False, width=600):
+    with st.form("add-api-token", border=False, width=600):
         name = st.text_input(
             "The system that will use it", placeholder="cardiology-records"
         ).strip()

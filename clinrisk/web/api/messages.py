@@ -98,6 +98,7 @@ class QuestionDescription(BaseModel):
 
 
 class ModelDescription(_Listed):
+    fingerprint: str
     cautions: list[str] = Field(description="Show these wherever the result is shown.")
     horizon: float | None
     time_unit: str | None
@@ -122,11 +123,15 @@ class Result(_Estimates):
     flags: str
     action: str | None = None
     note: str | None = None
+    unchecked: str | None = Field(
+        default=None, description="The rules of who it is for that the answers leave open."
+    )
 
 
 class _FromModel(BaseModel):
     model: str
     version: int
+    fingerprint: str = Field(description="It changes if a release retrains a shipped model.")
     horizon: float | None = Field(default=None, description="For a forecast: the risks' time.")
 
 

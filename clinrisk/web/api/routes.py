@@ -19,6 +19,7 @@ from clinrisk.report.fhir.risk_assessment import risk_assessment
 from clinrisk.report.identity import Identity
 from clinrisk.web.api import messages, replies
 from clinrisk.web.api.gate import UNREADABLE, Gate
+from clinrisk.web.api.repeats import UnambiguousRoute
 from clinrisk.web.api.replies import FhirReply, Reply
 from clinrisk.workspace import catalog
 
@@ -37,6 +38,7 @@ _REFUSALS = {
     503: "The workspace can't be read now",
 }
 _RESOURCE = {FhirReply.media_type: {"schema": {"type": "object"}}}
+_RESPONSE = {"$ref": "#/components/schemas/QuestionnaireResponse"}
 # Threads gain nothing on work this small, and would crowd out the pages. So the API has two: one
 # for single patients, who then don't wait behind the other's batches and explanations.
 _QUICK, _SLOW = CapacityLimiter(1), CapacityLimiter(1)
@@ -47,12 +49,14 @@ async def _no_query(options: Annotated[messages.NoOptions, Query()]) -> None:
 
 
 plain = APIRouter(
+    route_class=UnambiguousRoute,
     responses={
         status: {"model": messages.Refusal, "description": text}
         for status, text in _REFUSALS.items()
-    }
+    },
 )
 fhir = APIRouter(
+    route_class=UnambiguousRoute,
     default_response_class=FhirReply,
     responses={
         status: {"content": _RESOURCE, "description": f"An OperationOutcome. {text}"}
@@ -82,7 +86,11 @@ def _model(name: str, options: messages.Options) -> tuple["Predictor", dict[str,
     """The model at the requested horizon, and the keys by which a reply names it."""
     entry = _entry(name, options.version)
     predictor = _from_workspace(lambda: catalog.served_predictor(entry)).at(options.horizon)
-    source: dict[str, Any] = {"model": entry.name, "version": entry.version}
+    source: dict[str, Any] = {
+        "model": entry.name,
+        "version": entry.version,
+        "fingerprint": entry.bundle.fingerprint,
+    }
     if predictor.is_forecast:
         source["horizon"] = predictor.schema.outcome.follow_up_needed
     return predictor, source
@@ -101,6 +109,7 @@ def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
     entry = _entry(name, pin.version)
     schema, outcome = entry.bundle.schema, entry.bundle.schema.outcome
     details = {
+        "fingerprint": entry.bundle.fingerprint,
         "cautions": cautions(schema),
         "horizon": outcome.follow_up_needed if outcome.is_forecast else None,
         "time_unit": outcome.time_unit or None,
@@ -164,7 +173,10 @@ def get_questionnaire(name: Name, pin: Annotated[messages.Pin, Query()]) -> Fhir
     return FhirReply(questionnaire(entry.bundle.schema, Identity(entry.name, entry.version)))
 
 
-@fhir.post(f"/{{name}}{replies.RISK_ASSESSMENT}")
+@fhir.post(
+    f"/{{name}}{replies.RISK_ASSESSMENT}",
+    openapi_extra={"requestBody": {"content": {FhirReply.media_type: {"schema": _RESPONSE}}}},
+)
 async def assess_risk(
     name: Name, response: QuestionnaireResponse, options: Annotated[messages.Options, Query()]
 ) -> FhirReply:
@@ -178,9 +190,8 @@ async def assess_risk(
         predictor, source = _model(name, pinned)
         given = answers_of(response, predictor.layout, name)
         answers = read_json_answers(predictor.layout, [given])
-        identity = Identity(name, source["version"])
-        baseline = options.baseline_risk
-        return FhirReply(risk_assessment(predictor, identity, response, answers, baseline))
+        model = predictor, Identity(name, source["version"]), source["fingerprint"]
+        return FhirReply(risk_assessment(*model, response, answers, options.baseline_risk))
 
     return await to_thread.run_sync(work, limiter=_QUICK)
 

@@ -70,6 +70,13 @@ def test_items_may_be_nested_and_an_unfinished_response_is_preliminary(api):
     assert found["prediction"][0]["outcome"]["text"].endswith("within 5 years")
 
 
+def test_the_populations_risk_is_not_filed_as_a_patients(api):
+    found = assess(api, "diabetes-screen", {"authored": "2026-01-31", "item": []}).json()
+    assert (
+        not {"prediction", "mitigation"} & found.keys() and "no result" in found["note"][0]["text"]
+    )
+
+
 @pytest.mark.parametrize(
     ("response", "said"),
     [
@@ -81,6 +88,8 @@ def test_items_may_be_nested_and_an_unfinished_response_is_preliminary(api):
         ({"item": [coded("conditions", "none", "stroke")]}, "alone"),
         ({"item": [coded("gender", "Male")]}, "no question 'gender'"),
         ({"item": [AGE | {"modifierExtension": [{"url": "urn:negated"}]}]}, "modifierExtension"),
+        ({"item": [{"linkId": "age", "answers": AGE["answer"]}]}, "no element 'answers'"),
+        ({"item": [AGE], "horizon": 60}, "no element 'horizon'"),
         ({"status": "entered-in-error"}, "status"),
         ({"questionnaire": "urn:clinrisk:questionnaire:heart"}, "another Questionnaire"),
         ({"questionnaire": "urn:clinrisk:questionnaire:heart-10y|4"}, "never published"),
@@ -98,7 +107,8 @@ def test_every_resource_passes_two_validators(api, tmp_path):
         form = api.get(f"{name}/questionnaire").json()
         responses = [filled_in(form, seed)[0] for seed in range(3)] + [{}]
         resources += [form, BLANK | responses[0], *(assess(api, name, r).json() for r in responses)]
-    resources.append(assess(api, "melanoma", {}, baseline_risk=0.02).json())
+    moles = filled_in(api.get("melanoma/questionnaire").json(), 0)[0]
+    resources.append(assess(api, "melanoma", moles, baseline_risk=0.02).json())
     resources.append(assess(api, "diabetes-screen", {"item": [coded("diagnosed", "Yes")]}).json())
     assert "prediction" in resources[-2] and "prediction" not in resources[-1]
     assert "OperationOutcome" not in {each["resourceType"] for each in resources}

@@ -62,6 +62,8 @@ def test_a_patient_whom_the_model_is_not_for_gets_no_number(api):
     reply = api.post("diabetes-screen/predict", json=body).json()
     assert (reply["risk"], reply["action"]) == (None, "") and "not been diagnosed" in reply["flags"]
     assert api.post("diabetes-screen/explain", json=body).status_code == 422
+    open_rule = api.post("diabetes-screen/predict", json={"answers": {"age": 60}}).json()
+    assert open_rule["unchecked"] == "It is for people who have not been diagnosed with diabetes."
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,7 @@ def test_a_patient_whom_the_model_is_not_for_gets_no_number(api):
         ('{"conditions": {"stroke": 1}}', "conditions", "true, false or null"),
         ('{"smokes": "Never"}', "smokes", "Did you mean 'smoking'"),
         (r'{"\ud800": 1}', None, ""),
+        ('{"age": 30, "age": 70}', None, "'age' is given twice"),
         ('{"bmi": 25}', "bmi", "computed from 'height_cm' and 'weight_kg'"),
         ('{"height_cm": 115, "weight_kg": 390}', "bmi", "11 to 135"),
     ],

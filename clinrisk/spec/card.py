@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import AfterValidator, PositiveInt
 
 from clinrisk.base.record import Added, Record
 
@@ -47,6 +47,15 @@ class Band(Record):
     spread: float
 
 
+def _check_starts(bands: tuple[Band, ...]) -> tuple[Band, ...]:
+    if any((band.start is None) != (position == 0) for position, band in enumerate(bands)):
+        raise ValueError("every band but the first needs a start")
+    return bands
+
+
+Bands = Annotated[tuple[Band, ...], AfterValidator(_check_starts)]
+
+
 class EarlierHorizon(Record):
     """A forecast's held-out results at a time before its own horizon."""
 
@@ -54,7 +63,7 @@ class EarlierHorizon(Record):
 
     time: float
     evaluation: Evaluation
-    bands: tuple[Band, ...]
+    bands: Bands
 
 
 class RiskGroup(Record):
@@ -75,8 +84,8 @@ class ExistingScore(Record):
 
     comparison: Comparison
     is_points: bool
-    our_bands: tuple[Band, ...]
-    other_bands: tuple[Band, ...]
+    our_bands: Bands
+    other_bands: Bands
 
 
 class SiteValidation(Record):
@@ -105,7 +114,7 @@ class ExternalValidation(Record):
 
     population: str
     evaluation: Evaluation
-    bands: tuple[Band, ...]
+    bands: Bands
     scores: dict[str, ExistingScore]
     subgroups: dict[str, dict[str, Evaluation]]
     table_one: TableOne | None
@@ -150,13 +159,13 @@ class Card(Record):
     warnings: tuple[str, ...] = ()
     method: str
     evaluation: Evaluation
-    bands: tuple[Band, ...]
+    bands: Bands
     baseline: Comparison | None = None
     # Keyed by words that fit "better than ...".
     others: dict[str, Comparison] = {}
     half_blank: Evaluation | None = None
     # The bands of the output before calibration.
-    raw_bands: tuple[Band, ...] = ()
+    raw_bands: Bands = ()
     subgroups: dict[str, dict[str, Evaluation]] = {}
     # Rows without an answer, by column. None stands for 1 to 9.
     blanks: dict[str, int | None] = {}

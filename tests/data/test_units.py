@@ -22,6 +22,7 @@ from clinrisk.data.units import convert, unit_in_name
         (200, "mg/dL", "mmol/l", "TotalCholesterol", 5.17),
         (150, "mg/dL", "mmol/L", "Triglycerides", 1.694),
         (106, "umol/L", "mg/dL", "serum creatinine", 1.199),
+        (53, "mmol/mol", "%", "hba1c", 7.0),
         (3, "tablet", "tablets", "", 3),
     ],
 )
@@ -36,7 +37,7 @@ def test_units_convert(value, source, target, subject, expected):
         ("kg", "", ""),
         ("mmol/L", "mg/dL", "urea"),
         ("mmol/L", "mg/dL", "triglyceride glucose index"),
-        ("mmol/mol", "%", "hba1c"),
+        ("mmol/mol", "%", "oxygen"),
         ("m", "months", ""),
     ],
 )

@@ -28,7 +28,7 @@ def test_a_clinician_uploads_until_the_sign_in_ends(visit):
 def test_a_download_needs_what_its_page_needs(visit):
     clinician = visit(new_sign_in(), PROXIED)
     (url,) = filter(None, (each.download_button.url for each in clinician.open_tab().show("batch")))
-    assert "Weight" in clinician.http.get(url).text
+    assert "weight_kg" in clinician.http.get(url).text
     assert visit(headers=PROXIED).status(url) == 403
     assert visit("a made-up token", PROXIED).status(url) == 403
     assert visit(headers={"Host": "risk.example.org"}).status(url) == 403

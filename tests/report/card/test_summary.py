@@ -13,9 +13,10 @@ def test_a_case_control_threshold_is_on_the_odds_that_the_model_gives():
     form[0, 0] = 3
     label = threshold_label(model.card, model.schema, model.expected_outcome(form).item())
     assert float(label.split("×")[0]) == pytest.approx(model.result(form).headline.item(), rel=1e-3)
-    note, matrix, measures, _ = at_threshold(model.card, model.schema)
+    leading, matrix, note, folded = at_threshold(model.card, model.schema)
     assert "%" not in note + matrix.columns[0]
-    assert not measures["Measure"].str.contains("Precision|F1").any()
+    assert leading.iloc[:, 0].tolist() == ["Sensitivity", "Specificity"]
+    assert not folded.blocks[0]["Measure"].str.contains("Precision|F1").any()
 
 
 def test_a_subgroup_that_is_not_asked_shows_its_labels():

@@ -29,6 +29,7 @@ def click_times(page: Page) -> list[float]:
     page.get_by_text("What the network looks at").click()
     levels, times = page.locator("fieldset:has([type=radio])").last.get_by_role("radio"), []
     for turn in range(1, CLICKS + 1):
+        page.wait_for_timeout(250)
         page.evaluate(START_TIMER)
         levels.nth(turn % 2).click()
         times.append(page.evaluate("window.elapsed"))

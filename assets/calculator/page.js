@@ -40,6 +40,7 @@ function connect(model) {
   /** @type {Explainer | null} */
   let explainer = null;
   let drawn = "";
+  let heatmapTimer = 0;
 
   /** @param {EventTarget | null} typingIn */
   function update(typingIn = null) {
@@ -54,7 +55,10 @@ function connect(model) {
     explainer = hasResult ? new Explainer(model, patient) : null;
     byId("why").hidden = !hasResult;
     attention?.toggleAttribute("hidden", !hasResult);
-    if (attention?.hasAttribute("open")) drawAttention(model, row);
+    clearTimeout(heatmapTimer);
+    if (attention?.hasAttribute("open")) {
+      heatmapTimer = setTimeout(() => drawAttention(model, row), DELAY_MILLISECONDS);
+    }
     listAnswers(model.data, patient);
   }
 

@@ -4,7 +4,9 @@
 const MOST_REASONS = 8;
 const MOST_ATTENDED = 16;
 // Short enough that a click never waits noticeably for the explanation.
-const SLICE_MILLISECONDS = 8;
+const SLICE_MILLISECONDS = 5;
+// The gauge is painted first, and a quick next answer saves the work altogether.
+const DELAY_MILLISECONDS = 100;
 
 /** @typedef {{text: string, amount: number, follows: boolean}} Reason */
 
@@ -75,7 +77,7 @@ class Explainer {
     this.isOver = false;
     byId("reasons").replaceChildren(element("p", "quiet", "Working it out…"));
     byId("follows").hidden = true;
-    setTimeout(() => this.work(SLICE_MILLISECONDS));
+    setTimeout(() => this.work(SLICE_MILLISECONDS), DELAY_MILLISECONDS);
   }
 
   /** @param {number} milliseconds How long it may take before it pauses. */

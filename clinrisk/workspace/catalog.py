@@ -1,7 +1,7 @@
 """The models that can be used by name: the shipped ones, and those published in the workspace."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -101,9 +101,10 @@ def forget_bundles() -> None:
     served_predictor.cache_clear()
 
 
-def shipped_names() -> list[str]:
+@cache
+def shipped_names() -> tuple[str, ...]:
     names = sorted(path.stem for path in SHIPPED_FOLDER.glob(f"*{SUFFIX}"))
-    return [name for name in dict.fromkeys([*LISTED_FIRST, *names]) if name in names]
+    return tuple(name for name in dict.fromkeys([*LISTED_FIRST, *names]) if name in names)
 
 
 def current(wait: float = WAIT_SECONDS) -> dict[str, Entry]:

@@ -39,10 +39,10 @@ def transaction(*, write: bool = False, wait: float = WAIT_SECONDS) -> Iterator[
     It waits up to `wait` seconds for a lock.
     """
     try:
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not database_path().exists():
-            database_path().touch(mode=0o600)
-        with closing(sqlite3.connect(database_path(), timeout=wait, isolation_level=None)) as db:
+        if not (path := database_path()).exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+        with closing(sqlite3.connect(path, timeout=wait, isolation_level=None)) as db:
             db.row_factory = sqlite3.Row
             _prepare(db)
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -77,7 +77,8 @@ def _migrate(db: sqlite3.Connection) -> None:
     def version() -> int:
         return db.execute("PRAGMA user_version").fetchone()[0]
 
-    newest = max(MIGRATIONS)
+    if version() == (newest := max(MIGRATIONS)):
+        return
     if version() == 0:
         db.execute("PRAGMA auto_vacuum = FULL")
     if version() < newest:

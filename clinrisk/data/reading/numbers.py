@@ -145,14 +145,16 @@ def implausible(question: Number, values: Array, column: pd.Series | None = None
 
 def as_written(question: Number, values: Array, rows: Array, column: pd.Series | None) -> Array:
     """Some rows' numbers for a message: as in the file's `column`, and converted if they were."""
-    own = values[rows]
-    distinct = Factorized.of(pd.Series(own) if column is None else column.iloc[rows])
+    own, digits = values[rows], 3 if question.derived else 6
+    if column is None:
+        return np.array([f"{value:.{digits}g}" for value in own.tolist()], dtype=object)
+    distinct = Factorized.of(column.iloc[rows])
     codes, first, positions = np.unique(distinct.row_codes, return_index=True, return_inverse=True)
 
     def worded(cell: str, value: float) -> str:
         plain = cells.number(cell)
         if plain is not None and math.isclose(plain, value, rel_tol=SLACK):
-            return f"{value:.{3 if question.derived else 6}g}"
+            return f"{value:.{digits}g}"
         found = parse_quantity(cell)
         if found and math.isclose(found.value, value, rel_tol=SLACK):
             return shorten(cell)

@@ -41,7 +41,9 @@ class Network(nn.Module):
 
     @torch.inference_mode()
     def score(self, answers: Array) -> Array:
-        self.eval()
+        # Walking the modules takes a quarter as long as scoring one row.
+        if self.training:
+            self.eval()
         device = self.head.weight.device
         rows = max(1, CELLS_PER_CHUNK // answers.shape[1]) * (1 if device.type == "cpu" else 64)
         scores = np.empty((len(answers), self.head.out_features))

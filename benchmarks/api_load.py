@@ -5,10 +5,14 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
-import httpx
 import numpy as np
 from websockets.asyncio.client import connect
 from websockets.typing import Subprotocol
@@ -21,8 +25,7 @@ from tests.browser.server import serving
 from tests.generated_patients import generated
 
 MODELS = ("diabetes-screen", "heart-10y", "heart")
-RATE, SECONDS, ALONE = 100, 180, 500
-Ask = Callable[[int, float], Awaitable[float]]
+RATE, SECONDS, ALONE, CALLERS = 100, 180, 500, 100
 
 
 async def clinician(address: str, times: list[float], memory: list[float]) -> None:
@@ -38,37 +41,45 @@ async def clinician(address: str, times: list[float], memory: list[float]) -> No
             memory.append(server_megabytes())
 
 
-async def at_a_fixed_rate(ask: Ask) -> list[float]:
+def at_a_fixed_rate(ask: Callable[[int, float], float]) -> list[float]:
     """Each is timed from when it was due, so a slow server can't slow the load."""
-    start, tasks = time.perf_counter(), []
-    for number in range(RATE * SECONDS):
-        await asyncio.sleep((due := start + number / RATE) - time.perf_counter())
-        tasks.append(asyncio.ensure_future(ask(number, due)))
-    return await asyncio.gather(*tasks)
+    start, replies = time.perf_counter(), []
+    with ThreadPoolExecutor(CALLERS) as callers:
+        for number in range(RATE * SECONDS):
+            time.sleep(max(0, (due := start + number / RATE) - time.perf_counter()))
+            replies.append(callers.submit(ask, number, due))
+    return [reply.result() for reply in replies]
 
 
-async def measure(address: str) -> None:
+def measure(address: str) -> None:
     bodies = {
         name: [json.dumps({"answers": own}) for own in generated(clinrisk.load(name), ALONE)[0]]
         for name in MODELS
     }
     token = add_token("benchmark", "benchmark")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    async with httpx.AsyncClient(headers=headers, trust_env=False, timeout=60) as client:
 
-        async def ask(number: int, due: float) -> float:
-            name = MODELS[number % len(MODELS)]
-            url, body = f"{address}/api/v1/models/{name}/predict", bodies[name][number % ALONE]
-            (await client.post(url, content=body)).raise_for_status()
-            return 1_000 * (time.perf_counter() - due)
+    def ask(number: int, due: float) -> float:
+        name = MODELS[number % len(MODELS)]
+        # The client shares the two cores, and httpx takes about as much CPU time as the server.
+        with closing(HTTPConnection(urlsplit(address).netloc, timeout=60)) as connection:
+            body = bodies[name][number % ALONE].encode()
+            connection.request("POST", f"/api/v1/models/{name}/predict", body, headers)
+            reply = connection.getresponse()
+            text = reply.read()
+        assert reply.status == HTTPStatus.OK, text
+        return 1_000 * (time.perf_counter() - due)
 
-        alone = [await ask(number, time.perf_counter()) for number in range(ALONE * len(MODELS))]
-        print(f"The first request, which loads torch: {alone[0]:.0f} ms")
-        for position, name in enumerate(MODELS):
-            report(f"{name}, alone", alone[position :: len(MODELS)])
-        gauge: list[float] = []
-        memory: list[float] = []
-        loaded, _ = await asyncio.gather(at_a_fixed_rate(ask), clinician(address, gauge, memory))
+    alone = [ask(number, time.perf_counter()) for number in range(ALONE * len(MODELS))]
+    print(f"The first request, which loads torch: {alone[0]:.0f} ms")
+    for position, name in enumerate(MODELS):
+        report(f"{name}, alone", alone[position :: len(MODELS)])
+    gauge: list[float] = []
+    memory: list[float] = []
+    with ThreadPoolExecutor(1) as background:
+        load = background.submit(at_a_fixed_rate, ask)
+        asyncio.run(clinician(address, gauge, memory))
+    loaded = load.result()
     report(f"{len(loaded):,} requests at {RATE} a second", loaded)
     report("the gauge on Assess meanwhile", gauge)
     print("MB, by sixths of the run:", [round(np.mean(own)) for own in np.array_split(memory, 6)])
@@ -78,4 +89,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CLINRISK_HOME"] = str(home := Path(folder) / "home")
         with serving(home) as url:
-            asyncio.run(measure(url))
+            measure(url)

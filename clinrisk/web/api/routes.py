@@ -18,6 +18,7 @@ from clinrisk.report.fhir.response import QuestionnaireResponse, answers_of, pin
 from clinrisk.report.fhir.risk_assessment import risk_assessment
 from clinrisk.report.identity import Identity
 from clinrisk.web.api import messages, replies
+from clinrisk.web.api.batching import Batcher
 from clinrisk.web.api.gate import UNREADABLE, Gate
 from clinrisk.web.api.repeats import UnambiguousRoute
 from clinrisk.web.api.replies import FhirReply, Reply
@@ -39,9 +40,9 @@ _REFUSALS = {
 }
 _RESOURCE = {FhirReply.media_type: {"schema": {"type": "object"}}}
 _RESPONSE = {"$ref": "#/components/schemas/QuestionnaireResponse"}
-# Threads gain nothing on work this small, and would crowd out the pages. So the API has two: one
-# for single patients, who then don't wait behind the other's batches and explanations.
-_QUICK, _SLOW = CapacityLimiter(1), CapacityLimiter(1)
+# Threads gain nothing on work this small, and would crowd out the pages. So FHIR has one, as
+# `predict` has, and neither waits behind the one for batches and explanations.
+_FHIR, _SLOW = CapacityLimiter(1), CapacityLimiter(1)
 
 
 async def _no_query(options: Annotated[messages.NoOptions, Query()]) -> None:
@@ -96,6 +97,19 @@ def _model(name: str, options: messages.Options) -> tuple["Predictor", dict[str,
     return predictor, source
 
 
+def _predict_together(
+    key: tuple[str, str], bodies: list[messages.OnePatient]
+) -> list[dict[str, Any]]:
+    """The key is the model's name and the options, which all of these requests share."""
+    name, options = key[0], bodies[0]
+    predictor, source = _model(name, options)
+    answers = read_json_answers(predictor.layout, [body.answers for body in bodies])
+    return [own | source for own in result_records(predictor, answers, options.baseline_risk)]
+
+
+_PREDICTIONS = Batcher(_predict_together)
+
+
 @plain.get("", response_model=list[messages.ModelSummary], dependencies=_NO_QUERY)
 def list_models() -> Reply:
     """The models that clinicians can use, each at its current version."""
@@ -126,13 +140,8 @@ def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
 @plain.post("/{name}/predict", response_model=messages.OneResult, dependencies=_NO_QUERY)
 async def predict(name: Name, body: messages.OnePatient) -> Reply:
     """One patient's result, named as by `clinrisk predict`."""
-
-    def work() -> Reply:
-        predictor, source = _model(name, body)
-        answers = read_json_answers(predictor.layout, [body.answers])
-        return Reply(result_records(predictor, answers, body.baseline_risk)[0] | source)
-
-    return await to_thread.run_sync(work, limiter=_QUICK)
+    options = body.model_dump_json(exclude={"answers"})
+    return Reply(await _PREDICTIONS.submit((name, options), body))
 
 
 @plain.post(
@@ -193,7 +202,7 @@ async def assess_risk(
         model = predictor, Identity(name, source["version"]), source["fingerprint"]
         return FhirReply(risk_assessment(*model, response, answers, options.baseline_risk))
 
-    return await to_thread.run_sync(work, limiter=_QUICK)
+    return await to_thread.run_sync(work, limiter=_FHIR)
 
 
 def build_api() -> FastAPI:

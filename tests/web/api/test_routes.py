@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -47,6 +48,19 @@ def test_one_patient_with_options_gets_what_predict_gives(api, name, options):
     assert largest_gap(model, table, found, **options) < 1e-5
     assert (found[0]["model"], found[0]["version"]) == (name, 0)
     assert found[0].get("horizon") == options.get("horizon")
+
+
+def test_requests_sent_at_once_each_get_what_they_get_alone(api):
+    patients = [*generated(clinrisk.load("heart-10y"), 30)[0], {"sex": "M"}, {"agee": 50}]
+    bodies = [{"answers": own, "horizon": horizon} for own in patients for horizon in (60, None)]
+
+    def ask(body):
+        return api.post("heart-10y/predict", json=body).json()
+
+    with ThreadPoolExecutor(len(bodies)) as callers:
+        together = list(callers.map(ask, bodies))
+    assert together == [pytest.approx(ask(body), abs=1e-5) for body in bodies]
+    assert [reply["question"] for reply in together[-4:]] == ["sex", "sex", "agee", "agee"]
 
 
 def test_an_explanation_is_the_commands(api):

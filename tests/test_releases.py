@@ -8,11 +8,15 @@ import pytest
 
 import clinrisk
 from clinrisk.federated.invitations import Invitation
+from clinrisk.models.bundle import Bundle
 from tests.fixtures import FIXTURES
 from tests.fixtures.pin_release import numbers
 from tests.fixtures.write_fixtures import SCHEMA_V2
 
 RELEASES = {path.stem: json.loads(path.read_text()) for path in FIXTURES.glob("release-*.json")}
+# The pinned numbers that were corrected on purpose, as {"/explain/baseline": "why it changed"}.
+# Each also needs a line in CHANGELOG.md. No entry can excuse a change under "/predict".
+DELIBERATE_CHANGES = {}
 
 
 def leaves(node, path=""):
@@ -28,20 +32,32 @@ def test_released_fixtures_are_never_rewritten(release):
         assert hashlib.sha256((FIXTURES / name).read_bytes()).hexdigest() == checksum, name
 
 
+def model_file(name):
+    """0255a02 pinned the shipped models by name. The copies of bcad709 have the same weights."""
+    return FIXTURES / (name if name.endswith(".clinrisk") else f"release-bcad709/{name}.clinrisk")
+
+
 @pytest.mark.parametrize(
     ("release", "name"),
     [(release, name) for release in RELEASES for name in RELEASES[release]["models"]],
 )
 def test_a_released_model_gives_the_same_numbers(release, name):
     pinned = RELEASES[release]["models"][name]
-    model = clinrisk.load(FIXTURES / name if name.endswith(".clinrisk") else name)
-    expected, found = (
-        leaves(pinned["numbers"]),
-        leaves(numbers(model, pd.DataFrame(**pinned["table"]))),
-    )
-    # A later release may add keys. The tolerance is for float32 sums on another processor.
+    expected = leaves(pinned["numbers"])
+    found = leaves(numbers(clinrisk.load(model_file(name)), pd.DataFrame(**pinned["table"])))
     for key, value in expected.items():
-        assert found[key] == (value and pytest.approx(value, rel=1e-4, abs=1e-5)), key
+        if key.startswith("/predict") or not key.startswith(tuple(DELIBERATE_CHANGES)):
+            # The tolerance is for float32 sums on another processor.
+            assert found[key] == (value and pytest.approx(value, rel=1e-4, abs=1e-5)), key
+
+
+@pytest.mark.parametrize("name", RELEASES["release-bcad709"]["models"])
+def test_a_released_model_keeps_its_fingerprint_when_it_is_saved_again(name, tmp_path):
+    clinrisk.load(model_file(name)).save(tmp_path / "again")
+    fingerprints = {
+        Bundle.read(path).fingerprint for path in (model_file(name), tmp_path / "again")
+    }
+    assert fingerprints == {RELEASES["release-bcad709"]["models"][name]["fingerprint"]}
 
 
 def test_the_files_of_format_2_open_whole():

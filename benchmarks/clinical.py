@@ -9,12 +9,12 @@ import torch
 
 import clinrisk
 from benchmarks.common import DATA, fill, markdown
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Item
 from clinrisk.evaluation.metrics import evaluate
-from clinrisk.models.predictor import Predictor
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.blocks import with_interval
 

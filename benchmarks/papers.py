@@ -18,10 +18,10 @@ from benchmarks.common import DATA, fill, markdown
 from clinrisk.base.errors import ignore
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
-from clinrisk.data.outcomes.influence import auroc
 from clinrisk.data.synthetic import synthetic_cohort
 from clinrisk.data.visits import VisitTask, by_patient
 from clinrisk.evaluation.thresholds import at_threshold
+from clinrisk.outcomes.influence import auroc
 from clinrisk.spec.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from clinrisk.api import train
+    from clinrisk.assessment.predictor import Predictor
     from clinrisk.base.errors import ClinriskError
     from clinrisk.documents import export, write_card, write_validation
     from clinrisk.estimators import RiskClassifier, ScoreRegressor
-    from clinrisk.models.predictor import Predictor
     from clinrisk.spec.schema import Schema
     from clinrisk.tables.read import read_table
     from clinrisk.workspace.catalog import load
@@ -29,7 +29,7 @@ __all__ = [
 
 _MODULES = {
     "ClinriskError": "base.errors",
-    "Predictor": "models.predictor",
+    "Predictor": "assessment.predictor",
     "RiskClassifier": "estimators",
     "Schema": "spec.schema",
     "ScoreRegressor": "estimators",

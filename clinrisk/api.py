@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.cells import tidy
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.filters import parse_rules
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
-from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget, Settings
 from clinrisk.tables.read import read_table

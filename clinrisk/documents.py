@@ -5,18 +5,18 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from clinrisk.assessment.evaluate import Request
+from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.patients import Patients
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
-from clinrisk.models.evaluate import Request
-from clinrisk.models.patients import Patients
-from clinrisk.models.predictor import Predictor
-from clinrisk.report.calculator.page import calculator_page
+from clinrisk.exports.calculator.page import calculator_page
+from clinrisk.fhir.questionnaire import questionnaire
 from clinrisk.report.card.page import card_document, validation_document
 from clinrisk.report.card.summary import has_threshold
 from clinrisk.report.equation import equation_table
-from clinrisk.report.fhir.questionnaire import questionnaire
-from clinrisk.report.identity import Identity
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.validation.external import Validation
 

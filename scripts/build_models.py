@@ -13,11 +13,11 @@ from typing import Any
 import pandas as pd
 
 from clinrisk.api import train
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.files import QUESTIONNAIRES
 from clinrisk.cli.common import warn
 from clinrisk.cli.train import ProgressPrinter, save_and_report
 from clinrisk.data.synthetic import synthetic_cohort
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.steps import PrivacySteps, Request
 from clinrisk.tables.read import read_table
 from clinrisk.training.trainer import Trainer

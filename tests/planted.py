@@ -7,7 +7,7 @@ from scipy.special import expit
 from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.binary import Binary
+from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.schema import Schema
 
 KINDS = ["attentive", "nonnegative", "logistic"]

@@ -13,7 +13,6 @@ from clinrisk import ClinriskError, Schema
 from clinrisk.base.errors import ignore
 from clinrisk.data.hide import hide_some_rows
 from clinrisk.data.layout import Layout
-from clinrisk.data.units import convert
 from clinrisk.explain.directions import expected_directions
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.report.assessment import Assessment
@@ -21,6 +20,7 @@ from clinrisk.report.card.effects import direction_blocks
 from clinrisk.report.card.summary import at_threshold
 from clinrisk.report.entry_units import entry_unit, lab_units
 from clinrisk.spec.schema import Number
+from clinrisk.spec.units import convert
 
 ACTION = {"threshold": 0.3, "above": "Test.", "below": "Don't test.", "reason": "Planted."}
 RULES = [

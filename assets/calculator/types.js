@@ -1,4 +1,4 @@
-// The data that Python stores in the page, from clinrisk/report/calculator/. This file holds only
+// The data that Python stores in the page, from clinrisk/exports/calculator/. This file holds only
 // types, so it is not part of the page.
 
 /**

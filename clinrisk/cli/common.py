@@ -13,7 +13,7 @@ from clinrisk.base.files import atomic_output
 if TYPE_CHECKING:
     import pandas as pd
 
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 GROUP_METRICS = ("auroc", "calibration_slope", "mean_risk", "observed_rate", "mae", "bias")
 

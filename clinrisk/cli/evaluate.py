@@ -42,7 +42,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from clinrisk.models.evaluate import Request
+    from clinrisk.assessment.evaluate import Request
 
     predictor = load_model_at_horizon(arguments)
     asked = {name: getattr(arguments, name) for name in ("compare", "by", "keep")}

@@ -30,7 +30,7 @@ from clinrisk.cli.train import ProgressPrinter, print_step, save_and_report
 if TYPE_CHECKING:
     import pandas as pd
 
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
     from clinrisk.privacy.steps import StepOutput
 
 

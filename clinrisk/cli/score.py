@@ -48,7 +48,7 @@ def register(commands: Commands) -> None:
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
-    from clinrisk.models.patients import patient_chunks
+    from clinrisk.assessment.patients import patient_chunks
     from clinrisk.tables.write import write_csv
 
     predictor = load_model_at_horizon(arguments)
@@ -65,7 +65,7 @@ def run_predict(arguments: argparse.Namespace) -> None:
 
 
 def run_explain(arguments: argparse.Namespace) -> None:
-    from clinrisk.models.patients import patient_table
+    from clinrisk.assessment.patients import patient_table
     from clinrisk.report.wording import format_of
 
     predictor = load_model_at_horizon(arguments)

@@ -19,8 +19,8 @@ from clinrisk.cli.hints import (
 from clinrisk.spec.kinds import KINDS
 
 if TYPE_CHECKING:
+    from clinrisk.assessment.predictor import Predictor
     from clinrisk.base.progress import Progress
-    from clinrisk.models.predictor import Predictor
     from clinrisk.spec.card import PrivacyRecord
     from clinrisk.spec.settings import Budget
 
@@ -163,8 +163,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def save_and_report(predictor: Predictor, path: str) -> None:
+    from clinrisk.assessment.evaluate import flat_report
     from clinrisk.evaluation.metrics import comparisons, verdict
-    from clinrisk.models.evaluate import flat_report
 
     predictor.save(path)
     card = predictor.card

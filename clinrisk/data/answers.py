@@ -8,7 +8,6 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Item, Layout
 from clinrisk.data.problems import Problem, problems_in_rows, row_flags
 from clinrisk.data.reading import checkboxes
@@ -16,6 +15,7 @@ from clinrisk.data.reading.choices import read_choice
 from clinrisk.data.reading.numbers import Reading, implausible, read_numbers
 from clinrisk.data.unanswered import blank_unanswered
 from clinrisk.spec.schema import Checkboxes, Choice, Number, question_columns
+from clinrisk.tables.columns import Columns
 
 
 @dataclass

@@ -10,15 +10,15 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.answers import Answers, read_answers
-from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.eligibility import exclusions
 from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.base import OutcomeType
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.data.records import joined_records
 from clinrisk.data.split import assign_folds
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.schema import Filter
+from clinrisk.tables.columns import Columns, Factorized
 
 # The fewest patients who must reach a horizon, for a model to be measured there.
 FEWEST_TO_MEASURE = 10

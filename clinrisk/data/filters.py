@@ -10,9 +10,9 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.columns import Columns, Factorized
 from clinrisk.spec.schema import Filter
 from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.tables.columns import Columns, Factorized
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _DATE = r"\d{4}-\d\d-\d\d"

@@ -7,10 +7,10 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.data.columns import Columns, Factorized, parse_numbers
-from clinrisk.data.infer.vocabulary import in_order, names_category
 from clinrisk.spec.schema import Choice, Schema
+from clinrisk.spec.vocabulary import in_order, names_category
 from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.tables.columns import Columns, Factorized, parse_numbers
 
 MOST_GROUPS = 60
 MOST_NUMBER_GROUPS = 8

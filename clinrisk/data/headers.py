@@ -8,11 +8,11 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.data.columns import Columns, Factorized
-from clinrisk.data.quantities import parse_quantity
-from clinrisk.data.units import other_units
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Option, Question, Schema
+from clinrisk.spec.units import other_units
+from clinrisk.tables.columns import Columns, Factorized
 from clinrisk.tables.formats.numbers import ColumnRoles
+from clinrisk.tables.quantities import parse_quantity
 
 
 @dataclass(frozen=True)

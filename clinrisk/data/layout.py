@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import (
     METRES_PER_UNIT,
     Checkboxes,

@@ -8,9 +8,9 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.data.columns import Columns, Factorized
 from clinrisk.spec.schema import Schema, question_columns
 from clinrisk.tables.codebook import unread_columns
+from clinrisk.tables.columns import Columns, Factorized
 from clinrisk.tables.formats.redcap import row_markers
 
 

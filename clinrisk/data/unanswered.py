@@ -4,8 +4,8 @@ import numpy as np
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.data.columns import Columns, Factorized
 from clinrisk.spec.schema import Checkboxes
+from clinrisk.tables.columns import Columns, Factorized
 from clinrisk.tables.formats.redcap import is_checkbox
 
 _UNTICKED = cells.BLANK | cells.NO | {"0"}

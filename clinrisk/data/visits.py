@@ -10,11 +10,11 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.record import Record
-from clinrisk.data.columns import Columns, Factorized, parse_numbers
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.schema import SchemaHints
 from clinrisk.spec.schema import Number, Schema
 from clinrisk.tables import codebook
+from clinrisk.tables.columns import Columns, Factorized, parse_numbers
 
 
 class VisitTask(Record):

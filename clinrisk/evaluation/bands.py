@@ -7,7 +7,7 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.card import SMALLEST_GROUP, Band, Estimate
 
 MOST_BANDS = 100

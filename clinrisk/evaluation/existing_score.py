@@ -7,11 +7,11 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.columns import Columns, Factorized, parse_numbers
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import RANKING, compare
 from clinrisk.spec.card import SMALLEST_GROUP, ExistingScore
 from clinrisk.spec.schema import Schema
+from clinrisk.tables.columns import Columns, Factorized, parse_numbers
 
 POINTS = (
     "It was taken as points, and judged on ranking alone. If it holds percentages, write them with "

@@ -2,8 +2,8 @@
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes import OUTCOME_TYPES, outcome_type_of
-from clinrisk.data.outcomes.influence import Statistic
+from clinrisk.outcomes import OUTCOME_TYPES, outcome_type_of
+from clinrisk.outcomes.influence import Statistic
 from clinrisk.spec.card import Card, Comparison, Evaluation
 from clinrisk.spec.kinds import KINDS
 from clinrisk.spec.schema import Schema

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.card import Card, Estimate, Evaluation
 
 OWN_DATA = "This is the data that the model was trained on, so the results flatter it."

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes.base import OutcomeType
-from clinrisk.data.outcomes.influence import Z_95
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.influence import Z_95
 from clinrisk.spec.card import Band
 
 POINTS = 60

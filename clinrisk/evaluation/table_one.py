@@ -5,8 +5,8 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Item, Layout
-from clinrisk.data.outcomes.censoring import COMPETING
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.outcomes.censoring import COMPETING
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.card import SMALLEST_GROUP, TableOne
 
 WITHHELD, BLANK, MEDIAN = "withheld", "Blank", "Median (quartiles)"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes.binary import Binary
+from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.card import Band, Estimate
 
 MEASURES = {

@@ -9,11 +9,11 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.federated.distribution import pseudo_rows
 from clinrisk.federated.state import TEST_FOLDS, State
+from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.card import SMALLEST_GROUP, Band, Card, Estimate, Evaluation, PrivacyRecord
 from clinrisk.training.fit import build_info
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.progress import Progress, Reporter, part_of
@@ -24,7 +25,6 @@ from clinrisk.models.calibration import KNOTS, Calibration, item_weights
 from clinrisk.models.ensemble import Member
 from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import Network
-from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.kinds import KINDS
 from clinrisk.spec.settings import Settings

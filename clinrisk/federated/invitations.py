@@ -17,8 +17,8 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, atomic_output, open_input, private_folder
 from clinrisk.base.record import Record, check_format_version, format_version
 from clinrisk.data.checks.follow_up import refuse_forecast
-from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.federated.journal import Journal
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import MAX_SCHEMA_BYTES, Schema
 
 VALID_DAYS = 365

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
@@ -12,13 +13,12 @@ from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.cohort import Cohort, Rows
-from clinrisk.data.columns import Columns, Factorized
 from clinrisk.data.layout import Layout
 from clinrisk.federated.coordinator import Coordinator
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.site import FEWEST_PATIENTS, LocalSites, Site
-from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema, question_columns
+from clinrisk.tables.columns import Columns, Factorized
 from clinrisk.training.trainer import Trainer
 
 MOST_SITES = 60

@@ -1,8 +1,8 @@
 """The job that puts a model through a privacy step, and saves the result as a new version."""
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.ledger import Spender
 from clinrisk.privacy.steps import RETRAINING, PrivacySteps, Request
 from clinrisk.tables.codebook import reading_notes

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.fit import TrainingRun, fit

@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.record import Record
-from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.outcomes.base import OutcomeType
 
 KNOTS = np.array([0.0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.0])
 SHIFTS = len(KNOTS) - 1

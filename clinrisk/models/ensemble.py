@@ -12,13 +12,13 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.results import Result
 from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.classical import Classical
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import Network
 from clinrisk.models.short_form import ShortFormMapping, to_full_form
+from clinrisk.outcomes.results import Result
 
 Member = Network | Classical
 ROWS_AT_ONCE = 20_000

@@ -8,11 +8,11 @@ from scipy.special import logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.results import CompetingRisks, Result, Risk
 from clinrisk.models.calibration import ScoreDistortion
 from clinrisk.models.ensemble import ROWS_AT_ONCE, Ensemble, mean_score
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.hazards import TimeGrid, expected_counts, incidence
+from clinrisk.outcomes.results import CompetingRisks, Result, Risk
 
 
 @dataclass(frozen=True)

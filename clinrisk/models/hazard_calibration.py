@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes.base import OutcomeType
 from clinrisk.models.calibration import (
     IDENTITY,
     KNOTS,
@@ -23,6 +22,7 @@ from clinrisk.models.calibration import (
     roughness_penalty,
 )
 from clinrisk.models.hazards import TimeGrid, hazard_derivatives
+from clinrisk.outcomes.base import OutcomeType
 
 # The start, the middle and the end of follow-up, as `TimeGrid.position` measures it.
 TIME_KNOTS = np.array([-1.0, 0.0, 1.0])

@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.record import Record
-from clinrisk.data.outcomes.censoring import CENSORED, cumulative_incidence
+from clinrisk.outcomes.censoring import CENSORED, cumulative_incidence
 
 FEWEST_INTERVALS, MOST_INTERVALS = 3, 20
 EVENTS_PER_INTERVAL = 20

@@ -10,12 +10,12 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.cohort import Cohort, read_cohort
-from clinrisk.data.columns import Columns, Factorized, parse_numbers
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy.quasi import quasi_columns
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import question_columns
+from clinrisk.tables.columns import Columns, Factorized, parse_numbers
 
 MOST_LEVELS = 20
 NOTES = (

@@ -10,9 +10,9 @@ from scipy.stats import binomtest
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.influence import auroc
 from clinrisk.data.split import assign_folds
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.outcomes.influence import auroc
 from clinrisk.spec.card import Estimate, PrivacyRecord
 from clinrisk.training.trainer import Trainer
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
@@ -18,7 +19,6 @@ from clinrisk.federated.journal import Journal
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.private_site import FIT, TEST, PrivateSite
 from clinrisk.federated.site import LocalSites
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.ledger import Spender, charge
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import Number, Schema

@@ -3,10 +3,10 @@
 import secrets
 from dataclasses import replace
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.cohort import Cohort
 from clinrisk.evaluation.own_data import checksum, has_checksum, has_same_counts
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.audit import FEWEST_ROWS, Audit, audit
 from clinrisk.training.validation.overlap import find_overlap, match
 from clinrisk.training.validation.replacement import Fingerprints

@@ -6,10 +6,10 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.answers import read_answers
-from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Layout
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import Number
+from clinrisk.tables.columns import Columns
 
 NOTES = (
     "Covered: each recorded number, to the epsilon above, as long as its range was declared "

@@ -1,8 +1,8 @@
 """Whom a retrained model describes: its parent's patients, or those of another file."""
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.data.cohort import Cohort
 from clinrisk.evaluation.own_data import has_checksum, has_same_counts
-from clinrisk.models.predictor import Predictor
 from clinrisk.spec.schema import Schema
 from clinrisk.training.validation.overlap import find_overlap
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError
-from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Question, question_columns
+from clinrisk.tables.columns import Columns
 
 _FEW = r"age|alder|birth\w*|sex|gender|race|ethnic\w*|ancestry|nationality"
 _MANY = (

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import counted
 from clinrisk.base.progress import Reporter, part_of
 from clinrisk.data.checks.cohort import trainable_cohort
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
 from clinrisk.spec.card import WITHOUT_BASELINES, PrivacyRecord
 from clinrisk.training.fit import fit

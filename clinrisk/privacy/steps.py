@@ -7,13 +7,13 @@ from typing import Literal
 
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.base.record import Record
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.metrics import compare
 from clinrisk.evaluation.own_data import has_checksum
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
 from clinrisk.privacy.ledger import Spender

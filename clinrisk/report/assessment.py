@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clinrisk.assessment.unusual import BEYOND_THE_DATA, RARE
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
 from clinrisk.data.eligibility import exclusions, unchecked
-from clinrisk.data.outcomes.results import Result
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
 from clinrisk.explain.ask_next import Advice, advise, advise_on_decision, expected_moves, is_settled
 from clinrisk.explain.shapley import Explanation, explain
-from clinrisk.models.unusual import BEYOND_THE_DATA, RARE
+from clinrisk.outcomes.results import Result
 from clinrisk.report import words
 from clinrisk.report.figures.reasons import Reason
 from clinrisk.report.wording import format_of, wording_of
@@ -21,7 +21,7 @@ from clinrisk.report.words import ResultFormat
 from clinrisk.spec.schema import Number
 
 if TYPE_CHECKING:
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from clinrisk.data.units import convert, find_unit, subject_of
 from clinrisk.spec.schema import METRES_PER_UNIT, Number
+from clinrisk.spec.units import convert, find_unit, subject_of
 
 # Each lab value's two customary units. The first pair whose conversion fits the question is used.
 LAB_UNITS = (("mg/dL", "mmol/L"), ("mg/dL", "µmol/L"), ("%", "mmol/mol"), ("mg/g", "mg/mmol"))

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from clinrisk.base.errors import counted
-from clinrisk.data.outcomes.results import CompetingRisks
+from clinrisk.outcomes.results import CompetingRisks
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.gauge import icon_array

@@ -9,19 +9,19 @@ from scipy.special import logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing
-from clinrisk.data.outcomes import outcome_type_of
-from clinrisk.data.outcomes.base import OutcomeType
-from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.censoring import EVENT
-from clinrisk.data.outcomes.results import CompetingRisks, PredictedScore
-from clinrisk.data.outcomes.score import Score
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.outcomes import outcome_type_of
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.binary import Binary, CaseControl
+from clinrisk.outcomes.censoring import EVENT
+from clinrisk.outcomes.results import CompetingRisks, PredictedScore
+from clinrisk.outcomes.score import Score
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
 from clinrisk.report.words import ALREADY_PRESENT, RELATIVE_ODDS, RISK, ResultFormat, score_format
 from clinrisk.spec.schema import Outcome, Schema
 
 if TYPE_CHECKING:
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinrisk.assessment.evaluate import synthetic_notice
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, ignore
 from clinrisk.base.progress import Reporter, part_of, silent
@@ -19,7 +20,6 @@ from clinrisk.data.layout import Layout
 from clinrisk.evaluation.thresholds import at_threshold
 from clinrisk.federated.simulation import without_column
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.evaluate import synthetic_notice
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.study import Arm, Options, Study, StudyContext, StudyDesign

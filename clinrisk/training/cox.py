@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.censoring import AtHorizon
 
 
 class PartialLikelihood:

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes.censoring import AtHorizon
-from clinrisk.data.outcomes.influence import Z_95
 from clinrisk.models.calibration import CalibrationSample
 from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.models.hazards import incidence, logits_of
+from clinrisk.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.influence import Z_95
 
 # In a large table, a smaller gap can be clear and still be the model's own error.
 SMALLEST_BIAS = 0.005

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Progress, Reporter, part_of, silent
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, trainable_cohort
@@ -19,7 +20,6 @@ from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import checksum
 from clinrisk.evaluation.table_one import table_one
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.predictor import Predictor
 from clinrisk.spec.card import Card, Comparison
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema

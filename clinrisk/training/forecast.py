@@ -14,8 +14,6 @@ from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.censoring import AtHorizon
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.models.calibration import ScoreDistortion
 from clinrisk.models.ensemble import mean_score
 from clinrisk.models.features import Features
@@ -24,6 +22,8 @@ from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.hazards import TimeGrid, expected_counts
 from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import Network, seeded_networks, terms_of_time
+from clinrisk.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.settings import Settings
 from clinrisk.training.calibrate import weights_of_items
 from clinrisk.training.cox import PartialLikelihood

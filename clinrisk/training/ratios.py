@@ -12,9 +12,9 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.influence import Z_95
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.data.terms import Term, terms_of
+from clinrisk.outcomes.influence import Z_95
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.card import SMALLEST_GROUP, Estimate
 from clinrisk.training.cox import PartialLikelihood
 

@@ -6,7 +6,7 @@ from typing import Any
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.base import OutcomeType
+from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.defaults import LARGE_TABLE, Task
 from clinrisk.spec.kinds import IMPUTERS, kinds_for
 from clinrisk.spec.schema import TIME_TO_EVENT, Schema

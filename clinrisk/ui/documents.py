@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from clinrisk.assessment.identity import Identity
 from clinrisk.base.errors import ClinriskError
-from clinrisk.report.calculator.fitted import check_exportable
-from clinrisk.report.calculator.page import calculator_page
+from clinrisk.exports.calculator.fitted import check_exportable
+from clinrisk.exports.calculator.page import calculator_page
 from clinrisk.report.document import Document
-from clinrisk.report.identity import Identity
 from clinrisk.ui.text import plain
 from clinrisk.workspace import catalog
 

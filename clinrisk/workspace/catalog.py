@@ -19,7 +19,7 @@ from clinrisk.workspace.models import (
 )
 
 if TYPE_CHECKING:
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 SHIPPED_FOLDER = ASSETS / "models"
 # The app opens on the first.
@@ -87,7 +87,7 @@ def served_predictor(entry: Entry) -> "Predictor":
     """The one copy of a model that the server's pages and its API share."""
     import torch
 
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
     # On a busy machine, synchronizing torch's threads takes far longer than scoring one form.
     # Training runs in its own process, so it keeps its threads.
@@ -184,6 +184,6 @@ def load(model: StrPath) -> "Predictor":
         ClinriskError: There is no such model, or its file is damaged or from a newer release.
     """
     # Listing the models must not wait for torch.
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
     return Predictor.from_bundle(find(model), str(model))

@@ -5,11 +5,11 @@ from contextlib import suppress
 import pandas as pd
 import streamlit as st
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
-from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.evaluation.metrics import METRIC_TITLES
 from clinrisk.models.bundle import SUFFIX, Bundle
-from clinrisk.models.predictor import Predictor
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.blocks import with_interval
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.ui.admin.publish import READ_CARD, open_card

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.evaluation.bands import make_bands, pooled, similar_bands
+from clinrisk.outcomes.binary import Binary
 from tests.planted import event_rows
 
 

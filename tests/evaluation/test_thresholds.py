@@ -4,10 +4,10 @@ import pytest
 from sklearn import metrics as reference
 
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.score import Score
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
+from clinrisk.outcomes.score import Score
 from tests.planted import event_rows
 
 RNG = np.random.default_rng(0)

@@ -4,9 +4,9 @@ from scipy.stats import spearmanr
 
 import clinrisk
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.explain import attention
 from clinrisk.explain.exposures import exposures
+from clinrisk.outcomes.binary import Binary
 from tests.planted import AGE, BLEED, LAYOUT, SMOKER, answers_of, planted_table
 
 

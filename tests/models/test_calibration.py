@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.models.calibration import Calibration, CalibrationSample, ScoreDistortion
+from clinrisk.outcomes.binary import Binary
 
 
 @pytest.mark.parametrize(("alpha", "gamma"), [(0.5, 0), (0.9, 0), (0.5, 2), (0.9, 2), (0.3, 0.5)])

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from clinrisk.data.outcomes.censoring import cumulative_incidence, timed_outcome
 from clinrisk.models.hazards import TimeGrid, expected_counts, incidence, logits_of
+from clinrisk.outcomes.censoring import cumulative_incidence, timed_outcome
 
 
 @given(arrays(float, (3, 2, 6), elements=st.floats(-80, 80)))

@@ -13,12 +13,12 @@ from scipy.special import expit, logit
 import clinrisk
 from clinrisk.base.errors import ignore
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.binary import Binary
-from clinrisk.data.outcomes.sample_size import rows_for_score
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import comparisons, verdict
 from clinrisk.evaluation.smooth import smooth_calibration
 from clinrisk.evaluation.thresholds import diagnostic_accuracy
+from clinrisk.outcomes.binary import Binary
+from clinrisk.outcomes.sample_size import rows_for_score
 from clinrisk.report.document import image
 from clinrisk.report.figures.attention import attention_heatmap
 from clinrisk.report.figures.reasons import ranked_bars

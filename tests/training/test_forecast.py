@@ -18,7 +18,7 @@ import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.base.errors import ignore
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.censoring import AtHorizon, timed_outcome
+from clinrisk.outcomes.censoring import AtHorizon, timed_outcome
 from clinrisk.report.card.page import card_document
 from clinrisk.training.cox import PartialLikelihood
 from clinrisk.training.validation.external import Validation

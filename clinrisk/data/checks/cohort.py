@@ -9,13 +9,13 @@ from clinrisk.data.checks.follow_up import follow_up_warnings, refuse_incomplete
 from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
 from clinrisk.data.cohort import Cohort, read_cohort
-from clinrisk.data.columns import Columns
-from clinrisk.data.infer.vocabulary import names_censoring
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.data.unanswered import unopened_rows
+from clinrisk.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.spec.schema import Checkboxes, Number, Schema, question_columns
+from clinrisk.spec.vocabulary import names_censoring
 from clinrisk.tables.codebook import column_info, unread_columns
+from clinrisk.tables.columns import Columns
 
 FEWEST_PATIENTS = 50
 

@@ -6,11 +6,11 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.cohort import Cohort, Rows
-from clinrisk.data.infer.vocabulary import names_follow_up, names_time
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.follow_up import read_times
-from clinrisk.data.outcomes.influence import auroc
+from clinrisk.outcomes.follow_up import read_times
+from clinrisk.outcomes.influence import auroc
 from clinrisk.spec.schema import Schema
+from clinrisk.spec.vocabulary import names_follow_up, names_time
 
 MOST_ROWS = 50_000
 # An event ends follow-up, so those with it have shorter times. This is the AUROC of being shorter.

@@ -9,10 +9,10 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacles
 from clinrisk.data.cohort import Cohort, read_cohort
-from clinrisk.data.columns import Columns, Factorized, with_synonyms
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
 from clinrisk.tables.codebook import reading_notes
+from clinrisk.tables.columns import Columns, Factorized, with_synonyms
 
 
 @dataclass(frozen=True)

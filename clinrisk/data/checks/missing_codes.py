@@ -6,10 +6,10 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import counted
 from clinrisk.data.checks.heaps import heap_warnings
-from clinrisk.data.columns import Columns, parse_numbers
 from clinrisk.data.layout import Layout
-from clinrisk.data.units import unit_of
 from clinrisk.spec.schema import Number
+from clinrisk.spec.units import unit_of
+from clinrisk.tables.columns import Columns, parse_numbers
 
 _REPEATED = [int(str(digit) * length) for digit in (7, 8, 9) for length in range(2, 7)]
 _NEGATIVE = [-1, -2, -7, -8, -9, -66, -77, -88, -95, -96, -97, -98, -99, -999, -9999]

@@ -4,8 +4,8 @@ import re
 
 from clinrisk.base import cells
 from clinrisk.data.checks.missing_codes import USUAL_CODES
-from clinrisk.data.infer import vocabulary
-from clinrisk.data.levels import is_misspelling
+from clinrisk.spec import vocabulary
+from clinrisk.spec.levels import is_misspelling
 
 _YES = cells.YES | {"1", "t", "si", "sim", "oui", "ja"}
 _EVENTS = _YES | {"case", "dead", "died", "death", "deceased", "pos", "positive", "present", "+"}

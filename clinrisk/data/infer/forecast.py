@@ -7,10 +7,10 @@ from clinrisk.base import cells
 from clinrisk.base.durations import unit_named
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.infer import events as meanings
-from clinrisk.data.infer import vocabulary
 from clinrisk.data.infer.outcome import MOST_VALUES, chosen_value
 from clinrisk.data.infer.profile import ColumnProfile
-from clinrisk.data.levels import is_misspelling
+from clinrisk.spec import vocabulary
+from clinrisk.spec.levels import is_misspelling
 from clinrisk.spec.schema import TIME_TO_EVENT, Outcome
 from clinrisk.tables.codebook import spellings
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from clinrisk.data.infer import vocabulary
 from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.spec import vocabulary
 from clinrisk.tables.formats.text import ROW_NAMES
 
 # A "study id" that this many rows share is a study's, and not a patient's.

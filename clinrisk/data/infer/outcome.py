@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.columns import with_synonyms
 from clinrisk.data.infer import events as meanings
-from clinrisk.data.infer import vocabulary
 from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.spec import vocabulary
 from clinrisk.spec.schema import Outcome
 from clinrisk.tables.codebook import spellings
+from clinrisk.tables.columns import with_synonyms
 
 MOST_CLASSES = 5
 MOST_VALUES = 50

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from clinrisk.base import cells
-from clinrisk.data.levels import is_misspelling
+from clinrisk.spec.levels import is_misspelling
 
 OTHER = "Other"
 MOST_KEPT = 100

@@ -12,10 +12,10 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.cells import UNKNOWN_ANSWERS
-from clinrisk.data.columns import Factorized, parse_numbers
-from clinrisk.data.quantities import commonest_unit, is_number
 from clinrisk.tables.codebook import ColumnInfo, spellings
+from clinrisk.tables.columns import Factorized, parse_numbers
 from clinrisk.tables.formats import redcap
+from clinrisk.tables.quantities import commonest_unit, is_number
 
 # A column with more distinct values than this is a measurement, an identifier or free text.
 MOST_LEVELS = 1_000

@@ -6,9 +6,10 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.codes import names_code
-from clinrisk.data.infer import identifiers, pooling, vocabulary
+from clinrisk.data.infer import identifiers, pooling
 from clinrisk.data.infer.profile import MOST_LEVELS, ColumnProfile
 from clinrisk.data.infer.ranges import possible_range
+from clinrisk.spec import vocabulary
 from clinrisk.spec.schema import Choice, Level, Number
 from clinrisk.tables.codebook import spellings
 

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.infer import vocabulary
 from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.spec import vocabulary
 
 OLDEST_AGE = 125.0
 # Most slips of a unit or of a decimal mark change a number by at least this factor.

@@ -8,15 +8,15 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.columns import Columns
 from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.infer import checkboxes as boxes
-from clinrisk.data.infer import exports, identifiers, vocabulary
+from clinrisk.data.infer import exports, identifiers
 from clinrisk.data.infer import questions as single
 from clinrisk.data.infer.forecast import with_follow_up, with_statuses
 from clinrisk.data.infer.outcome import infer_outcome
 from clinrisk.data.infer.profile import ColumnProfile
-from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.outcomes import outcome_type_of
+from clinrisk.spec import vocabulary
 from clinrisk.spec.schema import (
     MAX_QUESTIONS,
     Checkboxes,
@@ -29,6 +29,7 @@ from clinrisk.spec.schema import (
     question_columns,
 )
 from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.tables.columns import Columns
 from clinrisk.tables.formats.limits import MAX_COLUMNS
 from clinrisk.tables.formats.redcap import row_markers
 

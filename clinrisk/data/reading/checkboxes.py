@@ -8,8 +8,6 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.data.columns import Columns, Factorized
-from clinrisk.data.levels import catch_all_position
 from clinrisk.data.problems import problems_of_cells
 from clinrisk.data.reading.choices import (
     MOST_SUGGESTIONS,
@@ -20,7 +18,9 @@ from clinrisk.data.reading.choices import (
     not_a_level,
 )
 from clinrisk.data.reading.numbers import Reading
+from clinrisk.spec.levels import catch_all_position
 from clinrisk.spec.schema import Checkboxes
+from clinrisk.tables.columns import Columns, Factorized
 
 NOTHING_TICKED = frozenset({"none", "none of these", "none of the above"})
 # For a list that someone typed, where the schema expects a column for each option.

@@ -10,12 +10,12 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing, nearest, shorten
-from clinrisk.data.columns import Factorized, with_synonyms
-from clinrisk.data.levels import catch_all_position
 from clinrisk.data.problems import problems_of_cells
 from clinrisk.data.reading.numbers import Reading, read_numbers
 from clinrisk.data.reading.ranges import Ranges
+from clinrisk.spec.levels import catch_all_position
 from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number
+from clinrisk.tables.columns import Factorized, with_synonyms
 
 Spellings = Sequence[tuple[str, float]]
 MOST_SUGGESTIONS = 500

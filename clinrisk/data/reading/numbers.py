@@ -10,11 +10,11 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import shorten
-from clinrisk.data.columns import LARGEST_NUMBER, Factorized, parse_numbers
 from clinrisk.data.problems import Problem, problems_of_cells
-from clinrisk.data.quantities import parse_quantity
-from clinrisk.data.units import convert, find_unit, subject_of, unit_of
 from clinrisk.spec.schema import Number
+from clinrisk.spec.units import convert, find_unit, subject_of, unit_of
+from clinrisk.tables.columns import LARGEST_NUMBER, Factorized, parse_numbers
+from clinrisk.tables.quantities import parse_quantity
 
 # Keeps a value on a limit inside it after a change of unit or precision.
 SLACK = 1e-6

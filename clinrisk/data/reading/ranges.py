@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from clinrisk.base import cells
-from clinrisk.data.quantities import parse_quantity
-from clinrisk.data.units import convert, find_unit, subject_of, unit_of
 from clinrisk.spec.schema import Choice
+from clinrisk.spec.units import convert, find_unit, subject_of, unit_of
+from clinrisk.tables.quantities import parse_quantity
 
 OLDEST_AGE = 120
 # A band with no upper end stops at this multiple of its start. Beyond it, a number is more likely

@@ -9,9 +9,9 @@ from torch import nn
 from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.models.features import Features
 from clinrisk.models.hazards import TERM_SCALES
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.settings import Settings
 
 # Small enough that a chunk's activations stay in the processor's cache.

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.progress import Progress, Reporter
@@ -13,7 +14,6 @@ from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.predictor import Predictor
 from clinrisk.models.short_form import ShortFormMapping
 from clinrisk.privacy.minimize.search import Search, agreement_bound
 from clinrisk.privacy.minimize.short_form import ItemCuts, short_schema, sources, to_short_form

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, Notify, listing
@@ -17,7 +18,6 @@ from clinrisk.data.layout import Item, Layout
 from clinrisk.evaluation.own_data import is_in_training_order
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.minimize.search import side_agreements
 from clinrisk.privacy.minimize.short_form import ItemCuts
 from clinrisk.privacy.minimize.shorten import check_minimizable, shorten, without

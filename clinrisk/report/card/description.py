@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from clinrisk.assessment.evaluate import CASE_CONTROL
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import listing
 from clinrisk.data.reading.numbers import plausible_range
-from clinrisk.models.evaluate import CASE_CONTROL
-from clinrisk.models.predictor import Predictor
 from clinrisk.report import words
 from clinrisk.report.blocks import Block, Folded, Heading, facts
 from clinrisk.report.card.cohort import table_one_blocks

@@ -1,6 +1,6 @@
 """The model card and the validation report, as documents."""
 
-from clinrisk.models.predictor import Predictor
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.report.blocks import Block, Heading
 from clinrisk.report.card import description, results, summary
 from clinrisk.report.card.cohort import table_one_blocks

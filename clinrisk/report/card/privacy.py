@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from clinrisk.models.predictor import Predictor
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.report.blocks import Block, Heading, facts
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.kinds import KEEPS_ROWS

@@ -1,9 +1,9 @@
 """How well a model did, in full."""
 
-from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.evaluation.metrics import comparisons, score_title
 from clinrisk.evaluation.subgroups import miscalibrated_groups
 from clinrisk.evaluation.thresholds import at_band_edges
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.blocks import (
     Block,
     Figures,

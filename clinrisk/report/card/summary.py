@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.evaluation.metrics import METRIC_TITLES, RANKING, clear_differences, comparisons
 from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibration
@@ -14,6 +13,7 @@ from clinrisk.evaluation.thresholds import (
     default_edge,
     diagnostic_accuracy,
 )
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.blocks import Block, Figures, Finding, Folded, Highlights, facts, with_interval
 from clinrisk.report.figures import performance
 from clinrisk.report.wording import wording_of

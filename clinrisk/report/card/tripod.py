@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from clinrisk.models.predictor import Predictor
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.report.blocks import Block, Heading
 
 FILLED, PARTLY, AUTHORS = "Filled", "In part", "Authors must write"

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from clinrisk.data.outcomes.base import OutcomeType
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.evaluation.bands import pooled
 from clinrisk.evaluation.smooth import smooth_calibration
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.binary import Binary
 from clinrisk.report.figures.style import BLUE, GREY, LEGEND, ORANGE, PURPLE, finish, literal
 from clinrisk.spec.card import Band, Estimate
 

@@ -29,7 +29,7 @@ def read_workbook(
     origin = chosen.start or (0, 0)
     _refuse_far_rows(chosen.name, rows, origin)
     _show_percentages(rows, origin, details.percentages)
-    spans = _fill_merged(rows, origin, chosen.merged_cell_ranges or details.merged, notes)
+    spans = _fill_merged(rows, origin, details.merged, notes)
     lines = [n for n in range(origin[0] + 1, origin[0] + 1 + len(rows)) if not options.skips(n)]
     rows = [rows[line - origin[0] - 1] for line in lines]
 
@@ -53,7 +53,8 @@ def _load_sheet(
 ) -> tuple[CalamineSheet, SheetDetails]:
     archive = zipfile.ZipFile(file) if zipfile.is_zipfile(file) else None
     parts = archive.namelist() if archive else []
-    details = sheet_xml.ods_details(archive) if archive and "content.xml" in parts else {}
+    is_open_document = "content.xml" in parts
+    details = sheet_xml.ods_details(archive) if archive and is_open_document else {}
     file.seek(0)
     workbook = CalamineWorkbook.from_filelike(file)
     names = workbook.sheet_names
@@ -62,7 +63,10 @@ def _load_sheet(
     wanted = [sheet] if sheet else names
     if archive and "xl/workbook.xml" in parts:
         details = sheet_xml.xlsx_details(archive, wanted)
-    sheets = [workbook.get_sheet_by_name(name) for name in wanted]
+    # calamine can't give an OpenDocument file's merged cells, so `ods_details` has read them.
+    sheets = [
+        workbook.get_sheet_by_name(name, load_merged_cells=not is_open_document) for name in wanted
+    ]
     chosen = max(sheets, key=lambda each: each.height * each.width)
     if sum(each.height > 0 for each in sheets) > 1:
         notes.append(
@@ -74,7 +78,10 @@ def _load_sheet(
             "This kind of workbook is read without its formats, so a cell that shows 65% is 0.65. "
             "If it has percentages, save it as .xlsx."
         )
-    return chosen, details.get(chosen.name, SheetDetails())
+    sheet_details = details.get(chosen.name, SheetDetails())
+    if not is_open_document:
+        sheet_details.merged.extend(chosen.merged_cell_ranges)
+    return chosen, sheet_details
 
 
 def _refuse_far_rows(sheet: str, rows: list[list[Any]], origin: Cell) -> None:

@@ -9,11 +9,11 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.base import OutcomeType
-from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.score import Score
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.models.calibration import ScoreDistortion
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.binary import Binary, CaseControl
+from clinrisk.outcomes.score import Score
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.settings import Settings
 
 Loss = Callable[[Tensor, Tensor], Tensor]

@@ -8,11 +8,11 @@ import pandas as pd
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.columns import Columns
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.subgroups import shown_groups
 from clinrisk.spec.card import SMALLEST_GROUP, Comparison, Evaluation, ExistingScore
+from clinrisk.tables.columns import Columns
 from clinrisk.training.validation.cross_validation import HALF_BLANK, HeldOut
 from clinrisk.training.validation.horizons import forecast_card_fields
 

@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort, Rows, cohort_to_measure
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.censoring import COMPETING
-from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import (
     checksum,
@@ -23,7 +22,8 @@ from clinrisk.evaluation.own_data import (
 from clinrisk.evaluation.table_one import table_one
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.predictor import Predictor
+from clinrisk.outcomes.censoring import COMPETING
+from clinrisk.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.spec.card import (
     WITHOUT_BASELINES,
     Card,

@@ -8,11 +8,11 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.censoring import AtHorizon
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.models.forecast import ForecastEnsemble
+from clinrisk.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.card import SMALLEST_GROUP, EarlierHorizon, RiskGroup
 from clinrisk.training.validation.cross_validation import HeldOut
 

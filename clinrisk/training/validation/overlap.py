@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import counted
 from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.own_data import as_trained, has_checksum
-from clinrisk.models.predictor import Predictor
 from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import models
 from clinrisk.workspace.database import workspace_key

@@ -5,8 +5,8 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.columns import Columns
 from clinrisk.spec.schema import Schema
+from clinrisk.tables.columns import Columns
 from clinrisk.tables.write import join_columns
 from clinrisk.training.validation.cross_validation import HeldOut
 

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.columns import Columns, Factorized
-from clinrisk.data.outcomes.base import FEWEST_EVENTS
 from clinrisk.evaluation.metrics import compare
-from clinrisk.models.predictor import Predictor
+from clinrisk.outcomes.base import FEWEST_EVENTS
 from clinrisk.spec.card import Comparison
 from clinrisk.spec.schema import Schema
+from clinrisk.tables.columns import Columns, Factorized
 from clinrisk.training.fit import TrainingRun
 
 FEWEST_PATIENTS = 50

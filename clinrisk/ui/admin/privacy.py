@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.data.cohort import read_cohort
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.jobs.uploads import read_upload, stacked_upload
 from clinrisk.models.bundle import Bundle
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.ledger import Patients
 from clinrisk.privacy.minimize.shorten import check_minimizable
 from clinrisk.privacy.noise import noised_ranges

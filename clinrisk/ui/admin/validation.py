@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.data.filters import parse_rules
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.models.predictor import Predictor
 from clinrisk.report.card import results, summary
 from clinrisk.report.card.cohort import table_one_blocks
 from clinrisk.report.card.page import validation_document

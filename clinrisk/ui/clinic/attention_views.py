@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.eligibility import exclusions
 from clinrisk.explain import attention
 from clinrisk.explain.attention import CELLS, received
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.models.predictor import Predictor
 from clinrisk.report import words
 from clinrisk.report.figures.attention import attention_heatmap, received_heatmap
 from clinrisk.report.figures.reasons import ranked_bars

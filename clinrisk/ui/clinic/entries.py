@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 
 from clinrisk.base.errors import ClinriskError, shorten
-from clinrisk.data.quantities import parse_quantity
-from clinrisk.data.units import convert
 from clinrisk.report.entry_units import Unit
+from clinrisk.spec.units import convert
+from clinrisk.tables.quantities import parse_quantity
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from clinrisk.data.outcomes.base import OutcomeType
-from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.results import CompetingRisks, PredictedScore, RelativeOdds
-from clinrisk.data.outcomes.score import Score
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.binary import Binary, CaseControl
+from clinrisk.outcomes.results import CompetingRisks, PredictedScore, RelativeOdds
+from clinrisk.outcomes.score import Score
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.curves import patient_curve

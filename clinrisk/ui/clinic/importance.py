@@ -3,10 +3,10 @@
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.explain.attention import rank_agreement, received
 from clinrisk.explain.exposures import exposures
 from clinrisk.explain.summary import HIDING_ORDERS
-from clinrisk.models.predictor import Predictor
 from clinrisk.report import words
 from clinrisk.report.figures.attention import hiding_curves, importance_scatter
 from clinrisk.report.figures.reasons import NOT_ADVICE, ranked_bars

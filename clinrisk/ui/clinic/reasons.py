@@ -3,9 +3,9 @@
 import numpy as np
 import streamlit as st
 
-from clinrisk.data.outcomes.results import Risk
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.explain.attention import received
+from clinrisk.outcomes.results import Risk
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.attention import attention_heatmap

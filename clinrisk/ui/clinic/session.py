@@ -24,7 +24,7 @@ from clinrisk.ui.widgets import callback_state, rerun_page
 from clinrisk.workspace import catalog
 
 if TYPE_CHECKING:
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 
 @dataclass
@@ -68,7 +68,7 @@ def predictor_for(entry: catalog.Entry) -> "Predictor":
 def prepare_to_answer() -> None:
     """Preload torch in the background. Call it after drawing the form, which it would delay."""
     threading.Thread(
-        target=import_module, args=("clinrisk.models.predictor",), daemon=False
+        target=import_module, args=("clinrisk.assessment.predictor",), daemon=False
     ).start()
 
 

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from clinrisk.base.errors import ClinriskError, shorten
 from clinrisk.data.json_answers import BadAnswerError
-from clinrisk.report.fhir.risk_assessment import operation_outcome
+from clinrisk.fhir.risk_assessment import operation_outcome
 from clinrisk.workspace.catalog import NotServedError
 
 BATCH, EXPLAIN = "/batch", "/explain"

@@ -9,14 +9,14 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
+from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.outputs import explanation_report, flagged_answers, result_records
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.data.eligibility import exclusions
 from clinrisk.data.json_answers import read_json_answers
-from clinrisk.models.outputs import explanation_report, flagged_answers, result_records
-from clinrisk.report.fhir.questionnaire import cautions, questionnaire
-from clinrisk.report.fhir.response import QuestionnaireResponse, answers_of, pinned_version
-from clinrisk.report.fhir.risk_assessment import risk_assessment
-from clinrisk.report.identity import Identity
+from clinrisk.fhir.questionnaire import cautions, questionnaire
+from clinrisk.fhir.response import QuestionnaireResponse, answers_of, pinned_version
+from clinrisk.fhir.risk_assessment import risk_assessment
 from clinrisk.web.api import messages, replies
 from clinrisk.web.api.batching import Batcher
 from clinrisk.web.api.gate import UNREADABLE, Gate
@@ -25,7 +25,7 @@ from clinrisk.web.api.replies import FhirReply, Reply
 from clinrisk.workspace import catalog
 
 if TYPE_CHECKING:
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 T = TypeVar("T")
 Name = Annotated[str, Path(examples=["diabetes-screen"])]

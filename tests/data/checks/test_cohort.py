@@ -6,7 +6,7 @@ import clinrisk
 from clinrisk import ClinriskError
 from clinrisk.data.checks.inspection import inspect_table
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
-from clinrisk.data.outcomes.sample_size import rows_for_binary
+from clinrisk.outcomes.sample_size import rows_for_binary
 from clinrisk.training import trainer
 from tests.planted import SCHEMA, planted_table
 

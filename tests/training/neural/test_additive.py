@@ -6,8 +6,8 @@ from scipy.special import expit
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.models.networks.network import build_network
+from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.schema import Choice, Number
 from clinrisk.spec.settings import Settings
 from clinrisk.training.neural.additive import fit_additive

@@ -9,9 +9,9 @@ from torch.utils._pytree import tree_leaves
 
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.models.calibration import ScoreDistortion
 from clinrisk.models.networks.network import build_network
+from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.settings import Settings
 from clinrisk.training.neural.loop import (
     learning_rates,

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from clinrisk.data.cohort import Rows
-from clinrisk.data.outcomes.binary import Binary
 from clinrisk.models.calibration import ScoreDistortion
+from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.settings import Settings
 from clinrisk.training.neural.losses import choose_distortion, focal_loss, loss_for
 

@@ -5,8 +5,8 @@ from scipy.special import expit
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes.binary import Binary
-from clinrisk.data.outcomes.score import Score
+from clinrisk.outcomes.binary import Binary
+from clinrisk.outcomes.score import Score
 from clinrisk.spec.schema import Number
 from clinrisk.training.neural.additive import fit_additive
 from clinrisk.training.neural.teacher import fit_teacher

@@ -6,10 +6,10 @@ import pytest
 
 import clinrisk
 from clinrisk import ClinriskError
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ignore
 from clinrisk.base.progress import silent
 from clinrisk.models.bundle import Bundle
-from clinrisk.models.predictor import Predictor
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.report.card import description
 from clinrisk.training.validation.external import Validation

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.words import criterion_words
 from clinrisk.spec.clinical import Action, Criterion
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Schema

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from clinrisk.data.columns import Columns
+from clinrisk.tables.columns import Columns
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.widgets import bound
 

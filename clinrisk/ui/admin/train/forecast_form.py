@@ -9,8 +9,8 @@ import streamlit as st
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT, round_times
 from clinrisk.data.filters import filter_rows
-from clinrisk.data.outcomes.censoring import COMPETING, EVENT, AtHorizon, cumulative_incidence
-from clinrisk.data.outcomes.time_to_event import FEW_AT_RISK, TimeToEvent
+from clinrisk.outcomes.censoring import COMPETING, EVENT, AtHorizon, cumulative_incidence
+from clinrisk.outcomes.time_to_event import FEW_AT_RISK, TimeToEvent
 from clinrisk.report.figures.curves import observed_curves
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.ui.admin.train.controls import column_picker

@@ -8,7 +8,7 @@ import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
-from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, kinds_for
 from clinrisk.spec.settings import Settings
 from clinrisk.training.trainer import Trainer

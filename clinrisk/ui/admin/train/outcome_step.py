@@ -11,14 +11,14 @@ import streamlit as st
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.columns import Columns
 from clinrisk.data.filters import filter_rows
 from clinrisk.data.infer.profile import ColumnProfile
-from clinrisk.data.infer.vocabulary import in_order
-from clinrisk.data.outcomes import outcome_type_of
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.wording import wording_of
 from clinrisk.spec.schema import Outcome, Schema
+from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.tables.columns import Columns
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.forecast_form import draw_follow_up, draw_observed
 from clinrisk.ui.admin.train.rows_form import draw_rows

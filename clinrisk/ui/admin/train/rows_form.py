@@ -7,10 +7,10 @@ from functools import partial
 import streamlit as st
 
 from clinrisk.base import cells
-from clinrisk.data.columns import Columns
 from clinrisk.data.filters import parse_rules
-from clinrisk.data.infer.vocabulary import in_order
 from clinrisk.spec.schema import Schema
+from clinrisk.spec.vocabulary import in_order
+from clinrisk.tables.columns import Columns
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.text import plain

@@ -12,11 +12,11 @@ import pandas as pd
 
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.checks.inspection import Inspection, inspect_table
-from clinrisk.data.columns import Columns
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.schema import Choice, Outcome, Question, Schema
+from clinrisk.tables.columns import Columns
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import Upload
 

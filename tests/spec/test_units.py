@@ -1,7 +1,7 @@
 import pytest
 
-from clinrisk.data.quantities import commonest_unit, is_number, parse_quantity
-from clinrisk.data.units import convert, unit_in_name
+from clinrisk.spec.units import convert, unit_in_name
+from clinrisk.tables.quantities import commonest_unit, is_number, parse_quantity
 
 
 # The expected values are from printed conversion tables, to their precision.

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.columns import Columns
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Item, Layout
 from clinrisk.data.problems import Problem
 from clinrisk.data.reading.numbers import as_written, with_unit
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.schema import Number
+from clinrisk.tables.columns import Columns
 
 BEYOND_THE_DATA = "is beyond nearly all of the training data, and counts as"
 RARE = f"{SMALLEST_GROUP} people in the training data gave"

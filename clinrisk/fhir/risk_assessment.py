@@ -3,17 +3,17 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.outputs import result_records
 from clinrisk.data.answers import Answers
-from clinrisk.models.outputs import result_records
+from clinrisk.fhir.questionnaire import Resource, cautions, filled
+from clinrisk.fhir.response import QuestionnaireResponse
 from clinrisk.report import words
 from clinrisk.report.assessment import Assessment
-from clinrisk.report.fhir.questionnaire import Resource, cautions, filled
-from clinrisk.report.fhir.response import QuestionnaireResponse
-from clinrisk.report.identity import Identity
 from clinrisk.spec.schema import Outcome
 
 if TYPE_CHECKING:
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 # The definition says percentage while its examples give fractions, so each prediction says which.
 PERCENTAGE = "probabilityDecimal is a percentage, from 0 to 100."

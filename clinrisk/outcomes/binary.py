@@ -9,14 +9,14 @@ from scipy.special import expit, logit
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.data.columns import UNREADABLE, Factorized, with_synonyms
-from clinrisk.data.infer.vocabulary import names_censoring
-from clinrisk.data.outcomes import influence
-from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
-from clinrisk.data.outcomes.influence import Z_95, Statistic
-from clinrisk.data.outcomes.results import RelativeOdds, Result, Risk, RiskFromBaseline
-from clinrisk.data.outcomes.sample_size import rows_for_binary
+from clinrisk.outcomes import influence
+from clinrisk.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
+from clinrisk.outcomes.influence import Z_95, Statistic
+from clinrisk.outcomes.results import RelativeOdds, Result, Risk, RiskFromBaseline
+from clinrisk.outcomes.sample_size import rows_for_binary
 from clinrisk.spec.card import Estimate, Evaluation
+from clinrisk.spec.vocabulary import names_censoring
+from clinrisk.tables.columns import UNREADABLE, Factorized, with_synonyms
 
 # The usual rule of thumb for a validation sample is 100 events and 100 non-events.
 FEW_EVENTS = 100

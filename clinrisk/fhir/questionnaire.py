@@ -3,8 +3,8 @@
 from typing import Any
 from urllib.parse import quote
 
+from clinrisk.assessment.identity import Identity
 from clinrisk.report import words
-from clinrisk.report.identity import Identity
 from clinrisk.report.wording import wording_of
 from clinrisk.spec.schema import SYNTHETIC, Checkboxes, Choice, Number, Question, Schema
 

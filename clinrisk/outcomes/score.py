@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.columns import LARGEST_NUMBER, parse_numbers
-from clinrisk.data.outcomes import influence
-from clinrisk.data.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
-from clinrisk.data.outcomes.influence import Z_95, Statistic
-from clinrisk.data.outcomes.results import PredictedScore, Result
-from clinrisk.data.outcomes.sample_size import rows_for_score
+from clinrisk.outcomes import influence
+from clinrisk.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
+from clinrisk.outcomes.influence import Z_95, Statistic
+from clinrisk.outcomes.results import PredictedScore, Result
+from clinrisk.outcomes.sample_size import rows_for_score
 from clinrisk.spec.card import Estimate
+from clinrisk.tables.columns import LARGEST_NUMBER, parse_numbers
 
 # Five scores say about as much as one event does.
 SCORES_PER_EVENT = 5

@@ -7,24 +7,24 @@ from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
+from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.outputs import NO_ANSWERS, NOT_FOR
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.durations import round_times
 from clinrisk.base.files import ASSETS
-from clinrisk.data.outcomes import outcome_type_of
-from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.score import Score
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
 from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibrated_groups
-from clinrisk.models.outputs import NO_ANSWERS, NOT_FOR
-from clinrisk.models.predictor import Predictor
+from clinrisk.exports.calculator.checks import check_data
+from clinrisk.exports.calculator.fitted import check_exportable, fitted_data
+from clinrisk.exports.calculator.questions import item_data, question_data, rule_data
+from clinrisk.outcomes import outcome_type_of
+from clinrisk.outcomes.binary import Binary, CaseControl
+from clinrisk.outcomes.score import Score
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
-from clinrisk.report.calculator.checks import check_data
-from clinrisk.report.calculator.fitted import check_exportable, fitted_data
-from clinrisk.report.calculator.questions import item_data, question_data, rule_data
 from clinrisk.report.card import description, summary
 from clinrisk.report.card.results import as_validated
 from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE
-from clinrisk.report.identity import Identity
 from clinrisk.report.published import score_lines
 from clinrisk.report.rendering import render
 from clinrisk.report.wording import wording_of

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from clinrisk.assessment.outputs import result_records
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import typed_answers
 from clinrisk.data.eligibility import allowed
 from clinrisk.data.json_answers import read_json_answers, write_json_answers
 from clinrisk.explain.likely import possible_answers
-from clinrisk.models.outputs import result_records
-from clinrisk.models.predictor import Predictor
 
 FEWEST_FULL_FORMS, MOST_FULL_FORMS = 8, 24
 # These reach the calibration at each share answered, down to the empty form.

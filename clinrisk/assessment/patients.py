@@ -9,10 +9,10 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.base.files import StrPath
-from clinrisk.data.columns import Columns
 from clinrisk.data.headers import Headers
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.chunks import Chunks, read_chunks
+from clinrisk.tables.columns import Columns
 from clinrisk.tables.formats.grid import unique_names
 from clinrisk.tables.read import read_table
 

@@ -16,9 +16,9 @@ from sksurv.nonparametric import (
 )
 from sksurv.util import Surv
 
-from clinrisk.data.outcomes.binary import Binary
-from clinrisk.data.outcomes.censoring import AtHorizon, cumulative_incidence, timed_outcome
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.outcomes.binary import Binary
+from clinrisk.outcomes.censoring import AtHorizon, cumulative_incidence, timed_outcome
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.schema import Outcome
 
 HORIZON = 3.0

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
@@ -16,7 +17,6 @@ from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import terms_of_time
 from clinrisk.models.networks.tokens import UNANSWERED_PENALTY
-from clinrisk.models.predictor import Predictor
 from clinrisk.spec.settings import Settings
 
 INSTEAD = (

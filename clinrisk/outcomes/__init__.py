@@ -1,9 +1,9 @@
 """The types of outcome. Code elsewhere calls a type's methods, and doesn't ask which it has."""
 
-from clinrisk.data.outcomes.base import OutcomeType
-from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.score import Score
-from clinrisk.data.outcomes.time_to_event import TimeToEvent
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.binary import Binary, CaseControl
+from clinrisk.outcomes.score import Score
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.schema import TIME_TO_EVENT, Outcome
 
 OUTCOME_TYPES: dict[str, type[OutcomeType]] = {

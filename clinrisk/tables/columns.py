@@ -10,8 +10,8 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing, nearest
-from clinrisk.data.quantities import parse_quantity
-from clinrisk.data.units import convert
+from clinrisk.spec.units import convert
+from clinrisk.tables.quantities import parse_quantity
 
 UNREADABLE = -1.0
 # Beyond this a value is a code or an error in any unit, and float32 sums would overflow.

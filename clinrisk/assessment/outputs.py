@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from clinrisk.assessment.evaluate import synthetic_notice
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers
 from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.problems import Problem, row_flags
 from clinrisk.explain.shapley import explain
-from clinrisk.models.evaluate import synthetic_notice
 from clinrisk.spec.schema import SYNTHETIC
 
 if TYPE_CHECKING:
-    from clinrisk.models.predictor import Predictor
+    from clinrisk.assessment.predictor import Predictor
 
 NOT_FOR = "not for this patient: "
 NO_ANSWERS = "no usable answers: this is the population's figure"

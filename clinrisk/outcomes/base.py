@@ -16,11 +16,11 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing, shorten
-from clinrisk.data.columns import Columns, Factorized
-from clinrisk.data.outcomes.influence import Statistic
-from clinrisk.data.outcomes.results import Result
+from clinrisk.outcomes.influence import Statistic
+from clinrisk.outcomes.results import Result
 from clinrisk.spec.card import Estimate, Evaluation
 from clinrisk.spec.schema import Outcome
+from clinrisk.tables.columns import Columns, Factorized
 
 # Outcomes and predictions, and further statistics by name.
 SiteResults = tuple[Array, Array, dict[str, Statistic]]

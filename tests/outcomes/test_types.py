@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from clinrisk.data.outcomes import OUTCOME_TYPES
-from clinrisk.data.outcomes.binary import Binary, CaseControl
-from clinrisk.data.outcomes.score import Score
+from clinrisk.outcomes import OUTCOME_TYPES
+from clinrisk.outcomes.binary import Binary, CaseControl
+from clinrisk.outcomes.score import Score
 from clinrisk.report.wording import WORDINGS
 from clinrisk.training.neural.losses import OBJECTIVES
 from clinrisk.ui.clinic.gauges import GAUGES

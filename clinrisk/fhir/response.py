@@ -15,7 +15,7 @@ from clinrisk.data.json_answers import (
     unknown_question,
 )
 from clinrisk.data.layout import Layout
-from clinrisk.report.fhir.questionnaire import NONE_OF_THESE, canonical_url, code_of
+from clinrisk.fhir.questionnaire import NONE_OF_THESE, canonical_url, code_of
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 
 # These are copied into the RiskAssessment, so they must be a valid FHIR string and URI.

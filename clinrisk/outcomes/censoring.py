@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.outcomes.influence import Statistic
+from clinrisk.outcomes.influence import Statistic
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 

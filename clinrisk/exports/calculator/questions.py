@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.unusual import BEYOND_THE_DATA, rare_answer
 from clinrisk.data.eligibility import items_of
 from clinrisk.data.json_answers import NOTHING_TICKED, refusal_message
 from clinrisk.data.layout import Item, Layout
 from clinrisk.data.reading.numbers import accepted_bounds, with_unit
-from clinrisk.models.predictor import Predictor
-from clinrisk.models.unusual import BEYOND_THE_DATA, rare_answer
 from clinrisk.report.entry_units import entry_unit, expected_range, lab_units
 from clinrisk.spec.schema import METRES_PER_UNIT, Checkboxes, Number, Question
 

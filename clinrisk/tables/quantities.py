@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from clinrisk.base import cells
-from clinrisk.data.units import convert, find_unit
+from clinrisk.spec.units import convert, find_unit
 
 # A unit outside the table is believed once it follows this many different numbers. With fewer,
 # the cells are more likely levels, as "1a" and "2a" are.

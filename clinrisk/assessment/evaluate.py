@@ -6,17 +6,17 @@ from typing import Any, Self
 
 import pandas as pd
 
+from clinrisk.assessment.patients import Patients, named_table
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import Notify
 from clinrisk.data.cohort import cohort_to_measure
 from clinrisk.data.filters import parse_rules
-from clinrisk.data.outcomes import outcome_type_of
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.metrics import evaluate, verdict
 from clinrisk.evaluation.own_data import OWN_DATA, as_trained, has_checksum, signs_of_own_data
 from clinrisk.evaluation.subgroups import shown_groups
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.patients import Patients, named_table
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.card import Card, Evaluation, ExistingScore
 from clinrisk.spec.schema import SYNTHETIC, Filter, Schema
 

@@ -11,22 +11,22 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.data.columns import UNREADABLE, Columns, Factorized
-from clinrisk.data.infer.vocabulary import says_death
-from clinrisk.data.levels import is_misspelling
-from clinrisk.data.outcomes import influence
-from clinrisk.data.outcomes.base import FEWEST_EVENTS
-from clinrisk.data.outcomes.binary import Binary
-from clinrisk.data.outcomes.censoring import (
+from clinrisk.outcomes import influence
+from clinrisk.outcomes.base import FEWEST_EVENTS
+from clinrisk.outcomes.binary import Binary
+from clinrisk.outcomes.censoring import (
     CENSORED,
     COMPETING,
     EVENT,
     AtHorizon,
     timed_outcome,
 )
-from clinrisk.data.outcomes.follow_up import odd_time_notes, read_times
-from clinrisk.data.outcomes.influence import Statistic
+from clinrisk.outcomes.follow_up import odd_time_notes, read_times
+from clinrisk.outcomes.influence import Statistic
 from clinrisk.spec.card import Estimate, Evaluation
+from clinrisk.spec.levels import is_misspelling
+from clinrisk.spec.vocabulary import says_death
+from clinrisk.tables.columns import UNREADABLE, Columns, Factorized
 
 FEW_AT_RISK = 20
 # Leaving out more than this share of one status, beyond the others', biases every risk.

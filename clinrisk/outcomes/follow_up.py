@@ -9,8 +9,8 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT
 from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.data.columns import LARGEST_NUMBER, Columns, Factorized, parse_numbers
 from clinrisk.spec.schema import Outcome
+from clinrisk.tables.columns import LARGEST_NUMBER, Columns, Factorized, parse_numbers
 
 # A time of day after the date is kept. These are tried on the date, with "/" for any separator.
 DATE_FORMATS = (

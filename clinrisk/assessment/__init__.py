@@ -1,0 +1,1 @@
+"""All that is said about a patient, and the public `Predictor`."""

@@ -1,0 +1,168 @@
+"""A fitted model with its settings and card: what a model file holds."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from clinrisk.base.arrays import Array
+from clinrisk.base.durations import round_times
+from clinrisk.data.encode import Encoder
+from clinrisk.data.layout import Layout
+from clinrisk.explain.likely import possible_answers
+from clinrisk.explain.shapley import Predict
+from clinrisk.explain.summary import CohortSummary
+from clinrisk.models.bundle import SUMMARY_FILE, Bundle, damaged
+from clinrisk.models.calibration import Calibration, ScoreDistortion
+from clinrisk.models.ensemble import Ensemble
+from clinrisk.models.forecast import ForecastEnsemble
+from clinrisk.models.hazard_calibration import HazardCalibration
+from clinrisk.models.horizon import at_horizon
+from clinrisk.models.probe import OtherReleaseError
+from clinrisk.models.short_form import ShortFormMapping
+from clinrisk.models.storage import load_members, save_members
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.results import Result
+from clinrisk.spec.card import Card
+from clinrisk.spec.schema import Schema
+from clinrisk.spec.settings import Settings
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """Works on answer matrices. The public `Predictor` adds tables and files to it."""
+
+    ensemble: Ensemble
+    settings: Settings
+    card: Card
+    cohort_summary: CohortSummary
+
+    @property
+    def layout(self) -> Layout:
+        return self.ensemble.layout
+
+    @property
+    def schema(self) -> Schema:
+        """The questionnaire and the outcome that the model was trained on."""
+        return self.layout.schema
+
+    @property
+    def outcome_type(self) -> OutcomeType:
+        return self.layout.outcome_type
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.ensemble.encoder
+
+    @property
+    def parameters(self) -> int:
+        return self.ensemble.parameters
+
+    @property
+    def is_short_form(self) -> bool:
+        return self.ensemble.full is not None
+
+    @property
+    def has_attention(self) -> bool:
+        return self.ensemble.has_attention
+
+    @property
+    def is_forecast(self) -> bool:
+        return self.schema.outcome.is_forecast
+
+    def at(self, horizon: float | None) -> Self:
+        """A forecast at an earlier horizon. Its card has the results at that time, if any."""
+        if horizon is None:
+            return self
+        ensemble, card = at_horizon(self.ensemble, self.card, horizon)
+        return replace(self, ensemble=ensemble, card=card)
+
+    def curves(self, answers: Array) -> tuple[Array, Array]:
+        """The times at which a forecast's curves bend, and the curves: (rows, causes, times)."""
+        assert isinstance(self.ensemble, ForecastEnsemble)
+        outcome, ends = self.schema.outcome, self.ensemble.grid.ends
+        marked = round_times(outcome.follow_up_needed or 0, outcome.time_unit)
+        times = np.unique([0, *marked, *(end for end in ends if end < marked[-1])])
+        return times, self.ensemble.curves(answers, times)
+
+    def attention(self, row: Array) -> Array:
+        """One patient's attention weights, of shape (members, layers, heads, query, key)."""
+        return self.ensemble.attention(row[None])[:, 0]
+
+    def expected_outcome(self, answers: Array) -> Array:
+        """The mean outcome of such patients in the training sample, whatever its design."""
+        return self.ensemble.predict(answers)
+
+    def with_card(self, **fields: Any) -> Self:
+        return replace(self, card=self.card.changed(**fields))
+
+    def result(self, answers: Array, baseline_risk: float | None = None) -> Result:
+        """What may be reported for an answer matrix."""
+        result = self.ensemble.result(answers)
+        if baseline_risk is None:
+            return result
+        return self.outcome_type.with_baseline(result, baseline_risk)
+
+    def headline(self, baseline_risk: float | None = None) -> Predict:
+        """The function that gives the number to explain: a risk wherever there is one."""
+        return lambda answers: self.result(answers, baseline_risk).headline
+
+    def to_bundle(self) -> Bundle:
+        ensemble = self.ensemble
+        fitted = {
+            "encoder": ensemble.encoder.model_dump(mode="json"),
+            "distortion": ensemble.distortion.model_dump(mode="json"),
+            "hazards" if self.is_forecast else "calibration": ensemble.calibration.model_dump(
+                mode="json"
+            ),
+            "full": ensemble.full and ensemble.full.model_dump(mode="json"),
+        }
+        weights = save_members(ensemble.members)
+        weights[SUMMARY_FILE] = self.cohort_summary.to_bytes()
+        return Bundle(self.schema, self.settings, self.card, fitted, weights)
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle, source: str) -> Self:
+        layout = Layout(bundle.schema)
+        try:
+            encoder = Encoder.model_validate(bundle.fitted["encoder"])
+            stored = bundle.fitted.get("full")
+            mapping = ShortFormMapping.model_validate(stored) if stored else None
+            fitted_to = (Layout(mapping.form), mapping.encoder) if mapping else (layout, encoder)
+            members = load_members(bundle.weights, *fitted_to, bundle.settings)
+            distortion = ScoreDistortion.model_validate(bundle.fitted["distortion"])
+            parts = layout, encoder, members, distortion
+            if bundle.schema.outcome.is_forecast:
+                hazards = HazardCalibration.model_validate(bundle.fitted["hazards"])
+                ensemble: Ensemble = ForecastEnsemble(*parts, hazards, mapping)
+            else:
+                calibration = Calibration.model_validate(bundle.fitted["calibration"])
+                ensemble = Ensemble(*parts, calibration, mapping)
+            cohort_summary = CohortSummary.from_bytes(bundle.weights[SUMMARY_FILE])
+            _check_consistency(ensemble, cohort_summary)
+        except OtherReleaseError:
+            raise
+        except Exception as error:  # any mismatch between the parts, from torch or safetensors
+            raise damaged(source, "its weights don't fit its description") from error
+        return cls(ensemble, bundle.settings, bundle.card, cohort_summary)
+
+
+def _check_consistency(ensemble: Ensemble, cohort_summary: CohortSummary) -> None:
+    """Parts that don't fit together must fail as the file opens, and not at a patient."""
+    layout, forms = ensemble.layout, ensemble.layout.blank(3)
+    for item, values in zip(layout.items, possible_answers(ensemble.encoder), strict=True):
+        if len(values) != (len(item.categories) or len(values)):
+            raise ValueError("an item's levels differ from its scale's")
+        forms[1:, item.index] = values[[0, -1]]
+    calibration = ensemble.calibration
+    if bool(calibration.margins) != layout.outcome_type.has_interval:
+        raise ValueError("the prediction intervals don't suit the outcome")
+    if isinstance(ensemble, ForecastEnsemble):
+        ends, outcome = np.array([0, *ensemble.grid.ends]), layout.schema.outcome
+        if (np.diff(ends) <= 0).any() or not 0 < (outcome.follow_up_needed or 0) <= ends[-1]:
+            raise ValueError("the intervals don't reach the horizon")
+    with np.errstate(all="ignore"):
+        results = list(vars(ensemble.result(forms)).values())
+    cohort_summary.classes.chances(ensemble.encoder, forms)
+    if not np.isfinite(results).all() or len(calibration.weights) != len(layout.items):
+        raise ValueError("the weights are not finite, or not one for each item")

@@ -19,6 +19,7 @@ from clinrisk.report.card.summary import has_threshold
 from clinrisk.report.equation import equation_table
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.validation.external import Validation
+from clinrisk.workspace.training_records import training_record
 
 
 def write_card(
@@ -37,12 +38,15 @@ def write_card(
     """
     chosen = None
     if threshold is not None:
-        is_risk = has_threshold(model.card, model.schema) and not model.schema.outcome.case_control
+        is_risk = (
+            has_threshold(model.card.development, model.schema)
+            and not model.schema.outcome.case_control
+        )
         if not (is_risk and 0 < threshold < 1):
             raise ClinriskError(
                 "A threshold is a risk between 0 and 1 (0.1 for 10%), for a model that gives risks."
             )
-        chosen = default_edge(at_band_edges(model.card.bands), threshold)
+        chosen = default_edge(at_band_edges(model.card.development.bands), threshold)
     card_document(model, name, chosen).save(path)
 
 
@@ -78,11 +82,13 @@ def write_validation(
     """
     model, request = model.at(horizon), Request.of(compare, by, keep)
     named = request.named_table(model.schema, table, notify)
-    found = Validation.of(model, named, request.keep, every_row=True)
+    found = Validation.of(model, named, training_record(model), request.keep, every_row=True)
     for message in found.warnings():
         notify(message)
     file = file or (Path(table).name if isinstance(table, str | os.PathLike) else "a table")
-    validation_document(model, found.card(request.compare, request.by), name, file).save(path)
+    validation_document(model, found.measurement(request.compare, request.by), name, file).save(
+        path
+    )
 
 
 def export(

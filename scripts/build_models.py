@@ -19,9 +19,11 @@ from clinrisk.cli.common import warn
 from clinrisk.cli.train import ProgressPrinter, save_and_report
 from clinrisk.data.synthetic import synthetic_cohort
 from clinrisk.privacy.steps import PrivacySteps, Request
+from clinrisk.spec.card import Sample
 from clinrisk.tables.read import read_table
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.external import Validation
+from clinrisk.training.validation.measure import with_caveats
 from clinrisk.workspace.catalog import SHIPPED_FOLDER, load
 
 SYNTHETIC = "the synthetic cohort"
@@ -75,6 +77,18 @@ def check_threshold(predictor: Predictor, table: pd.DataFrame) -> None:
         sys.exit(f"Set the threshold in diabetes-screen.toml to {found}, and run this again.")
 
 
+def with_validation(predictor: Predictor, file: str, population: str) -> Predictor:
+    # These files share no patient with the training file, so that needs no warning.
+    validation = replace(Validation.of(predictor, read(file), None), overlap_notes=[])
+    measurement = validation.measurement()
+    measurement = measurement.changed(
+        sample=Sample(source="validation", population=population, is_unseen=True),
+        # Only NHANES has scores, and its test file is from the survey that the caveats describe.
+        scores=with_caveats(measurement.scores, predictor.schema),
+    )
+    return predictor.with_card(measurements=(*predictor.card.measurements, measurement))
+
+
 def build_heart_short() -> None:
     table = read(RECIPES["heart"][0])
     request = Request(step="minimize", agreement=SHORT_AGREEMENT, care_markers=True)
@@ -103,10 +117,7 @@ def build(name: str) -> None:
     if name == "diabetes-screen":
         check_threshold(predictor, read(file))
     if name in VALIDATIONS:
-        other, population = VALIDATIONS[name]
-        found = Validation.of(predictor, read(other))
-        # These files share no patient with the training file, so that needs no warning.
-        predictor = replace(found, overlap_notes=[]).on_card(population)
+        predictor = with_validation(predictor, *VALIDATIONS[name])
     save_and_report(predictor, str(SHIPPED_FOLDER / f"{name}.clinrisk"))
 
 

@@ -98,7 +98,7 @@ def test_heart_10y_discriminates_and_its_card_ranks_it_beside_prevent(nhanes):
     model = clinrisk.load("heart-10y")
     report = model.evaluate(nhanes, notify=ignore)
     assert report["auroc"] >= 0.88 and report["brier"] <= 0.0419
-    prevent = model.card.external[0].scores["prevent_10y"]
+    prevent = model.card.validations[0].scores["prevent_10y"]
     assert prevent.is_points and prevent.comparison.other.n == 4_245
 
 

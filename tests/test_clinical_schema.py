@@ -106,7 +106,7 @@ def test_a_short_form_still_tells_who_it_is_for():
 
 def test_the_card_opens_at_exactly_the_action_threshold():
     model = trained()
-    assert 0.3 in [band.start for band in model.card.bands]
+    assert 0.3 in [band.start for band in model.card.development.bands]
     assert at_threshold(model.card, model.schema)[0].columns[0] == "At 30%"
 
 

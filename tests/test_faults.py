@@ -151,7 +151,7 @@ def test_an_edited_description_gives_a_working_model_or_a_clear_error(kind, part
         model = opened(sealed(entries | {bundle.DESCRIPTION: json.dumps(document).encode()}))
         assert model.predict(TABLE[:5], notify=ignore).iloc[:, 0].notna().all()
         assert Assessment(model, model.layout.blank()[0]).advice
-        assert description.data(model) and results.performance(model.card, model.schema)
+        assert description.data(model) and results.performance(model.card.development, model.schema)
 
 
 @given(st.data())

@@ -7,11 +7,9 @@ import pandas as pd
 import pytest
 
 import clinrisk
-from clinrisk.federated.invitations import Invitation
 from clinrisk.models.bundle import Bundle
 from tests.fixtures import FIXTURES
 from tests.fixtures.pin_release import numbers
-from tests.fixtures.write_fixtures import SCHEMA_V2
 
 RELEASES = {path.stem: json.loads(path.read_text()) for path in FIXTURES.glob("release-*.json")}
 # The pinned numbers that were corrected on purpose, as {"/explain/baseline": "why it changed"}.
@@ -60,14 +58,12 @@ def test_a_released_model_keeps_its_fingerprint_when_it_is_saved_again(name, tmp
     assert fingerprints == {RELEASES["release-bcad709"]["models"][name]["fingerprint"]}
 
 
-def test_the_files_of_format_2_open_whole():
+def test_a_recalibrated_model_of_format_2_opens_whole():
     recorded = json.loads((FIXTURES / "model-v2-risks.json").read_text())
     model = clinrisk.load(FIXTURES / "model-v2-recalibrated.clinrisk")
     risks = model.predict(pd.DataFrame(recorded["rows"]))["risk"]
     assert risks.tolist() == pytest.approx(recorded["risks"], abs=1e-5)
     assert (model.card.rows, model.card.recalibration.rows) == (900, 600)
-    assert clinrisk.Schema.load(FIXTURES / "schema-v2.toml") == SCHEMA_V2
-    assert Invitation.load(FIXTURES / "federation-v2/invitations/a.json").form == SCHEMA_V2
 
 
 def test_a_stored_forecast_gives_its_risks_its_advice_and_its_exclusions():

@@ -100,14 +100,14 @@ def test_every_output_of_the_demo_says_synthetic(run, tmp_path):
 )
 def test_survivor_models_reach_the_reference_and_keep_no_rows(outcome, logistic):
     model = clinrisk.load(f"survivor-{outcome}")
-    assert model.card.evaluation.metrics["auroc"].value >= logistic - 0.01
+    assert model.card.development.evaluation.metrics["auroc"].value >= logistic - 0.01
     assert not model.settings.keeps_rows
 
 
 def test_breast_qol_is_accurate_and_its_intervals_hold():
     card = clinrisk.load("breast-qol").card
-    assert card.evaluation.metrics["mae"].value <= 5
-    for evaluation in (card.evaluation, card.half_blank):
+    assert card.development.evaluation.metrics["mae"].value <= 5
+    for evaluation in (card.development.evaluation, card.development.half_blank):
         assert 0.85 <= evaluation.metrics["coverage"].value <= 0.95
 
 

@@ -46,8 +46,10 @@ def run_export(arguments: argparse.Namespace) -> None:
 
 def run_recalibrate(arguments: argparse.Namespace) -> None:
     from clinrisk.training.validation.external import Validation
+    from clinrisk.workspace.training_records import training_record
 
-    found = Validation.of(*load_model_and_data(arguments))
+    predictor, table = load_model_and_data(arguments)
+    found = Validation.of(predictor, table, training_record(predictor))
     for message in found.warnings():
         warn(message)
     save_and_report(found.recalibrated(arguments.population), arguments.out)

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import check_outputs
@@ -53,6 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="clinrisk",
         description="Calibrated clinical risk from a questionnaire. Alone, it starts the app.",
     )
+    parser.add_argument("--version", action="version", version=f"clinrisk {version('clinrisk')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in COMMAND_MODULES:
         module.register(commands)

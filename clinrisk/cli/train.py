@@ -164,19 +164,18 @@ def run(arguments: argparse.Namespace) -> None:
 
 def save_and_report(predictor: Predictor, path: str) -> None:
     from clinrisk.assessment.evaluate import flat_report
-    from clinrisk.evaluation.metrics import comparisons, verdict
+    from clinrisk.evaluation.metrics import comparisons, half_blank_verdict, verdict
 
     predictor.save(path)
-    card = predictor.card
-    print(f"Saved {path}, trained on: {card.device}.", card.method, sep="\n")
-    print_report(flat_report(card.evaluation, predictor.schema))
-    for other, comparison in comparisons(card, predictor.schema).items():
-        print(verdict(comparison, other))
-    if card.by_site:
-        print(f"With each value of '{card.by_site.column}' held out in turn:")
-        print_groups(
-            {name: flat_report(own, predictor.schema) for name, own in card.by_site.sites.items()}
-        )
+    card, schema = predictor.card, predictor.schema
+    measurement = card.development
+    print(f"Saved {path}, trained on: {card.device}.", measurement.method, sep="\n")
+    print_report(flat_report(measurement.evaluation, schema))
+    for other, comparison in comparisons(measurement, schema).items():
+        print(f"{verdict(comparison, other)} {half_blank_verdict(comparison, other)}".strip())
+    if by_site := measurement.by_site:
+        print(f"With each value of '{by_site.column}' held out in turn:")
+        print_groups({name: flat_report(site, schema) for name, site in by_site.sites.items()})
     for step in card.privacy:
         print_step(step)
 

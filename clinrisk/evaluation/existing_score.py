@@ -17,6 +17,7 @@ POINTS = (
     "It was taken as points, and judged on ranking alone. If it holds percentages, write them with "
     "a % sign or as 0 to 1."
 )
+ANOTHER_OUTCOME = "It was made to predict another outcome, so it is judged on ranking alone."
 AS_IT_STANDS = "It is judged as it stands, without recalibration."
 
 
@@ -46,7 +47,7 @@ def existing_score(
     published = schema.published_scores.get(name)
     note = POINTS if is_points else AS_IT_STANDS
     if published and published.ranking_only and cohort.rows.outcome_type.has_classes:
-        is_points, note = True, "It is judged on ranking alone."
+        is_points, note = True, "It is judged on ranking alone." if is_points else ANOTHER_OUTCOME
     both = ~np.isnan(predicted + values)
     rows, ours, other = cohort.rows.take(both), predicted[both], values[both]
     if not both.any() or rows.outcome_type.smallest_cell(rows.outcome) < SMALLEST_GROUP:
@@ -56,7 +57,7 @@ def existing_score(
         )
     # Only their order is used, and ranks lie where a risk would.
     found = compare(rows, ours, _ranks(other) if is_points else other, mean)
-    notes = [note, published.caveat] if published and published.caveat else [note]
+    notes = [note]
     if is_points:
         metrics = {key: own for key, own in found.other.metrics.items() if key in RANKING}
         found = found.changed(

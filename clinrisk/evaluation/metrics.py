@@ -2,10 +2,9 @@
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.outcomes import OUTCOME_TYPES, outcome_type_of
+from clinrisk.outcomes import OUTCOME_TYPES
 from clinrisk.outcomes.influence import Statistic
-from clinrisk.spec.card import Card, Comparison, Evaluation
-from clinrisk.spec.kinds import KINDS
+from clinrisk.spec.card import Comparison, Evaluation, Measurement
 from clinrisk.spec.schema import Schema
 
 METRIC_TITLES = {k: title for each in OUTCOME_TYPES.values() for k, title in each.metrics.items()}
@@ -62,12 +61,13 @@ def score_title(schema: Schema, column: str) -> str:
     return published.title if published else f"'{column}'"
 
 
-def comparisons(card: Card, schema: Schema) -> dict[str, Comparison]:
-    """Everything that a model was measured against, by name."""
-    name = KINDS[outcome_type_of(schema.outcome).baseline_kind].title
-    baselines = {name: card.baseline, "the additive model": card.additive_baseline}
-    scores = {score_title(schema, column): own.comparison for column, own in card.scores.items()}
-    return {name: own for name, own in baselines.items() if own} | scores | card.others
+def comparisons(measurement: Measurement, schema: Schema) -> dict[str, Comparison]:
+    """Everything that a model was measured against, by a name that fits "better than ..."."""
+    scores = {
+        score_title(schema, column): score.comparison
+        for column, score in measurement.scores.items()
+    }
+    return measurement.baselines | scores | measurement.others
 
 
 def clear_differences(comparison: Comparison) -> tuple[list[str], list[str]]:
@@ -92,3 +92,11 @@ def verdict(comparison: Comparison, other: str) -> str:
     if not findings:
         return f"No clear difference: as far as these rows can tell, {other} is as good."
     return f"This model is {', but '.join(findings)}."
+
+
+def half_blank_verdict(comparison: Comparison, other: str) -> str:
+    """Empty for a comparison that was made on full forms only."""
+    if comparison.half_blank is None:
+        return ""
+    sentence = verdict(comparison.half_blank, other)
+    return f"With half of the answers blank, {sentence[0].lower()}{sentence[1:]}"

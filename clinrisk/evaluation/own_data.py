@@ -1,6 +1,7 @@
 """What a card alone can tell about whether some rows are its model's training data."""
 
 import hashlib
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -52,9 +53,8 @@ def as_trained(rows: Rows, outcome_type: OutcomeType) -> Rows:
 
 def has_same_counts(rows: Rows, card: Card) -> bool:
     """Whether there are as many rows as in training, with the same mean outcome."""
-    return len(rows) == card.rows and bool(
-        np.isclose(rows.mean, card.training_mean, rtol=1e-9, atol=0)
-    )
+    mean = card.training_mean
+    return len(rows) == card.rows and mean is not None and math.isclose(rows.mean, mean)
 
 
 def is_in_training_order(rows: Rows, card: Card) -> bool:
@@ -64,11 +64,12 @@ def is_in_training_order(rows: Rows, card: Card) -> bool:
     return same_order and has_same_counts(rows, card)
 
 
-def far_above_held_out(found: Evaluation, card: Card) -> bool:
+def far_above_held_out(evaluation: Evaluation, card: Card) -> bool:
     """Whether results beat the card's by more than chance, as they do on memorized rows."""
+    held_out = card.development.evaluation.metrics
     for name, sign in (("auroc", 1), ("mae", -1)):
-        if name in found.metrics and name in card.evaluation.metrics:
-            higher, lower = (found.metrics[name], card.evaluation.metrics[name])[::sign]
+        if name in evaluation.metrics and name in held_out:
+            higher, lower = (evaluation.metrics[name], held_out[name])[::sign]
             return clearly_higher(higher, lower, SUSPICION_MARGIN)
     return False
 
@@ -79,12 +80,12 @@ def clearly_higher(first: Estimate, second: Estimate, widening: float = 1.0) -> 
     return bool(first.value - second.value > widening * margin)
 
 
-def signs_of_own_data(rows: Rows, found: Evaluation, card: Card) -> list[str]:
+def signs_of_own_data(rows: Rows, evaluation: Evaluation, card: Card) -> list[str]:
     """Warnings for rows that don't have the training data's checksum, but look like that data."""
     signs = []
     if has_same_counts(rows, card):
         signs.append("It has as many rows as the training data, with the same mean outcome.")
-    if far_above_held_out(found, card):
+    if far_above_held_out(evaluation, card):
         signs.append("The results are clearly better than those on the model's held-out rows.")
     advice = "This file may hold patients that the model was trained on, who would flatter it."
     return [" ".join([advice, *signs, "If it does, remove them."])] if signs else []

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from clinrisk.evaluation.metrics import verdict
 from clinrisk.evaluation.own_data import clearly_higher
-from clinrisk.spec.card import Card, Comparison, Estimate
+from clinrisk.spec.card import Comparison, Estimate, Evaluation
 
 # A smaller loss can be statistically clear in a large table, and still matter to no patient.
 AUROC_LOSS = 0.02
@@ -20,8 +21,8 @@ class Verdict:
     is_concern: bool = False
 
 
-def against_chance(card: Card) -> Verdict:
-    metrics = card.evaluation.metrics
+def against_chance(evaluation: Evaluation) -> Verdict:
+    metrics = evaluation.metrics
     if auroc := metrics.get("auroc"):
         figure, is_better = f"AUROC {_shown(auroc)}, where guessing gives 0.5", auroc.low > 0.5
     elif (error := metrics.get("mae")) and (dummy := metrics.get("dummy_mae")):
@@ -39,37 +40,44 @@ def _shown(estimate: Estimate) -> str:
 
 
 def on_same_rows(comparison: Comparison, other: str) -> Verdict | None:
+    """The finding is the card's own sentence, so that the two can't disagree."""
     ours, theirs = comparison.ours.metrics, comparison.other.metrics
     if not (name := _shared_metric(ours, theirs)):
         return None
     change = comparison.differences[name]
-    is_clear = change.high < 0 if name == "auroc" else change.low > 0
-    return _compared(name, ours[name], theirs[name], is_clear, other, "on the same rows")
+    is_clearly_worse = change.high < 0 if name == "auroc" else change.low > 0
+    figures = _figures(name, ours[name], theirs[name])
+    return Verdict(
+        f"{verdict(comparison, other)} On the same rows: {figures}.",
+        is_clearly_worse and _loss_matters(name, ours[name], theirs[name]),
+    )
 
 
-def on_own_rows(card: Card, replaced: Card, other: str) -> Verdict | None:
-    """Compares two cards, where no paired comparison exists."""
-    ours, theirs = card.evaluation.metrics, replaced.evaluation.metrics
+def on_own_rows(new: Evaluation, replaced: Evaluation, other: str) -> Verdict | None:
+    """Compares two cards' results. Different patients can show only a large loss."""
+    ours, theirs = new.metrics, replaced.metrics
     if not (name := _shared_metric(ours, theirs)):
         return None
     higher, lower = (theirs, ours) if name == "auroc" else (ours, theirs)
-    is_clear = clearly_higher(higher[name], lower[name])
-    where = "each on its own held-out rows, which may be of different patients"
-    return _compared(name, ours[name], theirs[name], is_clear, other, where)
+    is_concern = clearly_higher(higher[name], lower[name])
+    is_concern &= _loss_matters(name, ours[name], theirs[name])
+    return Verdict(
+        f"{'Clearly worse than' if is_concern else 'Beside'} {other}: "
+        f"{_figures(name, ours[name], theirs[name])}, each on its own rows, which may be of "
+        "different patients.",
+        is_concern,
+    )
 
 
 def _shared_metric(ours: Mapping[str, Estimate], theirs: Mapping[str, Estimate]) -> str | None:
     return next((name for name in NAMES if name in ours and name in theirs), None)
 
 
-def _compared(
-    name: str, ours: Estimate, theirs: Estimate, is_clear: bool, other: str, where: str
-) -> Verdict:
+def _figures(name: str, ours: Estimate, theirs: Estimate) -> str:
+    return f"{NAMES[name]} {ours.value:.3g} against {theirs.value:.3g}"
+
+
+def _loss_matters(name: str, ours: Estimate, theirs: Estimate) -> bool:
     if name == "auroc":
-        is_worse = is_clear and theirs.value - ours.value >= AUROC_LOSS
-    else:
-        is_worse = is_clear and ours.value >= (1 + RELATIVE_ERROR_GAIN) * theirs.value
-    figures = f"{NAMES[name]} {ours.value:.3g} against {theirs.value:.3g}, {where}"
-    return Verdict(
-        f"{'Clearly' if is_worse else 'Not clearly'} worse than {other}: {figures}.", is_worse
-    )
+        return theirs.value - ours.value >= AUROC_LOSS
+    return ours.value >= (1 + RELATIVE_ERROR_GAIN) * theirs.value

@@ -14,7 +14,16 @@ from clinrisk.evaluation.metrics import evaluate
 from clinrisk.federated.distribution import pseudo_rows
 from clinrisk.federated.state import TEST_FOLDS, State
 from clinrisk.outcomes.base import OutcomeType
-from clinrisk.spec.card import SMALLEST_GROUP, Band, Card, Estimate, Evaluation, PrivacyRecord
+from clinrisk.spec.card import (
+    SMALLEST_GROUP,
+    Band,
+    Card,
+    Estimate,
+    Evaluation,
+    Measurement,
+    PrivacyRecord,
+    Sample,
+)
 from clinrisk.training.fit import build_info
 
 Replies = dict[str, dict[str, Any]]
@@ -69,15 +78,21 @@ def federated_card(
     step = PrivacyRecord(
         kind="federate", title="Federated training", facts=facts, notes=(NO_GUARANTEE,)
     )
+    measurement = Measurement(
+        sample=Sample(
+            source="training", population=layout.schema.outcome.population, is_unseen=True
+        ),
+        method=f"{how} The figures come from grouped results, with every row taken as independent.",
+        evaluation=evaluation,
+        bands=bands,
+        subgroups={"site": by_site} if len(described) > 1 else {},
+    )
     return Card(
         **build_info(),
         rows=rows,
         outcome_mean=outcome_type.inverse_link(np.array(state.calibration.base)),
         device="each site's own",
-        method=f"{how} The figures come from grouped results, with every row taken as independent.",
-        evaluation=evaluation,
-        bands=bands,
-        subgroups={"site": by_site} if len(described) > 1 else {},
+        measurements=(measurement,),
         privacy=(step,),
     )
 

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, atomic_output, open_input, private_folder
-from clinrisk.base.record import Record, check_format_version, format_version
+from clinrisk.base.record import FORMAT_VERSION, Record, check_format_version
 from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.federated.journal import Journal
 from clinrisk.outcomes import outcome_type_of
@@ -44,7 +44,7 @@ class Invitation(Record):
         return cls.parse(fields, str(path))
 
     def save(self, path: StrPath) -> None:
-        fields = {"format_version": format_version(self), **self.model_dump(mode="json")}
+        fields = {"format_version": FORMAT_VERSION, **self.model_dump(mode="json")}
         with atomic_output(path) as file:
             file.write(json.dumps(fields, indent=1, ensure_ascii=False).encode())
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import atomic_output, private_folder
-from clinrisk.base.record import Record, check_format_version, format_version
+from clinrisk.base.record import FORMAT_VERSION, Record, check_format_version
 
 
 class Journal:
@@ -26,8 +26,7 @@ class Journal:
             return self._in_memory[key]
         path = self.folder / f"{key}.json"
         if not path.exists():
-            value = compute()
-            entry = {"format_version": format_version(value), "value": value}
+            entry = {"format_version": FORMAT_VERSION, "value": compute()}
             content = json.dumps(entry, default=partial(Record.model_dump, mode="json"))
             with atomic_output(path) as file:
                 file.write(content.encode())

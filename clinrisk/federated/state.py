@@ -60,7 +60,13 @@ class State(Record):
     span: tuple[float, float] = (-1.0, 1.0)
 
     def sent(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
+        """The journal files each reply under its request's hash, so these keys are stored data.
+
+        A new setting must be left out while it is off, or a stored run could not resume.
+        """
+        optional = ("hidden_sections", "direction_penalty")
+        off = {name for name in optional if not getattr(self.settings, name)}
+        return self.model_dump(mode="json", exclude={"settings": off})
 
     def new_networks(self, layout: Layout) -> list[Network]:
         return [build_network(layout, self.encoder, self.settings) for _ in self.weights]

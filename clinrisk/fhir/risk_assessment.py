@@ -51,7 +51,7 @@ def risk_assessment(
     notes = [record["flags"] if assessment.exclusion else "With no answers, there is no result."]
     if has_result:
         notes = [assessment.headline(), answered, record["flags"], assessment.unchecked()]
-    if not predictor.card.evaluation.metrics:
+    if not predictor.card.development.evaluation.metrics:
         notes.append(words.UNMEASURED)
     subject = response.subject.model_dump(exclude_defaults=True) if response.subject else {}
     if subject.get("reference", "").startswith("#"):

@@ -2,6 +2,7 @@
 
 from clinrisk.base.progress import part_of
 from clinrisk.data.cohort import read_cohort
+from clinrisk.data.fingerprints import Fingerprints
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.simulation import simulate
 from clinrisk.jobs.progress import ProgressWriter
@@ -10,7 +11,6 @@ from clinrisk.spec.schema import Schema
 from clinrisk.studies.runner import run_study
 from clinrisk.studies.study import Options
 from clinrisk.training.trainer import Trainer
-from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import queue
 from clinrisk.workspace.database import workspace_key
 from clinrisk.workspace.datasets import job_upload

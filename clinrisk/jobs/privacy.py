@@ -1,6 +1,7 @@
 """The job that puts a model through a privacy step, and saves the result as a new version."""
 
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.data.fingerprints import Fingerprints
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.privacy.ledger import Spender
@@ -8,7 +9,6 @@ from clinrisk.privacy.steps import RETRAINING, PrivacySteps, Request
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.trainer import Trainer
-from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.database import workspace_key
 from clinrisk.workspace.datasets import job_upload

@@ -1,18 +1,21 @@
 """The job that trains a model and compares it with the one that it would replace."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
+from clinrisk.data.fingerprints import Fingerprints
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.training.fit import TrainingRun, fit
 from clinrisk.training.trainer import Trainer
-from clinrisk.training.validation.replacement import Fingerprints, compare_with_predecessor
+from clinrisk.training.validation.replacement import compare_with_predecessor
 from clinrisk.workspace import catalog, queue
 from clinrisk.workspace.database import workspace_key
 from clinrisk.workspace.datasets import job_upload
@@ -30,7 +33,8 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
     result = {}
     if replaced := catalog.current().get(request["name"]):
         result["replaced"] = {"model": str(replaced), **_compare(trained, table, replaced, key)}
-    split = Fingerprints.of_run(trained, table, key).to_bytes()
+    fingerprints = Fingerprints.of(schema, trained.cohort, key)
+    split = replace(fingerprints, held_out=~np.isnan(trained.held_out)).to_bytes()
     predictions = spreadsheet_bytes(trained.predictions())
     queue.finish_job(job, result, predictor.to_bundle().to_bytes(), split, predictions)
 

@@ -5,13 +5,13 @@ import io
 import json
 import re
 import zipfile
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, open_input
-from clinrisk.base.record import Record, check_format_version, format_version
+from clinrisk.base.record import FORMAT_VERSION, check_format_version
+from clinrisk.models.upgrades import upgrade
 from clinrisk.spec.card import Card
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Settings
@@ -37,6 +37,14 @@ class Bundle:
     card: Card
     fitted: dict[str, Any]
     weights: dict[str, bytes]
+    # Tells models apart across workspaces and releases, which version numbers can't. It is stored,
+    # so that it outlasts a change of format. A new model is given one here.
+    fingerprint: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.fingerprint:
+            fingerprint = _fingerprint(self.fitted, self.schema.model_dump(mode="json"))
+            object.__setattr__(self, "fingerprint", fingerprint)
 
     @property
     def origin(self) -> str:
@@ -45,26 +53,23 @@ class Bundle:
         weights = (self.weights[name] for name in sorted(self.weights.keys() - {SUMMARY_FILE}))
         return self.card.data_checksum or hashlib.sha256(b"".join(weights)).hexdigest()
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Tells models apart across workspaces and releases, which version numbers can't."""
-        # Any training changes the calibration, whereas the weights' bytes vary with the library.
-        fitted = {name: dump for name, dump in self.fitted.items() if dump}
-        described = json.dumps([fitted, self.schema.model_dump(mode="json")], sort_keys=True)
-        return hashlib.sha256(described.encode()).hexdigest()[:10]
+    def reworded(self, schema: Schema) -> Self:
+        """The same model under corrected wording, such as its population's name."""
+        before, after = self.schema.outcome.population, schema.outcome.population
+        card = self.card.with_population_renamed(before, after)
+        return replace(self, schema=schema, card=card, fingerprint="")
 
     def to_bytes(self) -> bytes:
-        types = fitted_types()
-        fitted = [types[name].model_validate(dump) for name, dump in self.fitted.items() if dump]
         description = {
             "schema": self.schema.model_dump(mode="json"),
             "settings": self.settings.model_dump(mode="json"),
             "card": self.card.model_dump(mode="json"),
             "fitted": self.fitted,
+            "fingerprint": self.fingerprint,
         }
         entries = {DESCRIPTION: json.dumps(description, allow_nan=False).encode(), **self.weights}
         manifest = {
-            "format_version": format_version([self.schema, self.settings, self.card, fitted]),
+            "format_version": FORMAT_VERSION,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()},
         }
         buffer = io.BytesIO()
@@ -81,35 +86,33 @@ class Bundle:
 
     @classmethod
     def from_bytes(cls, content: bytes, source: str) -> "Bundle":
-        entries = _verified_entries(content, source)
+        version, entries = _verified_entries(content, source)
         try:
             description = json.loads(entries.pop(DESCRIPTION))
+            as_stored = _fingerprint(dict(description["fitted"]), description["schema"])
+            upgrade(description, version)
             return cls(
                 schema=Schema.model_validate(description["schema"]),
                 settings=Settings.model_validate(description["settings"]),
                 card=Card.model_validate(description["card"]),
                 fitted=dict(description["fitted"]),
                 weights=entries,
+                fingerprint=_checked_fingerprint(description.get("fingerprint", as_stored)),
             )
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
             raise damaged(source, "its description is not valid") from error
 
 
-def fitted_types() -> dict[str, type[Record]]:
-    """The record that each entry of `Bundle.fitted` is a dump of."""
-    # Listing the models must not wait for these imports.
-    from clinrisk.data.encode import Encoder
-    from clinrisk.models.calibration import Calibration, ScoreDistortion
-    from clinrisk.models.hazard_calibration import HazardCalibration
-    from clinrisk.models.short_form import ShortFormMapping
+def _fingerprint(fitted: dict[str, Any], schema: dict[str, Any]) -> str:
+    # Any training changes the calibration, whereas the weights' bytes vary with the library.
+    fitted = {name: dump for name, dump in fitted.items() if dump}
+    return hashlib.sha256(json.dumps([fitted, schema], sort_keys=True).encode()).hexdigest()[:10]
 
-    return {
-        "encoder": Encoder,
-        "distortion": ScoreDistortion,
-        "calibration": Calibration,
-        "hazards": HazardCalibration,
-        "full": ShortFormMapping,
-    }
+
+def _checked_fingerprint(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{10}", text):
+        raise ValueError("a fingerprint is ten hexadecimal digits")
+    return text
 
 
 def damaged(source: str, reason: str) -> ClinriskError:
@@ -131,7 +134,8 @@ def _check_size(archive: zipfile.ZipFile, packed: int, source: str) -> None:
             raise damaged(source, f"its description is over {MAX_JSON_BYTES // 10**6} MB")
 
 
-def _verified_entries(content: bytes, source: str) -> dict[str, bytes]:
+def _verified_entries(content: bytes, source: str) -> tuple[int, dict[str, bytes]]:
+    """The file's format version, and its entries by name."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_size(archive, len(content), source)
@@ -154,4 +158,4 @@ def _verified_entries(content: bytes, source: str) -> dict[str, bytes]:
     found = {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()}
     if found != manifest.get("sha256"):
         raise damaged(source, "its content doesn't match its checksums")
-    return entries
+    return version, entries

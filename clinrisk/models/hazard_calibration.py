@@ -38,8 +38,6 @@ class HazardCalibration(ByShareAnswered):
     is positive.
     """
 
-    added_in = 2
-
     grid: TimeGrid
     # Shape (causes, intervals): the population's logits, and the members' for an empty form.
     base: Matrix

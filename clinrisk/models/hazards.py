@@ -27,8 +27,6 @@ TERM_SCALES = (1.0, 0.6, 0.3)
 
 
 class TimeGrid(Record):
-    added_in = 2
-
     # Where each interval ends. The last end is the model's horizon.
     ends: tuple[float, ...]
     # Each interval's place among the events, from -1 to 1. Legendre polynomials of it are nearly

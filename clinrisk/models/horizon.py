@@ -5,7 +5,7 @@ from dataclasses import replace
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.spec.card import WITHOUT_BASELINES, Card, Evaluation
+from clinrisk.spec.card import Card
 
 
 def at_horizon(ensemble: Ensemble, card: Card, horizon: float) -> tuple[Ensemble, Card]:
@@ -23,15 +23,8 @@ def at_horizon(ensemble: Ensemble, card: Card, horizon: float) -> tuple[Ensemble
     # The action threshold is of the risk at the model's own horizon.
     shorter = outcome.changed(follow_up_needed=horizon, horizon="", action=None)
     ensemble = replace(ensemble, layout=Layout(schema.changed(outcome=shorter)))
-    stored = next((each for each in card.earlier_horizons if each.time == horizon), None)
+    development, *validations = (each.at(horizon) for each in card.measurements)
     return ensemble, card.changed(
         outcome_mean=ensemble.predict(ensemble.layout.blank())[0],
-        evaluation=stored.evaluation if stored else Evaluation(n=0, metrics={}),
-        bands=stored.bands if stored else (),
-        earlier_horizons=[each for each in card.earlier_horizons if each.time < horizon],
-        # These were measured at the model's own horizon only.
-        **WITHOUT_BASELINES,
-        half_blank=None,
-        **dict.fromkeys(["raw_bands", "risk_groups"], ()),
-        **{name: {} for name in ("others", "scores", "subgroups")},
+        measurements=[development, *(each for each in validations if each.evaluation.metrics)],
     )

@@ -36,6 +36,8 @@ class Model:
     settings: Settings
     card: Card
     cohort_summary: CohortSummary
+    # The fingerprint in the file that the model was loaded from. A new model has none yet.
+    stored_fingerprint: str = ""
 
     @property
     def layout(self) -> Layout:
@@ -119,7 +121,9 @@ class Model:
         }
         weights = save_members(ensemble.members)
         weights[SUMMARY_FILE] = self.cohort_summary.to_bytes()
-        return Bundle(self.schema, self.settings, self.card, fitted, weights)
+        return Bundle(
+            self.schema, self.settings, self.card, fitted, weights, self.stored_fingerprint
+        )
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, source: str) -> Self:
@@ -144,7 +148,7 @@ class Model:
             raise
         except Exception as error:  # any mismatch between the parts, from torch or safetensors
             raise damaged(source, "its weights don't fit its description") from error
-        return cls(ensemble, bundle.settings, bundle.card, cohort_summary)
+        return cls(ensemble, bundle.settings, bundle.card, cohort_summary, bundle.fingerprint)
 
 
 def _check_consistency(ensemble: Ensemble, cohort_summary: CohortSummary) -> None:

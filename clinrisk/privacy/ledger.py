@@ -12,10 +12,10 @@ import numpy as np
 
 from clinrisk.base.errors import ClinriskError, Notify, counted
 from clinrisk.data.cohort import Cohort
+from clinrisk.data.fingerprints import Fingerprints
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget
 from clinrisk.training.validation.overlap import match
-from clinrisk.training.validation.replacement import Fingerprints
 from clinrisk.workspace import models
 from clinrisk.workspace.budgets import Spending, add_spending, all_spending
 from clinrisk.workspace.database import workspace_key

@@ -6,10 +6,11 @@ from dataclasses import replace
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.data.cohort import Cohort
+from clinrisk.data.fingerprints import Fingerprints
 from clinrisk.evaluation.own_data import checksum, has_checksum, has_same_counts
 from clinrisk.privacy.audit import FEWEST_ROWS, Audit, audit
 from clinrisk.training.validation.overlap import find_overlap, match
-from clinrisk.training.validation.replacement import Fingerprints
+from clinrisk.workspace.training_records import training_record
 
 GIVE_MEMBERS = "Give rows of its training file as the members."
 GIVE_OTHERS = "Give patients that the model never saw as the others."
@@ -19,7 +20,8 @@ def checked_audit(predictor: Predictor, members: Cohort, others: Cohort) -> Audi
     """An audit without the rows that are in the wrong group, since they would hide a leak."""
     if has_checksum(others.rows, checksum(members.rows)):
         raise ClinriskError(f"The members and the others are the same rows. {GIVE_OTHERS}")
-    inside, outside = find_overlap(predictor, members), find_overlap(predictor, others)
+    training = training_record(predictor)
+    inside, outside = (find_overlap(predictor, each, training) for each in (members, others))
     key = secrets.token_hex(8)
     shared = match(*(Fingerprints.of(predictor.schema, c, key) for c in (others, members))).seen
     strangers, known = inside.unseen, outside.seen | shared

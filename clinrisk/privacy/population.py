@@ -5,6 +5,7 @@ from clinrisk.data.cohort import Cohort
 from clinrisk.evaluation.own_data import has_checksum, has_same_counts
 from clinrisk.spec.schema import Schema
 from clinrisk.training.validation.overlap import find_overlap
+from clinrisk.workspace.training_records import training_record
 
 # A file is the training file if each holds this share of the other. A subgroup of it is not.
 SAME_SHARE = 0.95
@@ -12,7 +13,7 @@ OTHER_FILE = "This is not the file that the model was trained on, as far as can 
 
 
 def is_training_file(predictor: Predictor, cohort: Cohort) -> bool:
-    card, overlap = predictor.card, find_overlap(predictor, cohort)
+    card, overlap = predictor.card, find_overlap(predictor, cohort, training_record(predictor))
     if overlap.seen.sum() >= SAME_SHARE * max(card.rows, len(cohort.rows)):
         return True
     # The checksum of a protected model is that of its protected table, so only counts can tell.
@@ -40,5 +41,12 @@ def retrained_schema(
     warning = f"{OTHER_FILE}, so the new model drops what described that file: its {lost}."
     if not population:
         warning += " Say who these patients are with --population."
-    new = schema.changed(credit="", summary="", outcome=outcome.changed(population=population))
+    new = schema.changed(
+        credit="",
+        summary="",
+        outcome=outcome.changed(population=population),
+        published_scores={
+            column: score.changed(caveat="") for column, score in schema.published_scores.items()
+        },
+    )
     return new, [warning] if lost else []

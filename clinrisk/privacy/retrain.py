@@ -1,6 +1,7 @@
 """Retrains a model on a protected table, and measures on real rows what the protection costs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -12,11 +13,11 @@ from clinrisk.data.checks.cohort import trainable_cohort
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
-from clinrisk.spec.card import WITHOUT_BASELINES, PrivacyRecord
-from clinrisk.training.fit import fit
+from clinrisk.spec.card import PrivacyRecord, Sample
+from clinrisk.training.fit import blank_counts, fit
 from clinrisk.training.trainer import Trainer
-from clinrisk.training.validation.card_fields import held_out_card_fields
 from clinrisk.training.validation.cross_validation import Fold, HeldOut, cross_validate
+from clinrisk.training.validation.measure import measure
 from clinrisk.training.validation.scheme import validation_scheme
 
 UNPROTECTED = "the same model without this step"
@@ -27,9 +28,10 @@ Protect = Callable[[pd.DataFrame, Ensemble], pd.DataFrame]
 
 
 def same_recipe(predictor: Predictor) -> dict[str, Any]:
-    """The choices that train this model again. One from aggregates had a recipe of its own."""
+    """The choices that train this model again."""
     settings = predictor.settings
     if not predictor.cohort_summary.has_cohort:
+        # A federated model was trained with federated defaults, which don't suit pooled rows.
         return {"model": settings.model, "seed": settings.seed}
     return settings.model_dump(exclude=settings.unused | predictor.outcome_type.unused_settings)
 
@@ -73,12 +75,15 @@ def retrain(
         models = {BEFORE: before.models[-1], AFTER: after.models[-1]}
         audits = {k: audit(m, rows.take(~test), rows.take(test)) for k, m in models.items()}
         steps.append(audit_step(audits, FROM_VALIDATION))
-    return new.with_card(
-        **held_out_card_fields(layout, table, cohort, after),
-        method="Measured on real, untouched rows, by models whose training rows went through this "
+    measurement = measure(
+        layout,
+        cohort,
+        after,
+        Sample(source="training", population=old.schema.outcome.population, is_unseen=True),
+        "Measured on real, untouched rows, by models whose training rows went through this "
         f"step without them ({counted(len(tests), 'run')}). The saved model is trained the same "
         "way on the protected table, and its cohort views come from that table.",
-        **WITHOUT_BASELINES,
         others={UNPROTECTED: after.compared_with(before.predicted)},
-        privacy=steps,
     )
+    card = new.card.for_changed_model(measurement, blanks=blank_counts(layout, rows), privacy=steps)
+    return replace(new, card=card)

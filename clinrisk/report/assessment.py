@@ -117,7 +117,9 @@ class Assessment:
         moves = expected_moves(
             predictor.layout, predictor.encoder, classes, predictor.expected_outcome, self.row[None]
         )
-        return advise(predictor.layout, moves[0], prediction_spread(predictor.card.bands))
+        return advise(
+            predictor.layout, moves[0], prediction_spread(predictor.card.development.bands)
+        )
 
     @cached_property
     def curves(self) -> tuple[Array, Array, Array]:
@@ -139,21 +141,24 @@ class Assessment:
     def track_record(self) -> str:
         """What happened to held-out people who were given a similar result."""
         predictor, card = self.predictor, self.predictor.card
-        if not card.bands:
+        if not card.development.bands:
             return "This model's file has no record of held-out patients to compare with."
         own = predictor.expected_outcome(self.row[None]).item()
         outcome_type = predictor.outcome_type
-        rows, given, seen = pooled(similar_bands(card.bands, own, outcome_type), outcome_type)
+        rows, given, seen = pooled(
+            similar_bands(card.development.bands, own, outcome_type), outcome_type
+        )
         wording = wording_of(predictor.schema)
         mean, observed, low, high = (
             wording.sample_mean(value, card.outcome_mean)
             for value in (given, seen.value, seen.low, seen.high)
         )
+        is_unseen = card.development.sample.is_unseen
         return (
-            f"Among the {rows:,} held-out people whose results were nearest to this one ({mean} on "
-            f"average), {wording.observed} {observed}{wording.by_when} "
-            f"(95% interval {low} to {high})."
-        )
+            f"Among the {rows:,} {'held-out ' if is_unseen else ''}people whose results were "
+            f"nearest to this one ({mean} on average), {wording.observed} {observed}"
+            f"{wording.by_when} (95% interval {low} to {high})."
+        ) + ("" if is_unseen else " The model may have learned from some of these people.")
 
     def unusual_answers(self) -> list[str]:
         """Answers of which the training data says little or nothing."""

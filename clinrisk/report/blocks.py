@@ -6,9 +6,10 @@ from typing import TypeAlias
 import pandas as pd
 import plotly.graph_objects as go
 
-from clinrisk.evaluation.metrics import METRIC_TITLES, verdict
-from clinrisk.spec.card import Comparison, Estimate, Evaluation
+from clinrisk.evaluation.metrics import METRIC_TITLES, half_blank_verdict, verdict
+from clinrisk.spec.card import Comparison, Estimate, Evaluation, Sample
 
+MEASURE = "Measure (95% interval)"
 BY_GROUP = ("auroc", "calibration_slope", "mean_risk", "observed_rate", "mae", "bias", "coverage")
 
 
@@ -47,9 +48,17 @@ class Folded:
     blocks: "list[Block]"
 
 
+@dataclass(frozen=True)
+class About:
+    """Blocks that describe one sample of rows. Their files are named after that sample."""
+
+    sample: Sample
+    blocks: "list[Block]"
+
+
 # A list is a list of points, and a string is a paragraph. All text is literal.
 Block: TypeAlias = (
-    Heading | Finding | Figures | Highlights | Folded | pd.DataFrame | list[str] | str
+    About | Heading | Finding | Figures | Highlights | Folded | pd.DataFrame | list[str] | str
 )
 
 
@@ -64,9 +73,9 @@ def facts(pairs: dict[str, object], *headings: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=headings or ("Item", "Detail"))
 
 
-def metrics_table(columns: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
+def metrics_table(columns: dict[str, dict[str, Estimate]], corner: str = MEASURE) -> pd.DataFrame:
     names = [name for name in METRIC_TITLES if any(name in metrics for metrics in columns.values())]
-    table = {"Measure (95% interval)": [METRIC_TITLES[name] for name in names]}
+    table = {corner: [METRIC_TITLES[name] for name in names]}
     for heading, metrics in columns.items():
         sign = "+" if heading == "Difference" else ""
         table[heading] = [with_interval(metrics.get(name), sign) for name in names]
@@ -88,13 +97,20 @@ def evaluation_blocks(evaluation: Evaluation, half_blank: Evaluation | None = No
 
 
 def comparison_blocks(comparison: Comparison, other: str) -> list[Block]:
-    columns = {
-        "This model": comparison.ours.metrics,
-        other[0].upper() + other[1:]: comparison.other.metrics,
-        "Difference": comparison.differences,
-    }
+    def table(compared: Comparison, corner: str = MEASURE) -> pd.DataFrame:
+        columns = {
+            "This model": compared.ours.metrics,
+            other[0].upper() + other[1:]: compared.other.metrics,
+            "Difference": compared.differences,
+        }
+        return metrics_table(columns, corner)
+
     note = sample_note(comparison.ours, *comparison.notes)
-    return [Finding(verdict(comparison, other)), metrics_table(columns), note]
+    blocks: list[Block] = [Finding(verdict(comparison, other)), table(comparison), note]
+    if comparison.half_blank:
+        blocks.append(Finding(half_blank_verdict(comparison, other)))
+        blocks.append(table(comparison.half_blank, "Half-blank forms (95% interval)"))
+    return blocks
 
 
 def subgroup_block(column: str, groups: dict[str, Evaluation]) -> Block:

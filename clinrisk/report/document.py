@@ -6,15 +6,16 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from clinrisk.base.files import StrPath, atomic_output
-from clinrisk.report.blocks import Block, Figures, Finding, Folded, Heading, Highlights
+from clinrisk.report.blocks import About, Block, Figures, Finding, Folded, Heading, Highlights
 from clinrisk.report.rendering import render
+from clinrisk.spec.card import Sample
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.write import spreadsheet_bytes
 
@@ -35,18 +36,42 @@ def image(figure: go.Figure, suffix: str) -> bytes:
     return printed(figure, suffix)
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a figure or a table stands in a document, which gives its file a name."""
+
+    heading: str = ""
+    sample: Sample | None = None
+
+    def stem(self, exhibit: str) -> str:
+        """
+        >>> Place("Subgroups", Sample(source="training", is_unseen=True)).stem("sex")
+        'held-out-rows-of-the-training-file_subgroups_sex'
+        """
+        parts = self.sample.title if self.sample else "", self.heading, exhibit
+        return "_".join(file_stem(part) for part in parts if part)
+
+
+def table_title(table: pd.DataFrame) -> str:
+    """The first column's heading, such as "sex", which tells a table from its neighbours."""
+    title = str(table.columns[0]).removesuffix(" (95% interval)")
+    return "" if title in ("Item", "Measure", "Characteristic") else title
+
+
 def _exhibits(
-    blocks: Iterable[Block], heading: str = ""
+    blocks: Iterable[Block], place: Place
 ) -> Iterator[tuple[str, go.Figure | pd.DataFrame]]:
     for block in blocks:
         if isinstance(block, Heading):
-            heading = block.text
+            place = replace(place, heading=block.text)
+        elif isinstance(block, About):
+            yield from _exhibits(block.blocks, replace(place, sample=block.sample))
         elif isinstance(block, Folded):
-            yield from _exhibits(block.blocks, block.title)
+            yield from _exhibits(block.blocks, replace(place, heading=block.title))
         elif isinstance(block, Figures):
-            yield from ((f"{heading} {title}", figure) for title, figure in block.titled.items())
+            yield from ((place.stem(title), figure) for title, figure in block.titled.items())
         elif isinstance(block, pd.DataFrame):
-            yield heading, block
+            yield place.stem(table_title(block)), block
 
 
 @dataclass(frozen=True)
@@ -60,8 +85,8 @@ class Document:
     def _files(self) -> list[tuple[str, go.Figure | pd.DataFrame, bytes]]:
         """Each figure and table, with a name of its own and its SVG or CSV."""
         seen, files = Counter[str](), []
-        for title, exhibit in _exhibits(self.blocks):
-            seen[stem := file_stem(title)] += 1
+        for stem, exhibit in _exhibits(self.blocks, Place()):
+            seen[stem] += 1
             is_table = isinstance(exhibit, pd.DataFrame)
             content = spreadsheet_bytes(exhibit) if is_table else image(exhibit, "svg")
             files.append((stem if seen[stem] == 1 else f"{stem}_{seen[stem]}", exhibit, content))
@@ -80,7 +105,7 @@ class Document:
             file_of=lambda exhibit: by_exhibit[id(exhibit)],
             **{
                 kind.__name__: kind
-                for kind in (Heading, Finding, Figures, Folded, Highlights, pd.DataFrame)
+                for kind in (About, Heading, Finding, Figures, Folded, Highlights, pd.DataFrame)
             },
         )
 

@@ -41,7 +41,9 @@ def _cautions(assessment: Assessment) -> str:
     next_step = schema.outcome.next_step and f"Next step: {schema.outcome.next_step}"
     lines = [wording_of(schema).meaning(), schema.outcome.not_for, schema.notice, next_step]
     lines.append(assessment.unchecked())
-    lines.append("" if assessment.predictor.card.evaluation.metrics else words.UNMEASURED)
+    lines.append(
+        "" if assessment.predictor.card.development.evaluation.metrics else words.UNMEASURED
+    )
     return " ".join(filter(None, lines))
 
 

@@ -6,26 +6,22 @@ from clinrisk.spec.schema import Schema
 
 
 def score_lines(card: Card, schema: Schema) -> list[str]:
-    """A validation file's comparison is preferred to the training run's."""
-    scores, lines = dict(card.scores), []
-    for external in card.external:
-        scores |= external.scores
-    for column, published in schema.published_scores.items():
-        if column not in scores or "auroc" not in scores[column].comparison.differences:
-            continue
-        found = scores[column].comparison
-        better, worse = clear_differences(found)
-        finding = (
-            "better than"
-            if "AUROC" in better
-            else "worse than"
-            if "AUROC" in worse
-            else "about as well as"
-        )
-        ours, other = (own.metrics["auroc"].value for own in (found.ours, found.other))
-        lines.append(
-            f"In {found.ours.n:,} people it had not seen, it ranked them {finding} "
-            f"{published.title} "
-            f"(AUROC {ours:.2f} against {other:.2f}). {published.caveat}".strip()
-        )
-    return lines
+    """A line for each published score, from the latest measurement that compared with it."""
+    lines = {}
+    for measurement in card.measurements:
+        for column, score in measurement.scores.items():
+            comparison = score.comparison
+            if column not in schema.published_scores or "auroc" not in comparison.differences:
+                continue
+            better, worse = clear_differences(comparison)
+            finding = "better than" if "AUROC" in better else "about as well as"
+            finding = "worse than" if "AUROC" in worse else finding
+            ours, theirs = (
+                each.metrics["auroc"].value for each in (comparison.ours, comparison.other)
+            )
+            lines[column] = (
+                f"In {measurement.sample.people(comparison.ours.n)}, it ranked them {finding} "
+                f"{schema.published_scores[column].title} (AUROC {ours:.2f} against {theirs:.2f}). "
+                f"{score.caveat}"
+            ).strip()
+    return list(lines.values())

@@ -1,14 +1,12 @@
 """What a model file says about its own making. It holds aggregates only."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
-from clinrisk.base.record import Added, Record
+from clinrisk.base.record import Record
 
 SMALLEST_GROUP = 10
-# What only the training run measured, and so goes when the model is changed or measured anew.
-WITHOUT_BASELINES = {"baseline": None, "additive_baseline": None, "by_site": None, "external": ()}
 
 
 class Estimate(Record):
@@ -20,7 +18,7 @@ class Estimate(Record):
 
 
 class Evaluation(Record):
-    """Results on rows that took no part in fitting, tuning or calibration."""
+    """The statistics of some predictions, by name."""
 
     n: int
     events: int | None = None
@@ -35,6 +33,8 @@ class Comparison(Record):
     other: Evaluation
     differences: dict[str, Estimate]
     notes: tuple[str, ...] = ()
+    # The same comparison with half of the answers hidden from both models.
+    half_blank: "Comparison | None" = None
 
 
 class Band(Record):
@@ -59,8 +59,6 @@ Bands = Annotated[tuple[Band, ...], AfterValidator(_check_starts)]
 class EarlierHorizon(Record):
     """A forecast's held-out results at a time before its own horizon."""
 
-    added_in = 2
-
     time: float
     evaluation: Evaluation
     bands: Bands
@@ -68,8 +66,6 @@ class EarlierHorizon(Record):
 
 class RiskGroup(Record):
     """Held-out rows of like risk. The observed curve ends where their follow-up does."""
-
-    added_in = 2
 
     n: int
     times: tuple[float, ...]
@@ -80,18 +76,16 @@ class RiskGroup(Record):
 class ExistingScore(Record):
     """A model beside a column of the table. The bands are of the same rows."""
 
-    added_in = 2
-
     comparison: Comparison
     is_points: bool
     our_bands: Bands
     other_bands: Bands
+    # What this comparison doesn't show.
+    caveat: str = ""
 
 
 class SiteValidation(Record):
     """Each site or period, as measured by a model that was fitted to all the others."""
-
-    added_in = 2
 
     column: str
     sites: dict[str, Evaluation]
@@ -101,24 +95,77 @@ class SiteValidation(Record):
 class TableOne(Record):
     """Each line has a characteristic, its level or statistic, and a cell for each group."""
 
-    added_in = 2
-
     groups: tuple[str, ...]
     lines: tuple[tuple[str, ...], ...]
 
 
-class ExternalValidation(Record):
-    """The saved model's results on a file that played no part in making it."""
+class Sample(Record):
+    """The rows behind a measurement."""
 
-    added_in = 2
+    # What their file was given for.
+    source: Literal["training", "recalibration", "minimization", "validation"]
+    # Who they were, such as "adults at our clinic", if anyone has said.
+    population: str = ""
+    # Whether each row is known to have had no part in making the model that scored it.
+    is_unseen: bool
 
-    population: str
+    @property
+    def title(self) -> str:
+        """The rows in a few words, to follow "Performance on"."""
+        return {
+            "training": "held-out rows of the training file" if self.is_unseen else "training rows",
+            "recalibration": "the recalibration file",
+            "minimization": "the file given for minimizing",
+            "validation": self.population or "the validation file",
+        }[self.source]
+
+    def people(self, count: int) -> str:
+        """
+        >>> Sample(source="training", is_unseen=True).people(1200)
+        '1,200 people it had not seen'
+        >>> Sample(source="recalibration", population="our clinic", is_unseen=False).people(80)
+        '80 people (our clinic), who may include some that it learned from'
+        """
+        who = f" ({self.population})" if self.population and self.source != "training" else ""
+        if self.is_unseen:
+            return f"{count:,} people it had not seen{who}"
+        return f"{count:,} people{who}, who may include some that it learned from"
+
+
+class Measurement(Record):
+    """A model's results on one sample of rows."""
+
+    sample: Sample
+    method: str
     evaluation: Evaluation
-    bands: Bands
-    scores: dict[str, ExistingScore]
-    subgroups: dict[str, dict[str, Evaluation]]
-    table_one: TableOne | None
-    warnings: tuple[str, ...]
+    bands: Bands = ()
+    # The bands of the output before calibration.
+    raw_bands: Bands = ()
+    half_blank: Evaluation | None = None
+    # Simpler models that were fitted to the same rows, keyed by words that fit "better than ...".
+    baselines: dict[str, Comparison] = {}
+    # Existing scores, by column.
+    scores: dict[str, ExistingScore] = {}
+    # Other comparisons, keyed like the baselines, such as "the full form".
+    others: dict[str, Comparison] = {}
+    subgroups: dict[str, dict[str, Evaluation]] = {}
+    by_site: SiteValidation | None = None
+    earlier_horizons: tuple[EarlierHorizon, ...] = ()
+    risk_groups: tuple[RiskGroup, ...] = ()
+    # For a validation file. The card itself has these two for the training rows.
+    table_one: TableOne | None = None
+    warnings: tuple[str, ...] = ()
+
+    def at(self, horizon: float) -> "Measurement":
+        """A forecast's results at an earlier time. They are empty if it wasn't measured then."""
+        stored = next((each for each in self.earlier_horizons if each.time == horizon), None)
+        return Measurement(
+            sample=self.sample,
+            method=self.method,
+            evaluation=stored.evaluation if stored else Evaluation(n=0, metrics={}),
+            bands=stored.bands if stored else (),
+            earlier_horizons=tuple(each for each in self.earlier_horizons if each.time < horizon),
+        )
 
 
 class PrivacyRecord(Record):
@@ -137,53 +184,60 @@ class PrivacyRecord(Record):
 class Recalibration(Record):
     """The rows that a model was last recalibrated to, and what they replaced on its card."""
 
-    rows: Annotated[int, Added(2)] = 0
-    checksum: Annotated[str, Added(2)] = ""
-    training_mean: Annotated[float, Added(2)] = 0.0
-    training_population: Annotated[str, Added(2)] = ""
+    rows: int
+    checksum: str = ""
+    training_mean: float | None = None
+    training_population: str = ""
 
 
 class Card(Record):
-    """`rows` counts the training rows. `outcome_mean` is the population's figure: the mean of
-    those rows, or of the recalibration's.
-    """
+    """A model's provenance and its measurements."""
 
     trained_on: str
+    # The number of training rows.
     rows: PositiveInt
+    # The population's figure: the mean outcome of the training rows, or of the recalibration's.
     outcome_mean: float
     data_checksum: str = ""
+    file_checksum: str = ""
     device: str
     versions: dict[str, str]
     rows_left_out: dict[str, int] = {}
     columns_left_out: dict[str, str] = {}
-    warnings: tuple[str, ...] = ()
-    method: str
-    evaluation: Evaluation
-    bands: Bands
-    baseline: Comparison | None = None
-    # Keyed by words that fit "better than ...".
-    others: dict[str, Comparison] = {}
-    half_blank: Evaluation | None = None
-    # The bands of the output before calibration.
-    raw_bands: Bands = ()
-    subgroups: dict[str, dict[str, Evaluation]] = {}
-    # Rows without an answer, by column. None stands for 1 to 9.
+    # Training rows without an answer, by column. A count from 1 to 9 is stored as None, so that no
+    # small group can be identified.
     blanks: dict[str, int | None] = {}
+    table_one: TableOne | None = None
+    # For a linear kind: each cause's unpenalized coefficients, by term.
+    coefficients: tuple[dict[str, Estimate], ...] = ()
+    warnings: tuple[str, ...] = ()
+    confirmations: tuple[str, ...] = ()
     lineage: tuple[str, ...] = ()
     privacy: tuple[PrivacyRecord, ...] = ()
-    file_checksum: str = ""
-    confirmations: tuple[str, ...] = ()
-    recalibration: Annotated[Recalibration | None, Added(2)] = None
-    earlier_horizons: Annotated[tuple[EarlierHorizon, ...], Added(2)] = ()
-    risk_groups: Annotated[tuple[RiskGroup, ...], Added(2)] = ()
-    additive_baseline: Annotated[Comparison | None, Added(2)] = None
-    scores: Annotated[dict[str, ExistingScore], Added(2)] = {}
-    by_site: Annotated[SiteValidation | None, Added(2)] = None
-    table_one: Annotated[TableOne | None, Added(2)] = None
-    external: Annotated[tuple[ExternalValidation, ...], Added(2)] = ()
-    # For a linear kind: each cause's unpenalized coefficients, by term.
-    coefficients: Annotated[tuple[dict[str, Estimate], ...], Added(2)] = ()
+    recalibration: Recalibration | None = None
+    measurements: tuple[Measurement, ...] = Field(min_length=1)
 
     @property
-    def training_mean(self) -> float:
+    def development(self) -> Measurement:
+        """The measurement that was taken as the model was trained, or last changed."""
+        return self.measurements[0]
+
+    @property
+    def validations(self) -> tuple[Measurement, ...]:
+        """The later measurements, of the finished model on other files."""
+        return self.measurements[1:]
+
+    @property
+    def training_mean(self) -> float | None:
         return self.recalibration.training_mean if self.recalibration else self.outcome_mean
+
+    def for_changed_model(self, measurement: Measurement, **provenance: Any) -> Self:
+        """A changed model keeps its parent's provenance, and none of its parent's measurements."""
+        return self.changed(measurements=[measurement], **provenance)
+
+    def with_population_renamed(self, before: str, after: str) -> Self:
+        development = self.development
+        if development.sample.population != before or development.sample.source == "minimization":
+            return self
+        renamed = development.changed(sample=development.sample.changed(population=after))
+        return self.changed(measurements=[renamed, *self.validations])

@@ -10,8 +10,6 @@ from clinrisk.base.record import Record
 class Criterion(Record):
     """One rule of who a model is for. An unknown answer breaks no rule."""
 
-    added_in = 2
-
     question: str
     # For a number, the range that is included. Otherwise, the levels or options that exclude.
     min: float | None = None
@@ -32,8 +30,6 @@ class Criterion(Record):
 class Action(Record):
     """What to do at or above a risk, and below it."""
 
-    added_in = 2
-
     threshold: float = Field(gt=0, lt=1)
     above: str = Field(min_length=1)
     below: str = Field(min_length=1)
@@ -43,10 +39,8 @@ class Action(Record):
 class PublishedScore(Record):
     """How to speak of a column that a model is compared with."""
 
-    added_in = 2
-
     title: str
-    # What the comparison doesn't show.
+    # What the comparison on the training data doesn't show. It isn't repeated for other files.
     caveat: str = ""
     # For risks of another outcome, whose calibration here would mean nothing.
     ranking_only: bool = False

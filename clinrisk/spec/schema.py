@@ -12,7 +12,7 @@ from clinrisk.base.cells import BLANK, code_key, key, name_key
 from clinrisk.base.durations import DAYS_PER_UNIT, duration_words
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.files import StrPath, atomic_output, open_input
-from clinrisk.base.record import Added, Record, check_format_version, format_version
+from clinrisk.base.record import FORMAT_VERSION, Record, check_format_version
 from clinrisk.spec.clinical import Action, Criterion, PublishedScore
 
 MAX_QUESTIONS = 500
@@ -57,7 +57,7 @@ class _Asked(Record):
     follows_outcome: bool = False
     care_marker: bool = False
     # What a higher number, a later level or a tick should do to the result.
-    expected: Annotated[Literal["", "raises", "lowers"], Added(2)] = ""
+    expected: Literal["", "raises", "lowers"] = ""
 
     @property
     def text(self) -> str:
@@ -93,7 +93,7 @@ class Number(_Question):
     recode: dict[str, float] = {}
     derived: Derived | None = None
     # The expected direction holds from this value up.
-    expected_from: Annotated[float | None, Added(2)] = None
+    expected_from: float | None = None
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -105,7 +105,7 @@ class Level(Record):
     label: Name
     codes: Codes = ()
     # It also takes every unlisted answer, so that rare ones need not be stored.
-    catch_all: Annotated[bool, Added(2)] = False
+    catch_all: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -133,9 +133,9 @@ class Choice(_Question):
     levels: tuple[Level, ...] = Field(min_length=2)
     bands: Bands | None = None
     # Zeros count, so that the diagnosis 250.10 is not 250.1.
-    exact_codes: Annotated[bool, Added(2)] = False
+    exact_codes: bool = False
     # The levels are numbered grades, so one just beyond an end is nearest to that end.
-    graded: Annotated[bool, Added(2)] = False
+    graded: bool = False
 
     @model_validator(mode="after")
     def _check_levels(self) -> Self:
@@ -155,7 +155,7 @@ class Choice(_Question):
 
 class Option(_Asked):
     codes: Codes = ()
-    catch_all: Annotated[bool, Added(2)] = False
+    catch_all: bool = False
 
 
 class Checkboxes(_Question):
@@ -168,10 +168,10 @@ class Checkboxes(_Question):
     # Options that a file may have, as columns or as parts of its cell, but the form doesn't ask.
     unasked: Codes = ()
     # The columns of options such as "Don't know". Beside a tick there, a zero is unknown.
-    unknown_options: Annotated[Codes, Added(2)] = ()
+    unknown_options: Codes = ()
     # REDCap's status column for the group's form, and the other columns of that form.
-    form_status: Annotated[str, Added(2)] = ""
-    form_fields: Annotated[Codes, Added(2)] = ()
+    form_status: str = ""
+    form_fields: Codes = ()
 
     def option_column(self, option: Option) -> str:
         if option.column:
@@ -193,12 +193,10 @@ class Outcome(Record):
     """A draft may leave the column or the event open. Training then asks for them."""
 
     column: str = ""
-    kind: Annotated[
-        Literal["binary", "numeric", "time-to-event"], Added(2, values=(TIME_TO_EVENT,))
-    ] = "binary"
+    kind: Literal["binary", "numeric", "time-to-event"] = "binary"
     positive: Codes = ()
     negative: Codes = ()
-    competing: Annotated[Codes, Added(2)] = ()
+    competing: Codes = ()
     missing: Codes = ()
     unit: str = ""
     min: float | None = None
@@ -206,20 +204,20 @@ class Outcome(Record):
     last_score: str = ""
     wording: str = ""
     horizon: str = ""
-    competing_wording: Annotated[str, Added(2)] = ""
+    competing_wording: str = ""
     # The column of times, or of end dates if `follow_up_start` names one of start dates.
     follow_up: str = ""
-    follow_up_start: Annotated[str, Added(2)] = ""
-    follow_up_missing: Annotated[Codes, Added(2)] = ()
+    follow_up_start: str = ""
+    follow_up_missing: Codes = ()
     # A forecast's horizon, in `time_unit`.
     follow_up_needed: float | None = Field(default=None, gt=0)
-    time_unit: Annotated[str, Added(2)] = ""
+    time_unit: str = ""
     population: str = ""
     case_control: bool = False
     matched_on: str = ""
     not_for: str = ""
     next_step: str = ""
-    action: Annotated[Action | None, Added(2)] = None
+    action: Action | None = None
 
     @property
     def text(self) -> str:
@@ -294,7 +292,7 @@ class Filter(Record):
     """
 
     column: Name
-    comparison: Annotated[Literal["=", "<", "<=", ">", ">="], Added(2)] = "="
+    comparison: Literal["=", "<", "<=", ">", ">="] = "="
     keep: Codes = ()
     skip: Codes = ()
 
@@ -362,13 +360,13 @@ class Schema(Record):
     patient_id: str = ""
     subgroups: tuple[str, ...] = ()
     # For a subgroup column that is not a question: the label of each of its codes.
-    subgroup_labels: Annotated[dict[str, dict[str, str]], Added(2)] = {}
-    compare: Annotated[tuple[str, ...], Added(2)] = ()
-    published_scores: Annotated[dict[str, PublishedScore], Added(2)] = {}
-    validate_by: Annotated[str, Added(2)] = ""
+    subgroup_labels: dict[str, dict[str, str]] = {}
+    compare: tuple[str, ...] = ()
+    published_scores: dict[str, PublishedScore] = {}
+    validate_by: str = ""
     excluded: dict[str, str] = {}
     filters: tuple[Filter, ...] = ()
-    eligibility: Annotated[tuple[Criterion, ...], Added(2)] = ()
+    eligibility: tuple[Criterion, ...] = ()
     outcome: Outcome = Outcome()
     questions: tuple[Annotated[Question, Field(discriminator="kind")], ...] = Field(
         min_length=1, max_length=MAX_QUESTIONS
@@ -481,7 +479,7 @@ class Schema(Record):
         for entry in fields["questions"]:
             if "levels" in entry and all(len(level) == 1 for level in entry["levels"]):
                 entry["levels"] = [level["label"] for level in entry["levels"]]
-        return tomli_w.dumps({"format_version": format_version(self), **fields})
+        return tomli_w.dumps({"format_version": FORMAT_VERSION, **fields})
 
     def save(self, path: StrPath) -> None:
         """Write the schema as TOML, without the fields that have their defaults.

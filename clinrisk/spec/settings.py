@@ -1,17 +1,17 @@
 """Everything that decides how a model is built and trained."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from clinrisk.base.record import Added, Record
+from clinrisk.base.record import Record
 from clinrisk.spec.kinds import IMPUTERS, KINDS, Kind
 
 
 class Settings(Record):
     """A complete recipe. `training.recipe` fills it in for a table's size."""
 
-    model: Annotated[str, Added(2, values=("cox", "additive"))] = "attentive"
+    model: str = "attentive"
     preset: Literal["default", "paper"] = "default"
     seed: int = Field(default=0, ge=0, lt=2**32)
     members: int = Field(default=1, ge=1, le=20)
@@ -35,8 +35,8 @@ class Settings(Record):
     positive_share: float | None = Field(default=None, gt=0, lt=1)
     hidden_share: float = Field(default=0.5, ge=0, le=1)
     hidden_skew: float = Field(default=1.0, gt=0, le=10)
-    hidden_sections: Annotated[float, Added(2)] = Field(default=0.0, ge=0, le=1)
-    direction_penalty: Annotated[float, Added(2)] = Field(default=0.0, ge=0, le=100)
+    hidden_sections: float = Field(default=0.0, ge=0, le=1)
+    direction_penalty: float = Field(default=0.0, ge=0, le=100)
     distillation: float = Field(default=0.0, ge=0, le=1)
 
     optimizer: Literal["adamw", "adam", "rmsprop"] = "adamw"

@@ -1,16 +1,18 @@
-"""Chooses where to train."""
+"""Chooses where to train, and recognizes a GPU's failure."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from threadpoolctl import ThreadpoolController
 
-from clinrisk.base.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError, shorten
 
 CPU_BUILD_ADVICE = (
     "This computer has an NVIDIA card, but the installed torch is a CPU-only build. To use the "
@@ -21,6 +23,9 @@ DRIVER_ADVICE = (
     "This computer has an NVIDIA card, but torch can't use it. Check that `nvidia-smi` lists the "
     "card, that CUDA_VISIBLE_DEVICES doesn't hide it, and that the driver is up to date."
 )
+# Torch has classes for only some of a GPU's errors. The others name the backend in their text, as
+# in "CUDA error: CUBLAS_STATUS_ALLOC_FAILED" or "not currently implemented for the MPS device".
+BACKEND_ERROR = re.compile(r"CUDA (driver |kernel )?error|'CUDA' backend|cuDNN|NVRTC|\bMPS\b")
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,31 @@ def choose_device(requested: str = "auto") -> Device:
             f"Choose auto or {' or '.join(available)}. {advice}".strip()
         )
     return available[name]
+
+
+def device_failure(error: Exception) -> str | None:
+    """What went wrong, as in "ran out of memory". None if the error is not a GPU's own."""
+    text = " ".join(str(error).split())
+    has_device_class = isinstance(error, torch.OutOfMemoryError | torch.AcceleratorError)
+    if not (has_device_class or BACKEND_ERROR.search(text)):
+        return None
+    if "out of memory" in text.lower():
+        return "ran out of memory"
+    return f"could not run an operation ({shorten(text, 120)})"
+
+
+@contextmanager
+def gpu_hidden() -> Iterator[None]:
+    """Keeps work on the CPU from touching a GPU that may be full or broken.
+
+    Torch's optimizers ask for CUDA's current stream at every step, even for weights on the CPU.
+    CUDA_VISIBLE_DEVICES can't prevent that, because it is read only once in a process.
+    """
+    if not torch.cuda.is_available():
+        yield
+        return
+    with patch.object(torch.cuda, "is_available", lambda: False):
+        yield
 
 
 @cache

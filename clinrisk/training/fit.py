@@ -20,8 +20,8 @@ from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import checksum
 from clinrisk.evaluation.table_one import table_one
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.spec.card import Card, Comparison
-from clinrisk.spec.kinds import KEEPS_ROWS
+from clinrisk.spec.card import SMALLEST_GROUP, Card, Comparison, Sample
+from clinrisk.spec.kinds import KEEPS_ROWS, KINDS
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, held_out_by_member
@@ -31,8 +31,8 @@ from clinrisk.training.ratios import unpenalized_coefficients
 from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.by_site import site_masks, site_results, validate_by_site
-from clinrisk.training.validation.card_fields import carried_forward, held_out_card_fields
 from clinrisk.training.validation.cross_validation import Fold, HeldOut, cross_validate
+from clinrisk.training.validation.measure import carried_forward, measure
 from clinrisk.training.validation.predictions import held_out_predictions
 from clinrisk.training.validation.scheme import validation_scheme
 
@@ -82,7 +82,7 @@ def fit(
     validated, by_site_done, _ = runs / runs[-1]
 
     def learner(choices: Mapping[str, Any]) -> Callable[[Rows, Reporter], Ensemble]:
-        return lambda own, report: trainer.train(layout, own, choices, report, sized_for=rows)
+        return lambda part, report: trainer.train(layout, part, choices, report, sized_for=rows)
 
     def validate(train: Callable[[Rows, Reporter], Ensemble], report: Reporter = silent) -> HeldOut:
         return cross_validate(
@@ -90,19 +90,19 @@ def fit(
         )
 
     def validate_and_train() -> tuple[HeldOut, HeldOut | None, Ensemble]:
-        held, by_site = validate(learner(choices), part_of(report, 0, validated)), None
+        held_out, by_site = validate(learner(choices), part_of(report, 0, validated)), None
         if sites:
             part = part_of(report, validated, by_site_done, f"by {schema.validate_by}")
             by_site = validate_by_site(rows, sites, learner(choices), part)
         if not scheme.refit:
-            return held, by_site, held.models[0]
+            return held_out, by_site, held_out.models[0]
         return (
-            held,
+            held_out,
             by_site,
             learner(choices)(rows, part_of(report, by_site_done, 1, "final model")),
         )
 
-    held, by_site, ensemble = trainer.run(validate_and_train)
+    held_out, by_site, ensemble = trainer.run(validate_and_train)
     settings = trainer.settings(choices, layout, rows)
     report(Progress(1.0, "fitting the baselines"))
 
@@ -110,16 +110,30 @@ def fit(
         if kind == "additive" and ensemble.additive and settings.kind.time_varying:
             # The networks' own starts are that model, so it need not be fitted again.
             def twin(fold: Fold) -> Ensemble:
-                return additive_twin(held.models[fold.number], rows.take(fold.training), settings)
+                return additive_twin(
+                    held_out.models[fold.number], rows.take(fold.training), settings
+                )
 
-            return held.compared_with(cross_validate(rows, scheme.tests, twin).predicted)
-        return held.compared_with(
-            validate(learner({"model": kind, "seed": settings.seed})).predicted
+            return held_out.compared_with_baseline(cross_validate(rows, scheme.tests, twin))
+        return held_out.compared_with_baseline(
+            validate(learner({"model": kind, "seed": settings.seed}))
         )
 
-    baseline = None if settings.family == "linear" else against(layout.outcome_type.baseline_kind)
-    is_flexible = not settings.kind.has_equation and settings.model not in ("additive", "dummy")
-    additive_baseline = against("additive") if is_flexible else None
+    baselines, linear_kind = {}, layout.outcome_type.baseline_kind
+    if settings.family != "linear":
+        baselines[KINDS[linear_kind].title] = against(linear_kind)
+    if not settings.kind.has_equation and settings.model not in ("additive", "dummy"):
+        baselines["the additive model"] = against("additive")
+    measurement = measure(
+        layout,
+        cohort,
+        held_out,
+        Sample(source="training", population=schema.outcome.population, is_unseen=True),
+        scheme.method,
+        baselines=baselines,
+        others=carried_forward(layout, held_out),
+        by_site=by_site and site_results(schema.validate_by, sites, by_site),
+    )
     report(Progress(1.0, "summarizing the cohort"))
     population = ensemble.population_mean(rows)
     for message in bias_warnings(population, rows.mean):
@@ -128,7 +142,6 @@ def fit(
     warnings = (*reading_notes(table), *cohort.warnings(quote_cells=False), *found)
     card = Card(
         **build_info(),
-        **held_out_card_fields(layout, table, cohort, held),
         rows=len(rows),
         outcome_mean=population,
         data_checksum=checksum(rows),
@@ -136,21 +149,26 @@ def fit(
         columns_left_out=columns_left_out(schema, table),
         device=trainer.device_for(settings).description,
         warnings=(*warnings, *trainer.notices),
-        method=scheme.method,
-        baseline=baseline,
-        additive_baseline=additive_baseline,
-        by_site=by_site and site_results(schema.validate_by, sites, by_site),
+        blanks=blank_counts(layout, rows),
         table_one=table_one(layout, rows),
         coefficients=unpenalized_coefficients(layout, rows) if settings.kind.has_equation else (),
-        others=carried_forward(layout, held),
+        measurements=(measurement,),
     )
     if scheme.refit:
         unseen = held_out_by_member(ensemble, rows, member_folds(rows, settings))
     else:
         unseen = [HeldOutFold(ensemble, rows.take(scheme.tests[0]))]
     predictor = Predictor(ensemble, settings, card, summarize_cohort(unseen, rows, settings.seed))
-    predictions = partial(held_out_predictions, schema, cohort, held, by_site)
-    return TrainingRun(predictor, cohort, held.predicted, predictions)
+    predictions = partial(held_out_predictions, schema, cohort, held_out, by_site)
+    return TrainingRun(predictor, cohort, held_out.predicted, predictions)
+
+
+def blank_counts(layout: Layout, rows: Rows) -> dict[str, int | None]:
+    counts = np.isnan(rows.answers).sum(axis=0)
+    return {
+        item.column: None if 0 < counts[item.index] < SMALLEST_GROUP else counts[item.index]
+        for item in layout.asked
+    }
 
 
 def build_info() -> dict[str, Any]:

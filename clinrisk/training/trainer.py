@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from clinrisk.base.errors import Notify, ignore, shorten
+from clinrisk.base.errors import Notify, ignore
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.spec.settings import Settings
-from clinrisk.training.device import CPU, Device, choose_device
+from clinrisk.training.device import CPU, Device, choose_device, device_failure, gpu_hidden
 from clinrisk.training.members import train_ensemble
 from clinrisk.training.recipe import choose_settings
 
@@ -30,21 +30,22 @@ class Trainer:
         Only the outermost call starts again, so that a card never reports on models with the
         GPU's settings and saves one with the CPU's.
         """
-        if self._running or self.device.name == CPU.name:
+        if self._running:
             return work()
-        self._running = True
-        try:
+        if self.device.name != CPU.name:
+            self._running = True
+            try:
+                return work()
+            except (RuntimeError, TypeError) as error:
+                if not (failure := device_failure(error)):
+                    raise
+            finally:
+                self._running = False
+            self.notices.append(f"{FELL_BACK}, because {self.device.description} {failure}.")
+            self.notify(self.notices[-1])
+            self.device = CPU
+        with gpu_hidden():
             return work()
-        # The backends have no common error class. A fault that is not the device's will recur.
-        except (RuntimeError, TypeError) as error:
-            cause = f"could not run an operation ({shorten(' '.join(str(error).split()), 120)})"
-            cause = "ran out of memory" if "out of memory" in str(error).lower() else cause
-        finally:
-            self._running = False
-        self.notices.append(f"{FELL_BACK}, because {self.device.description} {cause}.")
-        self.notify(self.notices[-1])
-        self.device = CPU
-        return work()
 
     def settings(self, choices: Mapping[str, Any], layout: Layout, rows: Rows) -> Settings:
         return choose_settings(choices, layout, rows.outcome, on_gpu=self.device.name != CPU.name)

@@ -12,16 +12,16 @@ from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.blocks import with_interval
 from clinrisk.spec.kinds import KEEPS_ROWS
-from clinrisk.ui.admin.publish import READ_CARD, open_card
+from clinrisk.ui.admin.publish import READ_CARD, draw_verdicts, open_card
 from clinrisk.ui.admin.stored_data import draw_stored_data, draw_version_deletion
 from clinrisk.ui.admin.tokens import draw_tokens
-from clinrisk.ui.admin.verdict import draw_verdicts, verdicts
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.documents import draw_calculator_download
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.database import read_log
+from clinrisk.workspace.publishing import verdicts
 
 admin = require_admin()
 st.title("Models", anchor=False)
@@ -33,11 +33,12 @@ versions_tab, import_tab, data_tab, tokens_tab, log_tab = st.tabs(
 def draw_summary(entry: catalog.Entry, origin: str) -> None:
     with problems_in_place():
         bundle = entry.bundle
-        metrics = bundle.card.evaluation.metrics
+        development = bundle.card.development
+        metrics = development.evaluation.metrics
         name = outcome_type_of(bundle.schema.outcome).main_metric
         rows = f"{bundle.card.rows:,} {'synthetic rows' if bundle.schema.synthetic else 'rows'}"
         metric = f"{METRIC_TITLES[name]} {with_interval(metrics.get(name))}"
-        metric += f" on {bundle.card.evaluation.n:,} held-out rows"
+        metric += f" on {development.sample.title} ({development.evaluation.n:,})"
         st.caption(plain(f"{origin}{bundle.settings.title} · fitted to {rows} · {metric}"))
         for step in bundle.card.lineage:
             st.caption(plain(step))

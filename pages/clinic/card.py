@@ -12,6 +12,7 @@ from clinrisk.report.card.effects import direction_blocks, effect_blocks
 from clinrisk.report.card.page import card_document
 from clinrisk.report.card.privacy import privacy
 from clinrisk.report.card.tripod import checklist
+from clinrisk.report.document import Place
 from clinrisk.report.equation import equation_blocks, equation_table
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.ui.admin.validation import draw_validation
@@ -47,7 +48,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Choose a published model", on_click=st.query_params.clear)
     predictor = predictor_for(entry)
     downloads = st.container(horizontal=True, width="content")
-card, schema = predictor.card, predictor.schema
+development, schema = predictor.card.development, predictor.schema
 st.caption(str(entry))
 if requested and requested not in catalog.current().values():
     st.info("This version is not published, so clinicians can't see it. Publish it on Models.")
@@ -56,20 +57,24 @@ draw_synthetic_banner(schema)
 
 def draw_summary() -> None:
     top, chosen = st.container(), None
-    if summary.has_threshold(card, schema):
+    if summary.has_threshold(development, schema):
         st.subheader("At a threshold", anchor=False)
-        edges, chosen = at_band_edges(card.bands), summary.default_threshold(card, schema)
+        edges, chosen = (
+            at_band_edges(development.bands),
+            summary.default_threshold(development, predictor),
+        )
         if len(edges) > 2:
             chosen = st.select_slider(
                 "Flag patients whose result is at least",
                 range(1, len(edges)),
                 chosen,
-                format_func=lambda n: summary.threshold_label(card, schema, edges["threshold"][n]),
+                format_func=lambda n: summary.threshold_label(predictor, edges["threshold"][n]),
                 key=f"threshold-{entry}",
             )
-        draw_blocks(summary.at_threshold(card, schema, chosen), "threshold", "At a threshold")
+        blocks = summary.at_threshold(development, predictor, chosen)
+        draw_blocks(blocks, "threshold", Place("At a threshold"))
     with top:
-        draw_blocks(summary.opening(card, schema, chosen), "summary")
+        draw_blocks(summary.opening(development, predictor, chosen), "summary")
     with downloads:
         draw_downloads(lambda: card_document(predictor, str(entry), chosen), f"{entry.name}-card")
         draw_calculator_download(entry)
@@ -106,13 +111,13 @@ def blocks_of(key: str, blocks: Callable[[], list[Block]]) -> Callable[[], None]
 views = {
     "Summary": draw_summary,
     "Purpose": blocks_of("purpose", lambda: description.purpose(predictor)),
-    "Performance": blocks_of("performance", lambda: results.performance(card, schema)),
+    "Performance": blocks_of("performance", lambda: results.performance(development, schema)),
     **(
-        {"Validation": blocks_of("external", lambda: results.external(card, schema))}
-        if card.external
+        {"Validation": blocks_of("external", lambda: results.validations(predictor))}
+        if predictor.card.validations
         else {}
     ),
-    "Subgroups": blocks_of("subgroups", lambda: results.subgroups(card)),
+    "Subgroups": blocks_of("subgroups", lambda: results.subgroups(development)),
     "Effects": draw_effects,
     "Data": blocks_of("data", lambda: description.data(predictor)),
     "Privacy": blocks_of("privacy", lambda: privacy(predictor)),

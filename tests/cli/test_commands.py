@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from clinrisk.base.files import APP_FOLDER
+from clinrisk.cli.main import main
 from tests.planted import SCHEMA, events_of, planted_table
 
 
@@ -88,3 +91,10 @@ def test_explain_adds_up_to_what_predict_prints(run, tmp_path):
     assert len(found["attention"]["weights"]) == len(found["attention"]["questions"])
     assert "Conditions" in run("explain", "heart", tmp_path / "d.csv")[1]
     assert run("explain", "heart", tmp_path / "d.csv", "--row", 3)[0] == 2
+
+
+def test_the_version_is_the_installed_one_and_heads_the_changelog(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    number = capsys.readouterr().out.removeprefix("clinrisk ").strip()
+    assert re.search(r"^## (\S+)", (APP_FOLDER / "CHANGELOG.md").read_text(), re.M)[1] == number

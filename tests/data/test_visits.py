@@ -68,7 +68,7 @@ def test_the_commands_compare_with_carrying_forward(run, tmp_path, monkeypatch):
     out = run("train", "v.csv", *flags, "--model", "ridge", "--out", "m")[1]
     assert "better than carrying the last score forward" in out
     scores = table.pivot(index="id", columns="visit", values="qol")
-    carried = clinrisk.load("m").card.others["carrying the last score forward"].other
+    carried = clinrisk.load("m").card.development.others["carrying the last score forward"].other
     assert carried.metrics["mae"].value == pytest.approx(
         np.abs(scores[4] - scores[2]).mean(), abs=1e-4
     )

@@ -109,7 +109,7 @@ def test_a_model_of_the_early_years_is_measured_on_the_later_ones():
     model = clinrisk.train(
         table, "ill", keep="seen<2022-01-01", compare="old", model="logistic", notify=ignore
     )
-    assert model.card.rows == model.card.scores["old"].comparison.ours.n == 731
+    assert model.card.rows == model.card.development.scores["old"].comparison.ours.n == 731
     assert "old" not in [question.name for question in model.schema.questions]
     assert model.evaluate(table, keep="seen>=2022-01-01", notify=ignore)["n"] == 769
     for rule, message in (

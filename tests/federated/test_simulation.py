@@ -64,10 +64,10 @@ def test_sites_that_differ_learn_the_true_risk_together(kind, mode):
     )
     model = simulate(Trainer("cpu"), table, SCHEMA, plan, "site")
     assert error_of(model.ensemble) < pooled_error(kind) + 0.02
-    assert model.card.evaluation.metrics["auroc"].value == pytest.approx(
+    assert model.card.development.evaluation.metrics["auroc"].value == pytest.approx(
         model.evaluate(FRESH)["auroc"], abs=0.035
     )
-    assert len(model.card.subgroups["site"]) == 3
+    assert len(model.card.development.subgroups["site"]) == 3
     if kind == "nonnegative":
         network = model.ensemble.members[0]
         assert (
@@ -82,7 +82,9 @@ def test_a_score_and_its_interval():
     report = model.evaluate(scored_table(3_000, 1))
     assert report["mae"] < 17.5 and 0.85 < report["coverage"] < 0.95
     for name in ("mae", "dummy_mae", "coverage"):
-        assert model.card.evaluation.metrics[name].value == pytest.approx(report[name], rel=0.08)
+        assert model.card.development.evaluation.metrics[name].value == pytest.approx(
+            report[name], rel=0.08
+        )
 
 
 def test_the_average_is_weighted_by_rows():
@@ -145,5 +147,7 @@ def test_the_four_hospitals(run, real_data, tmp_path):
     flags = ["--target", "disease", "--missing", "chol=0", "--model", "logistic", "--rounds", 8]
     assert run("federate", *files, *flags, "--out", tmp_path / "m")[0] == 0
     model = clinrisk.load(tmp_path / "m")
-    assert model.card.rows == 920 and model.card.evaluation.metrics["auroc"].value > 0.85
+    assert (
+        model.card.rows == 920 and model.card.development.evaluation.metrics["auroc"].value > 0.85
+    )
     assert "site" not in [question.name for question in model.schema.questions]

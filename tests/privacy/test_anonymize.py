@@ -95,6 +95,6 @@ def test_the_command_retrains_and_measures_on_real_rows(run, trained, tmp_path, 
     assert run("anonymize", "m", "d.csv", *flags)[0] == 0
     assert pd.read_csv("a.csv").groupby(["age", "height", "weight"]).size().min() >= 20
     card = clinrisk.load("n").card
-    assert abs(card.others[UNPROTECTED].differences["auroc"].value) < 0.01
+    assert abs(card.development.others[UNPROTECTED].differences["auroc"].value) < 0.01
     assert [step.title for step in card.privacy] == ["Anonymization", "Membership audit"]
     assert "k = 20" in card.lineage[-1]

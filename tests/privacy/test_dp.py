@@ -152,7 +152,15 @@ def test_a_private_model_learns_and_its_file_holds_nothing_uncovered(run, tmp_pa
     assert np.abs(model.predict(new)["risk"] - true_risk(new)).mean() < 0.04
     card = model.card
     assert 1.9 < card.privacy[0].figures["epsilon"] <= 2
-    assert not any([card.data_checksum, card.blanks, card.warnings, card.subgroups, card.baseline])
+    assert not any(
+        [
+            card.data_checksum,
+            card.blanks,
+            card.warnings,
+            card.development.subgroups,
+            card.development.baselines,
+        ]
+    )
     assert not model.cohort_summary.has_cohort and not model.settings.early_stopping
     assert run("card", tmp_path / "m", "--out", tmp_path / "c.html")[0] == 0
 
@@ -175,7 +183,9 @@ def test_a_private_score_keeps_its_interval():
     model = clinrisk.train(scored_table(20_000, 0), schema=schema, model="ridge", dp_epsilon=3)
     report = model.evaluate(scored_table(3_000, 1))
     assert report["mae"] < 18 and 0.85 < report["coverage"] < 0.96
-    assert model.card.evaluation.metrics["mae"].value == pytest.approx(report["mae"], abs=2)
+    assert model.card.development.evaluation.metrics["mae"].value == pytest.approx(
+        report["mae"], abs=2
+    )
 
 
 @pytest.mark.parametrize(

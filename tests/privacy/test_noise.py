@@ -50,5 +50,5 @@ def test_heavy_noise_costs_and_the_card_says_what_it_covers(run, trained, tmp_pa
         "noise", tmp_path / "m", tmp_path / "d.csv", "--epsilon", 0.1, "--out", tmp_path / "n"
     )[1]
     assert "not differential privacy for the model" in out
-    (comparison,) = clinrisk.load(tmp_path / "n").card.others.values()
+    (comparison,) = clinrisk.load(tmp_path / "n").card.development.others.values()
     assert comparison.differences["auroc"].high < 0

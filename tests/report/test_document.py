@@ -22,8 +22,8 @@ from clinrisk.outcomes.sample_size import rows_for_score
 from clinrisk.report.document import image
 from clinrisk.report.figures.attention import attention_heatmap
 from clinrisk.report.figures.reasons import ranked_bars
-from clinrisk.training.validation.external import Validation
 from tests.planted import SCHEMA, planted_table
+from tests.training.fitting import validation
 
 LABEL = "=$a_1$ <b> & %{x}"
 
@@ -56,8 +56,9 @@ def test_the_zip_has_every_figure_and_table_at_the_chosen_threshold(run, tmp_pat
     for name in svgs:
         assert imread(io.BytesIO(files[name.replace(".svg", ".png")])).shape[1] > 1_200
     assert any(LABEL in str(text) for name in svgs for text in texts(files[name]))
-    assert f"'{LABEL}" in files["tables/table-1.csv"].decode()
-    leading = pd.read_csv(io.BytesIO(files["tables/at-a-threshold.csv"]))
+    assert f"'{LABEL}" in files["tables/table-1-the-training-rows.csv"].decode()
+    (name,) = (name for name in files if "training-file_at-a-threshold_at-" in name)
+    leading = pd.read_csv(io.BytesIO(files[name]))
     assert float(leading.columns[0][3:-1]) == pytest.approx(40, abs=4)
     assert leading.iloc[0, 0] == "Sensitivity"
 
@@ -107,6 +108,6 @@ def test_rileys_minimum_for_a_score():
 @pytest.mark.parametrize("seed", range(3))
 def test_recalibration_that_keeps_the_ranking_keeps_the_auroc(seed):
     model = clinrisk.train(planted_table(900, 0), schema=SCHEMA, model="logistic", notify=ignore)
-    new = Validation.of(model, planted_table(400, seed + 1).dropna()).recalibrated("others")
-    ((name, found),) = comparisons(new.card, new.schema).items()
+    new = validation(model, planted_table(400, seed + 1).dropna()).recalibrated("others")
+    ((name, found),) = comparisons(new.card.development, new.schema).items()
     assert found.differences["auroc"].value == 0 and "AUROC" not in verdict(found, name)

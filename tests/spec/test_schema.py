@@ -28,7 +28,7 @@ def test_format_1_still_opens():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format_version = 1", "format_version = 99", "Upgrade clinrisk"),
+        ("format_version = 3", "format_version = 99", "Upgrade clinrisk"),
         ("min = 0.0", "min = 500", "'age'.*min must be below max"),
         ("min = 0.0", "minimum = 0", "minimum: no such setting"),
         ('"Former"', '"never"', "'never' appears twice"),

@@ -51,11 +51,11 @@ def test_the_additive_kind_follows_a_curve_that_a_straight_line_overshoots(tmp_p
 def test_beating_the_straight_line_alone_is_no_verdict():
     model = trained(members=2)
     assert "but is not clearly better than the additive model" in overall_verdict(
-        model.card, model.schema
+        model.card.development, model.schema
     )
-    assert "beats logistic regression" in overall_verdict(model.card, model.schema)
-    alone = trained(model="additive", members=2).card.evaluation
-    for name, own in model.card.additive_baseline.other.metrics.items():
+    assert "beats logistic regression" in overall_verdict(model.card.development, model.schema)
+    alone = trained(model="additive", members=2).card.development.evaluation
+    for name, own in model.card.development.baselines["the additive model"].other.metrics.items():
         assert own.value == pytest.approx(alone.metrics[name].value, abs=1e-5), name
 
 
@@ -66,25 +66,39 @@ def test_holding_out_by_site_shows_a_planted_difference_that_random_folds_hide(r
     assert run("train", tmp_path / "d.csv", *flags, *files)[0] == 0
     model, found = clinrisk.load(tmp_path / "m.clinrisk"), pd.read_csv(tmp_path / "p.csv")
     levels = {
-        name: own.metrics["calibration_intercept"] for name, own in model.card.by_site.sites.items()
+        name: own.metrics["calibration_intercept"]
+        for name, own in model.card.development.by_site.sites.items()
     }
     assert len(levels) == 10 and [name for name, level in levels.items() if level.low > 0.3] == [
         "3"
     ]
-    overall = model.card.evaluation.metrics
+    overall = model.card.development.evaluation.metrics
     assert overall["calibration_intercept"].low < 0 < overall["calibration_intercept"].high
     assert "is 3, the results run low" in card_document(model, "m").html()
     assert (found["outcome"] == TABLE["shifted"][found["row"] - 1]).all()
     assert roc_auc_score(found["outcome"], found["risk"]) == pytest.approx(overall["auroc"].value)
     third = found.query("hospital == 3")
     assert third["risk_by_site"].mean() == pytest.approx(
-        model.card.by_site.sites["3"].metrics["mean_risk"].value
+        model.card.development.by_site.sites["3"].metrics["mean_risk"].value
     )
 
 
 def test_years_are_held_out_as_periods_and_one_site_is_refused():
     table = TABLE[["nodes", "size", "ill"]].assign(year=1978 + np.arange(len(TABLE)) % 16, one=1)
     model = clinrisk.train(table, "ill", validate_by="year", model="logistic", notify=ignore)
-    assert list(model.card.by_site.sites)[:2] == ["Under 1982", "1982 to under 1986"]
+    assert list(model.card.development.by_site.sites)[:2] == ["Under 1982", "1982 to under 1986"]
     with pytest.raises(ClinriskError, match="takes two groups"):
         clinrisk.train(table, "ill", validate_by="one", model="logistic", notify=ignore)
+
+
+def test_the_baselines_are_compared_on_the_same_half_blank_forms():
+    model, linear = trained(model="additive"), trained(model="logistic")
+    comparison = model.card.development.baselines["logistic regression"]
+    assert (
+        comparison.half_blank.other.metrics["auroc"]
+        == (linear.card.development.half_blank.metrics["auroc"])
+    )
+    ours = model.card.development.half_blank.metrics["auroc"].value
+    assert comparison.half_blank.ours.metrics["auroc"].value == ours
+    assert ours < comparison.ours.metrics["auroc"].value - 0.02
+    assert "With half of the answers blank, " in card_document(model, "m").html()

@@ -87,7 +87,7 @@ def test_training_on_noise_stops_early_and_reports_chance():
     assert done == sorted(done)
     assert done[-1] == 1
     assert max(report.epoch for report in reports if report.stage == "final model") < 90
-    auroc = model.card.evaluation.metrics["auroc"]
+    auroc = model.card.development.evaluation.metrics["auroc"]
     assert auroc.low < 0.5 < auroc.high + 0.03
 
 

@@ -21,8 +21,8 @@ from clinrisk.data.layout import Layout
 from clinrisk.outcomes.censoring import AtHorizon, timed_outcome
 from clinrisk.report.card.page import card_document
 from clinrisk.training.cox import PartialLikelihood
-from clinrisk.training.validation.external import Validation
 from tests.simulated_hazards import FLAGS, HORIZON, cohort, true_curves
+from tests.training.fitting import validation
 
 NEW = cohort(4_000, seed=9)
 QUESTIONS = ["marker", "drug", "frail", "noise"]
@@ -123,18 +123,18 @@ def test_a_file_with_short_follow_up_is_measured_only_as_far_as_it_goes():
 
 def test_the_card_has_earlier_horizons_and_risk_groups():
     model = forecast()
-    assert [earlier.time for earlier in model.card.earlier_horizons] == [1, 2, 3, 4]
-    assert sum(group.n for group in model.card.risk_groups) == 1_500
-    for group in model.card.risk_groups:
+    assert [earlier.time for earlier in model.card.development.earlier_horizons] == [1, 2, 3, 4]
+    assert sum(group.n for group in model.card.development.risk_groups) == 1_500
+    for group in model.card.development.risk_groups:
         assert abs(group.predicted[-1] - group.observed[-1].value) < 0.08
-    assert model.at(2).card.evaluation.events < model.card.evaluation.events
+    assert model.at(2).card.development.evaluation.events < model.card.development.evaluation.events
     assert "by risk group" in card_document(model, "m").html()
 
 
 def test_recalibration_moves_the_whole_curve():
     faster = cohort(6_000, seed=3).assign(years=lambda table: table["years"] * 0.9)
     faster["years"] = faster["years"].where(faster["years"] > 2, faster["years"] ** 2 / 2)
-    new = Validation.of(forecast(), faster).recalibrated("others")
+    new = validation(forecast(), faster).recalibrated("others")
     for time in (1, HORIZON):
         report = new.evaluate(faster, horizon=time, notify=ignore)
         assert report["mean_risk"] == pytest.approx(report["observed_rate"], abs=0.012)
@@ -207,7 +207,7 @@ def test_a_schema_with_follow_up_keys_trains_as_a_forecast():
 def test_a_yes_no_model_with_follow_up_keys_is_measured_and_recalibrated_with_censoring():
     model, expected, said = yes_no_model(), kaplan_meier(NEW, 3), []
     assert model.evaluate(NEW, notify=ignore)["observed_rate"] == pytest.approx(expected)
-    new = Validation.of(model, NEW).recalibrated("others")
+    new = validation(model, NEW).recalibrated("others")
     assert new.predict(NEW, notify=ignore)["risk"].mean() == pytest.approx(expected, abs=0.015)
     assert "trained on" in model.evaluate(cohort(1_500), notify=ignore)["notes"][-1]
     model.evaluate(NEW.drop(columns="years"), notify=said.append)

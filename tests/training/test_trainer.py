@@ -1,10 +1,13 @@
-"""The way back to the CPU. Torch's "meta" device stands in for a GPU that lacks an operation."""
+"""The way back to the CPU, with a simulated GPU. `test_gpu.py` breaks a real one."""
+
+from contextlib import nullcontext
 
 import pytest
 import torch
 
 import clinrisk
 from clinrisk.data.cohort import read_cohort
+from clinrisk.models.networks.network import Network
 from clinrisk.training.device import CPU, Device
 from clinrisk.training.trainer import FELL_BACK, Trainer
 from tests.fixtures import FIXTURES
@@ -18,10 +21,18 @@ FLAGS = ["--target", "ill", "--members", 1, "--epochs", 1, "--out", "m"]
 
 @pytest.fixture(autouse=True)
 def broken_gpu(monkeypatch):
+    def fail(*arguments):
+        raise torch.AcceleratorError("CUDA error: unspecified launch failure")
+
     monkeypatch.setattr(
         "clinrisk.training.trainer.choose_device",
-        lambda name: CPU if name == "cpu" else Device("meta", "a card"),
+        lambda name: CPU if name == "cpu" else Device("cuda:0", "a card"),
     )
+    monkeypatch.setattr(Network, "to", lambda self, device: self if device == "cpu" else fail())
+    # What an optimizer's step asks of torch, on a machine with a GPU.
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch._C, "_accelerator_getAccelerator", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.accelerator, "current_stream", fail)
 
 
 def test_the_result_is_the_model_that_the_cpu_would_have_trained():
@@ -44,13 +55,32 @@ def test_all_of_the_work_starts_again_with_the_cpus_batch_size(monkeypatch):
     monkeypatch.setattr("clinrisk.training.trainer.train_ensemble", train_ensemble)
     trainer, rows = Trainer(), read_cohort(LAYOUT, planted_table(50_000, 0)).rows
     trainer.run(lambda: [trainer.train(LAYOUT, rows, {}) for _ in range(2)])
-    assert calls == [("meta", 1_024)] * 2 + [("cpu", 128)] * 2
+    assert calls == [("cuda:0", 1_024)] * 2 + [("cpu", 128)] * 2
     assert trainer.notices == [f"{FELL_BACK}, because a card ran out of memory."]
 
 
-def test_a_fault_that_is_not_the_devices_reaches_the_caller():
-    with pytest.raises(RuntimeError, match="shape"):
-        Trainer().run(lambda: torch.ones(2).reshape(3))
+@pytest.mark.parametrize(
+    ("error", "falls_back"),
+    [
+        (RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"), True),
+        (NotImplementedError("'aten::x' is not currently implemented for the MPS device."), True),
+        (RuntimeError("shape '[3]' is invalid for input of size 2"), False),
+        (RuntimeError("Expected all tensors to be on the same device: cuda:0 and cpu"), False),
+        (TypeError("unsupported operand type(s)"), False),
+    ],
+)
+def test_only_the_devices_own_errors_start_the_work_again(error, falls_back):
+    trainer = Trainer()
+
+    def work():
+        if trainer.device != CPU:
+            raise error
+        return "done"
+
+    with nullcontext() if falls_back else pytest.raises(type(error)):
+        assert trainer.run(work) == "done"
+    assert len(trainer.notices) == falls_back
+    assert torch.cuda.is_available()
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,6 @@ from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
 from clinrisk.report.card import description, summary
-from clinrisk.report.card.results import as_validated
 from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE
 from clinrisk.report.published import score_lines
 from clinrisk.report.rendering import render
@@ -67,7 +66,7 @@ def _view(predictor: Predictor) -> dict[str, Any]:
 
 def _data(predictor: Predictor, identity: Identity) -> dict[str, Any]:
     layout, schema, outcome = predictor.layout, predictor.schema, predictor.schema.outcome
-    earlier = [predictor.at(each.time) for each in predictor.card.earlier_horizons]
+    earlier = [predictor.at(each.time) for each in predictor.card.development.earlier_horizons]
     return {
         "name": identity.name,
         "version": identity.version,
@@ -94,17 +93,17 @@ def _data(predictor: Predictor, identity: Identity) -> dict[str, Any]:
 
 def _evidence(card: Card, schema: Schema) -> dict[str, dict[str, Any]]:
     """The results of the training run and of each validation, by their headings."""
-    cards = {"How well it did in development": card}
-    cards |= {f"In {found.population}": as_validated(card, found) for found in card.external}
+    headings = ["How well it did in development"]
+    headings += [f"In {each.sample.title}" for each in card.validations]
     return {
         heading: {
             "findings": [
-                summary.overall_verdict(own, schema),
-                *miscalibrated_groups(own.subgroups),
+                summary.overall_verdict(measurement, schema),
+                *miscalibrated_groups(measurement.subgroups),
             ],
-            "figures": summary.headline_figures(own, schema),
+            "figures": summary.headline_figures(measurement, schema),
         }
-        for heading, own in cards.items()
+        for heading, measurement in zip(headings, card.measurements, strict=True)
     }
 
 
@@ -113,7 +112,7 @@ def calculator_page(predictor: Predictor, identity: Identity, notice: str = "") 
     check_exportable(predictor.settings)
     schema, card, data = predictor.schema, predictor.card, _data(predictor, identity)
     stored = htmlsafe_json_dumps(data, allow_nan=False)
-    is_weak = not card.evaluation.metrics or against_chance(card).is_concern
+    is_weak = against_chance(card.development.evaluation).is_concern
     scripts = [(FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS]
     style = (FOLDER / "calculator.css").read_text(encoding="utf-8")
     sections: dict[str, list[tuple[int, Question]]] = {}
@@ -140,7 +139,7 @@ def calculator_page(predictor: Predictor, identity: Identity, notice: str = "") 
             data["words"]["synthetic"],
             schema.notice,
             notice,
-            summary.overall_verdict(card, schema) if is_weak else "",
+            summary.overall_verdict(card.development, schema) if is_weak else "",
         ],
         evidence=_evidence(card, schema),
         published=score_lines(card, schema),

@@ -22,12 +22,12 @@ from clinrisk.privacy.minimize.search import side_agreements
 from clinrisk.privacy.minimize.short_form import ItemCuts
 from clinrisk.privacy.minimize.shorten import check_minimizable, shorten, without
 from clinrisk.report.wording import wording_of
-from clinrisk.spec.card import WITHOUT_BASELINES, PrivacyRecord
+from clinrisk.spec.card import PrivacyRecord, Sample
 from clinrisk.training.calibrate import HeldOutFold
 from clinrisk.training.members import member_folds
 from clinrisk.training.summary import summarize_cohort
-from clinrisk.training.validation.card_fields import held_out_card_fields
 from clinrisk.training.validation.cross_validation import HeldOut, cross_validate
+from clinrisk.training.validation.measure import measure
 from clinrisk.training.validation.scheme import validation_scheme
 
 UNKNOWN_ROWS = "If the full model was trained on these patients, the figures flatter both forms."
@@ -75,7 +75,7 @@ def minimize(
     parent, layout, seed = predictor.ensemble, predictor.layout, predictor.settings.seed
     check_minimizable(predictor, agreement)
     banned, cohort = banned_items(layout, drop, care_markers), trainable_cohort(layout, table)
-    tests, how = _tests(predictor, cohort.rows)
+    tests, sample, how = _tests(predictor, cohort.rows)
     test: Array = np.logical_or.reduce([rows for rows, _ in tests])
     for message in cohort.warnings():
         notify(message)
@@ -97,32 +97,44 @@ def minimize(
         unseen = [replace(model, members=model.members[chosen]) for _, chosen in tests]
         return cross_validate(rows, masks, lambda fold: unseen[fold.number])
 
-    held, by_full = validate(short, reread.rows), validate(parent, cohort.rows).predicted
-    folds = [HeldOutFold(m, reread.rows.take(t)) for m, t in zip(held.models, masks, strict=True)]
-    fields = held_out_card_fields(short.layout, table, reread, held)
-    card = predictor.card.changed(
-        **fields | {"blanks": predictor.card.blanks},
-        method=f"On {test.sum():,} of the {len(test):,} rows that were given for minimizing, which "
+    held_out, by_full = validate(short, reread.rows), validate(parent, cohort.rows).predicted
+    folds = [
+        HeldOutFold(m, reread.rows.take(t)) for m, t in zip(held_out.models, masks, strict=True)
+    ]
+    measurement = measure(
+        short.layout,
+        reread,
+        held_out,
+        sample,
+        f"On {test.sum():,} of the {len(test):,} rows that were given for minimizing, which "
         f"played no part in making the short form. {how}",
-        **WITHOUT_BASELINES,
-        coefficients=(),
-        others={"the full form": held.compared_with(by_full)},
-        privacy=(*earlier, step),
+        others={"the full form": held_out.compared_with(by_full)},
     )
+    card = predictor.card.for_changed_model(measurement, coefficients=(), privacy=(*earlier, step))
     return Predictor(short, predictor.settings, card, summarize_cohort(folds, reread.rows, seed))
 
 
-def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]], str]:
-    """Sets of rows to measure on, each with the members that weren't fitted to it, and how."""
+def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]], Sample, str]:
+    """The test sets with the members that weren't fitted to each, who they are, and the method."""
     card, settings, everyone = predictor.card, predictor.settings, slice(None)
     # The folds of training can be rebuilt only from the same rows in the same order.
     if not (is_in_training_order(rows, card) and predictor.cohort_summary.has_cohort):
-        return [(rows.folds(3, settings.seed + 3) == 0, everyone)], UNKNOWN_ROWS
+        sample = Sample(source="minimization", is_unseen=False)
+        return [(rows.folds(3, settings.seed + 3) == 0, everyone)], sample, UNKNOWN_ROWS
     scheme = validation_scheme(rows, settings.seed)
+    population = predictor.schema.outcome.population
+    if card.recalibration:
+        population = card.recalibration.training_population
+    sample = Sample(source="training", population=population, is_unseen=not scheme.refit)
     if not scheme.refit:
-        return [(scheme.tests[0], everyone)], "The full model was not fitted to them either."
+        return (
+            [(scheme.tests[0], everyone)],
+            sample,
+            "The full model was not fitted to them either.",
+        )
     folds = member_folds(rows, settings)
-    return [(folds == n, slice(n, n + 1)) for n in range(min(2, settings.members))], BY_MEMBER
+    tests = [(folds == n, slice(n, n + 1)) for n in range(min(2, settings.members))]
+    return tests, sample, BY_MEMBER
 
 
 def _step(

@@ -19,8 +19,8 @@ def _frame(table: TableOne, prefix: str = "") -> pd.DataFrame:
     return frame.set_index([*KEYS, frame.groupby(KEYS).cumcount()])
 
 
-def table_one_blocks(table: TableOne | None, training: TableOne | None = None) -> list[Block]:
-    heading = Heading("Table 1", "20")
+def table_one_blocks(table: TableOne | None, training: TableOne | None, title: str) -> list[Block]:
+    heading = Heading(title, "20")
     if table is None:
         return [heading, "This model's file has none. Training on the rows in one place makes it."]
     frame = _frame(table, "This file, " if training else "")

@@ -27,7 +27,7 @@ HAZARDS = (
 
 def limits(predictor: Predictor) -> list[str]:
     card, outcome = predictor.card, predictor.schema.outcome
-    also = "".join(f", and in {found.population}" for found in card.external)
+    also = "".join(f", and in {each.sample.title}" for each in card.validations)
     return [
         words.DISCLAIMER,
         f"It was measured only on patients from the source that it was fitted or calibrated "
@@ -77,6 +77,7 @@ def _action_facts(outcome: Outcome) -> dict[str, str]:
 def data(predictor: Predictor) -> list[Block]:
     schema, card = predictor.schema, predictor.card
     mean_title, recalibration = wording_of(schema).mean_title, card.recalibration
+    rough = "" if predictor.cohort_summary.has_cohort else ", from rounded or noised counts"
     sample = {
         "Rows": f"{card.rows:,}",
         "Population": recalibration.training_population if recalibration else "",
@@ -84,7 +85,7 @@ def data(predictor: Predictor) -> list[Block]:
         "The event": listing(schema.outcome.positive),
         "Competing events": listing(schema.outcome.competing),
         "Follow-up": " to ".join(schema.outcome.columns[:0:-1]),
-        mean_title + _source_of_mean(predictor): f"{card.training_mean:.3g}",
+        mean_title + rough: "" if card.training_mean is None else f"{card.training_mean:.3g}",
         "Confirmed by the researcher": " ".join(card.confirmations),
         **{f"Rows left out: {why}": f"{n:,}" for why, n in card.rows_left_out.items()},
         "Checksum of the rows used": card.data_checksum,
@@ -99,7 +100,7 @@ def data(predictor: Predictor) -> list[Block]:
         }
         blocks += [Heading("Recalibration sample", "12f, 24"), facts(later)]
     blocks += [
-        *table_one_blocks(card.table_one),
+        *table_one_blocks(card.table_one, None, "Table 1: the training rows"),
         Heading("Predictors and missing answers", "9, 11"),
         "No training row is dropped for a blank answer. Counts under 10 are withheld.",
         Folded("Each question's column, and what the form accepts", [_predictors(predictor)]),
@@ -108,16 +109,6 @@ def data(predictor: Predictor) -> list[Block]:
         reasons = facts(dict(card.columns_left_out), "Column", "Reason")
         blocks += [Heading("Columns left out", "9a"), reasons]
     return blocks
-
-
-def _source_of_mean(predictor: Predictor) -> str:
-    """Names the rows behind the mean outcome, where they are not exactly the training rows."""
-    card = predictor.card
-    # An older file keeps only the recalibration's mean, and only its lineage says so.
-    refits = [step for step in card.lineage if "recalibrated to" in step or "retrained" in step]
-    if not card.recalibration and refits and "recalibrated to" in refits[-1]:
-        return ", in the other rows that it was recalibrated to"
-    return "" if predictor.cohort_summary.has_cohort else ", from rounded or noised counts"
 
 
 def _predictors(predictor: Predictor) -> pd.DataFrame:

@@ -41,7 +41,11 @@ def direction_blocks(predictor: Predictor) -> list[Block]:
     )
     if not found:
         return []
-    tolerance, lines, against = TOLERANCE * prediction_spread(predictor.card.bands), [], []
+    tolerance, lines, against = (
+        TOLERANCE * prediction_spread(predictor.card.development.bands),
+        [],
+        [],
+    )
     for direction in found:
         item, share = direction.item, (direction.reversals > tolerance).mean()
         first, second = (item_answer(item, value) for value in direction.between)

@@ -3,36 +3,34 @@
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.report.blocks import Block, Heading
 from clinrisk.report.card import description, results, summary
-from clinrisk.report.card.cohort import table_one_blocks
 from clinrisk.report.card.effects import direction_blocks, effect_blocks
 from clinrisk.report.card.privacy import privacy
 from clinrisk.report.card.tripod import checklist
 from clinrisk.report.document import Document
 from clinrisk.report.equation import equation_blocks
-from clinrisk.spec.card import Card
-from clinrisk.spec.schema import Schema
+from clinrisk.spec.card import Measurement
 
 
-def _opening(card: Card, schema: Schema, chosen: int | None) -> list[Block]:
-    blocks = [Heading("Summary", "23a"), *summary.opening(card, schema, chosen)]
-    if summary.has_threshold(card, schema):
+def _opening(measurement: Measurement, model: Predictor, chosen: int | None) -> list[Block]:
+    blocks = [Heading("Summary", "23a"), *summary.opening(measurement, model, chosen)]
+    if summary.has_threshold(measurement, model.schema):
         blocks += [
             Heading("At a threshold", "15, 23a"),
-            *summary.at_threshold(card, schema, chosen),
+            *summary.at_threshold(measurement, model, chosen),
         ]
     return blocks
 
 
 def card_document(predictor: Predictor, name: str, chosen: int | None = None) -> Document:
     """`chosen` is the band of the threshold to report."""
-    card, schema = predictor.card, predictor.schema
+    development, schema = predictor.card.development, predictor.schema
     blocks = [
-        *_opening(card, schema, chosen),
+        *_opening(development, predictor, chosen),
         *description.purpose(predictor),
         *description.data(predictor),
-        *results.performance(card, schema),
-        *results.subgroups(card),
-        *results.external(card, schema),
+        *results.performance(development, schema),
+        *results.subgroups(development),
+        *results.validations(predictor),
         Heading("Effects", "22"),
         *effect_blocks(predictor, predictor.layout.asked),
         *direction_blocks(predictor),
@@ -46,16 +44,15 @@ def card_document(predictor: Predictor, name: str, chosen: int | None = None) ->
     )
 
 
-def validation_document(predictor: Predictor, here: Card, name: str, file: str) -> Document:
-    """`here` is the model's card with a validation file's patients and results."""
-    schema = predictor.schema
-    warnings: list[Block] = [Heading("Warnings", "7"), list(here.warnings)] if here.warnings else []
-    blocks = [
-        *_opening(here, schema, None),
-        *warnings,
+def validation_document(
+    predictor: Predictor, measurement: Measurement, name: str, file: str
+) -> Document:
+    schema, warnings = predictor.schema, list(measurement.warnings)
+    blocks: list[Block] = [
+        *_opening(measurement, predictor, None),
+        *([Heading("Warnings", "7")] if warnings else []),
+        warnings,
         *description.purpose(predictor)[:2],
-        *table_one_blocks(here.table_one, predictor.card.table_one),
-        *results.performance(here, schema, "this file"),
-        *(results.subgroups(here) if here.subgroups else []),
+        *results.validation_details(measurement, predictor),
     ]
     return Document(f"Validation: {schema.title or name}", f"{name}, on {file}.", schema, blocks)

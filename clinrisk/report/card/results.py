@@ -3,8 +3,10 @@
 from clinrisk.evaluation.metrics import comparisons, score_title
 from clinrisk.evaluation.subgroups import miscalibrated_groups
 from clinrisk.evaluation.thresholds import at_band_edges
+from clinrisk.models.model import Model
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.blocks import (
+    About,
     Block,
     Figures,
     Finding,
@@ -19,21 +21,25 @@ from clinrisk.report.card.summary import opening
 from clinrisk.report.figures import performance as plots
 from clinrisk.report.figures.curves import risk_group_curves
 from clinrisk.report.figures.forest import forest_plot
-from clinrisk.spec.card import WITHOUT_BASELINES, Card, ExistingScore, ExternalValidation
+from clinrisk.spec.card import ExistingScore, Measurement
 from clinrisk.spec.schema import Schema
 
 
-def performance(card: Card, schema: Schema, rows: str = "held-out rows") -> list[Block]:
-    blocks = [
-        Heading(f"Performance on {rows}", "12e, 16, 23a"),
-        card.method,
-        *evaluation_blocks(card.evaluation, card.half_blank),
+def performance(measurement: Measurement, schema: Schema) -> list[Block]:
+    blocks: list[Block] = [
+        measurement.method,
+        *evaluation_blocks(measurement.evaluation, measurement.half_blank),
     ]
-    scores = {score_title(schema, column): score for column, score in card.scores.items()}
-    for other, comparison in comparisons(card, schema).items():
+    scores = {score_title(schema, column): score for column, score in measurement.scores.items()}
+    for other, comparison in comparisons(measurement, schema).items():
         blocks += [Heading(f"Against {other}", "23a"), *comparison_blocks(comparison, other)]
-        blocks += [_beside(scores[other], other.strip("'"), schema)] if other in scores else []
-    return [*blocks, *_by_site(card), *_over_time(card, schema), *_distributions(card, schema)]
+        if score := scores.get(other):
+            blocks += [score.caveat] if score.caveat else []
+            blocks.append(_beside(score, other.strip("'"), schema))
+    blocks += _by_site(measurement) + _over_time(measurement, schema)
+    blocks += _distributions(measurement, schema)
+    heading = Heading(f"Performance on {measurement.sample.title}", "12e, 16, 23a")
+    return [heading, About(measurement.sample, blocks)]
 
 
 def _beside(score: ExistingScore, name: str, schema: Schema) -> Figures:
@@ -52,33 +58,39 @@ def _beside(score: ExistingScore, name: str, schema: Schema) -> Figures:
     return Figures(figures)
 
 
-def _by_site(card: Card) -> list[Block]:
-    if not (found := card.by_site):
+def _by_site(measurement: Measurement) -> list[Block]:
+    if not (by_site := measurement.by_site):
         return []
-    results = found.sites | {
-        "All, each held out": found.pooled,
-        "All, split at random": card.evaluation,
+    results = by_site.sites | {
+        "All, each held out": by_site.pooled,
+        "All, split at random": measurement.evaluation,
     }
     return [
         Heading("Each site held out", "12d, 23b"),
-        *map(Finding, miscalibrated_groups({found.column: found.sites})),
-        Figures({f"Each value of '{found.column}', held out": forest_plot(results, 2)}, wide=True),
-        f"The whole pipeline was run without each value of '{found.column}', and measured on it. "
+        *map(Finding, miscalibrated_groups({by_site.column: by_site.sites})),
+        Figures(
+            {f"Each value of '{by_site.column}', held out": forest_plot(results, 2)}, wide=True
+        ),
+        f"The whole pipeline was run without each value of '{by_site.column}', and measured on it. "
         "A positive calibration intercept means that the risks there run low.",
-        subgroup_block(found.column, results),
+        subgroup_block(by_site.column, results),
     ]
 
 
-def _over_time(card: Card, schema: Schema) -> list[Block]:
-    if not card.risk_groups:
+def _over_time(measurement: Measurement, schema: Schema) -> list[Block]:
+    if not measurement.risk_groups:
         return []
     outcome = schema.outcome
-    results = {outcome.duration(h.time): h.evaluation for h in card.earlier_horizons}
-    results[outcome.duration(outcome.follow_up_needed or 0)] = card.evaluation
+    results = {outcome.duration(h.time): h.evaluation for h in measurement.earlier_horizons}
+    results[outcome.duration(outcome.follow_up_needed or 0)] = measurement.evaluation
     return [
         Heading("Over time", "23a"),
         Figures(
-            {"Predicted and observed, by risk group": risk_group_curves(card.risk_groups, outcome)}
+            {
+                "Predicted and observed, by risk group": risk_group_curves(
+                    measurement.risk_groups, outcome
+                )
+            }
         ),
         "Rows are grouped by their risk at the horizon, from the lowest. Lines are the mean "
         "predictions, and points the Aalen-Johansen estimates with 95% intervals.",
@@ -86,53 +98,51 @@ def _over_time(card: Card, schema: Schema) -> list[Block]:
     ]
 
 
-def _distributions(card: Card, schema: Schema) -> list[Block]:
-    if not (card.bands and outcome_type_of(schema.outcome).has_classes):
+def _distributions(measurement: Measurement, schema: Schema) -> list[Block]:
+    if not (measurement.bands and outcome_type_of(schema.outcome).has_classes):
         return []
     figures = {
-        "Observed rates, with 95% intervals": plots.calibration_plot(card.bands, card.raw_bands),
-        "Risks by outcome": plots.risks_by_outcome(card.bands),
+        "Observed rates, with 95% intervals": plots.calibration_plot(
+            measurement.bands, measurement.raw_bands
+        ),
+        "Risks by outcome": plots.risks_by_outcome(measurement.bands),
     }
     return [Heading("The spread of the risks", "23a"), Figures(figures)]
 
 
-def as_validated(card: Card, found: ExternalValidation) -> Card:
-    """The card with a validation's results in place of the training run's."""
-    fields = {name: value for name, value in found if name != "population"}
-    return card.changed(
-        **fields,
-        **WITHOUT_BASELINES,
-        others={},
-        half_blank=None,
-        raw_bands=(),
-        risk_groups=(),
-        method="",
-    )
-
-
-def external(card: Card, schema: Schema) -> list[Block]:
+def validations(model: Model) -> list[Block]:
     blocks: list[Block] = []
-    for found in card.external:
-        here = as_validated(card, found)
-        details = [
-            *performance(here, schema, found.population),
-            *(subgroups(here) if here.subgroups else []),
+    for measurement in model.card.validations:
+        details = validation_details(measurement, model)
+        blocks += [
+            Heading(f"Validation in {measurement.sample.title}", "12g, 23a"),
+            *opening(measurement, model),
+            *map(Finding, miscalibrated_groups(measurement.subgroups)),
+            list(measurement.warnings),
+            Folded("All the results of this validation", details),
         ]
-        details += table_one_blocks(found.table_one, card.table_one)
-        blocks += [Heading(f"Validation in {found.population}", "12g, 23a"), *opening(here, schema)]
-        blocks += [*map(Finding, miscalibrated_groups(found.subgroups)), list(found.warnings)]
-        blocks.append(Folded("All the results of this validation", details))
     return blocks
 
 
-def subgroups(card: Card) -> list[Block]:
-    heading = Heading("Subgroups", "14, 23a")
-    if not card.subgroups:
-        return [heading, "None were recorded. A schema names them under 'subgroups'."]
+def validation_details(measurement: Measurement, model: Model) -> list[Block]:
     return [
-        heading,
-        *map(Finding, miscalibrated_groups(card.subgroups)),
+        About(
+            measurement.sample,
+            table_one_blocks(measurement.table_one, model.card.table_one, "Table 1"),
+        ),
+        *performance(measurement, model.schema),
+        *(subgroups(measurement) if measurement.subgroups else []),
+    ]
+
+
+def subgroups(measurement: Measurement) -> list[Block]:
+    heading = Heading("Subgroups", "14, 23a")
+    if not measurement.subgroups:
+        return [heading, "None were recorded. A schema names them under 'subgroups'."]
+    blocks: list[Block] = [
+        *map(Finding, miscalibrated_groups(measurement.subgroups)),
         "With 95% intervals. Groups with under 10 rows of either outcome are "
         "pooled. AUROC within an age group is lower by nature, since age can't rank its members.",
-        *(subgroup_block(column, groups) for column, groups in card.subgroups.items()),
+        *(subgroup_block(column, groups) for column, groups in measurement.subgroups.items()),
     ]
+    return [heading, About(measurement.sample, blocks)]

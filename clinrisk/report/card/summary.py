@@ -1,5 +1,7 @@
 """What a card opens on: a verdict, the headline figures, three curves and a threshold."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 from scipy.special import logit
@@ -13,14 +15,27 @@ from clinrisk.evaluation.thresholds import (
     default_edge,
     diagnostic_accuracy,
 )
+from clinrisk.models.bundle import Bundle
+from clinrisk.models.model import Model
 from clinrisk.outcomes import outcome_type_of
-from clinrisk.report.blocks import Block, Figures, Finding, Folded, Highlights, facts, with_interval
+from clinrisk.report.blocks import (
+    About,
+    Block,
+    Figures,
+    Finding,
+    Folded,
+    Highlights,
+    facts,
+    with_interval,
+)
 from clinrisk.report.figures import performance
 from clinrisk.report.wording import wording_of
 from clinrisk.report.words import UNMEASURED
-from clinrisk.spec.card import Card
+from clinrisk.spec.card import Measurement
 from clinrisk.spec.schema import Schema
 
+# A page can describe a model file without loading its weights.
+Described: TypeAlias = Model | Bundle
 HEADLINE_METRICS = ("auroc", "calibration_slope", "brier", "mae", "dummy_mae", "coverage")
 FROM_BANDS = (
     "The curves are drawn from bands of these results, each with at least 10 rows of either "
@@ -31,20 +46,20 @@ ESTIMATED_COUNTS = "These counts are estimates, which share out the censored row
 FREE_OF_PREVALENCE = ("Sensitivity", "Specificity", MEASURES["balanced_accuracy"])
 
 
-def has_threshold(card: Card, schema: Schema) -> bool:
-    return outcome_type_of(schema.outcome).has_classes and len(card.bands) > 1
+def has_threshold(measurement: Measurement, schema: Schema) -> bool:
+    return outcome_type_of(schema.outcome).has_classes and len(measurement.bands) > 1
 
 
-def overall_verdict(card: Card, schema: Schema) -> str:
+def overall_verdict(measurement: Measurement, schema: Schema) -> str:
     """Against chance, on calibration, and against every baseline and score, in one sentence."""
-    if not card.evaluation.metrics:
+    if not measurement.evaluation.metrics:
         return UNMEASURED
     by_finding: dict[str, list[str]] = {
         "beats": [],
         "is not clearly better than": [],
         "is worse than": [],
     }
-    for other, comparison in comparisons(card, schema).items():
+    for other, comparison in comparisons(measurement, schema).items():
         better, worse = clear_differences(comparison)
         if bool(better) == bool(worse):
             by_finding["is not clearly better than"].append(other)
@@ -55,18 +70,18 @@ def overall_verdict(card: Card, schema: Schema) -> str:
     against = [
         f"{finding} {' and '.join(others)}" for finding, others in by_finding.items() if others
     ]
-    if against_chance(card).is_concern:
+    if against_chance(measurement.evaluation).is_concern:
         against = ["is no better than chance"]
-    fault = miscalibration(card.evaluation) or "show no marked miscalibration"
+    fault = miscalibration(measurement.evaluation) or "show no marked miscalibration"
     return (
-        f"On {card.evaluation.n:,} rows, this model "
+        f"On {measurement.evaluation.n:,} rows, this model "
         f"{' but '.join(against) or 'is better than chance'}, and its results {fault}."
     )
 
 
-def headline_figures(card: Card, schema: Schema) -> dict[str, tuple[str, str]]:
+def headline_figures(measurement: Measurement, schema: Schema) -> dict[str, tuple[str, str]]:
     """Each figure's value and a line of detail, by its title."""
-    metrics = card.evaluation.metrics
+    metrics = measurement.evaluation.metrics
     figures = {
         METRIC_TITLES[name]: (
             f"{own.value:#.3g}",
@@ -79,48 +94,51 @@ def headline_figures(card: Card, schema: Schema) -> dict[str, tuple[str, str]]:
         rates = f"{metrics['mean_risk'].value:.1%} / {metrics['observed_rate'].value:.1%}"
         figures["Predicted / observed"] = (
             rates,
-            f"{card.evaluation.events:,} events{wording_of(schema).by_when}",
+            f"{measurement.evaluation.events:,} events{wording_of(schema).by_when}",
         )
     return figures
 
 
-def opening(card: Card, schema: Schema, chosen: int | None = None) -> list[Block]:
+def opening(measurement: Measurement, model: Described, chosen: int | None = None) -> list[Block]:
     """`chosen` is the threshold's band, which the ROC curve marks."""
-    figures, outcome_type = headline_figures(card, schema), outcome_type_of(schema.outcome)
-    blocks: list[Block] = [Finding(overall_verdict(card, schema)), Highlights(figures)]
-    if not card.bands:
+    schema = model.schema
+    figures, outcome_type = headline_figures(measurement, schema), outcome_type_of(schema.outcome)
+    blocks: list[Block] = [Finding(overall_verdict(measurement, schema)), Highlights(figures)]
+    if not measurement.bands:
         return blocks
-    plots = {"Calibration": performance.smooth_plot({"This model": card.bands}, outcome_type)}
-    if has_threshold(card, schema):
-        edges = at_band_edges(card.bands)
-        chosen = default_threshold(card, schema) if chosen is None else chosen
+    plots = {
+        "Calibration": performance.smooth_plot({"This model": measurement.bands}, outcome_type)
+    }
+    if has_threshold(measurement, schema):
+        edges = at_band_edges(measurement.bands)
+        chosen = default_threshold(measurement, model) if chosen is None else chosen
         plots["ROC curve"] = performance.roc_curve({"This model": edges}, chosen)
         if not schema.outcome.case_control:
             plots["Decision curve"] = performance.decision_curve({"This model": edges})
-    return [*blocks, Figures(plots), FROM_BANDS]
+    return [*blocks, About(measurement.sample, [Figures(plots), FROM_BANDS])]
 
 
-def default_threshold(card: Card, schema: Schema) -> int:
-    action = schema.outcome.action
+def default_threshold(measurement: Measurement, model: Described) -> int:
+    action = model.schema.outcome.action
     return default_edge(
-        at_band_edges(card.bands), action.threshold if action else card.outcome_mean
+        at_band_edges(measurement.bands), action.threshold if action else model.card.outcome_mean
     )
 
 
-def threshold_label(card: Card, schema: Schema, threshold: float) -> str:
+def threshold_label(model: Described, threshold: float) -> str:
     """A threshold on the sample's own risks, in the terms of the result that the model gives."""
-    if not schema.outcome.case_control:
+    if not model.schema.outcome.case_control:
         return f"{100 * threshold:.4g}%"
-    return f"{np.exp(logit(threshold) - logit(card.outcome_mean)):.4g}× the average odds"
+    return f"{np.exp(logit(threshold) - logit(model.card.outcome_mean)):.4g}× the average odds"
 
 
-def _default_reason(card: Card, schema: Schema, usual: str) -> str:
-    if action := schema.outcome.action:
-        own = threshold_label(card, schema, action.threshold)
+def _default_reason(model: Described, usual: str) -> str:
+    if action := model.schema.outcome.action:
+        own = threshold_label(model, action.threshold)
         nearest = "" if own == usual else f" The nearest that these rows can show is {usual}."
         return f"The model's action threshold is {own}. {action.reason}{nearest}"
-    nearest = f"the prevalence ({card.outcome_mean:.1%})"
-    nearest = "an average person's odds" if schema.outcome.case_control else nearest
+    nearest = f"the prevalence ({model.card.outcome_mean:.1%})"
+    nearest = "an average person's odds" if model.schema.outcome.case_control else nearest
     return (
         f"The default threshold, {usual}, is the band edge nearest {nearest}. It flags those at "
         "above-average risk, which for a calibrated model gives the best balanced accuracy, and it "
@@ -129,14 +147,18 @@ def _default_reason(card: Card, schema: Schema, usual: str) -> str:
     )
 
 
-def at_threshold(card: Card, schema: Schema, chosen: int | None = None) -> list[Block]:
+def at_threshold(
+    measurement: Measurement, model: Described, chosen: int | None = None
+) -> list[Block]:
     """`chosen` is a band; those in it or above it are flagged."""
-    edges, default = at_band_edges(card.bands), default_threshold(card, schema)
+    schema = model.schema
+    edges, default = at_band_edges(measurement.bands), default_threshold(measurement, model)
     chosen = default if chosen is None else chosen
     found = edges.iloc[chosen]
-    usual, shown = (threshold_label(card, schema, edges["threshold"][n]) for n in (default, chosen))
+    usual, shown = (threshold_label(model, edges["threshold"][n]) for n in (default, chosen))
     leading = {
-        name: with_interval(own) for name, own in diagnostic_accuracy(card.bands, chosen).items()
+        name: with_interval(own)
+        for name, own in diagnostic_accuracy(measurement.bands, chosen).items()
     }
     others = {title: f"{found[name]:.3f}" for name, title in MEASURES.items()}
     folded: list[Block] = []
@@ -150,12 +172,13 @@ def at_threshold(card: Card, schema: Schema, chosen: int | None = None) -> list[
         )
     tp, fp, fn, tn = (f"{found[cell]:,.0f}" for cell in ("tp", "fp", "fn", "tn"))
     matrix = [("With the event", tp, fn), ("Without it", fp, tn)]
-    return [
+    blocks: list[Block] = [
         facts(dict(leading), f"At {shown}", "Value (95% interval)"),
-        pd.DataFrame(matrix, columns=[f"At {shown}", "Flagged", "Not flagged"]),
+        pd.DataFrame(matrix, columns=[f"Counts at {shown}", "Flagged", "Not flagged"]),
         *([ESTIMATED_COUNTS] if schema.outcome.is_forecast else []),
-        _default_reason(card, schema, usual),
+        _default_reason(model, usual),
         Folded(
             "Accuracy, F1 and other measures", [facts(dict(others), "Measure", "Value"), *folded]
         ),
     ]
+    return [About(measurement.sample, blocks)]

@@ -64,6 +64,13 @@ class HeldOut:
         ranking = None if self.ranking is None else self.ranking[kept]
         return compare(self.rows.take(kept), self.predicted[kept], other[kept], mean, ranking)
 
+    def compared_with_baseline(self, baseline: "HeldOut") -> Comparison:
+        """On full and half-blank forms. `cross_validate` hides the same answers from both."""
+        kept = self.tested
+        ours, theirs = (each.values[HALF_BLANK, 0, kept] for each in (self, baseline))
+        half_blank = compare(self.rows.take(kept), ours, theirs, self.training_mean)
+        return self.compared_with(baseline.predicted).changed(half_blank=half_blank)
+
     def bands(self, *, raw: bool = False) -> tuple[Band, ...]:
         predicted = self.raw if raw else self.predicted
         return make_bands(self.rows.take(self.tested), predicted[self.tested])

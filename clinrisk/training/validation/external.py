@@ -11,6 +11,7 @@ import pandas as pd
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort, Rows, cohort_to_measure
+from clinrisk.data.fingerprints import TrainingRecord
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import (
@@ -24,20 +25,14 @@ from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.outcomes.censoring import COMPETING
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK
-from clinrisk.spec.card import (
-    WITHOUT_BASELINES,
-    Card,
-    Evaluation,
-    ExternalValidation,
-    Recalibration,
-)
+from clinrisk.spec.card import Evaluation, Measurement, Recalibration, Sample
 from clinrisk.spec.schema import Filter
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, calibrate
 from clinrisk.training.dependent_censoring import bias_warnings
 from clinrisk.training.summary import summarize_cohort
-from clinrisk.training.validation.card_fields import held_out_card_fields, subgroup_results
 from clinrisk.training.validation.cross_validation import HeldOut, cross_validate, k_fold
+from clinrisk.training.validation.measure import measure, subgroup_results
 from clinrisk.training.validation.overlap import find_overlap
 
 FEWEST_TO_RECALIBRATE = 25
@@ -56,23 +51,26 @@ class Validation:
     predictor: Predictor
     table: pd.DataFrame
     cohort: Cohort
-    held: HeldOut
+    held_out: HeldOut
     overlap_notes: list[str]
     # Whether the rows could be compared with the training rows, one by one.
     is_matched: bool
+    # Whether that comparison left no training patient among the rows.
+    is_new_to_training: bool
 
     @classmethod
     def of(
         cls,
         predictor: Predictor,
         table: pd.DataFrame,
+        training: TrainingRecord | None,
         keep: Sequence[Filter] = (),
         *,
         every_row: bool = False,
     ) -> "Validation":
         """With `every_row`, the model's training patients are only warned of."""
         cohort = cohort_to_measure(predictor.layout, table, keep)
-        overlap = find_overlap(predictor, cohort)
+        overlap = find_overlap(predictor, cohort, training)
         seen, notes = overlap.seen, overlap.notes
         if every_row and seen.any():
             notes = [f"{seen.sum():,} of these rows are training patients, who flatter the model."]
@@ -90,13 +88,14 @@ class Validation:
             ]
             cohort = cohort.take(~seen)
         everyone = np.ones(len(cohort.rows), dtype=bool)
-        held = cross_validate(cohort.rows, [everyone], lambda _: predictor.ensemble)
-        held = replace(held, training_mean=predictor.card.outcome_mean)
-        return cls(predictor, table, cohort, held, notes, bool(overlap.unseen.any()))
+        held_out = cross_validate(cohort.rows, [everyone], lambda _: predictor.ensemble)
+        held_out = replace(held_out, training_mean=predictor.card.outcome_mean)
+        is_new = overlap.is_certain and not (every_row and overlap.seen.any())
+        return cls(predictor, table, cohort, held_out, notes, bool(overlap.unseen.any()), is_new)
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        return self.held.evaluation()
+        return self.held_out.evaluation()
 
     @cached_property
     def _overlap_warnings(self) -> list[str]:
@@ -108,45 +107,40 @@ class Validation:
     def warnings(self, *, quote_cells: bool = True) -> list[str]:
         return self._overlap_warnings + self.cohort.warnings(quote_cells=quote_cells)
 
-    def by(self, column: str) -> dict[str, Evaluation]:
-        return subgroup_results(self.predictor.layout, self.cohort, self.held, column)
+    @property
+    def _is_unseen(self) -> bool:
+        # No record is kept of the rows that a recalibration or a short form was fitted to.
+        predictor = self.predictor
+        learned_elsewhere = predictor.card.recalibration or predictor.is_short_form
+        return self.is_new_to_training and not learned_elsewhere
 
     @cached_property
-    def _card(self) -> Card:
-        layout = self.predictor.layout
-        fields = held_out_card_fields(layout, self.table, self.cohort, self.held) | {
-            "raw_bands": ()
-        }
-        if self.cohort.rows.effective_size < FEWEST_FOR_CURVES:
-            fields |= dict.fromkeys(["bands", "risk_groups"], ())
-        return self.predictor.card.changed(
-            **fields,
-            **WITHOUT_BASELINES,
-            others={},
-            table_one=table_one(layout, self.cohort.rows),
+    def _measurement(self) -> Measurement:
+        layout, rows = self.predictor.layout, self.cohort.rows
+        measurement = measure(
+            layout,
+            self.cohort,
+            self.held_out,
+            Sample(source="validation", is_unseen=self._is_unseen),
+            "The model was applied to this file as it is, with no refitting.",
+            table_one=table_one(layout, rows),
             warnings=(*reading_notes(self.table), *self.warnings(quote_cells=False)),
-            method="The model was applied to this file as it is, with no refitting.",
-        )
+        ).changed(raw_bands=())
+        if rows.effective_size < FEWEST_FOR_CURVES:
+            return measurement.changed(bands=(), risk_groups=())
+        return measurement
 
-    def card(self, compare: Sequence[str] = (), by: Sequence[str] = ()) -> Card:
-        """The model's card, with this file's patients and results in place of its own."""
-        held, card = self.held, self._card
+    def measurement(self, compare: Sequence[str] = (), by: Sequence[str] = ()) -> Measurement:
+        """The results, with these columns as further existing scores and subgroups."""
+        held_out, schema, usual = self.held_out, self.predictor.schema, self._measurement
         scores = {
             name: existing_score(
-                self.predictor.schema, self.cohort, name, held.predicted, held.training_mean
+                schema, self.cohort, name, held_out.predicted, held_out.training_mean
             )
             for name in compare
         }
-        subgroups = card.subgroups | {column: self.by(column) for column in by}
-        return card.changed(scores=card.scores | scores, subgroups=subgroups)
-
-    def on_card(self, population: str) -> Predictor:
-        """The unchanged model, with these results added to its card."""
-        shared = {
-            name: value for name, value in self._card if name in ExternalValidation.model_fields
-        }
-        found = ExternalValidation(population=population, **shared)
-        return self.predictor.with_card(external=(*self.predictor.card.external, found))
+        subgroups = subgroup_results(schema, self.cohort, held_out, by)
+        return usual.changed(scores=usual.scores | scores, subgroups=usual.subgroups | subgroups)
 
     def recalibrated(self, population: str) -> Predictor:
         """The same members under a new calibration, with its results cross-validated here."""
@@ -177,13 +171,13 @@ class Validation:
             raise ClinriskError(f"{problem} A model is recalibrated up to its own horizon.")
         if not (population := population.strip()):
             raise ClinriskError("Say who these patients are: clinicians read it with each result.")
-        held = cross_validate(
+        held_out = cross_validate(
             rows,
             k_fold(rows, FOLDS, seed),
             lambda fold: _calibrated_to(old, rows.take(fold.training)),
         )
         ensemble = _calibrated_to(old, rows)
-        held = replace(held, ranking=ensemble.predict(rows.answers))
+        held_out = replace(held_out, ranking=ensemble.predict(rows.answers))
         earlier = old.card.recalibration
         recalibration = Recalibration(
             rows=len(rows),
@@ -201,15 +195,21 @@ class Validation:
         mean = ensemble.population_mean(rows)
         found = [*self.warnings(quote_cells=False), *bias_warnings(mean, rows.mean)]
         warnings = [f"In recalibration: {text}" for text in found]
-        card = old.card.changed(
-            **held_out_card_fields(layout, self.table, self.cohort, held)
-            | {"blanks": old.card.blanks},
-            outcome_mean=mean,
-            method=f"{FOLDS}-fold cross-validation of the recalibration, on the new file. The "
+        measurement = measure(
+            layout,
+            self.cohort,
+            held_out,
+            Sample(source="recalibration", population=population, is_unseen=self._is_unseen),
+            f"{FOLDS}-fold cross-validation of the recalibration, on the new file. The "
             "saved model is recalibrated to all of its rows, and its own ranking is "
             "what is measured.",
-            **WITHOUT_BASELINES,
-            others={"the model before recalibration": held.compared_with(self.held.predicted)},
+            others={
+                "the model before recalibration": held_out.compared_with(self.held_out.predicted)
+            },
+        )
+        card = old.card.for_changed_model(
+            measurement,
+            outcome_mean=mean,
             warnings=(*old.card.warnings, *warnings),
             recalibration=recalibration,
             privacy=[

@@ -19,28 +19,31 @@ from clinrisk.training.validation.cross_validation import HeldOut
 MOST_RISK_GROUPS = 4
 
 
-def forecast_card_fields(held: HeldOut) -> dict[str, Any]:
-    """Nothing for a model that is not a forecast."""
-    outcome = held.rows.outcome_type.spec
-    models = [model for model in held.models if isinstance(model, ForecastEnsemble)]
+def results_over_time(held_out: HeldOut) -> dict[str, Any]:
+    """Fields of a `Measurement`. A model that is not a forecast has none."""
+    outcome = held_out.rows.outcome_type.spec
+    models = [model for model in held_out.models if isinstance(model, ForecastEnsemble)]
     if not (models and outcome.follow_up_needed):
         return {}
     times = np.array(round_times(outcome.follow_up_needed, outcome.time_unit))
-    curves = np.empty((len(held.rows), len(times)))
-    for model, test in zip(models, held.tests, strict=True):
-        curves[test] = model.curves(held.rows.answers[test], times)[:, 0]
-    rows, curves = held.rows.take(held.tested), curves[held.tested]
+    curves = np.empty((len(held_out.rows), len(times)))
+    for model, test in zip(models, held_out.tests, strict=True):
+        curves[test] = model.curves(held_out.rows.answers[test], times)[:, 0]
+    rows, curves = held_out.rows.take(held_out.tested), curves[held_out.tested]
     population = np.mean([m.curves(m.layout.blank(), times)[0, 0] for m in models], axis=0)
     earlier = []
     for time, predicted, mean in zip(times[:-1], curves.T, population, strict=False):
-        own = replace(
+        rows_then = replace(
             rows,
             outcome_type=TimeToEvent(
                 outcome.changed(follow_up_needed=time, horizon="", action=None)
             ),
         )
-        if own.effective_size >= SMALLEST_GROUP:
-            evaluation, bands = evaluate(own, predicted, mean), make_bands(own, predicted)
+        if rows_then.effective_size >= SMALLEST_GROUP:
+            evaluation, bands = (
+                evaluate(rows_then, predicted, mean),
+                make_bands(rows_then, predicted),
+            )
             earlier.append(EarlierHorizon(time=time, evaluation=evaluation, bands=bands))
     return {"earlier_horizons": earlier, "risk_groups": risk_groups(rows, times, curves)}
 

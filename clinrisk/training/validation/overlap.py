@@ -11,12 +11,9 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import counted
 from clinrisk.data.answers import read_answers
 from clinrisk.data.cohort import Cohort, Rows
+from clinrisk.data.fingerprints import Fingerprints, TrainingRecord
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.own_data import as_trained, has_checksum
-from clinrisk.training.validation.replacement import Fingerprints
-from clinrisk.workspace import models
-from clinrisk.workspace.database import workspace_key
-from clinrisk.workspace.dependents import origin_of
 
 # Matches count as overlap only beyond this quantile of their number under chance.
 CHANCE_QUANTILE = 0.999
@@ -43,25 +40,30 @@ class Overlap:
     unseen: Array
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def is_certain(self) -> bool:
+        """Whether `seen` holds all of the training patients. Every doubt comes with a note."""
+        return not self.notes
+
     @classmethod
     def unknown(cls, rows: int, note: str) -> "Overlap":
         return cls(np.zeros(rows, dtype=bool), np.zeros(rows, dtype=bool), [note])
 
 
-def find_overlap(predictor: Predictor, cohort: Cohort) -> Overlap:
-    """Uses this workspace's fingerprints of the training rows, or else the card's checksum."""
+def find_overlap(predictor: Predictor, cohort: Cohort, training: TrainingRecord | None) -> Overlap:
+    """Without a record of the training rows, only the card's checksum can show an overlap."""
     rows, absent = as_fitted(predictor, cohort)
     if has_checksum(rows, predictor.card.data_checksum):
         return Overlap(np.ones(len(rows), dtype=bool), np.zeros(len(rows), dtype=bool))
-    if (training := training_fingerprints(predictor)) is None:
+    if training is None:
         return Overlap.unknown(len(rows), NO_RECORD)
     if absent:
         return Overlap.unknown(len(rows), f"{CANNOT_KNOW} without all of its training columns.")
-    given = Fingerprints.of(predictor.schema, cohort, workspace_key("fingerprints"), rows.answers)
-    found = match(given, training)
+    given = Fingerprints.of(predictor.schema, cohort, training.key, rows.answers)
+    matched = match(given, training.fingerprints)
     # A patient who was seen at one visit is not new at another.
-    seen = np.isin(rows.patients, rows.patients[found.seen])
-    return Overlap(seen, found.unseen & ~seen, found.notes)
+    seen = np.isin(rows.patients, rows.patients[matched.seen])
+    return Overlap(seen, matched.unseen & ~seen, matched.notes)
 
 
 def as_fitted(predictor: Predictor, cohort: Cohort) -> tuple[Rows, bool]:
@@ -113,13 +115,3 @@ def match(given: Fingerprints, training: Fingerprints) -> Overlap:
 
 def _beyond_chance(matches: int, rows: int, chance: float) -> bool:
     return bool(matches > binom.ppf(CHANCE_QUANTILE, rows, min(1.0, CHANCE_ALLOWANCE * chance)))
-
-
-def training_fingerprints(predictor: Predictor) -> Fingerprints | None:
-    """Those of the job that fitted this model, whatever was done to it or its name since."""
-    if not (jobs := models.jobs_with_splits()):
-        return None
-    wanted = predictor.card.data_checksum or predictor.to_bundle().origin
-    job = next((job for job in jobs if origin_of(job) == wanted), None)
-    content = job and models.job_split(job)
-    return Fingerprints.from_bytes(content) if content else None

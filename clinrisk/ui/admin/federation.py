@@ -112,7 +112,10 @@ def draw_result(job: queue.Job, admin: str) -> None:
         st.subheader("Federated, pooled and alone", anchor=False)
         draw_study(Study.model_validate(job.result["study"]))
     draw_blocks(
-        [*results.performance(bundle.card, bundle.schema), *step_blocks(bundle.card.privacy)],
+        [
+            *results.performance(bundle.card.development, bundle.schema),
+            *step_blocks(bundle.card.privacy),
+        ],
         "federated",
     )
     draw_warnings(bundle.card.warnings)

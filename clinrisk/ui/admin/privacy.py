@@ -196,7 +196,10 @@ def draw_result(job: queue.Job, admin: str) -> None:
             )
         else:
             st.info("The anonymized table was erased with its upload.")
-    blocks = [*step_blocks(bundle.card.privacy), *results.performance(bundle.card, bundle.schema)]
+    blocks = [
+        *step_blocks(bundle.card.privacy),
+        *results.performance(bundle.card.development, bundle.schema),
+    ]
     if "comparison" in job.result:
         comparison = Comparison.model_validate(job.result["comparison"])
         blocks += [Heading(f"Against {UNPROTECTED}"), *comparison_blocks(comparison, UNPROTECTED)]

@@ -1,19 +1,19 @@
 """Publishing the model that a job made."""
 
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
+from clinrisk.evaluation.readiness import Verdict
 from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.report.wording import wording_of
 from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema
-from clinrisk.ui.admin.verdict import draw_verdicts, verdicts
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, problems_in_place
 from clinrisk.workspace import catalog, models, queue
+from clinrisk.workspace.publishing import verdicts
 
 READ_CARD = "Read and validate"
 
@@ -22,6 +22,17 @@ def open_card(entry: catalog.Entry) -> None:
     """Go to the card of any version, published or not."""
     chosen = {"model": entry.name, "version": str(entry.version)}
     st.switch_page("pages/clinic/card.py", query_params=chosen)
+
+
+def draw_verdicts(findings: list[Verdict], key: str) -> bool:
+    """Show the verdicts, and say whether publishing may go ahead."""
+    if passed := [verdict.text for verdict in findings if not verdict.is_concern]:
+        st.caption(plain(" ".join(passed)))
+    if not (concerns := [verdict.text for verdict in findings if verdict.is_concern]):
+        return True
+    st.warning(plain("\n".join(concerns)))
+    # The key holds the concerns, so that a tick never stands for ones that came after it.
+    return st.checkbox("Publish it anyway", key=f"anyway-{key}-{hash(tuple(concerns))}")
 
 
 def draw_publishing(job: queue.Job, bundle: Bundle, admin: str) -> None:
@@ -54,7 +65,7 @@ def _draw_unpublished(job: queue.Job, bundle: Bundle, admin: str) -> None:
     models.check_name(name)
     content = queue.job_model(job.id)
     if schema != bundle.schema:
-        content = replace(bundle, schema=schema).to_bytes()
+        content = bundle.reworded(schema).to_bytes()
     if replaced := catalog.current().get(name):
         st.caption(f"Publishing replaces {replaced}. You can roll back on the Models page.")
     allowed = draw_verdicts(verdicts(bundle, replaced, job), f"job-{job.id}")

@@ -9,7 +9,6 @@ from clinrisk.data.filters import parse_rules
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.report.card import results, summary
-from clinrisk.report.card.cohort import table_one_blocks
 from clinrisk.report.card.page import validation_document
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.validation.external import Validation
@@ -19,6 +18,7 @@ from clinrisk.ui.documents import draw_downloads
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import draw_warnings, once
 from clinrisk.workspace import catalog, models
+from clinrisk.workspace.training_records import training_record
 
 
 def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
@@ -38,24 +38,22 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
     identity = (given[0], entry, keep)
     if st.session_state.get("validation", [None])[0] != identity:
         with st.spinner("Scoring…"):
-            st.session_state["validation"] = identity, Validation.of(predictor, table, keep)
-    found: Validation = st.session_state["validation"][1]
-    held, here, schema = found.held, found.card(compare, by), predictor.schema
-    draw_warnings([*reading_notes(table), *found.warnings()], most=4)
+            scored = Validation.of(predictor, table, training_record(predictor), keep)
+            st.session_state["validation"] = identity, scored
+    validation: Validation = st.session_state["validation"][1]
+    measurement = validation.measurement(compare, by)
+    draw_warnings([*reading_notes(table), *validation.warnings()], most=4)
     with st.container(horizontal=True):
-        document = partial(validation_document, predictor, here, str(entry), given[1].name)
+        document = partial(validation_document, predictor, measurement, str(entry), given[1].name)
         draw_downloads(document, f"{entry.name}-validation")
-    blocks = [
-        *summary.opening(here, schema),
-        *results.performance(here, schema, "this file"),
-        *(results.subgroups(here) if here.subgroups else []),
-        *table_one_blocks(here.table_one, predictor.card.table_one),
-    ]
+    blocks = summary.opening(measurement, predictor) + results.validation_details(
+        measurement, predictor
+    )
     draw_blocks(blocks, "validation")
 
     st.subheader("Which answers have shifted", anchor=False)
     st.caption("The shift is the standardized difference. Under 0.1 either way is negligible.")
-    shifts = answer_shifts(predictor.layout, predictor.encoder, held.rows.answers)
+    shifts = answer_shifts(predictor.layout, predictor.encoder, validation.cohort.answers)
     st.dataframe(shifts, hide_index=True, placeholder="")
 
     st.subheader("Recalibrate", anchor=False)
@@ -67,7 +65,7 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
         is_submitted = st.form_submit_button("Save as a new version", type="primary")
 
     def save() -> tuple[Predictor, int]:
-        new = found.recalibrated(population)
+        new = validation.recalibrated(population)
         content, how = new.to_bundle().to_bytes(), "recalibration"
         return new, models.add_version(entry.name, content, admin, how=how, publish=False)
 
@@ -75,4 +73,4 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
         with st.spinner("Recalibrating…"):
             new, version = once("recalibrate", (identity, population), save)
         st.info(f"Saved as {entry.name}, version {version}. Publish it on the Models page.")
-        draw_blocks(results.performance(new.card, new.schema), "recalibrated")
+        draw_blocks(results.performance(new.card.development, new.schema), "recalibrated")

@@ -13,7 +13,10 @@ def choose_horizon(
     card: Card, outcome: Outcome, key: str, chosen: float | None, changed: Callable[[float], None]
 ) -> None:
     """It offers only the times at which the model was measured."""
-    times = [*(earlier.time for earlier in card.earlier_horizons), outcome.follow_up_needed]
+    times = [
+        *(earlier.time for earlier in card.development.earlier_horizons),
+        outcome.follow_up_needed,
+    ]
     if len(times) > 1:
         st.selectbox(
             "Horizon",

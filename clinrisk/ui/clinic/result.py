@@ -30,7 +30,7 @@ def draw_result(consultation: Consultation) -> None:
             st.badge(EARLIER, color="orange")
         if schema.synthetic:
             st.badge("Synthetic data: not a real risk", color="orange")
-        if not model.card.evaluation.metrics:
+        if not model.card.development.evaluation.metrics:
             st.warning(words.UNMEASURED)
         draw_horizon(consultation)
         if assessment and assessment.exclusion:
@@ -63,7 +63,7 @@ def draw_result(consultation: Consultation) -> None:
     cautions = {
         EARLIER: is_earlier,
         "Synthetic data": schema.synthetic,
-        "Unmeasured model": not model.card.evaluation.metrics,
+        "Unmeasured model": not model.card.development.evaluation.metrics,
         "Example": draft.example,
         f"{counted(len(unused), 'value')} not used": unused,
         "Unusual answers": unusual,

@@ -29,7 +29,6 @@ def test_only_an_impossible_number_is_unknown(name, seen, possible, impossible):
     schema = guess(**{name: list(seen)})
     values, _ = read(schema, name, {name: possible + impossible})
     assert np.isnan(values[:, 0]).tolist() == [False] * len(possible) + [True] * len(impossible)
-    assert schema.to_toml().startswith("format_version = 1")
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_supervisor")]
 def with_auroc(value):
     bundle = Bundle.from_bytes(stored_model("logistic"), "m")
     metrics = {"auroc": Estimate(value=value, low=value - 0.04, high=value + 0.04)}
-    card = bundle.card.changed(evaluation=bundle.card.evaluation.changed(metrics=metrics))
+    development = bundle.card.development
+    evaluation = development.evaluation.changed(metrics=metrics)
+    card = bundle.card.changed(measurements=[development.changed(evaluation=evaluation)])
     return replace(bundle, card=card).to_bytes()
 
 

@@ -153,7 +153,7 @@ def test_its_own_training_rows_do_not_flatter_the_short_form():
     )
     short = minimize(model, table, 0.9, drop=["ache"], notify=ignore, report=silent)
     assert (
-        short.card.evaluation.metrics["auroc"].low
+        short.card.development.evaluation.metrics["auroc"].low
         < 0.5
         < short.evaluate(table)["intervals"]["auroc"][0]
     )

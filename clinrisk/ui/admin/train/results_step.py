@@ -17,8 +17,8 @@ def draw(job: queue.Job, admin: str) -> None:
     bundle = Bundle.from_bytes(queue.job_model(job.id), "The trained model")
     card = bundle.card
     draw_synthetic_banner(bundle.schema)
-    details = Folded("All the results", results.performance(card, bundle.schema))
-    draw_blocks([*summary.opening(card, bundle.schema), details], "results")
+    details = Folded("All the results", results.performance(card.development, bundle.schema))
+    draw_blocks([*summary.opening(card.development, bundle), details], "results")
     st.caption(f"Trained on: {card.device}.")
     if predictions := queue.job_table(job.id):
         label = "Download the held-out predictions"

@@ -79,7 +79,7 @@ def test_a_stored_schema_and_run_open_whole(version):
 
 
 def test_a_request_has_the_keys_that_a_stored_journal_has_hashed():
-    path = FIXTURES / "model-v2-recalibrated.clinrisk"
+    path = FIXTURES / "model-v2-validated.clinrisk"
     model = Bundle.read(path)
     fitted = {name: model.fitted[name] for name in ("encoder", "distortion", "calibration")}
     sent = State(settings=model.settings, **fitted, test=None, folds=5).sent()

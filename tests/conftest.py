@@ -1,6 +1,7 @@
 import os
 import pickle
 import random
+import re
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +18,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # The tests run in two processes, and their tables are too small to gain from threads.
 torch.set_num_threads(1)
+# The same for the servers, jobs and sites that the tests start, whose idle threads would spin.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# What CI can't install. Any other reason to skip, such as a missing browser, fails there.
+MAY_BE_ABSENT_IN_CI = "needs (a GPU|CUDA|IPv6|Linux, iproute2)"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    is_strict = os.environ.get("CLINRISK_NO_SKIPS")
+    if is_strict and report.skipped and not re.search(MAY_BE_ABSENT_IN_CI, str(report.longrepr)):
+        report.outcome, report.longrepr = "failed", f"CI may not skip this: {report.longrepr}"
+    return report
 
 
 def pytest_collection_modifyitems(items):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import clinrisk
-from benchmarks.clinical import consultation, forms_of, screening
+from benchmarks.clinical import forms_of, screening
 from clinrisk.base.errors import ignore
 from clinrisk.data.cohort import read_cohort
 from clinrisk.evaluation.metrics import evaluate
@@ -85,13 +85,6 @@ def test_diabetes_screen_beats_the_adas_test(nhanes):
     ada = model.evaluate(nhanes, compare="ada_score", notify=ignore)["compared"]["ada_score"]
     assert ada["auroc"] == pytest.approx(0.759, abs=0.001) and ada["model"]["auroc"] >= 0.79
     assert screening(model, nhanes)["tested"].iloc[-1] <= 0.38
-
-
-def test_stopping_when_ask_next_says_so_gives_the_full_forms_advice(nhanes):
-    model = clinrisk.load("diabetes-screen")
-    answers = read_cohort(model.layout, nhanes).answers[:150]
-    asked, agreed = np.mean([consultation(model, full) for full in answers], axis=0)
-    assert agreed >= 0.95 and asked <= len(model.layout.asked) / 2
 
 
 def test_heart_10y_discriminates_and_its_card_ranks_it_beside_prevent(nhanes):

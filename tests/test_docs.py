@@ -47,8 +47,13 @@ def test_the_study_runs_from_file_to_manuscript(run, real_data, tmp_path, monkey
         status, _, said = run(*shlex.split(line)[1:])
         assert status == 0, said
     with zipfile.ZipFile("validation.zip") as archive:
-        assert "2,982" in archive.read("tables/table-1.csv").decode()
-        assert "0.508 (" in archive.read("tables/performance-on-this-file.csv").decode()
+        assert "2,982" in archive.read("tables/the-validation-file_table-1.csv").decode()
+        assert (
+            "0.508 ("
+            in archive.read(
+                "tables/the-validation-file_performance-on-the-validation-file.csv"
+            ).decode()
+        )
 
 
 def test_the_commands_for_a_real_federation_are_valid():

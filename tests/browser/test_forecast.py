@@ -48,6 +48,8 @@ def test_from_mgus_to_a_curve(page, address, home, run, real_data, tmp_path):
     for seen in ("Clinicians will read", "Guessed from the data", "Answers by outcome"):
         expect(page.get_by_text(seen).first).to_be_visible()
         button(page, "Next").last.click()
+    page.get_by_text("Cox regression", exact=True).click()
+    expect(page.get_by_role("radio", name="Cox regression")).to_be_checked()
     button(page, "Start training").click()
     button(page, "Publish as status-local").click(timeout=300_000)
     button(page, "Open it on Assess").click()

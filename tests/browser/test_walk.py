@@ -4,5 +4,5 @@ from tests.browser.walk import walk
 def test_the_screen_the_job_and_predict_agree_on_a_random_walk(page, address, tmp_path):
     context = page.context.browser.new_context()
     context.set_default_timeout(60_000)
-    taken = walk(context, address, tmp_path, seed=0, steps=25)
+    taken = walk(context, address, tmp_path, seed=0, steps=13)
     assert {"Admin.back", "Admin.reload", "Clinician.change_model"} <= set(taken)

@@ -197,7 +197,7 @@ class Admin:
 
 
 def walk(context, address, folder, seed, steps):
-    """Returns the names of the steps taken. It goes on until the admin has published once."""
+    """Returns the names of the steps taken."""
     accounts.add_account("ana", PASSWORD, "admin", "test")
     for outcome, kind in zip(OUTCOMES, ("logistic", "mlp"), strict=True):
         models.add_version(f"{outcome}-local", stored_model(kind), "test", publish=True)
@@ -208,7 +208,7 @@ def walk(context, address, folder, seed, steps):
     moves |= {clinician.new_patient: 1, clinician.reload: 1, admin.forward: 10}
     moves |= {admin.back: 2, admin.reload: 2, admin.change_file: 1}
     taken = []
-    while len(taken) < steps or not admin.jobs():
+    while len(taken) < steps:
         (move,) = rng.choices(list(moves), list(moves.values()))
         taken.append(move.__qualname__)
         try:

@@ -1,21 +1,19 @@
 """The public functions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
 import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
-from clinrisk.base.cells import tidy
-from clinrisk.base.errors import ClinriskError, Notify, python_warning
+from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, atomic_output
+from clinrisk.base.notices import python_arguments
 from clinrisk.base.progress import Reporter, silent
-from clinrisk.data.filters import parse_rules
-from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from clinrisk.data.table_options import read_with_schema
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget, Settings
-from clinrisk.tables.read import read_table
 from clinrisk.tables.write import write_csv
 from clinrisk.training.fit import fit
 from clinrisk.training.recipe import for_training
@@ -39,6 +37,12 @@ def train(
     group: str | None = None,
     case_control: bool = False,
     keep: str | Sequence[str] = (),
+    skip: str | Sequence[str] = (),
+    missing: Mapping[str, object] | None = None,
+    kind: Mapping[str, str] | None = None,
+    visit: str | None = None,
+    up_to: float | None = None,
+    at: float | None = None,
     subgroups: str | Sequence[str] = (),
     compare: str | Sequence[str] = (),
     validate_by: str | None = None,
@@ -46,6 +50,14 @@ def train(
     dp_epsilon: float | None = None,
     dp_delta: float | None = None,
     device: str = "auto",
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    skip_rows: str | Iterable[int] | None = None,
+    multiline: bool | str | None = None,
+    dictionary: StrPath | None = None,
     notify: Notify = python_warning,
     progress: Reporter = silent,
     **settings: Any,
@@ -68,6 +80,13 @@ def train(
         group: The patient id column. A patient's rows stay on one side of every split.
         case_control: Whether patients were sampled by outcome, so that results are relative odds.
         keep: Rules for the rows to use, such as "sex=F" or "year<1990".
+        skip: Such rules for the rows to leave out.
+        missing: Each column's code or codes for not known, such as {"age": 999}.
+        kind: "number" or "choice" for a column that would be guessed wrongly, by its name.
+        visit: For a table with a row for each visit, the column with the visit's number or time.
+            `group` then names the patient, and `target` the numeric outcome.
+        up_to: The last visit to use.
+        at: The visit at which to predict the outcome.
         subgroups: Columns to report results by.
         compare: Columns that hold an existing score's risks or points. They are not asked.
         validate_by: A column whose sites or periods are each also held out in turn.
@@ -75,6 +94,8 @@ def train(
         dp_epsilon: Train with differential privacy (DP-SGD), within this budget.
         dp_delta: That budget's delta, by default 1e-6.
         device: "auto", "cpu", "cuda" or "mps". If a GPU fails, training starts again on the CPU.
+        separator, decimal, encoding, sheet, header_row, skip_rows, multiline, dictionary: How to
+            read `data` if it is a path, as for `read_table`.
         notify: Receives each warning's text.
         progress: Receives progress reports.
         **settings: The flags of `clinrisk train`, such as `model`, `seed` and `batch_size`.
@@ -85,40 +106,21 @@ def train(
     Raises:
         ClinriskError: The data, the schema or a setting can't be used. The message says why.
     """
-    given = schema if schema is None or isinstance(schema, Schema) else load_schema(schema)
-    hints = SchemaHints(
-        target=target,
-        positive=_texts(positive),
-        negative=_texts(negative),
-        numeric=numeric,
-        time=time,
-        horizon=horizon,
-        time_unit=time_unit,
-        competing=_texts(competing),
-        drop=_texts(drop),
-        group=group,
-        case_control=case_control,
-        rules=parse_rules(_texts(keep)),
-        subgroups=_texts(subgroups),
-        compare=_texts(compare),
-        validate_by=validate_by,
-    )
-    if isinstance(data, pd.DataFrame):
-        table = data.rename(columns=str)
-    else:
-        table = read_table(data, columns=hints.columns_needed(given), notify=notify)
-    resolved, budget = resolve_schema(table, given, hints), Budget.given(dp_epsilon, dp_delta)
-    trainer = Trainer(device, notify)
-    return train_on_schema(
-        trainer,
-        table,
-        resolved,
-        settings,
-        budget,
-        progress,
-        guessed=not given,
-        predictions_out=predictions_out,
-    )
+    # Every argument by name, as a command has its flags.
+    options = dict(locals())
+    with naming_cures(python_arguments({*options, *Settings.model_fields}), notify) as tell:
+        given = schema if schema is None or isinstance(schema, Schema) else load_schema(schema)
+        table, resolved = read_with_schema(data, given, options, tell)
+        return train_on_schema(
+            Trainer(device, tell),
+            table,
+            resolved,
+            settings,
+            Budget.given(dp_epsilon, dp_delta),
+            progress,
+            guessed=not given,
+            predictions_out=predictions_out,
+        )
 
 
 def train_on_schema(
@@ -133,10 +135,6 @@ def train_on_schema(
     predictions_out: StrPath | None = None,
 ) -> Predictor:
     if not budget:
-        is_timed = schema.as_forecast() is not schema
-        if is_timed and choices.get("model") == "logistic" and not choices.get("imputer"):
-            trainer.notify("The schema has a follow-up time, so the linear model is Cox's.")
-            choices = {**choices, "model": "cox"}
         schema = for_training(schema, [choices.get("model") or Settings().model])
         # Opened first, so that a path that can't be written fails before the training.
         with atomic_output(predictions_out) if predictions_out else nullcontext() as file:
@@ -153,8 +151,3 @@ def train_on_schema(
     from clinrisk.privacy.dp import fit_private
 
     return fit_private(trainer, table, schema, choices, budget, report, guessed=guessed).predictor
-
-
-def _texts(values: object) -> list[str]:
-    several = values if isinstance(values, list | tuple | set) else [values]
-    return [tidy(value) for value in several if value is not None]

@@ -7,13 +7,15 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from clinrisk.base import cells
-from clinrisk.base.errors import ClinriskError, Notify
+from clinrisk.base.errors import ClinriskError, Notify, naming_cures
 from clinrisk.base.files import StrPath
+from clinrisk.base.notices import Cure, as_argument
 from clinrisk.data.headers import Headers
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.chunks import Chunks, read_chunks
 from clinrisk.tables.columns import Columns
 from clinrisk.tables.formats.grid import unique_names
+from clinrisk.tables.formats.options import READING_OPTIONS
 from clinrisk.tables.read import read_table
 
 Patients: TypeAlias = pd.DataFrame | StrPath
@@ -32,7 +34,14 @@ def patient_table(
         )
     headers = Headers(schema)
     columns, roles = [*headers.names, *copied], headers.roles(copied)
-    return read_table(data, columns=columns, notify=notify, roles=roles, **options)
+    with naming_cures(_as_call_to_read_table, notify) as tell:
+        return read_table(data, columns=columns, notify=tell, roles=roles, **options)
+
+
+def _as_call_to_read_table(cure: Cure) -> str | None:
+    """A predictor's methods take no reading options, but they take the table that was read."""
+    is_reading = cure.option in READING_OPTIONS
+    return f"clinrisk.read_table(path, {as_argument(cure)})" if is_reading else None
 
 
 def named_table(schema: Schema, data: Patients, notify: Notify, **options: Any) -> pd.DataFrame:

@@ -1,14 +1,35 @@
 """The one error that users see, and helpers to word it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from warnings import warn
+
+from clinrisk.base.notices import Count, CureNamer, Notice, Part, worded
 
 Notify = Callable[[str], object]
 
 
 class ClinriskError(ValueError):
     """Bad input. The message names the cause and the cure."""
+
+    def __init__(self, *parts: Part) -> None:
+        super().__init__(Notice(*parts))
+
+    @property
+    def notice(self) -> Notice:
+        """The message with its parts, which `str(error)` lacks."""
+        return self.args[0]
+
+
+@contextmanager
+def naming_cures(name_cure: CureNamer, notify: Notify) -> Iterator[Notify]:
+    """Word any error in the block, and the warnings given to the `notify` that this yields."""
+    try:
+        yield lambda message: notify(worded(message, name_cure))
+    except ClinriskError as error:
+        error.args = (worded(error.notice, name_cure),)
+        raise
 
 
 def python_warning(message: str) -> None:
@@ -35,12 +56,7 @@ def shorten(text: str, most: int = 60) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """A count with its noun, for a message.
-
-    >>> counted(1, "row"), counted(1200, "row")
-    ('1 row', '1,200 rows')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return str(Count(count, noun))
 
 
 def nearest(text: str, candidates: Iterable[str]) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Part
 
 StrPath = str | os.PathLike[str]
 
@@ -119,10 +120,10 @@ def private_folder(path: StrPath) -> Path:
     return Path(path)
 
 
-def check_port(host: str, port: int, cure: str) -> None:
+def check_port(host: str, port: int, *cure: Part) -> None:
     """Refuse an address that a server could not listen on."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
     except (OSError, OverflowError) as error:
-        raise ClinriskError(f"Can't listen on {host}, port {port}: {error}. {cure}") from error
+        raise ClinriskError(f"Can't listen on {host}, port {port}: {error}. ", *cure) from error

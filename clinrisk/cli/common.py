@@ -7,8 +7,8 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any
 
-from clinrisk.base.errors import Notify
 from clinrisk.base.files import atomic_output
+from clinrisk.cli.messages import for_command
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,7 @@ def say(message: str) -> None:
 
 
 def warn(message: str) -> None:
-    say(f"Warning: {message}")
+    say(f"Warning: {for_command(message)}")
 
 
 def print_json(value: Any) -> None:
@@ -31,22 +31,18 @@ def print_json(value: Any) -> None:
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("separator", "decimal", "encoding", "sheet", "dictionary")
-    rows = ("header_row", "skip_rows", "multiline")
-    return {name: getattr(arguments, name) for name in names + rows}
+    from clinrisk.tables.formats.options import READING_OPTIONS
+
+    return {name: getattr(arguments, name) for name in READING_OPTIONS}
 
 
 def read_data(
-    arguments: argparse.Namespace,
-    columns: list[str] | None = None,
-    notify: Notify = warn,
-    *,
-    path: str | None = None,
+    arguments: argparse.Namespace, columns: list[str] | None = None, *, path: str | None = None
 ) -> pd.DataFrame:
     from clinrisk.tables.read import read_table
 
     options = reading_options(arguments)
-    return read_table(path or arguments.data, columns=columns, notify=notify, **options)
+    return read_table(path or arguments.data, columns=columns, notify=warn, **options)
 
 
 def load_model(arguments: argparse.Namespace) -> Predictor:
@@ -107,7 +103,7 @@ def print_report(report: dict[str, Any]) -> None:
 def print_groups(groups: dict[str, dict[str, Any]]) -> None:
     from clinrisk.evaluation.metrics import METRIC_TITLES
 
-    for name, own in groups.items():
-        shown = [key for key in GROUP_METRICS if own.get(key) is not None]
-        figures = "; ".join(f"{METRIC_TITLES[key]} {own[key]:.3f}" for key in shown)
-        print(f"  {name} ({own['n']:,} rows): {figures}")
+    for name, results in groups.items():
+        shown = [key for key in GROUP_METRICS if results.get(key) is not None]
+        figures = "; ".join(f"{METRIC_TITLES[key]} {results[key]:.3f}" for key in shown)
+        print(f"  {name} ({results['n']:,} rows): {figures}")

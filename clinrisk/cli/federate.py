@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from clinrisk.base.errors import ClinriskError
 from clinrisk.cli.common import read_data, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_out, add_reading
-from clinrisk.cli.hints import add_hints, given_hints
+from clinrisk.cli.hints import add_hints, given_schema
+from clinrisk.cli.messages import offer_cures
 from clinrisk.cli.train import (
     ProgressPrinter,
     add_budget,
@@ -48,6 +49,7 @@ def register(commands: Commands) -> None:
     add("--port", type=int, default=8600, metavar="N", help="default: 8600")
     text = "the name or address that sites connect to (default: --host)"
     add("--public-name", metavar="NAME", help=text)
+    offer_cures(coordinate, "schema", "port", "public_name")
 
     join = add_command(
         commands, "join", run_join, "take part in a real federation with a local file"
@@ -82,6 +84,7 @@ def _plan(arguments: argparse.Namespace) -> FederationPlan:
 
 def run_federate(arguments: argparse.Namespace) -> None:
     from clinrisk.data.infer.schema import resolve_schema
+    from clinrisk.data.table_options import schema_hints
     from clinrisk.federated.simulation import simulate
     from clinrisk.tables.stack import source_names, stack
     from clinrisk.training.trainer import Trainer
@@ -91,7 +94,7 @@ def run_federate(arguments: argparse.Namespace) -> None:
         raise ClinriskError(
             "Give a file for each site, or one file with either --site COL or --parts N."
         )
-    given, hints = given_hints(arguments)
+    given, hints = given_schema(arguments), schema_hints(vars(arguments))
     tables = [read_data(arguments, path=file) for file in files]
     table, sites = tables[0], arguments.site or arguments.parts
     if len(files) > 1:

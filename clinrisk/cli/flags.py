@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import TypeAlias
 
+from clinrisk.cli.messages import offer_cures
+
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], None]
 
@@ -59,3 +61,4 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         "--multiline", choices=("yes", "no"), help="whether a quoted cell may hold several lines"
     )
     group.add_argument("--dictionary", metavar="FILE", help="a REDCap data dictionary")
+    offer_cures(parser, "decimal", "encoding", "sheet", "header_row", "skip_rows", "multiline")

@@ -5,14 +5,12 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from clinrisk.base.errors import ClinriskError, Notify, ignore, listing, shorten
-from clinrisk.cli.common import read_data
+from clinrisk.base.errors import Notify, listing, shorten
+from clinrisk.cli.messages import offer_cures
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from clinrisk.data.infer.schema import SchemaHints
-    from clinrisk.data.visits import VisitTask
     from clinrisk.spec.schema import Question, Schema
 
 REPEATABLE = {
@@ -39,8 +37,11 @@ def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
     group.add_argument("--time-unit", metavar="U", help="that unit, such as days or months")
     group.add_argument("--group", metavar="COL", help="the patient id")
     for name, (metavar, text) in REPEATABLE.items():
-        text = f"{text}; repeatable"
-        group.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=text)
+        dest, text = "subgroups" if name == "subgroup" else name, f"{text}; repeatable"
+        group.add_argument(
+            f"--{name}", dest=dest, action="append", default=[], metavar=metavar, help=text
+        )
+    offer_cures(parser, *REPEATABLE, "target", "schema", "numeric", "time", "horizon", "group")
     if visits:
         add_visits(parser, required=False)
 
@@ -50,80 +51,21 @@ def add_visits(parser: argparse.ArgumentParser, *, required: bool) -> None:
     add("--visit", required=required, metavar="COL", help="the visit's number or time")
     add("--up-to", required=required, type=float, metavar="N", help="use visits up to this one")
     add("--at", required=required, type=float, metavar="M", help="predict the target at this one")
+    offer_cures(parser, "visit", "up_to", "at")
 
 
-def visit_task(arguments: argparse.Namespace) -> VisitTask | None:
-    from clinrisk.data.visits import VisitTask
-
-    given = {name: getattr(arguments, name) for name in ("visit", "up_to", "at")}
-    if set(given.values()) == {None}:
-        return None
-    given |= {"patient": arguments.group, "score": arguments.target}
-    if None in given.values():
-        raise ClinriskError("Visits need all of --group, --visit, --target, --up-to and --at.")
-    return VisitTask.parse(given, "the flags for visits")
-
-
-def read_visits(arguments: argparse.Namespace, task: VisitTask, notify: Notify) -> pd.DataFrame:
-    from clinrisk.data.visits import by_patient
-    from clinrisk.tables.codebook import reading_notes
-
-    table = by_patient(read_data(arguments, notify=ignore), task)
-    for note in reading_notes(table):
-        notify(note)
-    return table
-
-
-def _by_column(arguments: argparse.Namespace, flag: str) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = {}
-    for pair in getattr(arguments, flag):
-        column, equals, value = pair.partition("=")
-        if not equals:
-            raise ClinriskError(f"--{flag} takes {REPEATABLE[flag][0]}, got '{pair}'.")
-        values.setdefault(column, []).append(value)
-    return values
-
-
-def given_hints(arguments: argparse.Namespace) -> tuple[Schema | None, SchemaHints]:
-    from clinrisk.data.filters import parse_rules
-    from clinrisk.data.infer.schema import SchemaHints
+def given_schema(arguments: argparse.Namespace) -> Schema | None:
     from clinrisk.workspace.catalog import load_schema
 
-    hints = SchemaHints(
-        target=arguments.target,
-        positive=arguments.positive,
-        negative=arguments.negative,
-        numeric=arguments.numeric,
-        case_control=arguments.case_control,
-        time=arguments.time,
-        horizon=arguments.horizon,
-        time_unit=arguments.time_unit,
-        competing=arguments.competing,
-        group=arguments.group,
-        drop=arguments.drop,
-        subgroups=arguments.subgroup,
-        rules=[*parse_rules(arguments.keep), *parse_rules(arguments.skip, "skip")],
-        compare=getattr(arguments, "compare", ()),
-        validate_by=getattr(arguments, "validate_by", None),
-        missing=_by_column(arguments, "missing"),
-        kinds={column: kinds[-1] for column, kinds in _by_column(arguments, "kind").items()},
-    )
-    return load_schema(arguments.schema) if arguments.schema else None, hints
+    return load_schema(arguments.schema) if arguments.schema else None
 
 
-def read_with_schema(
+def read_described(
     arguments: argparse.Namespace, notify: Notify, *also: str
 ) -> tuple[pd.DataFrame, Schema]:
-    """`also` names columns to read even if a given schema has no use for them."""
-    from clinrisk.data.infer.schema import resolve_schema
+    from clinrisk.data.table_options import read_with_schema
 
-    given, hints = given_hints(arguments)
-    if task := visit_task(arguments):
-        table = read_visits(arguments, task, notify)
-        return table, task.described(resolve_schema(table, given, task.directed(hints)))
-    needed = hints.columns_needed(given)
-    table = read_data(arguments, needed and [*needed, *also], notify)
-    return table, resolve_schema(table, given, hints)
+    return read_with_schema(arguments.data, given_schema(arguments), vars(arguments), notify, also)
 
 
 def describe_outcome(schema: Schema) -> str:

@@ -9,10 +9,9 @@ from clinrisk.cli.hints import (
     add_hints,
     add_visits,
     describe_schema,
-    read_visits,
-    read_with_schema,
-    visit_task,
+    read_described,
 )
+from clinrisk.cli.messages import for_command
 
 
 def register(commands: Commands) -> None:
@@ -44,12 +43,13 @@ def run_inspect(arguments: argparse.Namespace) -> None:
     from clinrisk.data.checks.inspection import inspect_table
 
     # The reader's notes are among the inspection's warnings.
-    table, schema = read_with_schema(arguments, ignore)
+    table, schema = read_described(arguments, ignore)
     inspection = inspect_table(table, schema)
     if arguments.write_schema:
         schema.save(arguments.write_schema)
         say(f"Wrote {arguments.write_schema}.")
     report = inspection.as_json()
+    report["warnings"] = list(map(for_command, report["warnings"]))
     if arguments.json:
         print_json(report)
         return
@@ -61,10 +61,11 @@ def run_inspect(arguments: argparse.Namespace) -> None:
 
 
 def run_visits(arguments: argparse.Namespace) -> None:
+    from clinrisk.data.table_options import read_visits, visit_task
 
-    task = visit_task(arguments)
+    task = visit_task(vars(arguments))
     assert task
-    table = read_visits(arguments, task, warn)
+    table = read_visits(arguments.data, task, vars(arguments), warn)
     save_csv(table, arguments.out)
     say(f"Wrote {len(table):,} patients to {arguments.out}.")
 

@@ -23,6 +23,7 @@ from clinrisk.cli import (
     train,
     user,
 )
+from clinrisk.cli.messages import for_command, offered_cures
 
 COMMAND_MODULES = (
     serve,
@@ -69,12 +70,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Escape characters that the console's encoding lacks, such as in a column's name.
         sys.stdout.reconfigure(errors="backslashreplace")
     parsed = build_parser().parse_args(arguments)
+    offered_cures.set(frozenset(getattr(parsed, "cures", ())))
     try:
         check_outputs(_paths(parsed, OUTPUTS), _paths(parsed, INPUTS))
         parsed.run(parsed)
         sys.stdout.flush()
     except ClinriskError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {for_command(error.notice)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

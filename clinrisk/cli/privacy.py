@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Notice
 from clinrisk.cli.common import (
     load_model,
     load_model_and_data,
@@ -25,6 +26,7 @@ from clinrisk.cli.flags import (
     add_out,
     add_reading,
 )
+from clinrisk.cli.messages import offer_cures
 from clinrisk.cli.train import ProgressPrinter, print_step, save_and_report
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ def register(commands: Commands) -> None:
     for name in ("anonymize", "noise"):
         text = "who the patients are, if DATA is not the model's training file"
         commands.choices[name].add_argument("--population", default="", metavar="TEXT", help=text)
+        offer_cures(commands.choices[name], "population")
     add = commands.choices["anonymize"].add_argument
     text = "a quasi-identifier; repeatable"
     add("--qi", action="extend", nargs="+", default=[], metavar="COL", help=text)
@@ -144,7 +147,7 @@ def run_audit(arguments: argparse.Namespace) -> None:
         table = read_data(arguments, predictor.schema.columns, path=path)
         cohort = read_cohort(predictor.layout, table)
         for message in cohort.warnings():
-            warn(f"{path}: {message}")
+            warn(Notice(f"{path}: ", message))
         groups.append(cohort)
     found = checked_audit(predictor, groups[0], groups[1])
     if arguments.json:

@@ -5,7 +5,8 @@ from functools import partial
 
 from clinrisk.cli.common import print_json, save_csv, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json
-from clinrisk.cli.hints import add_hints, read_with_schema
+from clinrisk.cli.hints import add_hints, read_described
+from clinrisk.cli.messages import offer_cures
 from clinrisk.cli.train import ProgressPrinter
 from clinrisk.spec.studies import STUDIES
 
@@ -36,6 +37,7 @@ def register(commands: Commands) -> None:
     add("--preset", metavar="NAME", help="paper: the papers' settings for the networks")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--device", metavar="D", help="auto, cpu, cuda or mps")
+    offer_cures(parser, "model")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     given = {n: v for n in Options.model_fields if (v := getattr(arguments, n)) is not None}
     options = Options.parse(given, "the study's flags")
-    table, schema = read_with_schema(arguments, warn, *filter(None, [options.site]))
+    table, schema = read_described(arguments, warn, *filter(None, [options.site]))
     study = run_study(
         arguments.study, table, schema, options, notify=warn, report=ProgressPrinter()
     )

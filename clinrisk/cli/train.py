@@ -14,8 +14,9 @@ from clinrisk.cli.hints import (
     add_visits,
     describe_outcome,
     describe_schema,
-    read_with_schema,
+    read_described,
 )
+from clinrisk.cli.messages import offer_cures
 from clinrisk.spec.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ def _add_flags(group: argparse._ArgumentGroup, names: Iterable[str]) -> None:
 def add_model_settings(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("the model")
     _add_flags(group, EVERYDAY_SETTINGS)
+    offer_cures(parser, "model")
     return group
 
 
@@ -116,6 +118,7 @@ def add_network_settings(parser: argparse.ArgumentParser) -> None:
     for name, text in SETTING_SWITCHES.items():
         flag = f"--no-{name.replace('_', '-')}"
         group.add_argument(flag, dest=name, action="store_false", default=None, help=text)
+    offer_cures(parser, "alpha", "loss")
 
 
 def chosen_settings(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -146,7 +149,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings, budget = chosen_settings(arguments), chosen_budget(arguments)
     check_choices(settings)
-    table, schema = read_with_schema(arguments, warn)
+    table, schema = read_described(arguments, warn)
     trainer, guessed = Trainer(arguments.device, warn), not arguments.schema
     say(describe_schema(schema) if guessed else describe_outcome(schema))
     predictor = train_on_schema(

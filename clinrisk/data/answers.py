@@ -67,22 +67,18 @@ class Answers:
         values = self.values if kept.all() else self.values[kept]
         return Answers(values, problems, self.absent, limits, pooled)
 
-    def warnings(self, *, quote_cells: bool = True) -> list[str]:
+    def warnings(self) -> list[str]:
         lines = []
         if self.absent:
             lines.append(
                 f"The table has no column for {listing(self.absent, 50)}: "
                 "treated as unknown in every row."
             )
-        for problems, treatment, in_general in (
-            (self.problems, "treated as unknown", "unreadable or implausible"),
-            (
-                self.limits,
-                "read at the limit",
-                "written with < or >, or a grade beyond those known",
-            ),
-        ):
-            lines += [p.summary(treatment, None if quote_cells else in_general) for p in problems]
+        for problem in self.problems:
+            lines.append(problem.summary("treated as unknown", "unreadable or implausible"))
+        for problem in self.limits:
+            in_general = "written with < or >, or a grade beyond those known"
+            lines.append(problem.summary("read at the limit", in_general))
         return lines
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Count, Notice
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.eligibility import exclusions
 from clinrisk.data.filters import filter_rows, for_table
@@ -96,9 +97,11 @@ class Cohort:
         """The rows in a mask. Its warnings are still those of all the rows that were read."""
         return replace(self, rows=self.rows.take(kept), table_rows=self.table_rows[kept])
 
-    def warnings(self, *, quote_cells: bool = True) -> list[str]:
-        left_out = [f"{counted(n, 'row')} left out: {why}." for why, n in self.left_out.items()]
-        return left_out + self.notes + self.read.warnings(quote_cells=quote_cells)
+    def warnings(self) -> list[str]:
+        left_out = [
+            Notice(Count(n, "row"), f" left out: {why}.") for why, n in self.left_out.items()
+        ]
+        return [*left_out, *self.notes, *self.read.warnings()]
 
 
 def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = None) -> Cohort:
@@ -135,8 +138,7 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
         kept &= ~unusable
     if not kept.any():
         raise ClinriskError(
-            f"No row has a value for the outcome '{schema.outcome.column}'"
-            f"{' and a time' if schema.outcome.is_forecast else ''}. Fill in that column."
+            f"No row has a value for {layout.outcome_type.columns_in_words}. Fill in that column."
         )
     notes += reader.reading_notes(table, outcome, used, kept)
     read = read.of_rows(kept)

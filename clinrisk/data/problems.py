@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import counted
+from clinrisk.base.notices import Count, Notice, Quoted
 
 QUOTED_CELLS = 3
 
@@ -21,11 +21,14 @@ class Problem:
     # Further cells, which are only counted.
     unlisted: int = 0
 
-    def summary(self, treatment: str, instead_of_cells: str | None = None) -> str:
+    def summary(self, treatment: str, in_general: str) -> Notice:
+        """`in_general` says what is wrong with the cells, where they may not be quoted."""
         examples = zip(self.rows[:QUOTED_CELLS], self.reasons, strict=False)
         quoted = "; ".join(f"row {row + 1}: {reason}" for row, reason in examples)
-        count = counted(len(self.rows) + self.unlisted, "cell")
-        return f"{self.question}: {count} {treatment} ({instead_of_cells or quoted})."
+        count = Count(len(self.rows) + self.unlisted, "cell")
+        return Notice(
+            f"{self.question}: ", count, f" {treatment} (", Quoted(quoted, in_general), ")."
+        )
 
 
 def problems_of_cells(question: str, reasons: Sequence[str], row_codes: Array) -> list[Problem]:

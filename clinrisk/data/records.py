@@ -8,6 +8,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Cure
 from clinrisk.spec.schema import Schema, question_columns
 from clinrisk.tables.codebook import unread_columns
 from clinrisk.tables.columns import Columns, Factorized
@@ -45,8 +46,11 @@ def joined_records(
         raise ClinriskError(
             f"This REDCap export has a row for each event or repeating form ({listing(markers)}), "
             "and the outcome is not in the same row as the answers. A record's rows can't be "
-            f"joined, since they differ in {listing(varying, 12)}. Leave out those columns "
-            f'(--drop), or the rows that you don\'t mean (--skip "{markers[-1]}=VALUE").'
+            f"joined, since they differ in {listing(varying, 12)}. Leave out those columns",
+            Cure("drop"),
+            ", or the rows that you don't mean",
+            Cure("skip", f"{markers[-1]}=VALUE"),
+            ".",
         )
 
     rows = np.flatnonzero(with_outcome)

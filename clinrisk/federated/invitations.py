@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, atomic_output, open_input, private_folder
+from clinrisk.base.notices import Cure
 from clinrisk.base.record import FORMAT_VERSION, Record, check_format_version
 from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.federated.journal import Journal
@@ -68,13 +69,13 @@ def open_run(
     """The run that this folder holds, or a new one. Its invitations are written either way."""
     refuse_forecast(schema)
     if message := outcome_type_of(schema.outcome).missing_choice():
-        raise ClinriskError(f"The schema must name the outcome and its event. {message}")
+        raise ClinriskError("The schema must name the outcome and its event. ", message)
     names = {site.lower() for site in sites if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,47}", site)}
     if len(names) != len(sites) or len(sites) < 2:
         raise ClinriskError("Name at least two different sites, in letters, digits and hyphens.")
     if name in ("0.0.0.0", "::") or not re.fullmatch(r"[A-Za-z0-9.:-]+", name):
         raise ClinriskError(
-            "Give the name or address by which the sites reach you, with --public-name."
+            "Give the name or address by which the sites reach you", Cure("public_name"), "."
         )
 
     def new() -> FederatedRun:

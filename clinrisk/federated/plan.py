@@ -8,6 +8,7 @@ from pydantic import Field
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Cure, Notice, sentences
 from clinrisk.base.record import Record
 from clinrisk.data.layout import Layout
 from clinrisk.spec.kinds import FEDERATED
@@ -36,8 +37,14 @@ class FederationPlan(Record):
                 else "would hide how common the event is at each site"
             )
             problems.append(
-                f"The class-ratio sampler, which the attentive network's paper preset uses, {why}. "
-                "Weight the classes instead, with --alpha or --loss weighted."
+                Notice(
+                    "The class-ratio sampler, which the attentive network's paper preset uses, "
+                    f"{why}. Weight the classes instead, in focal loss",
+                    Cure("alpha"),
+                    " or with weighted loss",
+                    Cure("loss", "weighted"),
+                    ".",
+                )
             )
         if wanted.distillation:
             problems.append("Distillation needs the rows in one place. Leave it out.")
@@ -48,7 +55,7 @@ class FederationPlan(Record):
         if private and wanted.members > 1:
             problems.append("Several members would have to share the privacy budget. Train one.")
         if problems:
-            raise ClinriskError(" ".join(problems))
+            raise ClinriskError(sentences(problems))
 
     def settings(
         self, layout: Layout, outcome: Array, sizes: Mapping[str, int], *, private: bool

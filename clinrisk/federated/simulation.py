@@ -9,6 +9,7 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import stored
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
@@ -91,12 +92,12 @@ def simulate(
         masks = sites_by_column(table, cohort, sites)
     else:
         masks = stratified_sites(cohort.rows, sites, plan.choices.get("seed", 0))
-    found = data_warnings(layout, table, cohort)
+    warnings = [*cohort.warnings(), *data_warnings(layout, table, cohort)]
     for name, members in masks.items():
         known = np.count_nonzero(~np.isnan(cohort.answers[members]), axis=0)
         if absent := [item.column for item in layout.asked if not known[item.index]]:
-            found.append(f"Site '{name}' has no answers for {listing(absent, 20)}.")
-    for message in [*cohort.warnings(), *found]:
+            warnings.append(f"Site '{name}' has no answers for {listing(absent, 20)}.")
+    for message in warnings:
         trainer.notify(message)
     rows = {name: cohort.rows.take(members) for name, members in masks.items()}
     predictor, _ = local_coordinator(layout, rows, plan, trainer).predictor(report)
@@ -104,6 +105,6 @@ def simulate(
     return predictor.with_card(
         device=trainer.device.description,
         rows_left_out=cohort.left_out,
-        warnings=(*cohort.warnings(quote_cells=False), *found, *trainer.notices),
+        warnings=(*map(stored, warnings), *trainer.notices),
         privacy=(step.changed(notes=(SIMULATED, *step.notes)),),
     )

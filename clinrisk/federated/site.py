@@ -10,6 +10,7 @@ import torch
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, counted, listing
+from clinrisk.base.notices import Notice
 from clinrisk.data.checks.follow_up import refuse_forecast, refuse_incomplete_follow_up
 from clinrisk.data.cohort import Cohort, Rows, read_cohort
 from clinrisk.data.layout import Layout
@@ -51,7 +52,7 @@ def checked_cohort(layout: Layout, table: pd.DataFrame, name: str, notify: Notif
         cohort = read_cohort(layout, table)
         refuse_incomplete_follow_up(layout.schema, cohort)
     except ClinriskError as error:
-        raise ClinriskError(f"Site '{name}': {error}") from error
+        raise ClinriskError(f"Site '{name}': ", error.notice) from error
     read, problems = cohort.read, []
     if read.absent:
         absent = listing(read.absent, 50)
@@ -66,7 +67,7 @@ def checked_cohort(layout: Layout, table: pd.DataFrame, name: str, notify: Notif
             f"The file of site '{name}' doesn't fit the schema. {' '.join(problems)}"
         )
     for message in cohort.warnings():
-        notify(f"Site '{name}': {message}")
+        notify(Notice(f"Site '{name}': ", message))
     return cohort
 
 

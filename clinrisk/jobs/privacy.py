@@ -1,6 +1,7 @@
 """The job that puts a model through a privacy step, and saves the result as a new version."""
 
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.base.notices import stored
 from clinrisk.data.fingerprints import Fingerprints
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
@@ -33,9 +34,7 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
     released = None if result.released is None else spreadsheet_bytes(result.released)
     kept: queue.Json = {name: own.model_dump(mode="json") for name, own in findings.items() if own}
     # A job's result outlives its upload, so it may not quote the upload's cells.
-    quoting = set(cohort.warnings())
-    others = [message for message in warnings if message not in quoting]
-    kept["warnings"] = list(dict.fromkeys([*others, *cohort.warnings(quote_cells=False)]))
+    kept["warnings"] = list(dict.fromkeys(map(stored, [*warnings, *cohort.warnings()])))
     split = None
     if request.step in RETRAINING:
         split = Fingerprints.of(predictor.schema, cohort, workspace_key("fingerprints")).to_bytes()

@@ -8,6 +8,7 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import stored
 from clinrisk.data.fingerprints import Fingerprints
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.jobs.uploads import read_upload
@@ -53,5 +54,5 @@ def _compare(
         seen = Fingerprints.from_bytes(split)
         comparison = compare_with_predecessor(trained, table, old, seen, key)
     except ClinriskError as error:
-        return {"refusal": str(error)}
+        return {"refusal": stored(error.notice)}
     return {"comparison": comparison.model_dump(mode="json")}

@@ -7,6 +7,7 @@ from importlib import import_module
 import torch
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import stored
 from clinrisk.jobs.progress import ProgressWriter
 from clinrisk.workspace import queue
 
@@ -18,7 +19,7 @@ def work(job_id: int) -> None:
         # Each kind of job has a module with `run(job, report)`, imported only when it is needed.
         import_module(f"clinrisk.jobs.{job.kind}").run(job, ProgressWriter(job_id))
     except ClinriskError as error:
-        queue.fail_job(job_id, str(error))
+        queue.fail_job(job_id, stored(error.notice))
     except MemoryError:
         queue.fail_job(job_id, "The computer ran out of memory. Try fewer rows or a smaller model.")
     except Exception as error:

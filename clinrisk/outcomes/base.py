@@ -15,7 +15,8 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, counted, listing, shorten
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Cure, Notice, Quoted
 from clinrisk.outcomes.influence import Statistic
 from clinrisk.outcomes.results import Result
 from clinrisk.spec.card import Estimate, Evaluation
@@ -36,6 +37,8 @@ class OutcomeType(ABC):
     noun: ClassVar[str]
     sample_unit: ClassVar[str]
     baseline_kind: ClassVar[str]
+    # Completes "The kind 'tree' can't predict a time to an event", where the reason isn't plain.
+    why_kinds_fail: ClassVar[str] = ""
     # The title of each statistic, by its JSON key, and the one that ranks models.
     metrics: ClassVar[dict[str, str]]
     main_metric: ClassVar[str]
@@ -51,11 +54,25 @@ class OutcomeType(ABC):
 
     # Reading.
 
+    @property
+    def columns_in_words(self) -> str:
+        return f"the outcome '{self.spec.column}'"
+
+    def as_json(self) -> dict[str, Any]:
+        """How the outcome is coded, as `inspect` reports it."""
+        return self.spec.model_dump(mode="json", include={"column", "kind", "positive", "negative"})
+
     def missing_choice(self) -> str | None:
         """What the user must still say about the outcome, if anything."""
         if self.spec.column:
             return None
-        return "Name the outcome column (--target), or give a schema that does."
+        return Notice(
+            "Name the outcome column",
+            Cure("target"),
+            ", or give a schema that does",
+            Cure("schema"),
+            ".",
+        )
 
     def read(self, table: pd.DataFrame, used: Array) -> Array:
         """Each row's outcome, or NaN where it is blank.
@@ -69,10 +86,11 @@ class OutcomeType(ABC):
         if (unreadable := unreadable & used).any():
             odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
             raise ClinriskError(
-                f"The outcome '{self.spec.column}' should hold {expected}, but holds "
-                f"{listing(odd)} (first in row {unreadable.argmax() + 1}). Correct those cells, "
-                f"or say what each value means: {self._ways_to_declare(next(iter(odd)))}, or "
-                "in the schema's outcome as positive, negative or missing."
+                f"The outcome '{self.spec.column}' should hold {expected}, but holds ",
+                Quoted(listing(odd), "other values"),
+                f" (first in row {unreadable.argmax() + 1}). Correct those cells, or ",
+                self._ways_to_declare(next(iter(odd))),
+                ".",
             )
         return values
 
@@ -92,9 +110,8 @@ class OutcomeType(ABC):
         return []
 
     def _ways_to_declare(self, value: str) -> str:
-        missing = f'--missing "{self.spec.column}={shorten(value)}"'
-        flags = f"--positive, --negative or {missing}" if self.has_classes else missing
-        return f"in training with {flags}"
+        cure = Cure("missing", value, self.spec.column, role="numeric outcome")
+        return Notice("declare a missing code in training", cure)
 
     @abstractmethod
     def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
@@ -110,6 +127,10 @@ class OutcomeType(ABC):
     def weighted(self, outcome: Array) -> tuple[Array, Array]:
         """Each row's outcome as a number, and its weight, which is 0 where that is censored."""
         return outcome, np.ones(len(outcome))
+
+    def times(self, outcome: Array) -> Array | None:
+        """Each row's follow-up time, if the outcome has one."""
+        return None
 
     def mean(self, outcome: Array) -> float:
         return float(outcome.mean())

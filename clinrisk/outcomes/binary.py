@@ -1,5 +1,6 @@
 """An event that is present or absent, with the logit link and the Bernoulli likelihood."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit, logit
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Cure, Notice, Quoted, sentences
 from clinrisk.outcomes import influence
 from clinrisk.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
 from clinrisk.outcomes.influence import Z_95, Statistic
@@ -46,20 +48,34 @@ class Binary(OutcomeType):
             return super().missing_choice()
         if len(values) == 1:
             return f"The outcome '{name}' has only one value. Training needs two."
-        message = (
-            f"Say which value of '{name}' is the event, with --positive: it has "
-            f"{listing(values, 12)}."
-        )
+        advice = [self._ask_for_event(values)]
         if names_censoring(name):
-            message += " Its name suggests censoring, where 0 is usually the event."
+            advice.append("Its name suggests censoring, where 0 is usually the event.")
         if len(values) > 2:
-            message += (
-                " A risk model needs two outcomes, so repeat --positive for each value that counts "
-                "as the event, and declare any code for unknown with --missing."
+            advice.append(
+                Notice(
+                    "A risk model needs two outcomes, so give each value that counts as the event, "
+                    "and declare any code for unknown",
+                    Cure("missing", column=name, role="status"),
+                    ".",
+                )
             )
             if all(cells.number(value) is not None for value in values):
-                message += " If it is a score, give --numeric."
-        return message
+                advice.append(
+                    Notice("If it is a numeric outcome, say so", Cure("numeric", True), ".")
+                )
+        return sentences(advice)
+
+    def _ask_for_event(self, values: Sequence[str]) -> str:
+        question = f"Say which value of '{self.spec.column}' is the event"
+        return Notice(question, Cure("positive"), Quoted(f": it has {listing(values, 12)}"), ".")
+
+    def _ways_to_declare(self, value: str) -> str:
+        return Notice(
+            *("say in training which values are the event", Cure("positive")),
+            *(", no event", Cure("negative")),
+            *(" or not known", Cure("missing", value, self.spec.column, role="status")),
+        )
 
     def _meanings(self, distinct: Factorized) -> dict[str, float]:
         """The value of each cell's key that the schema lists, however the cell spells it."""

@@ -8,7 +8,8 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT
-from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Count, Cure, Notice, Quoted
 from clinrisk.spec.schema import Outcome
 from clinrisk.tables.columns import LARGEST_NUMBER, Columns, Factorized, parse_numbers
 
@@ -33,12 +34,20 @@ def read_times(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
     if (unreadable := (unreadable | (times > LARGEST_NUMBER)) & used).any():
         odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
         raise ClinriskError(
-            f"The follow-up time '{spec.follow_up}' should hold numbers, but holds {listing(odd)} "
-            f"(first in row {unreadable.argmax() + 1}). Correct those cells, or declare a code "
-            "for unknown with --missing. If these are end dates, also name the start dates, on "
-            "the Train page or as follow_up_start in the schema."
+            f"The follow-up time '{spec.follow_up}' should hold numbers, but holds ",
+            Quoted(listing(odd), "other values"),
+            f" (first in row {unreadable.argmax() + 1}). Correct those cells, or declare a code "
+            "for unknown",
+            _missing_code(spec, next(iter(odd))),
+            ". If these are end dates, also name the start dates",
+            Cure("start"),
+            ", which in a schema is follow_up_start.",
         )
     return times
+
+
+def _missing_code(spec: Outcome, code: str | None = None) -> Cure:
+    return Cure("missing", code, spec.follow_up, role="follow-up")
 
 
 def odd_time_notes(spec: Outcome, times: Array) -> list[str]:
@@ -46,15 +55,24 @@ def odd_time_notes(spec: Outcome, times: Array) -> list[str]:
     longest, shorter = times.max(), times[times < times.max()].max(initial=0)
     if re.fullmatch(r"9{2,}8?|8{3,}|7{3,}", f"{longest:g}") and longest > CODE_GAP * shorter > 0:
         return [
-            f"'{spec.follow_up}' is {longest:g} in "
-            f"{counted(int((times == longest).sum()), 'row')}, far beyond the rest, and was taken "
-            f"as a time. If it means unknown, declare it with "
-            f'--missing "{spec.follow_up}={longest:g}".'
+            Notice(
+                f"'{spec.follow_up}' is ",
+                Quoted(f"{longest:g}", "an extreme number"),
+                " in ",
+                Count(int((times == longest).sum()), "row"),
+                ", far beyond the rest, and was taken as a time. If it means unknown, declare it "
+                "as a missing code",
+                _missing_code(spec, f"{longest:g}"),
+                ".",
+            )
         ]
     if longest * DAYS_PER_UNIT.get(spec.time_unit, 0) > LONGEST_LIFE_DAYS:
         return [
-            f"'{spec.follow_up}' reaches {longest:g} {spec.time_unit}, which is longer than a "
-            f"life. Check its unit."
+            Notice(
+                f"'{spec.follow_up}' ",
+                Quoted(f"reaches {longest:g} {spec.time_unit}, which", "has a time that"),
+                " is longer than a life. Check its unit.",
+            )
         ]
     return []
 
@@ -78,14 +96,18 @@ def _days(dates: pd.Series, spec: Outcome, used: Array) -> Array:
     names = f"'{spec.follow_up_start}' and '{spec.follow_up}'"
     if best.isna().any():
         raise ClinriskError(
-            f"{names} should hold dates in one format, but hold {listing(texts[best.isna()])}. "
-            "Write them as 2024-01-31, or declare a code for unknown with --missing."
+            f"{names} should hold dates in one format, but hold ",
+            Quoted(listing(texts[best.isna()]), "other values"),
+            ". Write them as 2024-01-31, or declare a code for unknown",
+            _missing_code(spec),
+            ".",
         )
     for other in readings:
         if other.notna().all() and (other != best).any():
             raise ClinriskError(
-                f"In {names}, a date such as '{texts[other != best].iloc[0]}' could have the day "
-                "or the month first. Write the dates as 2024-01-31."
+                f"In {names}, a date",
+                Quoted(f" such as '{texts[other != best].iloc[0]}'"),
+                " could have the day or the month first. Write the dates as 2024-01-31.",
             )
     days = np.full(len(needed), np.nan)
     days[needed] = (best + clock - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)

@@ -5,12 +5,14 @@ By its horizon it is a yes/no outcome that is unknown for the censored rows, so 
 """
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Count, Cure, Notice, Quoted
 from clinrisk.outcomes import influence
 from clinrisk.outcomes.base import FEWEST_EVENTS
 from clinrisk.outcomes.binary import Binary
@@ -35,6 +37,7 @@ UNEVEN_SHARE, RUINOUS_SHARE = 0.05, 0.5
 
 class TimeToEvent(Binary):
     noun, baseline_kind = "a time to an event", "cox"
+    why_kinds_fail = ": it has no way to learn from censored rows"
     metrics = Binary.metrics | {"net_benefit": "Net benefit at the average risk"}
     unused_settings = frozenset({"positive_share"})
 
@@ -49,18 +52,33 @@ class TimeToEvent(Binary):
     def at_horizon(self, outcome: Array) -> AtHorizon:
         return AtHorizon(outcome, self.horizon)
 
+    @property
+    def columns_in_words(self) -> str:
+        return f"{super().columns_in_words} and a time"
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | {
+            "competing": list(self.spec.competing),
+            "time": self.spec.follow_up,
+            "horizon": self.spec.follow_up_needed,
+            "time_unit": self.spec.time_unit or None,
+        }
+
     def missing_choice(self) -> str | None:
         spec = self.spec
         if spec.column and not spec.positive:
-            return (
-                f"Say which value of '{spec.column}' is the event, with --positive: it has "
-                f"{listing([*spec.negative, *spec.competing], 12)}. Name with --competing any that "
-                "rules the event out, such as another cause of death. The rest mean censored."
+            return Notice(
+                self._ask_for_event([*spec.negative, *spec.competing]),
+                " Name any value that rules the event out, such as another cause of death, as a "
+                "competing event",
+                Cure("competing"),
+                ". The rest mean censored.",
             )
         if spec.column and not spec.follow_up:
-            return "Name the column with each patient's follow-up time (--time)."
+            return Notice("Name the column with each patient's follow-up time", Cure("time"), ".")
         if spec.column and not spec.follow_up_needed:
-            return f"Say how far ahead to forecast (--horizon), in the unit of '{spec.follow_up}'."
+            unit = f", in the unit of '{spec.follow_up}'."
+            return Notice("Say how far ahead to forecast", Cure("horizon"), unit)
         return super().missing_choice()
 
     def read(self, table: pd.DataFrame, used: Array) -> Array:
@@ -82,7 +100,9 @@ class TimeToEvent(Binary):
             raise ClinriskError(
                 f"The status '{self.spec.column}' should hold {listing(self.spec.positive)} for "
                 f"the event and {listing(self.spec.negative)} for censored, but this table seems "
-                f"to code it otherwise: it has {listing(distinct.values[:-1])}. Recode that column."
+                "to code it otherwise: it has ",
+                Quoted(listing(distinct.values[:-1]), "other values"),
+                ". Recode that column.",
             )
 
     def _uneven_blanks(self, outcome: Array, limit: float) -> str | None:
@@ -128,8 +148,11 @@ class TimeToEvent(Binary):
             )
         if zeros := int((kept & (outcome["time"] == 0)).sum()):
             notes.append(
-                f"The follow-up time is 0 in {counted(zeros, 'row')}. An event there counts as "
-                "immediate, and a censored row adds nothing."
+                Notice(
+                    "The follow-up time is 0 in ",
+                    Count(zeros, "row"),
+                    ". An event there counts as immediate, and a censored row adds nothing.",
+                )
             )
         distinct, counts = (
             Factorized.of(Columns(table).get(self.spec.column)[censored]),
@@ -140,16 +163,25 @@ class TimeToEvent(Binary):
         is_unlisted = self.spec.negative and counts.keys() - self._meanings(distinct).keys()
         if len(counts) > 1 or is_unlisted or any(map(says_death, counts)):
             shown = [f"'{key[:40]}' ({counted(n, 'row')})" for key, n in counts.most_common(8)]
+            listed = ", ".join(shown) + (" and others" if len(counts) > len(shown) else "")
             notes.append(
-                f"In '{self.spec.column}', these count as censored: {', '.join(shown)}"
-                f"{' and others' if len(counts) > len(shown) else ''}. A value that rules the "
-                "event out, such as death, is a competing event (--competing), and censoring it "
-                "makes the risks too high."
+                Notice(
+                    f"In '{self.spec.column}', ",
+                    Quoted(
+                        f"these count as censored: {listed}", "all but the events count as censored"
+                    ),
+                    ". A value that rules the event out, such as death, is a competing event",
+                    Cure("competing"),
+                    ", and censoring it makes the risks too high.",
+                )
             )
         return notes
 
     def weighted(self, outcome: Array) -> tuple[Array, Array]:
         return self.classes(outcome), self.at_horizon(outcome).weights
+
+    def times(self, outcome: Array) -> Array:
+        return outcome["time"]
 
     def mean(self, outcome: Array) -> float:
         return float(np.mean(np.multiply(*self.weighted(outcome))))

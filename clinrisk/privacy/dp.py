@@ -9,6 +9,7 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
+from clinrisk.base.notices import Cure, Notice, stored
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
@@ -25,9 +26,11 @@ from clinrisk.spec.schema import Number, Schema
 from clinrisk.spec.settings import Budget
 from clinrisk.training.trainer import Trainer
 
-GUESSED_SCHEMA = (
+GUESSED_SCHEMA = Notice(
     "The schema was guessed from these rows, so its levels and ranges are outside the guarantee. "
-    "Write one in advance, and give it with --schema."
+    "Write one in advance, and train with it",
+    Cure("schema"),
+    ".",
 )
 NOTES = (
     "Covered, for adding or removing any one patient: the weights, the scaling of answers, the "
@@ -86,7 +89,7 @@ def fit_private(
             "Accounting": "Rényi, by Opacus, with Poisson sampling",
         },
         figures={"epsilon": spent, "delta": budget.delta},
-        notes=(*NOTES, *caveats),
+        notes=(*NOTES, *map(stored, caveats)),
     )
     device = trainer.device.description
     predictor = predictor.with_card(device=device, warnings=trainer.notices, privacy=(step,))

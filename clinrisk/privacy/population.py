@@ -1,6 +1,7 @@
 """Whom a retrained model describes: its parent's patients, or those of another file."""
 
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.base.notices import Cure, Notice
 from clinrisk.data.cohort import Cohort
 from clinrisk.evaluation.own_data import has_checksum, has_same_counts
 from clinrisk.spec.schema import Schema
@@ -40,7 +41,7 @@ def retrained_schema(
     lost = ", ".join(name for name, text in texts.items() if text)
     warning = f"{OTHER_FILE}, so the new model drops what described that file: its {lost}."
     if not population:
-        warning += " Say who these patients are with --population."
+        warning = Notice(warning, " Say who these patients are", Cure("population"), ".")
     new = schema.changed(
         credit="",
         summary="",

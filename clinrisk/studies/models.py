@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Notice, sentences
 from clinrisk.spec.kinds import kinds_for
 from clinrisk.studies.study import StudyContext, StudyDesign
 
@@ -25,11 +26,11 @@ def _feasible(
         try:
             arms.append(context.arm(labels, **choices))
         except ClinriskError as error:
-            reasons.append(str(error))
+            reasons.append(error.notice)
     reasons = list(dict.fromkeys(reasons))
     if not arms:
-        raise ClinriskError(" ".join(reasons))
-    return StudyDesign(arms, [f"Left out: {reason}" for reason in reasons])
+        raise ClinriskError(sentences(reasons))
+    return StudyDesign(arms, [Notice("Left out: ", reason) for reason in reasons])
 
 
 def compare(context: StudyContext) -> StudyDesign:

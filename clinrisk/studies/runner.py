@@ -12,6 +12,7 @@ import pandas as pd
 from clinrisk.assessment.evaluate import synthetic_notice
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, ignore
+from clinrisk.base.notices import Notice, stored
 from clinrisk.base.progress import Reporter, part_of, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
@@ -57,7 +58,7 @@ def prepare(
         schema = for_training(schema, options.models)
     layout = Layout(without_column(schema, options.site))
     cohort = trainable_cohort(layout, table)
-    notes = synthetic_notice(schema) + cohort.warnings(quote_cells=False)
+    notes = synthetic_notice(schema) + cohort.warnings()
     if options.rows and options.rows < len(cohort.outcome):
         notes.append(f"A random sample of about {options.rows:,} of {len(cohort.outcome):,} rows.")
         table = table.iloc[_sampled_rows(cohort, options.rows, options.seed)]
@@ -100,7 +101,7 @@ def run_study(
             for arm, held, extra in finished
         ),
         best=winner.choices,
-        notes=(*notes, WINNER_NOTE),
+        notes=(*map(stored, notes), WINNER_NOTE),
     )
 
 
@@ -115,14 +116,14 @@ def _run_arms(
     arms: list[Arm], rows: Rows, tests: list[Array], report: Reporter
 ) -> tuple[list[tuple[Arm, HeldOut, dict[str, float]]], list[str]]:
     """Each arm with its predictions and its own measures, and why any arm was left out."""
-    finished, left_out = [], []
+    finished, left_out = [], list[str]()
     for number, arm in enumerate(arms):
         name, measured = ", ".join(map(str, arm.labels.values())), list[dict[str, float]]()
         part = part_of(report, number / len(arms), (number + 1) / len(arms), name)
         try:
             held = cross_validate(rows, tests, partial(_train_and_measure, arm, measured), part)
         except ClinriskError as error:
-            left_out.append(f"Left out: {name}. {error}")
+            left_out.append(Notice(f"Left out: {name}. ", error.notice))
         else:
             # The models are dropped, since every arm's on every fold may not fit in memory.
             means = pd.DataFrame(measured).mean().to_dict()

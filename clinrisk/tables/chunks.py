@@ -7,7 +7,7 @@ gathers each column's distinct cells, and those alone stay in memory.
 import codecs
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,16 @@ import pyarrow.parquet as pq
 from pyarrow import csv as arrow_csv
 
 from clinrisk.base import cells
-from clinrisk.base.errors import Notify
+from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.base.files import StrPath, open_input
 from clinrisk.tables.formats import grid, limits, patients, quotes, text
+from clinrisk.tables.formats.damage import damaged_if
 from clinrisk.tables.formats.escapes import unescaped, unescaped_columns
 from clinrisk.tables.formats.numbers import ColumnRoles, convert_columns
 from clinrisk.tables.formats.options import RowOptions
-from clinrisk.tables.formats.parquet import decoded_sizes
-from clinrisk.tables.formats.unpack import first_bytes, streamed
-from clinrisk.tables.read import DECIMAL_MARKS, PARQUET_SIGNATURE, SEPARATOR_NAMES, read_table
+from clinrisk.tables.formats.parquet import PARQUET_ERRORS, decoded_sizes
+from clinrisk.tables.formats.unpack import blocks, first_bytes, streamed
+from clinrisk.tables.read import PARQUET_SIGNATURE, parse_marks, read_table
 
 SMALLEST_FILE = 2_000_000
 CHUNK_ROWS = 50_000
@@ -51,19 +52,22 @@ class _NotStreamableError(Exception):
 
 def read_chunks(path: StrPath, columns: list[str], notify: Notify, **options: Any) -> Chunks:
     """`options` are `read_table`'s. A short or irregular file is read as one chunk."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name for name, value in options.items() if value is not None}
+    separator, decimal = parse_marks(options.get("separator"), options.get("decimal"))
     wanted, notes = set(map(cells.name_key, columns)), list[str]()
     try:
+        is_long = Path(path).is_file() and Path(path).stat().st_size >= SMALLEST_FILE
+        if not is_long or given - STREAMED_OPTIONS:
+            raise _NotStreamableError
         with open_input(path) as file:
             is_parquet = first_bytes(file).startswith(PARQUET_SIGNATURE)
-        if Path(path).stat().st_size < SMALLEST_FILE or given.keys() - STREAMED_OPTIONS:
-            raise _NotStreamableError
         chunks = (
             _parquet_chunks(path, wanted)
             if is_parquet
-            else _text_chunks(path, wanted, notes, **given)
+            else _text_chunks(path, wanted, notes, separator, decimal, options.get("roles"))
         )
-    except Exception:  # whatever went wrong, `read_table` repairs it or reports it
+    # A refusal of the first rows alone may not hold for the whole file, so `read_table` decides.
+    except (_NotStreamableError, ClinriskError):
         return Chunks([read_table(path, columns=columns, notify=notify, **options)])
     for note in notes:
         notify(note)
@@ -93,13 +97,14 @@ def _add_value_counts(counts: dict[str, pa.Table], table: pa.Table) -> None:
         column = table[name]
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
-        found = pa.Table.from_struct_array(pc.value_counts(column))
+        added = pa.Table.from_struct_array(pc.value_counts(column))
         if name in counts:
-            both = pa.concat_tables([counts[name], found]).group_by("values", use_threads=False)
-            found = both.aggregate([("counts", "sum")]).select(["values", "counts_sum"])
-        counts[name] = found.rename_columns(["values", "counts"])
+            both = pa.concat_tables([counts[name], added]).group_by("values", use_threads=False)
+            added = both.aggregate([("counts", "sum")]).select(["values", "counts_sum"])
+        counts[name] = added.rename_columns(["values", "counts"])
 
 
+@damaged_if(*PARQUET_ERRORS)
 def _parquet_chunks(path: StrPath, wanted: set[str]) -> Chunks:
     names = _selected_columns(pq.read_schema(path).names, wanted)
     if grid.unique_names(names, []) != names:
@@ -116,48 +121,53 @@ def _parquet_chunks(path: StrPath, wanted: set[str]) -> Chunks:
 
     counts: dict[str, pa.Table] = {}
     for table in tables():
+        table.validate(full=True)
         _add_value_counts(counts, table)
     distinct = {name: counts[name]["values"].to_pandas() for name in names}
-    return Chunks((table.to_pandas(ignore_metadata=True) for table in tables()), distinct)
+    return Chunks((table.replace_schema_metadata().to_pandas() for table in tables()), distinct)
 
 
 def _blocks(path: StrPath) -> Iterator[bytes]:
     with open_input(path) as file:
-        stream = streamed(file)
-        yield from iter(partial(stream.read, BLOCK_BYTES), b"")
+        yield from blocks(streamed(file), BLOCK_BYTES)
 
 
 def _streamable_header(path: StrPath, separator: str | None) -> tuple[str, list[str]]:
     """The separator and header, if the header comes first and the quotes are balanced."""
-    head = next(_blocks(path)).removeprefix(codecs.BOM_UTF8)
-    found = text.regular_header(head[: head.rindex(b"\n") + 1], separator)
-    if not found:
+    head = next(_blocks(path), b"").removeprefix(codecs.BOM_UTF8)
+    try:
+        regular = text.regular_header(head[: head.rfind(b"\n") + 1], separator)
+    except UnicodeDecodeError as error:
+        raise _NotStreamableError from error
+    if not regular:
         raise _NotStreamableError
     marks, last = 0, b""
     for block in _blocks(path):
         if any(
-            irregular in last + block for irregular in (b"\x00", b"\x1a", f'{found[0]} "'.encode())
+            irregular in last + block
+            for irregular in (b"\x00", b"\x1a", f'{regular[0]} "'.encode())
         ):
             raise _NotStreamableError
         marks, last = marks + block.count(b'"'), block[-2:]
     if marks % 2:
         raise _NotStreamableError
-    return found
+    return regular
 
 
 def _text_chunks(
     path: StrPath,
     wanted: set[str],
     notes: list[str],
-    separator: str | None = None,
-    decimal: str | None = None,
-    roles: ColumnRoles | None = None,
+    separator: str | None,
+    decimal: str | None,
+    roles: ColumnRoles | None,
 ) -> Chunks:
-    separator, header = _streamable_header(path, SEPARATOR_NAMES.get(separator or "", separator))
+    separator, header = _streamable_header(path, separator)
     names = grid.unique_names([unescaped(name.strip()) for name in header], [])
 
     def tables(read: list[str]) -> Iterator[pa.Table]:
-        with open_input(path) as file:
+        # Arrow refuses a row with too few or too many fields, and text that isn't UTF-8.
+        with open_input(path) as file, damaged_if(pa.ArrowInvalid):
             reader = arrow_csv.open_csv(
                 streamed(file),
                 arrow_csv.ReadOptions(
@@ -193,18 +203,18 @@ def _text_chunks(
 
     chosen = _selected_columns(names, wanted)
     distinct = convert_columns(
-        {name: own["values"].to_pandas().rename(name) for name, own in counts.items()},
-        DECIMAL_MARKS[decimal],
+        {name: column["values"].to_pandas().rename(name) for name, column in counts.items()},
+        decimal,
         notes,
         chosen,
-        {name: own["counts"].to_numpy() for name, own in counts.items()},
+        {name: column["counts"].to_numpy() for name, column in counts.items()},
         roles,
     )
 
     # As categories, a chunk's cells need not be copied as text and hashed again.
     cells_of = {
-        name: pd.Categorical(own) if isinstance(own.dtype, pd.StringDtype) else own.array
-        for name, own in distinct.items()
+        name: pd.Categorical(column) if isinstance(column.dtype, pd.StringDtype) else column.array
+        for name, column in distinct.items()
     }
 
     def converted(table: pa.Table) -> pd.DataFrame:
@@ -225,7 +235,7 @@ def _has_other_rows(
 ) -> bool:
     """Whether any row may not be a patient, so that the whole file must be seen at once."""
     named = next(position for position, name in enumerate(header) if name.strip())
-    values = [own["values"] for own in counts.values()]
+    values = [column["values"] for column in counts.values()]
     if values[named].to_pandas().isin(patients.spellings(header[named].strip())).any():
         return True
     if patients.has_summary_label(values[0].to_pandas()):

@@ -2,22 +2,23 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import IO
 
 import pandas as pd
 
 from clinrisk.base import cells
-from clinrisk.base.errors import ClinriskError, Notify, python_warning, shorten
+from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, open_input
+from clinrisk.base.notices import python_arguments, stored
 from clinrisk.tables import codebook
-from clinrisk.tables.formats import stored
 from clinrisk.tables.formats.encoding import to_utf8
 from clinrisk.tables.formats.excel import read_workbook
 from clinrisk.tables.formats.numbers import ColumnRoles, convert_columns
-from clinrisk.tables.formats.options import RowOptions
+from clinrisk.tables.formats.options import READING_OPTIONS, RowOptions
 from clinrisk.tables.formats.parquet import read_parquet
 from clinrisk.tables.formats.redcap import read_dictionary
+from clinrisk.tables.formats.stored import read_statistical, statistical_reader
 from clinrisk.tables.formats.text import read_text
 from clinrisk.tables.formats.unpack import first_bytes, unpacked
 
@@ -73,13 +74,7 @@ def read_table(
         ClinriskError: The file is unreadable, empty, ambiguous or too large, or an option is
             invalid.
     """
-    if decimal not in DECIMAL_MARKS:
-        raise ClinriskError(f"The decimal mark must be point or comma, got '{decimal}'.")
-    separator = SEPARATOR_NAMES.get(separator or "", separator)
-    if separator and (len(separator) > 1 or not separator.isascii() or separator in '"\r\n'):
-        raise ClinriskError(
-            f"The separator must be one character, tab or space, got '{separator}'."
-        )
+    separator, decimal = parse_marks(separator, decimal)
     rows = RowOptions.parse(header_row, skip_rows, multiline)
     wanted = set(map(cells.name_key, columns or ()))
     unread: list[str] = []
@@ -90,33 +85,34 @@ def read_table(
         unread.extend(name for name in names if name not in chosen)
         return chosen
 
-    fields = None if dictionary is None else read_table(dictionary, notify=notify)
+    fields = None if dictionary is None else _dictionary_fields(dictionary, notify)
     notes: list[str] = []
     infos: dict[str, codebook.ColumnInfo] = {}
-    is_path = isinstance(source, str | os.PathLike)
-    name = source if is_path else getattr(source, "name", "the file")
-    with (
-        open_input(source) if isinstance(source, str | os.PathLike) else nullcontext(source) as raw
-    ):
+    opened: AbstractContextManager[IO[bytes]]
+    if isinstance(source, str | os.PathLike):
+        name, opened = source, open_input(source)
+    else:
+        name, opened = getattr(source, "name", "the file"), nullcontext(source)
+    with opened as raw, naming_cures(python_arguments(READING_OPTIONS), notify) as tell:
         try:
             file = unpacked(raw)
             start = first_bytes(file)
-            reader = stored.statistical_reader(start)
+            reader = statistical_reader(start)
             if (reader or start.startswith(PARQUET_SIGNATURE)) and (header_row or rows.skip_rows):
                 raise ClinriskError(
-                    "--header-row and --skip-rows apply only to text and workbooks. Leave them out."
+                    "only text and workbooks have a header row or rows to skip. Leave that out."
                 )
             if start.startswith(PARQUET_SIGNATURE):
                 table = read_parquet(file, select, notes)
             elif reader:
-                table, infos = stored.read_statistical(file, reader, select, encoding, notes)
+                table, infos = read_statistical(file, reader, select, encoding, notes)
             else:
                 if start.startswith(WORKBOOK_SIGNATURES):
                     table = read_workbook(file, sheet, rows, notes)
                 else:
                     table = read_text(to_utf8(file.read(), encoding, notes), separator, rows, notes)
                 converted = convert_columns(
-                    dict(table), DECIMAL_MARKS[decimal], notes, select(list(table)), roles=roles
+                    dict(table), decimal, notes, select(list(table)), roles=roles
                 )
                 table = pd.DataFrame(converted, copy=False)
             if table.empty:
@@ -124,13 +120,28 @@ def read_table(
             if fields is not None:
                 infos = read_dictionary(fields, list(table.columns))
         except ClinriskError as error:
-            raise ClinriskError(f"Can't read {name}: {error}") from error
-        except Exception as error:  # each format's library has its own errors for a damaged file
-            raise ClinriskError(
-                f"Can't read {name}: it is damaged, cut short or protected by a password "
-                f"({shorten(str(error), 120)}). Export it again."
-            ) from error
+            raise ClinriskError(f"Can't read {name}: ", error.notice) from error
     codebook.attach(table, infos, notes, unread)
     for note in notes:
-        notify(note)
+        tell(note)
     return table
+
+
+def parse_marks(separator: str | None, decimal: str | None) -> tuple[str | None, str | None]:
+    """The separator and the decimal mark as characters, such as a comma for "comma"."""
+    if decimal not in DECIMAL_MARKS:
+        raise ClinriskError(f"The decimal mark must be point or comma, got '{decimal}'.")
+    separator = SEPARATOR_NAMES.get(separator or "", separator)
+    if separator and (len(separator) > 1 or not separator.isascii() or separator in '"\r\n'):
+        raise ClinriskError(
+            f"The separator must be one character, tab or space, got '{separator}'."
+        )
+    return separator, DECIMAL_MARKS[decimal]
+
+
+def _dictionary_fields(dictionary: Source, notify: Notify) -> pd.DataFrame:
+    """The reading options are the data's, so a message about the dictionary names none."""
+    try:
+        return read_table(dictionary, notify=lambda note: notify(f"Dictionary: {stored(note)}"))
+    except ClinriskError as error:
+        raise ClinriskError(stored(error.notice)) from error

@@ -12,6 +12,7 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
+from clinrisk.base.notices import stored
 from clinrisk.base.progress import Progress, Reporter, part_of, silent
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, trainable_cohort
 from clinrisk.data.cohort import Cohort, Rows
@@ -139,7 +140,7 @@ def fit(
     for message in bias_warnings(population, rows.mean):
         trainer.notify(message)
         found.append(message)
-    warnings = (*reading_notes(table), *cohort.warnings(quote_cells=False), *found)
+    warnings = map(stored, [*reading_notes(table), *cohort.warnings(), *found])
     card = Card(
         **build_info(),
         rows=len(rows),

@@ -5,6 +5,7 @@ from typing import Any
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Cure
 from clinrisk.data.layout import Layout
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.defaults import LARGE_TABLE, Task
@@ -65,10 +66,13 @@ def check_choices(choices: Mapping[str, Any]) -> Settings:
 
 def _check_suitable(wanted: Settings, outcome_type: OutcomeType, rows: int) -> None:
     if not wanted.kind.predicts(outcome_type.spec.kind):
-        why = ": it has no way to learn from censored rows" * outcome_type.spec.is_forecast
+        usual = outcome_type.baseline_kind
+        others = [kind for kind in kinds_for(outcome_type.spec.kind) if kind != usual]
         raise ClinriskError(
-            f"The kind '{wanted.model}' can't predict {outcome_type.noun}{why}. "
-            f"Choose one of {', '.join(kinds_for(outcome_type.spec.kind))}."
+            f"The kind '{wanted.model}' can't predict {outcome_type.noun}"
+            f"{outcome_type.why_kinds_fail}. Choose {usual}",
+            Cure("model", usual),
+            f", or one of {', '.join(others)}.",
         )
     for part in (wanted.kind, IMPUTERS[wanted.imputer]):
         if rows > part.most_rows:

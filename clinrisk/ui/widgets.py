@@ -1,6 +1,6 @@
 """Widgets and helpers that several pages use."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ import streamlit as st
 from clinrisk.base.errors import ClinriskError
 from clinrisk.report.rendering import render
 from clinrisk.spec.schema import SYNTHETIC, Schema
-from clinrisk.ui.messages import for_app, name_controls
+from clinrisk.ui.messages import READING_CONTROLS, Controls, for_app, name_controls
 
 T = TypeVar("T")
 
@@ -68,12 +68,12 @@ def ignore_double_clicks() -> None:
 
 
 @contextmanager
-def problems_in_place() -> Iterator[None]:
+def problems_in_place(controls: Controls = READING_CONTROLS) -> Iterator[None]:
     """Show bad input as a message here, and go on with the rest of the page."""
     try:
         yield
     except ClinriskError as error:
-        st.error(for_app(str(error)))
+        st.error(for_app(error.notice, controls))
 
 
 def show_figure(figure: go.Figure, key: str, description: str) -> None:
@@ -85,12 +85,14 @@ def draw_synthetic_banner(schema: Schema) -> None:
         st.warning(SYNTHETIC)
 
 
-def draw_warnings(warnings: list[str] | tuple[str, ...], most: int = 6) -> None:
+def draw_warnings(
+    warnings: Sequence[str], most: int = 6, controls: Controls = READING_CONTROLS
+) -> None:
     for warning in warnings[:most]:
-        st.warning(for_app(warning))
+        st.warning(for_app(warning, controls))
     if len(warnings) > most:
         with st.expander(f"{len(warnings) - most} more warnings"):
-            st.text("\n\n".join(map(name_controls, warnings[most:])))
+            st.text("\n\n".join(name_controls(warning, controls) for warning in warnings[most:]))
 
 
 def when(timestamp: float) -> str:

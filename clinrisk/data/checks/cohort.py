@@ -5,6 +5,7 @@ import pandas as pd
 
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Count, Cure, Notice, sentences
 from clinrisk.data.checks.follow_up import follow_up_warnings, refuse_incomplete_follow_up
 from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
@@ -40,8 +41,12 @@ def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
     # Such a question would be on the form with an untrained effect.
     if empty := [i.column for i in layout.asked if np.isnan(cohort.answers[:, i.index]).all()]:
         problems.append(
-            f"No row has a usable answer for {listing(empty, 60)}, so nothing can be learned "
-            "about that. Check those columns' names and codes, or leave them out (--drop)."
+            Notice(
+                f"No row has a usable answer for {listing(empty, 60)}, so nothing can be "
+                "learned about that. Check those columns' names and codes, or leave them out",
+                Cure("drop"),
+                ".",
+            )
         )
     return problems
 
@@ -61,11 +66,15 @@ def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[s
 
 def _reading_warnings(layout: Layout, cohort: Cohort) -> list[str]:
     """Where a column was taken to mean something that its author should confirm."""
-    columns, outcome, warnings = Columns(cohort.table), layout.schema.outcome, []
+    columns, outcome, warnings = Columns(cohort.table), layout.schema.outcome, list[str]()
     if names_censoring(outcome.column) and "1" in outcome.positive:
         warnings.append(
-            f"The event is '{outcome.column}' = 1, but in a censoring column 1 usually means that "
-            "no event was seen. If so, choose 0 (--positive 0)."
+            Notice(
+                f"The event is '{outcome.column}' = 1, but in a censoring column 1 usually means "
+                "that no event was seen. If so, make 0 the event",
+                Cure("positive", "0"),
+                ".",
+            )
         )
     for question in layout.schema.asked:
         if isinstance(question, Number):
@@ -74,8 +83,11 @@ def _reading_warnings(layout: Layout, cohort: Cohort) -> list[str]:
             low, high = np.float32(info.get("min", -np.inf)), np.float32(info.get("max", np.inf))
             if outside := int(((values < low) | (values > high)).sum()):
                 warnings.append(
-                    f"'{question.source}' is outside the dictionary's range in "
-                    f"{counted(outside, 'row')}. Those values were used: check them."
+                    Notice(
+                        f"'{question.source}' is outside the dictionary's range in ",
+                        Count(outside, "row"),
+                        ". Those values were used: check them.",
+                    )
                 )
         elif isinstance(question, Checkboxes):
             if "" in question.unticked and not question.separators:
@@ -85,8 +97,11 @@ def _reading_warnings(layout: Layout, cohort: Cohort) -> list[str]:
                 )
             if unopened := int(unopened_rows(question, columns)[cohort.table_rows].sum()):
                 warnings.append(
-                    f"'{question.name}' is unknown in {counted(unopened, 'row')}, where its form "
-                    f"is empty and '{question.form_status}' says incomplete."
+                    Notice(
+                        f"'{question.name}' is unknown in ",
+                        Count(unopened, "row"),
+                        f", where its form is empty and '{question.form_status}' says incomplete.",
+                    )
                 )
     return warnings
 
@@ -105,9 +120,13 @@ def _duplicate_warnings(schema: Schema, cohort: Cohort) -> list[str]:
     copies = int(sample.dropna(thresh=0.8 * sample.shape[1]).duplicated().sum())
     if copies > 0.05 * len(sample) and np.prod(agreement) < len(sample) ** -2.0:
         return [
-            f"{copies / len(sample):.0%} of the rows repeat another row exactly, which flatters "
-            "the results if they are the same patients. Remove the copies, or name the patient "
-            "id (--group)."
+            Notice(
+                f"{copies / len(sample):.0%} of the rows repeat another row exactly, which "
+                "flatters the results if they are the same patients. Remove the copies, or name "
+                "the patient id",
+                Cure("group"),
+                ".",
+            )
         ]
     return []
 
@@ -118,11 +137,11 @@ def _sample_size_warnings(layout: Layout, cohort: Cohort) -> list[str]:
     needed = outcome_type.required_size(parameters, cohort.outcome)
     if patients >= needed:
         return []
-    enough, found = (outcome_type.describe_size(n, cohort.outcome) for n in (needed, patients))
+    enough, present = (outcome_type.describe_size(n, cohort.outcome) for n in (needed, patients))
     return [
         f"Too few {outcome_type.sample_unit}: by Riley's sample-size criteria, "
-        f"{counted(parameters, 'parameter')} need about {enough}, and the table has {found}. The "
-        "model may overfit: ask fewer questions, or add patients."
+        f"{counted(parameters, 'parameter')} need about {enough}, and the table has {present}. "
+        "The model may overfit: ask fewer questions, or add patients."
     ]
 
 
@@ -131,7 +150,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     asked = [name for question in schema.asked for name in question_columns(question)]
     used = set(map(name_key, [*asked, schema.outcome.column]))
     derived = [q.source for q in schema.questions if isinstance(q, Number) and q.derived]
-    held = "end" if schema.outcome.follow_up_start else "length"
+    measure = "end" if schema.outcome.follow_up_start else "length"
     reasons = {
         **dict.fromkeys(schema.subgroups, "kept for subgroup results only"),
         **{rule.column: "used to filter the rows" for rule in schema.filters},
@@ -139,7 +158,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         schema.patient_id: "the patient id",
         **schema.excluded,
         schema.outcome.follow_up_start: "the start of follow-up",
-        schema.outcome.follow_up: f"the {held} of follow-up",
+        schema.outcome.follow_up: f"the {measure} of follow-up",
     }
     reasons = {name_key(name): reason for name, reason in reasons.items()}
     return {
@@ -154,6 +173,6 @@ def trainable_cohort(layout: Layout, table: pd.DataFrame) -> Cohort:
         Columns(table).get(layout.schema.patient_id, "patient id column")
     cohort = read_cohort(layout, table)
     if problems := obstacles(layout, cohort):
-        raise ClinriskError(" ".join(problems))
+        raise ClinriskError(sentences(problems))
     refuse_incomplete_follow_up(layout.schema, cohort)
     return cohort

@@ -5,6 +5,7 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.base.notices import Cure, Notice
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.outcomes.follow_up import read_times
@@ -23,22 +24,25 @@ SAME_TIME_CORRELATION = 0.9
 def follow_up_warnings(layout: Layout, rows: Rows) -> list[str]:
     if not layout.outcome_type.has_classes:
         return []
-    rows, is_forecast = rows.sample(MOST_ROWS, 0), layout.schema.outcome.is_forecast
-    settled, warnings = rows.settled(), []
-    cure = "Leave it out" if is_forecast else "Leave it out, or forecast with it (--time)"
+    rows = rows.sample(MOST_ROWS, 0)
+    settled, times = rows.settled(), layout.outcome_type.times(rows.outcome)
+    to_forecast = Notice(", or forecast with it", Cure("time")) if times is None else ""
+    warnings: list[str] = []
     for item in layout.asked:
         if item.categories:
             continue
-        found = names_follow_up(item.column)
-        found |= _ends_with_event(item.column, settled.answers[:, item.index], settled.outcome)
-        if is_forecast and not found:
-            pair = pd.DataFrame({"own": rows.answers[:, item.index], "time": rows.outcome["time"]})
-            found = pair.corr("spearman", FEWEST_TIMES).iloc[0, 1] > SAME_TIME_CORRELATION
-        if found:
-            warnings.append(
+        is_time = names_follow_up(item.column)
+        is_time |= _ends_with_event(item.column, settled.answers[:, item.index], settled.outcome)
+        if times is not None and not is_time:
+            pair = pd.DataFrame({"answer": rows.answers[:, item.index], "time": times})
+            is_time = pair.corr("spearman", FEWEST_TIMES).iloc[0, 1] > SAME_TIME_CORRELATION
+        if is_time:
+            cause = (
                 f"Possible leakage: '{item.column}' looks like a follow-up time, which the outcome "
-                f"cuts short and nobody knows at the start. {cure}."
+                "cuts short and nobody knows at the start."
             )
+            cure = Cure("drop", item.column)
+            warnings.append(Notice(cause, " Leave it out", cure, to_forecast, "."))
     return warnings
 
 
@@ -66,8 +70,10 @@ def refuse_incomplete_follow_up(schema: Schema, cohort: Cohort) -> None:
         raise ClinriskError(
             f"By '{outcome.follow_up}', {counted(early, 'row')} ended without the event before "
             f"{outcome.follow_up_needed:g} and {late:,} had it later, so a yes/no model would give "
-            "wrong risks. Train this schema anew as a forecast, which the networks and the cox and "
-            "additive kinds can, but not under DP-SGD or federation."
+            "wrong risks. Train this schema as a forecast, without DP-SGD or federation. The "
+            "linear kind for that is cox",
+            Cure("model", "cox"),
+            ", and the networks and the additive kind can forecast too.",
         )
 
 

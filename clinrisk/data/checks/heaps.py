@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import counted
+from clinrisk.base.notices import Count, Cure, Notice, Quoted
 
 FEWEST_ROWS, SMALLEST_SHARE = 3, 0.005
 FEWEST_VALUES = 8
@@ -13,20 +13,19 @@ GAP_RATIO = 1.5
 
 
 def heap_warnings(column: str, values: Array) -> list[str]:
-    warnings = []
+    warnings: list[str] = []
     for heap, rest in heaps(values):
-        codes = np.unique(heap)
-        about = f"{np.median(heap):.3g}"
+        codes = tuple(f"{code:g}" for code in np.unique(heap))
         if len(codes) <= MOST_CODES and len(heap) >= 2 * len(codes):
-            cure = "If that is a code or a cap, correct it or declare it: " + " ".join(
-                f'--missing "{column}={code:g}"' for code in codes
-            )
+            advice = "If that is a code or a cap, correct it or declare it as a missing code"
+            cure = Cure("missing", codes, column)
         else:
-            cure = "Convert them if they are in another unit, or declare them as codes (--missing)"
-        warnings.append(
-            f"'{column}' has a heap of values apart from the rest: {counted(len(heap), 'row')} "
-            f"near {about}, where the others are near {np.median(rest):.3g}. {cure}."
-        )
+            advice = "Convert them if they are in another unit, or declare them as missing codes"
+            cure = Cure("missing", column=column)
+        near = f" near {np.median(heap):.3g}, where the others are near {np.median(rest):.3g}"
+        start = f"'{column}' has a heap of values apart from the rest: "
+        count = Count(len(heap), "row")
+        warnings.append(Notice(start, count, Quoted(near), f". {advice}", cure, "."))
     return warnings
 
 

@@ -10,6 +10,7 @@ from clinrisk.base import cells
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacles
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.layout import Layout
+from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.columns import Columns, Factorized, with_synonyms
@@ -26,14 +27,7 @@ class Inspection:
 
     def as_json(self) -> dict[str, Any]:
         schema, outcome = self.schema, self.schema.outcome
-        coding = outcome.model_dump(mode="json", include={"column", "kind", "positive", "negative"})
-        if outcome.is_forecast:
-            coding |= {
-                "competing": list(outcome.competing),
-                "time": outcome.follow_up,
-                "horizon": outcome.follow_up_needed,
-                "time_unit": outcome.time_unit or None,
-            }
+        coding = outcome_type_of(outcome).as_json()
         return {
             "rows": self.rows,
             "rows_used": len(self.cohort.outcome),

@@ -4,7 +4,7 @@ import numpy as np
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import counted
+from clinrisk.base.notices import Count, Cure, Notice, Quoted
 from clinrisk.data.checks.heaps import heap_warnings
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Number
@@ -36,11 +36,18 @@ def missing_code_warnings(layout: Layout, columns: Columns, rows: Array) -> list
         if isinstance(question, Number):
             warnings += heap_warnings(item.column, values[~np.isin(values, list(codes))])
         if codes:
-            flags = " ".join(f'--missing "{item.column}={code:g}"' for code in codes)
+            written = tuple(f"{code:g}" for code in codes)
             warnings.append(
-                f"'{item.column}' is {' or '.join(f'{code:g}' for code in codes)} in "
-                f"{counted(sum(codes.values()), 'row')}, apart from its other values, so that may "
-                f"be a missing code. If so, declare it: {flags}, or under missing in the schema."
+                Notice(
+                    f"'{item.column}' is ",
+                    Quoted(" or ".join(written), "an extreme number"),
+                    " in ",
+                    Count(sum(codes.values()), "row"),
+                    ", apart from its other values, so that may be a missing code. "
+                    "If so, declare it",
+                    Cure("missing", written, item.column),
+                    ".",
+                )
             )
     return warnings
 

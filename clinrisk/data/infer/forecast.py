@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from clinrisk.base import cells
 from clinrisk.base.durations import unit_named
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Cure
 from clinrisk.data.infer import events as meanings
 from clinrisk.data.infer.outcome import MOST_VALUES, chosen_value
 from clinrisk.data.infer.profile import ColumnProfile
@@ -54,7 +55,9 @@ def with_statuses(
     if not 0 < len(profile.levels) <= MOST_VALUES:
         raise ClinriskError(
             f"The status '{profile.name}' has {profile.distinct:,} different values. It needs a "
-            "few, such as Died and Alive. The follow-up time goes with --time."
+            "few, such as Died and Alive. The follow-up time is named separately",
+            Cure("time"),
+            ".",
         )
     levels = vocabulary.in_order(list(profile.levels))
     labels = list(dict.fromkeys(spellings(profile.info, level)[0] for level in levels))

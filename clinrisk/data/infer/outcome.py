@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Cure
 from clinrisk.data.infer import events as meanings
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.spec import vocabulary
@@ -31,7 +32,13 @@ def infer_outcome(
         raise ClinriskError(f"The outcome '{name}' is empty. Fill it in, or choose another column.")
     if numeric or (not positive and not negative and _is_score(profile)):
         if positive or negative:
-            raise ClinriskError("A numeric outcome has no event. Give --positive or --numeric.")
+            raise ClinriskError(
+                "A numeric outcome has no event. Give either the event's value",
+                Cure("positive"),
+                " or a numeric outcome",
+                Cure("numeric", True),
+                ".",
+            )
         return Outcome(column=name, kind="numeric", missing=profile.missing)
     if len(levels) > MOST_VALUES:
         raise ClinriskError(

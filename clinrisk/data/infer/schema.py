@@ -8,6 +8,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Cure
 from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.infer import checkboxes as boxes
 from clinrisk.data.infer import exports, identifiers
@@ -164,10 +165,18 @@ class _Source:
             if not (time := hints.time or outcome.follow_up):
                 raise ClinriskError(
                     "A horizon, a time unit and competing events belong to a forecast. Name the "
-                    "column with each patient's follow-up time (--time)."
+                    "column with each patient's follow-up time",
+                    Cure("time"),
+                    ".",
                 )
             if hints.numeric or outcome.kind == "numeric":
-                raise ClinriskError("A score has no time to an event. Give --time or --numeric.")
+                raise ClinriskError(
+                    "A numeric outcome has no time to an event. Give either a follow-up time",
+                    Cure("time"),
+                    " or a numeric outcome",
+                    Cure("numeric", True),
+                    ".",
+                )
             start = hints.start or ("" if hints.time else outcome.follow_up_start)
             time, start = self.name(time, "follow-up column"), start and self.name(start)
             outcome = with_follow_up(outcome, time, start, hints.horizon, hints.time_unit)
@@ -306,7 +315,11 @@ class _Source:
         if len(questions) > MAX_QUESTIONS:
             raise ClinriskError(
                 f"The table has {len(questions):,} questions, and the limit is {MAX_QUESTIONS}. "
-                "Leave some columns out (--drop), or give a schema."
+                "Leave some columns out",
+                Cure("drop"),
+                ", or give a schema",
+                Cure("schema"),
+                ".",
             )
         fields: dict[str, Any] = {
             "outcome": outcome,

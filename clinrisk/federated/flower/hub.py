@@ -21,6 +21,7 @@ from flwr.server.superlink.fleet.grpc_bidi.grpc_bridge import GrpcBridgeClosed
 
 from clinrisk.base.errors import ClinriskError, Notify, listing
 from clinrisk.base.files import check_port
+from clinrisk.base.notices import Cure
 from clinrisk.federated.flower.options import connection_options
 from clinrisk.federated.invitations import FederatedRun, address_of
 from clinrisk.federated.journal import Journal
@@ -144,7 +145,7 @@ def open_hub(
     run: FederatedRun, folder: Path, host: str, timeout: float, notify: Notify
 ) -> Iterator[_Hub]:
     """Listens, always under TLS, and yields once every invited site is there."""
-    check_port(host, run.port, "Free it, or start a new run on another --port.")
+    check_port(host, run.port, "Free it, or start a new run on another port", Cure("port"), ".")
     authenticator = _Authenticator(run, notify)
     with _serving(authenticator, host, timeout):
         notify(f"Waiting for {listing(run.secrets, 60)}.")

@@ -11,6 +11,7 @@ from flwr.proto.transport_pb2 import ClientMessage, ServerMessage
 from flwr.proto.transport_pb2_grpc import FlowerServiceStub
 
 from clinrisk.base.errors import ClinriskError, Notify
+from clinrisk.base.notices import stored
 from clinrisk.federated.flower.options import connection_options
 from clinrisk.federated.invitations import Invitation
 from clinrisk.federated.state import AnySite
@@ -30,7 +31,7 @@ class _SiteClient:
         try:
             reply = self._reply(str(ins.config["call"]), str(ins.config["arguments"]))
         except ClinriskError as error:
-            reply = {"error": str(error)}
+            reply = {"error": stored(error.notice)}
             self.notify(f"Refused a request: {error}")
         self.last_contact = time.monotonic()
         response = GetPropertiesRes(Status(Code.OK, ""), dict(reply))

@@ -5,11 +5,13 @@ from collections import Counter
 from typing import IO, Any
 
 import pandas as pd
-from python_calamine import CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Cure, Notice
 from clinrisk.tables.formats import grid, sheet_xml
+from clinrisk.tables.formats.damage import damaged, damaged_if
 from clinrisk.tables.formats.escapes import unescaped
 from clinrisk.tables.formats.limits import check_shape
 from clinrisk.tables.formats.options import RowOptions
@@ -56,22 +58,30 @@ def _load_sheet(
     is_open_document = "content.xml" in parts
     details = sheet_xml.ods_details(archive) if archive and is_open_document else {}
     file.seek(0)
-    workbook = CalamineWorkbook.from_filelike(file)
-    names = workbook.sheet_names
+    with damaged_if(CalamineError):
+        workbook = CalamineWorkbook.from_filelike(file)
+    if not (names := workbook.sheet_names):
+        raise damaged("it has no sheet")
     if sheet is not None and sheet not in names:
         raise ClinriskError(f"it has no sheet '{sheet}'. Choose one of {listing(names, 20)}.")
     wanted = [sheet] if sheet else names
     if archive and "xl/workbook.xml" in parts:
         details = sheet_xml.xlsx_details(archive, wanted)
     # calamine can't give an OpenDocument file's merged cells, so `ods_details` has read them.
-    sheets = [
-        workbook.get_sheet_by_name(name, load_merged_cells=not is_open_document) for name in wanted
-    ]
+    with damaged_if(CalamineError):
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=not is_open_document)
+            for name in wanted
+        ]
     chosen = max(sheets, key=lambda each: each.height * each.width)
     if sum(each.height > 0 for each in sheets) > 1:
         notes.append(
-            f"Read the largest sheet, '{chosen.name}', of {listing(names)}. "
-            "To read another, name it (--sheet)."
+            Notice(
+                f"Read the largest sheet, '{chosen.name}', of {listing(names)}. "
+                "To read another, name it",
+                Cure("sheet"),
+                ".",
+            )
         )
     if not details:
         notes.append(

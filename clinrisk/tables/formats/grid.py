@@ -6,6 +6,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, counted, shorten
+from clinrisk.base.notices import Cure, Notice
 from clinrisk.tables.formats import patients, surveys
 from clinrisk.tables.formats.escapes import unescaped
 from clinrisk.tables.formats.options import RowOptions
@@ -28,7 +29,9 @@ def header_index(rows: Sequence[Sequence[str]], lines: Sequence[int], options: R
     if options.header_row not in lines or not _filled(rows[lines.index(options.header_row)]):
         raise ClinriskError(
             f"line {options.header_row} is empty, skipped or absent, so it can't be the header. "
-            "Give the line that names the columns (--header-row)."
+            "Give the line that names the columns",
+            Cure("header_row"),
+            ".",
         )
     return lines.index(options.header_row)
 
@@ -70,12 +73,18 @@ def check_header(
     if options.header_row is None and _holds_values(rows[start], rows[start + 1 :]):
         raise ClinriskError(
             "its first row holds values, not names. Add a row naming the columns, or give the "
-            "line that names them (--header-row)."
+            "line that names them",
+            Cure("header_row"),
+            ".",
         )
     if skipped := sum(bool(_filled(row)) for row in rows[:start]):
         notes.append(
-            f"Skipped {counted(skipped, 'line')} of text above the header. If the first column is "
-            f"not '{shorten(_filled(rows[start])[0])}', give the line of names (--header-row)."
+            Notice(
+                f"Skipped {counted(skipped, 'line')} of text above the header. If the first "
+                f"column is not '{shorten(_filled(rows[start])[0])}', give the line of names",
+                Cure("header_row"),
+                ".",
+            )
         )
 
 

@@ -11,6 +11,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.codes import names_code
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Cure, Quoted
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _GROUPING = " \u00a0\u202f'’"
@@ -198,6 +199,11 @@ def _decimal_mark(column: _Column, in_file: set[str], notes: list[str]) -> str:
             )
         return mark
     raise ClinriskError(
-        f"'{text}' in column '{column.name}' is ambiguous: its mark could be a decimal mark or a "
-        "thousands separator. Choose the decimal mark with --decimal comma or --decimal point."
+        Quoted(f"'{text}'", "A number"),
+        f" in column '{column.name}' is ambiguous: its mark could be a decimal mark or a "
+        "thousands separator. Say whether the decimal mark is a comma",
+        Cure("decimal", "comma"),
+        " or a point",
+        Cure("decimal", "point"),
+        ".",
     )

@@ -1,4 +1,4 @@
-"""What the user says about a file's rows, where the reader can't tell."""
+"""What the user says about a file, where the reader can't tell."""
 
 import re
 from collections.abc import Iterable
@@ -6,6 +6,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from clinrisk.base.errors import ClinriskError
+
+# The arguments of `read_table` that the commands and `clinrisk.train` pass on to it.
+READING_OPTIONS = (
+    *("separator", "decimal", "encoding", "sheet", "dictionary"),
+    *("header_row", "skip_rows", "multiline"),
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,9 @@ class RowOptions:
         if header_row is not None and not (isinstance(header_row, int) and header_row >= 1):
             raise ClinriskError(f"The header row must be a number from 1, got '{header_row}'.")
         if multiline not in (None, True, False, "yes", "no"):
-            raise ClinriskError(f"--multiline must be yes or no, got '{multiline}'.")
+            raise ClinriskError(
+                f"Whether a cell may hold several lines is yes or no, got '{multiline}'."
+            )
         return cls(
             header_row,
             None if skip_rows is None else _ranges(skip_rows),

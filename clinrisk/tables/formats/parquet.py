@@ -8,14 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from clinrisk.tables.formats.damage import Errors, damaged_if
 from clinrisk.tables.formats.grid import unique_names
 from clinrisk.tables.formats.limits import check_bytes, check_shape
 
 # What a number, or the offset of a text, takes in a DataFrame.
 BYTES_PER_VALUE = 8
 BATCH_BYTES = 1 << 27
+# Arrow raises OSError for a bad footer or page, and a name that isn't UTF-8 fails as it is decoded.
+PARQUET_ERRORS: Errors = (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeDecodeError)
 
 
+@damaged_if(*PARQUET_ERRORS)
 def read_parquet(
     file: IO[bytes], select: Callable[[list[str]], list[str]], notes: list[str]
 ) -> pd.DataFrame:
@@ -26,6 +30,8 @@ def read_parquet(
     for size in decoded_sizes(file, names):
         check_bytes(size)
     content = parquet.read(names)
+    # Text that is not UTF-8 would otherwise fail later, wherever its cell is first used.
+    content.validate(full=True)
     # An index that pandas saved without a name only numbers the rows.
     content = content.select(
         [i for i, n in enumerate(content.column_names) if not n.startswith("__index_level_")]

@@ -12,6 +12,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, counted, listing, shorten
+from clinrisk.base.notices import Cure, Notice, Quoted
 
 # The file's line for a position. Counting lines can take a second pass, so it is done on demand.
 LineOf = Callable[[int], int]
@@ -78,8 +79,15 @@ def words_above_numbers(row: Sequence[str], below: Sequence[Sequence[str]]) -> l
 
 def _unsure(line: int, row: Sequence[str], what: str, also: str = "") -> ClinriskError:
     return ClinriskError(
-        f"line {line} ({listing(filter(None, row), 3)}) could be a patient or {what}. {also}Give "
-        f"--skip-rows {line} to leave it out, or --skip-rows none if every row is a patient."
+        f"line {line}",
+        Quoted(f" ({listing(filter(None, row), 3)})"),
+        f" could be a patient or {what}. ",
+        also,
+        "Skip that line",
+        Cure("skip_rows", str(line)),
+        ", or say that every row is a patient",
+        Cure("skip_rows", "none"),
+        ".",
     )
 
 
@@ -95,7 +103,8 @@ def drop_units(table: pd.DataFrame, line_of: LineOf, notes: list[str]) -> pd.Dat
     only_units = units == [cell for cell in filled if cell != "-"]
     if units and (len(units) >= 2 or only_units) and not any(map(is_number, filled)):
         line = line_of(table.index[0])
-        notes.append(f"Skipped line {line}, which holds units ({listing(units, 3)}), not answers.")
+        quoted = Quoted(f" ({listing(units, 3)})")
+        notes.append(Notice(f"Skipped line {line}, which holds units", quoted, ", not answers."))
         return table.iloc[1:]
     words = set(words_above_numbers(first, below))
     # A row of units has a dash for a number that has none, and some exports underline the header.
@@ -104,7 +113,7 @@ def drop_units(table: pd.DataFrame, line_of: LineOf, notes: list[str]) -> pd.Dat
     # Names differ from each other, while "not done" repeats.
     if len(below) >= 3 and (len(words) >= 2 or words & set(units) or only_dashes):
         line = line_of(table.index[0])
-        also = f"If it names the columns, give --header-row {line}. "
+        also = Notice("If it names the columns, make it the header", Cure("header_row", line), ". ")
         raise _unsure(line, first, "a second header", also)
     return table
 
@@ -165,9 +174,14 @@ def drop_footer(
         if footer := _footer_rows(table, used, line_of, notes):
             first = table.iloc[used[-footer]]
             notes.append(
-                f"Skipped {counted(footer, 'line')} of totals or notes below the table, from line "
-                f"{line_of(first.name)} ('{shorten(first.dropna().iloc[0])}'). If they are "
-                "patients, give --skip-rows none."
+                Notice(
+                    f"Skipped {counted(footer, 'line')} of totals or notes below the table, "
+                    f"from line {line_of(first.name)}",
+                    Quoted(f" ('{shorten(first.dropna().iloc[0])}')"),
+                    ". If they are patients, say that no row is to be skipped",
+                    Cure("skip_rows", "none"),
+                    ".",
+                )
             )
             used = used[:-footer]
         _refuse_subtotals(table.iloc[: used[-1] + 1], line_of)
@@ -274,7 +288,12 @@ def _is_note(row: list[str], above: pd.DataFrame, line: int, gap: int, notes: li
     if (is_long and gap) or is_identifier or holds_numbers(column):
         raise _unsure(line, row, "a note")
     notes.append(
-        f"Line {line} holds only '{shorten(row[0])}', and was read as a patient. If it is a note, "
-        f"give --skip-rows {line}."
+        Notice(
+            f"Line {line} holds only ",
+            Quoted(f"'{shorten(row[0])}'", "one cell"),
+            ", and was read as a patient. If it is a note, skip it",
+            Cure("skip_rows", str(line)),
+            ".",
+        )
     )
     return False

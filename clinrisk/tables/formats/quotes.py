@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Cure
 from clinrisk.tables.formats.patients import holds_numbers, is_number
 
 SAMPLE_ROWS = 50
@@ -17,8 +18,11 @@ SAMPLE_ROWS = 50
 def stray_quote(line: int) -> ClinriskError:
     return ClinriskError(
         f"a quotation mark on line {line} is misplaced or never closed, so the lines after it "
-        "would become one cell. Correct that line, or give --multiline no if each line is a row, "
-        "or --multiline yes if the cell really holds several lines."
+        "would become one cell. Correct that line, or say that each line is a row",
+        Cure("multiline", "no"),
+        " or that the cell really holds several lines",
+        Cure("multiline", "yes"),
+        ".",
     )
 
 

@@ -13,6 +13,8 @@ from xml.parsers import expat
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.tables.formats import limits
+from clinrisk.tables.formats.damage import STREAM_ERRORS, ZIP_ERRORS, damaged, damaged_if
+from clinrisk.tables.formats.unpack import read_member
 
 Cell = tuple[int, int]  # row and column, from 0
 # A rectangle of this many cells is cheap to load, however empty it is.
@@ -72,7 +74,12 @@ def check_extent(sheet: str, corners: Collection[Cell], repeats: Cell = (0, 0)) 
 
 def xlsx_details(archive: zipfile.ZipFile, sheets: Collection[str]) -> dict[str, SheetDetails]:
     def parsed(name: str) -> ElementTree.Element:
-        return ElementTree.fromstring(archive.read(parts[name.lower()]))
+        if name not in parts:
+            raise damaged(f"it lacks {name}")
+        xml = read_member(archive, parts[name])
+        # An unknown encoding in the XML's declaration is a LookupError.
+        with damaged_if(ElementTree.ParseError, LookupError):
+            return ElementTree.parse(xml).getroot()
 
     parts = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
     targets = {
@@ -83,10 +90,12 @@ def xlsx_details(archive: zipfile.ZipFile, sheets: Collection[str]) -> dict[str,
     for sheet in parsed("xl/workbook.xml").iterfind(".//{*}sheet"):
         if (name := sheet.get("name", "")) not in sheets:
             continue
-        target = next(targets[link] for key, link in sheet.items() if key.endswith("}id"))
+        target = "".join(
+            targets.get(link, "") for key, link in sheet.items() if key.endswith("}id")
+        )
         path = "xl/" + target.lower().removeprefix("/").removeprefix("xl/")
         if path in parts:
-            xml = archive.read(parts[path])
+            xml = read_member(archive, parts[path]).read()
             if _may_be_stretched(xml):
                 check_extent(name, _cells(xml))
             details[name] = SheetDetails(_cells(xml, styles) if styles else [])
@@ -124,6 +133,11 @@ def _cells(xml: bytes, styles: Collection[int] = ()) -> list[Cell]:
     return [(int(row) - 1, numbers[letters]) for letters, row in found]
 
 
+def _count(attributes: dict[str, str], name: str) -> int:
+    with damaged_if(ValueError):
+        return int(attributes.get(name, 1))
+
+
 class _OdsScanner:
     """OpenDocument gives no addresses: it counts rows and cells, each of which may be repeated."""
 
@@ -137,20 +151,20 @@ class _OdsScanner:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in ("table:table-cell", "table:covered-table-cell"):
-            width = int(attributes.get("table:number-columns-repeated", 1))
+            width = _count(attributes, "table:number-columns-repeated")
             if "office:value-type" in attributes:
                 self._add_cell(attributes, width)
             self.column += width
         elif tag == "table:table-row":
             self.row, self.column = self.row + self.height, 0
-            self.height = int(attributes.get("table:number-rows-repeated", 1))
+            self.height = _count(attributes, "table:number-rows-repeated")
         elif tag == "table:table":
             self.finish_sheet()
             self.name = attributes.get("table:name", "")
             self.details[self.name] = SheetDetails()
 
     def _add_cell(self, attributes: dict[str, str], width: int) -> None:
-        row, column, details = self.row, self.column, self.details[self.name]
+        row, column, details = self.row, self.column, self.details.get(self.name, SheetDetails())
         self.corners.append((row, column))
         if self.height * width > 1:
             limits.check_shape(rows=self.height, columns=width)
@@ -161,8 +175,8 @@ class _OdsScanner:
             limits.check_bytes((len(details.percentages) + self.height * width) * BYTES_PER_CELL)
             rows, columns = range(row, row + self.height), range(column, column + width)
             details.percentages += [(r, c) for r in rows for c in columns]
-        down = int(attributes.get("table:number-rows-spanned", 1)) - 1
-        across = int(attributes.get("table:number-columns-spanned", 1)) - 1
+        down = _count(attributes, "table:number-rows-spanned") - 1
+        across = _count(attributes, "table:number-columns-spanned") - 1
         if down or across:
             details.merged.append(((row, column), (row + down, column + across)))
 
@@ -177,7 +191,9 @@ def ods_details(archive: zipfile.ZipFile) -> dict[str, SheetDetails]:
     """calamine loads every sheet of an OpenDocument file as it opens it, so all are checked."""
     scanner, parser = _OdsScanner(), expat.ParserCreate()
     parser.StartElementHandler = scanner.start
-    with archive.open("content.xml") as content:
+    with damaged_if(*ZIP_ERRORS):
+        content = archive.open("content.xml")
+    with content, damaged_if(expat.ExpatError, *STREAM_ERRORS):
         parser.ParseFile(content)
     scanner.finish_sheet()
     return scanner.details

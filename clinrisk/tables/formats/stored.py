@@ -8,7 +8,8 @@ import pyreadstat
 
 from clinrisk.base import cells
 from clinrisk.tables.codebook import ColumnInfo
-from clinrisk.tables.formats.encoding import guess_note
+from clinrisk.tables.formats.damage import damaged
+from clinrisk.tables.formats.encoding import wrong_encoding
 from clinrisk.tables.formats.grid import unique_names
 from clinrisk.tables.formats.limits import MAX_ROWS, check_shape
 
@@ -32,17 +33,19 @@ def read_statistical(
     file: IO[bytes], reader: StatReader, select: Selector, encoding: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, dict[str, ColumnInfo]]:
     def read(**options: Any) -> tuple[Any, Any]:
-        nonlocal encoding
         file.seek(0)
         try:
             return reader(file, encoding=encoding, **options)
-        except UnicodeDecodeError:
-            if encoding:
-                raise
-        # XPT and old Stata files don't record their encoding, and chardet can't read a binary file.
-        encoding = "WINDOWS-1252"
-        notes.append(guess_note(encoding))
-        return read(**options)
+        except UnicodeDecodeError as error:
+            # XPT and old Stata files don't record their encoding.
+            raise wrong_encoding(encoding or "UTF-8") from error
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+            # ReadStat has one class of error, so only its words tell these from damage.
+            if "encoding" in str(error) or "character set" in str(error):
+                raise wrong_encoding(encoding or "the encoding that it states") from error
+            raise damaged(error) from error
+        except OverflowError as error:
+            raise damaged("a date is out of range") from error
 
     _, metadata = read(metadataonly=True)
     names = select(metadata.column_names)

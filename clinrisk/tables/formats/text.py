@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.base.notices import Cure
 from clinrisk.tables.formats import grid, quotes
 from clinrisk.tables.formats.escapes import unescaped_columns
 from clinrisk.tables.formats.limits import MAX_ROWS, check_shape
@@ -102,8 +103,9 @@ def regular_header(start: bytes, separator: str | None) -> tuple[str, list[str]]
         return None
     separator = separator or _detect_separator(start, RowOptions())
     sample = [record.fields for record in _sample(start, separator, RowOptions())]
-    header = sample[0]
-    if separator == " " or len(header) < 2 or len(sample) < SAMPLE_ROWS or grid.find_header(sample):
+    if separator == " " or len(sample) < SAMPLE_ROWS or grid.find_header(sample):
+        return None
+    if len(header := sample[0]) < 2:
         return None
     check_shape(columns=len(header))
     grid.check_header(sample, 0, RowOptions(), [])
@@ -133,7 +135,9 @@ def _records(
     except csv.Error as error:
         raise ClinriskError(
             f"a quotation mark on line {line} is misplaced or never closed. Correct that line, or "
-            "give --multiline no if each line is a row."
+            "say that each line is a row",
+            Cure("multiline", "no"),
+            ".",
         ) from error
 
 
@@ -253,7 +257,9 @@ def _repaired(
             raise ClinriskError(
                 f"line {line} has {len(row)} fields, and the header has {width}. Put quotes around "
                 "any cell that contains the separator, or correct that line. If it is not a "
-                f"patient, give --skip-rows {line}."
+                "patient, skip it",
+                Cure("skip_rows", str(line)),
+                ".",
             )
         if len(row) < width:
             short.append(line)

@@ -5,12 +5,13 @@ import gzip
 import io
 import lzma
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import pyarrow as pa
 
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.tables.formats.damage import STREAM_ERRORS, ZIP_ERRORS, damaged_if
 from clinrisk.tables.formats.limits import check_bytes
 
 CHUNK_BYTES = 1 << 24
@@ -39,12 +40,17 @@ def streamed(file: IO[bytes]) -> IO[bytes]:
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:
     """The file itself, or its content if it is compressed. A workbook counts as a plain file."""
+    if not hasattr(file, "seekable") or isinstance(file, io.TextIOBase) or not file.seekable():
+        raise ClinriskError(
+            "it must be a path or a file opened as binary. Save a pipe's content to a file first."
+        )
     check_bytes(file.seek(0, io.SEEK_END))
     if (stream := streamed(file)) is not file:
         return _read_into_memory(stream)
     if not first_bytes(file).startswith(b"PK\x03\x04"):
         return file
-    archive = zipfile.ZipFile(file)
+    with damaged_if(*ZIP_ERRORS):
+        archive = zipfile.ZipFile(file)
     check_bytes(sum(entry.file_size for entry in archive.infolist()))
     if _WORKBOOK_PARTS & set(archive.namelist()):
         return file
@@ -57,13 +63,25 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
         raise ClinriskError(
             f"the archive holds {len(names)} files ({listing(names)}). Unpack it and choose one."
         )
-    with archive.open(names[0]) as member:
+    return read_member(archive, names[0])
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    with damaged_if(*ZIP_ERRORS):
+        member = archive.open(name)
+    with member:
         return _read_into_memory(member)
+
+
+def blocks(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    with damaged_if(*STREAM_ERRORS):
+        while block := stream.read(size):
+            yield block
 
 
 def _read_into_memory(stream: IO[bytes]) -> IO[bytes]:
     content = io.BytesIO()
-    while chunk := stream.read(CHUNK_BYTES):
+    for chunk in blocks(stream, CHUNK_BYTES):
         check_bytes(content.tell() + len(chunk))
         content.write(chunk)
     content.seek(0)

@@ -28,7 +28,7 @@ def site_masks(layout: Layout, cohort: Cohort) -> dict[str, Array]:
     for name, test in sites.items():
         if problems := obstacles(layout, cohort.take(_without_patients_of(cohort.rows, test))):
             raise ClinriskError(
-                f"Without '{column}' {name}, no model can be trained. {problems[0]}"
+                f"Without '{column}' {name}, no model can be trained. ", problems[0]
             )
     return sites
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import stored
 from clinrisk.data.cohort import Cohort, Rows, cohort_to_measure
 from clinrisk.data.fingerprints import TrainingRecord
 from clinrisk.data.layout import Layout
@@ -104,8 +105,8 @@ class Validation:
             return [CALIBRATED_HERE, *self.overlap_notes]
         return [*signs_of_own_data(rows, self.evaluation, card), *self.overlap_notes]
 
-    def warnings(self, *, quote_cells: bool = True) -> list[str]:
-        return self._overlap_warnings + self.cohort.warnings(quote_cells=quote_cells)
+    def warnings(self) -> list[str]:
+        return self._overlap_warnings + self.cohort.warnings()
 
     @property
     def _is_unseen(self) -> bool:
@@ -124,7 +125,7 @@ class Validation:
             Sample(source="validation", is_unseen=self._is_unseen),
             "The model was applied to this file as it is, with no refitting.",
             table_one=table_one(layout, rows),
-            warnings=(*reading_notes(self.table), *self.warnings(quote_cells=False)),
+            warnings=tuple(map(stored, [*reading_notes(self.table), *self.warnings()])),
         ).changed(raw_bands=())
         if rows.effective_size < FEWEST_FOR_CURVES:
             return measurement.changed(bands=(), risk_groups=())
@@ -193,8 +194,8 @@ class Validation:
             f"{old.card.rows:,} rows of {fitted_to}."
         )
         mean = ensemble.population_mean(rows)
-        found = [*self.warnings(quote_cells=False), *bias_warnings(mean, rows.mean)]
-        warnings = [f"In recalibration: {text}" for text in found]
+        shown = [*self.warnings(), *bias_warnings(mean, rows.mean)]
+        warnings = [f"In recalibration: {stored(warning)}" for warning in shown]
         measurement = measure(
             layout,
             self.cohort,

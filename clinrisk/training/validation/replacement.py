@@ -5,6 +5,7 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.base.notices import stored
 from clinrisk.data.answers import read_answers
 from clinrisk.data.fingerprints import Fingerprints, hash_answers, hash_ids
 from clinrisk.evaluation.metrics import compare
@@ -55,6 +56,6 @@ def compare_with_predecessor(
             "Without a patient id they were recognized by identical answers. A patient whose "
             "answers have changed counts as new, which favours the earlier model."
         )
-    notes += [f"For the earlier model: {warning}" for warning in read.warnings(quote_cells=False)]
+    notes += [f"For the earlier model: {stored(warning)}" for warning in read.warnings()]
     predictions = run.held_out[fresh], old.ensemble.predict(read.values[fresh])
     return compare(new_rows, *predictions, run.predictor.card.outcome_mean).changed(notes=notes)

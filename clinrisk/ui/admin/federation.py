@@ -32,7 +32,8 @@ def draw_site_files(setup: Setup) -> None:
         "This simulates a federation on rows that you hold. For a real one, see `clinrisk "
         "coordinate`."
     )
-    with st.expander("Each site has a file of its own"), problems_in_place():
+    # These files have no reading options.
+    with st.expander("Each site has a file of its own"), problems_in_place(controls={}):
         files = st.file_uploader("The sites' files", accept_multiple_files=True)
         if st.button("Use these files", disabled=len(files) < 2):
             names = source_names([file.name for file in files])

@@ -8,7 +8,7 @@ from clinrisk.report.figures.training import distribution, missingness
 from clinrisk.report.wording import wording_of
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import show_savable
-from clinrisk.ui.messages import for_app
+from clinrisk.ui.messages import WIZARD_CONTROLS, for_app
 from clinrisk.ui.widgets import draw_warnings
 
 
@@ -20,8 +20,8 @@ def draw(setup: Setup) -> str | None:
     summary, groups = wording_of(inspection.schema).groups(outcome)
     st.write(f"**{len(outcome):,} of {inspection.rows:,} rows** will be used, and {summary}.")
     for obstacle in inspection.obstacles:
-        st.error(for_app(obstacle))
-    draw_warnings(inspection.warnings)
+        st.error(for_app(obstacle, WIZARD_CONTROLS))
+    draw_warnings(inspection.warnings, controls=WIZARD_CONTROLS)
     if inspection.warnings:
         st.caption("Go back to act on a warning. If you go on, it is recorded on the model's card.")
     elif not inspection.obstacles:

@@ -60,7 +60,7 @@ def _draw_eligibility(setup: Setup, schema: Schema) -> None:
         try:
             rule = Criterion.parse(fields | {"question": name}, "the rule")
         except ClinriskError as error:
-            setup.problem = str(error)
+            setup.problem = error.notice
         else:
             _set_rules(setup, [*schema.eligibility, rule])
 

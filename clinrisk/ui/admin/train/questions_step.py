@@ -49,7 +49,7 @@ def _upload(setup: Setup) -> None:
         try:
             setup.adopt(Schema.from_toml(file.getvalue(), file.name))
         except ClinriskError as error:
-            setup.problem = str(error)
+            setup.problem = error.notice
 
 
 @dataclass

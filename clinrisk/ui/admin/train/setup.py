@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Notice
 from clinrisk.data.checks.inspection import Inspection, inspect_table
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.jobs.supervisor import submit_job
@@ -81,7 +82,7 @@ class Setup:
             yield self.choices
             self.schema()
         except ClinriskError as error:
-            self.choices, self.problem = before, str(error)
+            self.choices, self.problem = before, error.notice
 
     def copy(self) -> "Setup":
         """An independent copy. It shares the table and what derives from it, which never change."""
@@ -187,7 +188,8 @@ class Setup:
             if self.choices != Choices():
                 self.choices = Choices(about=self.choices.about, outcome=self.choices.outcome)
                 self.choices.about.pop("eligibility", None)
-                self.problem = f"The earlier choices of columns don't fit this reading. {error}"
+                unfit = "The earlier choices of columns don't fit this reading. "
+                self.problem = Notice(unfit, error.notice)
 
     def _take_choices(self, other: "Setup") -> None:
         for name in ("choices", "name", "chosen_timing", "settings", "device", "options"):
@@ -203,7 +205,7 @@ class Setup:
             self.schema()
         except ClinriskError as error:
             self._take_choices(before)
-            self.problem = f"The earlier choices don't fit this file. {error}"
+            self.problem = Notice("The earlier choices don't fit this file. ", error.notice)
         else:
             self.earlier, self.confirmations = None, {}
 

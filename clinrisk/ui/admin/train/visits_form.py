@@ -48,7 +48,7 @@ def _use(setup: Setup, upload: Upload, task: VisitTask | None = None) -> None:
     try:
         table = read_upload(upload)
     except ClinriskError as error:
-        setup.problem = str(error)
+        setup.problem = error.notice
         return
     setup.choices, setup.chosen_timing = Choices(about=setup.choices.about), None
     if task:

@@ -7,7 +7,7 @@ import streamlit as st
 from clinrisk.ui.admin.train import checks_step, data_step, outcome_step, questions_step
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.held import held_for
-from clinrisk.ui.messages import for_app
+from clinrisk.ui.messages import WIZARD_CONTROLS, for_app
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_steps, problems_in_place
 
@@ -42,12 +42,12 @@ def draw_wizard(
         st.caption(plain(f"File: {setup.upload.name}"))
     message = st.empty()
     unfinished: str | None = "Mend the problem above to go on."
-    with problems_in_place():
+    with problems_in_place(WIZARD_CONTROLS):
         unfinished = steps[setup.step](setup)
     if setup.upload:
         held_for(st.session_state["token"])["setup"] = setup
     if setup.problem:
-        message.error(for_app(setup.problem))
+        message.error(for_app(setup.problem, WIZARD_CONTROLS))
         setup.problem = ""
 
     last = setup.step == len(steps) - 1

@@ -65,8 +65,8 @@ class Notice(str):
     >>> notice = Notice("Age is ", Quoted("999", "a code"), ". Declare it", Cure("missing"), ".")
     >>> notice, stored(notice)
     ('Age is 999. Declare it.', 'Age is a code. Declare it.')
-    >>> worded(Notice("Site 1: ", notice), lambda cure: f"--{cure.option}")
-    'Site 1: Age is 999. Declare it (--missing).'
+    >>> worded(Notice("Site 1: ", notice), as_argument)
+    'Site 1: Age is 999. Declare it (missing=...).'
     """
 
     parts: tuple[Part, ...]

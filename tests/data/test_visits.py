@@ -74,3 +74,11 @@ def test_the_commands_compare_with_carrying_forward(run, tmp_path, monkeypatch):
     )
     run("visits", "v.csv", *flags, "--out", "wide.csv")
     assert json.loads(run("evaluate", "m", "wide.csv", "--json")[1])["n"] == 400
+
+
+def test_python_trains_on_visits():
+    table, options = visits_table(120, 0), {"group": "id", "visit": "visit", "up_to": 2}
+    model = clinrisk.train(table, "qol", **options, at=4, model="ridge", notify=print)
+    assert (model.schema.outcome.column, model.card.rows) == ("qol at visit 4", 120)
+    with pytest.raises(ValueError, match=r"to predict \(at=...\)"):
+        clinrisk.train(table, "qol", **options)

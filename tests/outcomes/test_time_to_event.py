@@ -8,6 +8,7 @@ from clinrisk import ClinriskError
 from clinrisk.base.durations import round_times
 from clinrisk.data.checks.inspection import inspect_table
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from tests.cures import cures
 from tests.planted import SCHEMA, planted_table
 from tests.simulated_hazards import cohort
 
@@ -50,7 +51,7 @@ def test_other_statuses_are_censored_and_counted():
 
 
 def test_censoring_a_death_is_warned_of():
-    assert any("--competing" in warning for warning in inspected(competing=[]).warnings)
+    assert "competing" in cures(*inspected(competing=[]).warnings)
 
 
 @pytest.mark.parametrize(
@@ -60,11 +61,11 @@ def test_censoring_a_death_is_warned_of():
         (edited("years", "two"), {}, "should hold numbers, but holds 'two'"),
         (TABLE, {"horizon": -1}, "above 0"),
         (TABLE, {"horizon": float("nan")}, "above 0"),
-        (TABLE, {"time": None}, r"\(--time\)"),
+        (TABLE, {"time": None}, "belong to a forecast"),
         (TABLE, {"time": "status"}, "may appear once"),
         (TABLE, {"competing": ["relapse"]}, "only one of"),
         (TABLE, {"case_control": True}, "case-control"),
-        (TABLE, {"target": "marker"}, "goes with --time"),
+        (TABLE, {"target": "marker"}, "time is named separately"),
     ],
 )
 def test_what_cannot_be_read_is_refused(table, hints, message):
@@ -76,8 +77,8 @@ def test_what_cannot_be_read_is_refused(table, hints, message):
     ("hints", "message"),
     [
         ({"horizon": 7}, "Choose a horizon of 6 or less"),
-        ({"horizon": None}, "--horizon"),
-        ({"positive": []}, "--positive"),
+        ({"horizon": None}, "how far ahead"),
+        ({"positive": []}, "is the event"),
     ],
 )
 def test_what_is_still_needed_is_named(hints, message):
@@ -192,4 +193,4 @@ def test_a_doubtful_later_file_is_warned_of(table, warning):
 @pytest.mark.parametrize("name", ["alive", "event_free", "censored"])
 def test_yes_is_not_taken_for_the_event_in_a_column_about_its_absence(name):
     table = TABLE.assign(**{name: TABLE["status"] == "well"}).drop(columns="status")
-    assert "--positive" in inspected(table, target=name, positive=[], competing=[]).obstacles[0]
+    assert "positive" in cures(*inspected(table, target=name, positive=[], competing=[]).obstacles)

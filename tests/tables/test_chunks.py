@@ -7,6 +7,8 @@ import pytest
 
 import clinrisk
 from clinrisk.base.errors import ignore
+from clinrisk.base.notices import worded
+from clinrisk.cli.messages import as_flag
 from clinrisk.tables import chunks as chunks
 from clinrisk.tables.write import write_csv
 from tests.fixtures import FIXTURES
@@ -82,7 +84,7 @@ def test_predict_gives_what_the_whole_file_gives(case, run, tmp_path):
     pd.testing.assert_frame_equal(found, wanted, atol=1e-6)
     *lines, count = err.splitlines()
     assert count.startswith("Rows with flags")
-    assert sorted(lines) == sorted(f"Warning: {line}" for line in warnings)
+    assert sorted(lines) == sorted(f"Warning: {worded(line, as_flag)}" for line in warnings)
 
 
 def test_a_code_is_judged_by_its_whole_column(run, tmp_path):

@@ -83,12 +83,19 @@ def test_another_script_is_detected_and_the_guess_is_told():
 
 @pytest.mark.parametrize(
     "start",
-    ["id,name\n" + "1,Smith\n" * 100_000, "GIF89a,name\n", "id,name\n1,a\x01\x02b\n"],
-    ids=["a late accent", "an image's signature", "control characters"],
+    ["id,name\n" + "1,Smith\n" * 100_000, "id,name\n1,a\x01\x02b\n"],
+    ids=["a late accent", "control characters"],
 )
-def test_valid_utf8_is_never_guessed_at(start):
+def test_utf8_is_detected(start):
     table, notes = read(start + "2,José\n")
     assert (table["name"].iloc[-1], notes) == ("José", "")
+
+
+def test_text_that_looks_binary_is_refused_until_its_encoding_is_given():
+    text = "id,name\n1,a\x01\x02b\n"
+    with pytest.raises(ClinriskError, match='encoding="utf-8"'):
+        read(text)
+    assert read(text, encoding="utf-8")[0]["name"][0] == "a\x01\x02b"
 
 
 def test_a_late_accent_in_a_code_page_is_read_and_reported():
@@ -104,10 +111,12 @@ def test_a_given_encoding_is_used_or_refused():
         read(content, encoding="utf-8")
 
 
-def test_an_xpt_file_in_a_code_page_is_read_and_reported(tmp_path):
+def test_an_xpt_file_in_a_code_page_needs_its_encoding(tmp_path):
     pyreadstat.write_xport(pd.DataFrame({"NAME": ["Jos#", "Ann"]}), str(tmp_path / "f"))
-    table, notes = read((tmp_path / "f").read_bytes().replace(b"Jos#", b"Jos\xe9"))
-    assert (table["NAME"][0], notes.count("WINDOWS-1252")) == ("José", 1)
+    content = (tmp_path / "f").read_bytes().replace(b"Jos#", b"Jos\xe9")
+    with pytest.raises(ClinriskError, match=r'not text in UTF-8.*encoding="cp1252"'):
+        read(content)
+    assert read(content, encoding="cp1252")[0]["NAME"][0] == "José"
 
 
 def test_one_decimal_comma_is_enough():
@@ -116,7 +125,7 @@ def test_one_decimal_comma_is_enough():
 
 def test_an_ambiguous_comma_must_be_settled():
     text = 'x\n"1,234"\n"12,500"\n'
-    with pytest.raises(ClinriskError, match=r"'1,234' in column 'x' is ambiguous.*--decimal"):
+    with pytest.raises(ClinriskError, match=r"'1,234' in column 'x' is ambiguous.*decimal="):
         read(text)
     assert read(text, decimal="comma")[0]["x"].tolist() == [1.234, 12.5]
     assert read(text, decimal="point")[0]["x"].tolist() == [1234, 12500]

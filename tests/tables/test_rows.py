@@ -28,7 +28,7 @@ def with_comments(comments, rows=ROWS):
 )
 def test_stray_quotes_are_refused_by_line_and_settled_by_an_option(comments, ending):
     text = with_comments(comments).replace("\n", ending)
-    with pytest.raises(ClinriskError, match=r"line 4 .*--multiline no"):
+    with pytest.raises(ClinriskError, match=r'line 4 .*multiline="no"'):
         read(text)
     assert read(text, multiline=False)[0]["age"].tolist() == list(range(40, 52))
 
@@ -85,7 +85,7 @@ def test_a_row_that_is_plainly_no_patient_is_skipped_and_reported(text):
     ],
 )
 def test_a_doubtful_row_is_refused_until_an_option_settles_it(text, line, save):
-    with pytest.raises(ClinriskError, match=f"line {line} .*--skip-rows {line} "):
+    with pytest.raises(ClinriskError, match=f'line {line} .*skip_rows="{line}"'):
         read(save(text))
     rows = text.count("\n") - 1
     assert len(read(save(text), skip_rows=[line])[0]) == rows - 1
@@ -94,7 +94,7 @@ def test_a_doubtful_row_is_refused_until_an_option_settles_it(text, line, save):
 
 def test_the_header_row_can_be_named(run, tmp_path):
     text = "Habits,Body,Blood,Other\n" + HEADER + BODY
-    with pytest.raises(ClinriskError, match="--header-row 2"):
+    with pytest.raises(ClinriskError, match="header_row=2"):
         read(text)
     assert read(text, header_row=2)[0].equals(read(HEADER + BODY)[0])
     with pytest.raises(ClinriskError, match="line 99 is empty"):
@@ -144,7 +144,7 @@ def test_rows_out_equal_rows_in(seed):
         assert len(read(text)[0]) == len(rows)
     except ClinriskError as error:
         assert "line" in str(error)
-        assert "--skip-rows" in str(error) or "--multiline" in str(error)
+        assert "skip_rows=" in str(error) or "multiline=" in str(error)
 
 
 def test_the_chunked_reader_agrees(tmp_path, monkeypatch):

@@ -148,7 +148,7 @@ def test_recalibration_moves_the_whole_curve():
     [
         (
             {"model": "forest"},
-            "censored rows. Choose one of attentive, nonnegative, cox, additive, mlp",
+            "censored rows. Choose cox .*, or one of attentive, nonnegative, additive, mlp",
         ),
         ({"dp_epsilon": 3}, "DP-SGD and federation can't make a forecast"),
         ({"positive_share": 0.2}, "no effect on a time to an event"),
@@ -191,13 +191,12 @@ def kaplan_meier(table, time):
 
 def test_a_schema_with_follow_up_keys_trains_as_a_forecast():
     schema = yes_no_model().schema
-    model = clinrisk.train(NEW, schema=schema, model="logistic", notify=ignore)
-    assert model.settings.model == "cox"
+    model = clinrisk.train(NEW, schema=schema, model="cox", notify=ignore)
     assert model.predict(only(), notify=ignore)["risk"][0] == pytest.approx(
         kaplan_meier(NEW, 3), abs=0.01
     )
-    with pytest.raises(ClinriskError, match="would give wrong risks"):
-        clinrisk.train(NEW, schema=schema, model="tree", notify=ignore)
+    with pytest.raises(ClinriskError, match=r'would give wrong risks.*model="cox"'):
+        clinrisk.train(NEW, schema=schema, model="logistic", notify=ignore)
     complete = NEW.assign(years=3)
     assert clinrisk.train(complete, schema=schema, model="tree", notify=ignore).card.rows == len(
         NEW

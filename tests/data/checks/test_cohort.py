@@ -8,6 +8,7 @@ from clinrisk.data.checks.inspection import inspect_table
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.outcomes.sample_size import rows_for_binary
 from clinrisk.training import trainer
+from tests.cures import cures
 from tests.planted import SCHEMA, planted_table
 
 TABLE = planted_table(2_000, seed=0)
@@ -52,7 +53,7 @@ def test_leakage_is_named(column, evidence):
 def test_a_missing_code_is_suspected_until_declared(code, values):
     table = TABLE.assign(chol=np.where(np.arange(2_000) % 5, values, code))
     (warning,) = warnings_for(table)
-    assert f'--missing "chol={code}"' in warning
+    assert cures(warning) == {"missing": [str(code)]}
     assert warnings_for(table, missing={"chol": [str(code)]}) == []
 
 

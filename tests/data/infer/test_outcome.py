@@ -1,6 +1,7 @@
 import pytest
 
 from clinrisk import ClinriskError
+from tests.cures import cures
 from tests.data.infer.guessing import export, inspected
 
 
@@ -22,7 +23,7 @@ def events_and_rows(values, **hints):
     ],
 )
 def test_a_value_that_is_not_plain_is_asked_about(values, positive, asked):
-    with pytest.raises(ClinriskError, match=f"but holds {asked} .*--negative"):
+    with pytest.raises(ClinriskError, match=f"but holds {asked} .*no event or not known"):
         events_and_rows(values, positive=[positive])
 
 
@@ -57,4 +58,4 @@ def test_a_censoring_column_is_not_read_as_the_event():
     table = export({"CNSR": [1, 1, 0]})
     assert "censoring" in inspected(table, target="CNSR").obstacles[0]
     assert inspected(table, target="CNSR", positive=["0"]).cohort.outcome.sum() == 80
-    assert "--positive 0" in " ".join(inspected(table, target="CNSR", positive=["1"]).warnings)
+    assert cures(*inspected(table, target="CNSR", positive=["1"]).warnings)["positive"] == ["0"]

@@ -4,6 +4,8 @@ import pyreadstat
 import pytest
 
 from clinrisk import read_table
+from clinrisk.base.notices import worded
+from clinrisk.cli.messages import as_flag
 from clinrisk.spec.schema import Schema
 from tests.data.infer.guessing import export, inspected, labels, read
 
@@ -42,7 +44,7 @@ def test_only_an_impossible_number_is_unknown(name, seen, possible, impossible):
 )
 def test_a_heap_apart_from_the_rest_is_warned_of(rest, heap, expected):
     warnings = inspected(export({"x": [*rest, *heap]})).warnings
-    assert any("'x'" in warning and expected in warning for warning in warnings)
+    assert any("'x'" in warning and expected in worded(warning, as_flag) for warning in warnings)
 
 
 @pytest.mark.parametrize(

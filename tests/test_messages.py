@@ -21,11 +21,15 @@ from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.base.notices import Cure, as_argument
 from clinrisk.cli.main import build_parser
 from clinrisk.cli.messages import as_flag
+from clinrisk.data.layout import Layout
+from clinrisk.federated.site import checked_cohort
 from clinrisk.spec.settings import Settings
 from clinrisk.ui.messages import WIZARD_CONTROLS
+from tests.cures import cures
 from tests.fixtures import FIXTURES
+from tests.jobs.running import submit, work_here
 from tests.pages.app import click, page_text, signed_in, upload, widget
-from tests.planted import planted_table
+from tests.planted import SCHEMA, planted_table
 
 PACKAGE = Path(clinrisk.__file__).parent
 MODEL = FIXTURES / "model-v1-logistic.clinrisk"
@@ -136,6 +140,16 @@ def test_evaluation_names_no_option_of_training(run, tmp_path):
     said = run("evaluate", MODEL, path)[2]
     assert "holds 'maybe'" in said and not re.search(ANY_OPTION, f"{said} {refusal.value}")
     assert '--missing "ill=maybe"' in run("inspect", path, "--target", "ill", "--positive", 1)[2]
+
+
+def test_a_site_s_refusal_keeps_its_cure_and_a_job_s_is_stored_without_cells():
+    table = planted_table(200, seed=0).astype({"ill": str})
+    table.loc[[3, 4], "ill"] = "maybe", "perhaps"
+    with pytest.raises(ClinriskError, match=r"Site 'north': .*'maybe'") as refusal:
+        checked_cohort(Layout(SCHEMA), table, "north", ignore)
+    assert cures(refusal.value.notice)["missing"] == ["maybe"]
+    error = work_here(submit(table)).error
+    assert "holds other values (first in row 4)" in error and not re.search(ANY_OPTION, error)
 
 
 def test_the_data_s_options_are_no_cure_for_its_dictionary(run, tmp_path):

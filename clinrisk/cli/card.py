@@ -49,7 +49,7 @@ def run_recalibrate(arguments: argparse.Namespace) -> None:
     from clinrisk.workspace.training_records import training_record
 
     predictor, table = load_model_and_data(arguments)
-    found = Validation.of(predictor, table, training_record(predictor))
-    for message in found.warnings():
+    validation = Validation.of(predictor, table, training_record(predictor))
+    for message in validation.warnings():
         warn(message)
-    save_and_report(found.recalibrated(arguments.population), arguments.out)
+    save_and_report(validation.recalibrated(arguments.population), arguments.out)

@@ -110,14 +110,14 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
         released = result.released
         _save_step(arguments, result.predictor, arguments.model_out, "anonymize")
     else:
-        found = anonymize(predictor.ensemble, table, quasi, arguments.k)
-        released = found.released
-        for message in found.warnings:
+        anonymized = anonymize(predictor.ensemble, table, quasi, arguments.k)
+        released = anonymized.released
+        for message in anonymized.warnings:
             warn(message)
         if arguments.json:
-            print_json(found.step.figures | {"notes": found.step.notes})
+            print_json(anonymized.step.figures | {"notes": anonymized.step.notes})
         else:
-            print_step(found.step)
+            print_step(anonymized.step)
     save_csv(released, arguments.out)
     say(f"Wrote the anonymized table to {arguments.out}.")
 
@@ -149,8 +149,8 @@ def run_audit(arguments: argparse.Namespace) -> None:
         for message in cohort.warnings():
             warn(Notice(f"{path}: ", message))
         groups.append(cohort)
-    found = checked_audit(predictor, groups[0], groups[1])
+    audit = checked_audit(predictor, groups[0], groups[1])
     if arguments.json:
-        print_json(found.as_json())
+        print_json(audit.as_json())
     else:
-        print_step(audit_step({arguments.model: found}))
+        print_step(audit_step({arguments.model: audit}))

@@ -128,6 +128,10 @@ class OutcomeType(ABC):
         """Each row's outcome as a number, and its weight, which is 0 where that is censored."""
         return outcome, np.ones(len(outcome))
 
+    def without_times(self, outcome: Array) -> Array:
+        """Each row's outcome as one number. For a forecast, that is how its follow-up ended."""
+        return outcome
+
     def times(self, outcome: Array) -> Array | None:
         """Each row's follow-up time, if the outcome has one."""
         return None

@@ -180,6 +180,9 @@ class TimeToEvent(Binary):
     def weighted(self, outcome: Array) -> tuple[Array, Array]:
         return self.classes(outcome), self.at_horizon(outcome).weights
 
+    def without_times(self, outcome: Array) -> Array:
+        return outcome["cause"]
+
     def times(self, outcome: Array) -> Array:
         return outcome["time"]
 

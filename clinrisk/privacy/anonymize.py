@@ -146,8 +146,7 @@ def _homogeneous_groups(layout: Layout, table: pd.DataFrame, groups: Array) -> d
     if outcome.column not in Columns(table):
         return {}
     values = layout.outcome_type.read(table, np.ones(len(table), dtype=bool))
-    values = values["cause"] if outcome.is_forecast else values
-    grouped = pd.Series(values).groupby(groups)
+    grouped = pd.Series(layout.outcome_type.without_times(values)).groupby(groups)
     alike = grouped.nunique() == 1
     text = f"{alike.sum():,}, with {counted(int(grouped.size()[alike].sum()), 'row')}"
     if layout.outcome_type.has_classes:

@@ -18,19 +18,17 @@ def held_out_predictions(
     outcome_type = held.rows.outcome_type
     name = "risk" if outcome_type.has_classes else "prediction"
     name = "sample_risk" if schema.outcome.case_control else name
-    found: dict[str, Array | pd.Series] = {"row": cohort.table_rows + 1}
-    if schema.outcome.is_forecast:
-        found |= {"time": cohort.outcome["time"], "outcome": cohort.outcome["cause"].astype(int)}
-    else:
-        found["outcome"] = (
-            cohort.outcome.astype(int) if outcome_type.has_classes else cohort.outcome
-        )
+    results: dict[str, Array | pd.Series] = {"row": cohort.table_rows + 1}
+    if (times := outcome_type.times(cohort.outcome)) is not None:
+        results["time"] = times
+    outcome = outcome_type.without_times(cohort.outcome)
+    results["outcome"] = outcome.astype(int) if outcome_type.has_classes else outcome
     folds = pd.Series(np.argmax(held.tests, axis=0) + 1, dtype="Int64").where(held.tested)
-    found |= {"fold": folds, name: held.predicted}
+    results |= {"fold": folds, name: held.predicted}
     if by_site:
-        found[f"{name}_by_site"] = by_site.predicted
+        results[f"{name}_by_site"] = by_site.predicted
     columns = Columns(cohort.table)
     names = [n for n in (schema.patient_id, schema.validate_by, *schema.compare) if n]
     copies = pd.DataFrame({n: columns.get(n).iloc[cohort.table_rows].array for n in names})
-    table = join_columns(pd.DataFrame(found), copies)
+    table = join_columns(pd.DataFrame(results), copies)
     return table[held.tested | (by_site.tested if by_site else False)]

@@ -25,7 +25,7 @@ RIDGE_PENALTY = 0.5
 
 
 class ScoreDistortion(Record):
-    """The known bias that the loss and resampling leave in log-odds, or a score's scaling."""
+    """The known bias that the loss and resampling leave in log-odds, or an outcome's scaling."""
 
     alpha: float = 0.5
     gamma: float = 0.0
@@ -52,7 +52,7 @@ class ByShareAnswered(Record):
     """What depends on how much of a form is answered, with each item counted by its weight."""
 
     weights: tuple[float, ...]
-    # For a score: half the width of its prediction interval, at each knot.
+    # For a numeric outcome: half the width of its prediction interval, at each knot.
     margins: tuple[float, ...] = ()
 
     def answered(self, answers: Array) -> Array:
@@ -117,6 +117,19 @@ def hat_basis(values: Array, knots: Array) -> Array:
     return np.column_stack([np.interp(values, knots, one) for one in np.eye(len(knots))])
 
 
+def design_matrix(by_share: Array, answered: Array, centred: Array) -> Array:
+    """A column for each shift and then each slope. `by_share` is the hat basis of `answered`."""
+    return np.hstack([by_share[:, 1:], by_share * (centred * (answered > 0))[:, None]])
+
+
+def packed_sums(loss: float, gradient: Array, hessian: Array) -> Array:
+    """One matrix, with the loss at [0, 0], the gradient in the rest of row 0 and the Hessian below.
+
+    These add up over any samples, so the patients need not be in one place.
+    """
+    return np.block([[loss, gradient], [np.zeros((len(gradient), 1)), hessian]])
+
+
 def roughness_penalty() -> Array:
     steps = np.diff(np.eye(len(IDENTITY)), axis=0)
     steps[SHIFTS - 1] = 0
@@ -162,21 +175,17 @@ class CalibrationSample:
     def loss_and_derivatives(
         self, calibration: Calibration, outcome_type: OutcomeType, scale: float
     ) -> Array:
-        """The summed loss at [0, 0], its gradient in the rest of row 0, and its Hessian below.
-
-        These add up over any samples, so the patients need not be in one place.
-        """
-        basis = hat_basis(self.answered, KNOTS)
-        centred = (self.scores - calibration.empty) / scale * (self.answered > 0)
-        design = np.hstack([basis[:, 1:], basis * centred[:, None]])
+        """As `packed_sums`."""
+        centred = (self.scores - calibration.empty) / scale
+        design = design_matrix(hat_basis(self.answered, KNOTS), self.answered, centred)
         linear = calibration.apply(self.scores, self.answered) / scale
         outcome = self.outcome / scale
         gradient, curvature = outcome_type.derivatives(linear, outcome)
-        sums = np.zeros((design.shape[1] + 1,) * 2)
-        sums[0, 0] = self.weights @ outcome_type.negative_log_likelihood(linear, outcome)
-        sums[0, 1:] = (self.weights * gradient) @ design
-        sums[1:, 1:] = design.T * (self.weights * curvature) @ design
-        return sums
+        return packed_sums(
+            self.weights @ outcome_type.negative_log_likelihood(linear, outcome),
+            (self.weights * gradient) @ design,
+            design.T * (self.weights * curvature) @ design,
+        )
 
 
 def item_weights(answers: Array, outcome: Array) -> tuple[float, ...]:

@@ -1,8 +1,8 @@
 """Fitted members with their shared encoder and calibration: answers in, predictions out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.calibration import Calibration, ScoreDistortion
+from clinrisk.models.calibration import Calibration, CalibrationSample, ScoreDistortion
 from clinrisk.models.classical import Classical
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.networks.attentive import AttentiveNetwork
@@ -22,22 +22,6 @@ from clinrisk.outcomes.results import Result
 
 Member = Network | Classical
 ROWS_AT_ONCE = 20_000
-
-
-def mean_score(
-    members: Sequence[Member],
-    distortion: ScoreDistortion,
-    answers: Array,
-    expand: Callable[[Array], Array] = np.asarray,
-) -> Array:
-    """`expand` turns a member's output into the scores that its loss was taken of."""
-    means = []
-    for start in range(0, len(answers), ROWS_AT_ONCE):
-        # Members share their imputer, which can cost more than all of them together.
-        inputs = members[0].prepare(answers[start : start + ROWS_AT_ONCE])
-        undistorted = (distortion.undo(expand(member.score(inputs))) for member in members)
-        means.append(np.asarray(sum(undistorted), dtype=np.float64) / len(members))
-    return np.concatenate(means) if means else np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -57,20 +41,36 @@ class Ensemble:
             return answers
         return to_full_form(self.full.sources, answers, len(self.full.encoder.scales))
 
+    def _scores_of(self, outputs: Array) -> Array:
+        """From a member's outputs to the scores that its loss was taken of."""
+        return outputs
+
+    def _mean_score(self, answers: Array, distortion: ScoreDistortion) -> Array:
+        forms, means = self._to_full_form(answers), []
+        for start in range(0, len(forms), ROWS_AT_ONCE):
+            # Members share their imputer, which can cost more than all of them together.
+            inputs = self.members[0].prepare(forms[start : start + ROWS_AT_ONCE])
+            scores = (distortion.undo(self._scores_of(m.score(inputs))) for m in self.members)
+            means.append(np.asarray(sum(scores), dtype=np.float64) / len(self.members))
+        return np.concatenate(means) if means else np.empty(0)
+
     def score(self, answers: Array) -> Array:
         """The members' mean, with the loss's distortion undone but not yet calibrated."""
-        return mean_score(self.members, self.distortion, self._to_full_form(answers))
+        return self._mean_score(answers, self.distortion)
 
     def raw(self, answers: Array) -> Array:
         """What the members put out, read as a risk with no correction at all."""
-        return expit(mean_score(self.members, ScoreDistortion(), self._to_full_form(answers)))
+        return expit(self._mean_score(answers, ScoreDistortion()))
 
-    def linear(self, answers: Array) -> Array:
-        """Calibrated log-odds, or the predicted score."""
+    def _calibrated(self, answers: Array) -> Array:
         return self.calibration.apply(self.score(answers), self.calibration.answered(answers))
 
+    def linear(self, answers: Array) -> Array:
+        """Calibrated log-odds, or the predicted numeric outcome."""
+        return self._calibrated(answers)
+
     def predict(self, answers: Array) -> Array:
-        """The risk in a population like the training sample, or the predicted score."""
+        """The risk in a population like the training sample, or the numeric outcome."""
         return self.layout.outcome_type.predicted(self.linear(answers))
 
     def margins(self, answers: Array) -> Array:
@@ -94,7 +94,20 @@ class Ensemble:
     def centred_on(self, rows: Rows) -> Self:
         """Uncalibrated, but for an empty form giving these rows' mean outcome."""
         fresh = self.calibration.reset(self.calibration.weights)
-        return replace(self, calibration=fresh.changed(base=rows.outcome_type.link(rows.mean)))
+        return replace(self, calibration=fresh.changed(base=self._observed_base(rows)))
+
+    def _observed_base(self, rows: Rows) -> Any:
+        return rows.outcome_type.link(rows.mean)
+
+    def population_base(self, held_out: CalibrationSample, outcome: Array) -> Any:
+        """The calibration's `base`, corrected where the held-out rows show that it is biased."""
+        return self.calibration.base
+
+    def equation_parts(self, forms: Array) -> tuple[Array, Array, Array]:
+        """The linear predictors, of shape (causes, forms), and `Equation`'s offsets and slopes."""
+        is_relative = self.layout.schema.outcome.case_control
+        linear = self.linear(forms) - (self.base if is_relative else 0)
+        return linear[None], np.empty(0), np.empty(0)
 
     def observed_targets(self, rows: Rows) -> tuple[Array, Array]:
         """What calibration fits each row to, and the row's weight."""

@@ -10,7 +10,6 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.terms import Term, terms_of
 from clinrisk.models.classical import Classical
 from clinrisk.models.ensemble import Ensemble, Member
-from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.models.networks.linear import LinearNetwork
 from clinrisk.spec.settings import Settings
 
@@ -48,12 +47,8 @@ class _DoublePrecision:
     def prepare(self, answers: Array) -> Array:
         if isinstance(self.member, Classical):
             return self.member.prepare(answers).astype(np.float64)
-        return (
-            cast(LinearNetwork, self.member)
-            .features.centred(torch.tensor(answers))
-            .double()
-            .numpy()
-        )
+        features = cast(LinearNetwork, self.member).features
+        return features.centred(torch.tensor(answers)).double().numpy()
 
     def score(self, design: Array) -> Array:
         if isinstance(self.member, Classical):
@@ -65,25 +60,15 @@ class _DoublePrecision:
 
 def equation_of(ensemble: Ensemble) -> Equation:
     """Each coefficient is measured by moving its term from one limit to the other."""
-    terms, exact = (
-        terms_of(ensemble.layout),
-        cast(Any, list(map(_DoublePrecision, ensemble.members))),
-    )
+    terms = terms_of(ensemble.layout)
+    exact = cast(Any, [_DoublePrecision(member) for member in ensemble.members])
     limits = np.array([_limits(ensemble, term) for term in terms])
     forms = np.zeros((1 + len(terms), len(ensemble.layout.items)), dtype=np.float32)
     for row, (term, (low, high)) in enumerate(zip(terms, limits, strict=True), start=1):
         if term.level is None:
             forms[:, term.item.index] = low
         forms[row, term.item.index] = term.level or high
-    ensemble, offsets, slopes = replace(ensemble, members=exact), np.empty(0), np.empty(0)
-    if isinstance(ensemble, ForecastEnsemble):
-        empty = np.array(ensemble.calibration.empty)
-        linear = (ensemble.score(forms) - empty)[..., 0].T
-        offsets, raised = ensemble.calibration.apply(np.stack([empty, empty + 1]), np.ones(2))
-        slopes = raised - offsets
-    else:
-        is_relative = ensemble.layout.schema.outcome.case_control
-        linear = (ensemble.linear(forms) - (ensemble.base if is_relative else 0))[None]
+    linear, offsets, slopes = replace(ensemble, members=exact).equation_parts(forms)
     coefficients = (linear[:, 1:] - linear[:, :1]) / np.diff(limits.astype(np.float32)).ravel()
     intercepts = linear[:, 0] - coefficients @ limits[:, 0]
     return Equation(terms, limits, intercepts, coefficients, offsets, slopes)

@@ -1,23 +1,31 @@
 """An ensemble that gives each patient a curve, and answers for one horizon on it."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
-from clinrisk.models.calibration import ScoreDistortion
-from clinrisk.models.ensemble import ROWS_AT_ONCE, Ensemble, mean_score
+from clinrisk.models.calibration import CalibrationSample, ScoreDistortion
+from clinrisk.models.ensemble import ROWS_AT_ONCE, Ensemble
 from clinrisk.models.hazard_calibration import HazardCalibration
-from clinrisk.models.hazards import TimeGrid, expected_counts, incidence
+from clinrisk.models.hazards import TimeGrid, expected_counts, incidence, logits_of
+from clinrisk.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.influence import Z_95
 from clinrisk.outcomes.results import CompetingRisks, Result, Risk
+
+# In a large table, a smaller gap can be clear and still be the model's own error.
+SMALLEST_BIAS = 0.005
 
 
 @dataclass(frozen=True)
 class ForecastEnsemble(Ensemble):
-    """The layout's horizon may be any time up to the grid's last."""
+    """Scores are logits, of shape (rows, causes, intervals).
+
+    The layout's horizon may be any time up to the grid's last.
+    """
 
     calibration: HazardCalibration
 
@@ -29,24 +37,18 @@ class ForecastEnsemble(Ensemble):
     def _horizon(self) -> Array:
         return np.array([self.layout.schema.outcome.follow_up_needed])
 
-    def score(self, answers: Array) -> Array:
-        """Uncalibrated logits, of shape (rows, causes, intervals)."""
-        forms = self._to_full_form(answers)
-        return mean_score(self.members, self.distortion, forms, self.grid.logits)
-
-    def _logits(self, answers: Array) -> Array:
-        return self.calibration.apply(self.score(answers), self.calibration.answered(answers))
+    def _scores_of(self, outputs: Array) -> Array:
+        return self.grid.logits(outputs)
 
     def curves(self, answers: Array, times: Array) -> Array:
         """Cumulative incidence, of shape (rows, causes, times)."""
         if not len(answers):
             return np.empty((0, len(self.grid.offsets), len(times)))
         parts = np.array_split(answers, 1 + len(answers) // ROWS_AT_ONCE)
-        return np.concatenate([self.grid.at(incidence(self._logits(p)), times) for p in parts])
+        return np.concatenate([self.grid.at(incidence(self._calibrated(p)), times) for p in parts])
 
     def raw(self, answers: Array) -> Array:
-        forms = self._to_full_form(answers)
-        logits = mean_score(self.members, ScoreDistortion(), forms, self.grid.logits)
+        logits = self._mean_score(answers, ScoreDistortion())
         return self.grid.at(incidence(logits), self._horizon)[:, 0, 0]
 
     def predict(self, answers: Array) -> Array:
@@ -68,14 +70,33 @@ class ForecastEnsemble(Ensemble):
         return self.grid.counts(rows.outcome, len(self.grid.offsets)), np.ones(len(rows))
 
     def expected_targets(self, answers: Array) -> Array:
-        return expected_counts(self._logits(answers)).astype(np.float32)
+        return expected_counts(self._calibrated(answers)).astype(np.float32)
 
-    def centred_on(self, rows: Rows) -> Self:
-        base = self.grid.observed_logits(rows.outcome, len(self.grid.offsets))
-        fresh = self.calibration.reset(self.calibration.weights)
-        return replace(self, calibration=fresh.changed(base=base.tolist()))
+    def _observed_base(self, rows: Rows) -> Any:
+        return self.grid.observed_logits(rows.outcome, len(self.grid.offsets)).tolist()
+
+    def population_base(self, held_out: CalibrationSample, outcome: Array) -> Any:
+        """The mean of the patients' curves (the g-formula), if the observed curve clearly differs.
+
+        Where leaving the study depends on the answers, the Aalen-Johansen estimate is biased, while
+        each patient's hazards are not.
+        """
+        curves = incidence(self.calibration.apply(held_out.scores, held_out.answered)).mean(axis=0)
+        view = AtHorizon(outcome, self.grid.ends[-1])
+        if view.is_estimable and view.censored.any():
+            for cause, curve in enumerate(curves, start=1):
+                observed = view.incidence(cause)
+                margin = max(Z_95 * float(np.linalg.norm(observed.influence)), SMALLEST_BIAS)
+                if abs(curve[-1] - observed.value) > margin:
+                    return logits_of(curves).tolist()
+        return self.calibration.base
 
     def population_mean(self, rows: Rows) -> float:
         """The empty form's risk, which is the rows' own estimate unless censoring biases that."""
-        own = float(self.predict(self.layout.blank())[0])
-        return rows.mean if np.isclose(own, rows.mean, rtol=0, atol=1e-5) else own
+        empty_risk = float(self.predict(self.layout.blank())[0])
+        return rows.mean if np.isclose(empty_risk, rows.mean, rtol=0, atol=1e-5) else empty_risk
+
+    def equation_parts(self, forms: Array) -> tuple[Array, Array, Array]:
+        empty = np.array(self.calibration.empty)
+        offsets, raised = self.calibration.apply(np.stack([empty, empty + 1]), np.ones(2))
+        return (self.score(forms) - empty)[..., 0].T, offsets, raised - offsets

@@ -17,7 +17,9 @@ from clinrisk.models.calibration import (
     SHIFTS,
     ByShareAnswered,
     CalibrationSample,
+    design_matrix,
     hat_basis,
+    packed_sums,
     penalized_newton,
     roughness_penalty,
 )
@@ -75,25 +77,23 @@ class HazardCalibration(ByShareAnswered):
         penalty = np.kron(np.eye(knots) / knots, roughness_penalty())
         penalty += TIME_PENALTY * np.kron(steps.T @ steps, np.eye(len(IDENTITY)))
         sample, identity = CalibrationSample.joined(samples), np.tile(IDENTITY, knots)
-        found = [
+        by_cause = [
             penalized_newton(partial(self._loss_and_derivatives, sample, cause), identity, penalty)
             for cause in range(len(self.base))
         ]
-        return self.changed(coefficients=np.reshape(found, (len(found), knots, -1)).tolist())
+        return self.changed(coefficients=np.reshape(by_cause, (len(by_cause), knots, -1)).tolist())
 
     def _loss_and_derivatives(self, sample: CalibrationSample, cause: int, flat: Array) -> Array:
-        """In the layout of `CalibrationSample.loss_and_derivatives`."""
-        by_share, sums = hat_basis(sample.answered, KNOTS), np.zeros((len(flat) + 1,) * 2)
-        for_slopes = by_share * (sample.answered > 0)[:, None]
+        """As `packed_sums`."""
+        by_share, sums = hat_basis(sample.answered, KNOTS), []
         for interval, by_time in enumerate(self._by_time()):
             centred = sample.scores[:, cause, interval] - self.empty[cause][interval]
-            design = np.hstack([by_share[:, 1:], for_slopes * centred[:, None]])
-            logits = self.base[cause][interval] + design @ (
-                by_time @ flat.reshape(len(by_time), -1)
-            )
+            design = design_matrix(by_share, sample.answered, centred)
+            coefficients = by_time @ flat.reshape(len(by_time), -1)
+            logits = self.base[cause][interval] + design @ coefficients
             successes, failures = sample.outcome[:, :, cause, interval].T * sample.weights
             gradient, curvature = hazard_derivatives(logits, successes, failures)
-            sums[0, 0] += (successes + failures) @ np.logaddexp(0, logits) - successes @ logits
-            sums[0, 1:] += np.kron(by_time, gradient @ design)
-            sums[1:, 1:] += np.kron(np.outer(by_time, by_time), design.T * curvature @ design)
-        return sums
+            loss = (successes + failures) @ np.logaddexp(0, logits) - successes @ logits
+            hessian = np.kron(np.outer(by_time, by_time), design.T * curvature @ design)
+            sums.append(packed_sums(loss, np.kron(by_time, gradient @ design), hessian))
+        return np.sum(sums, axis=0)

@@ -37,19 +37,19 @@ class TimeGrid(Record):
 
     @classmethod
     def fitted(cls, outcome: Array, horizon: float) -> Self:
-        """Intervals between equal lengths and equal numbers of events.
+        """A compromise between intervals of equal length and of equal numbers of events.
 
-        Each ends at a recorded time, so that times in whole months or years are never split.
+        Each interval ends at a recorded time, so that whole months or years are never split.
         """
         times = outcome["time"]
         events = np.sort(times[(outcome["cause"] != CENSORED) & (times <= horizon)])
         count = np.clip(len(events) // EVENTS_PER_INTERVAL, FEWEST_INTERVALS, MOST_INTERVALS)
         recorded = np.unique(np.r_[times[(times > 0) & (times < horizon)], horizon])
-        passed = np.searchsorted(events, recorded, side="right") / max(1, len(events))
-        progress = (passed + recorded / horizon) / 2
+        event_share = np.searchsorted(events, recorded, side="right") / max(1, len(events))
+        progress = (event_share + recorded / horizon) / 2
         chosen = np.abs(progress - np.arange(1, count)[:, None] / count).argmin(axis=1)
         ends = np.unique(np.r_[recorded[chosen], horizon])
-        shares = np.r_[0, np.interp(ends, recorded, passed)]
+        shares = np.r_[0, np.interp(ends, recorded, event_share)]
         return cls(ends=tuple(ends), position=tuple((shares[1:] + shares[:-1] - 1).round(2)))
 
     def basis(self, terms: int) -> Array:
@@ -91,8 +91,10 @@ def expected_counts(logits: Array) -> Array:
     """The counts to expect of patients who are never censored."""
     hazards = expit(logits)
     # The trials in the order that a patient meets them: each cause, within each interval.
-    passed = (1 - hazards).swapaxes(-1, -2).reshape(*logits.shape[:-2], np.prod(logits.shape[-2:]))
-    reached = np.concatenate([np.ones_like(passed[..., :1]), passed[..., :-1].cumprod(-1)], -1)
+    survived = (
+        (1 - hazards).swapaxes(-1, -2).reshape(*logits.shape[:-2], np.prod(logits.shape[-2:]))
+    )
+    reached = np.concatenate([np.ones_like(survived[..., :1]), survived[..., :-1].cumprod(-1)], -1)
     reached = reached.reshape(hazards.swapaxes(-1, -2).shape).swapaxes(-1, -2)
     return np.stack([reached * hazards, reached * (1 - hazards)], axis=-3)
 

@@ -10,8 +10,6 @@ from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
 from clinrisk.models.calibration import COVERAGE, KNOTS, CalibrationSample, item_weights
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.models.forecast import ForecastEnsemble
-from clinrisk.training.dependent_censoring import standardized
 
 ROWS_FOR_WEIGHTS = 100_000
 BLANK_COPIES = 4
@@ -53,9 +51,9 @@ def calibrate(
     whole = whole_sample(folds)
     first = fitted_to(uncalibrated, [whole])
     answers = np.concatenate([fold.rows.answers for fold in folds])
-    if isinstance(first, ForecastEnsemble):
-        outcome = np.concatenate([fold.rows.outcome for fold in folds])
-        uncalibrated = standardized(first, whole, outcome)
+    outcome = np.concatenate([fold.rows.outcome for fold in folds])
+    base = first.population_base(whole, outcome)
+    uncalibrated = replace(uncalibrated, calibration=uncalibrated.calibration.changed(base=base))
     # Every member scores every copy, which can cost an ensemble more than its training did.
     needed = math.ceil(FEWEST_BLANK_FORMS / len(answers))
     copies = min(needed, BLANK_COPIES) if len(folds) > 1 else BLANK_COPIES
@@ -101,7 +99,7 @@ def blank_sample(
 
 
 def with_margins(ensemble: Ensemble, folds: list[HeldOutFold], seed: int) -> Ensemble:
-    """Add a score's split conformal intervals, at each knot of the share that is answered."""
+    """Add a numeric outcome's split conformal intervals, at each knot of the share that is answered."""
     if not ensemble.layout.outcome_type.has_interval:
         return ensemble
     margins = [conformal_margin(errors) for errors in errors_by_knot(ensemble, folds, seed)]

@@ -1,7 +1,8 @@
 """Solves the baseline exactly, so that it is never beaten for want of training."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -19,40 +20,62 @@ MOST_COLUMNS_FOR_FULL_HESSIAN = 1_000
 PENALTIES = np.logspace(4, -0.5, 10)
 
 
-@dataclass(frozen=True)
-class Problem:
-    """One output's loss. From the linear predictor and a mask of rows, its sum and its gradient."""
+class LinearLikelihood(Protocol):
+    """The negative log-likelihood of one output of a linear model."""
 
-    loss: Callable[[Array, Array], tuple[float, Array]]
+    has_intercept: bool
     # A typical row's second derivative.
     curvature: float
 
-    @classmethod
-    def of(cls, rows: Rows) -> "Problem":
-        def loss(linear: Array, used: Array) -> tuple[float, Array]:
-            losses = rows.outcome_type.negative_log_likelihood(linear, rows.outcome)
-            errors = rows.outcome_type.derivatives(linear, rows.outcome)[0]
-            return float(losses @ used), errors * used
+    def __call__(self, linear: Array, used: Array) -> tuple[float, Array]:
+        """The sum over the `used` rows, and its gradient by each row's linear predictor."""
 
-        return cls(loss, rows.outcome.var())
+    def derivatives(self, design: Array, coefficients: Array) -> tuple[float, Array, Array]:
+        """The sum, each row's gradient by the coefficients, and the Hessian."""
+
+
+class GeneralizedLinear:
+    """Logistic or least-squares regression, by the likelihood of the rows' type of outcome."""
+
+    has_intercept = True
+
+    def __init__(self, rows: Rows) -> None:
+        self.outcome_type, self.outcome = rows.outcome_type, rows.outcome
+        self.curvature = rows.outcome.var()
+
+    def __call__(self, linear: Array, used: Array) -> tuple[float, Array]:
+        losses = self.outcome_type.negative_log_likelihood(linear, self.outcome)
+        return float(losses @ used), self.outcome_type.derivatives(linear, self.outcome)[0] * used
+
+    def derivatives(self, design: Array, coefficients: Array) -> tuple[float, Array, Array]:
+        linear = design @ coefficients
+        gradient, curvature = self.outcome_type.derivatives(linear, self.outcome)
+        loss = float(self.outcome_type.negative_log_likelihood(linear, self.outcome).sum())
+        return loss, design * gradient[:, None], design.T * curvature @ design
+
+
+def standardized(rows: Rows, like: Rows | None = None) -> Rows:
+    """With a numeric outcome as z-scores, by its own mean and deviation or by those of `like`."""
+    shift, scale = rows.outcome_type.standardization((like or rows).outcome)
+    return replace(rows, outcome=(rows.outcome - shift) / scale)
 
 
 def solve_linear(
     layout: Layout,
     features: Features,
-    rows: Rows,
+    answers: Array,
+    likelihoods: Sequence[LinearLikelihood],
     folds: Array,
     settings: Settings,
-    problems: Sequence[Problem] = (),
 ) -> list[LinearNetwork]:
-    """Fit member k without fold k. By default there is one output, for the rows' outcome."""
+    """Fit member k without fold k, with an output for each likelihood."""
     members = [LinearNetwork(layout, features, settings) for _ in range(settings.members)]
-    design = np.ones((len(rows), features.columns + 1), dtype=np.float32)
-    for start in range(0, len(rows), 10_000):
-        chunk = torch.from_numpy(rows.answers[start : start + 10_000])
+    design = np.ones((len(answers), features.columns + 1), dtype=np.float32)
+    for start in range(0, len(answers), 10_000):
+        chunk = torch.from_numpy(answers[start : start + 10_000])
         design[start : start + 10_000, :-1] = features.centred(chunk).numpy()
-    for output, problem in enumerate(problems or [Problem.of(rows)]):
-        solutions = _ridge_path(design, problem, folds, len(members))
+    for output, likelihood in enumerate(likelihoods):
+        solutions = _ridge_path(design, likelihood, folds, len(members))
         with torch.no_grad():
             for member, weights in zip(members, solutions, strict=True):
                 member.head.weight[output] = torch.from_numpy(weights[:-1])
@@ -60,11 +83,13 @@ def solve_linear(
     return members
 
 
-def _ridge_path(design: Array, problem: Problem, folds: Array, members: int) -> list[Array]:
+def _ridge_path(
+    design: Array, likelihood: LinearLikelihood, folds: Array, members: int
+) -> list[Array]:
     """Each member's weights, all at the ridge penalty that does best on their held-out folds."""
 
     def loss_at(weights: Array, used: Array) -> tuple[float, Array]:
-        return problem.loss((design @ weights.astype(np.float32)).astype(np.float64), used)
+        return likelihood((design @ weights.astype(np.float32)).astype(np.float64), used)
 
     def objective(weights: Array, used: Array, penalty: float) -> tuple[float, Array]:
         loss, errors = loss_at(weights, used)
@@ -78,7 +103,7 @@ def _ridge_path(design: Array, problem: Problem, folds: Array, members: int) -> 
         curvature, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
     else:
         curvature, axes = np.einsum("rc,rc->c", sample, sample), sparse.eye_array(design.shape[1])
-    curvature = curvature.clip(min=0) * problem.curvature * len(design) / len(sample)
+    curvature = curvature.clip(min=0) * likelihood.curvature * len(design) / len(sample)
 
     def solve(start: Array, used: Array, penalty: float) -> Array:
         steps = (curvature + penalty) ** -0.5

@@ -31,9 +31,9 @@ def summarize_cohort(folds: list[HeldOutFold], rows: Rows, seed: int) -> CohortS
         return [replace(f, rows=f.rows.take(rng.permutation(len(f.rows))[:each])) for f in folds]
 
     contributions = [
-        found.by_question(layout)
+        explanation.by_question(layout)
         for fold in sampled(SHAPLEY_BUDGET, 150)
-        for found in explain_sampled(layout, fold.ensemble.predict, fold.rows.answers, ORDERS)
+        for explanation in explain_sampled(layout, fold.ensemble.predict, fold.rows.answers, ORDERS)
     ]
     importance = np.abs(contributions).mean(axis=0)
     shown = sampled(ATTENTION_BUDGET, 4_000)

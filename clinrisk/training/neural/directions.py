@@ -26,16 +26,16 @@ def direction_penalty(
     answers: Array,
     settings: Settings,
     seed: int,
-    result: Callable[[Tensor], Tensor] = lambda scores: scores,
+    ranking: Callable[[Tensor], Tensor],
 ) -> Callable[[], Tensor] | None:
-    """Each call gives the hinge loss of the next pairs of forms. `result` rises with the result."""
+    """Each call gives the hinge loss of the next pairs of forms. `ranking` rises with a result."""
     if not settings.direction_penalty or not any(item.expected for item in layout.asked):
         return None
     pairs = cycle(_pairs(layout, encoder, answers, seed).split(PAIRS_PER_STEP, dim=1))
 
     def penalty() -> Tensor:
         forms = next(pairs).flatten(0, 1).to(network.head.weight.device)
-        lower, higher = result(network(forms)).view(2, -1)
+        lower, higher = ranking(network(forms)).view(2, -1)
         return settings.direction_penalty * (lower - higher).relu().mean()
 
     return penalty
@@ -48,13 +48,13 @@ def _pairs(layout: Layout, encoder: Encoder, answers: Array, seed: int) -> Tenso
     forms = hide_some_rows(layout, rows, 0.5, 1.0, torch.Generator().manual_seed(seed)).numpy()
     pairs, varied = np.stack([forms, forms]), rng.integers(len(items), size=PAIRS)
     for number, item in enumerate(items):
-        values, own = ordered_answers(layout, encoder, item), np.flatnonzero(varied == number)
+        values, chosen = ordered_answers(layout, encoder, item), np.flatnonzero(varied == number)
         if len(values) > 1:
-            first = rng.integers(len(values) - 1, size=len(own))
-            second = (first + rng.integers(LONGEST_STEP, size=len(own)) + 1).clip(
+            first = rng.integers(len(values) - 1, size=len(chosen))
+            second = (first + rng.integers(LONGEST_STEP, size=len(chosen)) + 1).clip(
                 max=len(values) - 1
             )
-            pairs[:, own, item.index] = values[
+            pairs[:, chosen, item.index] = values[
                 [first, second][:: -1 if item.expected == "lowers" else 1]
             ]
     for side in pairs:

@@ -1,5 +1,6 @@
 """A forecast's additive start and teacher: the usual ones, for each cause and term of time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,14 +9,14 @@ from scipy.special import logit
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
-from clinrisk.models.hazards import TERM_SCALES, TimeGrid, hazard_derivatives
+from clinrisk.models.hazards import TimeGrid, hazard_derivatives
 from clinrisk.training.neural.additive import (
     SMALLEST_CURVATURE,
     Additive,
     fit_additive,
     row_weights,
 )
-from clinrisk.training.neural.teacher import Teacher, fit_teacher
+from clinrisk.training.neural.teacher import fit_teacher
 
 # Events added to each interval's, so that one with none has a finite baseline.
 PRIOR_EVENTS = 0.1
@@ -51,46 +52,48 @@ class _CauseLikelihood:
 
 
 @dataclass(frozen=True)
-class CauseTeacher:
-    """`terms` are the additive level, trend and curvature. `boosted` adds trees to the level."""
+class AdditiveCause:
+    """One cause's additive models. `terms` are its level, and any trend and curvature over time."""
 
-    basis: Array
-    additive_baseline: Array
     terms: list[Additive]
+    # Shapes (terms, intervals) and (intervals,).
+    basis: Array
     baseline: Array
-    boosted: Teacher | None
+    likelihood: _CauseLikelihood
 
-    def logits(self, answers: Array) -> Array:
-        """Shape (rows, intervals)."""
-        scores = [(self.boosted or self.terms[0]).predict(answers)]
-        scores += [term.predict(answers) for term in self.terms[1:]]
-        return self.baseline + np.column_stack(scores) @ self.basis
+    def teacher(self, rows: Rows, seed: int) -> Callable[[Array], Array]:
+        """Add trees to the level. The teacher maps answers to logits of shape (rows, intervals)."""
+        level = fit_teacher(self.terms[0], rows, seed, self.likelihood)
+        # Fitting the trees has moved the likelihood's baseline.
+        baseline = self.likelihood.baseline
+
+        def logits(answers: Array) -> Array:
+            by_term = [level.predict(answers), *(term.predict(answers) for term in self.terms[1:])]
+            return baseline + np.column_stack(by_term) @ self.basis
+
+        return logits
 
 
-def fit_cause_teachers(
-    encoder: Encoder, grid: TimeGrid, rows: Rows, terms: int, seed: int, *, boosted: bool
-) -> list[CauseTeacher]:
+def fit_causes(encoder: Encoder, grid: TimeGrid, rows: Rows, terms: int) -> list[AdditiveCause]:
     counts, weights = grid.counts(rows.outcome, len(grid.offsets)), row_weights(rows)
-    basis, teachers = grid.basis(len(TERM_SCALES))[:terms], []
+    basis, causes = grid.basis(terms), []
     for cause, baseline in enumerate(marginal_logits(counts)):
         likelihood = _CauseLikelihood(counts[:, :, cause], baseline, weights)
         level = fit_additive(encoder, rows, likelihood)
         # The changes with time are small, so a quadratic approximation of the likelihood serves.
         gradient, curvature = likelihood.by_interval(level.predict(rows.answers))
-        found = [level]
+        models = [level]
         for shape in basis[1:]:
             errors, precisions = -gradient @ shape, curvature @ shape**2 + SMALLEST_CURVATURE
-            found.append(fit_additive(encoder, rows, _Quadratic(errors, precisions)))
-            added = np.outer(found[-1].predict(rows.answers), shape)
+            models.append(fit_additive(encoder, rows, _Quadratic(errors, precisions)))
+            added = np.outer(models[-1].predict(rows.answers), shape)
             gradient = gradient + curvature * added
             likelihood.over_time += added
         if terms > 1:
             # Patients who are seen only early or only late would otherwise bias the level.
-            found[0] = level = fit_additive(encoder, rows, likelihood)
-        additive_baseline = likelihood.baseline
-        trees = fit_teacher(level, rows, seed, likelihood) if boosted else None
-        teachers.append(CauseTeacher(basis, additive_baseline, found, likelihood.baseline, trees))
-    return teachers
+            models[0] = fit_additive(encoder, rows, likelihood)
+        causes.append(AdditiveCause(models, basis, likelihood.baseline, likelihood))
+    return causes
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Training losses, and the exact distortion that each one leaves in the scores."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import torch
 from scipy.special import logit
@@ -10,10 +9,6 @@ from torch.nn.functional import softplus
 
 from clinrisk.data.cohort import Rows
 from clinrisk.models.calibration import ScoreDistortion
-from clinrisk.outcomes.base import OutcomeType
-from clinrisk.outcomes.binary import Binary, CaseControl
-from clinrisk.outcomes.score import Score
-from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.settings import Settings
 
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -52,7 +47,7 @@ def squared_error(scores: Tensor, outcome: Tensor, distortion: ScoreDistortion) 
     return (scores - (outcome - distortion.shift) / distortion.scale).square().mean()
 
 
-def _class_weighting(settings: Settings, rows: Rows) -> ScoreDistortion:
+def class_weighting(settings: Settings, rows: Rows) -> ScoreDistortion:
     prevalence = rows.mean
     share, alpha, gamma = settings.positive_share or prevalence, 0.5, 0.0
     if settings.loss == "focal":
@@ -63,28 +58,6 @@ def _class_weighting(settings: Settings, rows: Rows) -> ScoreDistortion:
     return ScoreDistortion(alpha=alpha, gamma=gamma, shift=logit(prevalence) - logit(share))
 
 
-def _standardizing(settings: Settings, rows: Rows) -> ScoreDistortion:
+def outcome_scaling(settings: Settings, rows: Rows) -> ScoreDistortion:
     shift, scale = rows.outcome_type.standardization(rows.outcome)
     return ScoreDistortion(shift=shift, scale=scale)
-
-
-class Objective(NamedTuple):
-    loss: Callable[[Tensor, Tensor, ScoreDistortion], Tensor]
-    distortion: Callable[[Settings, Rows], ScoreDistortion]
-
-
-OBJECTIVES: dict[type[OutcomeType], Objective] = {
-    Binary: Objective(focal_loss, _class_weighting),
-    CaseControl: Objective(focal_loss, _class_weighting),
-    Score: Objective(squared_error, _standardizing),
-    TimeToEvent: Objective(hazard_loss, _class_weighting),
-}
-
-
-def choose_distortion(settings: Settings, rows: Rows) -> ScoreDistortion:
-    return OBJECTIVES[type(rows.outcome_type)].distortion(settings, rows)
-
-
-def loss_for(outcome_type: OutcomeType, distortion: ScoreDistortion) -> Loss:
-    loss = OBJECTIVES[type(outcome_type)].loss
-    return lambda scores, outcome: loss(scores, outcome, distortion)

@@ -19,7 +19,7 @@ from clinrisk.training.neural.loop import (
     shuffled_batches,
     take_steps,
 )
-from clinrisk.training.neural.losses import loss_for
+from clinrisk.training.objectives import loss_for
 from tests.planted import LAYOUT, answers_of, events_of, planted_table, true_risk
 
 NETWORKS = ["attentive", "nonnegative", "mlp"]

@@ -9,7 +9,8 @@ from clinrisk.data.cohort import Rows
 from clinrisk.models.calibration import ScoreDistortion
 from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.settings import Settings
-from clinrisk.training.neural.losses import choose_distortion, focal_loss, loss_for
+from clinrisk.training.neural.losses import focal_loss
+from clinrisk.training.objectives import choose_distortion, loss_for
 
 SCORES = torch.linspace(-6, 6, 40, dtype=torch.float64)
 OUTCOME = (torch.arange(40) % 4 == 0).double()

@@ -4,9 +4,9 @@ from typing import Literal
 
 import streamlit as st
 
+from clinrisk.streamlit_internals.patches import patch_streamlit
 from clinrisk.ui.auth import current_account, sync_cookie
 from clinrisk.ui.frame import set_up_frame
-from clinrisk.ui.server import patch_streamlit
 from clinrisk.ui.upload import explain_refused_uploads
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.web import site

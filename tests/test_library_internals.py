@@ -80,7 +80,7 @@ def test_a_type_that_model_files_may_hold_still_exists(name):
     assert isinstance(pkgutil.resolve_name(name), type)
 
 
-# What `clinrisk.web` and `clinrisk.ui.server` use of Streamlit beyond `st.App`.
+# What `clinrisk.streamlit_internals` uses.
 @pytest.mark.parametrize(
     ("owner", "code"),
     [

@@ -99,7 +99,7 @@ def blank_sample(
 
 
 def with_margins(ensemble: Ensemble, folds: list[HeldOutFold], seed: int) -> Ensemble:
-    """Add a numeric outcome's split conformal intervals, at each knot of the share that is answered."""
+    """Add a numeric outcome's split conformal intervals, at each knot of the share answered."""
     if not ensemble.layout.outcome_type.has_interval:
         return ensemble
     margins = [conformal_margin(errors) for errors in errors_by_knot(ensemble, folds, seed)]

@@ -1,36 +1,12 @@
-"""Starts Streamlit's server with a few patches. `clinrisk serve` runs this module."""
+"""Starts Streamlit's server. `clinrisk serve` runs this module."""
 
 import signal
 import sys
 
-from starlette.formparsers import MultiPartParser
-from streamlit import net_util
-from streamlit.runtime.pages_manager import PagesManager
-from streamlit.runtime.runtime_util import get_max_widget_state_size_bytes
-from streamlit.web import cli
-from streamlit.web.server.starlette import starlette_server
-
-
-def keep_data_local() -> None:
-    # A cross-origin request makes Streamlit look up our IP address at an outside host.
-    net_util.get_external_ip = lambda: None  # type: ignore[assignment]
-    net_util.get_internal_ip = lambda: None
-    # Uploads over 1 MB would otherwise be spooled to a temporary file.
-    MultiPartParser.spool_max_size = sys.maxsize
-
-
-def patch_streamlit() -> None:
-    keep_data_local()
-    # Otherwise the first request after a start gets "page not found", except for the main page.
-    PagesManager.uses_pages_directory = False
-    # Otherwise 200 MB of a browser's message are read before it is refused as too large.
-    starlette_server.get_max_message_size_bytes = get_max_widget_state_size_bytes
-
+from clinrisk.streamlit_internals.patches import run_patched_command
 
 if __name__ == "__main__":
-    # Streamlit prints its addresses and sets up its WebSockets before it imports `app.py`.
-    patch_streamlit()
     # Uvicorn raises the signal again once it has shut down, which would report a failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
-    cli.main(prog_name="streamlit")
+    run_patched_command()

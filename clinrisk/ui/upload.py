@@ -1,14 +1,13 @@
 """The upload of a table, with the reader's options."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from contextlib import AbstractContextManager
+from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from clinrisk.report.rendering import render
+from clinrisk.streamlit_internals.sessions import remove_upload_of_this_tab
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state
 from clinrisk.web.refusals import REFUSAL_HEADER
@@ -22,12 +21,6 @@ def explain_refused_uploads() -> None:
     st.container(key="refusals").html(script, unsafe_allow_javascript=True)
 
 
-def _release(file: Any) -> None:
-    if context := get_script_run_ctx():
-        store = cast(MemoryUploadedFileManager, context.uploaded_file_mgr)
-        store.remove_file(context.session_id, file.file_id)
-
-
 def _kept_file(label: str, key: str) -> Any:
     """An uploader comes back empty once it has left the screen, so its file is held beside it."""
     kept = st.session_state.setdefault("kept-files", {})
@@ -35,7 +28,7 @@ def _kept_file(label: str, key: str) -> Any:
     def keep(file: Any) -> None:
         # The browser has forgotten the earlier file, which would count against the upload limit.
         if (earlier := kept.get(key)) and (not file or file.file_id != earlier.file_id):
-            _release(earlier)
+            remove_upload_of_this_tab(earlier.file_id)
         kept[key] = file
 
     shown = st.file_uploader(
@@ -51,7 +44,7 @@ def _kept_file(label: str, key: str) -> Any:
 
 def draw_reading_options(
     arguments: Callable[[str], dict[str, Any]],
-) -> tuple[dict[str, Any], DeltaGenerator]:
+) -> tuple[dict[str, Any], AbstractContextManager[None]]:
     """The options that are set, and their expander. `arguments` gives each control its key."""
 
     def choice(label: str, name: str, values: list[str]) -> str | None:

@@ -5,13 +5,14 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.streamlit_internals import protocol
 from clinrisk.web import paths
 from clinrisk.web.refusals import refusal
 from clinrisk.web.visitors import identify, is_exposed
 
-FOR_CLINICIANS = (paths.UPLOADS, paths.DOWNLOADS)
+FOR_CLINICIANS = (protocol.UPLOADS, protocol.DOWNLOADS)
 # The sign-in page can't load without these.
-FOR_ANYONE = (paths.HEALTH, paths.HOST_CONFIG)
+FOR_ANYONE = (protocol.HEALTH, protocol.HOST_CONFIG)
 
 
 class SignInGuard:
@@ -31,7 +32,7 @@ class SignInGuard:
 
 async def _check(request: HTTPConnection) -> Response | None:
     path = paths.path_in_app(request.scope)
-    if path in FOR_ANYONE or not path.startswith((paths.INTERNAL, paths.DOWNLOADS)):
+    if path in FOR_ANYONE or not path.startswith((protocol.INTERNAL, protocol.DOWNLOADS)):
         return None
     try:
         request.scope["user"] = visitor = await identify(request)

@@ -1,13 +1,8 @@
-"""The paths of Streamlit's own routes, and of ours."""
+"""The paths of our routes."""
 
 import streamlit as st
 from starlette.types import Scope
 
-INTERNAL = "/_stcore/"
-HEALTH = "/_stcore/health"
-HOST_CONFIG = "/_stcore/host-config"
-UPLOADS = "/_stcore/upload_file/"
-DOWNLOADS = "/media/"
 API = "/api"
 COOKIE = "/_clinrisk/cookie"
 

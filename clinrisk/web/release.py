@@ -7,16 +7,12 @@ garbage collection.
 import asyncio
 import gc
 from contextlib import suppress
-from typing import cast
 
 import streamlit as st
 from starlette.concurrency import run_in_threadpool
-from streamlit import runtime
-from streamlit.runtime.app_session import AppSession
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.state import SessionState
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.streamlit_internals.sessions import Sessions, remove_unused_downloads, remove_upload
 from clinrisk.web.uploads import UploadLedger
 from clinrisk.workspace.accounts import account_for
 
@@ -27,7 +23,7 @@ SHORTEST_PAUSE_SECONDS = 0.25
 
 async def release_periodically(ledger: UploadLedger) -> None:
     ttl = st.get_option("server.disconnectedSessionTTL")
-    sessions: dict[str, AppSession] = {}
+    sessions = Sessions()
     while True:
         await asyncio.sleep(max(ttl / SWEEPS_PER_TTL, SHORTEST_PAUSE_SECONDS))
         if _release_closed_tabs(sessions, ledger):
@@ -38,33 +34,21 @@ async def release_periodically(ledger: UploadLedger) -> None:
             await _release_ended_sign_ins(ledger)
 
 
-def _release_closed_tabs(sessions: dict[str, AppSession], ledger: UploadLedger) -> bool:
-    """Bring `sessions` up to date and empty those that have expired. Returns whether any had."""
-    server = runtime.get_instance()
-    live = {info.session.id: info.session for info in server._session_mgr.list_sessions()}
-    expired = sessions.keys() - live.keys()
-    for session_id in expired:
-        # Dropping the session is not enough, since Streamlit still refers to it.
-        session = sessions.pop(session_id)
-        session.shutdown()
-        # Clearing the state would keep the widgets' callbacks, and whatever they refer to.
-        session._session_state = SessionState()
-        session._fragment_storage.clear()
-    sessions.update(live)
+def _release_closed_tabs(sessions: Sessions, ledger: UploadLedger) -> bool:
+    """Returns whether any tab's session had expired."""
+    any_expired = sessions.empty_expired()
     # An upload can finish arriving after its tab has expired.
     for file in ledger.files():
-        if file.session_id not in live:
-            server.uploaded_file_mgr.remove_session_files(file.session_id)
-    # A download goes at the second call that finds it unused, so the browser has time to fetch it.
-    server.media_file_mgr.remove_orphaned_files()
-    return bool(expired)
+        if file.session_id not in sessions:
+            remove_upload(file.session_id, file.file_id)
+    remove_unused_downloads()
+    return any_expired
 
 
 async def _release_ended_sign_ins(ledger: UploadLedger) -> None:
     files = ledger.files()
     tokens = {file.visitor.token for file in files if file.visitor.account}
     ended = {token for token in tokens if not await run_in_threadpool(account_for, token)}
-    store = cast(MemoryUploadedFileManager, runtime.get_instance().uploaded_file_mgr)
     for file in files:
         if file.visitor.token in ended:
-            store.remove_file(file.session_id, file.file_id)
+            remove_upload(file.session_id, file.file_id)

@@ -2,13 +2,12 @@
 
 import sys
 
-from google.protobuf.message import DecodeError
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
-from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from clinrisk.base.errors import ClinriskError
+from clinrisk.streamlit_internals.protocol import with_fewer_uploads
 from clinrisk.web.uploads import MOST_FILES_HELD
 from clinrisk.web.visitors import Visitor, identify
 
@@ -67,14 +66,9 @@ def _with_few_upload_addresses(receive: Receive) -> Receive:
 
     async def checked() -> Message:
         message = await receive()
-        try:
-            request = BackMsg.FromString(message.get("bytes") or b"")
-        except DecodeError:
+        if not message.get("bytes"):
             return message
         # One more than may be held is left in, so that the upload limit says what is wrong.
-        if len(request.file_urls_request.file_names) > MOST_FILES_HELD + 1:
-            del request.file_urls_request.file_names[MOST_FILES_HELD + 1 :]
-            return {**message, "bytes": request.SerializeToString()}
-        return message
+        return {**message, "bytes": with_fewer_uploads(message["bytes"], MOST_FILES_HELD + 1)}
 
     return checked

@@ -8,8 +8,8 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
-from streamlit import runtime
 
+from clinrisk.streamlit_internals import protocol, sessions
 from clinrisk.web import paths
 from clinrisk.web.refusals import refusal
 from clinrisk.web.visitors import Visitor
@@ -30,8 +30,7 @@ class HeldFile:
 
     @property
     def in_memory(self) -> bool:
-        store = runtime.get_instance().uploaded_file_mgr
-        return self.arriving or bool(store.get_files(self.session_id, [self.file_id]))
+        return self.arriving or sessions.has_upload(self.session_id, self.file_id)
 
 
 class UploadLedger:
@@ -48,11 +47,8 @@ class UploadLedger:
     def admit(self, new: HeldFile) -> bool:
         """Count a file if it fits, at the cost of the visitor's closed tabs if need be."""
         if not self._fits(new):
-            server = runtime.get_instance()
             for file in self._files_of(new.visitor):
-                if not server.is_active_session(file.session_id):
-                    server.close_session(file.session_id)
-                    server.uploaded_file_mgr.remove_session_files(file.session_id)
+                sessions.end_if_disconnected(file.session_id)
         if fits := self._fits(new):
             self._files.append(new)
         return fits
@@ -76,7 +72,8 @@ class UploadLimit:
         self.app, self.ledger = app, ledger
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "PUT" or not paths.path_in_app(scope).startswith(paths.UPLOADS):
+        is_put = scope.get("method") == "PUT"
+        if not (is_put and paths.path_in_app(scope).startswith(protocol.UPLOADS)):
             await self.app(scope, receive, send)
             return
         file = self._admit(scope)
@@ -94,7 +91,7 @@ class UploadLimit:
         headers = Headers(scope=scope)
         if "Transfer-Encoding" in headers or not headers.get("Content-Length", "").isdecimal():
             return refusal(411, "An upload must state its size. Have the proxy pass it on.")
-        session_id, _, file_id = paths.path_in_app(scope).removeprefix(paths.UPLOADS).partition("/")
+        session_id, file_id = protocol.upload_ids(paths.path_in_app(scope))
         file = HeldFile(scope["user"], session_id, file_id, int(headers["Content-Length"]))
         if not self.ledger.admit(file):
             return refusal(

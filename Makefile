@@ -1,11 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip and uv both keep to the tested versions, also for the build backend. These are variables and
+# not flags because an older pip has no flag for a build's constraints.
+PINNED := $(addsuffix =constraints.txt,PIP_CONSTRAINT PIP_BUILD_CONSTRAINT UV_CONSTRAINT UV_BUILD_CONSTRAINT)
 # UV may give the path of uv, which installs many times faster than pip.
-INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip install)
+INSTALL := $(PINNED) $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip install)
+# Tests compare our statistics with these. They are installed without their own requirements:
+# lifelines would cap pandas, dcurves would cap Python, and scikit-survival (which is under the GPL)
+# would bring a solver that needs a compiler on macOS and from Python 3.13.
+REFERENCES := dcurves lifelines scikit-survival
+RESOLVE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate
 # The calculator's linters, axe and the FHIR validators. Without npm, their tests are skipped.
 NODE_TOOLS := node_modules/.package-lock.json
 
-.PHONY: run test test-quick lint check-install models
+.PHONY: run test test-quick lint check-install models constraints
 
 run: .venv/installed
 	$(BIN)/clinrisk serve
@@ -31,6 +39,14 @@ check-install: .venv/installed-dev
 models: .venv/installed
 	$(BIN)/python scripts/build_models.py
 
+# Pins the newest releases that pyproject.toml allows. Commit them only if .ci/run then passes.
+constraints: | $(BIN)/python
+	$(PINNED) $(BIN)/pip install --quiet uv
+	echo '# The tested versions, which `make` installs. `make constraints` writes this file.' > .venv/pins
+	printf '%s\n' editables hatchling uv | $(RESOLVE) --extra dev pyproject.toml - >> .venv/pins
+	printf '%s\n' $(REFERENCES) | $(RESOLVE) --no-deps - >> .venv/pins
+	mv .venv/pins constraints.txt
+
 $(NODE_TOOLS): package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
 
@@ -38,13 +54,13 @@ $(BIN)/python:
 	@$(PYTHON) scripts/check_python.py
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	@$(BIN)/python scripts/check_python.py
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@$(BIN)/python scripts/check_python.py
 	$(INSTALL) --editable '.[dev]'
-	$(INSTALL) --no-deps dcurves lifelines
+	PIP_IGNORE_REQUIRES_PYTHON=1 $(INSTALL) --no-deps $(REFERENCES)
 	touch .venv/installed $@

@@ -5,6 +5,7 @@ Run from the project's root: python -m tests.install.check [wheel | git]
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,11 +19,19 @@ from tests.browser.server import CHROMIUM, QUIET, serving
 
 ROOT = Path(__file__).resolve().parents[2]
 THEME_TEXT_COLOUR = "rgb(23, 34, 47)"
+CONSTRAINT_VARIABLES = [
+    f"{installer}_{part}CONSTRAINT" for installer in ("PIP", "UV") for part in ("", "BUILD_")
+]
 
 
 def check(source, folder):
+    # The installers split these variables at spaces, so the path is relative.
+    shutil.copy(ROOT / "constraints.txt", folder)
+    env = os.environ | dict.fromkeys(CONSTRAINT_VARIABLES, "constraints.txt")
+
     def run(*command):
-        return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+        done = subprocess.run(command, cwd=folder, env=env, check=True, stdout=subprocess.PIPE)
+        return done.stdout
 
     venv.create(folder / "env", with_pip=True)
     python, clinrisk = (folder / "env" / "bin" / name for name in ("python", "clinrisk"))

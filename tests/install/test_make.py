@@ -28,7 +28,7 @@ def make(tmp_path, monkeypatch):
     """Runs make in a copy of the project, where each Python pretends and nothing is installed."""
     monkeypatch.chdir(tmp_path)
     Path("scripts").mkdir()
-    for name in ("Makefile", "pyproject.toml", "scripts/check_python.py"):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt", "scripts/check_python.py"):
         shutil.copy(APP_FOLDER / name, name)
 
     def run(target, pretence=""):
@@ -79,3 +79,18 @@ def test_a_venv_whose_python_is_gone_is_named_and_kept(make):
 def test_a_fit_python_goes_on_to_install(make, pretence):
     venv.create(".venv", symlinks=True)
     assert make(".venv/installed", pretence) == ""
+
+
+@pytest.mark.parametrize("target", [".venv/installed", ".venv/installed-dev"])
+def test_changed_constraints_are_installed(make, target):
+    venv.create(".venv", symlinks=True)
+    make(target)
+
+    def planned(*flags):
+        return subprocess.check_output(["make", "--dry-run", target, *flags], text=True)
+
+    assert "--editable" not in planned()
+    installs = [
+        line for line in planned("--what-if=constraints.txt").splitlines() if "pip install" in line
+    ]
+    assert installs and all("PIP_CONSTRAINT=constraints.txt" in line for line in installs)

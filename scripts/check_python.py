@@ -10,6 +10,8 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[1]
 VENV = PROJECT / ".venv"
+# The kernel of macOS 14, which the torch in constraints.txt needs.
+OLDEST_DARWIN = 23
 
 
 def oldest_python() -> str:
@@ -36,6 +38,12 @@ def problem() -> str:
             "clinrisk can't be installed on an Intel Mac: it needs a recent PyTorch, and PyTorch "
             "has dropped Intel Macs. Run it in a Linux virtual machine or container on this Mac, "
             "or on another computer."
+        )
+    if platform.system() == "Darwin" and int(platform.release().split(".")[0]) < OLDEST_DARWIN:
+        return (
+            "The tested release of PyTorch needs macOS 14 or later. Update macOS, or try an older, "
+            "untested PyTorch without make: python3 -m venv .venv && .venv/bin/pip install . && "
+            ".venv/bin/clinrisk serve"
         )
     if sys.version_info < tuple(map(int, oldest.split("."))):
         return (

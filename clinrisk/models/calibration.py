@@ -182,7 +182,7 @@ class CalibrationSample:
         outcome = self.outcome / scale
         gradient, curvature = outcome_type.derivatives(linear, outcome)
         return packed_sums(
-            self.weights @ outcome_type.negative_log_likelihood(linear, outcome),
+            float(self.weights @ outcome_type.negative_log_likelihood(linear, outcome)),
             (self.weights * gradient) @ design,
             design.T * (self.weights * curvature) @ design,
         )

@@ -44,7 +44,7 @@ def _kept_file(label: str, key: str) -> Any:
 
 def draw_reading_options(
     arguments: Callable[[str], dict[str, Any]],
-) -> tuple[dict[str, Any], AbstractContextManager[None]]:
+) -> tuple[dict[str, Any], AbstractContextManager[object]]:
     """The options that are set, and their expander. `arguments` gives each control its key."""
 
     def choice(label: str, name: str, values: list[str]) -> str | None:

@@ -16,11 +16,13 @@ pytestmark = pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 OLD = "sys.version_info = (3, 9, 6); platform.python_version = lambda: '3.9.6'"
 MAC = (
     "platform.system = lambda: 'Darwin'; platform.machine = lambda: '{}'; "
+    "platform.release = lambda: '23.6.0'; "
     "platform.version = lambda: 'Darwin Kernel Version 23.6.0: root:xnu/RELEASE_{}'"
 )
 INTEL_MAC = MAC.format("x86_64", "X86_64")
 ROSETTA = MAC.format("x86_64", "ARM64_T8103")
 APPLE_SILICON = MAC.format("arm64", "ARM64_T8103")
+MACOS_13 = APPLE_SILICON.replace("23.6.0", "22.6.0")
 
 
 @pytest.fixture
@@ -51,8 +53,9 @@ def make(tmp_path, monkeypatch):
         (OLD, "is version 3.9.6, and clinrisk needs 3.11", "PYTHON="),
         (INTEL_MAC, "PyTorch has dropped Intel Macs", "Linux virtual machine"),
         (ROSETTA, "under Rosetta", "arm64 build"),
+        (MACOS_13, "needs macOS 14", "pip install ."),
     ],
-    ids=["old", "intel", "rosetta"],
+    ids=["old", "intel", "rosetta", "macos-13"],
 )
 def test_no_venv_is_made_with_an_unfit_python(make, pretence, cause, cure):
     said = make("run", pretence)

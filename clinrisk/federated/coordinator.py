@@ -30,7 +30,7 @@ from clinrisk.spec.kinds import KINDS
 from clinrisk.spec.settings import Settings
 from clinrisk.training.calibrate import conformal_margin
 from clinrisk.training.members import fold_count, new_networks
-from clinrisk.training.neural.losses import choose_distortion
+from clinrisk.training.objectives import choose_distortion
 from clinrisk.training.validation.scheme import SMALL_TABLE
 
 SYNTHETIC_ROWS = 4_000

@@ -39,7 +39,7 @@ from clinrisk.spec.schema import Number
 from clinrisk.spec.settings import Budget
 from clinrisk.training.calibrate import HeldOutFold, blank_sample, errors_by_knot, sample_of
 from clinrisk.training.neural import dp_sgd, loop
-from clinrisk.training.neural.losses import loss_for
+from clinrisk.training.objectives import loss_for
 from clinrisk.training.trainer import Trainer
 
 FIT, CALIBRATE, TEST = range(3)

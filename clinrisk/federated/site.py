@@ -35,7 +35,8 @@ from clinrisk.training.calibrate import (
     whole_sample,
 )
 from clinrisk.training.neural import loop
-from clinrisk.training.neural.losses import Loss, loss_for
+from clinrisk.training.neural.losses import Loss
+from clinrisk.training.objectives import loss_for
 from clinrisk.training.trainer import Trainer
 
 FEWEST_PATIENTS = 20

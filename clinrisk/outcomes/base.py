@@ -188,6 +188,10 @@ class OutcomeType(ABC):
     def predicted(self, linear: Array) -> Array:
         return self.inverse_link(linear).clip(*self.limits)
 
+    def network_outputs(self, terms_of_time: int) -> int:
+        """How many outputs a network has, if it lets an effect vary by this many terms of time."""
+        return 1
+
     def standardization(self, outcome: Array) -> tuple[float, float]:
         """The shift and the scale that are taken out of the outcome before fitting."""
         return 0.0, 1.0

@@ -49,6 +49,9 @@ class TimeToEvent(Binary):
     def causes(self) -> int:
         return 2 if self.spec.competing else 1
 
+    def network_outputs(self, terms_of_time: int) -> int:
+        return self.causes * terms_of_time
+
     def at_horizon(self, outcome: Array) -> AtHorizon:
         return AtHorizon(outcome, self.horizon)
 

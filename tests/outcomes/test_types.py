@@ -7,7 +7,7 @@ from clinrisk.outcomes import OUTCOME_TYPES
 from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.score import Score
 from clinrisk.report.wording import WORDINGS
-from clinrisk.training.neural.losses import OBJECTIVES
+from clinrisk.training.objectives import OBJECTIVES
 from clinrisk.ui.clinic.gauges import GAUGES
 
 LINEAR = np.linspace(-4, 4, 30)

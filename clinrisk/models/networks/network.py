@@ -11,7 +11,6 @@ from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.models.features import Features
 from clinrisk.models.hazards import TERM_SCALES
-from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.settings import Settings
 
 # Small enough that a chunk's activations stay in the processor's cache.
@@ -58,12 +57,7 @@ def terms_of_time(settings: Settings) -> int:
 
 
 def output_count(layout: Layout, settings: Settings) -> int:
-    outcome_type = layout.outcome_type
-    return (
-        outcome_type.causes * terms_of_time(settings)
-        if isinstance(outcome_type, TimeToEvent)
-        else 1
-    )
+    return layout.outcome_type.network_outputs(terms_of_time(settings))
 
 
 def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: int = 0) -> Network:

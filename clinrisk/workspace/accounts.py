@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.workspace.database import record, transaction
+from clinrisk.workspace.database import read_rows, record, transaction
 from clinrisk.workspace.guesses import count_guess, forget_guesses
 
 SHORTEST_PASSWORD = 10
@@ -74,9 +74,7 @@ def _insert(db: sqlite3.Connection, name: str, password_hash: str, role: str, ac
 
 
 def list_accounts() -> list[Account]:
-    with transaction() as db:
-        rows = db.execute("SELECT name, role FROM accounts ORDER BY name")
-        return [Account(*row) for row in rows]
+    return [Account(*row) for row in read_rows("SELECT name, role FROM accounts ORDER BY name")]
 
 
 def add_account(name: str, password: str, role: str, actor: str) -> None:
@@ -156,13 +154,12 @@ def sign_in(name: str, password: str) -> str:
 
 
 def account_for(token: str) -> Account | None:
-    with transaction() as db:
-        row = db.execute(
-            "SELECT name, role FROM sign_ins JOIN accounts ON account = name "
-            "WHERE token_hash = ? AND expires > ?",
-            (token_digest(token), time.time()),
-        ).fetchone()
-    return Account(*row) if row else None
+    query = (
+        "SELECT name, role FROM sign_ins JOIN accounts ON account = name "
+        "WHERE token_hash = ? AND expires > ?"
+    )
+    rows = read_rows(query, token_digest(token), time.time())
+    return Account(*rows[0]) if rows else None
 
 
 def sign_out(token: str) -> None:

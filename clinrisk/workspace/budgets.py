@@ -1,8 +1,8 @@
-"""The stored ledger of privacy budgets. An entry outlives its file, since its model may too."""
+"""The stored ledger of privacy budgets. An entry outlives the upload, as a model may."""
 
 from dataclasses import astuple, dataclass
 
-from clinrisk.workspace.database import database_path, transaction
+from clinrisk.workspace.database import database_path, read_rows, transaction
 
 
 @dataclass(frozen=True)
@@ -27,5 +27,4 @@ def all_spending() -> list[Spending]:
     """Oldest first. Reading doesn't create a workspace."""
     if not database_path().exists():
         return []
-    with transaction() as db:
-        return [Spending(*row) for row in db.execute("SELECT * FROM budgets ORDER BY time")]
+    return [Spending(*row) for row in read_rows("SELECT * FROM budgets ORDER BY time")]

@@ -117,7 +117,7 @@ def served(name: str, version: int | None = None) -> Entry:
     """A name's current version, or an earlier one that was published. A retired model has none."""
     versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions(SHORT_WAIT_SECONDS)
     if (published := versions.get(name)) is None:
-        names = [each for each, own in versions.items() if own is not None]
+        names = [other for other, number in versions.items() if number is not None]
         raise NotServedError(
             f"No model named '{shorten(name)}' is published. Choose one of {listing(names, 50)}."
         )
@@ -133,7 +133,7 @@ def served(name: str, version: int | None = None) -> Entry:
 
 
 def usable(notify: Notify) -> dict[str, Entry]:
-    """The current models that open, with demonstrations last. A damaged one spoils no other."""
+    """The current models that open, with demonstrations last. A damaged model is skipped."""
     opened = []
     for entry in current().values():
         try:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_data_path
 
@@ -23,9 +24,8 @@ class WorkspaceLockedError(ClinriskError):
 
 
 def home() -> Path:
-    return (
-        Path(os.environ.get("CLINRISK_HOME") or user_data_path("clinrisk")).expanduser().resolve()
-    )
+    folder = os.environ.get("CLINRISK_HOME") or user_data_path("clinrisk")
+    return Path(folder).expanduser().resolve()
 
 
 def database_path() -> Path:
@@ -61,10 +61,21 @@ def transaction(*, write: bool = False, wait: float = WAIT_SECONDS) -> Iterator[
         ) from error
 
 
+def read_rows(query: str, *values: object, wait: float = WAIT_SECONDS) -> list[sqlite3.Row]:
+    with transaction(wait=wait) as db:
+        return db.execute(query, values).fetchall()
+
+
+def read_value(query: str, *values: object, wait: float = WAIT_SECONDS) -> Any:
+    """The first column of the first row, or None if the query finds no row."""
+    rows = read_rows(query, *values, wait=wait)
+    return rows[0][0] if rows else None
+
+
 def _prepare(db: sqlite3.Connection) -> None:
     # Deleted uploads are overwritten, and not left in the file's free pages.
     db.execute("PRAGMA secure_delete = ON")
-    # Or a statement's journal could spill patients' rows into the system's temporary folder.
+    # Otherwise a statement's journal could spill patients' rows into the system's temporary folder.
     db.execute("PRAGMA temp_store = MEMORY")
     _migrate(db)
     # This comes last, or a step that rebuilds a table would cascade its deletes.
@@ -97,8 +108,7 @@ def _migrate(db: sqlite3.Connection) -> None:
 
 def workspace_key(name: str) -> str:
     """A random value that belongs to this workspace."""
-    with transaction() as db:
-        return db.execute("SELECT value FROM keys WHERE name = ?", (name,)).fetchone()[0]
+    return read_value("SELECT value FROM keys WHERE name = ?", name)
 
 
 def record(db: sqlite3.Connection, actor: str, action: str) -> None:
@@ -108,5 +118,4 @@ def record(db: sqlite3.Connection, actor: str, action: str) -> None:
 
 
 def read_log(most: int = 1_000) -> list[sqlite3.Row]:
-    with transaction() as db:
-        return db.execute("SELECT * FROM log ORDER BY id DESC LIMIT ?", (most,)).fetchall()
+    return read_rows("SELECT * FROM log ORDER BY id DESC LIMIT ?", most)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.workspace.database import record, transaction
+from clinrisk.workspace.database import read_rows, record
 
 KEPT_DAYS = 30
 
@@ -30,7 +30,7 @@ class Upload:
 
 
 def attach_upload(db: sqlite3.Connection, job: int, upload: Upload, owner: str) -> None:
-    """Store a job's file, unless it is there already. Either way, its days start afresh."""
+    """Store a job's file, if it is not stored yet. Either way, it is kept KEPT_DAYS from now."""
     sha256 = upload.sha256
     db.execute(
         "INSERT INTO datasets VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT (sha256) DO UPDATE SET "
@@ -54,16 +54,14 @@ def job_upload(job: int) -> Upload:
         "JOIN jobs ON job = jobs.id JOIN datasets ON dataset = datasets.id "
         "WHERE job = ? AND content IS NOT NULL"
     )
-    with transaction() as db:
-        row = db.execute(query, (job,)).fetchone()
-    if not row:
+    if not (rows := read_rows(query, job)):
         raise ClinriskError("The uploaded data was deleted or has expired. Upload it again.")
-    return Upload(row["name"], row["content"], json.loads(row["options"]), row["dictionary"])
+    name, content, options, dictionary = rows[0]
+    return Upload(name, content, json.loads(options), dictionary)
 
 
 def list_datasets() -> list[sqlite3.Row]:
-    with transaction() as db:
-        return db.execute(
-            "SELECT id, name, owner, created, length(content) AS size "
-            "FROM datasets ORDER BY created DESC"
-        ).fetchall()
+    return read_rows(
+        "SELECT id, name, owner, created, length(content) AS size "
+        "FROM datasets ORDER BY created DESC"
+    )

@@ -8,7 +8,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.models.bundle import Bundle
 from clinrisk.workspace import models, queue
 from clinrisk.workspace.catalog import Entry
-from clinrisk.workspace.database import home, transaction
+from clinrisk.workspace.database import home, read_rows
 
 # These privacy steps start from a fitted model, and pass on whatever rows it holds.
 _STEPS_THAT_KEEP_THE_FIT = ("minimize", "audit")
@@ -18,7 +18,7 @@ _STEPS_THAT_KEEP_THE_FIT = ("minimize", "audit")
 class Dependents:
     jobs: list[queue.Job]
     versions: list[Entry]
-    # Those of the jobs and the versions whose model holds rows of the file.
+    # The jobs and the versions, among those above, whose model holds rows of the file.
     jobs_with_rows: list[int]
     versions_with_rows: list[Entry]
 
@@ -26,24 +26,23 @@ class Dependents:
 def with_stacks(dataset: int) -> list[int]:
     """The file, and the tables that were stacked from it and other files."""
     query = (
-        "SELECT id FROM datasets WHERE id = :id UNION SELECT dataset FROM dataset_parts "
-        "JOIN datasets USING (sha256) WHERE datasets.id = :id"
+        "SELECT id FROM datasets WHERE id = ? UNION SELECT dataset FROM dataset_parts "
+        "JOIN datasets USING (sha256) WHERE datasets.id = ?"
     )
-    with transaction() as db:
-        return [row[0] for row in db.execute(query, {"id": dataset})]
+    return [row[0] for row in read_rows(query, dataset, dataset)]
 
 
 def dependents_of(datasets: list[int]) -> Dependents:
     """A model also counts if it derives from a fit to these files, by a step or by an import."""
     every_job = queue.all_jobs()
     with_model = {job.id for job in every_job if job.state == "done" and job.kind != "study"}
-    own = {job.id for job in every_job if job.dataset in datasets}
+    on_files = {job.id for job in every_job if job.dataset in datasets}
     fits = {job.id for job in every_job if job.id in with_model and _fits_anew(job)}
-    origins = {origin_of(job) for job in own & fits} - {""}
+    origins = {origin_of(job) for job in on_files & fits} - {""}
 
     def is_from_its_fit(model: int | Entry, job: int | None) -> bool:
         # Another file of the same rows gives the same origin, but keeps its own models.
-        return job in own if job in fits else origin_of(model) in origins
+        return job in on_files if job in fits else origin_of(model) in origins
 
     def has_rows(model: int | Entry, job: int | None) -> bool:
         return keeps_rows(model) and is_from_its_fit(model, job)
@@ -51,8 +50,8 @@ def dependents_of(datasets: list[int]) -> Dependents:
     jobs_with_rows = [job for job in sorted(with_model) if has_rows(job, job)]
     saved = {Entry(row["name"], row["version"]): row["job"] for row in models.list_versions()}
     return Dependents(
-        jobs=[job for job in every_job if job.id in own or job.id in jobs_with_rows],
-        versions=[e for e, job in saved.items() if job in own or is_from_its_fit(e, job)],
+        jobs=[job for job in every_job if job.id in on_files or job.id in jobs_with_rows],
+        versions=[e for e, job in saved.items() if job in on_files or is_from_its_fit(e, job)],
         jobs_with_rows=jobs_with_rows,
         versions_with_rows=[entry for entry, job in saved.items() if has_rows(entry, job)],
     )

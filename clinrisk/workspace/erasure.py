@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterable
 from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.catalog import Entry
-from clinrisk.workspace.database import record, transaction
+from clinrisk.workspace.database import read_rows, read_value, record, transaction
 from clinrisk.workspace.datasets import KEPT_DAYS
 from clinrisk.workspace.dependents import dependents_of, origin_of, with_stacks
 
 _IN_USE = "A job is using this data, or a model of it. Cancel the job, or wait until it ends."
 _EXPIRED_ERROR = "Its message may have quoted the file, and was erased with it."
+# Every new job and version is logged, so a later entry shows that one may have been added.
+_LAST_LOG_ENTRY = "SELECT max(id) FROM log"
 
 
 def delete_dataset(dataset: int, actor: str, *, with_models: bool = False) -> None:
@@ -20,16 +22,16 @@ def delete_dataset(dataset: int, actor: str, *, with_models: bool = False) -> No
 
     `with_models` deletes the other saved models that came from it too.
     """
-    revision, datasets = _revision(), with_stacks(dataset)
-    found = dependents_of(datasets)
-    versions = found.versions if with_models else found.versions_with_rows
-    if any(job.is_active for job in found.jobs):
+    last_log_entry, datasets = read_value(_LAST_LOG_ENTRY), with_stacks(dataset)
+    dependents = dependents_of(datasets)
+    versions = dependents.versions if with_models else dependents.versions_with_rows
+    if any(job.is_active for job in dependents.jobs):
         raise ClinriskError(_IN_USE)
     _check_unused(versions)
     with transaction(write=True) as db:
-        if _last_log_entry(db) != revision:
+        if db.execute(_LAST_LOG_ENTRY).fetchone()[0] != last_log_entry:
             raise ClinriskError("The workspace has just changed. Check the list, and try again.")
-        _erase_jobs(db, [job.id for job in found.jobs])
+        _erase_jobs(db, [job.id for job in dependents.jobs])
         for entry in versions:
             models.remove_version(db, entry.name, entry.version, actor)
         for each in datasets:
@@ -56,16 +58,14 @@ def expire_datasets() -> None:
     """
     query = "SELECT id, name FROM datasets WHERE created < ? AND content IS NOT NULL"
     oldest = time.time() - KEPT_DAYS * 86_400
-    with transaction() as db:
-        old = db.execute(query, (oldest,)).fetchall()
-    for dataset, name in old:
-        found = dependents_of([dataset])
+    for dataset, name in read_rows(query, oldest):
+        dependents = dependents_of([dataset])
         # A saved model's job stays, since that is what ties the model to this file.
-        saved = set(map(origin_of, found.versions_with_rows))
-        jobs = [job for job in found.jobs_with_rows if origin_of(job) not in saved]
+        saved = set(map(origin_of, dependents.versions_with_rows))
+        jobs = [job for job in dependents.jobs_with_rows if origin_of(job) not in saved]
         with transaction(write=True) as db:
             erase = "UPDATE datasets SET content = NULL WHERE id = ? AND created < ?"
-            # It may have been uploaded again meanwhile.
+            # The file may have been uploaded again meanwhile.
             if db.execute(erase, (dataset, oldest)).rowcount:
                 _erase_what_quotes(db, dataset)
                 _erase_jobs(db, jobs)
@@ -82,7 +82,7 @@ def _erase_what_quotes(db: sqlite3.Connection, dataset: int) -> None:
 
 
 def _erase_jobs(db: sqlite3.Connection, jobs: Iterable[int]) -> None:
-    """A request goes too, since a schema that was guessed from the file quotes its values."""
+    """The job's request is erased too, since a guessed schema quotes the file's values."""
     keys = [(job,) for job in jobs]
     for table in ("readings", "splits", "derived_tables"):
         db.executemany(f"DELETE FROM {table} WHERE job = ?", keys)
@@ -98,13 +98,3 @@ def _check_unused(versions: Collection[Entry]) -> None:
     steps = [job.request for job in queue.active_jobs() if job.kind == "privacy"]
     if any(Entry(step["model"], step["version"]) in versions for step in steps):
         raise ClinriskError(_IN_USE)
-
-
-def _last_log_entry(db: sqlite3.Connection) -> int | None:
-    """Every new job and version is logged, so this tells whether one came meanwhile."""
-    return db.execute("SELECT max(id) FROM log").fetchone()[0]
-
-
-def _revision() -> int | None:
-    with transaction() as db:
-        return _last_log_entry(db)

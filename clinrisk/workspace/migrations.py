@@ -151,8 +151,8 @@ def _keep_guesses_of_accounts(db: sqlite3.Connection) -> None:
     by_hash = {row[0]: row[1:] for row in db.execute("SELECT * FROM guesses")}
     _execute_each(db, _VERSION_2_GUESSES)
     for (name,) in db.execute("SELECT name FROM accounts").fetchall():
-        if found := by_hash.get(hashlib.sha256(name.casefold().encode()).hexdigest()):
-            db.execute("INSERT INTO guesses VALUES (?, ?, ?)", (name, *found))
+        if guesses := by_hash.get(hashlib.sha256(name.casefold().encode()).hexdigest()):
+            db.execute("INSERT INTO guesses VALUES (?, ?, ?)", (name, *guesses))
 
 
 def _to_version_3(db: sqlite3.Connection) -> None:

@@ -9,6 +9,8 @@ from clinrisk.workspace.database import (
     SHORT_WAIT_SECONDS,
     WAIT_SECONDS,
     database_path,
+    read_rows,
+    read_value,
     record,
     transaction,
 )
@@ -25,21 +27,18 @@ def published_versions(wait: float = WAIT_SECONDS) -> dict[str, int | None]:
     """None marks a retired model. Reading doesn't create a workspace."""
     if not database_path().exists():
         return {}
-    with transaction(wait=wait) as db:
-        return dict(db.execute("SELECT name, version FROM published").fetchall())
+    return {row["name"]: row["version"] for row in read_rows("SELECT * FROM published", wait=wait)}
 
 
 def ever_published(name: str) -> list[int]:
     """The stored versions of a model that clinicians have been given at some time."""
     query = "SELECT version FROM ever_published JOIN versions USING (name, version) WHERE name = ?"
-    with transaction(wait=SHORT_WAIT_SECONDS) as db:
-        return sorted(row[0] for row in db.execute(query, (name,)))
+    return sorted(row[0] for row in read_rows(query, name, wait=SHORT_WAIT_SECONDS))
 
 
 def list_versions() -> list[sqlite3.Row]:
     query = "SELECT name, version, created, author, job FROM versions ORDER BY name, version DESC"
-    with transaction() as db:
-        return db.execute(query).fetchall()
+    return read_rows(query)
 
 
 def _stored(db: sqlite3.Connection, name: str, version: int) -> bytes:
@@ -56,13 +55,10 @@ def version_content(name: str, version: int) -> bytes:
 
 def version_split(name: str, version: int) -> bytes | None:
     """The keyed hashes of the patients that a version was trained on, if they are known here."""
-    with transaction() as db:
-        query = (
-            "SELECT splits.content FROM versions JOIN splits USING (job) "
-            "WHERE name = ? AND version = ?"
-        )
-        row = db.execute(query, (name, version)).fetchone()
-    return row and row[0]
+    query = (
+        "SELECT splits.content FROM versions JOIN splits USING (job) WHERE name = ? AND version = ?"
+    )
+    return read_value(query, name, version)
 
 
 def jobs_with_splits() -> list[int]:
@@ -70,14 +66,11 @@ def jobs_with_splits() -> list[int]:
     if not database_path().exists():
         return []
     query = "SELECT job FROM splits ORDER BY job DESC"
-    with transaction(wait=SHORT_WAIT_SECONDS) as db:
-        return [row[0] for row in db.execute(query)]
+    return [row[0] for row in read_rows(query, wait=SHORT_WAIT_SECONDS)]
 
 
 def job_split(job: int) -> bytes | None:
-    with transaction() as db:
-        row = db.execute("SELECT content FROM splits WHERE job = ?", (job,)).fetchone()
-    return row and row[0]
+    return read_value("SELECT content FROM splits WHERE job = ?", job)
 
 
 def check_name(name: str) -> None:

@@ -26,7 +26,8 @@ def verdicts(
             findings.append(Verdict(str(error)))
     for other, comparison in paired.items():
         if cost := on_same_rows(comparison, other):
-            # A step is expected to cost something. That matters if clinicians have yet to pay it.
+            # A privacy step costs some accuracy. That is a concern only if the published model
+            # was made without the step, since clinicians would then get a worse model.
             is_new = old is not None and other not in old.card.development.others
             findings.append(replace(cost, is_concern=cost.is_concern and is_new))
     if old and (beside := _against(bundle, old, str(replaced), result.get("replaced", {}))):
@@ -42,13 +43,10 @@ def _against(bundle: Bundle, old: Bundle, name: str, stored: queue.Json) -> Verd
             Comparison.model_validate(stored["comparison"]), "the model that it replaces"
         )
     ours, theirs = bundle.schema.outcome, old.schema.outcome
-    if (
-        ours.is_forecast
-        and not theirs.is_forecast
-        and ours.column.casefold() == theirs.column.casefold()
-    ):
+    is_same_column = ours.column.casefold() == theirs.column.casefold()
+    if is_same_column and ours.is_forecast and not theirs.is_forecast:
         return Verdict(f"It allows for censoring and {other}, doesn't, so their figures differ.")
-    if (ours.kind, ours.column.casefold()) != (theirs.kind, theirs.column.casefold()):
+    if not is_same_column or ours.kind != theirs.kind:
         text = f"It predicts '{ours.column}', but {other}, predicts '{theirs.column}'."
         return Verdict(text, is_concern=True)
     if ours.is_forecast and ours.period != theirs.period:

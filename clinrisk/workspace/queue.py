@@ -9,13 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.workspace.database import record, transaction
+from clinrisk.workspace.database import read_rows, read_value, record, transaction
 from clinrisk.workspace.datasets import Upload, attach_upload
 
 Json = dict[str, Any]
-_COLUMNS = (
-    "id, kind, title, owner, created, started, state, dataset, error, request, progress, result"
-)
+_COLUMNS = "id, kind, title, owner, created, state, dataset, error, request, progress, result"
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,6 @@ class Job:
     title: str
     owner: str
     created: float
-    started: float | None
     state: str
     dataset: int | None
     error: str
@@ -39,8 +36,7 @@ class Job:
 
 
 def _select(condition: str, *values: object) -> list[Job]:
-    with transaction() as db:
-        rows = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE {condition}", values).fetchall()
+    rows = read_rows(f"SELECT {_COLUMNS} FROM jobs WHERE {condition}", *values)
     return [Job(*row[:-3], *map(json.loads, row[-3:])) for row in rows]
 
 
@@ -88,9 +84,7 @@ def identical_job(kind: str, request: Json, upload: Upload, owner: str) -> int |
         "AND sha256 = ? AND options = ? AND dictionary IS ?"
     )
     file = (upload.sha256, json.dumps(upload.options), upload.dictionary)
-    with transaction() as db:
-        row = db.execute(query, (kind, owner, json.dumps(request), *file)).fetchone()
-    return row[0] if row else None
+    return read_value(query, kind, owner, json.dumps(request), *file)
 
 
 def _update(job: int, states: tuple[str, ...], **values: object) -> bool:
@@ -126,7 +120,7 @@ def finish_job(
     split: bytes | None = None,
     table: bytes | None = None,
 ) -> bool:
-    """Say whether it was still running. A `table` derives from the upload, and expires with it."""
+    """Returns whether the job was still running. A `table` expires with the job's upload."""
     with transaction(write=True) as db:
         query = "UPDATE jobs SET state = 'done', result = ?, model = ? WHERE id = ? AND state = ?"
         if not db.execute(query, (json.dumps(result), model, job.id, "running")).rowcount:
@@ -138,14 +132,11 @@ def finish_job(
 
 
 def job_table(job: int) -> bytes | None:
-    with transaction() as db:
-        row = db.execute("SELECT content FROM derived_tables WHERE job = ?", (job,)).fetchone()
-    return row and row[0]
+    return read_value("SELECT content FROM derived_tables WHERE job = ?", job)
 
 
 def job_model(job: int) -> bytes:
-    with transaction() as db:
-        content = db.execute("SELECT model FROM jobs WHERE id = ?", (job,)).fetchone()[0]
+    content = read_value("SELECT model FROM jobs WHERE id = ?", job)
     if content is None:
         raise ClinriskError(f"The model of job {job} was erased with its data. Train it again.")
     return content

@@ -7,15 +7,20 @@ import time
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.workspace.accounts import token_digest
-from clinrisk.workspace.database import SHORT_WAIT_SECONDS, record, transaction
+from clinrisk.workspace.database import (
+    SHORT_WAIT_SECONDS,
+    read_rows,
+    read_value,
+    record,
+    transaction,
+)
 
 # A fixed start lets a secret scanner recognize a token.
 PREFIX = "clinrisk_"
 
 
 def list_tokens() -> list[sqlite3.Row]:
-    with transaction() as db:
-        return db.execute("SELECT name, created, author FROM api_tokens ORDER BY name").fetchall()
+    return read_rows("SELECT name, created, author FROM api_tokens ORDER BY name")
 
 
 def add_token(name: str, actor: str) -> str:
@@ -41,6 +46,4 @@ def revoke_token(name: str, actor: str) -> None:
 
 def token_name(token: str) -> str | None:
     query = "SELECT name FROM api_tokens WHERE token_hash = ?"
-    with transaction(wait=SHORT_WAIT_SECONDS) as db:
-        row = db.execute(query, (token_digest(token),)).fetchone()
-    return row and row[0]
+    return read_value(query, token_digest(token), wait=SHORT_WAIT_SECONDS)

@@ -70,7 +70,7 @@ def train(
         schema: A schema, its file, or a shipped schema's name. By default one is guessed.
         positive: The outcome's value or values for the event, where that isn't evident.
         negative: The value or values that mean no event, where that isn't evident.
-        numeric: Whether the outcome is a score, where that isn't evident.
+        numeric: Whether the outcome is numeric, where that isn't evident.
         time: For a forecast, the column with each patient's time to the event or to censoring.
         horizon: How far ahead to forecast, in that column's unit.
         time_unit: That unit, such as "days". By default it is taken from the column's name.
@@ -136,7 +136,7 @@ def train_on_schema(
 ) -> Predictor:
     if not budget:
         schema = for_training(schema, [choices.get("model") or Settings().model])
-        # Opened first, so that a path that can't be written fails before the training.
+        # The file is opened first, so that a path that can't be written fails before the training.
         with atomic_output(predictions_out) if predictions_out else nullcontext() as file:
             run = fit(trainer, table, schema, choices, report)
             if file:

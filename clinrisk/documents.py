@@ -36,17 +36,14 @@ def write_card(
     Raises:
         ClinriskError: The threshold doesn't apply, or the file can't be written.
     """
-    chosen = None
+    development, chosen = model.card.development, None
+    gives_risks = has_threshold(development, model.schema) and not model.schema.outcome.case_control
     if threshold is not None:
-        is_risk = (
-            has_threshold(model.card.development, model.schema)
-            and not model.schema.outcome.case_control
-        )
-        if not (is_risk and 0 < threshold < 1):
+        if not (gives_risks and 0 < threshold < 1):
             raise ClinriskError(
                 "A threshold is a risk between 0 and 1 (0.1 for 10%), for a model that gives risks."
             )
-        chosen = default_edge(at_band_edges(model.card.development.bands), threshold)
+        chosen = default_edge(at_band_edges(development.bands), threshold)
     card_document(model, name, chosen).save(path)
 
 
@@ -82,13 +79,12 @@ def write_validation(
     """
     model, request = model.at(horizon), Request.of(compare, by, keep)
     named = request.named_table(model.schema, table, notify)
-    found = Validation.of(model, named, training_record(model), request.keep, every_row=True)
-    for message in found.warnings():
+    validation = Validation.of(model, named, training_record(model), request.keep, every_row=True)
+    for message in validation.warnings():
         notify(message)
     file = file or (Path(table).name if isinstance(table, str | os.PathLike) else "a table")
-    validation_document(model, found.measurement(request.compare, request.by), name, file).save(
-        path
-    )
+    measurement = validation.measurement(request.compare, request.by)
+    validation_document(model, measurement, name, file).save(path)
 
 
 def export(

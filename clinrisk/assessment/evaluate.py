@@ -17,7 +17,7 @@ from clinrisk.evaluation.own_data import OWN_DATA, as_trained, has_checksum, sig
 from clinrisk.evaluation.subgroups import shown_groups
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.outcomes import outcome_type_of
-from clinrisk.spec.card import Card, Evaluation, ExistingScore
+from clinrisk.spec.card import Card, Comparison, Evaluation
 from clinrisk.spec.schema import SYNTHETIC, Filter, Schema
 
 CASE_CONTROL = (
@@ -35,17 +35,20 @@ class Request:
     keep: list[Filter]
 
     @classmethod
-    def of(cls, *given: str | Sequence[str]) -> Self:
-        compare, by, keep = (
-            [own] if isinstance(own, str) else list(map(str, own)) for own in given
-        )
-        return cls(compare, by, parse_rules(keep))
+    def of(
+        cls, compare: str | Sequence[str], by: str | Sequence[str], keep: str | Sequence[str]
+    ) -> Self:
+        return cls(_as_list(compare), _as_list(by), parse_rules(_as_list(keep)))
 
     def named_table(
         self, schema: Schema, data: Patients, notify: Notify, **options: Any
     ) -> pd.DataFrame:
         others = [*schema.subgroups, *self.compare, *self.by, *(rule.column for rule in self.keep)]
         return named_table(schema.changed(subgroups=others), data, notify, **options)
+
+
+def _as_list(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(map(str, given))
 
 
 def evaluation_report(
@@ -62,18 +65,15 @@ def evaluation_report(
     report = flat_report(evaluation.changed(notes=(*evaluation.notes, *signs)), schema)
 
     def among(members: Array) -> dict[str, Any]:
-        return _flat(
-            evaluate(rows.take(members), predicted[members], mean, margins[members]), schema
-        )
+        in_group = evaluate(rows.take(members), predicted[members], mean, margins[members])
+        return _flat(in_group, schema)
 
-    if request.compare:
-        scores = {
-            name: existing_score(schema, cohort, name, predicted, mean) for name in request.compare
-        }
-        report["compared"] = {name: _compared(name, own, schema) for name, own in scores.items()}
-    if request.by:
-        groups = {column: shown_groups(schema, cohort, column) for column in request.by}
-        report["by"] = {c: {name: among(m) for name, m in own.items()} for c, own in groups.items()}
+    for name in request.compare:
+        score = existing_score(schema, cohort, name, predicted, mean)
+        report.setdefault("compared", {})[name] = _compared(name, score.comparison, schema)
+    for column in request.by:
+        groups = shown_groups(schema, cohort, column)
+        report.setdefault("by", {})[column] = {name: among(groups[name]) for name in groups}
     return report
 
 
@@ -94,14 +94,13 @@ def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
     return _flat(evaluation.changed(notes=(*notes, *evaluation.notes)), schema)
 
 
-def _compared(name: str, score: ExistingScore, schema: Schema) -> dict[str, Any]:
-    """The column's own measures, and the model's minus those."""
-    found = score.comparison
-    differences = {f"{metric}_difference": own for metric, own in found.differences.items()}
-    other = found.other.changed(metrics=found.other.metrics | differences, notes=found.notes)
-    return _flat(other, schema) | {
-        "model": _flat(found.ours, schema),
-        "verdict": verdict(found, f"'{name}'"),
+def _compared(name: str, comparison: Comparison, schema: Schema) -> dict[str, Any]:
+    """An existing score's measures, and the model's measures minus the score's."""
+    gaps = {f"{metric}_difference": gap for metric, gap in comparison.differences.items()}
+    score = comparison.other
+    return _flat(score.changed(metrics=score.metrics | gaps, notes=comparison.notes), schema) | {
+        "model": _flat(comparison.ours, schema),
+        "verdict": verdict(comparison, f"'{name}'"),
     }
 
 

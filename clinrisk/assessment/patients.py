@@ -75,8 +75,8 @@ def with_copies(
         # A typed file's whole numbers arrive as floats wherever one of them is missing.
         if pd.api.types.is_float_dtype(column) and column.abs().max() < 2**53:
             column = column.astype("Int64") if (column.dropna() % 1 == 0).all() else column
-        own = unique_names([*results.columns, str(column.name)], [])[-1]
-        if own != str(column.name):
-            notes.append(f"The results have their own '{column.name}', so its copy is '{own}'.")
-        results[own] = column.array
+        header = unique_names([*results.columns, str(column.name)], [])[-1]
+        if header != str(column.name):
+            notes.append(f"The results have their own '{column.name}', so its copy is '{header}'.")
+        results[header] = column.array
     return results

@@ -20,7 +20,9 @@ from clinrisk.cli.flags import (
     add_horizon,
     add_json,
     add_model,
+    add_repeatable,
 )
+from clinrisk.cli.hints import REPEATABLE
 
 
 def register(commands: Commands) -> None:
@@ -29,13 +31,8 @@ def register(commands: Commands) -> None:
     add_data(parser)
     add_horizon(parser)
     add_compare(parser)
-    for name, metavar, text in (
-        ("--by", "COL", "also give results by this column"),
-        ("--keep", "RULE", "use only the rows where COL=VALUE, or in a range such as 'year<1990'"),
-    ):
-        parser.add_argument(
-            name, action="append", default=[], metavar=metavar, help=f"{text}; repeatable"
-        )
+    add_repeatable(parser, "--by", "COL", "also give results by this column")
+    add_repeatable(parser, "--keep", *REPEATABLE["keep"])
     text = "also write a report: an HTML file, or a .zip with its figures and tables"
     parser.add_argument("--report", metavar="FILE", help=text)
     add_json(parser)
@@ -46,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     predictor = load_model_at_horizon(arguments)
     asked = {name: getattr(arguments, name) for name in ("compare", "by", "keep")}
-    request, options = Request.of(*asked.values()), reading_options(arguments)
+    request, options = Request.of(**asked), reading_options(arguments)
     table = request.named_table(predictor.schema, arguments.data, warn, **options)
     report = predictor.evaluate(table, **asked, notify=warn)
     if arguments.report:

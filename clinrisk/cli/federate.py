@@ -16,8 +16,8 @@ from clinrisk.cli.messages import offer_cures
 from clinrisk.cli.train import (
     ProgressPrinter,
     add_budget,
-    add_settings,
-    chosen_budget,
+    add_model_settings,
+    add_network_settings,
     chosen_settings,
     save_and_report,
 )
@@ -64,7 +64,8 @@ def register(commands: Commands) -> None:
         parser.add_argument("--mode", choices=("concurrent", "incremental"), default="concurrent")
         parser.add_argument("--rounds", type=int, metavar="N", help="default: 5 to 20, by the rows")
         add_out(parser, "model file")
-        add_settings(parser)
+        add_model_settings(parser)
+        add_network_settings(parser)
     for parser in (federate, join):
         parser.add_argument("--device", default="auto", metavar="D", help="auto, cpu, cuda or mps")
     for parser in (coordinate, join):
@@ -144,10 +145,12 @@ def run_join(arguments: argparse.Namespace) -> None:
     from clinrisk.federated.journal import Journal
     from clinrisk.federated.site import Site, checked_cohort
     from clinrisk.federated.state import AnySite
+    from clinrisk.spec.settings import Budget
     from clinrisk.training.trainer import Trainer
     from clinrisk.workspace.catalog import load_schema
 
-    invitation, budget = Invitation.load(arguments.invitation), chosen_budget(arguments)
+    invitation = Invitation.load(arguments.invitation)
+    budget = Budget.given(arguments.dp_epsilon, arguments.dp_delta)
     if arguments.schema and load_schema(arguments.schema) != invitation.form:
         raise ClinriskError(
             f"The invitation's schema differs from {arguments.schema}. Settle that with the "
@@ -163,7 +166,7 @@ def run_join(arguments: argparse.Namespace) -> None:
         from clinrisk.federated.private_site import PrivateSite
         from clinrisk.privacy.ledger import Spender, charge
 
-        # The ledger would answer a new run with the weights of the old one.
+        # An old run's ledger would answer a new run with the old run's weights.
         journal = Journal(ledger)
         if journal.once("certificate", lambda: invitation.certificate) != invitation.certificate:
             raise ClinriskError(
@@ -171,7 +174,7 @@ def run_join(arguments: argparse.Namespace) -> None:
                 "new run spends a budget of its own."
             )
         site = PrivateSite(layout, rows, budget, journal, trainer)
-        # A run that resumes spends nothing more, so the workspace enters it only once.
+        # A run that resumes spends nothing more, so the workspace records its budget only once.
         spender = Spender("A federated run under DP-SGD")
         journal.once("charged", lambda: charge(layout.schema, cohort, budget, spender, warn))
     elif ledger.exists():

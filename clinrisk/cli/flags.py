@@ -26,9 +26,15 @@ def add_out(parser: argparse.ArgumentParser, noun: str = "file") -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help=f"the {noun} to write")
 
 
-def add_compare(parser: "argparse._ActionsContainer") -> None:
-    text = "a column with an existing score's risks or points; repeatable"
-    parser.add_argument("--compare", action="append", default=[], metavar="COL", help=text)
+def add_repeatable(
+    parser: argparse._ActionsContainer, flag: str, metavar: str, text: str, dest: str | None = None
+) -> None:
+    text = f"{text}; repeatable"
+    parser.add_argument(flag, dest=dest, action="append", default=[], metavar=metavar, help=text)
+
+
+def add_compare(parser: argparse._ActionsContainer) -> None:
+    add_repeatable(parser, "--compare", "COL", "a column with an existing score's risks or points")
 
 
 def add_horizon(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from clinrisk.base.errors import Notify, listing, shorten
+from clinrisk.cli.flags import add_repeatable
 from clinrisk.cli.messages import offer_cures
 
 if TYPE_CHECKING:
@@ -37,10 +38,8 @@ def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
     group.add_argument("--time-unit", metavar="U", help="that unit, such as days or months")
     group.add_argument("--group", metavar="COL", help="the patient id")
     for name, (metavar, text) in REPEATABLE.items():
-        dest, text = "subgroups" if name == "subgroup" else name, f"{text}; repeatable"
-        group.add_argument(
-            f"--{name}", dest=dest, action="append", default=[], metavar=metavar, help=text
-        )
+        dest = "subgroups" if name == "subgroup" else name
+        add_repeatable(group, f"--{name}", metavar, text, dest)
     offer_cures(parser, *REPEATABLE, "target", "schema", "numeric", "time", "horizon", "group")
     if visits:
         add_visits(parser, required=False)

@@ -75,23 +75,22 @@ def register(commands: Commands) -> None:
 
 
 def _run_step(
-    arguments: argparse.Namespace, predictor: Predictor, table: pd.DataFrame, **request: Any
+    arguments: argparse.Namespace, model: Predictor, table: pd.DataFrame, out: str, **fields: Any
 ) -> StepOutput:
+    """Run the step that `fields` ask for, save its model to `out`, and print what the step did."""
     from clinrisk.privacy.steps import PrivacySteps, Request
     from clinrisk.training.trainer import Trainer
 
-    wanted, name = Request.parse(request, "the flags"), Path(arguments.model).name
+    request, name = Request.parse(fields, "the flags"), Path(arguments.model).name
     trainer = Trainer(notify=warn)
-    return PrivacySteps(predictor, name, table, wanted, trainer, ProgressPrinter()).run()
-
-
-def _save_step(arguments: argparse.Namespace, predictor: Predictor, path: str, kind: str) -> None:
-    if not arguments.json:
-        save_and_report(predictor, path)
-        return
-    predictor.save(path)
-    step = next(step for step in reversed(predictor.card.privacy) if step.kind == kind)
-    print_json(step.figures | {"notes": step.notes})
+    result = PrivacySteps(model, name, table, request, trainer, ProgressPrinter()).run()
+    if arguments.json:
+        result.predictor.save(out)
+        steps = [step for step in result.predictor.card.privacy if step.kind == request.step]
+        print_json(steps[-1].figures | {"notes": steps[-1].notes})
+    else:
+        save_and_report(result.predictor, out)
+    return result
 
 
 def run_anonymize(arguments: argparse.Namespace) -> None:
@@ -105,10 +104,9 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
     if arguments.qi_preset:
         quasi += preset(predictor.layout, arguments.qi_preset)
     if arguments.model_out:
-        request = {"quasi": quasi, "k": arguments.k, "population": arguments.population}
-        result = _run_step(arguments, predictor, table, step="anonymize", **request)
-        released = result.released
-        _save_step(arguments, result.predictor, arguments.model_out, "anonymize")
+        fields = {"quasi": quasi, "k": arguments.k, "population": arguments.population}
+        out = arguments.model_out
+        released = _run_step(arguments, predictor, table, out, step="anonymize", **fields).released
     else:
         anonymized = anonymize(predictor.ensemble, table, quasi, arguments.k)
         released = anonymized.released
@@ -122,19 +120,17 @@ def run_anonymize(arguments: argparse.Namespace) -> None:
     say(f"Wrote the anonymized table to {arguments.out}.")
 
 
-def _retrain(arguments: argparse.Namespace, step: str, **request: Any) -> None:
-    predictor, table = load_model_and_data(arguments)
-    result = _run_step(arguments, predictor, table, step=step, **request)
-    _save_step(arguments, result.predictor, arguments.out, step)
-
-
 def run_minimize(arguments: argparse.Namespace) -> None:
+    predictor, table = load_model_and_data(arguments)
     dropped = {"drop": arguments.drop, "care_markers": arguments.drop_care_markers}
-    _retrain(arguments, "minimize", agreement=arguments.agreement, **dropped)
+    fields = {"agreement": arguments.agreement, **dropped}
+    _run_step(arguments, predictor, table, arguments.out, step="minimize", **fields)
 
 
 def run_noise(arguments: argparse.Namespace) -> None:
-    _retrain(arguments, "noise", epsilon=arguments.epsilon, population=arguments.population)
+    predictor, table = load_model_and_data(arguments)
+    fields = {"epsilon": arguments.epsilon, "population": arguments.population}
+    _run_step(arguments, predictor, table, arguments.out, step="noise", **fields)
 
 
 def run_audit(arguments: argparse.Namespace) -> None:

@@ -7,15 +7,15 @@ import sys
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import APP_FOLDER, check_port
-from clinrisk.cli.flags import Commands, add_command
+from clinrisk.cli.flags import Commands, add_command, add_repeatable
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "serve", run, "start the app")
     parser.add_argument("--port", type=int, default=8501, metavar="N", help="default: 8501")
     parser.add_argument("--host", default="127.0.0.1", metavar="H", help="default: 127.0.0.1")
-    text = "the name by which browsers reach the app, as behind a proxy; repeatable"
-    parser.add_argument("--allow-host", action="append", default=[], metavar="NAME", help=text)
+    text = "the name by which browsers reach the app, as behind a proxy"
+    add_repeatable(parser, "--allow-host", "NAME", text)
 
 
 def run(arguments: argparse.Namespace) -> None:

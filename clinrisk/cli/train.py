@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from clinrisk.assessment.predictor import Predictor
     from clinrisk.base.progress import Progress
     from clinrisk.spec.card import PrivacyRecord
-    from clinrisk.spec.settings import Budget
 
 SECONDS_BETWEEN_REPORTS = 2.0
 SETTING_FLAGS: dict[str, tuple[type, str]] = {
@@ -85,17 +84,6 @@ def add_budget(parser: argparse._ActionsContainer) -> None:
     add("--dp-delta", type=float, metavar="D", help="its delta (default: 1e-6)")
 
 
-def chosen_budget(arguments: argparse.Namespace) -> Budget | None:
-    from clinrisk.spec.settings import Budget
-
-    return Budget.given(arguments.dp_epsilon, arguments.dp_delta)
-
-
-def add_settings(parser: argparse.ArgumentParser) -> None:
-    add_model_settings(parser)
-    add_network_settings(parser)
-
-
 def _add_flags(group: argparse._ArgumentGroup, names: Iterable[str]) -> None:
     for name in names:
         kind, text = SETTING_FLAGS[name]
@@ -144,10 +132,12 @@ class ProgressPrinter:
 
 def run(arguments: argparse.Namespace) -> None:
     from clinrisk.api import train_on_schema
+    from clinrisk.spec.settings import Budget
     from clinrisk.training.recipe import check_choices
     from clinrisk.training.trainer import Trainer
 
-    settings, budget = chosen_settings(arguments), chosen_budget(arguments)
+    settings = chosen_settings(arguments)
+    budget = Budget.given(arguments.dp_epsilon, arguments.dp_delta)
     check_choices(settings)
     table, schema = read_described(arguments, warn)
     trainer, guessed = Trainer(arguments.device, warn), not arguments.schema

@@ -1,5 +1,6 @@
 """The pieces of a card, and the tables among them that other pages show too."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -27,7 +28,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Figures:
-    """Side by side, each under its title."""
+    """Figures that are shown side by side, each under its title."""
 
     titled: dict[str, go.Figure]
     wide: bool = False
@@ -42,7 +43,7 @@ class Highlights:
 
 @dataclass(frozen=True)
 class Folded:
-    """Out of sight until the reader opens it."""
+    """Blocks that are hidden until the reader opens their title."""
 
     title: str
     blocks: "list[Block]"
@@ -68,7 +69,7 @@ def with_interval(estimate: Estimate | None, sign: str = "") -> str:
     return f"{estimate.value:{sign}.3f} ({estimate.low:{sign}.3f} to {estimate.high:{sign}.3f})"
 
 
-def facts(pairs: dict[str, object], *headings: str) -> pd.DataFrame:
+def facts(pairs: Mapping[str, object], *headings: str) -> pd.DataFrame:
     rows = [(name, str(value)) for name, value in pairs.items() if value not in ("", None)]
     return pd.DataFrame(rows, columns=headings or ("Item", "Detail"))
 
@@ -116,9 +117,10 @@ def comparison_blocks(comparison: Comparison, other: str) -> list[Block]:
 def subgroup_block(column: str, groups: dict[str, Evaluation]) -> Block:
     if not groups:
         return f"No group in '{column}' is large enough to show."
-    return pd.DataFrame(
-        {column: name, "Rows": f"{own.n:,}"}
-        | ({} if own.events is None else {"Events": f"{own.events:,}"})
-        | {METRIC_TITLES[k]: with_interval(own.metrics[k]) for k in BY_GROUP if k in own.metrics}
-        for name, own in groups.items()
-    ).fillna("")
+    rows = []
+    for name, group in groups.items():
+        events = {} if group.events is None else {"Events": f"{group.events:,}"}
+        shown = [key for key in BY_GROUP if key in group.metrics]
+        measures = {METRIC_TITLES[key]: with_interval(group.metrics[key]) for key in shown}
+        rows.append({column: name, "Rows": f"{group.n:,}"} | events | measures)
+    return pd.DataFrame(rows).fillna("")

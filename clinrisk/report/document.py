@@ -83,7 +83,7 @@ class Document:
 
     @cached_property
     def _files(self) -> list[tuple[str, go.Figure | pd.DataFrame, bytes]]:
-        """Each figure and table, with a name of its own and its SVG or CSV."""
+        """Each figure and table, with a unique file name and its SVG or CSV."""
         seen, files = Counter[str](), []
         for stem, exhibit in _exhibits(self.blocks, Place()):
             seen[stem] += 1
@@ -94,7 +94,8 @@ class Document:
 
     def html(self) -> str:
         by_exhibit = {
-            id(own): (stem, base64.b64encode(data).decode()) for stem, own, data in self._files
+            id(exhibit): (stem, base64.b64encode(content).decode())
+            for stem, exhibit, content in self._files
         }
         return render(
             "card.html",

@@ -16,12 +16,10 @@ def score_lines(card: Card, schema: Schema) -> list[str]:
             better, worse = clear_differences(comparison)
             finding = "better than" if "AUROC" in better else "about as well as"
             finding = "worse than" if "AUROC" in worse else finding
-            ours, theirs = (
-                each.metrics["auroc"].value for each in (comparison.ours, comparison.other)
-            )
+            ours, theirs = comparison.ours.metrics["auroc"], comparison.other.metrics["auroc"]
             lines[column] = (
                 f"In {measurement.sample.people(comparison.ours.n)}, it ranked them {finding} "
-                f"{schema.published_scores[column].title} (AUROC {ours:.2f} against {theirs:.2f}). "
-                f"{score.caveat}"
+                f"{schema.published_scores[column].title} "
+                f"(AUROC {ours.value:.2f} against {theirs.value:.2f}). {score.caveat}"
             ).strip()
     return list(lines.values())

@@ -42,7 +42,7 @@ def limits(predictor: Predictor) -> list[str]:
 
 def purpose(predictor: Predictor) -> list[Block]:
     schema, card, outcome = predictor.schema, predictor.card, predictor.schema.outcome
-    summary: dict[str, object] = {
+    summary = {
         "The result": wording_of(schema).meaning(),
         "Population": outcome.population or NOT_STATED,
         "Who it is for": "; ".join(
@@ -91,9 +91,9 @@ def data(predictor: Predictor) -> list[Block]:
         "Checksum of the rows used": card.data_checksum,
         "SHA-256 of the file": card.file_checksum,
     }
-    blocks: list[Block] = [Heading("Training sample", "5, 10, 20, 21"), facts(dict(sample))]
+    blocks: list[Block] = [Heading("Training sample", "5, 10, 20, 21"), facts(sample)]
     if recalibration:
-        later: dict[str, object] = {
+        later = {
             "Rows": f"{recalibration.rows:,}",
             "Population": schema.outcome.population,
             mean_title: f"{card.outcome_mean:.3g}",
@@ -106,7 +106,7 @@ def data(predictor: Predictor) -> list[Block]:
         Folded("Each question's column, and what the form accepts", [_predictors(predictor)]),
     ]
     if card.columns_left_out:
-        reasons = facts(dict(card.columns_left_out), "Column", "Reason")
+        reasons = facts(card.columns_left_out, "Column", "Reason")
         blocks += [Heading("Columns left out", "9a"), reasons]
     return blocks
 

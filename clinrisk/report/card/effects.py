@@ -36,25 +36,19 @@ def effect_blocks(predictor: Predictor, items: Sequence[Item]) -> list[Block]:
 
 def direction_blocks(predictor: Predictor) -> list[Block]:
     classes, scale = predictor.cohort_summary.classes, wording_of(predictor.schema).sample_format
-    found = expected_directions(
+    directions = expected_directions(
         predictor.layout, predictor.encoder, classes, predictor.expected_outcome
     )
-    if not found:
+    if not directions:
         return []
-    tolerance, lines, against = (
-        TOLERANCE * prediction_spread(predictor.card.development.bands),
-        [],
-        [],
-    )
-    for direction in found:
+    tolerance = TOLERANCE * prediction_spread(predictor.card.development.bands)
+    lines, against = [], []
+    for direction in directions:
         item, share = direction.item, (direction.reversals > tolerance).mean()
         first, second = (item_answer(item, value) for value in direction.between)
-        largest = (
-            f"{scale.size(direction.reversals.max() * scale.factor)}, from {first} to {second}"
-        )
-        lines.append(
-            (item.label, item.expected.capitalize(), f"{share:.1%}", largest if share else "")
-        )
+        size = scale.size(direction.reversals.max() * scale.factor)
+        largest = f"{size}, from {first} to {second}" if share else ""
+        lines.append((item.label, item.expected.capitalize(), f"{share:.1%}", largest))
         against += [f"{item.label} ({share:.1%} of patients)"] if share else []
     headings = [
         "Question",
@@ -67,7 +61,7 @@ def direction_blocks(predictor: Predictor) -> list[Block]:
         Heading("Expected directions", "22"),
         Finding(finding if against else "The model follows every expected direction."),
         pd.DataFrame(lines, columns=headings),
-        f"Each answer was varied on {len(found[0].reversals)} simulated full forms like the "
+        f"Each answer was varied on {len(directions[0].reversals)} simulated full forms like the "
         f"training data's. A reversal counts beyond {scale.size(tolerance * scale.factor)} "
         f"{scale.change_unit}.",
     ]

@@ -18,7 +18,7 @@ NO_STEP = (
 def step_blocks(steps: Iterable[PrivacyRecord]) -> list[Block]:
     blocks: list[Block] = []
     for step in steps:
-        blocks += [Heading(step.title), facts(dict(step.facts))]
+        blocks += [Heading(step.title), facts(step.facts)]
         blocks += [pd.DataFrame(list(step.table))] if step.table else []
         blocks.append(list(step.notes))
     return blocks

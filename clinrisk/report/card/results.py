@@ -51,7 +51,7 @@ def _beside(score: ExistingScore, name: str, schema: Schema) -> Figures:
     if not score.is_points:
         figures["Calibration"] = plots.smooth_plot(dict(bands), outcome_type)
     if outcome_type.has_classes:
-        edges = {model: at_band_edges(own) for model, own in bands.items()}
+        edges = {model: at_band_edges(model_bands) for model, model_bands in bands.items()}
         figures["ROC curves"] = plots.roc_curve(edges)
         if not (score.is_points or schema.outcome.case_control):
             figures["Decision curves"] = plots.decision_curve(edges)
@@ -65,12 +65,11 @@ def _by_site(measurement: Measurement) -> list[Block]:
         "All, each held out": by_site.pooled,
         "All, split at random": measurement.evaluation,
     }
+    forest = {f"Each value of '{by_site.column}', held out": forest_plot(results, 2)}
     return [
         Heading("Each site held out", "12d, 23b"),
         *map(Finding, miscalibrated_groups({by_site.column: by_site.sites})),
-        Figures(
-            {f"Each value of '{by_site.column}', held out": forest_plot(results, 2)}, wide=True
-        ),
+        Figures(forest, wide=True),
         f"The whole pipeline was run without each value of '{by_site.column}', and measured on it. "
         "A positive calibration intercept means that the risks there run low.",
         subgroup_block(by_site.column, results),
@@ -83,15 +82,10 @@ def _over_time(measurement: Measurement, schema: Schema) -> list[Block]:
     outcome = schema.outcome
     results = {outcome.duration(h.time): h.evaluation for h in measurement.earlier_horizons}
     results[outcome.duration(outcome.follow_up_needed or 0)] = measurement.evaluation
+    curves = risk_group_curves(measurement.risk_groups, outcome)
     return [
         Heading("Over time", "23a"),
-        Figures(
-            {
-                "Predicted and observed, by risk group": risk_group_curves(
-                    measurement.risk_groups, outcome
-                )
-            }
-        ),
+        Figures({"Predicted and observed, by risk group": curves}),
         "Rows are grouped by their risk at the horizon, from the lowest. Lines are the mean "
         "predictions, and points the Aalen-Johansen estimates with 95% intervals.",
         subgroup_block("Within", results),
@@ -125,11 +119,9 @@ def validations(model: Model) -> list[Block]:
 
 
 def validation_details(measurement: Measurement, model: Model) -> list[Block]:
+    table_one = table_one_blocks(measurement.table_one, model.card.table_one, "Table 1")
     return [
-        About(
-            measurement.sample,
-            table_one_blocks(measurement.table_one, model.card.table_one, "Table 1"),
-        ),
+        About(measurement.sample, table_one),
         *performance(measurement, model.schema),
         *(subgroups(measurement) if measurement.subgroups else []),
     ]

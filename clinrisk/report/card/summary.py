@@ -82,20 +82,15 @@ def overall_verdict(measurement: Measurement, schema: Schema) -> str:
 def headline_figures(measurement: Measurement, schema: Schema) -> dict[str, tuple[str, str]]:
     """Each figure's value and a line of detail, by its title."""
     metrics = measurement.evaluation.metrics
-    figures = {
-        METRIC_TITLES[name]: (
-            f"{own.value:#.3g}",
-            f"95% interval {own.low:#.3g} to {own.high:#.3g}",
-        )
-        for name in HEADLINE_METRICS
-        if (own := metrics.get(name))
-    }
+    figures = {}
+    for name in HEADLINE_METRICS:
+        if estimate := metrics.get(name):
+            interval = f"95% interval {estimate.low:#.3g} to {estimate.high:#.3g}"
+            figures[METRIC_TITLES[name]] = f"{estimate.value:#.3g}", interval
     if "observed_rate" in metrics and not schema.outcome.case_control:
         rates = f"{metrics['mean_risk'].value:.1%} / {metrics['observed_rate'].value:.1%}"
-        figures["Predicted / observed"] = (
-            rates,
-            f"{measurement.evaluation.events:,} events{wording_of(schema).by_when}",
-        )
+        events = f"{measurement.evaluation.events:,} events{wording_of(schema).by_when}"
+        figures["Predicted / observed"] = rates, events
     return figures
 
 
@@ -120,9 +115,8 @@ def opening(measurement: Measurement, model: Described, chosen: int | None = Non
 
 def default_threshold(measurement: Measurement, model: Described) -> int:
     action = model.schema.outcome.action
-    return default_edge(
-        at_band_edges(measurement.bands), action.threshold if action else model.card.outcome_mean
-    )
+    risk = action.threshold if action else model.card.outcome_mean
+    return default_edge(at_band_edges(measurement.bands), risk)
 
 
 def threshold_label(model: Described, threshold: float) -> str:
@@ -134,9 +128,9 @@ def threshold_label(model: Described, threshold: float) -> str:
 
 def _default_reason(model: Described, usual: str) -> str:
     if action := model.schema.outcome.action:
-        own = threshold_label(model, action.threshold)
-        nearest = "" if own == usual else f" The nearest that these rows can show is {usual}."
-        return f"The model's action threshold is {own}. {action.reason}{nearest}"
+        exact = threshold_label(model, action.threshold)
+        nearest = "" if exact == usual else f" The nearest that these rows can show is {usual}."
+        return f"The model's action threshold is {exact}. {action.reason}{nearest}"
     nearest = f"the prevalence ({model.card.outcome_mean:.1%})"
     nearest = "an average person's odds" if model.schema.outcome.case_control else nearest
     return (
@@ -150,35 +144,29 @@ def _default_reason(model: Described, usual: str) -> str:
 def at_threshold(
     measurement: Measurement, model: Described, chosen: int | None = None
 ) -> list[Block]:
-    """`chosen` is a band; those in it or above it are flagged."""
+    """`chosen` is the index of a band. Patients in that band or a higher one are flagged."""
     schema = model.schema
     edges, default = at_band_edges(measurement.bands), default_threshold(measurement, model)
     chosen = default if chosen is None else chosen
-    found = edges.iloc[chosen]
+    at_edge = edges.iloc[chosen]
     usual, shown = (threshold_label(model, edges["threshold"][n]) for n in (default, chosen))
-    leading = {
-        name: with_interval(own)
-        for name, own in diagnostic_accuracy(measurement.bands, chosen).items()
-    }
-    others = {title: f"{found[name]:.3f}" for name, title in MEASURES.items()}
-    folded: list[Block] = []
+    accuracy = diagnostic_accuracy(measurement.bands, chosen)
+    leading = {name: with_interval(estimate) for name, estimate in accuracy.items()}
+    others = {title: f"{at_edge[name]:.3f}" for name, title in MEASURES.items()}
+    plots: list[Block] = []
     if schema.outcome.case_control:
-        leading, others = (
-            {k: v for k, v in part.items() if k in FREE_OF_PREVALENCE} for part in (leading, others)
-        )
+        leading = {name: text for name, text in leading.items() if name in FREE_OF_PREVALENCE}
+        others = {name: text for name, text in others.items() if name in FREE_OF_PREVALENCE}
     else:
-        folded.append(
-            Figures({"Precision and recall": performance.precision_recall_curve(edges, chosen)})
-        )
-    tp, fp, fn, tn = (f"{found[cell]:,.0f}" for cell in ("tp", "fp", "fn", "tn"))
+        curve = performance.precision_recall_curve(edges, chosen)
+        plots.append(Figures({"Precision and recall": curve}))
+    tp, fp, fn, tn = (f"{at_edge[cell]:,.0f}" for cell in ("tp", "fp", "fn", "tn"))
     matrix = [("With the event", tp, fn), ("Without it", fp, tn)]
     blocks: list[Block] = [
-        facts(dict(leading), f"At {shown}", "Value (95% interval)"),
+        facts(leading, f"At {shown}", "Value (95% interval)"),
         pd.DataFrame(matrix, columns=[f"Counts at {shown}", "Flagged", "Not flagged"]),
         *([ESTIMATED_COUNTS] if schema.outcome.is_forecast else []),
         _default_reason(model, usual),
-        Folded(
-            "Accuracy, F1 and other measures", [facts(dict(others), "Measure", "Value"), *folded]
-        ),
+        Folded("Accuracy, F1 and other measures", [facts(others, "Measure", "Value"), *plots]),
     ]
     return [About(measurement.sample, blocks)]

@@ -9,7 +9,7 @@ FILLED, PARTLY, AUTHORS = "Filled", "In part", "Authors must write"
 
 
 def checklist(predictor: Predictor) -> list[Block]:
-    card, schema = predictor.card, predictor.schema
+    card, schema, development = predictor.card, predictor.schema, predictor.card.development
 
     def given(value: object, section: str) -> str:
         return section if value else ""
@@ -37,7 +37,7 @@ def checklist(predictor: Predictor) -> list[Block]:
         ("11", "Missing data", "Predictors; Model and settings", ""),
         ("12", "Analysis", "Performance; Model and settings", ""),
         ("13", "Class imbalance", "Model and settings", ""),
-        ("14", "Fairness", given(card.development.subgroups, "Subgroups"), "Why these groups"),
+        ("14", "Fairness", given(development.subgroups, "Subgroups"), "Why these groups"),
         ("15", "The model's output", "Purpose; At a threshold", ""),
         (
             "16",
@@ -54,32 +54,18 @@ def checklist(predictor: Predictor) -> list[Block]:
             "The equation" if predictor.settings.kind.has_equation else "Effects",
             "Where the model file is shared",
         ),
-        (
-            "23a",
-            "Performance",
-            given(card.development.evaluation.metrics, "Summary; Performance"),
-            "",
-        ),
-        (
-            "23b",
-            "Differences between sites",
-            given(card.development.by_site, "Each site held out"),
-            "",
-        ),
+        ("23a", "Performance", given(development.evaluation.metrics, "Summary; Performance"), ""),
+        ("23b", "Differences between sites", given(development.by_site, "Each site held out"), ""),
         ("24", "Updating", given(card.recalibration, "Recalibration sample"), ""),
         ("25", "Interpretation", "", "All"),
         ("26", "Limitations", "Limits", "Those of the study itself"),
         ("27", "Use in care", "Purpose; Limits", "The expertise needed, and further research"),
     ]
-    lines = [
-        (
-            number,
-            topic,
-            AUTHORS if not section else PARTLY if rest else FILLED,
-            section,
-            rest if section else "All that applies",
-        )
-        for number, topic, section, rest in items
-    ]
+    lines = []
+    for number, topic, section, rest in items:
+        if section:
+            lines.append((number, topic, PARTLY if rest else FILLED, section, rest))
+        else:
+            lines.append((number, topic, AUTHORS, "", "All that applies"))
     table = pd.DataFrame(lines, columns=["Item", "Topic", "Status", "Section", "For the authors"])
     return [Heading("TRIPOD+AI checklist"), table]

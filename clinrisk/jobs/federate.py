@@ -27,7 +27,6 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
         study = run_study("federation", table, schema, options, notify=report.notice, report=rest)
         result["study"] = study.model_dump(mode="json")
     content = predictor.with_card(confirmations=request["confirmations"]).to_bundle().to_bytes()
-    cohort, key = read_cohort(predictor.layout, table), workspace_key("fingerprints")
-    queue.finish_job(
-        job, result, content, Fingerprints.of(predictor.schema, cohort, key).to_bytes()
-    )
+    cohort = read_cohort(predictor.layout, table)
+    split = Fingerprints.of(predictor.schema, cohort, workspace_key("fingerprints")).to_bytes()
+    queue.finish_job(job, result, content, split)

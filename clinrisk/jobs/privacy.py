@@ -32,11 +32,13 @@ def run(job: queue.Job, report: ProgressWriter) -> None:
     content = result.predictor.to_bundle().to_bytes()
     findings = {"audit": result.audit, "comparison": result.comparison}
     released = None if result.released is None else spreadsheet_bytes(result.released)
-    kept: queue.Json = {name: own.model_dump(mode="json") for name, own in findings.items() if own}
-    # A job's result outlives its upload, so it may not quote the upload's cells.
-    kept["warnings"] = list(dict.fromkeys(map(stored, [*warnings, *cohort.warnings()])))
+    summary: queue.Json = {
+        name: finding.model_dump(mode="json") for name, finding in findings.items() if finding
+    }
+    # A job's result outlives its upload, so the result must not quote the upload's cells.
+    summary["warnings"] = list(dict.fromkeys(map(stored, [*warnings, *cohort.warnings()])))
     split = None
     if request.step in RETRAINING:
         split = Fingerprints.of(predictor.schema, cohort, workspace_key("fingerprints")).to_bytes()
-    if queue.finish_job(job, kept, content, split, released):
+    if queue.finish_job(job, summary, content, split, released):
         models.add_version(job.request["name"], content, job.owner, job=job.id, publish=False)

@@ -41,6 +41,9 @@ def _spawn_supervisor() -> None:
 
 
 def submit_job(kind: str, title: str, request: queue.Json, upload: Upload, owner: str) -> int:
+    """Queue a job. If the owner has the same job under way, as after a second click, return it."""
+    if same := queue.identical_job(kind, request, upload, owner):
+        return same
     job = queue.add_job(kind, title, request, upload, owner)
     keep_running()
     return job

@@ -12,8 +12,8 @@ import streamlit as st
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import ASSETS
 from clinrisk.jobs.supervisor import keep_running
+from clinrisk.report.rendering import render
 from clinrisk.ui.held import release_ended
-from clinrisk.ui.widgets import ignore_double_clicks
 from clinrisk.workspace.accounts import setup_message
 from clinrisk.workspace.database import home
 from clinrisk.workspace.erasure import expire_datasets
@@ -26,7 +26,8 @@ def set_up_frame() -> None:
     st.logo(str(ASSETS / "logo.svg"), size="large")
     for name in ("styles.css", "people.css", "card.css"):
         st.html(ASSETS / name)
-    ignore_double_clicks()
+    # This script drops the second of two quick clicks, which could hit the next screen's button.
+    st.container(key="double-clicks").html(render("clicks.html"), unsafe_allow_javascript=True)
     _start_once(home())
 
 

@@ -50,6 +50,9 @@ def draw_reading_options(
     def choice(label: str, name: str, values: list[str]) -> str | None:
         return st.selectbox(label, values, None, placeholder="Detect", **arguments(name))
 
+    def text(label: str, name: str, placeholder: str, hint: str | None = None) -> str | None:
+        return st.text_input(label, None, placeholder=placeholder, help=hint, **arguments(name))
+
     options: dict[str, Any] = {}
     expander = st.expander("Reading options")
     with expander:
@@ -57,12 +60,8 @@ def draw_reading_options(
         with st.container(horizontal=True):
             options["decimal"] = choice("Decimal mark", "decimal", ["point", "comma"])
             options["separator"] = choice("Separator", "separator", [",", ";", "tab", "|", "space"])
-            options["encoding"] = st.text_input(
-                "Encoding", None, placeholder="Detect", **arguments("encoding")
-            )
-            options["sheet"] = st.text_input(
-                "Excel sheet", None, placeholder="The largest", **arguments("sheet")
-            )
+            options["encoding"] = text("Encoding", "encoding", "Detect")
+            options["sheet"] = text("Excel sheet", "sheet", "The largest")
         with st.container(horizontal=True):
             options["header_row"] = st.number_input(
                 "Header row",
@@ -71,19 +70,14 @@ def draw_reading_options(
                 placeholder="Detect",
                 **arguments("header_row"),
             )
-            options["skip_rows"] = st.text_input(
-                "Rows to skip",
-                None,
-                placeholder="Detect",
-                help="The lines that are not patients, such as 2,40-42, or none.",
-                **arguments("skip_rows"),
-            )
+            hint = "The lines that are not patients, such as 2,40-42, or none."
+            options["skip_rows"] = text("Rows to skip", "skip_rows", "Detect", hint)
             options["multiline"] = choice("Cells of several lines", "multiline", ["yes", "no"])
     return {name: value for name, value in options.items() if value}, expander
 
 
 def upload_table(label: str, key: str, *, keep: bool = False) -> tuple[Any, Upload] | None:
-    """The file as given, after a value that changes whenever it or an option does.
+    """An identity, which changes whenever the file or a reading option does, and the upload.
 
     With `keep`, the file and the options outlast a change of tab or page, in memory.
     """

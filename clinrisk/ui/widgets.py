@@ -9,7 +9,6 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.report.rendering import render
 from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.ui.messages import READING_CONTROLS, Controls, for_app, name_controls
 
@@ -53,18 +52,14 @@ def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any
 def once(name: str, inputs: object, action: Callable[[], T]) -> T:
     """Call `action`, unless its last call under `name` had equal `inputs`: then repeat its result.
 
-    This makes a button act once however often it is clicked. `action` must not call Streamlit,
-    where a second click could interrupt it between its effect and the record of it.
+    This saves reading a file at every rerun, and makes a button act once however often it is
+    clicked. `action` must not call Streamlit, where a second click could interrupt the action
+    after its effect but before that effect is recorded.
     """
     done = st.session_state.setdefault("done-once", {})
     if name not in done or done[name][0] != inputs:
         done[name] = inputs, action()
     return done[name][1]
-
-
-def ignore_double_clicks() -> None:
-    """Drop the second click in the browser, where it could land on the next screen's button."""
-    st.container(key="double-clicks").html(render("clicks.html"), unsafe_allow_javascript=True)
 
 
 @contextmanager
@@ -97,7 +92,3 @@ def draw_warnings(
 
 def when(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp).strftime("%Y-%m-%d %H:%M")
-
-
-def draw_steps(names: list[str], current: int) -> None:
-    st.html(render("steps.html", names=names, current=current))

@@ -68,7 +68,7 @@ def _with_few_upload_addresses(receive: Receive) -> Receive:
         message = await receive()
         if not message.get("bytes"):
             return message
-        # One more than may be held is left in, so that the upload limit says what is wrong.
+        # One file over the limit is let through, so that UploadLimit tells the user what is wrong.
         return {**message, "bytes": with_fewer_uploads(message["bytes"], MOST_FILES_HELD + 1)}
 
     return checked

@@ -34,7 +34,7 @@ class HeldFile:
 
 
 class UploadLedger:
-    """Whose each upload is. It has no lock, since only the event loop uses it."""
+    """Which visitor owns each upload. The ledger has no lock: only the event loop uses it."""
 
     def __init__(self) -> None:
         self._files: list[HeldFile] = []

@@ -57,8 +57,8 @@ def draw_version(
     # The summary has said why, if the file is damaged.
     with suppress(ClinriskError):
         if entry != published:
-            found = verdicts(entry.bundle, published, queue.get_job(job) if job else None)
-            allowed = draw_verdicts(found, str(entry))
+            findings = verdicts(entry.bundle, published, queue.get_job(job) if job else None)
+            allowed = draw_verdicts(findings, str(entry))
     with st.container(horizontal=True):
         if entry == published:
             # Retire takes the place of Publish, so it asks, lest a double click undo the first.
@@ -106,10 +106,10 @@ with versions_tab:
     for shipped in catalog.shipped_names():
         origins.setdefault(shipped, {})[models.SHIPPED] = "", None
     current = catalog.current()
-    for model, own in origins.items():
+    for model, versions in origins.items():
         with st.container(border=True), problems_in_place():
             st.subheader(model + ("" if model in current else " (not published)"), anchor=False)
-            for number, (origin, job) in own.items():
+            for number, (origin, job) in versions.items():
                 draw_version(catalog.Entry(model, number), current.get(model), origin, job)
 
 with data_tab:

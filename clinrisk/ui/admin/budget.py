@@ -28,18 +28,10 @@ def draw_ledger(patients: Patients, budget: Budget) -> None:
 
 
 def _under_way(sha256: str) -> list[Spending]:
-    """A job enters the ledger only once it has a model."""
-    jobs = [job for job in queue.active_jobs_on(sha256) if job.kind == "privacy"]
-    return [
-        Spending(
-            job.created,
-            f"{job.title} ({job.state})",
-            step["epsilon"],
-            step["delta"],
-            job.id,
-            sha256,
-            "",
-        )
-        for job in jobs
-        if (step := job.request["request"])["step"] == "dp"
-    ]
+    """The unfinished DP-SGD jobs on this file, which enter the ledger only with a model."""
+    planned = []
+    for job in queue.active_jobs_on(sha256):
+        if job.kind == "privacy" and (step := job.request["request"])["step"] == "dp":
+            title, epsilon, delta = f"{job.title} ({job.state})", step["epsilon"], step["delta"]
+            planned.append(Spending(job.created, title, epsilon, delta, job.id, sha256, ""))
+    return planned

@@ -112,11 +112,6 @@ def draw_result(job: queue.Job, admin: str) -> None:
     if "study" in job.result:
         st.subheader("Federated, pooled and alone", anchor=False)
         draw_study(Study.model_validate(job.result["study"]))
-    draw_blocks(
-        [
-            *results.performance(bundle.card.development, bundle.schema),
-            *step_blocks(bundle.card.privacy),
-        ],
-        "federated",
-    )
+    performance = results.performance(bundle.card.development, bundle.schema)
+    draw_blocks([*performance, *step_blocks(bundle.card.privacy)], "federated")
     draw_warnings(bundle.card.warnings)

@@ -1,4 +1,4 @@
-"""Background jobs on a page: the earlier ones, and one's live progress."""
+"""Background jobs on a page: the list of earlier jobs, and a running job's progress."""
 
 from collections.abc import Callable
 
@@ -57,9 +57,9 @@ def open_job_page(title: str, kind: str, draw_result: Callable[[queue.Job, str],
             draw_result(job, admin)
         st.button("Back to the set-up", type="tertiary", on_click=st.query_params.clear)
         st.stop()
-    if own := next((run for run in runs if run.owner == admin), None):
-        label = plain(f"Your last run ({own.title}) is {own.state}. Open it →")
-        st.button(label, type="tertiary", on_click=_open, args=(own.id,))
+    if latest := next((run for run in runs if run.owner == admin), None):
+        label = plain(f"Your last run ({latest.title}) is {latest.state}. Open it →")
+        st.button(label, type="tertiary", on_click=_open, args=(latest.id,))
     return admin
 
 

@@ -50,9 +50,6 @@ DECLARE_RANGES = (
 
 @dataclass(frozen=True)
 class Data:
-    """`identity` changes whenever a file or a reading option does."""
-
-    identity: object
     upload: Upload
     table: pd.DataFrame
     # For an audit: the column that tells the two files apart.
@@ -93,23 +90,23 @@ def choose_data(step: str, entry: catalog.Entry, predictor: Predictor) -> Data |
     labels = {"rows": "A table with this model's columns and its outcome"}
     if step == "audit":
         labels = {"members": "Rows that it was trained on", "others": "Like rows that it never saw"}
-    given = {name: upload_table(label, f"privacy-{name}") for name, label in labels.items()}
-    uploads = {name: own[1] for name, own in given.items() if own}
-    if len(uploads) < len(given):
+    given = [upload_table(label, f"privacy-{name}") for name, label in labels.items()]
+    if not all(given):
         return None
-    identity = ([own and own[0] for own in given.values()], entry)
-    data: Data | None = st.session_state.get("privacy-data")
-    if data is None or data.identity != identity:
-        with st.spinner("Reading…"):
-            upload, source = (
-                stacked_upload(uploads, "source") if step == "audit" else (uploads["rows"], "")
-            )
-            table = read_upload(upload)
-            cohort = read_cohort(predictor.layout, table)
-            is_same = is_training_file(predictor, cohort)
-            patients = Patients.of(predictor.schema, cohort, upload.sha256)
-            data = Data(identity, upload, table, source, is_same, cohort.warnings(), patients)
-        st.session_state["privacy-data"] = data
+    identities, uploads = zip(*filter(None, given), strict=True)
+
+    def read() -> Data:
+        upload, source = uploads[0], ""
+        if step == "audit":
+            upload, source = stacked_upload(dict(zip(labels, uploads, strict=True)), "source")
+        table = read_upload(upload)
+        cohort = read_cohort(predictor.layout, table)
+        is_same = is_training_file(predictor, cohort)
+        patients = Patients.of(predictor.schema, cohort, upload.sha256)
+        return Data(upload, table, source, is_same, cohort.warnings(), patients)
+
+    with st.spinner("Reading…"):
+        data = once("privacy-data", (identities, entry), read)
     draw_warnings(data.warnings, most=3)
     return data
 
@@ -175,13 +172,10 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
 
 
 def submit(entry: catalog.Entry, name: str, request: Request, data: Data, admin: str) -> int:
-    """Start the job. Asking again gives the same job, until that one has ended."""
     models.check_name(name)
     step, title = request.model_dump(mode="json"), f"{STEPS[request.step][0]}: {entry}"
     fields = {"name": name, "model": entry.name, "version": entry.version, "request": step}
-    ended = [job.id for job in queue.recent_jobs("privacy") if not job.is_active]
-    inputs = (data.identity, fields, max(ended, default=0))
-    return once("privacy", inputs, lambda: submit_job("privacy", title, fields, data.upload, admin))
+    return submit_job("privacy", title, fields, data.upload, admin)
 
 
 def draw_result(job: queue.Job, admin: str) -> None:

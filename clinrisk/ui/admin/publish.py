@@ -26,12 +26,12 @@ def open_card(entry: catalog.Entry) -> None:
 
 def draw_verdicts(findings: list[Verdict], key: str) -> bool:
     """Show the verdicts, and say whether publishing may go ahead."""
-    if passed := [verdict.text for verdict in findings if not verdict.is_concern]:
-        st.caption(plain(" ".join(passed)))
+    if remarks := [verdict.text for verdict in findings if not verdict.is_concern]:
+        st.caption(plain(" ".join(remarks)))
     if not (concerns := [verdict.text for verdict in findings if verdict.is_concern]):
         return True
     st.warning(plain("\n".join(concerns)))
-    # The key holds the concerns, so that a tick never stands for ones that came after it.
+    # The key holds the concerns, so that a tick never confirms a concern that arose later.
     return st.checkbox("Publish it anyway", key=f"anyway-{key}-{hash(tuple(concerns))}")
 
 
@@ -39,9 +39,9 @@ def draw_publishing(job: queue.Job, bundle: Bundle, admin: str) -> None:
     if bundle.settings.keeps_rows:
         st.warning(KEEPS_ROWS)
     rows, current = models.list_versions(), catalog.current()
-    own = [catalog.Entry(row["name"], row["version"]) for row in rows if row["job"] == job.id]
+    saved = [catalog.Entry(row["name"], row["version"]) for row in rows if row["job"] == job.id]
     with st.container(border=True), problems_in_place():
-        if published := next((entry for entry in own if entry in current.values()), None):
+        if published := next((entry for entry in saved if entry in current.values()), None):
             _draw_published(published)
         else:
             _draw_unpublished(job, bundle, admin)

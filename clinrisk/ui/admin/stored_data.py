@@ -31,40 +31,40 @@ def draw_stored_data(admin: str) -> None:
 
 def _draw_dataset(row: sqlite3.Row, published: list[catalog.Entry], admin: str) -> None:
     files = with_stacks(row["id"])
-    found = dependents_of(files)
+    derived = dependents_of(files)
     size = "file erased" if row["size"] is None else f"{max(row['size'] / 1e6, 0.1):.1f} MB"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(f"{row['name']} · {size} · {row['owner']}, {when(row['created'])}", width="stretch")
         with st.popover("Delete", key=f"confirm-{row['id']}"), problems_in_place():
-            _confirm_deletion(row["id"], found, len(files) - 1, published, admin)
+            _confirm_deletion(row["id"], derived, len(files) - 1, published, admin)
     lines = [
         f"Job {job.id}: {job.title} · {job.state}"
-        + (HOLDS_ROWS if job.id in found.jobs_with_rows else "")
-        for job in found.jobs
+        + (HOLDS_ROWS if job.id in derived.jobs_with_rows else "")
+        for job in derived.jobs
     ] + [
         f"Model {entry}"
         + (" · published" if entry in published else "")
-        + (HOLDS_ROWS if entry in found.versions_with_rows else "")
-        for entry in found.versions
+        + (HOLDS_ROWS if entry in derived.versions_with_rows else "")
+        for entry in derived.versions
     ]
-    uses = f"{counted(len(found.jobs), 'run')} and {counted(len(found.versions), 'saved model')}"
-    with st.expander(f"Used by {uses}"):
+    runs, saved = counted(len(derived.jobs), "run"), counted(len(derived.versions), "saved model")
+    with st.expander(f"Used by {runs} and {saved}"):
         st.text("\n".join(lines))
 
 
 def _confirm_deletion(
-    dataset: int, found: Dependents, stacks: int, published: list[catalog.Entry], admin: str
+    dataset: int, derived: Dependents, stacks: int, published: list[catalog.Entry], admin: str
 ) -> None:
     stacked = f", {counted(stacks, 'table')} stacked from it" if stacks else ""
-    st.write(f"This deletes the file{stacked}, its hashes and {counted(len(found.jobs), 'run')}.")
-    others = [entry for entry in found.versions if entry not in found.versions_with_rows]
+    st.write(f"This deletes the file{stacked}, its hashes and {counted(len(derived.jobs), 'run')}.")
+    others = [entry for entry in derived.versions if entry not in derived.versions_with_rows]
     with_models = bool(others) and st.checkbox(
         f"Also delete the {counted(len(others), 'saved model')} made from it",
         key=f"with-models-{dataset}",
     )
-    if found.versions_with_rows:
-        st.write(plain(f"These hold its rows, so they go too: {_names(found.versions_with_rows)}."))
-    deleted = found.versions if with_models else found.versions_with_rows
+    if with_rows := derived.versions_with_rows:
+        st.write(plain(f"These hold its rows, so they go too: {_names(with_rows)}."))
+    deleted = derived.versions if with_models else with_rows
     if in_use := [entry for entry in deleted if entry in published]:
         st.warning(plain(f"Clinicians will lose {_names(in_use)}."))
     if st.button("Delete for good", key=f"delete-{dataset}", type="primary"):

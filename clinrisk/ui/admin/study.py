@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from clinrisk.jobs.supervisor import submit_job
 from clinrisk.report.blocks import Finding
 from clinrisk.spec.kinds import KINDS, kinds_for
 from clinrisk.spec.studies import STUDIES
@@ -11,7 +12,7 @@ from clinrisk.studies.study import Options, Study
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.ui.admin.study_tables import GAP, study_tables
 from clinrisk.ui.admin.train.model_step import option
-from clinrisk.ui.admin.train.setup import Setup, submit_once
+from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks, show_savable
 from clinrisk.ui.widgets import draw_warnings, problems_in_place
 from clinrisk.workspace import queue
@@ -29,30 +30,19 @@ def draw_choice(setup: Setup) -> str | None:
         captions=notes,
         **option(setup, "study-kind", "compare"),
     )
+
+    def number(label: str, key: str, least: int, most: int | None, blank: str) -> int | None:
+        binding = option(setup, key, None)
+        return st.number_input(label, least, most, None, placeholder=blank, width=180, **binding)
+
     schema = setup.schema()
     with st.container(horizontal=True):
         default, kinds = "The study's own", kinds_for(schema.outcome.kind)
         models = st.multiselect(
             "Kinds of model", kinds, placeholder=default, **option(setup, "study-models", [], kinds)
         )
-        folds = st.number_input(
-            "Folds",
-            2,
-            20,
-            None,
-            placeholder=default,
-            width=180,
-            **option(setup, "study-folds", None),
-        )
-        rows = st.number_input(
-            "Rows, at most",
-            50,
-            None,
-            None,
-            placeholder="All",
-            width=180,
-            **option(setup, "study-rows", None),
-        )
+        folds = number("Folds", "study-folds", 2, 20, default)
+        rows = number("Rows, at most", "study-rows", 50, None, "All")
     fields = {"models": models, "folds": folds, "rows": rows, "device": setup.device}
     options = Options.parse(fields, "the study's options")
     design = prepare(kind, setup.table, schema, options)[1]
@@ -73,13 +63,11 @@ def draw_study(study: Study) -> None:
     (_, summary), *others = study_tables(study)
     draw_blocks([summary], "study-summary")
     with st.expander("More measures"):
-        draw_blocks(
-            [part for title, table in others for part in (Finding(title), table)], "study-more"
-        )
-    # The notes name the download's columns.
-    draw_blocks(
-        [[note.replace("'behind_best'", f"“{GAP}”") for note in study.notes]], "study-notes"
-    )
+        titled = [block for title, table in others for block in (Finding(title), table)]
+        draw_blocks(titled, "study-more")
+    # The notes name the download's column, which the page shows under another heading.
+    notes = [note.replace("'behind_best'", f"“{GAP}”") for note in study.notes]
+    draw_blocks([notes], "study-notes")
     table = study.table()
     st.download_button(
         "Download the table", spreadsheet_bytes(table), f"{study.study}.csv", on_click="ignore"
@@ -95,6 +83,6 @@ def draw_result(job: queue.Job, admin: str) -> None:
             upload = job_upload(job.id)
             title = f"train {job.request['name']} on {upload.name}"
             request = job.request | {"settings": study.best}
-            number = submit_once("train", title, request, upload, admin)
+            number = submit_job("train", title, request, upload, admin)
             st.switch_page("pages/admin/train.py", query_params={"job": str(number)})
     draw_study(study)

@@ -6,7 +6,7 @@ from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import tokens
 
-# The admin, the name and the token that was just created. It is held until they have copied it.
+# The admin, the name and the token that was just created. Kept until the token is copied.
 NEW = "new-token"
 
 

@@ -27,29 +27,27 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
     if given is None:
         st.info("Upload patients that the model has never seen. The file is not stored.")
         return
-    if st.session_state.get("validation-file", [None])[0] != given[0]:
-        st.session_state["validation-file"] = given[0], read_upload(given[1])
-    table = st.session_state["validation-file"][1]
+    file_identity, upload = given
+    table = once("validation-file", file_identity, lambda: read_upload(upload))
     with st.container(horizontal=True):
         compare = st.multiselect("Existing scores", list(table.columns), placeholder="None")
         by = st.multiselect("Results by", list(table.columns), placeholder="No other subgroups")
         rules = st.text_input("Use only rows where", placeholder="e.g. year>=1990; sex=F")
     keep = parse_rules(filter(None, map(str.strip, rules.split(";"))))
-    identity = (given[0], entry, keep)
-    if st.session_state.get("validation", [None])[0] != identity:
-        with st.spinner("Scoring…"):
-            scored = Validation.of(predictor, table, training_record(predictor), keep)
-            st.session_state["validation"] = identity, scored
-    validation: Validation = st.session_state["validation"][1]
+    identity = (file_identity, entry, keep)
+
+    def validate() -> Validation:
+        return Validation.of(predictor, table, training_record(predictor), keep)
+
+    with st.spinner("Scoring…"):
+        validation = once("validation", identity, validate)
     measurement = validation.measurement(compare, by)
     draw_warnings([*reading_notes(table), *validation.warnings()], most=4)
     with st.container(horizontal=True):
-        document = partial(validation_document, predictor, measurement, str(entry), given[1].name)
+        document = partial(validation_document, predictor, measurement, str(entry), upload.name)
         draw_downloads(document, f"{entry.name}-validation")
-    blocks = summary.opening(measurement, predictor) + results.validation_details(
-        measurement, predictor
-    )
-    draw_blocks(blocks, "validation")
+    details = results.validation_details(measurement, predictor)
+    draw_blocks([*summary.opening(measurement, predictor), *details], "validation")
 
     st.subheader("Which answers have shifted", anchor=False)
     st.caption("The shift is the standardized difference. Under 0.1 either way is negligible.")

@@ -109,6 +109,14 @@ def test_a_federation_of_separate_files_is_compared_and_published(monkeypatch):
     assert clinrisk.load("ill-local").card.privacy[0].facts["Site west"] == "300 rows"
 
 
+def test_starting_a_step_twice_queues_one_job(app):
+    for _ in range(2):
+        upload(app, "A table", "d.csv", csv(300, 5))
+        click(app, "Run this step")
+        click(app, "Back to the set-up")
+    assert len(queue.active_jobs()) == 1
+
+
 def test_the_budget_spent_is_shown_before_the_next_run(app):
     widget(app.radio, "Step").set_value("dp").run()
     upload(app, "A table", "d.csv", csv(300, 5))

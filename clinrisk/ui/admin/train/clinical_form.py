@@ -1,12 +1,10 @@
 """The part of the Questions step that says who a model is for, and what to do about its result."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from clinrisk.base.errors import ClinriskError
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.words import criterion_words
 from clinrisk.spec.clinical import Action, Criterion
@@ -30,11 +28,6 @@ def draw_clinical(setup: Setup, schema: Schema) -> None:
         _draw_action(setup, schema)
 
 
-def _set_rules(setup: Setup, rules: Sequence[Criterion]) -> None:
-    with setup.changing() as choices:
-        choices.about["eligibility"] = list(dict.fromkeys(rules))
-
-
 def _draw_eligibility(setup: Setup, schema: Schema) -> None:
     st.subheader("Who it is for", anchor=False)
     st.caption(
@@ -44,9 +37,8 @@ def _draw_eligibility(setup: Setup, schema: Schema) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.write(plain(f"{criterion_words(schema, rule)}. “{rule.reason}”"))
             others = [other for other in schema.eligibility if other != rule]
-            st.button(
-                "Remove", f"remove-{number}-{hash(rule)}", on_click=_set_rules, args=(setup, others)
-            )
+            remove = partial(setup.set_about, "eligibility", others)
+            st.button("Remove", f"remove-{number}-{hash(rule)}", on_click=remove)
     names = [question.name for question in schema.questions]
     if not (name := st.selectbox("Add a rule on", names, None, key="train-rule-question")):
         return
@@ -56,13 +48,10 @@ def _draw_eligibility(setup: Setup, schema: Schema) -> None:
         return keys.setdefault(field, f"train-rule-{field}-{name}-{len(schema.eligibility)}")
 
     def add() -> None:
-        fields = {field: callback_state()[own] for field, own in keys.items()}
-        try:
+        fields = {field: callback_state()[widget] for field, widget in keys.items()}
+        with setup.changing() as choices:
             rule = Criterion.parse(fields | {"question": name}, "the rule")
-        except ClinriskError as error:
-            setup.problem = error.notice
-        else:
-            _set_rules(setup, [*schema.eligibility, rule])
+            choices.about["eligibility"] = list(dict.fromkeys([*schema.eligibility, rule]))
 
     with st.form(f"train-rule-{name}", border=False):
         if isinstance(question, Number):
@@ -111,9 +100,8 @@ def _draw_action(setup: Setup, schema: Schema) -> None:
         with setup.changing() as choices:
             choices.action = fields = _typed_action(setup, setup.schema()) | {field: value}
             choices.outcome["action"] = None
-            if fields.get("threshold") is not None and all(
-                fields.get(name) for name in ACTION_FIELDS
-            ):
+            is_worded = all(fields.get(name) for name in ACTION_FIELDS)
+            if is_worded and fields.get("threshold") is not None:
                 fields = fields | {"threshold": fields["threshold"] / 100}
                 choices.outcome["action"] = Action.parse(fields, "the action")
 

@@ -24,8 +24,8 @@ CURVE_POINTS = 300
 
 def draw_follow_up(setup: Setup, outcome: Outcome) -> None:
     def change(**hints: Any) -> None:
-        held = {"time": outcome.follow_up, "start": outcome.follow_up_start}
-        setup.set_follow_up(**held | hints)
+        columns = {"time": outcome.follow_up, "start": outcome.follow_up_start}
+        setup.set_follow_up(**columns | hints)
 
     column_picker(
         setup,
@@ -45,22 +45,17 @@ def draw_follow_up(setup: Setup, outcome: Outcome) -> None:
     )
     units = list(dict.fromkeys(filter(None, [*DAYS_PER_UNIT, outcome.time_unit])))
     with st.container(horizontal=True):
-        st.number_input(
-            "Horizon",
-            value=None,
-            step=1.0,
-            format="%g",
-            help="How far ahead to forecast. A clinician can choose a shorter time.",
-            **bound(
-                "train-forecast-horizon", outcome.follow_up_needed, lambda h: change(horizon=h)
-            ),
+        horizon = bound(
+            "train-forecast-horizon", outcome.follow_up_needed, lambda h: change(horizon=h)
         )
+        text = "How far ahead to forecast. A clinician can choose a shorter time."
+        st.number_input("Horizon", value=None, step=1.0, format="%g", help=text, **horizon)
         unit = bound("train-time-unit", outcome.time_unit or None, lambda u: change(time_unit=u))
         st.selectbox("Unit of time", units, index=None, **unit)
 
 
 def draw_observed(setup: Setup, schema: Schema) -> str | None:
-    """The observed curve and the numbers at risk. Returns why the horizon won't do, if it won't."""
+    """The observed curve and the numbers at risk. Returns any problem with the horizon."""
     outcome_type, kept = TimeToEvent(schema.outcome), filter_rows(schema.filters, setup.table)[0]
     outcome = outcome_type.read(setup.table, kept)
     kept &= ~np.logical_or.reduce(list(outcome_type.unusable(setup.table, outcome).values()))

@@ -53,7 +53,7 @@ def _setting(setup: Setup, name: str, default: object = None) -> dict[str, Any]:
 
 
 def option(setup: Setup, name: str, default: Any, among: Any = None) -> dict[str, Any]:
-    """Binds a choice of Studies or Federation. One that is not `among` today's is given up."""
+    """Binds a choice of Studies or Federation. A choice not `among` the options is reset."""
     value = setup.options.get(name, default)
     if among is not None and isinstance(value, list):
         value = [each for each in value if each in among]

@@ -1,7 +1,6 @@
 """Step 2: what is predicted, and what the number will mean."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -43,7 +42,8 @@ def draw(setup: Setup) -> str | None:
         if not outcome.column:
             return "Choose the outcome column."
         _draw_timing(setup, outcome)
-        _draw_event(setup, outcome, _outcome_profile(setup, schema))
+        profile = _outcome_profile(setup, schema)
+        _draw_event(setup, outcome, profile)
         draw_rows(setup, schema)
     with right:
         _draw_wording(setup, schema)
@@ -51,7 +51,7 @@ def draw(setup: Setup) -> str | None:
         return "Choose the follow-up time and the horizon."
     if outcome_type_of(outcome).missing_choice():
         return "Choose which value is the event."
-    if unsettled := _unsettled(_outcome_profile(setup, schema), outcome):
+    if unsettled := _unsettled(profile, outcome):
         return f"Say whether {listing(unsettled)} is the event, no event or not known."
     if outcome.is_forecast and (unfinished := draw_observed(setup, schema)):
         return unfinished
@@ -59,24 +59,18 @@ def draw(setup: Setup) -> str | None:
     return setup.unconfirmed()
 
 
-def _profile(setup: Setup, column: str) -> ColumnProfile:
-    values = Columns(setup.table).get(column)
-    return ColumnProfile(column, values, column_info(setup.table, str(values.name)))
-
-
 def _outcome_profile(setup: Setup, schema: Schema) -> ColumnProfile:
     """The outcome's values in the rows that the filters keep."""
-    profile = _profile(setup, schema.outcome.column)
-    return replace(profile, column=profile.column[filter_rows(schema.filters, setup.table)[0]])
+    values = Columns(setup.table).get(schema.outcome.column)
+    kept, _ = filter_rows(schema.filters, setup.table)
+    info = column_info(setup.table, str(values.name))
+    return ColumnProfile(schema.outcome.column, values[kept], info)
 
 
 def _draw_event(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
     numeric = outcome.kind == "numeric"
-    if (
-        setup.timing != FORECAST
-        and profile.number_share > 0.9
-        and 2 < profile.distinct <= MOST_VALUES
-    ):
+    could_be_numeric = profile.number_share > 0.9 and 2 < profile.distinct <= MOST_VALUES
+    if could_be_numeric and setup.timing != FORECAST:
 
         def changed(score: bool) -> None:
             positive = () if score else in_order(list(profile.levels))[-1:]
@@ -147,10 +141,8 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
     def choose_rivals(values: list[str]) -> None:
         rivals[:] = values
         setup.forget_competing()
-        negative, missing = (
-            [v for v in part if v not in values] for part in (hints.negative, unknown)
-        )
-        choose(events, negative, missing)
+        negative = [value for value in hints.negative if value not in values]
+        choose(events, negative, [value for value in unknown if value not in values])
 
     st.multiselect(
         "Which value is the event?",
@@ -193,13 +185,12 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
     )
 
 
-def _set(setup: Setup, part: str, name: str, value: Any) -> None:
-    with setup.changing() as choices:
-        getattr(choices, part)[name] = value
-
-
 def _outcome_field(setup: Setup, outcome: Outcome, name: str) -> dict[str, Any]:
-    return bound(f"train-{name}", getattr(outcome, name), partial(_set, setup, "outcome", name))
+    def changed(value: Any) -> None:
+        with setup.changing() as choices:
+            choices.outcome[name] = value
+
+    return bound(f"train-{name}", getattr(outcome, name), changed)
 
 
 def _draw_timing(setup: Setup, outcome: Outcome) -> None:
@@ -224,7 +215,7 @@ def _draw_timing(setup: Setup, outcome: Outcome) -> None:
 
 def _draw_wording(setup: Setup, schema: Schema) -> None:
     def about(name: str) -> dict[str, Any]:
-        return bound(f"train-{name}", getattr(schema, name), partial(_set, setup, "about", name))
+        return bound(f"train-{name}", getattr(schema, name), partial(setup.set_about, name))
 
     with st.container(horizontal=True):
         st.text_input("Title", placeholder="e.g. Diabetes in 5 years", **about("title"))

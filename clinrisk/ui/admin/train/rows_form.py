@@ -27,7 +27,8 @@ def draw_rows(setup: Setup, schema: Schema) -> None:
         lambda column: setup.set_hints(group=column or ""),
         placeholder="None: each row is another patient",
     )
-    _columns_picker(setup, "Report results by", schema.subgroups, partial(_set_subgroups, setup))
+    set_subgroups = partial(setup.set_about, "subgroups")
+    _columns_picker(setup, "Report results by", schema.subgroups, set_subgroups)
     with st.expander("Compare and validate", expanded=bool(schema.compare or schema.validate_by)):
         _columns_picker(
             setup, "Existing scores, as risks or points", schema.compare, setup.choose_scores
@@ -55,17 +56,11 @@ def _columns_picker(
     st.multiselect(label, columns, placeholder="None", **arguments)
 
 
-def _set_subgroups(setup: Setup, columns: list[str]) -> None:
-    with setup.changing() as choices:
-        choices.about["subgroups"] = columns
-
-
 def _draw_filters(setup: Setup) -> None:
     keep, rules = setup.choices.hints.keep, setup.choices.hints.rules
     names = list(setup.table.columns)
-    if not (
-        column := st.selectbox("Column", names, None, key="train-filter", persist_state="session")
-    ):
+    column = st.selectbox("Column", names, None, key="train-filter", persist_state="session")
+    if not column:
         return
 
     def changed(values: list[str]) -> None:
@@ -80,11 +75,11 @@ def _draw_filters(setup: Setup) -> None:
         others = [r for r in rules if (r.column, r.comparison) != (column, comparison)]
         with setup.changing() as choices:
             ranges = parse_rules([f"x{comparison}{text}"] if text.strip() else [])
-            own = [rule.changed(column=column) for rule in ranges]
-            choices.hints = replace(choices.hints, rules=[*others, *own])
+            bounds = [rule.changed(column=column) for rule in ranges]
+            choices.hints = replace(choices.hints, rules=[*others, *bounds])
 
     with st.container(horizontal=True):
         for label, comparison in (("From", ">="), ("To under", "<")):
-            own = [r.keep[0] for r in rules if (r.column, r.comparison) == (column, comparison)]
-            arguments = bound(f"train-range-{label}", "".join(own), partial(set_bound, comparison))
-            st.text_input(label, placeholder="A number, or 2024-01-31", **arguments)
+            typed = [r.keep[0] for r in rules if (r.column, r.comparison) == (column, comparison)]
+            binding = bound(f"train-range-{label}", "".join(typed), partial(set_bound, comparison))
+            st.text_input(label, placeholder="A number, or 2024-01-31", **binding)

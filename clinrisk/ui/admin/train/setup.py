@@ -18,7 +18,6 @@ from clinrisk.jobs.supervisor import submit_job
 from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.schema import Choice, Outcome, Question, Schema
 from clinrisk.tables.columns import Columns
-from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import Upload
 
 PRESENT, FUTURE, FORECAST = "present", "future", "forecast"
@@ -100,6 +99,11 @@ class Setup:
         with self.changing() as choices:
             choices.hints = replace(choices.hints, **hints)
 
+    def set_about(self, name: str, value: Any) -> None:
+        """Set a field of the schema itself, such as its title or its subgroups."""
+        with self.changing() as choices:
+            choices.about[name] = value
+
     def choose_target(self, target: str | None) -> None:
         with self.changing() as choices:
             choices.hints = replace(
@@ -172,10 +176,10 @@ class Setup:
         self.renew("editor_key")
 
     def use_table(self, upload: Upload, table: pd.DataFrame) -> None:
-        """Take a file. Another file starts afresh; the same one, read anew, keeps what fits."""
+        """Take a file. A new file resets the choices. Rereading a file keeps those that fit."""
         if self.upload and self.upload.content != upload.content:
             if self.choices != Choices():
-                # Only its name and its choices are needed, so its patients are let go.
+                # Only the earlier file's name and choices are kept, and none of its rows.
                 self.earlier = Setup(upload=Upload(self.upload.name, b""))
                 self.earlier._take_choices(self)
             self._take_choices(Setup())
@@ -275,17 +279,11 @@ class Setup:
             "confirmations": self.confirmed(),
         }
         title = f"{action} on {self.upload.name}"
-        return submit_once(kind, title, request | fields, self.upload, admin)
+        return submit_job(kind, title, request | fields, self.upload, admin)
 
     def model_name(self) -> str:
         slug = re.sub(r"[^a-z0-9]+", "-", self.schema().outcome.column.lower()).strip("-")
         return self.name or f"{slug[:40] or 'model'}-local"
-
-
-def submit_once(kind: str, title: str, request: dict[str, Any], upload: Upload, admin: str) -> int:
-    """Queue a job, unless the same one is under way."""
-    same = queue.identical_job(kind, request, upload, admin)
-    return same or submit_job(kind, title, request, upload, admin)
 
 
 def _without_follow_up(hints: SchemaHints) -> SchemaHints:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from clinrisk.report.rendering import render
 from clinrisk.ui.admin.train import checks_step, data_step, outcome_step, questions_step
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.held import held_for
 from clinrisk.ui.messages import WIZARD_CONTROLS, for_app
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import draw_steps, problems_in_place
+from clinrisk.ui.widgets import problems_in_place
 
 # A step draws itself, and returns what must still be done before going on.
 Step = Callable[[Setup], str | None]
@@ -26,9 +27,9 @@ def current_setup() -> Setup:
 
     A reloaded or new tab starts from a copy of the sign-in's latest, so tabs stay independent.
     """
-    held = held_for(st.session_state["token"])
+    latest = held_for(st.session_state["token"])
     if "setup" not in st.session_state:
-        st.session_state["setup"] = held["setup"].copy() if "setup" in held else Setup()
+        st.session_state["setup"] = latest["setup"].copy() if "setup" in latest else Setup()
     return st.session_state["setup"]
 
 
@@ -37,7 +38,7 @@ def draw_wizard(
 ) -> None:
     """`names` follow the first steps' names. `submit` queues the job and returns its number."""
     setup, steps = current_setup(), [*FIRST_STEPS.values(), last_step]
-    draw_steps([*FIRST_STEPS, *names], setup.step)
+    st.html(render("steps.html", names=[*FIRST_STEPS, *names], current=setup.step))
     if setup.step and setup.upload:
         st.caption(plain(f"File: {setup.upload.name}"))
     message = st.empty()

@@ -110,9 +110,16 @@ def test_a_saved_model_outlives_the_file_and_is_still_deleted_with_it(monkeypatc
     assert saved() == []
 
 
-def test_an_error_that_quotes_the_file_expires_with_it(monkeypatch):
+def test_a_refused_job_stores_none_of_the_cells_that_its_error_quoted():
     job = trained(TABLE.assign(ill=["a private outcome", "another"] * 100))
-    assert "a private outcome" in job.error
+    assert "holds other values" in job.error and "a private outcome" not in job.error
+
+
+def test_an_unexpected_error_that_quotes_the_file_expires_with_it(monkeypatch):
+    job = submit(TABLE)
+    queue.start_job(job)
+    queue.fail_job(job, "An unexpected error stopped the job: KeyError('a private outcome')")
+    assert on_disk(b"a private outcome")
     expire(monkeypatch)
     assert not on_disk(b"a private outcome")
 

@@ -6,6 +6,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # "None" is absent on purpose: it is a real answer, as in "freckles: None".
 BLANK = frozenset({"", "?", ".", "na", "n/a", "#n/a", "n.a", "n.a.", "null", "nan", "<na>", "nat"})
@@ -64,6 +65,11 @@ def key(cell: object) -> str:
     if text.isdigit():
         return text.lstrip("0") or "0"
     return repr(float(text) + 0.0).removesuffix(".0")
+
+
+def missing_keys(codes: Iterable[str]) -> frozenset[str]:
+    """The keys of the cells that hold no answer: any blank, and a column's missing codes."""
+    return BLANK | set(map(key, codes))
 
 
 def plain_punctuation(text: str) -> str:

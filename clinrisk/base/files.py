@@ -70,7 +70,7 @@ def check_outputs(outputs: Sequence[StrPath], inputs: Sequence[StrPath]) -> None
 
 @contextmanager
 def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
-    """Write a file whole or not at all. One that is replaced keeps its permissions."""
+    """Write a file whole or not at all. A file that is replaced keeps its permissions."""
     check_writable(path)
     try:
         with (

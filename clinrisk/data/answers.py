@@ -8,29 +8,22 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.layout import Item, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.data.problems import Problem, problems_in_rows, row_flags
 from clinrisk.data.reading import checkboxes
 from clinrisk.data.reading.choices import read_choice
 from clinrisk.data.reading.numbers import Reading, implausible, read_numbers
 from clinrisk.data.unanswered import blank_unanswered
-from clinrisk.spec.schema import Checkboxes, Choice, Number, question_columns
+from clinrisk.spec.schema import Checkboxes, Choice, Number
 from clinrisk.tables.columns import Columns
 
 
 @dataclass
-class Answers:
-    """An answer matrix, and what is to be said of its cells.
+class Answers(Reading):
+    """The reading of a whole table: an answer matrix, and what is to be said of its cells."""
 
-    `problems` became unknown, `limits` were read at a limit such as <5, and `pooled` went to a
-    catch-all level. Training pools rare answers on purpose, so those are flags and not warnings.
-    """
-
-    values: Array
-    problems: list[Problem] = field(default_factory=list)
+    # The columns that the table lacks.
     absent: list[str] = field(default_factory=list)
-    limits: list[Problem] = field(default_factory=list)
-    pooled: list[Problem] = field(default_factory=list)
 
     def put(self, items: int | slice, reading: Reading) -> None:
         self.values[:, items] = reading.values
@@ -62,12 +55,13 @@ class Answers:
     def of_rows(self, kept: Array) -> "Answers":
         """Only some rows' values and problems. The problems keep their original row numbers."""
         problems, limits, pooled = (
-            problems_in_rows(own, kept) for own in (self.problems, self.limits, self.pooled)
+            problems_in_rows(listed, kept) for listed in (self.problems, self.limits, self.pooled)
         )
         values = self.values if kept.all() else self.values[kept]
-        return Answers(values, problems, self.absent, limits, pooled)
+        return Answers(values, problems, limits, pooled, self.absent)
 
     def warnings(self) -> list[str]:
+        """Training pools rare answers on purpose, so a pooled cell gets only a flag."""
         lines = []
         if self.absent:
             lines.append(
@@ -85,9 +79,9 @@ class Answers:
 def read_answers(
     layout: Layout, table: pd.DataFrame, distinct: Mapping[str, pd.Series] | None = None
 ) -> Answers:
-    """If the table is a piece of a file, `distinct` has the cells of each whole column."""
+    """If the table is a chunk of a file, `distinct` has the distinct cells of each whole column."""
     columns, asked, whole = Columns(table), layout.schema.asked, distinct or {}
-    expected = [name for question in asked for name in question_columns(question)]
+    expected = layout.schema.answer_columns
     if not any(name in columns for name in [*expected, *(question.source for question in asked)]):
         raise ClinriskError(
             f"The table shares no column with the model, which reads {listing(expected)}. "
@@ -97,7 +91,7 @@ def read_answers(
     for question in asked:
         items = layout.by_question[question.name]
         if isinstance(question, Checkboxes):
-            _read_checkboxes(answers, question, items, columns, whole)
+            _read_checkboxes(answers, question, layout, columns, whole)
         elif question.source not in columns:
             answers.absent.append(question.source)
         elif isinstance(question, Number):
@@ -112,11 +106,11 @@ def read_answers(
 def _read_checkboxes(
     answers: Answers,
     question: Checkboxes,
-    items: list[Item],
+    layout: Layout,
     columns: Columns,
     whole: Mapping[str, pd.Series],
 ) -> None:
-    span = slice(items[0].index, items[-1].index + 1)
+    items, span = layout.by_question[question.name], layout.spans[question.name]
     if checkboxes.is_listed(question, columns):
         answers.put(span, checkboxes.read_list(question, columns.get(question.source)))
     elif question.separators and not any(item.column in columns for item in items):
@@ -139,12 +133,12 @@ def typed_answers(layout: Layout, values: Array) -> Answers:
     """Check answers that are already a matrix, as a form's are. A file's codes don't apply."""
     answers = Answers(values.copy())
     for question in layout.schema.asked:
-        items = layout.by_question[question.name]
+        span = layout.spans[question.name]
         if isinstance(question, Number):
-            answers.drop_implausible(question, items[0].index, [])
+            answers.drop_implausible(question, span.start, [])
         elif isinstance(question, Checkboxes) and question.none_is_unknown:
-            own = answers.values[:, items[0].index : items[-1].index + 1]
-            own[~(own == 1).any(axis=1)] = np.nan
+            group = answers.values[:, span]
+            group[~(group == 1).any(axis=1)] = np.nan
     answers.derive(layout)
     return answers
 

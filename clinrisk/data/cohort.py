@@ -60,11 +60,9 @@ class Rows:
     def settled(self) -> "Rows":
         """The rows whose outcome is known by the horizon, with that outcome as a number."""
         values, weights = self.outcome_type.weighted(self.outcome)
-        return (
-            self
-            if weights.all() and values is self.outcome
-            else replace(self, outcome=values).take(weights > 0)
-        )
+        if weights.all() and values is self.outcome:
+            return self
+        return replace(self, outcome=values).take(weights > 0)
 
     @property
     def effective_size(self) -> float:
@@ -73,9 +71,9 @@ class Rows:
 
 @dataclass(frozen=True)
 class Cohort:
-    """`read` has the problems of the kept rows, under their numbers in the table.
+    """The usable rows of a table. `read` has their problems, under the table's row numbers.
 
-    `table` is the one that was read, in which a REDCap record's rows may have been joined.
+    `table` is the table that was read, in which a REDCap record's rows may have been joined.
     """
 
     read: Answers
@@ -125,9 +123,8 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
     read = read_answers(layout, table)
     reasons = exclusions(layout, read.values)
     for reason in dict.fromkeys(rule.reason for rule in schema.eligibility):
-        left_out[f"not who it is for. {reason.rstrip('.')}"] = int(
-            (kept & (reasons == reason)).sum()
-        )
+        excluded = kept & (reasons == reason)
+        left_out[f"not who it is for. {reason.rstrip('.')}"] = int(excluded.sum())
     if not (kept := kept & (reasons == "")).any() and schema.eligibility:
         raise ClinriskError(
             f"No row is of a patient whom the model is for. {max(reasons, default='')}"
@@ -150,8 +147,8 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
 def cohort_to_measure(layout: Layout, table: pd.DataFrame, keep: Sequence[Filter] = ()) -> Cohort:
     """The rows to measure a model on. A yes/no model's follow-up column makes some censored.
 
-    A filter in `keep` replaces the model's own on that column, so that a model of the years before
-    1990 can be measured on those after.
+    A filter in `keep` replaces the model's filter on that column, so that a model of the years
+    before 1990 can be measured on the years after.
     """
     if keep:
         named = {cells.name_key(rule.column) for rule in keep}
@@ -183,6 +180,6 @@ def _patients(id_column: str, table: pd.DataFrame) -> Array:
         patients = pd.factorize(column)[0]
     else:
         ids = Factorized.of(column)
-        known = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
+        known = pd.Series(ids.keys, dtype=object).mask(ids.is_blank)
         patients = pd.factorize(known)[0][ids.row_codes]
     return np.where(patients < 0, len(table) + 1 + row_numbers, patients)

@@ -16,8 +16,8 @@ def items_of(layout: Layout, criterion: Criterion) -> list[Item]:
 
 def deciding_items(layout: Layout) -> set[int]:
     """The items that the rules read, with the inputs of any that is derived."""
-    own = {item.index for rule in layout.schema.eligibility for item in items_of(layout, rule)}
-    return own | {index for derived in own for index in layout.derived.get(derived, [])}
+    indices = {item.index for rule in layout.schema.eligibility for item in items_of(layout, rule)}
+    return indices | {index for derived in indices for index in layout.derived.get(derived, [])}
 
 
 def _breaks(criterion: Criterion, item: Item, values: Array) -> Array:
@@ -33,10 +33,11 @@ def _breaks(criterion: Criterion, item: Item, values: Array) -> Array:
 
 def allowed(layout: Layout, item: Item, values: Array) -> Array:
     """Which of these answers to an item leave a patient eligible."""
-    rules = [rule for rule in layout.schema.eligibility if item in items_of(layout, rule)]
-    return ~np.any(
-        [np.zeros(len(values), bool), *(_breaks(r, item, values) for r in rules)], axis=0
-    )
+    broken = np.zeros(len(values), bool)
+    for rule in layout.schema.eligibility:
+        if item in items_of(layout, rule):
+            broken |= _breaks(rule, item, values)
+    return ~broken
 
 
 def exclusions(layout: Layout, answers: Array) -> Array:
@@ -53,7 +54,7 @@ def unchecked(layout: Layout, answers: Array) -> list[str]:
     rules = layout.schema.eligibility
     is_open = np.zeros((len(answers), len(rules)), bool)
     for position, rule in enumerate(rules):
-        own = [item.index for item in items_of(layout, rule)]
-        is_open[:, position] = np.isnan(answers[:, own]).any(axis=1)
+        indices = [item.index for item in items_of(layout, rule)]
+        is_open[:, position] = np.isnan(answers[:, indices]).any(axis=1)
     reasons = [rule.reason for rule in rules]
     return [" ".join(dict.fromkeys(compress(reasons, row))) for row in is_open.tolist()]

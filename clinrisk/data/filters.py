@@ -29,8 +29,8 @@ def parse_rules(rules: Iterable[str], action: str = "keep") -> list[Filter]:
     ranges, values = [], dict[str, list[str]]()
     for rule in rules:
         column, equals, value = rule.partition("=")
-        if found := _RANGE.fullmatch(rule):
-            ranges.append({"column": found[1], "comparison": found[2], action: [found[3]]})
+        if match := _RANGE.fullmatch(rule):
+            ranges.append({"column": match[1], "comparison": match[2], action: [match[3]]})
         elif equals and column and not column.endswith(("<", ">", "!")):
             values.setdefault(column, []).append(value)
         else:
@@ -38,7 +38,7 @@ def parse_rules(rules: Iterable[str], action: str = "keep") -> list[Filter]:
                 "A rule is COL=VALUE, or a range such as year<1990 or seen>=2020-01-31; "
                 f"got '{rule}'."
             )
-    chosen = [{"column": column, action: own} for column, own in values.items()]
+    chosen = [{"column": column, action: listed} for column, listed in values.items()]
     return [Filter.parse(fields, "the row filter") for fields in ranges + chosen]
 
 
@@ -60,10 +60,9 @@ def filter_rows(filters: Sequence[Filter], table: pd.DataFrame) -> tuple[Array, 
     columns, kept = Columns(table), np.ones(len(table), dtype=bool)
     removed: dict[str, int] = {}
     for rule in filters:
-        column = Factorized.of(columns.get(rule.column))
+        column = Factorized.of(columns.get(rule.column, "column to filter by"))
         if rule.comparison == "=":
-            codes = set(map(cells.key, rule.keep or rule.skip))
-            matches = column.spread(codes.__contains__).astype(bool)
+            matches = column.rows_with(set(map(cells.key, rule.keep or rule.skip)))
         else:
             matches = _in_range(rule, column, kept)
         passes = matches if rule.keep else ~matches
@@ -85,14 +84,13 @@ def day_numbers(texts: Sequence[str]) -> Array:
 
 
 def _in_range(rule: Filter, column: Factorized, used: Array) -> Array:
-    """A blank is in no range."""
+    """A mask of the rows in the rule's range. A blank is in no range."""
     texts = [*column.values, *(rule.keep or rule.skip)]
     is_date = bool(re.fullmatch(_DATE, texts[-1]))
     numbers = [cells.number(cells.key(text)) for text in texts]
     *values, bound = day_numbers(texts) if is_date else np.array(numbers, dtype=float)
     present = np.bincount(column.row_codes, used, len(values)) > 0
-    filled = np.array([key not in cells.BLANK for key in column.keys])
-    if (odd := np.r_[present & filled & np.isnan(values), np.isnan(bound)]).any():
+    if (odd := np.r_[present & ~column.is_blank & np.isnan(values), np.isnan(bound)]).any():
         needed = "dates like 2024-01-31" if is_date else "numbers"
         raise ClinriskError(
             f"The range on '{rule.column}' needs {needed}, and "

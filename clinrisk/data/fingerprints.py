@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Cohort
 from clinrisk.spec.schema import Schema
@@ -55,10 +54,10 @@ def hash_answers(answers: Array, key: str) -> Array:
 
 
 def hash_ids(column: str, table: pd.DataFrame, key: str) -> Array:
-    """0 where a row has no id."""
+    """The hash of each row's patient id, or 0 where the row has no id."""
     if not column or column not in Columns(table):
         return np.zeros(len(table), dtype=np.uint64)
     ids = Factorized.of(Columns(table).get(column))
     hashes = pd.util.hash_array(np.array(ids.keys, dtype=object), hash_key=key)
-    hashes[[each in cells.BLANK for each in ids.keys]] = 0
+    hashes[ids.is_blank] = 0
     return hashes[ids.row_codes]

@@ -38,7 +38,7 @@ def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, 
     if not is_coded and unreadable.mean() < 0.05 and len(np.unique(known)) > MOST_NUMBER_GROUPS:
         groups = _quartile_groups(numbers, known)
     else:
-        distinct, absent = Factorized.of(column), cells.BLANK | set(map(cells.key, missing))
+        distinct, absent = Factorized.of(column), cells.missing_keys(missing)
         spelled: dict[str, str] = {}
         for key, value in zip(distinct.keys, distinct.values, strict=True):
             spelled.setdefault(key, spellings(info, value)[0])

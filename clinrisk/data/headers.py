@@ -31,12 +31,14 @@ class Headers:
         self.schema = schema
         sources = [question.source for question in schema.asked]
         taken = set(map(cells.name_key, [*schema.columns, *sources, *schema.excluded]))
-        found: dict[str, dict[str, _Alias]] = {}
+        candidates: dict[str, dict[str, _Alias]] = {}
         for question in schema.asked:
             for header, alias in _aliases(question):
                 for key in {cells.name_key(header), _unaccented(header)} - taken:
-                    found.setdefault(key, {}).setdefault(alias.column, alias)
-        self._aliases = {key: own.popitem()[1] for key, own in found.items() if len(own) == 1}
+                    candidates.setdefault(key, {}).setdefault(alias.column, alias)
+        self._aliases = {
+            key: fits.popitem()[1] for key, fits in candidates.items() if len(fits) == 1
+        }
 
     @property
     def names(self) -> list[str]:
@@ -62,7 +64,7 @@ class Headers:
             alias = self._aliases.get(cells.name_key(header))
             if alias and alias.column not in columns:
                 claims.setdefault(alias.column, []).append((header, alias))
-        return dict(own[0] for own in claims.values() if len(own) == 1)
+        return dict(headers[0] for headers in claims.values() if len(headers) == 1)
 
     def notes(self, table: pd.DataFrame) -> list[str]:
         """A header of one word, such as Weight, doesn't say its unit, so the user is told it."""
@@ -114,7 +116,7 @@ def _with_unit(column: pd.Series, alias: _Alias) -> Array:
     distinct, missing = Factorized.of(column), set(map(cells.key, alias.question.missing))
     texts = []
     for cell, key in zip(distinct.values, distinct.keys, strict=True):
-        found = parse_quantity(cell)
-        bare = found and not found.unit and key not in missing
+        quantity = parse_quantity(cell)
+        bare = quantity and not quantity.unit and key not in missing
         texts.append(f"{cell} {alias.unit}" if bare else cell)
     return np.array(texts, dtype=object)[distinct.row_codes]

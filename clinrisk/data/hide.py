@@ -19,9 +19,9 @@ def hide(layout: Layout, answers: Tensor, rates: Tensor, generator: torch.Genera
         return torch.rand(len(answers), columns, generator=generator, device=answers.device)
 
     draws = draw(len(layout.items))
-    for items in layout.by_question.values():
-        if len(items) > 1:
-            group = draws[:, items[0].index : items[-1].index + 1]
+    for span in layout.spans.values():
+        group = draws[:, span]
+        if group.shape[1] > 1:
             group.copy_(torch.where(draw(1) < 0.5, group[:, :1], group))
     return _masked(layout, answers, draws < rates[:, None])
 

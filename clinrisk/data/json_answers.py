@@ -89,7 +89,7 @@ def _read_patient(layout: Layout, answers: Mapping[str, Any], row: Array) -> Non
             continue
         if (values := _values(items, answer)) is None:
             raise BadAnswerError(name, refusal_message(items[0].question))
-        row[items[0].index : items[-1].index + 1] = values
+        row[layout.spans[name]] = values
 
 
 def read_json_answers(layout: Layout, patients: Sequence[Mapping[str, Any]]) -> Answers:
@@ -108,8 +108,8 @@ def read_json_answers(layout: Layout, patients: Sequence[Mapping[str, Any]]) -> 
         raise refused
     for question in layout.schema.asked:
         if isinstance(question, Checkboxes) and question.none_is_unknown:
-            own = [item.index for item in layout.by_question[question.name]]
-            lost = (given[:, own] == 0) & np.isnan(answers.values[:, own])
+            span = layout.spans[question.name]
+            lost = (given[:, span] == 0) & np.isnan(answers.values[:, span])
             if len(rows := np.flatnonzero(lost.any(axis=1))):
                 reasons = np.full(len(rows), NOTHING_TICKED, dtype=object)
                 answers.problems.append(Problem(question.name, rows, reasons))

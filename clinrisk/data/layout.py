@@ -45,7 +45,7 @@ class Item:
 
     @property
     def expected(self) -> str:
-        """An option follows its group, unless it has a direction of its own."""
+        """The expected direction. An option that states no direction takes its group's."""
         return (self.option and self.option.expected) or self.question.expected
 
     @property
@@ -61,15 +61,15 @@ class Layout:
         self.schema = schema
         self.outcome_type = outcome_type_of(schema.outcome)
         self.items: list[Item] = []
-        self.by_question: dict[str, list[Item]] = {}
+        # Each question's columns of the answer matrix.
+        self.spans: dict[str, slice] = {}
         for position, question in enumerate(schema.questions):
             options = question.options if isinstance(question, Checkboxes) else (None,)
-            own = [
-                Item(len(self.items) + offset, question, position, option)
-                for offset, option in enumerate(options)
-            ]
-            self.items += own
-            self.by_question[question.name] = own
+            start = len(self.items)
+            for option in options:
+                self.items.append(Item(len(self.items), question, position, option))
+            self.spans[question.name] = slice(start, len(self.items))
+        self.by_question = {name: self.items[span] for name, span in self.spans.items()}
         self.numbers = [i.index for i in self.items if isinstance(i.question, Number)]
         self.choices = [i.index for i in self.items if isinstance(i.question, Choice)]
         self.options = [i.index for i in self.items if i.option]
@@ -96,6 +96,5 @@ class Layout:
         """For each row, how many of the form's questions have any answer."""
         count = np.zeros(len(answers), dtype=np.int32)
         for question in self.schema.asked:
-            own = [item.index for item in self.by_question[question.name]]
-            count += ~np.isnan(answers[:, own]).all(axis=1)
+            count += ~np.isnan(answers[:, self.spans[question.name]]).all(axis=1)
         return count

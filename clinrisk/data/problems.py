@@ -52,9 +52,9 @@ def row_flags(problems: Iterable[Problem], rows: int) -> Array:
 
 def problems_in_rows(problems: list[Problem], kept: Array) -> list[Problem]:
     return [
-        Problem(problem.question, problem.rows[own], problem.reasons[own])
+        Problem(problem.question, problem.rows[is_kept], problem.reasons[is_kept])
         for problem in problems
-        if (own := kept[problem.rows]).any()
+        if (is_kept := kept[problem.rows]).any()
     ]
 
 

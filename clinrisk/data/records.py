@@ -9,7 +9,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.notices import Cure
-from clinrisk.spec.schema import Schema, question_columns
+from clinrisk.spec.schema import Schema
 from clinrisk.tables.codebook import unread_columns
 from clinrisk.tables.columns import Columns, Factorized
 from clinrisk.tables.formats.redcap import row_markers
@@ -17,7 +17,7 @@ from clinrisk.tables.formats.redcap import row_markers
 
 @dataclass(frozen=True)
 class JoinedRecords:
-    """`table` has the file's rows. The `absorbed` ones gave their values to the outcome's row."""
+    """`table` has the file's rows. The `absorbed` rows gave their values to the outcome's row."""
 
     table: pd.DataFrame
     absorbed: Array
@@ -32,15 +32,16 @@ def joined_records(
     with_outcome, columns = kept & ~np.isnan(outcome), Columns(table)
     if not markers or not with_outcome.any():
         return None
-    asked = [name for q in schema.asked for name in question_columns(q) if name in columns]
+    asked = [name for name in schema.answer_columns if name in columns]
     values = {name: _value_numbers(columns.get(name), kept) for name in asked}
     shared = np.isin(records, records[with_outcome])
-    if not any(own[shared].count() and not own[with_outcome].count() for own in values.values()):
+    answered = [field for field in values.values() if field[shared].count()]
+    if all(field[with_outcome].count() for field in answered):
         return None
 
     values[schema.outcome.column] = pd.Series(outcome).where(kept)
     varying = [
-        n for n, own in values.items() if own.where(shared).groupby(records).nunique().max() > 1
+        n for n, field in values.items() if field.where(shared).groupby(records).nunique().max() > 1
     ]
     if varying:
         raise ClinriskError(
@@ -56,12 +57,12 @@ def joined_records(
     rows = np.flatnonzero(with_outcome)
     leading = np.zeros(len(table), dtype=bool)
     leading[rows[np.unique(records[rows], return_index=True)[1]]] = True
-    joined, own_row = table.copy(deep=False), pd.Series(np.arange(len(table)))
+    joined, row_numbers = table.copy(deep=False), pd.Series(np.arange(len(table)))
     for position, (_, column) in enumerate(table.items()):
         numbers = _value_numbers(column, kept)
-        source = own_row.where(numbers.notna()).groupby(records).transform("first")
+        source = row_numbers.where(numbers.notna()).groupby(records).transform("first")
         single = numbers.groupby(records).transform("nunique") == 1
-        taken = source.where(leading & single, own_row).astype(int)
+        taken = source.where(leading & single, row_numbers).astype(int)
         joined.isetitem(position, column.array.take(taken.to_numpy()))
     absorbed = kept & shared & ~leading
     note = (

@@ -24,11 +24,9 @@ class Term:
     def values(self, answers: Array) -> Array:
         """The number, or 1 at the level and 0 at the others. NaN is unknown."""
         column = answers[:, self.item.index].astype(np.float64)
-        return (
-            column
-            if self.level is None
-            else np.where(np.isnan(column), np.nan, column == self.level)
-        )
+        if self.level is None:
+            return column
+        return np.where(np.isnan(column), np.nan, column == self.level)
 
 
 def terms_of(layout: Layout) -> list[Term]:

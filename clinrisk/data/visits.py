@@ -50,16 +50,12 @@ class VisitTask(Record):
 class _Visits:
     patients: Array
     times: Array
-    count: int
 
     def per_visit(self, values: pd.Series, rows: Array) -> Any:
         """Known values by patient, oldest first, whatever the file's order."""
         frame = pd.DataFrame({"who": self.patients, "when": self.times, "value": values.to_numpy()})
         how = "mean" if pd.api.types.is_numeric_dtype(values) else "min"
         return frame[rows].dropna().groupby(["who", "when"])["value"].agg(how).groupby("who")
-
-    def for_all_patients(self, summary: pd.Series) -> pd.Series:
-        return summary.reindex(range(self.count))
 
 
 def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
@@ -74,9 +70,8 @@ def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
     if len({who.name, when.name, score.name}) < 3:
         raise ClinriskError("The patient id, the visit and the score must be different columns.")
     ids, times, scores = Factorized.of(who), _numbers(table, when), _numbers(table, score)
-    keys = pd.Series([None if key in cells.BLANK else key for key in ids.keys], dtype=object)
-    codes, names = pd.factorize(keys, sort=True)
-    visits = _Visits(codes[ids.row_codes], times, len(names))
+    codes, names = pd.factorize(pd.Series(ids.keys, dtype=object).mask(ids.is_blank), sort=True)
+    visits = _Visits(codes[ids.row_codes], times)
     placed = (visits.patients >= 0) & ~np.isnan(times)
     early = placed & (times <= task.up_to)
     if not early.any():
@@ -84,23 +79,20 @@ def by_patient(table: pd.DataFrame, task: VisitTask) -> pd.DataFrame:
             f"No row has a '{when.name}' of {task.up_to:g} or less. Choose a later one."
         )
 
-    spelled = pd.Series(ids.values).groupby(codes).min()
-    wide = {str(who.name): visits.for_all_patients(spelled)}
+    wide = {str(who.name): pd.Series(ids.values).groupby(codes).min()}
     for name, column in table.items():
         if name not in (who.name, when.name):
             wide |= _summaries(table, column, visits, early, always_varies=name == score.name)
-    counts = visits.for_all_patients(visits.per_visit(pd.Series(times), early).count())
-    wide["visits so far"] = counts
-    wide[task.outcome] = visits.for_all_patients(
-        visits.per_visit(pd.Series(scores), placed & (times == task.at)).last()
-    )
-    result = pd.DataFrame(wide)[counts.notna()].reset_index(drop=True)
+    wide["visits so far"] = visits.per_visit(pd.Series(times), early).count()
+    wide[task.outcome] = visits.per_visit(pd.Series(scores), placed & (times == task.at)).last()
+    everyone = pd.DataFrame(wide, index=range(len(names)))
+    result = everyone.dropna(subset="visits so far").reset_index(drop=True)
     used = early | (placed & (times == task.at))
     repeats = pd.DataFrame({"who": visits.patients, "when": times})[used].duplicated().sum()
     notes = {
         "{} left out: no patient id or visit number.": ((~placed).sum(), "row"),
         "{} repeat a patient's visit; their numbers were averaged.": (repeats, "row"),
-        f"{{}} left out: no visit up to {task.up_to:g}.": (counts.isna().sum(), "patient"),
+        f"{{}} left out: no visit up to {task.up_to:g}.": (len(everyone) - len(result), "patient"),
         f"{{}} have no score at visit {task.at:g}. A model speaks only for those who stay that "
         "long, and they tend to be healthier.": (result[task.outcome].isna().sum(), "patient"),
     }
@@ -138,15 +130,12 @@ def _summaries(
         values = pd.Series(numbers)
     else:
         distinct = Factorized.of(column)
-        texts = [
-            None if k in cells.BLANK else v
-            for k, v in zip(distinct.keys, distinct.values, strict=True)
-        ]
-        values = pd.Series(np.array(texts, dtype=object)[distinct.row_codes], dtype="str")
+        texts = pd.Series(distinct.values, dtype="str").mask(distinct.is_blank)
+        values = texts.take(distinct.row_codes)
     history = visits.per_visit(values, early)
     if not always_varies and (history.nunique() <= 1).all():
-        return {name: visits.for_all_patients(history.last())}
-    found = {"latest": history.last()}
+        return {name: history.last()}
+    summaries = {"latest": history.last()}
     if numeric and history.count().max() > 1:
-        found |= {"first": history.first(), "mean": history.mean()}
-    return {f"{name}, {part}": visits.for_all_patients(summary) for part, summary in found.items()}
+        summaries |= {"first": history.first(), "mean": history.mean()}
+    return {f"{name}, {part}": summary for part, summary in summaries.items()}

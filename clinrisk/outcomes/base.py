@@ -1,9 +1,8 @@
 """What every type of outcome provides.
 
 Arrays have shape (rows,). `outcome` holds observed values (for a forecast, records of a time and a
-cause), `linear` the linear predictor (on the
-scale of the link function), and `predicted` the expected outcome. `margins` are the half-widths of
-prediction intervals.
+cause), `linear` the linear predictor (on the scale of the link function), and `predicted` the
+expected outcome. `margins` are the half-widths of prediction intervals.
 """
 
 from abc import ABC, abstractmethod
@@ -39,7 +38,7 @@ class OutcomeType(ABC):
     baseline_kind: ClassVar[str]
     # Completes "The kind 'tree' can't predict a time to an event", where the reason isn't plain.
     why_kinds_fail: ClassVar[str] = ""
-    # The title of each statistic, by its JSON key, and the one that ranks models.
+    # The title of each statistic, by its JSON key, and the statistic that ranks models.
     metrics: ClassVar[dict[str, str]]
     main_metric: ClassVar[str]
     higher_is_better: ClassVar[bool]
@@ -99,14 +98,14 @@ class OutcomeType(ABC):
         reasons, unknown = {}, np.isnan(outcome)
         if unknown.any() and self.spec.missing:
             codes = set(map(cells.key, self.spec.missing)) - cells.BLANK
-            coded = Factorized.of(Columns(table).get(self.spec.column)).spread(codes.__contains__)
-            reasons["the outcome is marked as not known"] = unknown & (coded == 1)
+            coded = Factorized.of(Columns(table).get(self.spec.column)).rows_with(codes)
+            reasons["the outcome is marked as not known"] = unknown & coded
         return reasons | {"the outcome is blank": unknown}
 
     def reading_notes(
         self, table: pd.DataFrame, outcome: Array, used: Array, kept: Array
     ) -> list[str]:
-        """What to know of the outcomes, in rows that the filters left and those with one."""
+        """Notes on the outcomes. `used` masks the eligible rows, and `kept` the usable rows."""
         return []
 
     def _ways_to_declare(self, value: str) -> str:
@@ -198,7 +197,7 @@ class OutcomeType(ABC):
 
     @abstractmethod
     def negative_log_likelihood(self, linear: Array, outcome: Array) -> Array:
-        """Each row's, at a dispersion of 1 and up to a constant."""
+        """The loss of each row, at a dispersion of 1 and up to a constant."""
 
     @abstractmethod
     def derivatives(self, linear: Array, outcome: Array) -> tuple[Array, Array]:
@@ -227,7 +226,7 @@ class OutcomeType(ABC):
     def statistics(
         self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
     ) -> dict[str, Statistic]:
-        """Those of `metrics` that can be computed."""
+        """Each statistic in `metrics` that can be computed on these rows."""
 
     @abstractmethod
     def tuning_loss(self, linear: Array, outcome: Array) -> float:

@@ -147,28 +147,28 @@ class Binary(OutcomeType):
     def statistics(
         self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
     ) -> dict[str, Statistic]:
-        found = self._weighted_statistics(outcome, predicted, np.ones(len(outcome)))
-        found["mean_risk"] = influence.mean(predicted, is_share=True)
-        return {name: found[name] for name in self.metrics if name in found}
+        by_name = self._weighted_statistics(outcome, predicted, np.ones(len(outcome)))
+        by_name["mean_risk"] = influence.mean(predicted, is_share=True)
+        return {name: by_name[name] for name in self.metrics if name in by_name}
 
     def _weighted_statistics(
         self, events: Array, predicted: Array, weights: Array
     ) -> dict[str, Statistic]:
         log_odds, ones = logit(predicted.clip(1e-12, 1 - 1e-12)), np.ones((len(events), 1))
-        found: dict[str, Statistic | None] = {
+        by_name: dict[str, Statistic | None] = {
             "brier": influence.mean((predicted - events) ** 2, weights, is_share=True),
             "log_loss": influence.mean(self.negative_log_likelihood(log_odds, events), weights),
         }
         if np.ptp(events[weights > 0]):
             with_slope = np.c_[ones, log_odds]
-            found |= {
+            by_name |= {
                 "observed_rate": influence.mean(events, weights, is_share=True),
                 "auroc": influence.auroc(events, predicted, weights),
                 "average_precision": influence.average_precision(events, predicted, weights),
                 "calibration_intercept": self._coefficient(events, weights, ones, log_odds),
                 "calibration_slope": self._coefficient(events, weights, with_slope, 0.0),
             }
-        return {name: statistic for name, statistic in found.items() if statistic}
+        return {name: statistic for name, statistic in by_name.items() if statistic}
 
     def _coefficient(
         self, outcome: Array, weights: Array, design: Array, offset: Any
@@ -201,11 +201,8 @@ class Binary(OutcomeType):
         return -influence.auroc(outcome, linear).value
 
     def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
-        events, rarer, notes = (
-            int(self.classes(outcome).sum()),
-            int(self.smallest_cell(outcome)),
-            [],
-        )
+        events, rarer = int(self.classes(outcome).sum()), int(self.smallest_cell(outcome))
+        notes = []
         if rarer == 0:
             notes.append(
                 f"{'Every' if events else 'No'} row has the event. AUROC, average precision and "

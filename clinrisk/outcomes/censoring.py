@@ -51,7 +51,7 @@ class AtHorizon:
 
     @cached_property
     def _life_table(self) -> tuple[Array, Array, Array]:
-        """Each row's rank among the distinct times, and how many leave and go on at each."""
+        """Each row's rank among the distinct times, and how many rows leave and stay at each."""
         rank = np.unique(self.outcome["time"].clip(max=self.horizon), return_inverse=True)[1]
         going_on = len(rank) - np.bincount(rank).cumsum()
         return rank, np.bincount(rank, self.censored), going_on
@@ -69,7 +69,7 @@ class AtHorizon:
         return bool(np.isclose(self.weights.sum(), len(self.outcome)))
 
     def corrected(self, statistic: Statistic) -> Statistic:
-        """A weighted statistic, with each row's influence through the weights added to its own."""
+        """A weighted statistic, whose influences also allow for the weights being estimated."""
         rank, leaving, going_on = self._life_table
         later = statistic.influence.sum() - np.bincount(rank, statistic.influence).cumsum()
         jump = later / going_on.clip(min=1)
@@ -82,5 +82,7 @@ class AtHorizon:
     def incidence(self, cause: int = EVENT) -> Statistic:
         """The Aalen-Johansen estimate, which a weighted mean equals."""
         parts = self.weights * self.had(cause) / len(self.outcome)
-        found = self.corrected(Statistic(parts.sum(), parts, is_share=True))
-        return replace(found, influence=found.influence - found.value / len(self.outcome))
+        incidence = self.corrected(Statistic(parts.sum(), parts, is_share=True))
+        return replace(
+            incidence, influence=incidence.influence - incidence.value / len(self.outcome)
+        )

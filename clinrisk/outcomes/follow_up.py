@@ -24,7 +24,7 @@ _CLOCK = r"[ T](\d{1,2}:\d\d(?::\d\d)?)(?:\.\d+)?(?:Z|\+00:?00)?$"
 
 
 def read_times(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
-    """NaN where it is blank. An unreadable cell in a `used` row is refused."""
+    """Each row's time, or NaN where it is blank. An unreadable cell in a `used` row is refused."""
     column = Columns(table).get(spec.follow_up, "follow-up column")
     if spec.follow_up_start:
         start = Columns(table).get(spec.follow_up_start, "column of start dates")
@@ -79,10 +79,7 @@ def odd_time_notes(spec: Outcome, times: Array) -> list[str]:
 
 def _days(dates: pd.Series, spec: Outcome, used: Array) -> Array:
     """Both columns as days since 1970. One format must fit them all, and give one answer."""
-    distinct, blank = (
-        Factorized.of(dates),
-        cells.BLANK | set(map(cells.key, spec.follow_up_missing)),
-    )
+    distinct, blank = Factorized.of(dates), cells.missing_keys(spec.follow_up_missing)
     needed = np.bincount(distinct.row_codes, np.tile(used, 2), len(distinct.values)) > 0
     needed &= np.array([key not in blank for key in distinct.keys])
     texts = pd.Series(distinct.values)[needed]

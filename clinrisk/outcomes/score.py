@@ -98,7 +98,7 @@ class Score(OutcomeType):
     ) -> dict[str, Statistic]:
         squared = influence.mean((predicted - outcome) ** 2)
         root = np.sqrt(squared.value)
-        found = {
+        by_name = {
             "rmse": Statistic(root, squared.influence / (2 * root or 1)),
             "mae": influence.mean(np.abs(predicted - outcome)),
             "dummy_mae": influence.mean(np.abs(training_mean - outcome)),
@@ -107,9 +107,9 @@ class Score(OutcomeType):
         if margins is not None:
             low, high = self._interval(predicted, margins)
             inside = (low <= outcome) & (outcome <= high)
-            found["coverage"] = influence.mean(inside.astype(float), is_share=True)
-            found["interval_width"] = influence.mean(high - low)
-        return found
+            by_name["coverage"] = influence.mean(inside.astype(float), is_share=True)
+            by_name["interval_width"] = influence.mean(high - low)
+        return by_name
 
     def tuning_loss(self, linear: Array, outcome: Array) -> float:
         return np.abs(linear - outcome).mean()

@@ -16,13 +16,7 @@ from clinrisk.base.notices import Count, Cure, Notice, Quoted
 from clinrisk.outcomes import influence
 from clinrisk.outcomes.base import FEWEST_EVENTS
 from clinrisk.outcomes.binary import Binary
-from clinrisk.outcomes.censoring import (
-    CENSORED,
-    COMPETING,
-    EVENT,
-    AtHorizon,
-    timed_outcome,
-)
+from clinrisk.outcomes.censoring import CENSORED, COMPETING, EVENT, AtHorizon, timed_outcome
 from clinrisk.outcomes.follow_up import odd_time_notes, read_times
 from clinrisk.outcomes.influence import Statistic
 from clinrisk.spec.card import Estimate, Evaluation
@@ -31,7 +25,8 @@ from clinrisk.spec.vocabulary import says_death
 from clinrisk.tables.columns import UNREADABLE, Columns, Factorized
 
 FEW_AT_RISK = 20
-# Leaving out more than this share of one status, beyond the others', biases every risk.
+# Rows without a time are left out, which biases every risk if their share differs between censored
+# rows and events. A difference of the first size gives a warning, and of the second an error.
 UNEVEN_SHARE, RUINOUS_SHARE = 0.05, 0.5
 
 
@@ -94,7 +89,7 @@ class TimeToEvent(Binary):
         return outcome
 
     def _refuse_other_coding(self, column: pd.Series) -> None:
-        """A file that lacks a listed value and has an unlisted one means something else by them."""
+        """Refuse a file with other codes, such as 1 and 2 where the schema lists 0 and 1."""
         distinct = Factorized.of(column)
         meanings = self._meanings(distinct)
         unlisted = [key for key in distinct.keys if key not in meanings]
@@ -157,10 +152,8 @@ class TimeToEvent(Binary):
                     ". An event there counts as immediate, and a censored row adds nothing.",
                 )
             )
-        distinct, counts = (
-            Factorized.of(Columns(table).get(self.spec.column)[censored]),
-            Counter[str](),
-        )
+        distinct = Factorized.of(Columns(table).get(self.spec.column)[censored])
+        counts = Counter[str]()
         for key, count in zip(distinct.keys[:-1], distinct.counts, strict=False):
             counts[key] += count
         is_unlisted = self.spec.negative and counts.keys() - self._meanings(distinct).keys()
@@ -228,14 +221,14 @@ class TimeToEvent(Binary):
     def statistics(
         self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
     ) -> dict[str, Statistic]:
-        view, found = self.at_horizon(outcome), {}
+        view, by_name = self.at_horizon(outcome), {}
         if view.is_estimable:
             weighted = self._weighted_statistics(self.classes(outcome), predicted, view.weights)
-            found = {name: view.corrected(statistic) for name, statistic in weighted.items()}
+            by_name = {name: view.corrected(statistic) for name, statistic in weighted.items()}
             if 0 < training_mean < 1:
-                found["net_benefit"] = self.net_benefit(outcome, predicted, training_mean)
-        found["mean_risk"] = influence.mean(predicted, is_share=True)
-        return {name: found[name] for name in self.metrics if name in found}
+                by_name["net_benefit"] = self.net_benefit(outcome, predicted, training_mean)
+        by_name["mean_risk"] = influence.mean(predicted, is_share=True)
+        return {name: by_name[name] for name in self.metrics if name in by_name}
 
     def net_benefit(self, outcome: Array, predicted: Array, threshold: float) -> Statistic:
         """As Vickers and others (2008) define it, from the incidence among those flagged."""
@@ -250,9 +243,11 @@ class TimeToEvent(Binary):
         return Statistic(share.value * each, influences)
 
     def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
-        found, view = super().evaluation(outcome, metrics), self.at_horizon(outcome)
+        evaluation, view = super().evaluation(outcome, metrics), self.at_horizon(outcome)
         if not view.is_estimable:
-            return found.changed(notes=["Nobody was followed to the horizon, so it is unmeasured."])
+            return evaluation.changed(
+                notes=["Nobody was followed to the horizon, so it is unmeasured."]
+            )
         competing = f", {view.had(COMPETING).sum():,} had a competing event" * (self.causes > 1)
         notes = [
             f"These are risks {self.spec.period}, allowing for censoring: "
@@ -261,4 +256,4 @@ class TimeToEvent(Binary):
         ]
         if view.at_risk < FEW_AT_RISK and view.censored.any():
             notes.append("With so few at risk, the intervals are too narrow.")
-        return found.changed(notes=[*notes, *found.notes])
+        return evaluation.changed(notes=[*notes, *evaluation.notes])

@@ -27,7 +27,7 @@ class Evaluation(Record):
 
 
 class Comparison(Record):
-    """Two models on the same rows. Each difference is ours minus the other's, row by row."""
+    """Two models on the same rows. Each difference is our model's minus the other model's."""
 
     ours: Evaluation
     other: Evaluation
@@ -38,7 +38,7 @@ class Comparison(Record):
 
 
 class Band(Record):
-    """Held-out rows with predictions from `start` up to the next band's. The first has none."""
+    """Held-out rows with predictions from `start` to the next start. Band 1 has no start."""
 
     start: float | None
     n: int
@@ -102,9 +102,9 @@ class TableOne(Record):
 class Sample(Record):
     """The rows behind a measurement."""
 
-    # What their file was given for.
+    # What the rows' file was used for.
     source: Literal["training", "recalibration", "minimization", "validation"]
-    # Who they were, such as "adults at our clinic", if anyone has said.
+    # Who the patients were, such as "adults at our clinic", if anyone has said.
     population: str = ""
     # Whether each row is known to have had no part in making the model that scored it.
     is_unseen: bool
@@ -152,7 +152,7 @@ class Measurement(Record):
     by_site: SiteValidation | None = None
     earlier_horizons: tuple[EarlierHorizon, ...] = ()
     risk_groups: tuple[RiskGroup, ...] = ()
-    # For a validation file. The card itself has these two for the training rows.
+    # For a validation file. The Table 1 and the warnings of the training rows are on the card.
     table_one: TableOne | None = None
     warnings: tuple[str, ...] = ()
 

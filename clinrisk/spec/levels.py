@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from clinrisk.base import cells
-from clinrisk.spec.schema import Checkboxes, Choice, Level, Option
+from clinrisk.spec.schema import Checkboxes, Choice
 
 # By difflib's ratio, one wrong letter in four gives this.
 MISSPELLING_SIMILARITY = 0.75
@@ -27,14 +27,12 @@ def is_misspelling(cell: str, known: Iterable[str]) -> bool:
 
 def catch_all_position(question: Choice | Checkboxes, cell: str) -> int | None:
     """The level or option that takes an unlisted answer, if there is one and it applies."""
-    entries: Iterable[Level | Option] = (
-        question.levels if isinstance(question, Choice) else question.options
-    )
-    position = next((n for n, entry in enumerate(entries) if entry.catch_all), None)
-    if position is None:
-        return None
     if isinstance(question, Choice):
+        is_catch_all = [level.catch_all for level in question.levels]
         known = [code for x in question.levels if not x.catch_all for code in x.file_codes]
     else:
+        is_catch_all = [option.catch_all for option in question.options]
         known = [c for x in question.options if not x.catch_all for c in (x.name, *x.codes)]
-    return None if is_misspelling(cell, known) else position
+    if not any(is_catch_all) or is_misspelling(cell, known):
+        return None
+    return is_catch_all.index(True)

@@ -104,7 +104,7 @@ class Number(_Question):
 class Level(Record):
     label: Name
     codes: Codes = ()
-    # It also takes every unlisted answer, so that rare ones need not be stored.
+    # This level also takes every unlisted answer, so that rare answers need not be stored.
     catch_all: bool = False
 
     @model_validator(mode="before")
@@ -134,7 +134,7 @@ class Choice(_Question):
     bands: Bands | None = None
     # Zeros count, so that the diagnosis 250.10 is not 250.1.
     exact_codes: bool = False
-    # The levels are numbered grades, so one just beyond an end is nearest to that end.
+    # The levels are numbered grades. With grades 2 and 3, a grade of 1 is read as 2.
     graded: bool = False
 
     @model_validator(mode="after")
@@ -190,7 +190,7 @@ Question = Number | Choice | Checkboxes
 
 
 class Outcome(Record):
-    """A draft may leave the column or the event open. Training then asks for them."""
+    """What is predicted. A draft may leave out the column or the event, which training asks for."""
 
     column: str = ""
     kind: Literal["binary", "numeric", "time-to-event"] = "binary"
@@ -239,7 +239,7 @@ class Outcome(Record):
 
     @property
     def period(self) -> str:
-        """When the outcome occurs, in words. A forecast's follows its horizon."""
+        """When the outcome occurs, in words. A forecast's period comes from its horizon."""
         if not (self.is_forecast and self.follow_up_needed):
             return self.horizon
         derived = f"within {self.duration(self.follow_up_needed)}"
@@ -288,7 +288,7 @@ class Outcome(Record):
 class Filter(Record):
     """Keeps only the rows with one of some values in a column, or skips those rows.
 
-    With another `comparison`, the one value is the bound of a range.
+    With a `comparison` such as "<", the single value is the bound of a range.
     """
 
     column: Name
@@ -298,11 +298,10 @@ class Filter(Record):
 
     @property
     def reason(self) -> str:
-        values = self.keep or self.skip
-        what = (
-            listing(values) if self.comparison == "=" else f"{_RANGES[self.comparison]} {values[0]}"
-        )
-        return f"'{self.column}' is {'not ' if self.keep else ''}{what}"
+        values, negation = self.keep or self.skip, "not " if self.keep else ""
+        if self.comparison == "=":
+            return f"'{self.column}' is {negation}{listing(values)}"
+        return f"'{self.column}' is {negation}{_RANGES[self.comparison]} {values[0]}"
 
     @model_validator(mode="after")
     def _check_one_action(self) -> Self:
@@ -379,9 +378,14 @@ class Schema(Record):
         return [q for q in self.questions if not (isinstance(q, Number) and q.derived)]
 
     @property
+    def answer_columns(self) -> list[str]:
+        """Every column of a file that a question on the form may be read from."""
+        return [name for question in self.asked for name in question_columns(question)]
+
+    @property
     def columns(self) -> list[str]:
         """Every column of a file that this schema reads."""
-        answers = [name for question in self.asked for name in question_columns(question)]
+        answers = self.answer_columns
         for question in self.asked:
             if isinstance(question, Checkboxes):
                 answers += question.unasked if question.none_is_unknown else ()
@@ -401,9 +405,8 @@ class Schema(Record):
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         _refuse_repeats("question", (question.name for question in self.questions))
-        columns = list(filter(None, [*self.outcome.columns, self.patient_id, self.validate_by]))
-        for question in self.asked:
-            columns += question_columns(question)
+        others = filter(None, [*self.outcome.columns, self.patient_id, self.validate_by])
+        columns = [*others, *self.answer_columns]
         _refuse_repeats("column (outcome, follow-up, id, site or answer)", map(name_key, columns))
         return self
 
@@ -515,8 +518,8 @@ def _misfit(rule: Criterion, question: Question | None) -> str | None:
         return None if fits else f"must exclude some of {listing(names)}"
     if rule.excludes:
         return "needs a min or max, since that is a number"
-    for sign, own, plausible in ((1, rule.min, question.min), (-1, rule.max, question.max)):
-        if own is not None and plausible is not None and sign * own <= sign * plausible:
+    for sign, limit, plausible in ((1, rule.min, question.min), (-1, rule.max, question.max)):
+        if limit is not None and plausible is not None and sign * limit <= sign * plausible:
             return "must lie inside its min and max, beyond which an answer counts as unknown"
     return None
 

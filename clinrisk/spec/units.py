@@ -84,7 +84,7 @@ _SIZES: dict[str, dict[str, float]] = {
     },
 }
 _OFFSETS = {"°F": -32 * 5 / 9}
-# Laboratories shorten the first to the second, so a cell in that unit answers either question.
+# Laboratories shorten mL/min/1.73m² to mL/min, so a cell in either unit answers either question.
 _ABBREVIATED = ("filtration rate", "flow")
 
 # The mg/dL in 1 mmol/L, which follows from the molar mass, by the words that name the analyte.
@@ -127,9 +127,9 @@ def find_unit(text: str) -> Unit | None:
 
 def other_units(text: str) -> list[str]:
     """The symbols of the other units that measure the same thing."""
-    own = find_unit(text)
-    alike = (unit for unit in _UNITS.values() if own and unit.dimension == own.dimension)
-    return list(dict.fromkeys(unit.symbol for unit in alike if unit != own))
+    given = find_unit(text)
+    alike = (unit for unit in _UNITS.values() if given and unit.dimension == given.dimension)
+    return list(dict.fromkeys(unit.symbol for unit in alike if unit != given))
 
 
 def convert(value: float, source: str, target: str, subject: str = "") -> float | None:

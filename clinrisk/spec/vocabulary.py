@@ -46,6 +46,10 @@ _AMOUNTS = {"n", "num", "number", "count", "children", "pregnancies", "parity", 
 _AMOUNTS |= {"days", "weeks", "months", "years", "hours", "times", "visits", "dose", "total"}
 _CATEGORIES = {"race", "ethnicity", "region", "site", "centre", "center", "hospital", "state"}
 _CATEGORIES |= {"country", "type", "code", "marital", "employment", "occupation", "category"}
+_CODE_SYSTEMS = {"icd", "cpt", "hcpcs", "drg", "atc", "opcs", "snomed", "loinc", "ndc", "icpc"}
+_CODED = {"diag", "diagnosis", "dx", "proc", "procedure", "code", "ward"}
+_CODE_QUALIFIERS = {"primary", "secondary", "main", "principal", "admit", "admitting", "discharge"}
+_CODE_QUALIFIERS |= {"cm", "pcs", "ms", "apr", "first", "second", "third", "cause", "death", "of"}
 
 
 def words(name: str) -> list[str]:
@@ -66,8 +70,8 @@ def names_identifier(name: str) -> bool:
 
 
 def names_personal_detail(name: str) -> bool:
-    own = set(words(name))
-    return (len(own) <= 3 and bool(own & _PERSONAL)) or {"date", "birth"} <= own
+    used = set(words(name))
+    return (len(used) <= 3 and bool(used & _PERSONAL)) or {"date", "birth"} <= used
 
 
 def names_only_personal_detail(name: str) -> bool:
@@ -80,17 +84,16 @@ def names_numbering(name: str) -> bool:
 
 def names_date(name: str) -> bool:
     """An `admission` is a date, but an `admission_cost` is not."""
-    own = set(words(name))
-    return "date" in own or bool(own & _DATED and own <= _DATED | {"day", "dt", "of", "time"})
+    used = set(words(name))
+    return "date" in used or bool(used & _DATED and used <= _DATED | {"day", "dt", "of", "time"})
 
 
 def names_age(name: str) -> bool:
     """Whether it is a person's age, in years for all that the name says."""
-    own = set(words(name))
+    used = set(words(name))
     others = {"days", "day", "d", "weeks", "wk", "wks", "months", "month", "mo", "m", "hours"}
-    return ("age" in own or {"how", "old"} <= own) and not own & (
-        others | {"gestational", "gest", "x", "squared"}
-    )
+    others |= {"gestational", "gest", "x", "squared"}
+    return ("age" in used or {"how", "old"} <= used) and not used & others
 
 
 def names_height(name: str) -> bool:
@@ -134,6 +137,17 @@ def names_amount(name: str) -> bool:
 
 def names_category(name: str) -> bool:
     return bool(_CATEGORIES & set(words(name)))
+
+
+def names_code(name: str) -> bool:
+    """Whether a name says that its numbers are codes, in which every zero counts.
+
+    >>> [names_code(name) for name in ("ICD9", "diag_1", "age_at_diagnosis", "icd_shocks")]
+    [True, True, False, False]
+    """
+    latin = re.findall("[a-z]+", " ".join(words(name)))
+    nouns = set(latin) - _CODE_QUALIFIERS
+    return latin[-1:] == ["code"] or (bool(nouns) and nouns <= _CODE_SYSTEMS | _CODED)
 
 
 def is_graded(name: str, labels: list[str]) -> bool:

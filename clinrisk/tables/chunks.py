@@ -22,7 +22,7 @@ from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.base.files import StrPath, open_input
 from clinrisk.tables.formats import grid, limits, patients, quotes, text
 from clinrisk.tables.formats.damage import damaged_if
-from clinrisk.tables.formats.escapes import unescaped, unescaped_columns
+from clinrisk.tables.formats.escapes import unescaped
 from clinrisk.tables.formats.numbers import ColumnRoles, convert_columns
 from clinrisk.tables.formats.options import RowOptions
 from clinrisk.tables.formats.parquet import PARQUET_ERRORS, decoded_sizes
@@ -142,11 +142,9 @@ def _streamable_header(path: StrPath, separator: str | None) -> tuple[str, list[
     if not regular:
         raise _NotStreamableError
     marks, last = 0, b""
+    irregular = (b"\x00", b"\x1a", f'{regular[0]} "'.encode())
     for block in _blocks(path):
-        if any(
-            irregular in last + block
-            for irregular in (b"\x00", b"\x1a", f'{regular[0]} "'.encode())
-        ):
+        if any(sequence in last + block for sequence in irregular):
             raise _NotStreamableError
         marks, last = marks + block.count(b'"'), block[-2:]
     if marks % 2:
@@ -183,15 +181,12 @@ def _text_chunks(
             )
             yield from _rebatched(reader)
 
-    def tidied(table: pa.Table) -> pa.Table:
-        return unescaped_columns(text.trimmed(table))
-
     counts: dict[str, pa.Table] = {}
     edges = None
     for raw in tables(names):
         if quotes.first_merged_row(raw, separator) is not None:
             raise _NotStreamableError
-        table = tidied(raw)
+        table = text.tidied(raw)
         if _has_empty_row(table):
             raise _NotStreamableError
         _add_value_counts(counts, table)
@@ -221,7 +216,7 @@ def _text_chunks(
         indices = {n: pc.index_in(table[n], counts[n]["values"]).to_numpy() for n in chosen}
         return pd.DataFrame({n: cells_of[n].take(indices[n]) for n in chosen})
 
-    return Chunks(map(converted, map(tidied, tables(chosen))), distinct)
+    return Chunks(map(converted, map(text.tidied, tables(chosen))), distinct)
 
 
 def _has_empty_row(table: pa.Table) -> bool:

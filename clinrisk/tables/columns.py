@@ -1,6 +1,6 @@
 """Finding a table's columns, and reading each one's distinct values once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +20,7 @@ LARGEST_NUMBER = 1e18
 
 @dataclass
 class Factorized:
-    """A column as its distinct values. The last one is the empty cell."""
+    """A column as its distinct values. The last value is the empty cell."""
 
     values: list[str]
     row_codes: Array
@@ -42,6 +42,15 @@ class Factorized:
     @cached_property
     def counts(self) -> Array:
         return np.bincount(self.row_codes, minlength=len(self.values))
+
+    @cached_property
+    def is_blank(self) -> Array:
+        """For each distinct value, whether it is a blank, such as "" or NA."""
+        return np.array([key in cells.BLANK for key in self.keys])
+
+    def rows_with(self, keys: Container[str]) -> Array:
+        """A mask of the rows whose cell has one of these keys."""
+        return np.array([key in keys for key in self.keys])[self.row_codes]
 
     def spread(self, meaning: Callable[[str], float]) -> Array:
         """Apply a function of a cell's key to every row."""
@@ -88,14 +97,16 @@ def parse_numbers(
         codes = [code for code in map(cells.number, missing) if code is not None]
         values[unreadable | np.isin(values, codes)] = np.nan
         return values, unreadable
-    blank = cells.BLANK | set(map(cells.key, missing))
+    blank = cells.missing_keys(missing)
 
     def meaning(cell: str, key: str) -> float:
         if key in blank:
             return np.nan
         value = cells.number(key)
-        if value is None and unit is not None and (found := parse_quantity(cell)):
-            value = convert(found.value, found.unit, unit, subject) if found.unit else found.value
+        if value is None and unit is not None and (quantity := parse_quantity(cell)):
+            value = quantity.value
+            if quantity.unit:
+                value = convert(value, quantity.unit, unit, subject)
         return np.inf if value is None else value
 
     distinct = Factorized.of(column)
@@ -107,7 +118,7 @@ def parse_numbers(
 
 def with_synonyms(meanings: dict[str, float], present: list[str]) -> dict[str, float]:
     """Let Y, TRUE and so on stand for a declared Yes, and likewise for No."""
-    # 1 means yes only beside 0: where 2 appears, files differ on which is which.
+    # 1 means yes only beside 0. In a column of 1 and 2, either number may mean yes.
     binary = {key for key in present if cells.number(key) is not None} <= {"0", "1"}
     binary &= not any(cells.number(key) is not None for key in meanings)
     widened = dict(meanings)

@@ -82,15 +82,15 @@ def is_number(cell: object, unit: str = "") -> bool:
     >>> [is_number(cell) for cell in ("7", "<5", "82 kg", "2a", "3+", "1,3", "25-29")]
     [True, True, True, False, False, False, False]
     """
-    found = parse_quantity(cell)
-    if not found or found.limit == "+":
+    quantity = parse_quantity(cell)
+    if not quantity or quantity.limit == "+":
         return False
-    if not found.unit:
+    if not quantity.unit:
         # A bare "1,3" that the reader left as text lists two options.
-        return bool(found.limit) or "," not in str(cell)
+        return bool(quantity.limit) or "," not in str(cell)
     if _STAGE.fullmatch(cells.key(cell)) and not unit:
         return False
-    return bool(find_unit(found.unit)) or convert(1, found.unit, unit) is not None
+    return bool(find_unit(quantity.unit)) or convert(1, quantity.unit, unit) is not None
 
 
 def commonest_unit(counts: Mapping[str, int]) -> str:
@@ -103,9 +103,9 @@ def commonest_unit(counts: Mapping[str, int]) -> str:
     """
     rows, distinct = Counter[str](), Counter[str]()
     for cell, count in counts.items():
-        if (found := parse_quantity(cell)) and (found.unit or not found.limit):
-            known = find_unit(found.unit)
-            unit = known.symbol if known else found.unit
+        if (quantity := parse_quantity(cell)) and (quantity.unit or not quantity.limit):
+            known = find_unit(quantity.unit)
+            unit = known.symbol if known else quantity.unit
             if known or not re.search(r"[\d\s]", unit):
                 staged = known and _STAGE.fullmatch(cells.key(cell))
                 rows[unit] += 0 if staged else count

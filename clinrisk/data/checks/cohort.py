@@ -13,7 +13,7 @@ from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.data.unanswered import unopened_rows
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK
-from clinrisk.spec.schema import Checkboxes, Number, Schema, question_columns
+from clinrisk.spec.schema import Checkboxes, Number, Schema
 from clinrisk.spec.vocabulary import names_censoring
 from clinrisk.tables.codebook import column_info, unread_columns
 from clinrisk.tables.columns import Columns
@@ -147,8 +147,7 @@ def _sample_size_warnings(layout: Layout, cohort: Cohort) -> list[str]:
 
 def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     """Each column of the table that is neither a question nor the outcome, with the reason."""
-    asked = [name for question in schema.asked for name in question_columns(question)]
-    used = set(map(name_key, [*asked, schema.outcome.column]))
+    used = set(map(name_key, [*schema.answer_columns, schema.outcome.column]))
     derived = [q.source for q in schema.questions if isinstance(q, Number) and q.derived]
     measure = "end" if schema.outcome.follow_up_start else "length"
     reasons = {

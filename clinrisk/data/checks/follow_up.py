@@ -14,9 +14,9 @@ from clinrisk.spec.schema import Schema
 from clinrisk.spec.vocabulary import names_follow_up, names_time
 
 MOST_ROWS = 50_000
-# An event ends follow-up, so those with it have shorter times. This is the AUROC of being shorter.
+# An event ends follow-up, so events have shorter times. This is the AUROC of a shorter time.
 SHORTER = 0.65
-# Where all are followed to one time, many without the event share it, and hardly any with it do.
+# If follow-up ends at 5 years, many rows without the event have a time of 5, and few events do.
 HEAPED_SHARE, STRAY_SHARE, FEWEST_TIMES = 0.2, 0.02, 50
 SAME_TIME_CORRELATION = 0.9
 

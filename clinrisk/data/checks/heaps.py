@@ -30,8 +30,8 @@ def heap_warnings(column: str, values: Array) -> list[str]:
 
 
 def heaps(values: Array) -> list[tuple[Array, Array]]:
-    """Each heap, with the values that remain. It lies past the widest gap at that end."""
-    values, found = np.sort(values), []
+    """Each heap, with the values that remain. A heap is the smaller side of the widest gap."""
+    values, splits = np.sort(values), []
     fewest = max(FEWEST_ROWS, int(SMALLEST_SHARE * len(values)))
     while len(values) > 2 * fewest:
         gaps = np.diff(values)[fewest - 1 : len(values) - fewest]
@@ -42,9 +42,9 @@ def heaps(values: Array) -> list[tuple[Array, Array]]:
         # The zeros of a count are no heap. A zero that is a code is found with the other codes.
         if not is_apart or len(np.unique(rest)) < FEWEST_VALUES or not heap.any():
             break
-        found.append((heap, rest))
+        splits.append((heap, rest))
         values = rest
-    return found
+    return splits
 
 
 def _width(values: Array) -> float:

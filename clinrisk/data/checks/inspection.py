@@ -41,7 +41,7 @@ class Inspection:
 
 
 def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
-    """Works before the outcome or its event is chosen, so that it can help to choose them."""
+    """The outcome and its event need not be chosen yet, since inspecting helps to choose them."""
     layout, outcome = Layout(schema.as_forecast()), schema.outcome
     stand_in, blocking = None, []
     if not outcome.column:
@@ -51,10 +51,8 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
         classes = {cells.loose_key(value): float(n) for n, value in enumerate(values)}
         column = Factorized.of(Columns(table).get(outcome.column))
         classes = with_synonyms(classes, [])
-        stand_in, blocking = (
-            column.spread(lambda key: classes.get(cells.loose_key(key), np.nan)),
-            [message],
-        )
+        stand_in = column.spread(lambda key: classes.get(cells.loose_key(key), np.nan))
+        blocking = [message]
     if stand_in is not None and layout.schema.outcome.is_forecast:
         layout = Layout(schema.changed(outcome=outcome.without_follow_up()))
     cohort = read_cohort(layout, table, stand_in)

@@ -24,12 +24,11 @@ def missing_code_warnings(layout: Layout, columns: Columns, rows: Array) -> list
         if item.option or item.column not in columns:
             continue
         if isinstance(question, Number):
-            explained = (*question.missing, *question.recode)
+            explained, unit = (*question.missing, *question.recode), unit_of(question)
         elif all(cells.number(label) is not None for label in item.categories):
-            explained = question.missing
+            explained, unit = question.missing, None
         else:
             continue
-        unit = unit_of(question) if isinstance(question, Number) else None
         values = parse_numbers(columns.get(item.column), explained, unit, question.text)[0][rows]
         values = values[~np.isnan(values)]
         codes = suspected_codes(values)
@@ -58,7 +57,7 @@ def suspected_codes(values: Array) -> dict[float, int]:
     suspects = {}
     for code in distinct[np.isin(distinct, [0, *USUAL_CODES])]:
         rest = (distinct != code) & ~(np.isin(distinct, USUAL_CODES) & (np.abs(distinct) >= 77))
-        # 7 and 9 come as a pair, so one is no neighbour of the other.
+        # 7 and 9 come as a pair, so 7 doesn't count as an ordinary value beside 9.
         rest &= ~(np.isin(distinct, (7, 9, -7, -8, -9)) & (abs(code) in (7, 8, 9)))
         others, weights = distinct[rest], counts[rest]
         if len(others) < (10 if code == 0 else 2) or others[0] < code < others[-1]:

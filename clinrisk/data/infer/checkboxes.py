@@ -30,11 +30,11 @@ def column_groups(profiles: list[ColumnProfile]) -> dict[str, list[tuple[ColumnP
     left = [p for p in profiles if (p.is_yes_no or _is_sparse(p)) and "excluded" not in p.info]
     left = [p for p in left if "___" in p.name or not p.info.get("value_labels")]
     for pattern, fewest in _OPTION_NAMES:
-        found = defaultdict(list)
+        candidates = defaultdict(list)
         for profile in left:
             if match := pattern.fullmatch(profile.name):
-                found[match[1]].append((profile, match[2]))
-        for name, columns in found.items():
+                candidates[match[1]].append((profile, match[2]))
+        for name, columns in candidates.items():
             parent = next((profile for profile in profiles if profile.name == name), None)
             enough = len(columns) >= fewest or (parent and repeats_group(parent, columns))
             if enough and name not in groups:

@@ -6,8 +6,9 @@ from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.tables.formats import redcap
 
 _PLACE = "(latitude|longitude|altitude|precision|accuracy)"
-# For each tool, the names that only it uses, and those that are its own only beside them.
-# Names are compared in lower case, without spaces.
+# For each tool, the column names that only that tool uses, and then common names such as "status",
+# which count as the tool's only in a file that has one of the first. Names are compared in lower
+# case, without spaces.
 _TOOLS = {
     "REDCap": (
         r"redcap_.*|complete\?(\(\d+\))?|dataaccessgroup|repeat(instrument|instance)",
@@ -42,8 +43,9 @@ def bookkeeping(profiles: list[ColumnProfile]) -> dict[str, str]:
     reasons = dict.fromkeys(form_statuses(profiles), redcap.BOOKKEEPING)
     for tool, (telling, others) in _TOOLS.items():
         if any(re.fullmatch(telling, key) for key in names.values()):
-            own = [name for name, key in names.items() if re.fullmatch(f"{telling}|{others}", key)]
-            reasons = dict.fromkeys(own, f"{tool}'s own bookkeeping") | reasons
+            pattern = re.compile(f"{telling}|{others}")
+            added = [name for name, key in names.items() if pattern.fullmatch(key)]
+            reasons = dict.fromkeys(added, f"{tool}'s own bookkeeping") | reasons
     return reasons
 
 
@@ -67,18 +69,19 @@ def form_statuses(profiles: list[ColumnProfile]) -> list[str]:
 
 def forms(profiles: list[ColumnProfile]) -> dict[str, list[str]]:
     """The fields of each REDCap form, under the name of its status column."""
-    statuses, own = form_statuses(profiles), bookkeeping(profiles)
-    found: dict[str, list[str]] = {}
+    statuses, added = form_statuses(profiles), bookkeeping(profiles)
+    by_status: dict[str, list[str]] = {}
     fields: list[ColumnProfile] = []
     for profile in profiles:
         if profile.name not in statuses:
-            fields += [] if profile.name in own else [profile]
+            fields += [] if profile.name in added else [profile]
             continue
         if section := profile.info.get("section"):
-            fields = [p for p in profiles if p.info.get("section") == section and p.name not in own]
-        elif not found and profile.name.endswith("_complete"):
+            in_form = [p for p in profiles if p.info.get("section") == section]
+            fields = [p for p in in_form if p.name not in added]
+        elif not by_status and profile.name.endswith("_complete"):
             # Without the dictionary, nothing marks where the first form with a status begins.
             boxes = [n for n, field in enumerate(fields) if redcap.is_checkbox(field.name)]
             fields = fields[min(boxes, default=0) :]
-        found[profile.name], fields = [field.name for field in fields], []
-    return found
+        by_status[profile.name], fields = [field.name for field in fields], []
+    return by_status

@@ -1,7 +1,7 @@
 """A forecast's outcome, from what the user says of its time and status columns."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from clinrisk.base import cells
 from clinrisk.base.durations import unit_named
@@ -26,19 +26,16 @@ def with_follow_up(
     named = {unit_named(word) for word in vocabulary.words(time) if len(word) > 1} - {None}
     guess = "days" if start else named.pop() if len(named) == 1 else ""
     stated = (unit_named(unit) or unit.strip()) if unit else outcome.time_unit * is_same
-    if (
-        outcome.follow_up
-        and not is_same
-        and horizon is None
-        and (stated or guess) != outcome.time_unit
-    ):
+    time_unit = stated or guess
+    # The schema's horizon doesn't apply to another column in another unit.
+    if outcome.follow_up and not is_same and horizon is None and time_unit != outcome.time_unit:
         outcome = outcome.changed(follow_up_needed=None, horizon="")
     return outcome.changed(
         kind=TIME_TO_EVENT,
         follow_up=time,
         follow_up_start=start,
         follow_up_needed=horizon or outcome.follow_up_needed,
-        time_unit=stated or guess,
+        time_unit=time_unit,
         # Words for another horizon would now be untrue.
         horizon=outcome.horizon if horizon in (None, outcome.follow_up_needed) else "",
     )
@@ -51,7 +48,7 @@ def with_statuses(
     negative: Sequence[str],
     competing: Sequence[str],
 ) -> Outcome:
-    """Every other value is censored, but for a misspelt event, which reading then asks about."""
+    """A value that is no event is censored. A misspelling, such as "Deid", is left unlisted."""
     if not 0 < len(profile.levels) <= MOST_VALUES:
         raise ClinriskError(
             f"The status '{profile.name}' has {profile.distinct:,} different values. It needs a "
@@ -59,8 +56,7 @@ def with_statuses(
             Cure("time"),
             ".",
         )
-    levels = vocabulary.in_order(list(profile.levels))
-    labels = list(dict.fromkeys(spellings(profile.info, level)[0] for level in levels))
+    labels = profile.labels()
     given = [[chosen_value(profile, v) for v in part] for part in (positive, competing, negative)]
     chosen = [value for part in given for value in set(part)]
     if twice := {value for value in chosen if chosen.count(value) > 1}:
@@ -97,14 +93,10 @@ def with_statuses(
         or meanings.says_no(label)
         or not is_misspelling(label, events + rivals)
     ]
-
-    def codes(values: Iterable[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(c for label in values for c in spellings(profile.info, label)))
-
     return outcome.changed(
         column=profile.name,
-        positive=codes(events),
-        competing=codes(rivals),
-        negative=codes(censored),
+        positive=profile.codes_of(events),
+        competing=profile.codes_of(rivals),
+        negative=profile.codes_of(censored),
         missing=profile.missing,
     )

@@ -1,13 +1,12 @@
 """Guesses what the outcome column holds, and which value is the event."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Cure
 from clinrisk.data.infer import events as meanings
 from clinrisk.data.infer.profile import ColumnProfile
-from clinrisk.spec import vocabulary
 from clinrisk.spec.schema import Outcome
 from clinrisk.tables.codebook import spellings
 from clinrisk.tables.columns import with_synonyms
@@ -17,17 +16,13 @@ MOST_VALUES = 50
 
 
 def infer_outcome(
-    profile: ColumnProfile,
-    positive: Sequence[str] = (),
-    negative: Sequence[str] = (),
-    *,
-    numeric: bool = False,
+    profile: ColumnProfile, positive: Sequence[str], negative: Sequence[str], *, numeric: bool
 ) -> Outcome:
     """Where the event can't be told, `positive` is left empty and all values are `negative`.
 
-    A value whose meaning is not plain goes in neither, so reading the column then asks about it.
+    An unclear value, such as "Maybe", goes in neither list, so reading the column asks about it.
     """
-    name, levels = profile.name, vocabulary.in_order(list(profile.levels))
+    name, levels = profile.name, profile.levels
     if not levels:
         raise ClinriskError(f"The outcome '{name}' is empty. Fill it in, or choose another column.")
     if numeric or (not positive and not negative and _is_score(profile)):
@@ -50,7 +45,7 @@ def infer_outcome(
     if both := set(events) & set(absences):
         raise ClinriskError(f"{listing(both)} can't be both the event and its absence. Choose one.")
     # Where codes have labels, the label carries the meaning: 0 may be Yes.
-    labels = list(dict.fromkeys(spellings(profile.info, level)[0] for level in levels))
+    labels = profile.labels()
     unknown = [v for v in labels if meanings.is_not_known(v) and v not in events + absences]
     known = [label for label in labels if label not in unknown]
     open_values = [label for label in known if label not in absences]
@@ -60,15 +55,11 @@ def infer_outcome(
         events = open_values if is_rest else meanings.evident_events(name, known)
         events = [label for label in events if label not in absences]
     plain = meanings.plain_absences(events, known) if events else known
-
-    def codes(chosen: Iterable[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(c for label in chosen for c in spellings(profile.info, label)))
-
     return Outcome(
         column=name,
-        positive=codes(events),
-        negative=codes(label for label in known if label in plain or label in absences),
-        missing=(*profile.missing, *codes(unknown)),
+        positive=profile.codes_of(events),
+        negative=profile.codes_of(label for label in known if label in plain or label in absences),
+        missing=(*profile.missing, *profile.codes_of(unknown)),
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.cells import UNKNOWN_ANSWERS
+from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.codebook import ColumnInfo, spellings
 from clinrisk.tables.columns import Factorized, parse_numbers
 from clinrisk.tables.formats import redcap
@@ -30,6 +31,14 @@ class ColumnProfile:
     declared_missing: Sequence[str] = ()
     # Each row's patient id, where patients repeat.
     patients: pd.Series | None = None
+
+    def codes_of(self, values: Iterable[str]) -> tuple[str, ...]:
+        """Every way in which a file may write these values: as a label, and as its code."""
+        return tuple(dict.fromkeys(c for value in values for c in spellings(self.info, value)))
+
+    def labels(self) -> list[str]:
+        """The answers in their natural order, each under its label if the codebook has one."""
+        return list(dict.fromkeys(spellings(self.info, x)[0] for x in in_order(list(self.levels))))
 
     @cached_property
     def frequencies(self) -> pd.Series:
@@ -55,23 +64,27 @@ class ColumnProfile:
         labels = self.info.get("value_labels", {})
         keys = {key for key, _, _ in self._common} | set(map(cells.key, labels.values()))
         unknown = _unknown_keys(keys - cells.BLANK, set(map(cells.key, labels)))
-        found = [text for key, text, _ in self._common if key in unknown]
-        found += [code for code, label in labels.items() if cells.key(label) in unknown]
+        stated = [text for key, text, _ in self._common if key in unknown]
+        stated += [code for code, label in labels.items() if cells.key(label) in unknown]
         codes = [
-            c for value in (*self.declared_missing, *found) for c in spellings(self.info, value)
+            c for value in (*self.declared_missing, *stated) for c in spellings(self.info, value)
         ]
         return tuple({cells.key(code): code for code in reversed(codes)}.values())[::-1]
 
     @cached_property
+    def _answers(self) -> list[tuple[str, str, int]]:
+        """The entries of `_common` that are neither blank nor a missing code."""
+        absent = cells.missing_keys(self.missing)
+        return [(key, text, count) for key, text, count in self._common if key not in absent]
+
+    @cached_property
     def levels(self) -> dict[str, int]:
         """The count of each answer, under its commonest spelling. Y is Yes, and Si is Sí."""
-        absent = cells.BLANK | set(map(cells.key, self.missing))
         counts: Counter[str] = Counter()
         spelled: dict[str, str] = {}
-        present = [entry for entry in self._common if entry[0] not in absent]
-        keys = {key for key, _, _ in present}
+        keys = {key for key, _, _ in self._answers}
         yes_no = bool(keys & (cells.YES | cells.NO)) and keys <= cells.YES | cells.NO | {"0", "1"}
-        for key, text, count in present:
+        for key, text, count in self._answers:
             if yes_no:
                 text = key = "Yes" if key in cells.YES or key == "1" else "No"
             elif cells.number(key) is not None:
@@ -84,12 +97,10 @@ class ColumnProfile:
     @cached_property
     def written_levels(self) -> dict[str, int]:
         """Like `levels`, but a number keeps its zeros, as a diagnosis code must."""
-        absent = cells.BLANK | set(map(cells.key, self.missing))
         counts: Counter[str] = Counter()
         spelled: dict[str, str] = {}
-        for key, text, count in self._common:
-            if key not in absent:
-                counts[spelled.setdefault(cells.code_key(text), text)] += count
+        for _, text, count in self._answers:
+            counts[spelled.setdefault(cells.code_key(text), text)] += count
         return dict(counts)
 
     @cached_property
@@ -111,8 +122,7 @@ class ColumnProfile:
     @cached_property
     def texts(self) -> dict[str, int]:
         """The count of each cell that is an answer, as it is written."""
-        absent = cells.BLANK | set(map(cells.key, self.missing))
-        return {text: count for key, text, count in self._common if key not in absent}
+        return {text: count for _, text, count in self._answers}
 
     @cached_property
     def numeric_levels(self) -> list[str]:

@@ -5,7 +5,6 @@ import re
 import pandas as pd
 
 from clinrisk.base import cells
-from clinrisk.base.codes import names_code
 from clinrisk.data.infer import identifiers, pooling
 from clinrisk.data.infer.profile import MOST_LEVELS, ColumnProfile
 from clinrisk.data.infer.ranges import possible_range
@@ -50,7 +49,7 @@ def holds_codes(profile: ColumnProfile) -> bool:
     if profile.info.get("kind") == "number" or profile.unit or _share(written, _CODE) < 0.9:
         return False
     named = vocabulary.names_identifier(profile.name) and profile.is_whole
-    if named or names_code(profile.name):
+    if named or vocabulary.names_code(profile.name):
         return True
     if vocabulary.names_amount(profile.name):
         return False

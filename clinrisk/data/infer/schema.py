@@ -29,7 +29,7 @@ from clinrisk.spec.schema import (
     Schema,
     question_columns,
 )
-from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.tables.codebook import column_info
 from clinrisk.tables.columns import Columns
 from clinrisk.tables.formats.limits import MAX_COLUMNS
 from clinrisk.tables.formats.redcap import row_markers
@@ -85,8 +85,6 @@ class _Source:
             raise ClinriskError(f"The table has over {MAX_COLUMNS:,} columns. Select fewer.")
         self.columns, self.hints = Columns(table), hints
         self.filters = (*filters, *self._filters(table))
-        for rule in self.filters:
-            self.columns.get(rule.column, "column to filter by")
         kept, _ = filter_rows(self.filters, table)
         self.rows = Columns(table if kept.all() else table[kept])
         self.missing = {self.name(column): codes for column, codes in hints.missing.items()}
@@ -129,30 +127,21 @@ class _Source:
         declared = self.missing.get(name, ())
         self.missing[name] = [*outcome.missing, *declared]
         outcome = self._timed(outcome)
+        is_recoded = hints.positive or hints.negative
+        is_unfinished = outcome_type_of(outcome.changed(column=name)).missing_choice()
         if outcome.is_forecast:
-            if (
-                hints.positive
-                or hints.negative
-                or hints.competing
-                or declared
-                or not outcome.positive
-            ):
+            if is_recoded or hints.competing or declared or not outcome.positive:
                 outcome = with_statuses(
                     outcome, self.profile(name), hints.positive, hints.negative, hints.competing
                 )
-        elif (
-            hints.positive
-            or hints.negative
-            or hints.numeric
-            or outcome_type_of(outcome.changed(column=name)).missing_choice()
-        ):
+        elif is_recoded or hints.numeric or is_unfinished:
             profile = self.profile(name)
-            present = {cells.key(c) for x in profile.levels for c in spellings(profile.info, x)}
+            present = set(map(cells.key, profile.codes_of(profile.levels)))
             stated = [code for code in outcome.positive if cells.key(code) in present]
             positive = hints.positive or (stated if hints.negative else ())
-            found = infer_outcome(profile, positive, hints.negative, numeric=hints.numeric)
+            guess = infer_outcome(profile, positive, hints.negative, numeric=hints.numeric)
             coding = {"column", "kind", "positive", "negative", "missing"}
-            outcome = outcome.changed(**found.model_dump(include=coding))
+            outcome = outcome.changed(**guess.model_dump(include=coding))
         elif declared:
             negative = [code for code in outcome.negative if code not in declared]
             outcome = outcome.changed(missing=self.missing[name], negative=negative)
@@ -180,29 +169,22 @@ class _Source:
             start = hints.start or ("" if hints.time else outcome.follow_up_start)
             time, start = self.name(time, "follow-up column"), start and self.name(start)
             outcome = with_follow_up(outcome, time, start, hints.horizon, hints.time_unit)
-        timed = map(cells.name_key, [outcome.follow_up, outcome.follow_up_start])
-        codes = [
-            c
-            for key in timed
-            for n, own in self.missing.items()
-            if cells.name_key(n) == key
-            for c in own
-        ]
+        codes = self._missing_in([outcome.follow_up]) + self._missing_in([outcome.follow_up_start])
         return outcome.changed(follow_up_missing=(*outcome.follow_up_missing, *codes))
 
     def guessed(self) -> Schema:
         outcome = self.outcome(Outcome())
         names = [str(name) for name in self.columns.table.columns]
         profiles = [self.profile(name) for name in names if name not in outcome.columns]
-        own = exports.bookkeeping(profiles)
-        taken = {*own, *self._for_validation()}
+        bookkeeping = exports.bookkeeping(profiles)
+        taken = {*bookkeeping, *self._for_validation()}
         patient_id = self._patient_id(
             [profile for profile in profiles if profile.name not in taken]
         )
         if patient_id and (ids := self.rows.get(patient_id)).duplicated().any():
             for profile in profiles:
                 profile.patients = ids
-        excluded = {name: why for name, why in own.items() if name not in self.kinds}
+        excluded = {name: why for name, why in bookkeeping.items() if name not in self.kinds}
         excluded |= {patient_id: PATIENT_ID} if patient_id else {}
         excluded |= self._for_validation()
         groups = boxes.column_groups(
@@ -221,13 +203,13 @@ class _Source:
             elif self.name(column) not in outcome.columns:
                 excluded[self.name(column)] = DROPPED
 
-        found: dict[str, Question] = {}
+        by_column: dict[str, Question] = {}
         forms = exports.forms([profile for profile in profiles if profile.name != patient_id])
         for group, members in groups.items():
             is_taken = group in self.columns and group not in repeated
             name = f"{group} (options)" if is_taken else group
             if boxed := _column_group(name, members, forms, excluded):
-                found[boxed.options[0].name] = boxed
+                by_column[boxed.options[0].name] = boxed
         grouped = {profile.name for members in groups.values() for profile, _ in members}
         for profile in profiles:
             if profile.name not in excluded and profile.name not in grouped:
@@ -235,8 +217,8 @@ class _Source:
                 if isinstance(result, str):
                     excluded[profile.name] = result
                 else:
-                    found[profile.name] = result
-        questions = [found[name] for name in names if name in found]
+                    by_column[profile.name] = result
+        questions = [by_column[name] for name in names if name in by_column]
         return self._schema({}, outcome, questions, patient_id, excluded)
 
     def _patient_id(self, profiles: list[ColumnProfile]) -> str:
@@ -248,7 +230,7 @@ class _Source:
             for profile in profiles
             if vocabulary.names_patient(profile.name) or profile.info.get("kind") == "patient id"
         ]
-        # Of several ids, the patient's is the one that repeats most.
+        # Of several ids, such as a patient's and a lesion's, the patient id repeats most.
         if ids := [profile for profile in named if identifiers.is_identifier(profile)]:
             return min(ids, key=lambda profile: profile.distinct).name
         names = [str(name) for name in self.columns.table.columns]
@@ -283,7 +265,7 @@ class _Source:
         questions = [kept for question in schema.questions if (kept := _without(question, gone))]
         names = {question.name for question in questions}
         questions = [
-            _with_missing(question, self._missing_of(question))
+            _with_missing(question, self._missing_in(question_columns(question)))
             for question in questions
             if not (isinstance(question, Number) and question.derived)
             or set(question.derived.inputs) <= names
@@ -292,11 +274,11 @@ class _Source:
         excluded = schema.excluded | dict.fromkeys(drop, DROPPED) | self._for_validation()
         return self._schema(base, outcome, questions, patient_id, excluded)
 
-    def _missing_of(self, question: Question) -> list[str]:
-        own = set(map(cells.name_key, question_columns(question)))
-        return [
-            c for name, codes in self.missing.items() if cells.name_key(name) in own for c in codes
-        ]
+    def _missing_in(self, columns: list[str]) -> list[str]:
+        """The missing codes that the user gave for any of these columns."""
+        keys = set(map(cells.name_key, columns))
+        given = [codes for name, codes in self.missing.items() if cells.name_key(name) in keys]
+        return [code for codes in given for code in codes]
 
     def _schema(
         self,
@@ -321,16 +303,17 @@ class _Source:
                 Cure("schema"),
                 ".",
             )
+        subgroups = [*base.get("subgroups", ()), *map(self.name, self.hints.subgroups)]
+        scores = [*base.get("compare", ()), *map(self.name, self.hints.compare)]
         fields: dict[str, Any] = {
             "outcome": outcome,
             "questions": questions,
             "filters": self.filters,
+            "patient_id": patient_id,
+            "excluded": excluded,
+            "subgroups": list(dict.fromkeys(subgroups)),
+            "compare": list(dict.fromkeys(scores)),
         }
-        fields |= {"patient_id": patient_id, "excluded": excluded}
-        subgroups = [*base.get("subgroups", ()), *map(self.name, self.hints.subgroups)]
-        fields["subgroups"] = list(dict.fromkeys(subgroups))
-        scores = [*base.get("compare", ()), *map(self.name, self.hints.compare)]
-        fields["compare"] = list(dict.fromkeys(scores))
         if (site := self.hints.validate_by) is not None:
             fields["validate_by"] = site and self.name(site)
         return Schema.parse(base | fields, "the table or its schema")

@@ -109,11 +109,11 @@ def ticks_unasked(question: Checkboxes, columns: Columns) -> Array:
         column = Factorized.of(columns.get(question.source))
         unasked = set(map(cells.key, question.unasked))
         parts = ([cell, *split_cell(cell, question.separators)] for cell in column.values)
-        by_cell = np.array([not unasked.isdisjoint(map(cells.key, own)) for own in parts])
+        by_cell = np.array([not unasked.isdisjoint(map(cells.key, listed)) for listed in parts])
         return by_cell[column.row_codes]
-    found = np.zeros(len(columns.table), dtype=bool)
+    is_ticked = np.zeros(len(columns.table), dtype=bool)
     ticked = cells.YES | set(map(cells.key, question.ticked or ("1",)))
     for name in question.unasked:
         if name in columns:
-            found |= Factorized.of(columns.get(name)).spread(ticked.__contains__) == 1
-    return found
+            is_ticked |= Factorized.of(columns.get(name)).rows_with(ticked)
+    return is_ticked

@@ -22,7 +22,7 @@ MOST_SUGGESTIONS = 500
 
 
 class Vocabulary:
-    """The meaning of each accepted spelling. A closer match wins, and an ambiguous one is none.
+    """The meaning of each accepted spelling. A closer match wins, and a tie matches nothing.
 
     A code comes before a label, and NaN is the meaning of a missing-data code.
     """
@@ -44,16 +44,16 @@ class Vocabulary:
 
     def meaning(self, cell: str) -> float | None:
         for to_key, meanings in self._tiers:
-            if (found := meanings.get(to_key(cell))) is not None:
-                return found
+            if (meaning := meanings.get(to_key(cell))) is not None:
+                return meaning
         return None
 
 
 def _unambiguous(to_key: Callable[[str], str], spellings: Spellings) -> dict[str, float]:
-    found: dict[str, set[float]] = {}
+    by_key: dict[str, set[float]] = {}
     for text, meaning in spellings:
-        found.setdefault(to_key(text), set()).add(meaning)
-    return {key: meanings.pop() for key, meanings in found.items() if len(meanings) == 1}
+        by_key.setdefault(to_key(text), set()).add(meaning)
+    return {key: meanings.pop() for key, meanings in by_key.items() if len(meanings) == 1}
 
 
 def _with_decimal_point(text: str) -> str:
@@ -69,7 +69,7 @@ def is_unknown(cell: str) -> bool:
 
 
 def read_choice(question: Choice, column: pd.Series, whole: pd.Series | None) -> Reading:
-    """`whole` has the cells of the file's whole column, if `column` is a piece of it."""
+    """If `column` is a chunk of a file, `whole` has the distinct cells of the whole column."""
     if question.bands:
         return _read_bands(question, question.bands, column)
     levels = list(enumerate(question.levels))

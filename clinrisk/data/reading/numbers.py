@@ -22,7 +22,11 @@ SLACK = 1e-6
 
 @dataclass
 class Reading:
-    """A value for each row, and the cells that became unknown, a limit or a catch-all level."""
+    """A value for each row, and the cells to flag.
+
+    `problems` became unknown, `limits` were read at a limit such as <5, and `pooled` went to a
+    catch-all level.
+    """
 
     values: Array
     problems: list[Problem] = field(default_factory=list)
@@ -62,7 +66,7 @@ class _CellReader:
         self.question, self.banded = question, banded
         self.unit, self.subject = unit_of(question), subject_of(question)
         self.takes_percent = not self.unit or (self.unit != "%" and self.unit.startswith("%"))
-        self.missing = cells.BLANK | set(map(cells.key, question.missing))
+        self.missing = cells.missing_keys(question.missing)
         self.recode = {cells.key(code): value for code, value in question.recode.items()}
 
     def read_numeric(self, column: pd.Series) -> Reading:
@@ -85,20 +89,19 @@ class _CellReader:
         if cells.loose_key(cell) in cells.STATED_UNKNOWN | cells.DASHES:
             return _Meaning()
         quoted = f"'{shorten(cell)}'"
-        if not (found := parse_quantity(cell)):
+        if not (quantity := parse_quantity(cell)):
             return _Meaning(problem=f"{quoted} is not a number")
-        # A percent sign is not a choice among units, so a question without one can take it.
-        if not found.unit or (found.unit == "%" and self.takes_percent):
-            if not found.limit and (code := cells.key(found.value)) in self.missing | {
-                *self.recode
-            }:
+        # A question without a unit takes "45%" as 45, since no conversion could be meant.
+        if not quantity.unit or (quantity.unit == "%" and self.takes_percent):
+            code = cells.key(quantity.value)
+            if not quantity.limit and (code in self.missing or code in self.recode):
                 return _Meaning(self.recode.get(code, math.nan))
-            value: float | None = found.value * self.question.scale
+            value: float | None = quantity.value * self.question.scale
         else:
-            value = convert(found.value, found.unit, self.unit, self.subject)
+            value = convert(quantity.value, quantity.unit, self.unit, self.subject)
         if value is None:
-            return _Meaning(problem=f"{quoted} {self._why_unconverted(found.unit)}")
-        return self._at_limit(quoted, value, found.limit) if found.limit else _Meaning(value)
+            return _Meaning(problem=f"{quoted} {self._why_unconverted(quantity.unit)}")
+        return self._at_limit(quoted, value, quantity.limit) if quantity.limit else _Meaning(value)
 
     def _why_unconverted(self, unit: str) -> str:
         if self.unit:
@@ -109,7 +112,7 @@ class _CellReader:
 
     def _at_limit(self, quoted: str, value: float, limit: str) -> _Meaning:
         low, high = _bounds(self.question)
-        # A laboratory's limit may lie past the question's, and the patient is still extreme.
+        # "<3" is read as 5 if the question's lowest value is 5, since the patient is still extreme.
         value = max(value, low) if limit.startswith("<") else min(value, high)
         if len(outside_range(self.question, np.array([value]))):
             return _Meaning(value)
@@ -145,9 +148,9 @@ def implausible(question: Number, values: Array, column: pd.Series | None = None
 
 def as_written(question: Number, values: Array, rows: Array, column: pd.Series | None) -> Array:
     """Some rows' numbers for a message: as in the file's `column`, and converted if they were."""
-    own, digits = values[rows], 3 if question.derived else 6
+    numbers, digits = values[rows], 3 if question.derived else 6
     if column is None:
-        return np.array([f"{value:.{digits}g}" for value in own.tolist()], dtype=object)
+        return np.array([f"{value:.{digits}g}" for value in numbers.tolist()], dtype=object)
     distinct = Factorized.of(column.iloc[rows])
     codes, first, positions = np.unique(distinct.row_codes, return_index=True, return_inverse=True)
 
@@ -155,13 +158,15 @@ def as_written(question: Number, values: Array, rows: Array, column: pd.Series |
         plain = cells.number(cell)
         if plain is not None and math.isclose(plain, value, rel_tol=SLACK):
             return f"{value:.{digits}g}"
-        found = parse_quantity(cell)
-        if found and math.isclose(found.value, value, rel_tol=SLACK):
+        quantity = parse_quantity(cell)
+        if quantity and math.isclose(quantity.value, value, rel_tol=SLACK):
             return shorten(cell)
         written = shorten(cell) if plain is None else f"{plain:.6g}"
         return f"{written} ({with_unit(question, value)})"
 
-    texts = [worded(distinct.values[c], float(v)) for c, v in zip(codes, own[first], strict=True)]
+    texts = [
+        worded(distinct.values[c], float(v)) for c, v in zip(codes, numbers[first], strict=True)
+    ]
     return np.array(texts, dtype=object)[positions]
 
 

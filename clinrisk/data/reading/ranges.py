@@ -104,16 +104,16 @@ class Ranges:
 
     def level_of(self, cell: str) -> int | None:
         """The one level that holds a cell's number, or the whole of its range."""
-        found = parse_range(cell)
-        if not found and (quantity := parse_quantity(cell)) and not quantity.limit:
-            found = Interval(quantity.value, quantity.value, quantity.unit)
+        interval = parse_range(cell)
+        if not interval and (quantity := parse_quantity(cell)) and not quantity.limit:
+            interval = Interval(quantity.value, quantity.value, quantity.unit)
         # Among bands of thousands, the mark in 25.000 may be a thousands separator.
         thousands = any(band.low >= 1_000 for band, _ in self.bands)
-        if not found or (thousands and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", cell)):
+        if not interval or (thousands and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", cell)):
             return None
         low, high = (
-            convert(end, found.unit, self.unit, self.subject) if found.unit else end
-            for end in (found.low, found.high)
+            convert(end, interval.unit, self.unit, self.subject) if interval.unit else end
+            for end in (interval.low, interval.high)
         )
         if low is None or high is None:
             return None

@@ -44,9 +44,8 @@ def read_workbook(
     header = top[start]
     if start:
         header = _with_groups(header, top[start - 1], spans.get(lines[start - 1], []))
-    body = pd.DataFrame(
-        {i: _column([row[i] for row in rows[start + 1 :]]) for i in range(len(header))}
-    )
+    texts = {i: [_text(row[i]) for row in rows[start + 1 :]] for i in range(len(header))}
+    body = pd.DataFrame(texts, dtype="str")
     return grid.named_table(header, body, lines[start + 1 :].__getitem__, options, notes)
 
 
@@ -158,7 +157,3 @@ def _text(value: object) -> str | None:
     written = cells.tidy(value)
     # A true number must not be mistaken for one with a thousands separator.
     return written + "0" if isinstance(value, float) and written[-4:-3] == "." else written
-
-
-def _column(values: list[object]) -> pd.Series:
-    return pd.Series(map(_text, values), dtype="str")

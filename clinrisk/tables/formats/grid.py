@@ -19,7 +19,7 @@ def _filled(row: Sequence[str]) -> list[str]:
 
 
 def has_no_numbers(row: Sequence[str]) -> bool:
-    return all(cells.number(cell.replace(",", ".")) is None for cell in _filled(row))
+    return not any(map(patients.is_number, row))
 
 
 def header_index(rows: Sequence[Sequence[str]], lines: Sequence[int], options: RowOptions) -> int:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.codes import names_code
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Cure, Quoted
+from clinrisk.spec.vocabulary import names_code
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _GROUPING = " \u00a0\u202f'’"
@@ -183,9 +183,9 @@ def convert_columns(
 
 
 def _decimal_mark(column: _Column, in_file: set[str], notes: list[str]) -> str:
-    own = column.marks()
-    if len(own) == 1:
-        return next(iter(own))
+    in_column = column.marks()
+    if len(in_column) == 1:
+        return next(iter(in_column))
     commas, dots = column.ambiguous(","), column.ambiguous(".")
     if commas.empty and (dots.empty or "," not in in_file):
         return "."

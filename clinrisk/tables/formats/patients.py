@@ -1,6 +1,6 @@
 """Tells patients from the other rows below a header: units, repeated headers, totals and notes.
 
-A row is skipped only on positive evidence. One that could be either is refused with its line.
+A row is skipped only on positive evidence. A row that may be a patient is refused, by its line.
 Tables here hold text, and their index is each row's position below the header.
 """
 
@@ -130,12 +130,10 @@ def drop_repeated_headers(
         rows = table[table.iloc[:, named[0]].isin(spellings(header[named[0]]))]
         names = list(map(cells.name_key, header))
         for position, row in zip(rows.index, text_rows(rows), strict=True):
-            found = [cells.name_key(cell.removeprefix("\ufeff")) for cell in row]
-            if found == names:
+            keys = [cells.name_key(cell.removeprefix("\ufeff")) for cell in row]
+            if keys == names:
                 repeats.append(position)
-            elif (
-                len(named) > 2 and sum(bool(n) and n in names for n in set(found)) > len(named) / 2
-            ):
+            elif len(named) > 2 and sum(bool(n) and n in names for n in set(keys)) > len(named) / 2:
                 raise _unsure(line_of(position), row, "the header of a table with other columns")
     if not repeats:
         return table

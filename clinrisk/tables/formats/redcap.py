@@ -67,14 +67,14 @@ def read_dictionary(dictionary: pd.DataFrame, columns: list[str]) -> dict[str, C
             suffix = re.sub(r"\W", "_", code.lower())
             infos[f"{field['name']}___{suffix}"] = info | {"option_label": label}
     infos = {cells.name_key(name): info for name, info in infos.items()}
-    found = {name: infos[key] for name in columns if (key := cells.name_key(name)) in infos}
-    if not found:
+    described = {name: infos[key] for name in columns if (key := cells.name_key(name)) in infos}
+    if not described:
         raise ClinriskError(
             "the dictionary describes none of its columns. Use the same project's dictionary, and "
             "export the data with raw field names."
         )
-    own = [name for name in columns if name.casefold().startswith("redcap_")]
-    return found | {name: {"excluded": BOOKKEEPING} for name in own}
+    bookkeeping = [name for name in columns if name.casefold().startswith("redcap_")]
+    return described | {name: {"excluded": BOOKKEEPING} for name in bookkeeping}
 
 
 def _describe(field: dict[str, str]) -> ColumnInfo:

@@ -128,9 +128,9 @@ def _cells(xml: bytes, styles: Collection[int] = ()) -> list[Cell]:
     tag = b"<" + ((prefix and prefix[1]) or b"") + b"c"
     if styles:
         tag += rb'(?=[^>]* s="(?:%s)")' % b"|".join(b"%d" % style for style in styles)
-    found = re.findall(tag + rb'(?=\s)[^>]*?\sr="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)', xml)
-    numbers = {letters: _column_number(letters) for letters in {letters for letters, _ in found}}
-    return [(int(row) - 1, numbers[letters]) for letters, row in found]
+    matches = re.findall(tag + rb'(?=\s)[^>]*?\sr="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)', xml)
+    numbers = {letters: _column_number(letters) for letters in {letters for letters, _ in matches}}
+    return [(int(row) - 1, numbers[letters]) for letters, row in matches]
 
 
 def _count(attributes: dict[str, str], name: str) -> int:

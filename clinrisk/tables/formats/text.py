@@ -82,7 +82,7 @@ def read_text(
             (merged := quotes.first_merged_row(body, separator)) is not None
         ):
             raise quotes.stray_quote(lines()[merged])
-    body = unescaped_columns(trimmed(body)) if b"'" in content else trimmed(body)
+    body = tidied(body)
     return grid.named_table(header, body.to_pandas(), lambda row: lines()[row], options, notes)
 
 
@@ -91,10 +91,11 @@ def _count_lines(content: bytes, line_feeds: int) -> int:
     return line_feeds + returns + (not content.endswith((b"\n", b"\r")))
 
 
-def trimmed(body: pa.Table) -> pa.Table:
+def tidied(body: pa.Table) -> pa.Table:
+    """The cells trimmed and unescaped, with the empty cells as missing."""
     columns = [pc.utf8_trim_whitespace(column) for column in body.columns]
     blanked = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
-    return pa.table(blanked, body.column_names)
+    return unescaped_columns(pa.table(blanked, body.column_names))
 
 
 def regular_header(start: bytes, separator: str | None) -> tuple[str, list[str]] | None:

@@ -32,11 +32,9 @@ RECIPE = ("--schema", "s.toml", "--rounds", 6, "--width", 8)
 class Command:
     def __init__(self, *arguments, prefix=()):
         self.log = Path(f"{time.monotonic_ns()}.log")
-        environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*prefix, sys.executable, "-m", "clinrisk", *map(str, arguments)],
-                env=environment | {"OMP_NUM_THREADS": "1"},
                 stdout=log,
                 stderr=log,
             )
@@ -55,9 +53,32 @@ class Command:
         assert "Traceback" not in self.says(text).log.read_text()
 
 
+def coordinating(sites, port):
+    invited = [flag for site in sites for flag in ("--site", site)]
+    return ("coordinate", "run", *invited, *RECIPE, "--port", port, "--out", "real")
+
+
+def joining(site):
+    return ("join", f"run/invitations/{site}.json", f"{site}.csv", "--device", "cpu")
+
+
+@pytest.fixture
+def ends_here(run):
+    """Runs a command in the test's own process, which saves the seconds of importing torch."""
+
+    def run_to_end(command, expected_status, text=""):
+        status, _, log = run(*command)
+        assert status == expected_status and text in log, log
+        return log
+
+    return run_to_end
+
+
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
     SCHEMA.save("s.toml")
     for seed, (site, rows) in enumerate(zip(SITES, ROWS, strict=True)):
         planted_table(rows, seed).to_csv(f"{site}.csv", index=False)
@@ -66,11 +87,7 @@ def start(tmp_path, monkeypatch):
 
         def command(name, *flags, sites=SITES, network=None):
             prefix = network.prefix(name) if network else ()
-            if name == "coordinator":
-                invited = [flag for site in sites for flag in ("--site", site)]
-                call = ("coordinate", "run", *invited, *RECIPE, "--port", port, "--out", "real")
-            else:
-                call = ("join", f"run/invitations/{name}.json", f"{name}.csv", "--device", "cpu")
+            call = coordinating(sites, port) if name == "coordinator" else joining(name)
             started = Command(*call, *flags, prefix=prefix)
             stack.callback(started.process.wait)
             stack.callback(started.process.kill)
@@ -104,34 +121,36 @@ def assert_same_as_simulated(run, mode, sites=SITES):
     np.testing.assert_allclose(real, simulated, atol=1e-5)
 
 
-def test_three_sites_give_the_simulated_model_and_strangers_are_turned_away(start, run):
+def test_three_sites_give_the_simulated_model_and_strangers_are_turned_away(start, ends_here, run):
     coordinator = start("coordinator")
     invitation = json.loads(Path("run/invitations/east.json").read_text())
     Path("run/invitations/stranger.json").write_text(json.dumps(invitation | {"secret": ""}))
     Path("stranger.csv").write_bytes(Path("east.csv").read_bytes())
-    stranger, early = start("stranger"), [start(site) for site in SITES[1:]]
-    stranger.ends(2, "turned this site away")
+    early = [start(site) for site in SITES[1:]]
+    ends_here(joining("stranger"), 2, "turned this site away")
     assert "east has joined" not in coordinator.says("Turned away").log.read_text()
     with socket.create_connection(("127.0.0.1", start.port), timeout=30) as plain:
         plain.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
         # Without TLS, the answer is a TLS alert or a closed line, and never HTTP/2's settings.
         assert plain.recv(1) in (b"", b"\x15")
-    for process in (start("east"), *early, coordinator):
+    ends_here(joining("east"), 0)
+    for process in (*early, coordinator):
         process.ends(0)
     assert_same_as_simulated(run, "concurrent")
 
 
-def test_a_site_that_stops_is_named_and_the_run_resumes(start, run):
+def test_a_site_that_stops_is_named_and_the_run_resumes(start, ends_here, run):
     coordinator = start("coordinator", "--mode", "incremental", sites=PAIR)
     east, north = map(start, PAIR)
     north.says("Trained round 3").process.kill()
     coordinator.ends(2, "Site 'north' dropped out")
     assert not Path("real").exists()
-    coordinator, north = start("coordinator", "--mode", "incremental", sites=PAIR), start("north")
-    for process in (coordinator, east, north):
+    coordinator = start("coordinator", "--mode", "incremental", sites=PAIR)
+    north_log = ends_here(joining("north"), 0)
+    for process in (coordinator, east):
         process.ends(0)
     # Each round comes once for the linear start, and once for the network.
-    assert north.log.read_text().count("Trained round 2") == 1
+    assert north_log.count("Trained round 2") == 1
     assert east.log.read_text().count("Trained round 2") == 2
     assert_same_as_simulated(run, "incremental", PAIR)
 
@@ -164,13 +183,15 @@ def test_a_run_between_namespaces_survives_cut_links(network, start, run):
     assert_same_as_simulated(run, "concurrent", PAIR)
 
 
-def test_neither_side_waits_for_ever(start):
-    start("coordinator", "--timeout", 1).ends(2, "waiting for 'east', 'north', 'south'")
-    start("east", "--timeout", 1).ends(2, "without word from the coordinator")
+def test_neither_side_waits_for_ever(start, ends_here):
+    alone = [*coordinating(SITES, start.port), "--timeout", 1]
+    ends_here(alone, 2, "waiting for 'east', 'north', 'south'")
+    ends_here([*joining("east"), "--timeout", 1], 2, "without word from the coordinator")
 
 
-def test_a_site_may_train_under_dp_sgd(start):
-    processes = [start("coordinator", sites=PAIR), start("east", "--dp-epsilon", 4), start("north")]
+def test_a_site_may_train_under_dp_sgd(start, ends_here):
+    processes = [start("coordinator", sites=PAIR), start("north")]
+    ends_here([*joining("east"), "--dp-epsilon", 4], 0)
     for process in processes:
         process.ends(0)
     model = clinrisk.load(Path("real"))

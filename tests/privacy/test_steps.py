@@ -12,15 +12,22 @@ from clinrisk.training.trainer import Trainer
 from clinrisk.workspace import models, queue
 from tests.jobs.running import submit, work_here
 from tests.planted import SCHEMA, planted_table
+from tests.training.fitting import measure_on_one_split
 
 TRAINING = planted_table(400, 0)
 DESCRIBED = SCHEMA.changed(credit="A survey", outcome=SCHEMA.outcome.changed(population="Danes"))
 
 
+@pytest.fixture(scope="module")
+def parent():
+    return clinrisk.train(TRAINING, schema=DESCRIBED, model="logistic", notify=ignore)
+
+
 @pytest.fixture
-def files(tmp_path, monkeypatch):
+def files(parent, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    clinrisk.train(TRAINING, schema=DESCRIBED, model="logistic", notify=ignore).save("m")
+    measure_on_one_split(monkeypatch)
+    parent.save("m")
     tables = {"own": TRAINING[::-1], "a": planted_table(300, 1), "b": planted_table(300, 2)}
     for name, table in tables.items():
         table.to_csv(f"{name}.csv", index=False)

@@ -18,7 +18,7 @@ from tests.planted import (
     true_risk,
     true_score,
 )
-from tests.training.fitting import ensemble_of
+from tests.training.fitting import ensemble_of, measure_on_one_split
 
 pytestmark = pytest.mark.slow
 
@@ -61,7 +61,8 @@ def test_no_loss_or_sampler_distorts_the_risk(settings):
     assert np.abs(risk - true_risk(FRESH[:5_000])).mean() < 0.03
 
 
-def test_a_seed_reproduces_a_run():
+def test_a_seed_reproduces_a_run(monkeypatch):
+    measure_on_one_split(monkeypatch)
     table = planted_table(900, seed=0)
     first, again, other = (
         quick(table, seed=seed, epochs=2).to_bundle().weights for seed in (1, 1, 2)
@@ -69,7 +70,8 @@ def test_a_seed_reproduces_a_run():
     assert first == again != other
 
 
-def test_the_paper_preset_is_the_thesis_model():
+def test_the_paper_preset_is_the_thesis_model(monkeypatch):
+    measure_on_one_split(monkeypatch)
     model = quick(planted_table(400, seed=0), preset="paper", epochs=1)
     used = model.settings
     assert (used.width, used.layers, used.heads, used.feed_forward_ratio) == (128, 1, 2, 4)
@@ -81,12 +83,13 @@ def test_the_paper_preset_is_the_thesis_model():
 def test_training_on_noise_stops_early_and_reports_chance():
     table = planted_table(600, seed=0)
     table["ill"] = np.random.default_rng(0).permutation(table["ill"])
-    reports = []
-    model = quick(table, epochs=100, progress=reports.append)
+    long_run, reports = [], []
+    ensemble_of(table, SCHEMA, long_run.append, members=1, epochs=100)
+    assert 0 < max(report.epoch for report in long_run) < 90
+    model = quick(table, progress=reports.append)
     done = [report.done for report in reports]
     assert done == sorted(done)
     assert done[-1] == 1
-    assert max(report.epoch for report in reports if report.stage == "final model") < 90
     auroc = model.card.development.evaluation.metrics["auroc"]
     assert auroc.low < 0.5 < auroc.high + 0.03
 
@@ -98,7 +101,8 @@ def test_a_numeric_outcome_is_predicted_in_its_own_units():
         assert np.abs(scores - true_score(FRESH[:500])).mean() < 6
 
 
-def test_a_blank_outcome_is_left_out_and_counted():
+def test_a_blank_outcome_is_left_out_and_counted(monkeypatch):
+    measure_on_one_split(monkeypatch)
     table = planted_table(900, seed=0)
     table.loc[:6, "ill"] = None
     card = quick(table, epochs=1).card

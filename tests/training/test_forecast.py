@@ -22,16 +22,21 @@ from clinrisk.outcomes.censoring import AtHorizon, timed_outcome
 from clinrisk.report.card.page import card_document
 from clinrisk.training.cox import PartialLikelihood
 from tests.simulated_hazards import FLAGS, HORIZON, cohort, true_curves
-from tests.training.fitting import validation
+from tests.training.fitting import ensemble_of, measure_on_one_split, validation
 
 NEW = cohort(4_000, seed=9)
 QUESTIONS = ["marker", "drug", "frail", "noise"]
 
 
 @cache
-def forecast(model="cox", rows=1_500, censoring=0.15, frail_leave=1.0, **settings):
+def forecast(rows=1_500, censoring=0.15, frail_leave=1.0):
     table = cohort(rows, 0, censoring, frail_leave)
-    return clinrisk.train(table, "status", **FLAGS, model=model, notify=ignore, **settings)
+    return clinrisk.train(table, "status", **FLAGS, model="cox", notify=ignore)
+
+
+def refitted(predictor, table, **settings):
+    """The predictor with another ensemble, which saves the cost of that ensemble's card."""
+    return replace(predictor, ensemble=ensemble_of(table, predictor.schema, **settings))
 
 
 def curves(predictor, table):
@@ -47,25 +52,25 @@ def only(*names):
 @pytest.mark.slow
 @pytest.mark.parametrize(("censoring", "frail_leave"), [(0.4, 1), (0.05, 12)])
 def test_the_curves_recover_the_truth(censoring, frail_leave):
-    model, truth = forecast("attentive", 20_000, censoring, frail_leave), true_curves(NEW)
+    cox, truth = forecast(20_000, censoring, frail_leave), true_curves(NEW)
+    model = refitted(cox, cohort(20_000, 0, censoring, frail_leave), model="attentive")
     assert np.abs(curves(model, NEW) - truth).mean(axis=0).max() < 0.025
     assert np.abs(curves(model, only()[:1])[0] - truth.mean(axis=0)).max() < 0.02
     # The drug's effect fades, and the frail leave first, so neither shortcut would do.
     by_drug = curves(model, only("drug")) - truth
     for drug in (0, 1):
         assert np.abs(by_drug[NEW["drug"] == drug].mean(axis=0)).max() < 0.03
-    proportional = curves(forecast("cox", 20_000, censoring, frail_leave), NEW)
-    errors = [np.abs(own - truth)[:, 0, 0].mean() for own in (curves(model, NEW), proportional)]
+    errors = [np.abs(curves(each, NEW) - truth)[:, 0, 0].mean() for each in (model, cox)]
     assert errors[0] < 0.6 * errors[1]
-    is_warned = any("depend on the answers" in warning for warning in model.card.warnings)
+    is_warned = any("depend on the answers" in warning for warning in cox.card.warnings)
     assert is_warned == (frail_leave > 1)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["mlp", "nonnegative", "additive"])
 def test_the_other_kinds_learn_it_too(model):
-    found = curves(forecast(model, 6_000, members=1), NEW)
-    assert np.abs(found - true_curves(NEW)).mean(axis=0).max() < 0.05
+    predicted = curves(refitted(forecast(), cohort(6_000), model=model, members=1), NEW)
+    assert np.abs(predicted - true_curves(NEW)).mean(axis=0).max() < 0.05
 
 
 @given(st.lists(st.sampled_from([np.nan, -1e6, -3, 0, 1, 4, 1e6]), min_size=4, max_size=4))
@@ -132,7 +137,7 @@ def test_the_card_has_earlier_horizons_and_risk_groups():
 
 
 def test_recalibration_moves_the_whole_curve():
-    faster = cohort(6_000, seed=3).assign(years=lambda table: table["years"] * 0.9)
+    faster = cohort(2_000, seed=3).assign(years=lambda table: table["years"] * 0.9)
     faster["years"] = faster["years"].where(faster["years"] > 2, faster["years"] ** 2 / 2)
     new = validation(forecast(), faster).recalibrated("others")
     for time in (1, HORIZON):
@@ -189,8 +194,9 @@ def kaplan_meier(table, time):
     return 1 - np.prod(steps)
 
 
-def test_a_schema_with_follow_up_keys_trains_as_a_forecast():
+def test_a_schema_with_follow_up_keys_trains_as_a_forecast(monkeypatch):
     schema = yes_no_model().schema
+    measure_on_one_split(monkeypatch)
     model = clinrisk.train(NEW, schema=schema, model="cox", notify=ignore)
     assert model.predict(only(), notify=ignore)["risk"][0] == pytest.approx(
         kaplan_meier(NEW, 3), abs=0.01
@@ -214,9 +220,10 @@ def test_a_yes_no_model_with_follow_up_keys_is_measured_and_recalibrated_with_ce
 
 
 @pytest.mark.slow
-def test_the_privacy_steps_and_the_comparison_take_a_forecast(run, tmp_path):
+def test_the_privacy_steps_and_the_comparison_take_a_forecast(run, tmp_path, monkeypatch):
     model, data, out = (tmp_path / name for name in ("m.clinrisk", "d.csv", "new.clinrisk"))
     forecast().save(model)
+    measure_on_one_split(monkeypatch)
     cohort(1_500).to_csv(data, index=False)
     status, _, err = run("minimize", model, data, "--agreement", 0.85, "--out", out)
     assert status == 0, err
@@ -232,6 +239,7 @@ def test_the_privacy_steps_and_the_comparison_take_a_forecast(run, tmp_path):
     assert pd.read_csv(released)["years"].equals(cohort(1_500)["years"])
     assert np.abs(curves(clinrisk.load(out), NEW) - curves(forecast(), NEW)).mean() < 0.03
 
+    cohort(600).to_csv(data, index=False)
     flags = [part for name, value in FLAGS.items() for part in (f"--{name}", value)]
     status, text, err = run(
         "study", "compare", data, "--target", "status", *flags, "--folds", 2, "--json"

@@ -9,7 +9,7 @@ from clinrisk.data.hide import hidden_copy
 from clinrisk.models import storage
 from clinrisk.spec.kinds import KEEPS_ROWS, KINDS, kinds_for
 from tests.planted import SCHEMA, SCORE_SCHEMA, answers_of, scored_table, true_risk, true_score
-from tests.training.fitting import ensemble_of
+from tests.training.fitting import ensemble_of, measure_on_one_split
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +32,8 @@ CASES = [
     CASES,
     ids=[f"{schema.outcome.kind} {settings}" for schema, settings in CASES],
 )
-def test_each_kind_learns_is_saved_and_explains(schema, settings, tmp_path):
+def test_each_kind_learns_is_saved_and_explains(schema, settings, tmp_path, monkeypatch):
+    measure_on_one_split(monkeypatch)
     said = []
     model = clinrisk.train(TABLE, schema=schema, members=2, notify=said.append, **settings)
     model.save(tmp_path / "m")
@@ -72,7 +73,8 @@ def test_an_unsuitable_kind_is_refused_beforehand():
         clinrisk.train(scored_table(KINDS["svm"].most_rows + 1, 0), schema=SCHEMA, model="svm")
 
 
-def test_a_tree_that_points_outside_itself_is_refused(tmp_path):
+def test_a_tree_that_points_outside_itself_is_refused(monkeypatch):
+    measure_on_one_split(monkeypatch)
     model = clinrisk.train(TABLE, schema=SCHEMA, model="tree", members=1, notify=print)
     tree = model.ensemble.members[0].estimator.tree_
     assert tree.n_node_samples.min() >= 10

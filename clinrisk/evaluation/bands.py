@@ -14,9 +14,9 @@ MOST_BANDS = 100
 
 
 def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
-    """From low to high. Each has ten rows of each outcome, or twenty rows of a score.
+    """From low to high. A band has ten rows of each outcome, or twenty of a numeric outcome.
 
-    One starts at the action threshold, if there is one and both sides are large enough.
+    If the schema has an action threshold with enough rows on both sides, a band starts there.
     """
     order, outcome_type = np.argsort(predicted, kind="stable"), rows.outcome_type
     outcome, predicted = rows.outcome[order], predicted[order]

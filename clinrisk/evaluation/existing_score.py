@@ -42,7 +42,7 @@ def read_score(cohort: Cohort, name: str) -> tuple[Array, bool]:
 def existing_score(
     schema: Schema, cohort: Cohort, name: str, predicted: Array, mean: float
 ) -> ExistingScore:
-    """On the rows that have both. `predicted` is NaN for a row that was not held out."""
+    """Compares on the rows with both values. `predicted` is NaN for a row that is not held out."""
     values, is_points = read_score(cohort, name)
     published = schema.published_scores.get(name)
     note = POINTS if is_points else AS_IT_STANDS
@@ -55,21 +55,21 @@ def existing_score(
             f"'{name}' has a value in {counted(len(rows), 'measured row')}. A comparison takes "
             f"{SMALLEST_GROUP} with each outcome, or {2 * SMALLEST_GROUP} scores."
         )
-    # Only their order is used, and ranks lie where a risk would.
-    found = compare(rows, ours, _ranks(other) if is_points else other, mean)
+    # Only the order of points is judged. As ranks between 0 and 1, they can stand in for risks.
+    comparison = compare(rows, ours, _ranks(other) if is_points else other, mean)
     notes = [note]
     if is_points:
-        metrics = {key: own for key, own in found.other.metrics.items() if key in RANKING}
-        found = found.changed(
-            other=found.other.changed(metrics=metrics, notes=()),
-            differences={key: own for key, own in found.differences.items() if key in RANKING},
+        metrics = {key: value for key, value in comparison.other.metrics.items() if key in RANKING}
+        comparison = comparison.changed(
+            other=comparison.other.changed(metrics=metrics, notes=()),
+            differences={key: gap for key, gap in comparison.differences.items() if key in RANKING},
         )
-    if (auroc := found.other.metrics.get("auroc")) and auroc.high < 0.5:
+    if (auroc := comparison.other.metrics.get("auroc")) and auroc.high < 0.5:
         notes.append("Its higher values go with fewer events. If so by design, reverse it first.")
     if blank := int((~np.isnan(predicted) & ~both).sum()):
         notes.append(f"Left out of both: {counted(blank, 'row')} without that score.")
     return ExistingScore(
-        comparison=found.changed(notes=notes),
+        comparison=comparison.changed(notes=notes),
         is_points=is_points,
         our_bands=make_bands(rows, ours),
         other_bands=make_bands(rows, other),

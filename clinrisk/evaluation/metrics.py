@@ -33,11 +33,11 @@ def evaluate(
 def _statistics(
     rows: Rows, predicted: Array, mean: float, margins: Array | None, ranking: Array | None
 ) -> dict[str, Statistic]:
-    found = rows.outcome_type.statistics(rows.outcome, predicted, mean, margins)
+    statistics = rows.outcome_type.statistics(rows.outcome, predicted, mean, margins)
     if ranking is None:
-        return found
+        return statistics
     ranked = rows.outcome_type.statistics(rows.outcome, ranking, mean, None)
-    return found | {name: ranked[name] for name in RANKING if name in ranked}
+    return statistics | {name: ranked[name] for name in RANKING if name in ranked}
 
 
 def compare(

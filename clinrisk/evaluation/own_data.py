@@ -18,7 +18,7 @@ SUSPICION_MARGIN = 3.29 / 1.96
 
 
 def checksum(rows: Rows) -> str:
-    """A SHA-256 of the sorted rows, then a hyphen and a short one of their outcomes' order."""
+    """A SHA-256 of the sorted rows, then a hyphen and a short hash of their outcomes' order."""
     return f"{_unordered(rows)}-{_order(rows)}"
 
 

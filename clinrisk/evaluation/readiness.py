@@ -1,4 +1,4 @@
-"""Whether a model is fit to publish: against chance, and against the one that it replaces."""
+"""Whether a model is fit to publish: against chance, and against the model that it replaces."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

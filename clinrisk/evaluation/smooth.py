@@ -47,8 +47,6 @@ def smooth_calibration(bands: Sequence[Band], outcome_type: OutcomeType) -> Arra
     covariance = inverse @ (design.T * sizes * spreads**2 @ design) @ inverse
     grid = np.linspace(x[0], x[-1], POINTS)
     shown = _restricted_cubic_spline((grid - centre) / scale, knots)
-    fitted, margin = (
-        shown @ weights,
-        Z_95 * np.sqrt(((shown @ covariance) * shown).sum(axis=1).clip(0)),
-    )
+    fitted = shown @ weights
+    margin = Z_95 * np.sqrt(((shown @ covariance) * shown).sum(axis=1).clip(0))
     return outcome_type.inverse_link(np.array([grid, fitted, fitted - margin, fitted + margin]))

@@ -45,7 +45,7 @@ def _item_lines(item: Item, values: Array, masks: list[Array]) -> list[Line]:
     levels = {label: values == level for level, label in enumerate(item.categories)}
     labels = [*levels, *([BLANK] if blank.any() else [])]
     counts = _counts([*levels.values(), blank], masks, is_partition=True)
-    lines = [(name, label, *own) for label, own in zip(labels, counts, strict=False)]
+    lines = [(name, label, *cells) for label, cells in zip(labels, counts, strict=False)]
     # An option's "No" is what the other lines leave.
     return lines[1:] if item.option else lines
 
@@ -64,7 +64,7 @@ def _outcome_lines(rows: Rows, masks: list[Array]) -> list[Line]:
     counts = _counts(list(ends.values()), masks, is_partition=False)
     return [
         (name, MEDIAN, *(_quartiles(times[mask]) for mask in masks)),
-        *(("By the horizon", label, *own) for label, own in zip(ends, counts, strict=True)),
+        *(("By the horizon", label, *cells) for label, cells in zip(ends, counts, strict=True)),
     ]
 
 
@@ -81,7 +81,7 @@ def _quartiles(values: Array) -> str:
 
 
 def _counts(levels: list[Array], masks: list[Array], *, is_partition: bool) -> list[list[str]]:
-    """Counts of 1 to 9 are withheld, and so is any cell from which one could be worked out."""
+    """Counts of 1 to 9 are withheld, and so is any cell that would reveal such a count."""
     counts = np.array([[(level & mask).sum() for mask in masks] for level in levels])
     small = (counts > 0) & (counts < SMALLEST_GROUP)
     hidden = np.column_stack([small[:, 0], *[small.any(axis=1)] * (len(masks) - 1)])
@@ -92,9 +92,9 @@ def _counts(levels: list[Array], masks: list[Array], *, is_partition: bool) -> l
             hidden[others.argmin(), column:] = True
     cells = np.full(counts.shape, WITHHELD, dtype=object)
     for column, mask in enumerate(masks):
-        own, hide, rows = counts[:, column], hidden[:, column], mask.sum()
-        cells[~hide, column] = [f"{count:,} ({count / rows:.1%})" for count in own[~hide]]
+        in_group, hide, rows = counts[:, column], hidden[:, column], mask.sum()
+        cells[~hide, column] = [f"{count:,} ({count / rows:.1%})" for count in in_group[~hide]]
         # The withheld cells' sum follows from the others anyway, and is close to the largest.
-        if is_partition and hide.any() and (rest := own[hide].sum()) >= 3 * SMALLEST_GROUP:
+        if is_partition and hide.any() and (rest := in_group[hide].sum()) >= 3 * SMALLEST_GROUP:
             cells[(counts[:, 0] * hide).argmax(), column] = f"up to {rest:,} ({rest / rows:.1%})"
     return cells.tolist()

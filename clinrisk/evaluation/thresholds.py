@@ -72,7 +72,7 @@ def diagnostic_accuracy(bands: Sequence[Band], chosen: int) -> dict[str, Estimat
 
     Censoring makes the rows count for fewer, by the ratio of the bands' variances.
     """
-    found = at_band_edges(bands).iloc[chosen]
+    counts = at_band_edges(bands).iloc[chosen]
     binomial = sum(band.n * band.observed * (1 - band.observed) for band in bands)
     efficiency = min(1.0, binomial / (sum(band.n * band.spread**2 for band in bands) or 1))
     measures = {
@@ -83,8 +83,8 @@ def diagnostic_accuracy(bands: Sequence[Band], chosen: int) -> dict[str, Estimat
     }
     estimates = {}
     for name, (right, wrong) in measures.items():
-        if rows := found[right] + found[wrong]:
-            share = found[right] / rows
+        if rows := counts[right] + counts[wrong]:
+            share = counts[right] / rows
             estimates[name] = Binary().mean_interval(rows * efficiency, share, share * (1 - share))
     return estimates
 

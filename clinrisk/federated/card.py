@@ -57,7 +57,7 @@ def federated_card(
             f"{rows:,} rows, so it can differ from what is observed in these."
         )
         evaluation = evaluation.changed(notes=(*evaluation.notes, note))
-    by_site = {name: found for name in reported if (found := evaluation_of([name])).metrics}
+    by_site = {name: at_site for name in reported if (at_site := evaluation_of([name])).metrics}
     bands: tuple[Band, ...] = ()
     if outcome_type.has_classes and evaluation.metrics:
         outcome, risks, _ = outcome_type.from_site_values(_pooled([results[n] for n in reported]))
@@ -106,15 +106,19 @@ def _evaluation(outcome_type: OutcomeType, parts: dict[str, Array], noise: float
     if fewest < max(SMALLEST_GROUP, 5 * noise):
         return Evaluation(n=0, metrics={}, notes=(UNMEASURED,))
     outcome, predicted, others = outcome_type.from_site_values(parts)
-    found = evaluate(Rows.of_outcomes(outcome, outcome_type), predicted)
-    found = found.changed(metrics=found.metrics | {k: v.estimate() for k, v in others.items()})
+    evaluation = evaluate(Rows.of_outcomes(outcome, outcome_type), predicted)
+    evaluation = evaluation.changed(
+        metrics=evaluation.metrics | {k: v.estimate() for k, v in others.items()}
+    )
     if not noise:
-        return found
+        return evaluation
     # The noise adds its variance to that of every count, most tellingly in the sparse outer bins.
     bins = max(len(np.unique(values)) for values in parts.values())
     factor = math.sqrt(1 + 4 * bins * noise**2 / fewest)
-    widened = {name: _widened(name, estimate, factor) for name, estimate in found.metrics.items()}
-    return found.changed(metrics=widened, notes=(*found.notes, NOISY))
+    widened = {
+        name: _widened(name, estimate, factor) for name, estimate in evaluation.metrics.items()
+    }
+    return evaluation.changed(metrics=widened, notes=(*evaluation.notes, NOISY))
 
 
 def _widened(name: str, estimate: Estimate, factor: float) -> Estimate:

@@ -1,7 +1,7 @@
 """Makes a whole predictor from nothing but the sites' replies."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -51,7 +51,13 @@ class Coordinator:
         self.private = any(site["budget"] for site in self.described.values())
         self.plan.check(private=self.private)
         summaries = self.sites.ask("summarize").values()
-        self.outcome = self._checked_outcome(pseudo_rows(site["outcome"] for site in summaries))
+        self.outcome = pseudo_rows(site["outcome"] for site in summaries)
+        if len(np.unique(self.outcome)) < 2:
+            cause = "After the noise, too" if self.private else "Too"
+            raise ClinriskError(
+                f"{cause} few rows differ in their outcome to train on. Add patients"
+                + (", or raise epsilon." if self.private else ".")
+            )
         self.settings = self.plan.settings(layout, self.outcome, self.sizes, private=self.private)
 
         # Synthetic rows, with each answer drawn independently from its marginal distribution.
@@ -74,15 +80,6 @@ class Coordinator:
                 "that out of the schema."
             )
         self.encoder = Encoder(scales=tuple(scales))
-
-    def _checked_outcome(self, outcome: Array) -> Array:
-        if len(np.unique(outcome)) < 2:
-            cause = "After the noise, too" if self.private else "Too"
-            raise ClinriskError(
-                f"{cause} few rows differ in their outcome to train on. Add patients"
-                + (", or raise epsilon." if self.private else ".")
-            )
-        return outcome
 
     def train(self, test: int | None, report: Reporter) -> State:
         """A calibrated model, from all rows but those in the test fold of that number."""
@@ -147,7 +144,7 @@ class Coordinator:
             return state
         replies = self.sites.ask("errors", state=state.sent()).values()
         errors = [pseudo_rows(reply[knot] for reply in replies) for knot in range(len(KNOTS))]
-        # Where all is withheld, take a normal score about which nothing is known.
+        # If all errors are withheld, use the 90% margin of a normal outcome with no predictors.
         margins = [conformal_margin(e) if len(e) else 1.645 * scale for e in errors]
         return state.changed(calibration=state.calibration.changed(margins=margins))
 
@@ -157,7 +154,7 @@ class Coordinator:
         return np.sum(list(replies.values()), axis=0)
 
     def predictor(self, report: Reporter) -> tuple[Predictor, State]:
-        """Few rows are cross-validated, unless a private site would pay for every run."""
+        """A small federation is cross-validated, unless each fold would spend privacy budget."""
         k_fold = sum(self.sizes.values()) < SMALL_TABLE and not self.private
         tests: list[int | None] = [*range(TEST_FOLDS), None] if k_fold else [0]
         states = []
@@ -170,8 +167,7 @@ class Coordinator:
         results = self.sites.ask("results", states=tested)
         card = federated_card(self.described, results, states[-1], self.plan.mode, self.layout)
         classes = LatentClasses.fitted(self.encoder, self.synthetic, self.settings.seed)
-        # The reasons for leaving a column out can quote the data that a schema was guessed from.
-        layout = Layout(self.layout.schema.changed(excluded={}))
-        ensemble = replace(states[-1].ensemble(self.layout), layout=layout)
         cohort_summary = CohortSummary.without_cohort(classes, self.rare)
+        # The reasons for leaving a column out can quote the data that a schema was guessed from.
+        ensemble = states[-1].ensemble(Layout(self.layout.schema.changed(excluded={})))
         return Predictor(ensemble, self.settings, card, cohort_summary), states[-1]

@@ -66,7 +66,7 @@ def address_of(host: str, port: int) -> str:
 def open_run(
     folder: Path, schema: Schema, sites: Sequence[str], name: str, port: int
 ) -> FederatedRun:
-    """The run that this folder holds, or a new one. Its invitations are written either way."""
+    """Resumes the run in this folder, or starts a new run. Either way it writes the invitations."""
     refuse_forecast(schema)
     if message := outcome_type_of(schema.outcome).missing_choice():
         raise ClinriskError("The schema must name the outcome and its event. ", message)

@@ -19,7 +19,7 @@ class Journal:
         self._in_memory: dict[str, Any] = {}
 
     def once(self, key: str, compute: Callable[[], Any]) -> Any:
-        """The stored result, computed first if absent. From disk, a record returns as a dict."""
+        """The stored result, computed first if absent. A record read from disk is a dict."""
         if self.folder is None:
             if key not in self._in_memory:
                 self._in_memory[key] = compute()

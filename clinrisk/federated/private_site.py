@@ -83,7 +83,8 @@ class PrivateSite:
         check_private(layout, rows, budget)
         self.layout, self.rows, self.trainer = layout, rows, trainer
         self.budget, self.ledger, self.size = budget, ledger, len(rows)
-        # The split goes by position. In another order, a patient would pay for a second part.
+        # The split goes by row number. If the rows were reordered, a patient could land in a second
+        # part, and so spend the budget twice.
         for key, value in (("terms", self._terms), ("checksum", lambda: _checksum(rows))):
             if ledger.once(key, value) != value():
                 raise ClinriskError(
@@ -156,8 +157,7 @@ class PrivateSite:
 
         def descend() -> list[str]:
             device = self.trainer.device.name
-            (network,) = networks = state.new_networks(self.layout)
-            state.ensemble(self.layout, networks)
+            (network,) = state.networks(self.layout)
             network.to(device).seed_dropout(secrets.randbits(63))
             rows, expected = self._part(FIT), rate * self.shares[FIT] * self.size
             optimizer = loop.make_optimizer(network, settings)

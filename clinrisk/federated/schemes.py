@@ -19,7 +19,7 @@ def concurrent(sites: Sites, sizes: dict[str, int], state: State, round: int) ->
 def incremental(sites: Sites, sizes: dict[str, int], state: State, round: int) -> State:
     """The weights pass from site to site, in a new order each round so that none is always last."""
     for place in np.random.default_rng([state.settings.seed, round]).permutation(len(sizes)):
-        name = sites.names[place]
+        name = list(sizes)[place]
         replies = sites.ask("train", name, state=state.sent(), round=round)
         state = state.changed(weights=replies[name])
     return state

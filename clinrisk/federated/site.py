@@ -1,7 +1,7 @@
 """One hospital's rows, and every question that it will answer about them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,11 +73,11 @@ def checked_cohort(layout: Layout, table: pd.DataFrame, name: str, notify: Notif
 
 
 class Site:
-    """Each public method is a call. None depends on an earlier one, so a run can resume."""
+    """Each public method is a call. No call depends on an earlier call, so a run can resume."""
 
     def __init__(self, layout: Layout, rows: Rows, trainer: Trainer) -> None:
         self.layout, self.rows, self.trainer = layout, rows, trainer
-        self._built: tuple[object, list[Network]] = (None, [])
+        self._built: tuple[object, Sequence[Network]] = (None, [])
         self._scored: tuple[object, list[CalibrationSample]] = (None, [])
 
     def answer(self, call: str, arguments: dict[str, Any]) -> Any:
@@ -109,7 +109,8 @@ class Site:
     def _train(self, state: State, round: int, device: str) -> list[str]:
         settings, (rows, folds) = state.settings, self._training(state)
         one_epoch = settings.changed(epochs=1)
-        for fold, network in enumerate(self._loaded(state)):
+        networks = state.networks(self.layout, self._reusable(state))
+        for fold, network in enumerate(networks):
             fitted = rows.take(folds != fold)
             seed = int(np.random.SeedSequence([settings.seed, round, fold]).generate_state(1)[0])
             network.to(device).seed_dropout(seed)
@@ -119,20 +120,20 @@ class Site:
             optimizer = loop.make_optimizer(network, settings)
             rates = loop.learning_rates(settings, steps, round, settings.epochs)
             list(loop.take_steps(network, batches, optimizer, self._loss(state), rates))
-        return [weights_of(network) for network in self._built[1]]
+        return [weights_of(network) for network in networks]
 
     def loss(self, state: State) -> list[tuple[float, int]]:
         """Each member's mean loss on its held-out rows, and their number."""
-        found = []
+        losses = []
         for fold in self._held_out(state):
             (network,), count = fold.ensemble.members, len(fold.rows)
             if count < SMALLEST_GROUP:
-                found.append((0.0, 0))
+                losses.append((0.0, 0))
                 continue
             assert isinstance(network, Network)
             checks = loop.rows_to_check(self.layout, fold.rows, state.settings)
-            found.append((loop.held_out_loss(network, checks, self._loss(state)), count))
-        return found
+            losses.append((loop.held_out_loss(network, checks, self._loss(state)), count))
+        return losses
 
     def loss_and_derivatives(
         self, state: State, trial: dict[str, Any], blanks: bool
@@ -149,23 +150,22 @@ class Site:
         return [Distribution.grouped(at_knot).model_dump() for at_knot in errors]
 
     def results(self, states: list[dict[str, Any]]) -> dict[str, Any]:
-        """How each run's model does on its test fold. All is withheld if any part is."""
+        """Each run's results on its test fold. If one part is too small, all are withheld."""
         parts = [self._test_values(State.parse(state, "the request")) for state in states]
-        found = {n: Distribution.grouped(np.concatenate([p[n] for p in parts])) for n in parts[0]}
-        enough = all(distribution.groups for distribution in found.values())
-        return {name: each.model_dump() for name, each in found.items()} if enough else {}
+        grouped = {n: Distribution.grouped(np.concatenate([p[n] for p in parts])) for n in parts[0]}
+        enough = all(distribution.groups for distribution in grouped.values())
+        return {name: each.model_dump() for name, each in grouped.items()} if enough else {}
 
-    def _ensemble(self, state: State) -> Ensemble:
-        """Loads the state's weights into this site's networks."""
-        # The device is part of the key, since networks can't be read back from one that failed.
+    def _reusable(self, state: State) -> Sequence[Network]:
+        """Networks to load the state's weights into. They are built once, not at each call."""
+        # The device is part of the key, since networks can't be read back from a failed device.
         shape = (state.settings, state.encoder, len(state.weights), self.trainer.device)
         if self._built[0] != shape:
-            self._built = shape, state.new_networks(self.layout)
-        return state.ensemble(self.layout, self._built[1])
-
-    def _loaded(self, state: State) -> list[Network]:
-        self._ensemble(state)
+            self._built = shape, state.networks(self.layout)
         return self._built[1]
+
+    def _ensemble(self, state: State) -> Ensemble:
+        return state.ensemble(self.layout, self._reusable(state))
 
     def _loss(self, state: State) -> Loss:
         return loss_for(self.rows.outcome_type, state.distortion)
@@ -198,8 +198,8 @@ class LocalSites:
     """Sites in this process."""
 
     def __init__(self, sites: Mapping[str, AnySite]) -> None:
-        self.sites, self.names = sites, list(sites)
+        self.sites = sites
 
     def ask(self, call: str, only: str | None = None, **arguments: Any) -> dict[str, Any]:
-        names = self.names if only is None else [only]
+        names = list(self.sites) if only is None else [only]
         return {name: self.sites[name].answer(call, arguments) for name in names}

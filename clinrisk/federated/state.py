@@ -37,10 +37,8 @@ def unknown_call(call: str) -> ClinriskError:
 class Sites(Protocol):
     """The coordinator's only way to the rows."""
 
-    names: list[str]
-
     def ask(self, call: str, only: str | None = None, **arguments: Any) -> dict[str, Any]:
-        """Each site's reply, in the order of `names`. It raises rather than leave one out."""
+        """Each site's reply by its name, always in the same order. A missing reply is an error."""
 
 
 class State(Record):
@@ -68,13 +66,15 @@ class State(Record):
         off = {name for name in optional if not getattr(self.settings, name)}
         return self.model_dump(mode="json", exclude={"settings": off})
 
-    def new_networks(self, layout: Layout) -> list[Network]:
-        return [build_network(layout, self.encoder, self.settings) for _ in self.weights]
+    def networks(self, layout: Layout, reused: Sequence[Network] = ()) -> Sequence[Network]:
+        """Networks on the CPU with this state's weights. They are built unless `reused` has any."""
+        built = reused or [build_network(layout, self.encoder, self.settings) for _ in self.weights]
+        for network, text in zip(built, self.weights, strict=True):
+            vector_to_parameters(torch.tensor(unpacked(text)), network.cpu().parameters())
+        return built
 
     def ensemble(self, layout: Layout, reused: Sequence[Network] = ()) -> Ensemble:
-        networks = reused or self.new_networks(layout)
-        for network, text in zip(networks, self.weights, strict=True):
-            vector_to_parameters(torch.tensor(unpacked(text)), network.cpu().parameters())
+        networks = self.networks(layout, reused)
         return Ensemble(layout, self.encoder, networks, self.distortion, self.calibration)
 
 

@@ -30,7 +30,7 @@ SMALL_MODEL_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class Bundle:
-    """A model file's content. Reading one needs no torch, so models can be listed quickly."""
+    """A model file's content. Reading a bundle needs no torch, so models can be listed quickly."""
 
     schema: Schema
     settings: Settings
@@ -38,7 +38,7 @@ class Bundle:
     fitted: dict[str, Any]
     weights: dict[str, bytes]
     # Tells models apart across workspaces and releases, which version numbers can't. It is stored,
-    # so that it outlasts a change of format. A new model is given one here.
+    # so that it outlasts a change of format. `__post_init__` computes a new model's fingerprint.
     fingerprint: str = ""
 
     def __post_init__(self) -> None:
@@ -155,7 +155,7 @@ def _verified_entries(content: bytes, source: str) -> tuple[int, dict[str, bytes
     except Exception as error:  # zipfile and its decompressors raise a dozen unrelated types
         raise damaged(source, "it is not a complete model archive") from error
     check_format_version(version, source)
-    found = {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()}
-    if found != manifest.get("sha256"):
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in entries.items()}
+    if checksums != manifest.get("sha256"):
         raise damaged(source, "its content doesn't match its checksums")
     return version, entries

@@ -1,4 +1,4 @@
-"""From a network's score to a risk that means what it says, however much is left blank."""
+"""From a network's output to a calibrated result, however much of the form is left blank."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -62,12 +62,6 @@ class ByShareAnswered(Record):
             share += weight * ~np.isnan(answers[:, index])
         return share
 
-    def margin(self, answers: Array) -> Array:
-        """The half-width of each row's prediction interval, or 0 where there is none."""
-        if not self.margins:
-            return np.zeros(len(answers))
-        return np.interp(self.answered(answers), KNOTS, self.margins)
-
 
 class Calibration(ByShareAnswered):
     """`base + shift(m) + slope(m) * (score - empty)`, where m is the share that is answered.
@@ -87,7 +81,7 @@ class Calibration(ByShareAnswered):
         return self.base + shift + slope * (scores - self.empty) * (answered > 0)
 
     def reset(self, weights: Sequence[float]) -> Self:
-        """Without its fitted shifts, slopes and margins."""
+        """The calibration without fitted shifts, slopes and margins, and with these weights."""
         return type(self)(base=self.base, empty=self.empty, weights=tuple(weights))
 
     def fitted_to(
@@ -102,7 +96,7 @@ class Calibration(ByShareAnswered):
         """Fit the shifts and slopes by penalized maximum likelihood.
 
         `objective` is `CalibrationSample.loss_and_derivatives`, or a sum of them. `scale` is the
-        one that the outcome was standardized by.
+        standard deviation that a numeric outcome was divided by, and otherwise 1.
         """
 
         def at(parameters: Array) -> Calibration:
@@ -125,7 +119,7 @@ def design_matrix(by_share: Array, answered: Array, centred: Array) -> Array:
 def packed_sums(loss: float, gradient: Array, hessian: Array) -> Array:
     """One matrix, with the loss at [0, 0], the gradient in the rest of row 0 and the Hessian below.
 
-    These add up over any samples, so the patients need not be in one place.
+    Several samples' matrices can be added, so a federation's patients need not be in one place.
     """
     return np.block([[loss, gradient], [np.zeros((len(gradient), 1)), hessian]])
 
@@ -160,7 +154,7 @@ def penalized_newton(objective: Callable[[Array], Array], identity: Array, penal
 
 @dataclass(frozen=True)
 class CalibrationSample:
-    """Held-out scores with the share answered and what they should give. Each has a weight."""
+    """Each held-out form's uncalibrated score, share answered, target and weight."""
 
     scores: Array
     answered: Array
@@ -175,7 +169,7 @@ class CalibrationSample:
     def loss_and_derivatives(
         self, calibration: Calibration, outcome_type: OutcomeType, scale: float
     ) -> Array:
-        """As `packed_sums`."""
+        """The negative log-likelihood and its derivatives, in the layout of `packed_sums`."""
         centred = (self.scores - calibration.empty) / scale
         design = design_matrix(hat_basis(self.answered, KNOTS), self.answered, centred)
         linear = calibration.apply(self.scores, self.answered) / scale

@@ -12,7 +12,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
-from clinrisk.models.calibration import Calibration, CalibrationSample, ScoreDistortion
+from clinrisk.models.calibration import KNOTS, Calibration, CalibrationSample, ScoreDistortion
 from clinrisk.models.classical import Classical
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.networks.attentive import AttentiveNetwork
@@ -45,22 +45,19 @@ class Ensemble:
         """From a member's outputs to the scores that its loss was taken of."""
         return outputs
 
-    def _mean_score(self, answers: Array, distortion: ScoreDistortion) -> Array:
+    def score(self, answers: Array) -> Array:
+        """The members' mean, with the loss's distortion undone but not yet calibrated."""
         forms, means = self._to_full_form(answers), []
         for start in range(0, len(forms), ROWS_AT_ONCE):
             # Members share their imputer, which can cost more than all of them together.
             inputs = self.members[0].prepare(forms[start : start + ROWS_AT_ONCE])
-            scores = (distortion.undo(self._scores_of(m.score(inputs))) for m in self.members)
+            scores = (self.distortion.undo(self._scores_of(m.score(inputs))) for m in self.members)
             means.append(np.asarray(sum(scores), dtype=np.float64) / len(self.members))
         return np.concatenate(means) if means else np.empty(0)
 
-    def score(self, answers: Array) -> Array:
-        """The members' mean, with the loss's distortion undone but not yet calibrated."""
-        return self._mean_score(answers, self.distortion)
-
     def raw(self, answers: Array) -> Array:
         """What the members put out, read as a risk with no correction at all."""
-        return expit(self._mean_score(answers, ScoreDistortion()))
+        return expit(replace(self, distortion=ScoreDistortion()).score(answers))
 
     def _calibrated(self, answers: Array) -> Array:
         return self.calibration.apply(self.score(answers), self.calibration.answered(answers))
@@ -74,7 +71,10 @@ class Ensemble:
         return self.layout.outcome_type.predicted(self.linear(answers))
 
     def margins(self, answers: Array) -> Array:
-        return self.calibration.margin(answers)
+        """The half-width of each row's prediction interval, or 0 for an outcome without one."""
+        if not self.calibration.margins:
+            return np.zeros(len(answers))
+        return np.interp(self.calibration.answered(answers), KNOTS, self.calibration.margins)
 
     def result(self, answers: Array) -> Result:
         return self.layout.outcome_type.result(
@@ -92,7 +92,7 @@ class Ensemble:
         return rows.mean
 
     def centred_on(self, rows: Rows) -> Self:
-        """Uncalibrated, but for an empty form giving these rows' mean outcome."""
+        """An uncalibrated copy, in which an empty form gives these rows' mean outcome."""
         fresh = self.calibration.reset(self.calibration.weights)
         return replace(self, calibration=fresh.changed(base=self._observed_base(rows)))
 
@@ -114,18 +114,18 @@ class Ensemble:
         return rows.outcome_type.weighted(rows.outcome)
 
     def expected_targets(self, answers: Array) -> Array:
-        """The expectation of those targets, by this model."""
+        """The expectation of `observed_targets` for these forms, according to this model."""
         return self.predict(answers)
 
     @property
     def parameters(self) -> int:
-        """Of one network, and 0 for a scikit-learn kind."""
+        """The number of weights in one network, or 0 for a scikit-learn kind."""
         member = self.members[0]
         return sum(p.numel() for p in member.parameters()) if isinstance(member, Network) else 0
 
     @property
     def has_attention(self) -> bool:
-        """A short form's maps would be mostly of questions that it doesn't ask."""
+        """False for a short form, whose maps would mostly show questions that it doesn't ask."""
         return isinstance(self.members[0], AttentiveNetwork) and not self.full
 
     def attention(self, answers: Array) -> Array:

@@ -16,10 +16,10 @@ from clinrisk.spec.settings import Settings
 
 @dataclass(frozen=True)
 class Equation:
-    """It holds for full forms. Each cause's linear predictor is its intercept plus its terms."""
+    """For a full form, each cause's linear predictor is its intercept plus its terms."""
 
     terms: list[Term]
-    # Shape (terms, 2): a number is first brought within these. They are 0 and 1 for a level.
+    # Shape (terms, 2): a number is first clipped to these limits. A level's limits are 0 and 1.
     limits: Array
     # Shapes (causes,) and (causes, terms).
     intercepts: Array

@@ -67,8 +67,8 @@ class Features(nn.Module):
 
     def ramps(self, answers: Tensor) -> Tensor:
         """The piecewise linear encoding, from 0 to 1 in each bin: (rows, numbers, bins)."""
-        passed = (answers[:, self.numbers, None] - self.starts) * self.inverse_widths
-        return passed.clamp(0, 1).nan_to_num(0.0)
+        share_of_bin = (answers[:, self.numbers, None] - self.starts) * self.inverse_widths
+        return share_of_bin.clamp(0, 1).nan_to_num(0.0)
 
     def knot_shares(self, answers: Tensor) -> Tensor:
         """The linear B-spline (hat function) basis at the knots: (rows, numbers, bins + 1)."""

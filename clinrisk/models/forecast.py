@@ -1,6 +1,6 @@
-"""An ensemble that gives each patient a curve, and answers for one horizon on it."""
+"""An ensemble that gives each patient a cumulative incidence curve, and its value at a horizon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from clinrisk.outcomes.censoring import AtHorizon
 from clinrisk.outcomes.influence import Z_95
 from clinrisk.outcomes.results import CompetingRisks, Result, Risk
 
-# In a large table, a smaller gap can be clear and still be the model's own error.
+# In a large table, a smaller gap between the predicted and the observed incidence can be
+# statistically clear, and still come from the model's error and not from censoring.
 SMALLEST_BIAS = 0.005
 
 
@@ -48,7 +49,7 @@ class ForecastEnsemble(Ensemble):
         return np.concatenate([self.grid.at(incidence(self._calibrated(p)), times) for p in parts])
 
     def raw(self, answers: Array) -> Array:
-        logits = self._mean_score(answers, ScoreDistortion())
+        logits = replace(self, distortion=ScoreDistortion()).score(answers)
         return self.grid.at(incidence(logits), self._horizon)[:, 0, 0]
 
     def predict(self, answers: Array) -> Array:

@@ -72,7 +72,7 @@ class HazardCalibration(ByShareAnswered):
     def fitted_to(
         self, samples: Sequence[CalibrationSample], outcome_type: OutcomeType, scale: float
     ) -> Self:
-        """A sample's outcome is its counts. The likelihood factorizes by cause."""
+        """A sample's `outcome` is from `TimeGrid.counts`. Each cause is fitted separately."""
         knots, steps = len(TIME_KNOTS), np.diff(np.eye(len(TIME_KNOTS)), axis=0)
         penalty = np.kron(np.eye(knots) / knots, roughness_penalty())
         penalty += TIME_PENALTY * np.kron(steps.T @ steps, np.eye(len(IDENTITY)))
@@ -84,7 +84,7 @@ class HazardCalibration(ByShareAnswered):
         return self.changed(coefficients=np.reshape(by_cause, (len(by_cause), knots, -1)).tolist())
 
     def _loss_and_derivatives(self, sample: CalibrationSample, cause: int, flat: Array) -> Array:
-        """As `packed_sums`."""
+        """The negative log-likelihood and its derivatives, in the layout of `packed_sums`."""
         by_share, sums = hat_basis(sample.answered, KNOTS), []
         for interval, by_time in enumerate(self._by_time()):
             centred = sample.scores[:, cause, interval] - self.empty[cause][interval]

@@ -37,7 +37,7 @@ class TimeGrid(Record):
 
     @classmethod
     def fitted(cls, outcome: Array, horizon: float) -> Self:
-        """A compromise between intervals of equal length and of equal numbers of events.
+        """The cut points are a compromise between equal lengths and equal numbers of events.
 
         Each interval ends at a recorded time, so that whole months or years are never split.
         """

@@ -7,6 +7,7 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
+from clinrisk.base.errors import ClinriskError
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.explain.likely import possible_answers
@@ -17,7 +18,6 @@ from clinrisk.models.calibration import Calibration, ScoreDistortion
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.models.hazard_calibration import HazardCalibration
-from clinrisk.models.horizon import at_horizon
 from clinrisk.models.probe import OtherReleaseError
 from clinrisk.models.short_form import ShortFormMapping
 from clinrisk.models.storage import load_members, save_members
@@ -30,7 +30,7 @@ from clinrisk.spec.settings import Settings
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """Works on answer matrices. The public `Predictor` adds tables and files to it."""
+    """Works on answer matrices. The public `Predictor` adds reading tables and saving files."""
 
     ensemble: Ensemble
     settings: Settings
@@ -72,12 +72,38 @@ class Model:
     def is_forecast(self) -> bool:
         return self.schema.outcome.is_forecast
 
+    @property
+    def training_population(self) -> str:
+        """Who the members were fitted to. A recalibrated model's schema names other patients."""
+        if recalibration := self.card.recalibration:
+            return recalibration.training_population
+        return self.schema.outcome.population
+
     def at(self, horizon: float | None) -> Self:
-        """A forecast at an earlier horizon. Its card has the results at that time, if any."""
+        """A forecast at an earlier horizon. The card has the results at that time, if any."""
         if horizon is None:
             return self
-        ensemble, card = at_horizon(self.ensemble, self.card, horizon)
-        return replace(self, ensemble=ensemble, card=card)
+        outcome = self.schema.outcome
+        if not (outcome.is_forecast and (longest := outcome.follow_up_needed)):
+            raise ClinriskError(
+                "Only a forecast has a horizon to choose, and this model is not one."
+            )
+        if horizon == longest:
+            return self
+        if not 0 < horizon < longest:
+            unit = outcome.time_unit or f"units of '{outcome.follow_up}'"
+            raise ClinriskError(
+                f"This model forecasts up to {longest:g} {unit}, and says nothing of later. Give a "
+                f"horizon above 0 and up to that, in the same unit; got {horizon:g}."
+            )
+        # The action threshold applies only to the risk at the model's own horizon.
+        shorter = outcome.changed(follow_up_needed=horizon, horizon="", action=None)
+        viewed = self.with_schema(self.schema.changed(outcome=shorter))
+        development, *validations = (each.at(horizon) for each in self.card.measurements)
+        return viewed.with_card(
+            outcome_mean=viewed.expected_outcome(viewed.layout.blank())[0],
+            measurements=[development, *(each for each in validations if each.evaluation.metrics)],
+        )
 
     def curves(self, answers: Array) -> tuple[Array, Array]:
         """The times at which a forecast's curves bend, and the curves: (rows, causes, times)."""
@@ -98,6 +124,10 @@ class Model:
     def with_card(self, **fields: Any) -> Self:
         return replace(self, card=self.card.changed(**fields))
 
+    def with_schema(self, schema: Schema) -> Self:
+        """The same members under a schema with the same questions, such as a new population's."""
+        return replace(self, ensemble=replace(self.ensemble, layout=Layout(schema)))
+
     def result(self, answers: Array, baseline_risk: float | None = None) -> Result:
         """What may be reported for an answer matrix."""
         result = self.ensemble.result(answers)
@@ -111,12 +141,11 @@ class Model:
 
     def to_bundle(self) -> Bundle:
         ensemble = self.ensemble
+        calibration_key = "hazards" if self.is_forecast else "calibration"
         fitted = {
             "encoder": ensemble.encoder.model_dump(mode="json"),
             "distortion": ensemble.distortion.model_dump(mode="json"),
-            "hazards" if self.is_forecast else "calibration": ensemble.calibration.model_dump(
-                mode="json"
-            ),
+            calibration_key: ensemble.calibration.model_dump(mode="json"),
             "full": ensemble.full and ensemble.full.model_dump(mode="json"),
         }
         weights = save_members(ensemble.members)
@@ -152,7 +181,7 @@ class Model:
 
 
 def _check_consistency(ensemble: Ensemble, cohort_summary: CohortSummary) -> None:
-    """Parts that don't fit together must fail as the file opens, and not at a patient."""
+    """Parts that don't fit together must fail as the file opens, not when a patient is scored."""
     layout, forms = ensemble.layout, ensemble.layout.blank(3)
     for item, values in zip(layout.items, possible_answers(ensemble.encoder), strict=True):
         if len(values) != (len(item.categories) or len(values)):

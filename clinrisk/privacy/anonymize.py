@@ -33,7 +33,7 @@ class Anonymized:
     table: pd.DataFrame
     released: pd.DataFrame
     step: PrivacyRecord
-    # Of how the table was read, and of the columns that `released` lacks.
+    # Warnings about how the table was read, and about the columns that `released` lacks.
     reading_warnings: list[str]
     dropped_warnings: list[str]
 
@@ -42,10 +42,8 @@ class Anonymized:
         return self.reading_warnings + self.dropped_warnings
 
 
-def anonymize(
-    guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int, seed: int = 0
-) -> Anonymized:
-    """Groups patients to whom `guide` gives a like result, so that little is lost to learn."""
+def anonymize(guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int) -> Anonymized:
+    """Groups patients with similar results from `guide`, so that retraining loses little."""
     from clinrisk.privacy.toolkit import group_donors
 
     layout = guide.layout
@@ -62,7 +60,7 @@ def anonymize(
         )
     results = pd.Series(guide.linear(cohort.answers)).groupby(patients).mean().to_numpy()
     ordered = _ordered(layout, before, cohort, quasi, first_rows, results)
-    donors = first_rows[group_donors(ordered, results, k, seed)][patients]
+    donors = first_rows[group_donors(ordered, results, k, seed=0)][patients]
     after = before.assign(**{name: before[name].iloc[donors].array for name in quasi})
 
     groups = _groups(after[quasi])

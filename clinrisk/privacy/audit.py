@@ -20,14 +20,13 @@ FALSE_POSITIVE_RATE = 0.01
 FEWEST_ROWS = 20
 FEWEST_FOR_REFERENCE = 30
 MOST_ROWS = 20_000
+SEED = 0
 NOTES = (
     "An AUROC of 0.5 is guessing, and so is a hit rate of 1%. Passing is evidence, not proof: a "
     "stronger attack may find more, and an average can hide a few exposed patients.",
     "The attacker knows each patient's answers and outcome. If the other patients differ from the "
     "training data in any way, the attack can look better or worse than it is.",
 )
-
-
 UNCONFIRMED = (
     "Inconclusive. The attack found no leak, but nothing confirms that the model was trained on "
     "these members. If it wasn't, the result means nothing."
@@ -65,13 +64,13 @@ class Audit:
         }
 
 
-def audit(ensemble: Ensemble, members: Rows, others: Rows, seed: int = 0) -> Audit:
+def audit(ensemble: Ensemble, members: Rows, others: Rows) -> Audit:
     if min(len(members), len(others)) < FEWEST_ROWS:
         raise ClinriskError(
             f"An audit needs {FEWEST_ROWS} members and {FEWEST_ROWS} others with a known outcome, "
             f"and far more to find a small leak. It has {len(members):,} and {len(others):,}."
         )
-    members, others = members.sample(MOST_ROWS, seed), others.sample(MOST_ROWS, seed)
+    members, others = members.sample(MOST_ROWS, SEED), others.sample(MOST_ROWS, SEED)
     is_member = np.repeat([1.0, 0.0], [len(members), len(others)])
     patients = np.r_[2 * members.patients, 2 * others.patients + 1]
     answers = np.r_[members.answers, others.answers]
@@ -79,19 +78,19 @@ def audit(ensemble: Ensemble, members: Rows, others: Rows, seed: int = 0) -> Aud
     rows = Rows(answers, outcome, patients, members.outcome_type)
     scores = {"loss": _confidence(ensemble, rows)}
     if others.effective_size >= FEWEST_FOR_REFERENCE:
-        reference = _reference_confidence(ensemble, rows, is_member, seed)
+        reference = _reference_confidence(ensemble, rows, is_member)
         scores["loss against a reference model"] = scores["loss"] - reference
-    # Ranked within each outcome, or the attack would only be finding the commoner one.
+    # Ranked within each outcome, or the attack would only be finding the commoner outcome.
     strata = rows.outcome_type.classes(rows.outcome)
     ranks = {name: _ranked(score, strata) for name, score in scores.items()}
-    found = {name: auroc(is_member, score).estimate(patients) for name, score in ranks.items()}
-    best = max(found, key=lambda name: found[name].value)
+    aurocs = {name: auroc(is_member, score).estimate(patients) for name, score in ranks.items()}
+    best = max(aurocs, key=lambda name: aurocs[name].value)
     threshold = np.quantile(ranks[best][is_member == 0], 1 - FALSE_POSITIVE_RATE, method="higher")
     hits = binomtest(int((ranks[best][is_member == 1] > threshold).sum()), len(members))
     low, high = hits.proportion_ci(method="wilson")
-    attacks = {name: estimate.value for name, estimate in found.items()}
+    attacks = {name: estimate.value for name, estimate in aurocs.items()}
     hit_rate = Estimate(value=hits.statistic, low=low, high=high)
-    return Audit(best, found[best], hit_rate, attacks, len(members), len(others))
+    return Audit(best, aurocs[best], hit_rate, attacks, len(members), len(others))
 
 
 def _ranked(scores: Array, strata: Array) -> Array:
@@ -103,21 +102,17 @@ def _confidence(ensemble: Ensemble, rows: Rows) -> Array:
     return rows.outcome_type.confidence(ensemble.linear(rows.answers), rows.outcome)
 
 
-def _reference_confidence(ensemble: Ensemble, rows: Rows, is_member: Array, seed: int) -> Array:
+def _reference_confidence(ensemble: Ensemble, rows: Rows, is_member: Array) -> Array:
     """Difficulty calibration: the confidence of a reference model fitted to non-members."""
-    layout, fit = ensemble.layout, np.zeros(len(rows))
-    halves = assign_folds(
-        2 * is_member + _ranked(rows.outcome_type.strata(rows.outcome), is_member),
-        rows.patients,
-        2,
-        seed,
-    )
+    layout, confidence = ensemble.layout, np.zeros(len(rows))
+    strata = 2 * is_member + _ranked(rows.outcome_type.strata(rows.outcome), is_member)
+    halves = assign_folds(strata, rows.patients, 2, SEED)
     for half in (0, 1):
-        known = rows.take((halves != half) & (is_member == 0))
-        choices = {"model": layout.outcome_type.baseline_kind, "seed": seed}
-        reference = Trainer("cpu").train(layout, known, choices)
-        fit[halves == half] = _confidence(reference, rows.take(halves == half))
-    return fit
+        non_members = rows.take((halves != half) & (is_member == 0))
+        choices = {"model": layout.outcome_type.baseline_kind, "seed": SEED}
+        reference = Trainer("cpu").train(layout, non_members, choices)
+        confidence[halves == half] = _confidence(reference, rows.take(halves == half))
+    return confidence
 
 
 def _with_interval(estimate: Estimate, spec: str) -> str:
@@ -138,10 +133,10 @@ def audit_step(audits: dict[str, Audit], *notes: str) -> PrivacyRecord:
         table=tuple(
             {
                 "Model": name,
-                "Attack AUROC (95% interval)": _with_interval(found.auroc, ".3f"),
-                "Hit rate at 1% false alarms": _with_interval(found.hit_rate, ".1%"),
+                "Attack AUROC (95% interval)": _with_interval(result.auroc, ".3f"),
+                "Hit rate at 1% false alarms": _with_interval(result.hit_rate, ".1%"),
             }
-            for name, found in audits.items()
+            for name, result in audits.items()
         ),
         notes=(*last.notes, *notes, *NOTES),
     )

@@ -47,7 +47,8 @@ NOTES = (
 @dataclass(frozen=True)
 class PrivateRun:
     predictor: Predictor
-    # Which rows these are is secret. They are for checks that stay with the data.
+    # The rows that DP-SGD fitted, and the test rows. The split is secret, so a check that uses them
+    # must not be saved in the model file.
     fitted: Rows
     untouched: Rows
 

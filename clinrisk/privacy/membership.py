@@ -47,5 +47,5 @@ def checked_audit(predictor: Predictor, members: Cohort, others: Cohort) -> Audi
             f"The model was trained on {counted(card.rows, 'row')}, and these {len(kept):,} "
             f"members can't all be among them. {GIVE_MEMBERS}"
         )
-    found = audit(predictor.ensemble, kept, others.rows.take(~known))
-    return replace(found, confirmed=confirmed, notes=tuple(notes))
+    result = audit(predictor.ensemble, kept, others.rows.take(~known))
+    return replace(result, confirmed=confirmed, notes=tuple(notes))

@@ -8,7 +8,8 @@ from clinrisk.spec.schema import Schema
 from clinrisk.training.validation.overlap import find_overlap
 from clinrisk.workspace.training_records import training_record
 
-# A file is the training file if each holds this share of the other. A subgroup of it is not.
+# A file counts as the training file if the matching rows are this share of both. A file of only the
+# women in the training data, for example, does not count.
 SAME_SHARE = 0.95
 OTHER_FILE = "This is not the file that the model was trained on, as far as can be told"
 
@@ -29,8 +30,8 @@ def retrained_schema(
     schema, recalibration = predictor.schema, predictor.card.recalibration
     population, outcome = population.strip(), schema.outcome
     if same_file:
-        before = recalibration.training_population if recalibration else outcome.population
-        return schema.changed(outcome=outcome.changed(population=population or before)), []
+        population = population or predictor.training_population
+        return schema.changed(outcome=outcome.changed(population=population)), []
     if recalibration and has_checksum(cohort.rows, recalibration.checksum):
         population = population or outcome.population
     texts = {

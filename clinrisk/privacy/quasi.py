@@ -32,12 +32,12 @@ def preset(layout: Layout, name: str) -> list[str]:
 
         return [q for q in asked if any(re.fullmatch(pattern, word) for word in words(q))]
 
-    found = matching(_FEW) or asked[:2]
+    chosen = matching(_FEW) or asked[:2]
     if name == "many":
-        more = [q for q in matching(_MANY) if q not in found]
-        rest = [q for q in asked if q not in found]
-        found += more or rest[: max(1, len(asked) // 2 - len(found))]
-    return [question.name for question in found]
+        more = [q for q in matching(_MANY) if q not in chosen]
+        rest = [q for q in asked if q not in chosen]
+        chosen += more or rest[: max(1, len(asked) // 2 - len(chosen))]
+    return [question.name for question in chosen]
 
 
 def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> list[str]:
@@ -46,7 +46,7 @@ def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> 
     families = [
         [layout.items[i].question for i in (d, *inputs)] for d, inputs in layout.derived.items()
     ]
-    found = []
+    quasi = []
     reserved = {name_key(name) for name in (*schema.outcome.columns, schema.patient_id) if name}
     for name in names:
         if name_key(name) in reserved:
@@ -57,7 +57,7 @@ def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> 
         named = [q for q in schema.questions if name_key(name) in map(name_key, (q.name, q.source))]
         named += [q for family in families if any(q in named for q in family) for q in family]
         present = [c for question in named for c in question_columns(question) if c in columns]
-        found += [str(columns.get(column).name) for column in present or [name]]
-    if not found:
+        quasi += [str(columns.get(column).name) for column in present or [name]]
+    if not quasi:
         raise ClinriskError("Choose at least one quasi-identifier.")
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(quasi))

@@ -23,7 +23,7 @@ from clinrisk.training.validation.scheme import validation_scheme
 UNPROTECTED = "the same model without this step"
 BEFORE, AFTER = "Without this step", "With it"
 FROM_VALIDATION = "These are the models of the last validation run, audited with the real rows."
-# Applies a step to some of a table's rows, given a model of just those.
+# Applies a privacy step to a fold's training rows, given a model fitted to only those rows.
 Protect = Callable[[pd.DataFrame, Ensemble], pd.DataFrame]
 
 
@@ -65,7 +65,7 @@ def retrain(
         before = cross_validate(rows, tests, lambda f: train(rows.take(f.training), f), part)
         after = cross_validate(rows, tests, train_protected, part_of(report, 0.3, 0.6, "with it"))
         part = part_of(report, 0.6, 1, "the final model")
-        # The real rows measure it, so the protected ones need no scores or sites.
+        # The card is measured on the real rows, so this fit needs no existing scores or sites.
         plain = old.schema.changed(compare=(), validate_by="")
         return before, after, fit(trainer, protected, plain, choices, part, warn=False).predictor
 

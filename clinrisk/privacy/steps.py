@@ -1,6 +1,6 @@
 """Each privacy step, from a model and a table to the model's next version."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -11,7 +11,6 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.base.record import Record
 from clinrisk.data.cohort import Cohort, read_cohort
-from clinrisk.data.layout import Layout
 from clinrisk.evaluation.metrics import compare
 from clinrisk.evaluation.own_data import has_checksum
 from clinrisk.privacy.anonymize import anonymize
@@ -68,9 +67,12 @@ class PrivacySteps:
     def run(self) -> StepOutput:
         return getattr(self, f"_{self.request.step}")()
 
+    def _lineage_line(self, how: str) -> str:
+        return f"{date.today()}: from {self.name}, {how}."
+
     def _next(self, new: Predictor, how: str) -> StepOutput:
-        step = f"{date.today()}: from {self.name}, {how}."
-        return StepOutput(new.with_card(lineage=(*self.predictor.card.lineage, step)))
+        lineage = (*self.predictor.card.lineage, self._lineage_line(how))
+        return StepOutput(new.with_card(lineage=lineage))
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -88,7 +90,7 @@ class PrivacySteps:
         )
         for message in warnings:
             self.trainer.notify(message)
-        return replace(old, ensemble=replace(old.ensemble, layout=Layout(schema)))
+        return old.with_schema(schema)
 
     def _retrained(
         self, protect: Protect, protected: pd.DataFrame, step: PrivacyRecord, how: str
@@ -97,7 +99,7 @@ class PrivacySteps:
         new = retrain(self.trainer, old, self.table, protect, protected, step, self.report)
         if self._is_training_file:
             new = new.with_card(confirmations=card.confirmations)
-        line = f"{date.today()}: from {self.name}, {how}."
+        line = self._lineage_line(how)
         # Anonymization still holds only if its own output is what was given.
         anonymized = [earlier for earlier in card.privacy if earlier.kind == "anonymize"]
         if anonymized and has_checksum(self.cohort.rows, card.data_checksum):
@@ -110,16 +112,16 @@ class PrivacySteps:
     def _anonymize(self) -> StepOutput:
         quasi, k = self.request.quasi, self.request.k
         self.report(Progress(0.0, "anonymizing"))
-        found = anonymize(self.predictor.ensemble, self.table, quasi, k)
-        for message in found.dropped_warnings:
+        anonymized = anonymize(self.predictor.ensemble, self.table, quasi, k)
+        for message in anonymized.dropped_warnings:
             self.trainer.notify(message)
         new = self._retrained(
             lambda rows, guide: anonymize(guide, rows, quasi, k).table,
-            found.table,
-            found.step,
+            anonymized.table,
+            anonymized.step,
             f"retrained on a table anonymized to k = {k}",
         )
-        return StepOutput(new, found.released)
+        return StepOutput(new, anonymized.released)
 
     def _noise(self) -> StepOutput:
         layout, epsilon = self.predictor.layout, self.request.epsilon
@@ -154,8 +156,8 @@ class PrivacySteps:
             self.trainer, self.table, old.schema, choices, budget, part, spender=self.spender
         )
         # Earlier steps' descriptions count rows, so the lineage starts afresh.
-        how = f"{date.today()}: from {self.name}, retrained under DP-SGD."
-        new, rows = run.predictor.with_card(lineage=(how,)), run.untouched
+        line = self._lineage_line("retrained under DP-SGD")
+        new, rows = run.predictor.with_card(lineage=(line,)), run.untouched
         if len(rows) < FEWEST_ROWS:
             return StepOutput(new)
         part = part_of(self.report, 0.5, 1, "without it")
@@ -173,7 +175,7 @@ class PrivacySteps:
         for message in cohort.warnings():
             self.trainer.notify(message)
         is_member = (self.table[self.request.source] == "members").to_numpy()[cohort.table_rows]
-        found = checked_audit(old, cohort.take(is_member), cohort.take(~is_member))
-        step = audit_step({self.name: found}, "No earlier step's guarantee covers these figures.")
+        result = checked_audit(old, cohort.take(is_member), cohort.take(~is_member))
+        step = audit_step({self.name: result}, "No earlier step's guarantee covers these figures.")
         new = old.with_card(privacy=(*old.card.privacy, step))
         return self._next(new, "audited, and otherwise unchanged")

@@ -107,12 +107,12 @@ class _Minimizer(GeneralizeToRepresentative):
 
     def _generalize(self, data: pd.DataFrame, prepared: object, nodes: list[int]) -> pd.DataFrame:
         tree, leaves, stack = self._dt.tree_, set(nodes), [0]
-        found: dict[int, set[float]] = {column: set() for column in self.generalized}
+        cuts: dict[int, set[float]] = {column: set() for column in self.generalized}
         while stack:
             if (node := stack.pop()) not in leaves:
-                found.get(tree.feature[node], set()).add(float(tree.threshold[node]))
+                cuts.get(tree.feature[node], set()).add(float(tree.threshold[node]))
                 stack += [tree.children_left[node], tree.children_right[node]]
-        self.proposed = [sorted(found[c]) if c in found else None for c in range(data.shape[1])]
+        self.proposed = [sorted(cuts[c]) if c in cuts else None for c in range(data.shape[1])]
         return data
 
     def _remove_feature_from_generalization(self, *unused: object) -> int | None:

@@ -26,15 +26,15 @@ def federation(context: StudyContext) -> StudyDesign:
         partitions = [stratified_sites(rows, n, options.seed) for n in counts]
 
     def federated(plan: FederationPlan, sites: dict[str, Array], used: Array) -> Ensemble:
-        own = {name: rows.take(members & used) for name, members in sites.items()}
-        coordinator = local_coordinator(layout, own, plan, context.trainer)
+        by_site = {name: rows.take(members & used) for name, members in sites.items()}
+        coordinator = local_coordinator(layout, by_site, plan, context.trainer)
         return coordinator.train(None, silent).ensemble(layout)
 
     def alone(model: str, members: Array, used: Array) -> Ensemble:
-        own = rows.take(members & used)
-        if own.outcome.min() == own.outcome.max() or own.effective_size < 3:
+        site_rows = rows.take(members & used)
+        if site_rows.outcome.min() == site_rows.outcome.max() or site_rows.effective_size < 3:
             raise ClinriskError("It has too few rows of one outcome to train alone.")
-        return context.learner(own, model=model)(own)
+        return context.learner(site_rows, model=model)(site_rows)
 
     arms = []
     for model in options.models or ["attentive"]:

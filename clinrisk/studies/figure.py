@@ -37,11 +37,11 @@ def _epsilon_curve(study: Study) -> go.Figure:
 def _privacy_against_performance(study: Study) -> go.Figure:
     figure = go.Figure()
     for (model, rows), colour in zip(study.table().groupby("model", sort=False), cycle(COLOURS)):
-        for step, own in rows.groupby("step", sort=False):
+        for step, at_step in rows.groupby("step", sort=False):
             figure.add_scatter(
-                x=own["attack_auroc"],
-                y=own[study.metric],
-                text=own["quasi_identifiers"].replace("none", ""),
+                x=at_step["attack_auroc"],
+                y=at_step[study.metric],
+                text=at_step["quasi_identifiers"].replace("none", ""),
                 name=f"{model}, {step}",
                 mode="markers+text",
                 textposition="bottom center" if step == "then minimized" else "top center",

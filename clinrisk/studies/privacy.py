@@ -93,11 +93,14 @@ class _Chain:
     def measure(self, ensemble: Ensemble, training: Array) -> dict[str, float]:
         rows = self.context.cohort.rows
         asked = ensemble.short if isinstance(ensemble, _ShortFormAdapter) else ensemble
-        found = {"items_asked": float(len(asked.layout.asked))}
+        columns = {"items_asked": float(len(asked.layout.asked))}
         if (~training).sum() >= FEWEST_ROWS:
             attack = audit(ensemble, rows.take(training), rows.take(~training))
-            found = {"attack_auroc": attack.auroc.value, "hit_rate": attack.hit_rate.value} | found
-        return found
+            columns = {
+                "attack_auroc": attack.auroc.value,
+                "hit_rate": attack.hit_rate.value,
+            } | columns
+        return columns
 
 
 @dataclass(frozen=True, kw_only=True)

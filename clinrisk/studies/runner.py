@@ -97,8 +97,8 @@ def run_study(
         labels=tuple(winner.labels),
         metric=metric,
         results=tuple(
-            arm.labels | _results(held, best, metric, design.groups, extra)
-            for arm, held, extra in finished
+            arm.labels | _results(held_out, best, metric, design.groups, extra)
+            for arm, held_out, extra in finished
         ),
         best=winner.choices,
         notes=(*map(stored, notes), WINNER_NOTE),
@@ -121,13 +121,13 @@ def _run_arms(
         name, measured = ", ".join(map(str, arm.labels.values())), list[dict[str, float]]()
         part = part_of(report, number / len(arms), (number + 1) / len(arms), name)
         try:
-            held = cross_validate(rows, tests, partial(_train_and_measure, arm, measured), part)
+            held_out = cross_validate(rows, tests, partial(_train_and_measure, arm, measured), part)
         except ClinriskError as error:
             left_out.append(Notice(f"Left out: {name}. ", error.notice))
         else:
             # The models are dropped, since every arm's on every fold may not fit in memory.
             means = pd.DataFrame(measured).mean().to_dict()
-            finished.append((arm, replace(held, models=[]), means))
+            finished.append((arm, replace(held_out, models=[]), means))
     return finished, left_out
 
 
@@ -140,23 +140,26 @@ def _train_and_measure(arm: Arm, measured: list[dict[str, float]], fold: Fold) -
 
 
 def _results(
-    held: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array], extra: dict[str, float]
+    held_out: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array], extra: dict[str, float]
 ) -> dict[str, Any]:
-    metrics, outcome_type = held.evaluation().metrics, held.rows.outcome_type
-    outcome, weights = outcome_type.weighted(held.rows.outcome)
-    higher, lower = (best, held) if outcome_type.higher_is_better else (held, best)
+    metrics, outcome_type = held_out.evaluation().metrics, held_out.rows.outcome_type
+    outcome, weights = outcome_type.weighted(held_out.rows.outcome)
+    higher, lower = (best, held_out) if outcome_type.higher_is_better else (held_out, best)
     gap = higher.compared_with(lower.predicted).differences[metric]
-    found: dict[str, Any] = {metric: metrics[metric].value}
-    found |= {"low": metrics[metric].low, "high": metrics[metric].high}
-    found |= {name: value for name, value in extra.items() if name != "seconds"}
-    found |= {"behind_best": gap.value, "behind_low": gap.low, "behind_high": gap.high}
+    columns: dict[str, Any] = {metric: metrics[metric].value}
+    columns |= {"low": metrics[metric].low, "high": metrics[metric].high}
+    columns |= {name: value for name, value in extra.items() if name != "seconds"}
+    columns |= {"behind_best": gap.value, "behind_low": gap.low, "behind_high": gap.high}
     for name, members in groups.items():
-        own = held.evaluation(members).metrics.get(metric)
-        found[f"{metric} at {name}"] = own and own.value
-    found[f"half_blank_{metric}"] = held.evaluation(forms=HALF_BLANK).metrics[metric].value
-    found |= {name: metrics[name].value for name in REPORTED if name in metrics}
+        in_group = held_out.evaluation(members).metrics.get(metric)
+        columns[f"{metric} at {name}"] = in_group and in_group.value
+    columns[f"half_blank_{metric}"] = held_out.evaluation(forms=HALF_BLANK).metrics[metric].value
+    columns |= {name: metrics[name].value for name in REPORTED if name in metrics}
     if outcome_type.has_classes:
-        for prefix, risk, cut in (("", held.predicted, held.rows.mean), ("raw_", held.raw, 0.5)):
+        for prefix, risk, cut in (
+            ("", held_out.predicted, held_out.rows.mean),
+            ("raw_", held_out.raw, 0.5),
+        ):
             measures = at_threshold(outcome, risk, cut, weights)
-            found |= {prefix + name: float(measures[name]) for name in AT_THRESHOLD}
-    return found | {"seconds": extra["seconds"]}
+            columns |= {prefix + name: float(measures[name]) for name in AT_THRESHOLD}
+    return columns | {"seconds": extra["seconds"]}

@@ -8,10 +8,9 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
-from clinrisk.models.calibration import COVERAGE, KNOTS, CalibrationSample, item_weights
+from clinrisk.models.calibration import COVERAGE, KNOTS, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
 
-ROWS_FOR_WEIGHTS = 100_000
 BLANK_COPIES = 4
 FEWEST_BLANK_FORMS = 1_500
 MOST_COPIED_ROWS = 10_000
@@ -26,13 +25,8 @@ class HeldOutFold:
     rows: Rows
 
 
-def weights_of_items(rows: Rows) -> tuple[float, ...]:
-    sample = rows.sample(ROWS_FOR_WEIGHTS, 0).settled()
-    return item_weights(sample.answers, sample.outcome)
-
-
 def held_out_by_member(ensemble: Ensemble, rows: Rows, folds: Array) -> list[HeldOutFold]:
-    """Each member on the fold that it left out."""
+    """Each member, alone, with the rows of the fold that it was not fitted to."""
     return [
         HeldOutFold(replace(ensemble, members=[member]), rows.take(folds == fold))
         for fold, member in enumerate(ensemble.members)
@@ -59,6 +53,17 @@ def calibrate(
     copies = min(needed, BLANK_COPIES) if len(folds) > 1 else BLANK_COPIES
     blanks = blank_sample(first, answers, seed, copies, sections=sections)
     return with_margins(fitted_to(uncalibrated, [whole, blanks]), folds, seed)
+
+
+def bias_warnings(population: float, observed: float) -> list[str]:
+    """The two rates differ only where `calibrate` corrected a forecast for dependent censoring."""
+    if population == observed:
+        return []
+    return [
+        f"Who is censored seems to depend on the answers: the observed rate is {observed:.1%}, but "
+        f"{population:.1%} allowing for them. The model and its empty form allow for that. The "
+        "card's observed rates and calibration don't, so they may look worse than they are."
+    ]
 
 
 def fitted_to(ensemble: Ensemble, samples: list[CalibrationSample]) -> Ensemble:

@@ -24,9 +24,9 @@ from clinrisk.models.ensemble import Ensemble
 from clinrisk.spec.card import SMALLEST_GROUP, Card, Comparison, Sample
 from clinrisk.spec.kinds import KEEPS_ROWS, KINDS
 from clinrisk.spec.schema import Schema
+from clinrisk.spec.settings import Settings
 from clinrisk.tables.codebook import reading_notes
-from clinrisk.training.calibrate import HeldOutFold, held_out_by_member
-from clinrisk.training.dependent_censoring import bias_warnings
+from clinrisk.training.calibrate import HeldOutFold, bias_warnings, held_out_by_member
 from clinrisk.training.members import additive_twin, member_folds
 from clinrisk.training.ratios import unpenalized_coefficients
 from clinrisk.training.summary import summarize_cohort
@@ -62,76 +62,46 @@ def fit(
     """`choices` override the default settings. Warnings go onto the card, and to the trainer."""
     layout = Layout(schema)
     cohort = trainable_cohort(layout, table)
-    rows, found = cohort.rows, data_warnings(layout, table, cohort)
+    rows, warnings = cohort.rows, [*cohort.warnings(), *data_warnings(layout, table, cohort)]
     wanted = trainer.settings(choices, layout, rows)
     keeps_rows = KEEPS_ROWS if wanted.keeps_rows else ""
     advice = trainer.device_for(wanted).advice
-    for message in filter(None, [*cohort.warnings(), *found, keeps_rows, advice] if warn else []):
+    for message in filter(None, [*warnings, keeps_rows, advice] if warn else []):
         trainer.notify(message)
     scheme = validation_scheme(rows, wanted.seed)
     sites = site_masks(layout, cohort) if schema.validate_by else {}
+    placeholder = np.where(np.any(scheme.tests, axis=0), rows.mean, np.nan)
     for name in schema.compare:
         # A column that can't be compared with is refused before any training.
-        existing_score(
-            schema,
-            cohort,
-            name,
-            np.where(np.any(scheme.tests, axis=0), rows.mean, np.nan),
-            rows.mean,
-        )
+        existing_score(schema, cohort, name, placeholder, rows.mean)
     runs = np.cumsum([len(scheme.tests), len(sites), scheme.refit])
     validated, by_site_done, _ = runs / runs[-1]
 
-    def learner(choices: Mapping[str, Any]) -> Callable[[Rows, Reporter], Ensemble]:
-        return lambda part, report: trainer.train(layout, part, choices, report, sized_for=rows)
-
-    def validate(train: Callable[[Rows, Reporter], Ensemble], report: Reporter = silent) -> HeldOut:
-        return cross_validate(
-            rows, scheme.tests, lambda f: train(rows.take(f.training), f.report), report
-        )
+    def train(training: Rows, report: Reporter) -> Ensemble:
+        return trainer.train(layout, training, choices, report, sized_for=rows)
 
     def validate_and_train() -> tuple[HeldOut, HeldOut | None, Ensemble]:
-        held_out, by_site = validate(learner(choices), part_of(report, 0, validated)), None
+        part, by_site = part_of(report, 0, validated), None
+        held_out = cross_validate(
+            rows, scheme.tests, lambda fold: train(rows.take(fold.training), fold.report), part
+        )
         if sites:
             part = part_of(report, validated, by_site_done, f"by {schema.validate_by}")
-            by_site = validate_by_site(rows, sites, learner(choices), part)
+            by_site = validate_by_site(rows, sites, train, part)
         if not scheme.refit:
             return held_out, by_site, held_out.models[0]
-        return (
-            held_out,
-            by_site,
-            learner(choices)(rows, part_of(report, by_site_done, 1, "final model")),
-        )
+        return held_out, by_site, train(rows, part_of(report, by_site_done, 1, "final model"))
 
     held_out, by_site, ensemble = trainer.run(validate_and_train)
     settings = trainer.settings(choices, layout, rows)
     report(Progress(1.0, "fitting the baselines"))
-
-    def against(kind: str) -> Comparison:
-        if kind == "additive" and ensemble.additive and settings.kind.time_varying:
-            # The networks' own starts are that model, so it need not be fitted again.
-            def twin(fold: Fold) -> Ensemble:
-                return additive_twin(
-                    held_out.models[fold.number], rows.take(fold.training), settings
-                )
-
-            return held_out.compared_with_baseline(cross_validate(rows, scheme.tests, twin))
-        return held_out.compared_with_baseline(
-            validate(learner({"model": kind, "seed": settings.seed}))
-        )
-
-    baselines, linear_kind = {}, layout.outcome_type.baseline_kind
-    if settings.family != "linear":
-        baselines[KINDS[linear_kind].title] = against(linear_kind)
-    if not settings.kind.has_equation and settings.model not in ("additive", "dummy"):
-        baselines["the additive model"] = against("additive")
     measurement = measure(
         layout,
         cohort,
         held_out,
         Sample(source="training", population=schema.outcome.population, is_unseen=True),
         scheme.method,
-        baselines=baselines,
+        baselines=_baselines(trainer, layout, settings, held_out),
         others=carried_forward(layout, held_out),
         by_site=by_site and site_results(schema.validate_by, sites, by_site),
     )
@@ -139,8 +109,7 @@ def fit(
     population = ensemble.population_mean(rows)
     for message in bias_warnings(population, rows.mean):
         trainer.notify(message)
-        found.append(message)
-    warnings = map(stored, [*reading_notes(table), *cohort.warnings(), *found])
+        warnings.append(message)
     card = Card(
         **build_info(),
         rows=len(rows),
@@ -149,7 +118,7 @@ def fit(
         rows_left_out=cohort.left_out,
         columns_left_out=columns_left_out(schema, table),
         device=trainer.device_for(settings).description,
-        warnings=(*warnings, *trainer.notices),
+        warnings=(*map(stored, [*reading_notes(table), *warnings]), *trainer.notices),
         blanks=blank_counts(layout, rows),
         table_one=table_one(layout, rows),
         coefficients=unpenalized_coefficients(layout, rows) if settings.kind.has_equation else (),
@@ -164,7 +133,35 @@ def fit(
     return TrainingRun(predictor, cohort, held_out.predicted, predictions)
 
 
+def _baselines(
+    trainer: Trainer, layout: Layout, settings: Settings, held_out: HeldOut
+) -> dict[str, Comparison]:
+    """A network is compared with both baselines, an additive model only with the linear one."""
+    rows, linear_kind = held_out.rows, layout.outcome_type.baseline_kind
+
+    def train(kind: str, fold: Fold) -> Ensemble:
+        model, training = held_out.models[fold.number], rows.take(fold.training)
+        if kind == "additive" and model.additive and settings.kind.time_varying:
+            # The fold's networks started from additive models, which need not be fitted again.
+            return additive_twin(model, training, settings)
+        choices = {"model": kind, "seed": settings.seed}
+        return trainer.train(layout, training, choices, sized_for=rows)
+
+    kinds = {}
+    if settings.family != "linear":
+        kinds[KINDS[linear_kind].title] = linear_kind
+    if not settings.kind.has_equation and settings.model not in ("additive", "dummy"):
+        kinds["the additive model"] = "additive"
+    return {
+        title: held_out.compared_with_baseline(
+            cross_validate(rows, held_out.tests, partial(train, kind))
+        )
+        for title, kind in kinds.items()
+    }
+
+
 def blank_counts(layout: Layout, rows: Rows) -> dict[str, int | None]:
+    """A count from 1 to 9 is stored as None, so that no small group can be identified."""
     counts = np.isnan(rows.answers).sum(axis=0)
     return {
         item.column: None if 0 < counts[item.index] < SMALLEST_GROUP else counts[item.index]

@@ -1,4 +1,4 @@
-"""Solves the baseline exactly, so that it is never beaten for want of training."""
+"""Solves the linear baseline exactly, so that no model beats it only because it is undertrained."""
 
 from collections.abc import Sequence
 from dataclasses import replace

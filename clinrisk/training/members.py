@@ -13,17 +13,13 @@ from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.data.cohort import Rows
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
+from clinrisk.models.calibration import item_weights
 from clinrisk.models.ensemble import Ensemble, Member
 from clinrisk.models.features import Features
 from clinrisk.models.networks.attentive import AttentiveNetwork
-from clinrisk.models.networks.network import Network, seeded_networks
+from clinrisk.models.networks.network import Network, build_network
 from clinrisk.spec.settings import Settings
-from clinrisk.training.calibrate import (
-    calibrate,
-    held_out_by_member,
-    weights_of_items,
-    with_margins,
-)
+from clinrisk.training.calibrate import calibrate, held_out_by_member, with_margins
 from clinrisk.training.device import one_thread_if
 from clinrisk.training.linear import solve_linear, standardized
 from clinrisk.training.neural.additive import ROWS_FOR_START, as_network
@@ -34,6 +30,7 @@ from clinrisk.training.objectives.base import Objective
 
 # Enough to place the calibration within a few percent; more would be better spent on fitting.
 ENOUGH_HELD_OUT_EVENTS = 700
+ROWS_FOR_ITEM_WEIGHTS = 100_000
 ROWS_FOR_THREADS = 5_000
 WIDEST_FOR_ONE_THREAD = 64
 
@@ -55,7 +52,7 @@ def train_ensemble(
 def _fit_members(
     layout: Layout, rows: Rows, folds: Array, settings: Settings, device: str, report: Reporter
 ) -> Ensemble:
-    """Not yet calibrated. Member k is fitted without fold k."""
+    """An ensemble that is not yet calibrated. Member k is fitted without fold k."""
     encoder = Encoder.fitted(layout, rows.answers, settings.bins)
     objective = objective_of(rows.outcome_type)(layout, encoder, rows, settings)
     members: Sequence[Member]
@@ -72,12 +69,13 @@ def _fit_members(
         features = Features(layout, encoder)
         members = fit_classical(features, standardized(rows), folds, settings, report)
     report(Progress(1.0, "calibrating"))
-    ensemble = objective.ensemble(members, weights_of_items(rows))
+    sample = rows.sample(ROWS_FOR_ITEM_WEIGHTS, 0).settled()
+    ensemble = objective.ensemble(members, item_weights(sample.answers, sample.outcome))
     return _centred(replace(ensemble, additive=additive), rows)
 
 
 def _centred(ensemble: Ensemble, rows: Rows) -> Ensemble:
-    """With its members' score for an empty form mapped to the rows' mean outcome."""
+    """The ensemble, with the members' output for an empty form mapped to the mean outcome."""
     empty = ensemble.score(ensemble.layout.blank())[0].tolist()
     return replace(ensemble, calibration=ensemble.calibration.changed(empty=empty)).centred_on(rows)
 
@@ -104,7 +102,8 @@ def new_networks(
     layout: Layout, encoder: Encoder, settings: Settings, rows: Rows
 ) -> dict[int, Network]:
     """Untrained members that give everyone about the mean outcome, by their seeds."""
-    members = seeded_networks(layout, encoder, settings)
+    seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
+    members = {seed: build_network(layout, encoder, settings, seed) for seed in seeds}
     start = objective_of(rows.outcome_type).initial_output(rows, choose_distortion(settings, rows))
     for member in members.values():
         member.start_at(start)

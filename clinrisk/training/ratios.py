@@ -38,15 +38,14 @@ def unpenalized_coefficients(layout: Layout, rows: Rows) -> tuple[dict[str, Esti
         weights, errors = _maximized(likelihood, design, rows)
         # An intercept comes last, and has no term.
         by_term = zip(terms, is_common, weights, errors, units, strict=False)
-        by_cause.append(
-            {
-                term.name: Estimate(
-                    value=w * unit, low=(w - Z_95 * e) * unit, high=(w + Z_95 * e) * unit
+        estimates = {}
+        for term, common, weight, error, unit in by_term:
+            if common and error < LARGEST_STANDARD_ERROR:
+                low, high = weight - Z_95 * error, weight + Z_95 * error
+                estimates[term.name] = Estimate(
+                    value=weight * unit, low=low * unit, high=high * unit
                 )
-                for term, common, w, e, unit in by_term
-                if common and e < LARGEST_STANDARD_ERROR
-            }
-        )
+        by_cause.append(estimates)
     return tuple(by_cause)
 
 

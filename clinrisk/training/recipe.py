@@ -43,9 +43,9 @@ def choose_settings(
 
 
 def for_training(schema: Schema, models: Iterable[str] = ()) -> Schema:
-    """A yes/no schema with follow-up keys as a forecast, if these kinds can make one.
+    """Turns a yes/no schema with follow-up keys into a forecast, if all these kinds can forecast.
 
-    Other kinds still take it as it is, provided that its follow-up is complete.
+    Another kind, such as a tree, keeps the yes/no outcome, and then needs complete follow-up.
     """
     return schema.as_forecast() if set(models) <= set(kinds_for(TIME_TO_EVENT)) else schema
 

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,6 +20,10 @@ from tests.browser.server import free_port
 from tests.federated.namespaces import COORDINATOR_ADDRESS, Network
 from tests.fixtures import FIXTURES
 from tests.planted import SCHEMA, planted_table
+
+# Flower's own imports use deprecated parts of Click.
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    from clinrisk.federated.flower import hub, member  # noqa: F401
 
 pytestmark = pytest.mark.slow
 

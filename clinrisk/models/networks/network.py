@@ -66,9 +66,3 @@ def build_network(layout: Layout, encoder: Encoder, settings: Settings, seed: in
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return build(layout, Features(layout, encoder), settings)
-
-
-def seeded_networks(layout: Layout, encoder: Encoder, settings: Settings) -> dict[int, Network]:
-    """An ensemble's untrained members, by their seeds."""
-    seeds = np.random.SeedSequence(settings.seed).generate_state(settings.members).tolist()
-    return {seed: build_network(layout, encoder, settings, seed) for seed in seeds}

@@ -30,7 +30,7 @@ _RANGE = re.compile(r"(\d+) ?[–-] ?(\d+)")
 
 def sources(item_cuts: ItemCuts, answers: Array) -> list[ItemMapping]:
     """A bin stands for its median answer. An empty one stands for its edge."""
-    found = []
+    mappings = []
     for index, cuts in sorted(item_cuts.items()):
         column, values = answers[:, index], []
         if cuts:
@@ -38,8 +38,8 @@ def sources(item_cuts: ItemCuts, answers: Array) -> list[ItemMapping]:
             for place, edge in enumerate([cuts[0] - 1, *cuts]):
                 inside = column[bins == place]
                 values.append(np.quantile(inside, 0.5, method="lower") if len(inside) else edge)
-        found.append(ItemMapping(item=index, values=tuple(float(f"{v:.4g}") for v in values)))
-    return found
+        mappings.append(ItemMapping(item=index, values=tuple(float(f"{v:.4g}") for v in values)))
+    return mappings
 
 
 def to_short_form(item_cuts: ItemCuts, answers: Array) -> Array:

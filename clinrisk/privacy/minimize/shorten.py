@@ -82,7 +82,7 @@ def without(answers: Array, banned: Collection[int]) -> Array:
 def _short_model(
     original: Ensemble, kept: ItemCuts, searched: Array, rows: Rows, seed: int
 ) -> Ensemble:
-    """Calibrated to the full model's results, which works even on rows that it was fitted to."""
+    """The short form is calibrated to the full model's results, so training rows serve too."""
     layout, old = Layout(short_schema(original.layout, kept)), original.calibration
     short_rows = replace(rows, answers=to_short_form(kept, rows.answers))
     weights = np.array(old.weights)[sorted(kept)]
@@ -94,7 +94,7 @@ def _short_model(
     whole = sample_of(start, short_rows.answers, original.expected_targets(rows.answers))
     blanks = blank_sample(fitted_to(start, [whole]), short_rows.answers, seed, copies=2)
     short = fitted_to(start, [whole, blanks])
-    # On rows that it was fitted to, the errors are too small. The full form's margin is a floor.
+    # Errors on the model's training rows are too small, so the full form's margin is a floor.
     margins = with_margins(short, [HeldOutFold(short, short_rows)], seed).calibration.margins
     margins = tuple(max(margin, old.margins[-1]) for margin in margins)
     return replace(short, calibration=short.calibration.changed(margins=margins))

@@ -31,6 +31,7 @@ from clinrisk.training.validation.measure import measure
 from clinrisk.training.validation.scheme import validation_scheme
 
 UNKNOWN_ROWS = "If the full model was trained on these patients, the figures flatter both forms."
+SET_ASIDE = "The full model was not fitted to them either."
 BY_MEMBER = (
     "Each was scored by the one member that left it out, and was only stopped and calibrated on "
     "it. That flatters a little; evaluate on new patients for a clean figure."
@@ -76,7 +77,8 @@ def minimize(
     check_minimizable(predictor, agreement)
     banned, cohort = banned_items(layout, drop, care_markers), trainable_cohort(layout, table)
     tests, sample, how = _tests(predictor, cohort.rows)
-    test: Array = np.logical_or.reduce([rows for rows, _ in tests])
+    masks = [mask for mask, _ in tests]
+    test: Array = np.logical_or.reduce(masks)
     for message in cohort.warnings():
         notify(message)
     searched = cohort.rows.take(~test)
@@ -91,7 +93,6 @@ def minimize(
     earlier = [s for s in predictor.card.privacy if s.kind != "audit"]
     if short is parent:
         return predictor.with_card(privacy=(*predictor.card.privacy, step))
-    masks = [rows for rows, _ in tests]
 
     def validate(model: Ensemble, rows: Rows) -> HeldOut:
         unseen = [replace(model, members=model.members[chosen]) for _, chosen in tests]
@@ -115,23 +116,17 @@ def minimize(
 
 
 def _tests(predictor: Predictor, rows: Rows) -> tuple[list[tuple[Array, slice]], Sample, str]:
-    """The test sets with the members that weren't fitted to each, who they are, and the method."""
+    """Each test set with the members not fitted to it, the rows' `Sample`, and the method."""
     card, settings, everyone = predictor.card, predictor.settings, slice(None)
     # The folds of training can be rebuilt only from the same rows in the same order.
     if not (is_in_training_order(rows, card) and predictor.cohort_summary.has_cohort):
         sample = Sample(source="minimization", is_unseen=False)
         return [(rows.folds(3, settings.seed + 3) == 0, everyone)], sample, UNKNOWN_ROWS
     scheme = validation_scheme(rows, settings.seed)
-    population = predictor.schema.outcome.population
-    if card.recalibration:
-        population = card.recalibration.training_population
+    population = predictor.training_population
     sample = Sample(source="training", population=population, is_unseen=not scheme.refit)
     if not scheme.refit:
-        return (
-            [(scheme.tests[0], everyone)],
-            sample,
-            "The full model was not fitted to them either.",
-        )
+        return [(scheme.tests[0], everyone)], sample, SET_ASIDE
     folds = member_folds(rows, settings)
     tests = [(folds == n, slice(n, n + 1)) for n in range(min(2, settings.members))]
     return tests, sample, BY_MEMBER

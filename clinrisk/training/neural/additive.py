@@ -106,8 +106,8 @@ class _Effect:
     def _sums(self, amounts: Array) -> Array:
         sums = np.bincount(self.lower, amounts, self.size + 1)
         if self.fraction is not None:
-            passed = np.bincount(self.lower, amounts * self.fraction, self.size + 1)
-            sums += np.concatenate(([0.0], passed[:-1])) - passed
+            to_next_knot = np.bincount(self.lower, amounts * self.fraction, self.size + 1)
+            sums += np.concatenate(([0.0], to_next_knot[:-1])) - to_next_knot
         return sums[:-1]
 
     def _curvature(self, precisions: Array) -> Array:

@@ -51,12 +51,10 @@ def _pairs(layout: Layout, encoder: Encoder, answers: Array, seed: int) -> Tenso
         values, chosen = ordered_answers(layout, encoder, item), np.flatnonzero(varied == number)
         if len(values) > 1:
             first = rng.integers(len(values) - 1, size=len(chosen))
-            second = (first + rng.integers(LONGEST_STEP, size=len(chosen)) + 1).clip(
-                max=len(values) - 1
-            )
-            pairs[:, chosen, item.index] = values[
-                [first, second][:: -1 if item.expected == "lowers" else 1]
-            ]
+            steps = rng.integers(LONGEST_STEP, size=len(chosen)) + 1
+            second = (first + steps).clip(max=len(values) - 1)
+            order = [second, first] if item.expected == "lowers" else [first, second]
+            pairs[:, chosen, item.index] = values[order]
     for side in pairs:
         layout.derive(side)
     return torch.from_numpy(pairs)

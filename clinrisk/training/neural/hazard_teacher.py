@@ -1,4 +1,4 @@
-"""A forecast's additive start and teacher: the usual ones, for each cause and term of time."""
+"""A forecast's additive start and teacher: an additive model for each cause and term of time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from clinrisk.training.neural.additive import (
 )
 from clinrisk.training.neural.teacher import fit_teacher
 
-# Events added to each interval's, so that one with none has a finite baseline.
+# Added to each interval's count of events, so that an interval with none has a finite baseline.
 PRIOR_EVENTS = 0.1
 
 

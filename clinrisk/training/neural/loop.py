@@ -131,10 +131,10 @@ def take_steps(
 
 def rows_to_check(layout: Layout, rows: Rows, settings: Settings) -> tuple[Array, Array]:
     """The rows as they are and, if training hides answers, a part-blank copy of them too."""
-    copies = [hidden_copy(layout, rows.answers, settings.seed)] if settings.hidden_share else []
-    return np.concatenate([rows.answers, *copies]), np.concatenate(
-        [rows.outcome] * (1 + len(copies))
-    )
+    forms = [rows.answers]
+    if settings.hidden_share:
+        forms.append(hidden_copy(layout, rows.answers, settings.seed))
+    return np.concatenate(forms), np.concatenate([rows.outcome] * len(forms))
 
 
 def held_out_loss(network: Network, checks: tuple[Array, Array], loss: Loss) -> float:

@@ -89,7 +89,7 @@ class HazardObjective(Objective):
             biases[:, number] = np.linalg.lstsq(cause.basis.T, above_offsets, rcond=1e-6)[0]
 
         def teach(answers: Array) -> Array:
-            """The counts expected without censoring, which so can't bias a part-blank form."""
+            """The counts expected without censoring, so censoring can't bias part-blank forms."""
             teachers = [cause.teacher(sample, self.settings.seed) for cause in causes]
             parts = np.array_split(answers, 1 + len(answers) // ROWS_TAUGHT_AT_ONCE)
             logits = (np.stack([teacher(part) for teacher in teachers], axis=1) for part in parts)

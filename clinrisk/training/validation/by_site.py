@@ -17,7 +17,7 @@ from clinrisk.training.validation.cross_validation import Fold, HeldOut, cross_v
 
 
 def site_masks(layout: Layout, cohort: Cohort) -> dict[str, Array]:
-    """The test sets. It refuses, before any training, a column that can't give them."""
+    """Each site's test set. A column with too few usable sites is refused before any training."""
     column = layout.schema.validate_by
     sites = shown_groups(layout.schema, cohort, column)
     if len(sites) < 2:
@@ -49,6 +49,6 @@ def validate_by_site(
     return cross_validate(rows, list(sites.values()), train_without, report)
 
 
-def site_results(column: str, sites: dict[str, Array], held: HeldOut) -> SiteValidation:
-    by_site = {name: held.evaluation(test) for name, test in sites.items()}
-    return SiteValidation(column=column, sites=by_site, pooled=held.evaluation())
+def site_results(column: str, sites: dict[str, Array], held_out: HeldOut) -> SiteValidation:
+    by_site = {name: held_out.evaluation(test) for name, test in sites.items()}
+    return SiteValidation(column=column, sites=by_site, pooled=held_out.evaluation())

@@ -9,10 +9,9 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Progress, Reporter, part_of, silent
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
-from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import compare, evaluate
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.spec.card import Band, Comparison, Evaluation
+from clinrisk.spec.card import Comparison, Evaluation
 
 FULL_FORM, HALF_BLANK = 0, 1
 
@@ -71,10 +70,6 @@ class HeldOut:
         half_blank = compare(self.rows.take(kept), ours, theirs, self.training_mean)
         return self.compared_with(baseline.predicted).changed(half_blank=half_blank)
 
-    def bands(self, *, raw: bool = False) -> tuple[Band, ...]:
-        predicted = self.raw if raw else self.predicted
-        return make_bands(self.rows.take(self.tested), predicted[self.tested])
-
 
 def cross_validate(
     rows: Rows, tests: Sequence[Array], train: Callable[[Fold], Ensemble], report: Reporter = silent
@@ -82,18 +77,18 @@ def cross_validate(
     """Predict each test set, a mask of the rows, with the model that `train` gives for it."""
     count = len(tests)
     unknown = np.full((2, 2, len(rows)), np.nan)
-    held = HeldOut(rows, tests, [], unknown, np.full(len(rows), np.nan), rows.mean)
+    held_out = HeldOut(rows, tests, [], unknown, np.full(len(rows), np.nan), rows.mean)
     for number, test in enumerate(tests):
         stage = f"validation {number + 1} of {count}" if count > 1 else "training"
         progress = part_of(report, number / count, (number + 1) / count, stage)
         progress(Progress(0.0))
         model, answers = train(Fold(number, ~test, progress)), rows.answers[test]
         half_blank = hidden_copy(model.layout, answers, seed=int(test.argmax()), rate=0.5)
-        for values, forms in zip(held.values, (answers, half_blank), strict=True):
+        for values, forms in zip(held_out.values, (answers, half_blank), strict=True):
             values[:, test] = model.predict(forms), model.margins(forms)
-        held.raw[test] = model.raw(answers)
-        held.models.append(model)
-    return held
+        held_out.raw[test] = model.raw(answers)
+        held_out.models.append(model)
+    return held_out
 
 
 def k_fold(rows: Rows, count: int, seed: int) -> list[Array]:

@@ -13,7 +13,6 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import stored
 from clinrisk.data.cohort import Cohort, Rows, cohort_to_measure
 from clinrisk.data.fingerprints import TrainingRecord
-from clinrisk.data.layout import Layout
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import (
     checksum,
@@ -25,12 +24,12 @@ from clinrisk.evaluation.table_one import table_one
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.outcomes.censoring import COMPETING
+from clinrisk.outcomes.score import SCORES_PER_EVENT
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.spec.card import Evaluation, Measurement, Recalibration, Sample
 from clinrisk.spec.schema import Filter
 from clinrisk.tables.codebook import reading_notes
-from clinrisk.training.calibrate import HeldOutFold, calibrate
-from clinrisk.training.dependent_censoring import bias_warnings
+from clinrisk.training.calibrate import HeldOutFold, bias_warnings, calibrate
 from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.validation.cross_validation import HeldOut, cross_validate, k_fold
 from clinrisk.training.validation.measure import measure, subgroup_results
@@ -69,7 +68,7 @@ class Validation:
         *,
         every_row: bool = False,
     ) -> "Validation":
-        """With `every_row`, the model's training patients are only warned of."""
+        """The model's training patients are left out, or with `every_row` kept with a warning."""
         cohort = cohort_to_measure(predictor.layout, table, keep)
         overlap = find_overlap(predictor, cohort, training)
         seen, notes = overlap.seen, overlap.notes
@@ -156,12 +155,11 @@ class Validation:
             )
         if rows.effective_size < FEWEST_TO_RECALIBRATE:
             needed = f"{FEWEST_TO_RECALIBRATE} rows with each outcome"
-            needed = (
-                needed if rows.outcome_type.has_classes else f"{5 * FEWEST_TO_RECALIBRATE} scores"
-            )
+            if not rows.outcome_type.has_classes:
+                needed = f"{SCORES_PER_EVENT * FEWEST_TO_RECALIBRATE} scores"
             raise ClinriskError(
                 f"Recalibration needs at least {needed} that the model was not trained on. Add "
-                f"patients."
+                "patients."
             )
         if old.schema.outcome.competing and not (rows.outcome["cause"] == COMPETING).any():
             raise ClinriskError(
@@ -179,14 +177,11 @@ class Validation:
         )
         ensemble = _calibrated_to(old, rows)
         held_out = replace(held_out, ranking=ensemble.predict(rows.answers))
-        earlier = old.card.recalibration
         recalibration = Recalibration(
             rows=len(rows),
             checksum=checksum(rows),
             training_mean=old.card.training_mean,
-            training_population=(
-                earlier.training_population if earlier else old.schema.outcome.population
-            ),
+            training_population=old.training_population,
         )
         fitted_to = recalibration.training_population or "another population"
         step = (
@@ -219,14 +214,12 @@ class Validation:
             lineage=(*old.card.lineage, step),
         )
         schema = old.schema.changed(outcome=old.schema.outcome.changed(population=population))
-        ensemble = replace(ensemble, layout=Layout(schema))
-        return Predictor(
-            ensemble, old.settings, card, _summary(old.cohort_summary, ensemble, rows, seed)
-        )
+        cohort_summary = _summary(old.cohort_summary, ensemble, rows, seed)
+        return Predictor(ensemble, old.settings, card, cohort_summary).with_schema(schema)
 
 
 def _summary(old: CohortSummary, ensemble: Ensemble, rows: Rows, seed: int) -> CohortSummary:
-    """The averages follow the new risks and threshold. What training saw stays as it was."""
+    """New averages of importance and attention, with training's classes and rare levels kept."""
     if not old.has_cohort:
         return old
     new = summarize_cohort([HeldOutFold(ensemble, rows)], rows, seed)

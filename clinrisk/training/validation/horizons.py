@@ -33,23 +33,17 @@ def results_over_time(held_out: HeldOut) -> dict[str, Any]:
     population = np.mean([m.curves(m.layout.blank(), times)[0, 0] for m in models], axis=0)
     earlier = []
     for time, predicted, mean in zip(times[:-1], curves.T, population, strict=False):
-        rows_then = replace(
-            rows,
-            outcome_type=TimeToEvent(
-                outcome.changed(follow_up_needed=time, horizon="", action=None)
-            ),
-        )
+        shorter = outcome.changed(follow_up_needed=time, horizon="", action=None)
+        rows_then = replace(rows, outcome_type=TimeToEvent(shorter))
         if rows_then.effective_size >= SMALLEST_GROUP:
-            evaluation, bands = (
-                evaluate(rows_then, predicted, mean),
-                make_bands(rows_then, predicted),
-            )
+            evaluation = evaluate(rows_then, predicted, mean)
+            bands = make_bands(rows_then, predicted)
             earlier.append(EarlierHorizon(time=time, evaluation=evaluation, bands=bands))
     return {"earlier_horizons": earlier, "risk_groups": risk_groups(rows, times, curves)}
 
 
 def risk_groups(rows: Rows, times: Array, curves: Array) -> list[RiskGroup]:
-    """Whole bands of the risk at the horizon, so that each group has ten of either outcome."""
+    """Each group joins whole bands of risk, so that it has ten rows of each outcome."""
     sizes = np.array([band.n for band in make_bands(rows, curves[:, -1])])
     parts = np.array_split(sizes, min(MOST_RISK_GROUPS, len(sizes)))
     order, groups = np.argsort(curves[:, -1], kind="stable"), []

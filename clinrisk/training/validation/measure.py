@@ -9,6 +9,7 @@ import numpy as np
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.cohort import Cohort
 from clinrisk.data.layout import Layout
+from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.subgroups import shown_groups
 from clinrisk.spec.card import (
@@ -31,15 +32,16 @@ def measure(
     layout: Layout, cohort: Cohort, held_out: HeldOut, sample: Sample, method: str, **extras: Any
 ) -> Measurement:
     """`extras` are further fields of the measurement, such as its comparisons."""
-    schema = layout.schema
+    schema, tested = layout.schema, held_out.tested
+    rows = held_out.rows.take(tested)
     subgroups = [column for column in schema.subgroups if column in Columns(cohort.table)]
     return Measurement(
         sample=sample,
         method=method,
         evaluation=held_out.evaluation(),
         half_blank=held_out.evaluation(forms=HALF_BLANK),
-        bands=held_out.bands(),
-        raw_bands=held_out.bands(raw=True) if layout.outcome_type.has_classes else (),
+        bands=make_bands(rows, held_out.predicted[tested]),
+        raw_bands=make_bands(rows, held_out.raw[tested]) if layout.outcome_type.has_classes else (),
         subgroups=subgroup_results(schema, cohort, held_out, subgroups),
         scores=_existing_scores(schema, cohort, held_out, sample),
         **results_over_time(held_out),

@@ -1,6 +1,6 @@
 """Finds the rows of a file that a model has already seen, whatever their order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -67,12 +67,12 @@ def find_overlap(predictor: Predictor, cohort: Cohort, training: TrainingRecord 
 
 
 def as_fitted(predictor: Predictor, cohort: Cohort) -> tuple[Rows, bool]:
-    """The rows as the form of the model's training reads them, and whether columns are absent."""
+    """The rows as the members' training form reads them, and whether a column is absent."""
     rows, full = as_trained(cohort.rows, predictor.outcome_type), predictor.ensemble.full
     if full is None:
         return rows, bool(cohort.read.absent)
     read = read_answers(Layout(full.form), cohort.table.iloc[cohort.table_rows])
-    return Rows(read.values, rows.outcome, rows.patients, rows.outcome_type), bool(read.absent)
+    return replace(rows, answers=read.values), bool(read.absent)
 
 
 def match(given: Fingerprints, training: Fingerprints) -> Overlap:

@@ -12,10 +12,10 @@ from clinrisk.training.validation.cross_validation import HeldOut
 
 
 def held_out_predictions(
-    schema: Schema, cohort: Cohort, held: HeldOut, by_site: HeldOut | None
+    schema: Schema, cohort: Cohort, held_out: HeldOut, by_site: HeldOut | None
 ) -> pd.DataFrame:
     """A line for each row that some model never saw. `row` counts the table's rows from 1."""
-    outcome_type = held.rows.outcome_type
+    outcome_type = held_out.rows.outcome_type
     name = "risk" if outcome_type.has_classes else "prediction"
     name = "sample_risk" if schema.outcome.case_control else name
     results: dict[str, Array | pd.Series] = {"row": cohort.table_rows + 1}
@@ -23,12 +23,12 @@ def held_out_predictions(
         results["time"] = times
     outcome = outcome_type.without_times(cohort.outcome)
     results["outcome"] = outcome.astype(int) if outcome_type.has_classes else outcome
-    folds = pd.Series(np.argmax(held.tests, axis=0) + 1, dtype="Int64").where(held.tested)
-    results |= {"fold": folds, name: held.predicted}
+    folds = pd.Series(np.argmax(held_out.tests, axis=0) + 1, dtype="Int64").where(held_out.tested)
+    results |= {"fold": folds, name: held_out.predicted}
     if by_site:
         results[f"{name}_by_site"] = by_site.predicted
     columns = Columns(cohort.table)
     names = [n for n in (schema.patient_id, schema.validate_by, *schema.compare) if n]
     copies = pd.DataFrame({n: columns.get(n).iloc[cohort.table_rows].array for n in names})
     table = join_columns(pd.DataFrame(results), copies)
-    return table[held.tested | (by_site.tested if by_site else False)]
+    return table[held_out.tested | (by_site.tested if by_site else False)]

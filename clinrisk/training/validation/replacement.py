@@ -1,4 +1,4 @@
-"""A fair comparison of a new model with the one it would replace: on patients new to both."""
+"""Compares a new model fairly with the model that it would replace, on patients new to both."""
 
 import numpy as np
 import pandas as pd

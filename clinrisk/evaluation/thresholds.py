@@ -40,12 +40,10 @@ def threshold_measures(
             "weighted_f1": (events * f1 + (n - events) * negative_f1) / n,
             "precision": precision,
             "recall": recall,
-            "negative_precision": negative_precision,
             "negative_recall": negative_recall,
             "macro_precision": (precision + negative_precision) / 2,
             "macro_f1": (f1 + negative_f1) / 2,
             "net_benefit": (tp - fp * odds) / n,
-            "net_benefit_of_all": (events - (n - events) * odds) / n,
         }
     )
 

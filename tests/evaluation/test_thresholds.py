@@ -29,7 +29,6 @@ def test_measures_from_bands_equal_scikit_learns_from_rows():
             "precision": reference.precision_score(*pair),
             "macro_precision": reference.precision_score(*pair, average="macro"),
             "recall": reference.recall_score(*pair),
-            "negative_precision": reference.precision_score(*pair, pos_label=0),
             "negative_recall": reference.recall_score(*pair, pos_label=0),
         }.items():
             assert found[name] == pytest.approx(expected), name
@@ -39,9 +38,8 @@ def test_net_benefit_equals_dcurves():
     dcurves = pytest.importorskip("dcurves")
     table = pd.DataFrame({"ill": OUTCOME.astype(int), "risk": RISK})
     curves = dcurves.dca(table, "ill", ["risk"], thresholds=list(EDGES["threshold"][1:]))
-    for model, column in (("risk", "net_benefit"), ("all", "net_benefit_of_all")):
-        expected = curves[curves["model"] == model]["net_benefit"]
-        np.testing.assert_allclose(EDGES[column][1:], expected, atol=1e-9)
+    expected = curves[curves["model"] == "risk"]["net_benefit"]
+    np.testing.assert_allclose(EDGES["net_benefit"][1:], expected, atol=1e-9)
 
 
 def test_the_default_threshold_is_near_the_prevalence():

@@ -60,7 +60,7 @@ def anonymize(guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int
         )
     results = pd.Series(guide.linear(cohort.answers)).groupby(patients).mean().to_numpy()
     ordered = _ordered(layout, before, cohort, quasi, first_rows, results)
-    donors = first_rows[group_donors(ordered, results, k, seed=0)][patients]
+    donors = first_rows[group_donors(ordered, results, k)][patients]
     after = before.assign(**{name: before[name].iloc[donors].array for name in quasi})
 
     groups = _groups(after[quasi])

@@ -35,9 +35,9 @@ def _silenced() -> Iterator[None]:
 class _Anonymizer(Anonymize):
     """Gives each group one real row's values. The toolkit's modes would erase rare answers."""
 
-    def __init__(self, k: int, columns: Array, seed: int) -> None:
+    def __init__(self, k: int, columns: Array) -> None:
         super().__init__(k, list(range(columns.shape[1])), is_regression=True)
-        self.columns, self.rng = columns, np.random.default_rng(seed)
+        self.columns, self.rng = columns, np.random.default_rng(0)
         self.donors = np.arange(len(columns))
 
     def _find_sample_nodes(self, samples: Array) -> Array:
@@ -60,9 +60,9 @@ class _Anonymizer(Anonymize):
             cell["representative"] = dict(enumerate(x[nearest[cell["id"]]]))
 
 
-def group_donors(columns: Array, guide: Array, k: int, seed: int) -> Array:
+def group_donors(columns: Array, guide: Array, k: int) -> Array:
     """Each row's donor: the representative of its group of k or more with a similar `guide`."""
-    anonymizer = _Anonymizer(k, columns, seed)
+    anonymizer = _Anonymizer(k, columns)
     # The tree sees a missing value as one below all the others.
     with _silenced():
         filled = np.where(np.isnan(columns), np.nanmin(columns, axis=0, initial=0.0) - 1, columns)

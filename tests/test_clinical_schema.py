@@ -107,7 +107,7 @@ def test_a_short_form_still_tells_who_it_is_for():
 def test_the_card_opens_at_exactly_the_action_threshold():
     model = trained()
     assert 0.3 in [band.start for band in model.card.development.bands]
-    assert at_threshold(model.card, model.schema)[0].columns[0] == "At 30%"
+    assert at_threshold(model.card.development, model)[0].blocks[0].columns[0] == "At 30%"
 
 
 def test_ask_next_goes_for_the_answer_that_decides_and_then_stops():

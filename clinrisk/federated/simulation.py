@@ -92,7 +92,7 @@ def simulate(
         masks = sites_by_column(table, cohort, sites)
     else:
         masks = stratified_sites(cohort.rows, sites, plan.choices.get("seed", 0))
-    warnings = [*cohort.warnings(), *data_warnings(layout, table, cohort)]
+    warnings = [*cohort.warnings(), *data_warnings(layout, cohort)]
     for name, members in masks.items():
         known = np.count_nonzero(~np.isnan(cohort.answers[members]), axis=0)
         if absent := [item.column for item in layout.asked if not known[item.index]]:

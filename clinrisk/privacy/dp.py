@@ -76,7 +76,7 @@ def fit_private(
     # The site bins each number from its min to its max, and guessed limits lie far from the data.
     binned = Layout(_with_close_ranges(layout, rows.answers)) if guessed else layout
     site = PrivateSite(binned, rows, budget, Journal(), trainer)
-    for message in [*cohort.warnings(), *data_warnings(layout, table, cohort), *caveats]:
+    for message in [*cohort.warnings(), *data_warnings(layout, cohort), *caveats]:
         trainer.notify(message)
     predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
     charge(schema, cohort, budget, spender or Spender(), trainer.notify)

@@ -80,7 +80,7 @@ def run_study(
 ) -> Study:
     context, design = prepare(kind, table, schema, options, notify)
     rows, trainer, outcome_type = context.cohort.rows, context.trainer, context.layout.outcome_type
-    notes = [*design.notes, *data_warnings(context.layout, context.table, context.cohort)]
+    notes = [*design.notes, *data_warnings(context.layout, context.cohort)]
     for note in notes:
         notify(note)
     tests = k_fold(rows, design.folds, options.seed + 1)

@@ -62,7 +62,7 @@ def fit(
     """`choices` override the default settings. Warnings go onto the card, and to the trainer."""
     layout = Layout(schema)
     cohort = trainable_cohort(layout, table)
-    rows, warnings = cohort.rows, [*cohort.warnings(), *data_warnings(layout, table, cohort)]
+    rows, warnings = cohort.rows, [*cohort.warnings(), *data_warnings(layout, cohort)]
     wanted = trainer.settings(choices, layout, rows)
     keeps_rows = KEEPS_ROWS if wanted.keeps_rows else ""
     advice = trainer.device_for(wanted).advice

@@ -8,6 +8,7 @@ from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
 from clinrisk.outcomes.score import Score
+from clinrisk.report.figures.performance import decision_curve
 from tests.planted import event_rows
 
 RNG = np.random.default_rng(0)
@@ -40,6 +41,9 @@ def test_net_benefit_equals_dcurves():
     curves = dcurves.dca(table, "ill", ["risk"], thresholds=list(EDGES["threshold"][1:]))
     expected = curves[curves["model"] == "risk"]["net_benefit"]
     np.testing.assert_allclose(EDGES["net_benefit"][1:], expected, atol=1e-9)
+    (drawn,) = decision_curve({"risk": EDGES}).select_traces({"name": "Act on all"})
+    curves = dcurves.dca(table, "ill", ["risk"], thresholds=list(drawn.x))
+    np.testing.assert_allclose(drawn.y, curves[curves["model"] == "all"]["net_benefit"], atol=1e-9)
 
 
 def test_the_default_threshold_is_near_the_prevalence():

@@ -51,7 +51,7 @@ def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
     return problems
 
 
-def data_warnings(layout: Layout, table: pd.DataFrame, cohort: Cohort) -> list[str]:
+def data_warnings(layout: Layout, cohort: Cohort) -> list[str]:
     """What doesn't stop training, but could make its result wrong."""
     settled = cohort.rows.settled()
     return [

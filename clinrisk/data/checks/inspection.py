@@ -56,7 +56,7 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
     if stand_in is not None and layout.schema.outcome.is_forecast:
         layout = Layout(schema.changed(outcome=outcome.without_follow_up()))
     cohort = read_cohort(layout, table, stand_in)
-    warnings = reading_notes(table) + cohort.warnings() + data_warnings(layout, table, cohort)
+    warnings = reading_notes(table) + cohort.warnings() + data_warnings(layout, cohort)
     if outcome.column and not blocking:
         blocking = obstacles(layout, cohort)
     excluded = columns_left_out(schema, table)

@@ -1,4 +1,4 @@
-"""The API and the offline calculator against Python, on invented patients for each model."""
+"""The API, FHIR, Assess and the calculator against Python, on invented patients for each model."""
 
 import os
 import tempfile
@@ -17,12 +17,15 @@ import clinrisk
 from benchmarks.common import fill, markdown
 from clinrisk.web.api.messages import MOST_PATIENTS
 from clinrisk.workspace.catalog import shipped_names
-from tests.browser.calculator import calculated, open_calculator
+from tests.browser.calculator import calculated, differences, open_calculator
 from tests.browser.server import CHROMIUM, QUIET, serving
+from tests.displayed import one_of_each_sort, unsaid
 from tests.generated_patients import generated, largest_gap
 
 Records = list[dict[str, Any]]
 FOR_THE_API, FOR_THE_CALCULATOR, AT_ONCE = 1_000_000, 20_000, 20_000
+# Sentences are compared for fewer patients, and read off each output's page for fewer still.
+WORDED, DISPLAYED = 500, 20
 
 
 def served(client: httpx.Client, url: str, patients: Records) -> Records:
@@ -53,13 +56,18 @@ if __name__ == "__main__":
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
         rows = []
         for name in shipped_names():
-            model, url = clinrisk.load(name), f"{address}/api/v1/models/{name}/batch"
+            model, url = clinrisk.load(name), f"{address}/api/v1/models/{name}"
             size = open_calculator(page, model, Path(folder)).stat().st_size
+            patients, _ = generated(model, WORDED)
+            faults = differences(page, model, patients)
+            for answers in (*one_of_each_sort(model, patients), *patients[:DISPLAYED]):
+                faults += unsaid(model, name, answers, client, url, page)
             rows.append(
                 {
                     "model": f"`{name}`",
-                    "API": gap(model, partial(served, client, url), FOR_THE_API),
+                    "API": gap(model, partial(served, client, f"{url}/batch"), FOR_THE_API),
                     "calculator": gap(model, partial(calculated, page), FOR_THE_CALCULATOR),
+                    "sentences that differ": len(faults),
                     "calculator's MB": size / 1e6,
                 }
             )

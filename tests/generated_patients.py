@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.errors import ignore
-from clinrisk.data.answers import write_answers
+from clinrisk.data.answers import Answers, write_answers
+from clinrisk.data.json_answers import NOTHING_TICKED
 from clinrisk.spec.schema import Number
 
 NUMBERS = ("risk", "competing_risk", "relative_odds", "prediction", "low", "high")
+
+
+def patient_result(model, row, *identity, **options):
+    return PatientResult(Assessment(model, Answers(row[None].copy()), *identity, **options))
 
 
 def _numbers(question, knots, count, rng):
@@ -55,6 +62,9 @@ def largest_gap(model, table, records, **options):
     expected = model.predict(table, notify=ignore, **options)
     for name in expected.columns.difference([*NUMBERS, "flags"]):
         assert [record[name] for record in records] == expected[name].tolist(), name
+    # A file can't tell a group that is all "no" from a blank one, so it has no flag for that.
+    for record, flags in zip(records, expected["flags"], strict=True):
+        assert record["flags"] == flags or NOTHING_TICKED in record["flags"]
     names = [name for name in NUMBERS if name in expected]
     assert names == [name for name in NUMBERS if name in records[0]]
     found = np.array([[record[name] for name in names] for record in records], dtype=float)

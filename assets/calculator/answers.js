@@ -132,9 +132,9 @@ function unchecked({ rules }, row) {
 function unusualAnswers(data, row) {
   return data.items.flatMap(({ edges: [low, high], rare }, item) => {
     const value = row[item];
-    const found = rare.filter((level) => level.value === value);
-    if (low && value < Math.fround(low.value)) found.push(low);
-    if (high && value > Math.fround(high.value)) found.push(high);
-    return found.map(({ flag }) => ({ item, flag }));
+    const unusual = rare.filter((level) => level.value === value);
+    if (low && value < Math.fround(low.value)) unusual.push(low);
+    if (high && value > Math.fround(high.value)) unusual.push(high);
+    return unusual.map((each) => ({ item, ...each }));
   });
 }

@@ -94,20 +94,21 @@ function iconArray(risk, competingRisk) {
       class: person < affected ? "affected" : person < affected + competing ? "competing" : "",
     }),
   );
-  const others = competing ? `, and ${competing} with a competing event` : "";
-  return figure("people", [200, 65], ofHundred(risk) + others, people);
+  const share = ofHundred(risk);
+  const withCompeting = say(TEMPLATES.ICONS_COMPETING, { share, count: competing });
+  return figure("people", [200, 65], competing ? withCompeting : share, people);
 }
 
 /**
  * The risk up to the horizon, for this patient and for the population.
- * @param {(time: number) => number} own
+ * @param {(time: number) => number} patient
  * @param {(time: number) => number} population
  * @param {number[]} times Where the curves bend, from 0 to the horizon.
  * @param {View["ticks"]} ticks
  */
-function riskCurves(own, population, times, ticks) {
+function riskCurves(patient, population, times, ticks) {
   const horizon = times[times.length - 1];
-  const highest = Math.max(own(horizon), population(horizon));
+  const highest = Math.max(patient(horizon), population(horizon));
   const top = [0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6].find((round) => round >= highest) ?? 1;
   const x = (/** @type {number} */ time) => 44 + (304 * time) / horizon;
   const y = (/** @type {number} */ risk) => 118 - (108 * risk) / top;
@@ -115,15 +116,17 @@ function riskCurves(own, population, times, ticks) {
     shape("path", { d: `M${x(0)},${y(risk)} H${x(horizon)}`, class: "grid" }),
     textAt(givenPercent(risk), 38, y(risk) + 4, "end"),
   ]);
-  const lines = Object.entries({ population, own }).map(([className, curve]) =>
+  const lines = Object.entries({ population, patient }).map(([className, curve]) =>
     shape("polyline", {
       points: times.map((t) => [x(t), y(curve(t))]).join(" "),
       class: className,
     }),
   );
   const marks = ticks.map(({ time, label }) => textAt(label, x(time), 136, "middle"));
-  const description = ticks.map(({ time, label }) => `${label}: ${percent(own(time))}`).join("; ");
-  return figure("curves", [380, 142], `Risk within ${description}`, [
+  const description = ticks
+    .map(({ time, label }) => `${label}: ${percent(patient(time))}`)
+    .join("; ");
+  return figure("curves", [380, 142], say(TEMPLATES.CURVE, { points: description }), [
     ...levels,
     ...lines,
     ...marks,

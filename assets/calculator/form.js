@@ -18,11 +18,11 @@ function readNumber(typed) {
   const text = typed.normalize("NFKC").trim().replace("−", "-");
   if (!text) return null;
   if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) {
-    const [grouped, decimal] = [text.replace(",", ""), text.replace(",", ".")];
-    throw new Unreadable(`“${text}” can be read in two ways. Type ${grouped} or ${decimal}.`);
+    const [whole, decimal] = [text.replace(",", ""), text.replace(",", ".")];
+    throw new Unreadable(say(TEMPLATES.AMBIGUOUS_NUMBER, { text, whole, decimal }));
   }
   if (!/^[-+]?(\d+[.,]?\d*|[.,]\d+)$/.test(text)) {
-    throw new Unreadable("Type one number, with a point or a comma for any decimals.");
+    throw new Unreadable(say(TEMPLATES.NOT_A_NUMBER, { in_unit: "" }));
   }
   return Number(text.replace(",", "."));
 }
@@ -41,11 +41,11 @@ function withoutUnit(typed, unit) {
 /** @type {(feet: number | null, inches: number | null) => number | null} */
 function totalInches(feet, inches) {
   if (feet === null) return inches;
-  if (feet < 0 || Number(inches) < 0) throw new Unreadable("Feet and inches can't be negative.");
+  if (feet < 0 || Number(inches) < 0) throw new Unreadable(TEMPLATES.NEGATIVE_HEIGHT);
   // 5.10 is more likely to mean 5 ft 10 in than 5.1 ft.
-  if (!Number.isInteger(feet)) throw new Unreadable("Give whole feet, and the rest as inches.");
+  if (!Number.isInteger(feet)) throw new Unreadable(TEMPLATES.PARTIAL_FEET);
   if (feet && Number(inches) >= 12) {
-    throw new Unreadable("Give under 12 inches, or leave the feet blank.");
+    throw new Unreadable(TEMPLATES.TOO_MANY_INCHES);
   }
   return 12 * feet + Number(inches);
 }
@@ -72,12 +72,20 @@ function readNumberField(field, rules) {
     const answer = number * unit.size + unit.zero;
     // The unit follows the number on the form, so it is often chosen second.
     const isKept = field.classList.contains("unit-changed");
-    const status = isKept ? `The number was not converted. It is now read as ${typed}.` : "";
+    const status = isKept ? say(TEMPLATES.NOT_CONVERTED, { typed }) : "";
     if (isPlausible(rules, answer)) return { answer, typed, status };
-    return { answer: null, typed, problem: `This value is implausible. ${unit.expected}` };
+    return {
+      answer: null,
+      typed,
+      problem: say(TEMPLATES.IMPLAUSIBLE, { expected: unit.expected }),
+    };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
-    return { answer: null, typed, problem: error.message };
+    return {
+      answer: null,
+      typed,
+      problem: say(TEMPLATES.FIELD_NOT_USED, { typed, problem: error.message }),
+    };
   }
 }
 
@@ -96,7 +104,7 @@ function readGroupField(field, options) {
     inputsOf(field, part).map((box) => box.checked),
   );
   if (![...ticked, ...none].includes(true)) {
-    return { answer: null, status: "Unknown until you tick something." };
+    return { answer: null, status: TEMPLATES.GROUP_UNKNOWN };
   }
   const unknown = options.filter((_, i) => unsure[i]).map(({ label }) => label);
   return {
@@ -104,16 +112,18 @@ function readGroupField(field, options) {
       options.map(({ option }, i) => [option, unsure[i] ? null : ticked[i]]),
     ),
     status: unknown.length
-      ? `Unknown: ${unknown.join("; ")}. Other unticked options count as “no”.`
-      : "Unticked options count as “no”.",
+      ? say(TEMPLATES.GROUP_PARTLY_UNKNOWN, { options: unknown.join("; ") })
+      : TEMPLATES.GROUP_ANSWERED,
   };
 }
 
 /** @type {(data: PageData, question: Question, field: HTMLElement) => Reading} */
 function readField(data, { kind, items, number }, field) {
   if (number) return number.derived ? { answer: null } : readNumberField(field, number);
-  const own = items.map((item) => data.items[item]);
-  return kind === "choice" ? readChoiceField(field, own[0].categories) : readGroupField(field, own);
+  const parts = items.map((item) => data.items[item]);
+  return kind === "choice"
+    ? readChoiceField(field, parts[0].categories)
+    : readGroupField(field, parts);
 }
 
 /**
@@ -132,7 +142,7 @@ function rowOf(data, readings) {
     const refused = error instanceof BadAnswer && error.question;
     const question = data.questions.find(({ name }) => name === refused);
     if (!question?.number?.derived) throw error;
-    const problem = `This height and weight give an implausible ${question.label}. Check both.`;
+    const problem = say(TEMPLATES.IMPLAUSIBLE_DERIVED, { label: question.label });
     for (const item of question.number.derived.inputs) {
       Object.assign(readings[data.items[item].question], { answer: null, problem });
     }
@@ -150,10 +160,7 @@ function readBaseline() {
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
   }
-  return {
-    risk: null,
-    problem: `Baseline risk: ${text} (give a percentage above 0 and below 100)`,
-  };
+  return { risk: null, problem: say(TEMPLATES.UNUSED_BASELINE, { typed: text }) };
 }
 
 /** @type {(id: string) => HTMLInputElement} */
@@ -180,13 +187,14 @@ function readForm(data, typingIn) {
   data.questions.forEach((question, position) => {
     const { typed, problem, status } = readings[position];
     if (typed) patient.typed.set(question.items[0], typed);
-    if (problem) patient.unused.push(`${question.label}: ${typed}`);
+    const given = say(TEMPLATES.STATEMENT, { label: question.label, answer: typed ?? "" });
+    if (problem) patient.unused.push(given);
     const [input] = inputsOf(fields[position], "number");
     const isMarked = Boolean(problem) && input !== typingIn;
     const isDerived = question.number?.derived && isAnswered(question, row);
     const line = byId(`q${position}-status`);
     line.textContent = isMarked
-      ? `Not used. ${problem}`
+      ? String(problem)
       : isDerived
         ? statement(data, question, patient)
         : (status ?? "");

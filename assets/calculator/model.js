@@ -28,6 +28,7 @@ function decodeTensor(base64) {
 
 /** @type {(data: PageData) => Model} */
 function loadModel(data) {
+  Object.assign(TEMPLATES, data.templates);
   const members = data.fitted.members.map((member) =>
     Object.fromEntries(Object.entries(member).map(([name, text]) => [name, decodeTensor(text)])),
   );
@@ -42,8 +43,8 @@ function loadModel(data) {
 function toFullForm({ shortForm, features }, row) {
   if (!shortForm) return row;
   const full = new Float32Array(features.items).fill(NaN);
-  shortForm.forEach(({ item, values }, own) => {
-    full[item] = values.length ? (values[row[own]] ?? NaN) : row[own];
+  shortForm.forEach(({ item, values }, shortItem) => {
+    full[item] = values.length ? (values[row[shortItem]] ?? NaN) : row[shortItem];
   });
   return full;
 }

@@ -25,69 +25,88 @@ function checkOptions(data, options) {
 }
 
 /**
- * The action threshold holds only at the model's own horizon.
- * @param {PageData} data
- * @param {Options} options
- */
-function actionAt(data, { horizon }) {
-  return (horizon ?? ownHorizon(data)) === ownHorizon(data) ? data.action : null;
-}
-
-/**
  * @param {PageData} data
  * @param {Row} row
  */
 function unusualFlags(data, row) {
   return unusualAnswers(data, row).map(({ item, flag }) => {
     const { number } = data.questions[data.items[item].question];
-    const value = number ? `${significant(row[item], number.derived ? 3 : 6)} ` : "";
+    const value = number ? `${general(row[item], number.derived ? 3 : 6)} ` : "";
     return `${data.items[item].flagName}: ${value}${flag}`;
   });
 }
 
 /**
- * Takes and returns the same as the HTTP API's `predict`.
- * @param {Model} model
- * @param {unknown} answers
+ * The HTTP API's reply for a patient, given the numbers.
+ * @param {PageData} data
+ * @param {ReturnType<typeof readAnswers>} answers
  * @param {Options} options
- * @returns {Record<string, number | string | null>}
+ * @param {Result} result
+ * @returns {Reply}
  */
-function predict(model, answers, options) {
-  const { data } = model;
-  checkOptions(data, options);
-  const { row, flags } = readAnswers(data, answers);
-  const result = resultOf(model, row, options);
-  const answered = countAnswered(data, row);
-  const reason = exclusion(data, row);
-  flags.push(...unusualFlags(data, row), ...(answered ? [] : [data.words.noAnswers]));
+function replyOf(data, { row, flags }, options, result) {
+  const [answered, reason] = [countAnswered(data, row), exclusion(data, row)];
+  const noAnswers = answered ? [] : [TEMPLATES.NO_ANSWERS_FLAG];
+  const allFlags = [...flags, ...unusualFlags(data, row), ...noAnswers];
+  const note = data.warnings.map(([, warning]) => warning).join(" ");
   const action = actionAt(data, options);
-  const advice = action && (result.risk >= action.threshold ? action.above : action.below);
   return {
     ...(reason ? Object.fromEntries(Object.keys(result).map((name) => [name, null])) : result),
     answered,
-    flags: reason ? data.words.notFor + reason : flags.join("; "),
-    ...(data.words.synthetic ? { note: data.words.synthetic } : null),
-    ...(action ? { action: reason || !answered ? "" : advice } : null),
+    flags: reason ? TEMPLATES.NOT_FOR_FLAG + reason : allFlags.join("; "),
+    ...(note ? { note } : null),
+    ...(action ? { action: reason || !answered ? "" : adviceOf(action, result.risk) } : null),
     ...(data.rules.length ? { unchecked: unchecked(data, row) } : null),
-    model: data.name,
-    version: data.version,
-    fingerprint: data.fingerprint,
-    ...(data.outcome === "forecast" ? { horizon: options.horizon ?? ownHorizon(data) } : null),
+    ...data.source,
+    ...(ownHorizon(data) ? { horizon: options.horizon ?? ownHorizon(data) } : null),
   };
+}
+
+/**
+ * Takes and returns the same as the HTTP API's `predict`.
+ * @type {(model: Model, answers: unknown, options: Options) => Reply}
+ */
+function predict(model, answers, options) {
+  checkOptions(model.data, options);
+  const read = readAnswers(model.data, answers);
+  return replyOf(model.data, read, options, resultOf(model, read.row, options));
+}
+
+/**
+ * What differs from Python for one patient, as [name, the calculator's value, Python's].
+ * @type {(model: Model, check: Check) => unknown[][]}
+ */
+function differences(model, { answers, options, expected, shown }) {
+  const { data } = model;
+  const read = readAnswers(data, answers);
+  const result = resultOf(model, read.row, options);
+  // A score's rounding error grows with its spread, wherever its zero is.
+  const least = data.outcome === "score" ? Math.max(1, data.fitted.distortion.scale) : 1;
+  // Where a number is close enough, Python's is worded, or rounding alone could change a digit.
+  for (const name of Object.keys(result)) {
+    const pythons = Number(expected[name] ?? NaN);
+    const allowed = TOLERANCE * Math.max(least, Math.abs(pythons));
+    if (Math.abs(result[name] - pythons) <= allowed) result[name] = pythons;
+  }
+  const reply = replyOf(data, read, options, result);
+  const compared = Object.keys(expected).map((name) => [name, reply[name], expected[name]]);
+  if (shown) {
+    const horizon = options.horizon ?? ownHorizon(data);
+    const [view] = data.views.filter((each) => each.horizon === horizon);
+    const patient = { row: read.row, options, view, typed: new Map(), unused: [] };
+    /** @type {Sentences} */
+    const sentences = {
+      ...sentencesOf(data, patient, result, !shown.provisional),
+      unusual: [unusualSentences(data, patient).join(" ")],
+    };
+    const roles = Object.keys({ ...shown, ...sentences });
+    compared.push(...roles.map((role) => [role, sentences[role]?.join(""), shown[role]]));
+  }
+  return compared.filter(([, calculators, pythons]) => calculators !== pythons);
 }
 
 /** @param {Model} model */
 function agreesWithPython(model) {
-  const { checks, fitted, outcome } = model.data;
-  // A score's rounding error grows with its spread, wherever its zero is.
-  const least = outcome === "score" ? Math.max(1, fitted.distortion.scale) : 1;
-  const agrees = (/** @type {PageData["checks"][number]} */ { answers, options, expected }) => {
-    const found = predict(model, answers, options);
-    return Object.entries(expected).every(([name, value]) => {
-      const own = found[name];
-      if (value === null || typeof own !== "number") return own === value;
-      return Math.abs(own - value) <= TOLERANCE * Math.max(least, Math.abs(value));
-    });
-  };
-  return checks.length > 0 && checks.every(agrees);
+  const { checks } = model.data;
+  return checks.length > 0 && checks.every((check) => !differences(model, check).length);
 }

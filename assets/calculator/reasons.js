@@ -15,16 +15,22 @@ function partWords(data, patient, items) {
   const question = data.questions[data.items[items[0]].question];
   const [label, ...others] = items.map((item) => data.items[item].label);
   if (question.kind !== "checkboxes") {
-    const inputs = others.length ? ` (with ${others.join(" and ").toLowerCase()})` : "";
-    return statement(data, question, patient) + inputs;
+    const slots = {
+      statement: statement(data, question, patient),
+      inputs: others.join(" and ").toLowerCase(),
+    };
+    return others.length ? say(TEMPLATES.WITH_INPUTS, slots) : slots.statement;
   }
   if (patient.row[items[0]]) return label;
-  if (!others.length) return `${label}: No`;
-  const isWhole = items.length === question.items.length;
-  return `${question.label}: ${isWhole ? "none" : `no to ${items.length} unticked`}`;
+  if (!others.length) {
+    return say(TEMPLATES.STATEMENT, { label, answer: data.items[items[0]].categories[0] });
+  }
+  const unticked = say(TEMPLATES.UNTICKED_COUNT, { count: items.length });
+  const answer = items.length === question.items.length ? TEMPLATES.NONE_TICKED : unticked;
+  return say(TEMPLATES.STATEMENT, { label: question.label, answer });
 }
 
-/** @type {(data: PageData, patient: Patient, found: {items: Part, amount: number}) => Reason} */
+/** @type {(data: PageData, patient: Patient, contribution: {items: Part, amount: number}) => Reason} */
 function reasonOf(data, patient, { items, amount }) {
   const follows = items.some((item) => data.items[item].followsOutcome);
   return { text: partWords(data, patient, items), amount, follows };
@@ -38,7 +44,11 @@ function largestReasons(reasons) {
   const sorted = [...reasons].sort((a, b) => Math.abs(b.amount) - Math.abs(a.amount));
   if (sorted.length <= MOST_REASONS + 1) return sorted;
   const rest = sorted.slice(MOST_REASONS).map(({ amount }) => amount);
-  const others = { text: `${rest.length} other answers`, amount: sum(rest), follows: false };
+  const others = {
+    text: say(TEMPLATES.OTHER_ANSWERS, { count: rest.length }),
+    amount: sum(rest),
+    follows: false,
+  };
   return [...sorted.slice(0, MOST_REASONS), others];
 }
 
@@ -53,13 +63,22 @@ function drawReasons(model, { row, options, view }, reasons) {
   const rows = reasons.map(({ text, amount, follows }) => {
     const bar = element("div", amount > 0 ? "up" : "down");
     bar.style.width = `${(100 * Math.abs(amount)) / longest}%`;
-    const cells = [follows ? `† ${text}` : text, signed(format, amount), bar];
+    const cells = [
+      follows ? say(TEMPLATES.FOLLOWS_OUTCOME, { statement: text }) : text,
+      signed(format, amount),
+      bar,
+    ];
     return element("tr", "", ...cells.map((cell) => element("td", "", cell)));
   });
-  const [from, to] = [blankRow(model.data), row].map((form) =>
+  const [start, end] = [blankRow(model.data), row].map((form) =>
     format.level(headlineOf(resultOf(model, form, options))),
   );
-  const lead = `From ${from} with no answers to ${to}${view.byWhen}, in ${format.changeUnit}:`;
+  const lead = say(TEMPLATES.REASONS_LEAD, {
+    ...view.slots,
+    start,
+    end,
+    change_unit: wordingOf(model.data, options).changeUnit,
+  });
   byId("reasons").replaceChildren(element("p", "", lead), element("table", "", ...rows));
   byId("follows").hidden = !reasons.some(({ follows }) => follows);
 }
@@ -86,7 +105,9 @@ class Explainer {
     while (!this.isOver && performance.now() < deadline) {
       const step = this.steps.next();
       if (!step.done) continue;
-      const reasons = step.value.map((found) => reasonOf(this.model.data, this.patient, found));
+      const reasons = step.value.map((contribution) =>
+        reasonOf(this.model.data, this.patient, contribution),
+      );
       drawReasons(this.model, this.patient, largestReasons(reasons));
       this.isOver = true;
     }
@@ -111,8 +132,11 @@ function drawAttention(model, row) {
     .sort((a, b) => received[b] - received[a])
     .slice(0, MOST_ATTENDED);
   const labels = shown.map((question) => questions[question].label);
-  const most = `Most attention goes to: ${labels.slice(0, 3).join("; ")}.`;
-  const part = shown.length < questions.length ? ` These are the top ${shown.length}.` : "";
+  const most = say(TEMPLATES.MOST_ATTENDED, { questions: labels.slice(0, 3).join("; ") });
+  const part =
+    shown.length < questions.length
+      ? ` ${say(TEMPLATES.TOP_ATTENDED, { count: shown.length })}`
+      : "";
   const map = shown.map((query) => shown.map((key) => weights[query][key]));
   byId("heatmap").replaceChildren(element("p", "", most + part), heatmap(labels, map, most));
 }
@@ -122,5 +146,5 @@ function listAnswers(data, patient) {
   const answered = data.questions.filter((question) => isAnswered(question, patient.row));
   const lines = answered.map((question) => element("li", "", statement(data, question, patient)));
   byId("given").replaceChildren(...lines);
-  byId("printed").textContent = `Assessed ${new Date().toDateString()}.`;
+  byId("printed").textContent = say(TEMPLATES.ASSESSED, { date: new Date().toDateString() });
 }

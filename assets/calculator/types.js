@@ -109,8 +109,16 @@
  * @property {string} label
  * @property {string[]} categories
  * @property {boolean} followsOutcome
- * @property {{value: number, flag: string}[]} edges The ends of a number's training data.
- * @property {{value: number, flag: string}[]} rare
+ * @property {Unusual[]} edges The ends of a number's training data.
+ * @property {Unusual[]} rare
+ */
+
+/**
+ * @typedef {object} Unusual
+ * @property {number} value
+ * @property {string} flag
+ * @property {string} [sentence] For a rare level.
+ * @property {string} [reason] For a number, whose sentence also needs the patient's answer.
  */
 
 /**
@@ -126,31 +134,48 @@
  * What depends on a forecast's horizon. Any other model has one view.
  * @typedef {object} View
  * @property {number | null} horizon
- * @property {string} meaning
- * @property {string} event
- * @property {string} byWhen
+ * @property {Slots} slots What fills the templates for every patient alike.
+ * @property {Sentence[]} guidance
  * @property {number} population
  * @property {{time: number, label: string}[]} ticks
  */
 
+/** @typedef {Record<string, string | number>} Slots */
+/** @typedef {string[]} Sentence Its parts, of which the second, fourth... are bold. */
+/** @typedef {Record<string, Sentence>} Sentences By role, such as "people" or "advice". */
+/** @typedef {{templates: Record<string, string>, changeUnit: string}} Wording */
+/** @typedef {{threshold: number, above: string, below: string}} Action */
+/** @typedef {Record<string, number | string | null>} Reply */
 /** @typedef {Record<string, unknown>} Answers By question, as the HTTP API takes them. */
 /** @typedef {{horizon?: number | null, baseline_risk?: number | null}} Options */
 /** @typedef {Record<string, number>} Result Its numbers, named as by `clinrisk predict`. */
 
 /**
+ * An invented patient, with what Python gives.
+ * @typedef {object} Check
+ * @property {Answers} answers
+ * @property {Options} options
+ * @property {Reply} expected
+ * @property {Record<string, string> | null} shown The sentences, unless no view has this horizon.
+ */
+
+/**
  * @typedef {object} PageData
- * @property {string} name
- * @property {number | null} version
- * @property {string} fingerprint
+ * @property {Reply} source The keys that name the model.
  * @property {"risk" | "odds" | "score" | "forecast"} outcome
+ * @property {string} unit A numeric outcome's.
  * @property {Fitted} fitted
  * @property {Question[]} questions
  * @property {Item[]} items
  * @property {Rule[]} rules
- * @property {{threshold: number, above: string, below: string} | null} action
+ * @property {Action | null} action
  * @property {View[]} views The last is at the model's own horizon.
- * @property {Record<string, string>} words
- * @property {{answers: Answers, options: Options, expected: Record<string, number | null>}[]} checks
+ * @property {Record<string, string>} templates
+ * @property {Wording} wording The result's templates, by role.
+ * @property {Wording} fromBaseline The same, once a baseline risk is given.
+ * @property {number} smallBaseline Below it, a risk is written with more decimals.
+ * @property {[string, string][]} warnings The label and the text of each warning about the model.
+ * @property {Check[]} checks
  */
 
 /**

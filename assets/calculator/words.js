@@ -1,11 +1,50 @@
 "use strict";
-// How numbers and answers are written, as in clinrisk/report/words.py.
+// Fills Python's templates, and writes numbers and answers as clinrisk/assessment/words.py does.
+
+/**
+ * Those of clinrisk/assessment/sentences.py, by name. `loadModel` takes them from the page's data.
+ * @type {Record<string, string>}
+ */
+const TEMPLATES = {};
+
+/** @type {(template: string, slots?: Slots) => Sentence} */
+const fill = (template, slots = {}) =>
+  template.split("**").map((part) => part.replace(/\{(\w+)\}/g, (_, name) => String(slots[name])));
+
+/** @type {(template: string, slots?: Slots) => string} */
+const say = (template, slots) => fill(template, slots).join("");
+
+/**
+ * Python rounds an exact tie to the even digit, so 24.25 is 24.2. JavaScript would write 24.3.
+ * @param {number} number
+ * @param {"toFixed" | "toExponential"} method
+ * @param {number} decimals
+ */
+function roundedAsPython(number, method, decimals) {
+  const isTieAfterEven = /[02468]\.?50{29}(e|$)/.test(number[method](decimals + 30));
+  return (isTieAfterEven ? number * (1 - Number.EPSILON) : number)[method](decimals);
+}
+
+/** @type {(number: number, decimals: number) => string} */
+const fixed = (number, decimals) => roundedAsPython(number, "toFixed", decimals);
 
 /** @type {(number: number, digits: number) => string} */
-const significant = (number, digits) => String(Number(number.toPrecision(digits)));
+const significant = (number, digits) =>
+  String(Number(roundedAsPython(number, "toExponential", digits - 1)));
+
+/**
+ * Python's "g" format, which gives a very large or small number an exponent: 1.2e+06.
+ * @param {number} number
+ * @param {number} digits
+ */
+function general(number, digits) {
+  const [mantissa, exponent] = roundedAsPython(number, "toExponential", digits - 1).split("e");
+  if (Number(exponent) >= -4 && Number(exponent) < digits) return significant(number, digits);
+  return `${Number(mantissa)}e${exponent[0]}${exponent.slice(1).padStart(2, "0")}`;
+}
 
 /** @type {(number: number) => string} */
-const whole = (number) => Math.round(number).toLocaleString("en-US");
+const whole = (number) => Number(fixed(number, 0)).toLocaleString("en-US");
 
 /** @type {(text: string) => string} */
 const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -16,7 +55,7 @@ const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
  */
 function percent(risk) {
   if (risk < 0.001) return "<0.1%";
-  return risk > 0.99 ? ">99%" : `${(100 * risk).toFixed(risk < 0.0995 ? 1 : 0)}%`;
+  return risk > 0.99 ? ">99%" : `${fixed(100 * risk, risk < 0.0995 ? 1 : 0)}%`;
 }
 
 /** @type {(risk: number) => string} */
@@ -24,8 +63,9 @@ const givenPercent = (risk) => `${significant(100 * risk, 10)}%`;
 
 /** @param {number} risk */
 function ofHundred(risk) {
-  if (risk < 0.0095) return "fewer than 1 of 100";
-  return risk > 0.99 ? "more than 99 of 100" : `about ${Math.round(100 * risk)} of 100`;
+  if (risk < 0.0095) return TEMPLATES.UNDER_ONE_OF_HUNDRED;
+  if (risk > 0.99) return TEMPLATES.NEARLY_ALL_OF_HUNDRED;
+  return say(TEMPLATES.ABOUT_OF_HUNDRED, { count: fixed(100 * risk, 0) });
 }
 
 /**
@@ -34,51 +74,41 @@ function ofHundred(risk) {
  */
 function ofHundredEach(risk, competing = 0) {
   const [first, second] = [risk, competing].map((share) =>
-    share < 0.0095 ? 0 : Math.min(Math.round(100 * share), 99),
+    share < 0.0095 ? 0 : Math.min(Number(fixed(100 * share, 0)), 99),
   );
   return [first, Math.min(second, 100 - first)];
 }
 
 /** @type {(odds: number) => string} */
-const times = (odds) => odds.toFixed(odds < 0.995 ? 2 : odds < 9.95 ? 1 : 0);
+const times = (odds) => fixed(odds, odds < 0.995 ? 2 : odds < 9.95 ? 1 : 0);
+
+/** @type {(score: number) => string} */
+const scoreDigits = (score) => (Math.abs(score) >= 100 ? whole(score) : general(score, 3));
 
 /**
  * @typedef {object} Format
  * @property {(value: number) => string} level Writes a result.
  * @property {(change: number) => string} size Writes the size of a change in it.
- * @property {string} changeUnit
  */
 
 /** @type {(data: PageData, options: Options) => Format} */
-function formatOf({ outcome, words: { unit } }, { baseline_risk: baseline }) {
-  const changeUnit = "percentage points";
-  if (baseline && baseline < 0.01) {
+function formatOf({ outcome, unit, smallBaseline }, { baseline_risk: baseline }) {
+  if (baseline && baseline < smallBaseline) {
     return {
       level: (risk) => (risk < 0.00995 ? `${significant(100 * risk, 2)}%` : percent(risk)),
       size: (change) => significant(100 * change, 2),
-      changeUnit,
     };
   }
   if (outcome === "score") {
     return {
-      level: (score) =>
-        `${Math.abs(score) >= 100 ? whole(score) : significant(score, 3)} ${unit}`.trim(),
-      size: (change) => (change >= 10 ? whole(change) : significant(change, 2)),
-      changeUnit: unit || "the score's units",
+      level: (score) => `${scoreDigits(score)} ${unit}`.trim(),
+      size: (change) => (change >= 10 ? whole(change) : general(change, 2)),
     };
   }
   if (outcome === "odds" && !baseline) {
-    return {
-      level: (odds) => `${times(odds)}×`,
-      size: (change) => change.toFixed(2),
-      changeUnit: "multiples of the average odds",
-    };
+    return { level: (odds) => `${times(odds)}×`, size: (change) => fixed(change, 2) };
   }
-  return {
-    level: percent,
-    size: (change) => (100 * change).toFixed(change >= 0.0295 ? 0 : 1),
-    changeUnit,
-  };
+  return { level: percent, size: (change) => fixed(100 * change, change >= 0.0295 ? 0 : 1) };
 }
 
 /** @type {(format: Format, amount: number) => string} */
@@ -95,16 +125,29 @@ function signed(format, amount) {
  */
 function answerWords(data, { kind, items, number }, { row, typed }) {
   const [first] = items;
-  if (number) return typed.get(first) ?? `${row[first].toFixed(1)} ${number.unit}`.trim();
+  if (number) {
+    const digits = number.derived ? fixed(row[first], 1) : general(row[first], 5);
+    return typed.get(first) ?? `${digits} ${number.unit}`.trim();
+  }
   if (kind === "choice") return data.items[first].categories[row[first]];
   const [ticked, denied, unknown] = [1, 0, NaN].map((value) =>
     items.filter((item) => Object.is(row[item], value)).map((item) => data.items[item].label),
   );
-  if (!unknown.length) return ticked.join(", ") || "none";
-  const rest = denied.length ? `no to the other ${denied.length}` : "";
-  return [ticked.join(", "), `unknown: ${unknown.join(", ")}`, rest].filter(Boolean).join("; ");
+  if (!unknown.length) return ticked.join(", ") || TEMPLATES.NONE_TICKED;
+  // "None" would be untrue of a group that is partly unknown, so the shorter side is named.
+  const others =
+    unknown.length < denied.length
+      ? [
+          say(TEMPLATES.UNKNOWN_OPTIONS, { options: unknown.join(", ") }),
+          say(TEMPLATES.DENIED_COUNT, { count: denied.length }),
+        ]
+      : [
+          denied.length && say(TEMPLATES.DENIED_OPTIONS, { options: denied.join(", ") }),
+          say(TEMPLATES.UNKNOWN_COUNT, { count: unknown.length }),
+        ];
+  return [ticked.join(", "), ...others].filter(Boolean).join("; ");
 }
 
 /** @type {(data: PageData, question: Question, patient: Patient) => string} */
 const statement = (data, question, patient) =>
-  `${question.label}: ${answerWords(data, question, patient)}`;
+  say(TEMPLATES.STATEMENT, { label: question.label, answer: answerWords(data, question, patient) });

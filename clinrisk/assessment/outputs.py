@@ -1,67 +1,55 @@
-"""What `predict` and `explain` give, whether the answers came from a file or from a program."""
+"""An `Assessment` under the documented columns and keys of `predict` and `explain`."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from clinrisk.assessment.evaluate import synthetic_notice
+from clinrisk.assessment import sentences
+from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.arrays import Array
-from clinrisk.data.answers import Answers
-from clinrisk.data.eligibility import exclusions, unchecked
-from clinrisk.data.problems import Problem, row_flags
-from clinrisk.explain.shapley import explain
-from clinrisk.spec.schema import SYNTHETIC
-
-if TYPE_CHECKING:
-    from clinrisk.assessment.predictor import Predictor
-
-NOT_FOR = "not for this patient: "
-NO_ANSWERS = "no usable answers: this is the population's figure"
+from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.data.problems import row_flags
 
 
-def flagged_answers(
-    predictor: "Predictor", answers: Answers, table: pd.DataFrame | None = None
-) -> list[Problem]:
-    """With the `table` that they were read from, numbers are quoted as it writes them."""
-    unusual = [own.as_problem(answers.values, table) for own in predictor.unusual(answers.values)]
-    return [*answers.flagged, *unusual]
-
-
-def result_columns(
-    predictor: "Predictor",
-    answers: Answers,
-    baseline_risk: float | None,
-    table: pd.DataFrame | None = None,
-) -> dict[str, Array]:
-    result = predictor.result(answers.values, baseline_risk)
-    answered = predictor.layout.questions_answered(answers.values)
-    flags = row_flags(flagged_answers(predictor, answers, table), len(answered))
-    empty = answered == 0
-    flags[empty] = [f"{flag}; {NO_ANSWERS}".lstrip("; ") for flag in flags[empty]]
-    reasons = exclusions(predictor.layout, answers.values)
-    outside = reasons != ""
-    flags[outside] = NOT_FOR + reasons[outside]
-    columns = {name: np.where(outside, np.nan, own) for name, own in vars(result).items()}
-    columns |= {"answered": answered, "flags": flags}
-    if predictor.schema.synthetic:
-        columns["note"] = np.full(len(answered), SYNTHETIC, dtype=object)
-    for name in result.trailing:
+def result_columns(assessment: Assessment) -> dict[str, Array]:
+    columns = vars(assessment.result) | {"answered": assessment.answered, "flags": assessment.flags}
+    if warnings := assessment.cautions.warnings:
+        note = " ".join(warnings.values())
+        columns["note"] = np.full(len(assessment.answered), note, dtype=object)
+    for name in assessment.result.trailing:
         columns[name] = columns.pop(name)
-    if action := predictor.schema.outcome.action:
-        advice = np.where(result.headline >= action.threshold, action.above, action.below)
-        columns["action"] = np.where(outside | empty, "", advice)
+    if assessment.action:
+        columns["action"] = assessment.advice
     return columns
 
 
-def result_records(
-    predictor: "Predictor", answers: Answers, baseline_risk: float | None = None
-) -> list[dict[str, Any]]:
-    """The same for JSON, with a record for each patient and None where there is no number."""
-    columns = result_columns(predictor, answers, baseline_risk)
-    if predictor.schema.eligibility:
-        columns["unchecked"] = np.array(unchecked(predictor.layout, answers.values), dtype=object)
+def unchecked_counts(assessment: Assessment) -> Counter[str]:
+    """For each eligibility rule's reason, how many patients got a number with that rule open."""
+    combinations = Counter(assessment.unchecked[assessment.is_eligible])
+    return Counter(
+        {
+            rule.reason: sum(rows for text, rows in combinations.items() if rule.reason in text)
+            for rule in assessment.model.schema.eligibility
+        }
+    )
+
+
+def unchecked_warnings(counts: Counter[str]) -> list[str]:
+    """A table has no column for the open rules, so its warnings count them."""
+    return [
+        f"{sentences.UNCHECKED(reasons=reason)} ({counted(rows, 'row')})"
+        for reason, rows in sorted(counts.items())
+    ]
+
+
+def result_records(assessment: Assessment) -> list[dict[str, Any]]:
+    """The columns for JSON, with a record for each patient and None where there is no number."""
+    columns = result_columns(assessment)
+    if assessment.model.schema.eligibility:
+        columns["unchecked"] = assessment.unchecked
     return [
         {
             name: None if isinstance(value, float) and math.isnan(value) else value
@@ -71,30 +59,39 @@ def result_records(
     ]
 
 
-def explanation_report(
-    predictor: "Predictor", row: Array, flagged: list[Problem], baseline_risk: float | None
-) -> dict[str, Any]:
-    """`row` is one eligible patient's answers, and `flagged` their problems."""
-    layout, names = predictor.layout, [question.name for question in predictor.schema.questions]
-    flags = [f"{problem.question}: {problem.reasons[0]}" for problem in flagged]
-    if not layout.questions_answered(row[None])[0]:
-        flags.append(NO_ANSWERS)
-    estimates = predictor.result(row[None], baseline_risk).point_estimates()
-    found = explain(layout, predictor.headline(baseline_risk), row)
+def source_keys(assessment: Assessment) -> dict[str, Any]:
+    """The keys by which a reply names the model, and the horizon that its risks are for."""
+    horizon = assessment.wording.horizon
+    return assessment.identity.json_keys() | ({"horizon": horizon} if horizon else {})
+
+
+def explanation_report(assessment: Assessment, who: str = "this patient") -> dict[str, Any]:
+    """The explanation of an assessment's only row. `who` names the patient in a refusal."""
+    patient, model = PatientResult(assessment), assessment.model
+    if patient.exclusion:
+        raise ClinriskError(f"The model is not for {who}. {patient.exclusion}")
+    layout, names = model.layout, [question.name for question in model.schema.questions]
+    notes = [*assessment.cautions.warnings.values()]
+    notes += [row_flags([problem], 1)[0] for problem in assessment.flagged]
+    if not patient.answered:
+        notes.append(sentences.NO_ANSWERS_FLAG)
+    if reasons := assessment.unchecked[0]:
+        notes.append(sentences.UNCHECKED(reasons=reasons))
+    explanation = patient.explanation
     options: dict[str, dict[str, float]] = {}
     for item in layout.items:
         if item.option:
             group = options.setdefault(item.question.name, {})
-            group[item.option.name] = float(found.by_item[item.index])
+            group[item.option.name] = float(explanation.by_item[item.index])
     attention = None
-    if predictor.has_attention:
-        weights = predictor.attention(row).mean(axis=(0, 1, 2))
+    if model.has_attention:
+        weights = model.attention(patient.row).mean(axis=(0, 1, 2))
         attention = {"questions": names, "weights": weights.tolist()}
     return {
-        **{name: float(values[0]) for name, values in estimates.items()},
-        "baseline": found.baseline,
-        "contributions": dict(zip(names, found.by_question(layout).tolist(), strict=True)),
+        **{name: patient.numbers[name] for name in assessment.result.point_estimates()},
+        "baseline": explanation.baseline,
+        "contributions": dict(zip(names, explanation.by_question(layout).tolist(), strict=True)),
         "options": options,
         "attention": attention,
-        "notes": synthetic_notice(predictor.schema) + flags,
+        "notes": list(map(str, notes)),
     }

@@ -1,22 +1,28 @@
 """The public face of a model: tables and files in, results out."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clinrisk.assessment.evaluate import Request, evaluation_report, synthetic_notice
-from clinrisk.assessment.outputs import explanation_report, flagged_answers, result_columns
+from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.cautions import Cautions
+from clinrisk.assessment.evaluate import Request, evaluation_report
+from clinrisk.assessment.outputs import (
+    explanation_report,
+    result_columns,
+    unchecked_counts,
+    unchecked_warnings,
+)
 from clinrisk.assessment.patients import Patients, named_table, patient_table, with_copies
-from clinrisk.assessment.unusual import Unusual, find_unusual
-from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.data.answers import Answers, read_answers
-from clinrisk.data.eligibility import exclusions
 from clinrisk.data.headers import Headers
-from clinrisk.data.problems import joined_problems, problems_in_rows
+from clinrisk.data.problems import joined_problems
 from clinrisk.models.model import Model
 from clinrisk.tables.chunks import Chunks
 
@@ -62,7 +68,7 @@ class Predictor(Model):
         given = [with_columns] if isinstance(with_columns, str) else with_columns
         copied = list(map(str, given))
         table = patient_table(self.schema, table, notify, copied)
-        (frame,) = self.at(horizon).predict_chunks(Chunks([table]), baseline_risk, notify, copied)
+        (frame,) = self.predict_chunks(Chunks([table]), baseline_risk, notify, copied, horizon)
         return frame
 
     def predict_chunks(
@@ -71,27 +77,29 @@ class Predictor(Model):
         baseline_risk: float | None,
         notify: Notify,
         copied: Sequence[str] = (),
+        horizon: float | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The results for each piece of a file, and at the end the warnings for all of them."""
         summary, rows, headers = Answers(self.layout.blank(0)), 0, Headers(self.schema)
         notes: list[str] = []
+        unchecked = Counter[str]()
         for table in chunks.tables:
             named, notes = headers.renamed(table), headers.notes(table)
             names = dict(zip(table.columns, named.columns, strict=True))
-            distinct = {names[name]: own for name, own in chunks.distinct.items()}
+            distinct = {names[name]: cells for name, cells in chunks.distinct.items()}
             answers = read_answers(self.layout, named, distinct)
-            frame = pd.DataFrame(result_columns(self, answers, baseline_risk, named))
+            assessment = Assessment(
+                self, answers, horizon=horizon, baseline_risk=baseline_risk, table=named
+            )
+            frame = pd.DataFrame(result_columns(assessment))
             yield with_copies(frame, table, copied, notes).set_axis(table.index)
             summary.problems = joined_problems(summary.problems, answers.problems, rows)
             summary.limits = joined_problems(summary.limits, answers.limits, rows)
             summary.absent, rows = answers.absent, rows + len(table)
-        for message in notes + summary.warnings() + synthetic_notice(self.schema):
+            unchecked += unchecked_counts(assessment)
+        about_model = Cautions.of(self.schema, self.card).warnings.values()
+        for message in (*notes, *summary.warnings(), *unchecked_warnings(unchecked), *about_model):
             notify(message)
-
-    def unusual(self, answers: Array) -> list[Unusual]:
-        """The answers of which the training data says little or nothing, for a form or a file."""
-        rare_levels = self.cohort_summary.rare_levels
-        return list(find_unusual(self.layout, self.encoder, rare_levels, answers))
 
     def explain(
         self,
@@ -114,24 +122,28 @@ class Predictor(Model):
         Returns:
             The result under `predict`'s name for it, `baseline`, `contributions` by question,
             `options` by checkbox group, `attention` (None for other kinds) and `notes`, which
-            include the row's flags.
+            include the row's flags and any eligibility rule that the row leaves unchecked.
 
         Raises:
             ClinriskError: There is no such row, or `predict` would refuse the table.
         """
-        if horizon is not None:
-            return self.at(horizon).explain(table, row, baseline_risk=baseline_risk, notify=notify)
         table = named_table(self.schema, table, notify)
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
-        chosen, read = np.arange(len(table)) == row - 1, read_answers(self.layout, table)
-        answers = read.of_rows(chosen)
-        if reason := exclusions(self.layout, answers.values)[0]:
-            raise ClinriskError(f"The model is not for the patient in row {row}. {reason}")
+        answers = read_answers(self.layout, table).of_rows(np.arange(len(table)) == row - 1)
+        # The warnings count rows as the table does, whereas the assessment has only this row.
+        flagged = [replace(problem, rows=np.array([0])) for problem in answers.flagged]
+        assessment = Assessment(
+            self,
+            Answers(answers.values, flagged),
+            horizon=horizon,
+            baseline_risk=baseline_risk,
+            table=table.iloc[[row - 1]],
+        )
+        report = explanation_report(assessment, f"the patient in row {row}")
         for message in answers.warnings():
             notify(message)
-        flagged = problems_in_rows(flagged_answers(self, read, table), chosen)
-        return explanation_report(self, answers.values[0], flagged, baseline_risk)
+        return report
 
     def evaluate(
         self,

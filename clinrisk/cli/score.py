@@ -3,10 +3,11 @@
 import argparse
 import sys
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from clinrisk.base.files import atomic_output
 from clinrisk.cli.common import (
-    load_model_at_horizon,
+    load_model,
     print_json,
     reading_options,
     say,
@@ -20,6 +21,9 @@ from clinrisk.cli.flags import (
     add_json,
     add_model,
 )
+
+if TYPE_CHECKING:
+    from clinrisk.models.model import Model
 
 
 def register(commands: Commands) -> None:
@@ -47,16 +51,28 @@ def register(commands: Commands) -> None:
     add_json(explain)
 
 
+def _say_cautions(model: "Model", horizon: float | None) -> None:
+    """What a page shows beside every number. The warnings come with the results."""
+    from clinrisk.assessment.assessment import Assessment
+
+    cautions = Assessment.of_nobody(model, horizon=horizon).cautions
+    for caution in (*cautions.notices, *cautions.guidance):
+        say(caution)
+
+
 def run_predict(arguments: argparse.Namespace) -> None:
     from clinrisk.assessment.patients import patient_chunks
     from clinrisk.tables.write import write_csv
 
-    predictor = load_model_at_horizon(arguments)
+    predictor = load_model(arguments)
+    _say_cautions(predictor, arguments.horizon)
     copied, options = arguments.with_columns, reading_options(arguments)
     chunks = patient_chunks(predictor.schema, arguments.data, warn, copied, **options)
     rows = flagged = 0
     with atomic_output(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer) as file:
-        results = predictor.predict_chunks(chunks, arguments.baseline_risk, warn, copied)
+        results = predictor.predict_chunks(
+            chunks, arguments.baseline_risk, warn, copied, arguments.horizon
+        )
         for number, chunk in enumerate(results):
             write_csv(chunk, file, header=not number)
             rows, flagged = rows + len(chunk), flagged + int((chunk["flags"] != "").sum())
@@ -68,18 +84,25 @@ def run_explain(arguments: argparse.Namespace) -> None:
     from clinrisk.assessment.patients import patient_table
     from clinrisk.report.wording import format_of
 
-    predictor = load_model_at_horizon(arguments)
+    predictor = load_model(arguments)
+    _say_cautions(predictor, arguments.horizon)
     table = patient_table(predictor.schema, arguments.data, warn, **reading_options(arguments))
-    found = predictor.explain(
-        table, arguments.row, baseline_risk=arguments.baseline_risk, notify=warn
+    report = predictor.explain(
+        table,
+        arguments.row,
+        baseline_risk=arguments.baseline_risk,
+        horizon=arguments.horizon,
+        notify=warn,
     )
     if arguments.json:
-        print_json(found)
+        print_json(report)
         return
     scale = format_of(predictor, arguments.baseline_risk)
-    print(*found["notes"], f"{scale.level(found['baseline']):>8}  with nothing answered", sep="\n")
-    for name, amount in sorted(found["contributions"].items(), key=lambda pair: -abs(pair[1])):
+    print(
+        *report["notes"], f"{scale.level(report['baseline']):>8}  with nothing answered", sep="\n"
+    )
+    for name, amount in sorted(report["contributions"].items(), key=lambda pair: -abs(pair[1])):
         if amount:
             print(f"{scale.change(amount):>8}  {name}")
-    print(f"{scale.level(found[scale.name]):>8}  for row {arguments.row}")
+    print(f"{scale.level(report[scale.name]):>8}  for row {arguments.row}")
     print(f"Changes are in {scale.change_unit}.")

@@ -91,14 +91,14 @@ def advise(layout: Layout, moves: Array, spread: float) -> Advice:
     )
 
 
-def advise_on_decision(
+def deciding_questions(
     layout: Layout,
     encoder: Encoder,
     classes: LatentClasses,
     predict: Predict,
     row: Array,
     threshold: float,
-) -> Advice:
+) -> list[tuple[Item, float]]:
     """Rank by the chance of crossing the threshold, times how far: the value of the information.
 
     Near the threshold any answer may cross it, so the chance alone would favour weak ones.
@@ -111,10 +111,8 @@ def advise_on_decision(
             ranked.append(
                 (regret, float(_spread(weights, results)[0]), float(chances.sum()), index)
             )
-    best = [
-        (layout.items[i], chance) for *_, chance, i in sorted(ranked, reverse=True)[:SUGGESTIONS]
-    ]
-    return Advice(best, is_settled(layout, encoder, classes, predict, row, threshold))
+    best = sorted(ranked, reverse=True)[:SUGGESTIONS]
+    return [(layout.items[index], chance) for *_, chance, index in best]
 
 
 def is_settled(
@@ -130,5 +128,6 @@ def is_settled(
     rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
     forms = classes.completions(encoder, row, COMPLETIONS, rng)
     layout.derive(forms)
-    own, *others = predict(np.vstack([row, forms[exclusions(layout, forms) == ""]])) >= threshold
-    return bool(others) and bool(np.mean(others != own) <= UNLIKELY)
+    eligible = forms[exclusions(layout, forms) == ""]
+    is_above, *completed = predict(np.vstack([row, eligible])) >= threshold
+    return bool(completed) and bool(np.mean(completed != is_above) <= UNLIKELY)

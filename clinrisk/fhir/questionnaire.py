@@ -3,10 +3,9 @@
 from typing import Any
 from urllib.parse import quote
 
+from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import Identity
-from clinrisk.report import words
-from clinrisk.report.wording import wording_of
-from clinrisk.spec.schema import SYNTHETIC, Checkboxes, Choice, Number, Question, Schema
+from clinrisk.spec.schema import Checkboxes, Choice, Number, Question, Schema
 
 Resource = dict[str, Any]
 EXTENSIONS = "http://hl7.org/fhir/StructureDefinition/"
@@ -29,14 +28,6 @@ def filled(**elements: Any) -> Resource:
     """FHIR forbids an empty string, list or object, so such an element is left out."""
     trimmed = {k: v.strip() if isinstance(v, str) else v for k, v in elements.items()}
     return {name: value for name, value in trimmed.items() if value not in ("", None, [], {})}
-
-
-def cautions(schema: Schema) -> list[str]:
-    """What must go wherever the number goes."""
-    outcome = schema.outcome
-    lines = [SYNTHETIC if schema.synthetic else "", wording_of(schema).meaning(), schema.notice]
-    lines += [outcome.not_for, outcome.next_step and f"Next step: {outcome.next_step}"]
-    return [line for line in (*lines, words.DISCLAIMER) if line.strip()]
 
 
 def _extension(name: str, **value: Any) -> Resource:
@@ -91,7 +82,7 @@ def questionnaire(schema: Schema, identity: Identity) -> Resource:
         experimental=schema.synthetic or schema.demonstration,
         subjectType=["Patient"],
         description=schema.summary,
-        purpose=" ".join([*reasons, *cautions(schema)]),
+        purpose=" ".join([*reasons, *Cautions(schema).all]),
         copyright=schema.credit,
         item=[_item(question, url) for question in schema.asked],
     )

@@ -6,16 +6,20 @@ from datetime import date
 
 import numpy as np
 
+from clinrisk.assessment import sentences
+from clinrisk.assessment.patient_result import (
+    ADVICE_ROLES,
+    LEADING_ROLES,
+    RESULT_ROLES,
+    SUPPORTING_ROLES,
+    PatientResult,
+    largest,
+    reasons_note,
+)
 from clinrisk.base.errors import counted
-from clinrisk.outcomes.results import CompetingRisks
 from clinrisk.report import words
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.gauge import icon_array
-from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE, largest
 from clinrisk.report.rendering import render
-from clinrisk.report.wording import wording_of
-from clinrisk.report.words import RISK
-from clinrisk.spec.schema import SYNTHETIC
 
 MOST_ANSWERS_PRINTED = 36
 MOST_UNUSUAL_PRINTED = 3
@@ -30,58 +34,46 @@ class Remarks:
 
     @property
     def not_used(self) -> str:
-        return f"Given but not used: {'; '.join(self.unused)}." if self.unused else ""
+        return sentences.NOT_USED(answers="; ".join(self.unused)) if self.unused else ""
 
 
 NO_REMARKS = Remarks()
 
 
-def _cautions(assessment: Assessment) -> str:
-    schema = assessment.predictor.schema
-    next_step = schema.outcome.next_step and f"Next step: {schema.outcome.next_step}"
-    lines = [wording_of(schema).meaning(), schema.outcome.not_for, schema.notice, next_step]
-    lines.append(assessment.unchecked())
-    lines.append(
-        "" if assessment.predictor.card.development.evaluation.metrics else words.UNMEASURED
-    )
-    return " ".join(filter(None, lines))
+def _title(patient: PatientResult) -> str:
+    return patient.model.schema.title or patient.assessment.identity.name
 
 
-def _decision(assessment: Assessment) -> str:
-    return " ".join([*(assessment.decision() or ()), assessment.provisional()]).strip()
+def _cautions(patient: PatientResult) -> str:
+    cautions = patient.assessment.cautions
+    return " ".join([patient.text("unchecked"), *cautions.notices, *cautions.guidance]).strip()
 
 
-def _unanswered(assessment: Assessment) -> str:
-    asked = len(assessment.predictor.schema.asked)
-    return f"{asked - assessment.answered} of {asked} questions unanswered."
+def _footer(patient: PatientResult) -> str:
+    return f"{patient.assessment.signature} {sentences.ASSESSED(date=date.today().isoformat())}"
 
 
-def _footer(assessment: Assessment, model: str) -> str:
-    trained, today = assessment.predictor.card.trained_on, date.today().isoformat()
-    return f"clinrisk model {model} (trained {trained}), assessed {today}. {words.DISCLAIMER}"
-
-
-def note_text(assessment: Assessment, model: str, remarks: Remarks = NO_REMARKS) -> str:
-    schema, reasons = assessment.predictor.schema, assessment.reasons(open_groups=True)[:3]
-    listed = "; ".join(f"{r.label} ({assessment.scale.change(r.amount)})" for r in reasons)
+def note_text(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
+    scale, reasons = patient.assessment.result_format, patient.reasons(open_groups=True)[:3]
+    listed = "; ".join(f"{reason.label} ({scale.change(reason.amount)})" for reason in reasons)
     lines = [
-        SYNTHETIC if schema.synthetic else "",
+        *patient.assessment.cautions.warnings.values(),
         remarks.example,
-        f"{schema.title or model}. {assessment.headline()}",
-        _decision(assessment),
-        f"Largest contributions, in {assessment.scale.change_unit}: {listed}.",
-        FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
-        " ".join([_unanswered(assessment), *assessment.unusual_answers()]),
+        f"{_title(patient)}. {patient.text(*RESULT_ROLES)}",
+        patient.text(*ADVICE_ROLES),
+        f"Largest contributions, in {scale.change_unit}: {listed}.",
+        sentences.FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
+        " ".join([patient.text("answered"), *patient.unusual_answers]),
         remarks.not_used,
-        _cautions(assessment),
-        _footer(assessment, model),
+        _cautions(patient),
+        _footer(patient),
     ]
     return "\n".join(filter(None, lines))
 
 
-def _answers(assessment: Assessment) -> list[str]:
-    layout, row = assessment.predictor.layout, assessment.row
-    every_line = words.answer_lines(layout, row, assessment.describe)
+def _answers(patient: PatientResult) -> list[str]:
+    layout, row = patient.model.layout, patient.row
+    every_line = words.answer_lines(layout, row, patient.describe)
     lines = [
         line
         for question, line in zip(layout.schema.questions, every_line, strict=True)
@@ -92,34 +84,35 @@ def _answers(assessment: Assessment) -> list[str]:
     return lines
 
 
-def report_page(assessment: Assessment, model: str, remarks: Remarks = NO_REMARKS) -> str:
+def report_page(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
     """Self-contained HTML that prints on one page."""
-    schema, result = assessment.predictor.schema, assessment.result
-    reasons = largest(assessment.reasons(open_groups=True), 7)
-    follows_outcome = any(reason.follows_outcome for reason in reasons)
-    unusual = assessment.unusual_answers()
-    if (more := len(unusual) - MOST_UNUSUAL_PRINTED) > 0:
-        unusual[MOST_UNUSUAL_PRINTED:] = [f"And {counted(more, 'more unusual answer')}."]
-    is_risk = assessment.scale.name == RISK.name
-    competing = result.competing_risk.item() if isinstance(result, CompetingRisks) else 0.0
+    assessment, numbers = patient.assessment, patient.numbers
+    reasons = largest(patient.reasons(open_groups=True), 7)
+    unusual = patient.unusual_answers[:MOST_UNUSUAL_PRINTED]
+    if more := len(patient.unusual_answers) - len(unusual):
+        unusual.append(f"And {counted(more, 'more unusual answer')}.")
+    risks = [numbers[name] for name in ("risk", "competing_risk") if name in numbers]
     return render(
         "handout.html",
-        title=schema.title or model,
-        synthetic=schema.synthetic,
-        remarks=remarks,
-        headline=assessment.headline(),
-        decision=_decision(assessment),
-        icon_array=icon_array(result.headline.item(), competing) if is_risk else "",
-        has_competing=bool(schema.outcome.competing),
-        over_time=assessment.over_time(),
-        by_when=wording_of(schema).by_when,
-        cautions=_cautions(assessment),
-        scale=assessment.scale,
+        title=_title(patient),
+        # The model's warnings are banners here, so the base page needs none of its own.
+        synthetic=False,
+        banners=[*assessment.cautions.warnings.values(), *filter(None, [remarks.example])],
+        not_used=remarks.not_used,
+        headline=patient.text(*LEADING_ROLES),
+        comparison=patient.text(*SUPPORTING_ROLES),
+        decision=patient.text(*ADVICE_ROLES),
+        icon_array=icon_array(*risks) if risks else "",
+        has_competing="competing_risk" in numbers,
+        over_time=patient.over_time(),
+        by_when=assessment.wording.by_when,
+        cautions=_cautions(patient),
+        scale=assessment.result_format,
         reasons=reasons,
         largest_amount=max(abs(reason.amount) for reason in reasons) or 1,
-        reasons_note=f"{NOT_ADVICE} {FOLLOWS_NOTE}" if follows_outcome else NOT_ADVICE,
-        trust=" ".join([assessment.track_record(), *unusual]),
-        answers=_answers(assessment),
-        unanswered=_unanswered(assessment),
-        footer=_footer(assessment, model),
+        reasons_note=reasons_note(reasons),
+        trust=" ".join([patient.track_record(), *unusual]),
+        answers=_answers(patient),
+        answered=patient.text("answered"),
+        footer=_footer(patient),
     )

@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from scipy.special import logit
 
+from clinrisk.assessment import sentences
+from clinrisk.assessment.sentences import Template
 from clinrisk.base.arrays import Array
+from clinrisk.base.durations import round_times
 from clinrisk.base.errors import listing
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.censoring import EVENT
-from clinrisk.outcomes.results import CompetingRisks, PredictedScore
 from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
@@ -21,7 +23,7 @@ from clinrisk.report.words import ALREADY_PRESENT, RELATIVE_ODDS, RISK, ResultFo
 from clinrisk.spec.schema import Outcome, Schema
 
 if TYPE_CHECKING:
-    from clinrisk.assessment.predictor import Predictor
+    from clinrisk.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,44 @@ class Wording(ABC):
     # These complete "Among similar people, ..." and name what an empty form stands for.
     observed: ClassVar[str]
     reference: ClassVar[str] = "Whole population"
+    # Says who is in neither of the groups by outcome.
+    ungrouped: ClassVar[str] = ""
 
     @property
     def among(self) -> str:
         return f", among {self.outcome.population}" if self.outcome.population else ""
 
     @property
+    def horizon(self) -> float | None:
+        """The time that a result is for, if the user may choose an earlier one."""
+        return None
+
+    @property
+    def period(self) -> str:
+        """That time in words, such as "within 5 years"."""
+        return self.outcome.period if self.horizon else ""
+
+    @property
     def by_when(self) -> str:
-        """Names a forecast's horizon, at the end of a phrase such as "the risk"."""
-        return f" {self.outcome.period}" if self.outcome.is_forecast else ""
+        """The period, to end a phrase such as "the risk"."""
+        return self.period and f" {self.period}"
+
+    def marked_times(self) -> dict[float, str]:
+        """Round times up to the horizon, each with its words."""
+        times = round_times(self.horizon, self.outcome.time_unit) if self.horizon else []
+        return {time: self.outcome.duration(time) for time in times}
+
+    def result_format(self, baseline_risk: float | None = None) -> ResultFormat:
+        """The format of a patient's headline number."""
+        return self.sample_format
+
+    def slots(self, population: float) -> dict[str, str]:
+        """What fills the templates' slots for every patient alike."""
+        return {
+            "outcome": self.outcome.text,
+            "by_when": self.by_when,
+            "population": self.sample_format.level(population),
+        }
 
     @property
     @abstractmethod
@@ -56,8 +87,8 @@ class Wording(ABC):
         """How the outcome's column is read."""
 
     @abstractmethod
-    def headline(self, result: Any, population: float, baseline_risk: float | None) -> str:
-        """One patient's result, as a sentence for the notes."""
+    def templates(self, *, has_baseline: bool) -> dict[str, Template]:
+        """The sentences of a result, by role. "brief" goes beside the number on a phone."""
 
     @abstractmethod
     def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
@@ -90,12 +121,19 @@ class RiskWording(Wording):
         others = f", against {listing(outcome.negative)}" if outcome.negative else ""
         return f"'{outcome.column}'. The event is {listing(outcome.positive)}{others}."
 
-    def headline(self, result: Any, population: float, baseline_risk: float | None) -> str:
-        risk = result.risk.item()
-        return (
-            f"{words.percent(risk)}: {words.of_hundred(risk)} people with these answers "
-            f"{words.event_phrase(self.outcome)} (whole population: {words.percent(population)})."
-        )
+    def slots(self, population: float) -> dict[str, str]:
+        return super().slots(population) | {
+            "event": words.event_phrase(self.outcome),
+            "population_share": words.of_hundred(population),
+        }
+
+    def templates(self, *, has_baseline: bool) -> dict[str, Template]:
+        return {
+            "dial": sentences.RISK,
+            "people": sentences.PEOPLE,
+            "reference": sentences.POPULATION_RISK,
+            "brief": sentences.POPULATION_BRIEF,
+        }
 
     def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
         summary = f"{int(outcome.sum()):,} of them ({outcome.mean():.1%}) have the event"
@@ -104,6 +142,11 @@ class RiskWording(Wording):
 
 class ForecastWording(RiskWording):
     mean_title = "Cumulative incidence by the horizon"
+    ungrouped = "Censored patients are in no group."
+
+    @property
+    def horizon(self) -> float | None:
+        return self.outcome.follow_up_needed
 
     def meaning(self) -> str:
         if not self.outcome.competing:
@@ -125,13 +168,18 @@ class ForecastWording(RiskWording):
         period = f" The forecast is {outcome.period}." if outcome.period else ""
         return f"'{outcome.column}' {time}. {'; '.join(parts)}.{period}"
 
-    def competing(self, result: CompetingRisks) -> str:
-        share = words.of_hundred(result.competing_risk.item()).capitalize()
-        return f"{share} have {self.outcome.competing_text} first."
+    def slots(self, population: float) -> dict[str, str]:
+        period = self.period[:1].upper() + self.period[1:]
+        return super().slots(population) | {
+            "competing": self.outcome.competing_text,
+            "period": period,
+        }
 
-    def headline(self, result: Any, population: float, baseline_risk: float | None) -> str:
-        text = super().headline(result, population, baseline_risk)
-        return f"{text} {self.competing(result)}" if self.outcome.competing else text
+    def templates(self, *, has_baseline: bool) -> dict[str, Template]:
+        templates = super().templates(has_baseline=has_baseline) | {"period": sentences.PERIOD}
+        if self.outcome.competing:
+            templates |= {"competing": sentences.COMPETING, "neither": sentences.NEITHER}
+        return templates
 
     def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
         view = TimeToEvent(self.outcome).at_horizon(outcome)
@@ -152,13 +200,28 @@ class OddsWording(RiskWording):
             f"{self.among}. A case-control study gives no absolute risk of its own."
         )
 
-    def headline(self, result: Any, population: float, baseline_risk: float | None) -> str:
-        odds = words.times(result.relative_odds.item())
-        text = f"{odds} times the odds of {words.comparator(self.outcome)}."
-        if not baseline_risk:
-            return text
-        given, risk = words.given_percent(baseline_risk), words.small_percent(result.risk.item())
-        return f"{text} From the baseline of {given} that was given, the risk is {risk}."
+    def result_format(self, baseline_risk: float | None = None) -> ResultFormat:
+        if baseline_risk is None:
+            return RELATIVE_ODDS
+        return words.SMALL_RISK if baseline_risk < words.SMALL_BASELINE else RISK
+
+    def slots(self, population: float) -> dict[str, str]:
+        # The study's share of cases is no population's risk, so no template may show it.
+        return {
+            "outcome": self.outcome.text,
+            "by_when": "",
+            "comparator": words.comparator(self.outcome),
+        }
+
+    def templates(self, *, has_baseline: bool) -> dict[str, Template]:
+        if not has_baseline:
+            return {"headline": sentences.ODDS, "brief": sentences.ODDS_BRIEF}
+        return {
+            "headline": sentences.ODDS,
+            "people": sentences.PEOPLE_FROM_BASELINE,
+            "reference": sentences.BASELINE,
+            "brief": sentences.BASELINE_BRIEF,
+        }
 
     def sample_mean(self, mean: float, population: float) -> str:
         return RELATIVE_ODDS.level(np.exp(logit(mean) - logit(population)))
@@ -178,14 +241,12 @@ class ScoreWording(Wording):
     def coding(self) -> str:
         return f"'{self.outcome.column}', a score."
 
-    def interval(self, result: PredictedScore) -> str:
-        low, high = (self.sample_format.level(end.item()) for end in (result.low, result.high))
-        return f"About 9 of 10 such patients score between {low} and {high}."
-
-    def headline(self, result: Any, population: float, baseline_risk: float | None) -> str:
-        own, mean = map(self.sample_format.level, (result.prediction.item(), population))
-        text = f"Predicted {self.outcome.text}: {own} (whole population: {mean})."
-        return f"{text} {self.interval(result)}"
+    def templates(self, *, has_baseline: bool) -> dict[str, Template]:
+        return {
+            "headline": sentences.PREDICTION,
+            "reference": sentences.POPULATION_MEAN,
+            "brief": sentences.POPULATION_BRIEF,
+        }
 
     def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
         median = np.median(outcome)
@@ -205,8 +266,5 @@ def wording_of(schema: Schema) -> Wording:
     return WORDINGS[type(outcome_type_of(schema.outcome))](schema.outcome)
 
 
-def format_of(predictor: "Predictor", baseline_risk: float | None = None) -> ResultFormat:
-    """The format of a model's headline number."""
-    name = predictor.result(predictor.layout.blank(0), baseline_risk).headline_name
-    formats = (RISK, RELATIVE_ODDS, wording_of(predictor.schema).sample_format)
-    return next(each for each in formats if each.name == name)
+def format_of(model: "Model", baseline_risk: float | None = None) -> ResultFormat:
+    return wording_of(model.schema).result_format(baseline_risk)

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clinrisk.assessment import sentences
 from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Item, Layout
 from clinrisk.spec.clinical import Criterion
 from clinrisk.spec.schema import Checkboxes, Number, Outcome, Question, Schema
 
-UNMEASURED = "This model had too few rows to be measured. Nothing shows that its results are right."
-DISCLAIMER = "Research software, not a medical device. It doesn't replace clinical judgement."
 ALREADY_PRESENT = "already present"
 
 
@@ -56,8 +55,10 @@ def of_hundred(risk: float) -> str:
     ('about 30 of 100', 'fewer than 1 of 100')
     """
     if risk < 0.0095:
-        return "fewer than 1 of 100"
-    return "more than 99 of 100" if risk > 0.99 else f"about {round(risk * 100)} of 100"
+        return sentences.UNDER_ONE_OF_HUNDRED
+    if risk > 0.99:
+        return sentences.NEARLY_ALL_OF_HUNDRED
+    return sentences.ABOUT_OF_HUNDRED(count=round(risk * 100))
 
 
 def event_phrase(outcome: Outcome) -> str:
@@ -129,25 +130,33 @@ def question_answer(
     if len(unknown) == len(items):
         return "unknown"
     if not unknown:
-        return ticked or "none"
+        return ticked or sentences.NONE_TICKED
     # "None" would be untrue of a group that is partly unknown, so the shorter side is named.
     if len(unknown) < len(denied):
-        parts = [ticked, f"unknown: {', '.join(unknown)}", f"no to the other {len(denied)}"]
+        unknown_part = sentences.UNKNOWN_OPTIONS(options=", ".join(unknown))
+        parts = [ticked, unknown_part, sentences.DENIED_COUNT(count=len(denied))]
     else:
-        parts = [ticked, f"no to: {', '.join(denied)}" * bool(denied), f"{len(unknown)} unknown"]
+        denied_part = sentences.DENIED_OPTIONS(options=", ".join(denied)) if denied else ""
+        parts = [ticked, denied_part, sentences.UNKNOWN_COUNT(count=len(unknown))]
     return "; ".join(filter(None, parts))
+
+
+def question_statement(
+    layout: Layout, question: Question, row: Array, describe: Describe = item_answer
+) -> str:
+    answer = question_answer(layout, question, row, describe)
+    return sentences.STATEMENT(label=question.short_text, answer=answer)
 
 
 def statement(item: Item, value: float) -> str:
     """One answer in plain words. A ticked option speaks for itself: "Had a stroke"."""
-    return item.label if item.option and value == 1 else f"{item.label}: {item_answer(item, value)}"
+    if item.option and value == 1:
+        return item.label
+    return sentences.STATEMENT(label=item.label, answer=item_answer(item, value))
 
 
 def answer_lines(layout: Layout, row: Array, describe: Describe = item_answer) -> list[str]:
-    return [
-        f"{question.short_text}: {question_answer(layout, question, row, describe)}"
-        for question in layout.schema.questions
-    ]
+    return [question_statement(layout, each, row, describe) for each in layout.schema.questions]
 
 
 @dataclass(frozen=True)
@@ -179,6 +188,8 @@ RISK = ResultFormat(
     "Risk (%)",
     factor=100,
 )
+# For the risks that follow from a baseline below this.
+SMALL_BASELINE = 0.01
 SMALL_RISK = replace(RISK, level=small_percent, size=lambda size: _significant(size, 2))
 RELATIVE_ODDS = ResultFormat(
     "relative_odds",

@@ -28,9 +28,8 @@ def draw_downloads(document: Callable[[], Document], stem: str) -> None:
 
 def _calculator(entry: catalog.Entry) -> str:
     notice = "" if entry in catalog.current().values() else UNPUBLISHED
-    return calculator_page(
-        catalog.served_predictor(entry), Identity(entry.name, entry.version), notice
-    )
+    identity = Identity(entry.name, entry.version, entry.bundle.fingerprint)
+    return calculator_page(catalog.served_predictor(entry), identity, notice)
 
 
 def draw_calculator_download(entry: catalog.Entry) -> None:

@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from clinrisk.assessment.cautions import Cautions
+from clinrisk.assessment.patient_result import RESULT_ROLES
 from clinrisk.report.published import score_lines
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic import reasons
@@ -43,8 +45,8 @@ with main:
     st.fragment(draw_version_notice, key="version")(consultation)
     draw_held_answers(consultation)
     draw_synthetic_banner(schema)
-    if schema.notice:
-        st.info(plain(schema.notice))
+    for notice in Cautions.of(schema, consultation.entry.bundle.card).notices:
+        st.info(plain(notice))
 
 # The gauge is drawn first, so that it never waits for the explanation.
 with side:
@@ -57,9 +59,9 @@ with questions:
 prepare_to_answer()
 
 # The other tabs cost far more than the risk, so only the open one is computed.
-if not questions.open and not draft.is_blank and (reason := consultation.assess().exclusion):
+if not questions.open and not draft.is_blank and consultation.assess().exclusion:
     for tab in (ask_next, why, attention, take_along):
-        tab.info(plain(f"The model is not for this patient. {reason}"))
+        tab.info(plain(consultation.assess().text(*RESULT_ROLES)))
 elif ask_next.open:
     with ask_next:
         reasons.draw_ask_next(consultation.assess(), Form(draft, place="next", answered_once=True))
@@ -74,4 +76,4 @@ elif attention.open:
         reasons.draw_patient_attention(consultation.assess())
 elif take_along.open:
     with take_along:
-        reasons.draw_take_along(consultation.assess(), str(consultation.entry), draft)
+        reasons.draw_take_along(consultation.assess(), draft)

@@ -76,7 +76,7 @@ elif pair.open:
         with st.expander("Fill in a second patient"), st.container(height=420, border=False):
             Form(consultation.second).draw()
         draw_horizon(consultation)
-        views.draw_two_patients(view, patients, consultation.at_horizon(consultation.draft.horizon))
+        views.draw_two_patients(view, patients, predictor.at(consultation.draft.horizon))
 elif by_outcome.open:
     with by_outcome, problems_in_place():
         views.draw_by_outcome(view, str(consultation.entry))

@@ -4,21 +4,22 @@ from functools import partial
 
 import streamlit as st
 
+from clinrisk.assessment import sentences
+from clinrisk.assessment.assessment import Assessment
 from clinrisk.data.headers import Headers
 from clinrisk.data.template import column_guide, empty_template
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.report import words
-from clinrisk.report.wording import wording_of
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.write import join_columns, spreadsheet_bytes
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, load_field_script, number_field
+from clinrisk.ui.clinic.gauges import marked_up
 from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.session import pick_model, predictor_for
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
-from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings
+from clinrisk.ui.widgets import draw_warnings
 
 MOST_ROWS_SHOWN = 5_000
 
@@ -32,17 +33,21 @@ with st.container(horizontal=True, vertical_alignment="center"):
     horizons = st.session_state.setdefault("batch-horizons", {})
     remember = partial(horizons.__setitem__, key)
     choose_horizon(predictor.card, predictor.schema.outcome, key, horizons.get(key), remember)
-    predictor = predictor.at(horizons.get(key))
+    horizon = horizons.get(key)
     template = spreadsheet_bytes(empty_template(predictor.layout))
     st.download_button("Empty template", template, f"{entry.name}-template.csv", on_click="ignore")
     with st.popover("Columns and values"):
         st.dataframe(column_guide(predictor.layout), hide_index=True, width=760)
-outcome = predictor.schema.outcome
-st.caption(plain(f"{wording_of(predictor.schema).meaning()} {outcome.not_for} {words.DISCLAIMER}"))
-draw_synthetic_banner(predictor.schema)
+about_model = Assessment.of_nobody(predictor, horizon=horizon)
+cautions, period = about_model.cautions, about_model.wording.period
+st.caption(" ".join(map(marked_up, cautions.guidance)))
+for warning in cautions.warnings.values():
+    st.warning(warning)
+for notice in cautions.notices:
+    st.info(plain(notice))
 
 baseline = read_baseline("")
-if outcome.case_control:
+if predictor.schema.outcome.case_control:
     # A baseline belongs to one disease, so each model has its own field.
     typed = number_field(
         "For absolute risks: the baseline risk (%)",
@@ -51,21 +56,23 @@ if outcome.case_control:
         persist_state="session",
     )
     if (baseline := read_baseline(typed)).problem:
-        st.error(plain(f"{baseline} is not used. {baseline.problem}"))
+        st.error(plain(sentences.FIELD_NOT_USED(typed=baseline, problem=baseline.problem)))
 given = upload_table("A table with a row for each patient", "batch", keep=True)
 if given is None:
     st.info("Upload a file to score it. Blank cells count as unknown, and the file is not stored.")
     st.stop()
 
-identity = (given[0], entry, baseline.value, outcome.period)
-if st.session_state.get("batch", [None])[0] != identity:
+inputs = (given[0], entry, baseline.value, period)
+if st.session_state.get("batch", [None])[0] != inputs:
     with st.spinner("Scoring…"):
         table = read_upload(given[1], roles=Headers(predictor.schema).roles())
         notes = list(reading_notes(table))
-        results = predictor.predict(table, baseline_risk=baseline.value, notify=notes.append)
-        if predictor.is_forecast:
-            results["horizon"] = outcome.period
-        st.session_state["batch"] = identity, table, results.assign(model=str(entry)), notes
+        results = predictor.predict(
+            table, baseline_risk=baseline.value, horizon=horizon, notify=notes.append
+        )
+        if period:
+            results["horizon"] = period
+        st.session_state["batch"] = inputs, table, results.assign(model=str(entry)), notes
 _, table, results, notes = st.session_state["batch"]
 
 flagged = results["flags"] != ""
@@ -73,7 +80,7 @@ outside = int(results.iloc[:, 0].isna().sum())
 scored = f"**{len(results) - outside:,} rows scored** with {entry}."
 unscored = f" The model is not for **{outside:,}** more, which have no number." if outside else ""
 st.write(f"{scored}{unscored} Rows with flags: **{flagged.sum():,}**.")
-draw_warnings(notes, most=3)
+draw_warnings([note for note in notes if note not in cautions.warnings.values()], most=3)
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the results",

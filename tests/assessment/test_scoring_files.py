@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,11 +9,11 @@ import pytest
 
 import clinrisk
 from clinrisk.base.errors import ClinriskError, ignore
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.entry_units import entry_unit
 from clinrisk.spec.schema import Schema
 from clinrisk.tables import chunks
 from clinrisk.ui.clinic.draft import Draft
+from tests.generated_patients import patient_result
 
 SCHEMA = Schema.model_validate(
     {
@@ -135,7 +136,7 @@ def test_the_form_warns_in_the_unit_that_was_typed(model):
         181.437,
         partial(Draft(model.layout).describe, unit_of=partial(entry_unit, us=True)),
     )
-    (note,) = Assessment(model, row, None, describe).unusual_answers()
+    (note,) = replace(patient_result(model, row), describe=describe).unusual_answers
     assert note.startswith("weight: 400 lb. That is beyond")
     assert note.endswith(" lb.")
 

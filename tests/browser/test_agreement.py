@@ -1,4 +1,4 @@
-"""Python, the HTTP API and the offline calculator give the same results."""
+"""Python, the HTTP API, FHIR, Assess and the calculator give the same numbers and sentences."""
 
 import httpx
 import numpy as np
@@ -8,24 +8,30 @@ import clinrisk
 from clinrisk.base.errors import ignore
 from clinrisk.workspace import catalog
 from tests import simulated_hazards
-from tests.browser.calculator import calculated, open_calculator
+from tests.browser.calculator import calculated, differences, open_calculator
+from tests.displayed import one_of_each_sort, unsaid
 from tests.fixtures import FIXTURES
 from tests.generated_patients import generated, largest_gap
 from tests.planted import SCHEMA, SCORE_SCHEMA, planted_table, scored_table
 
 
-def test_all_three_agree_on_every_shipped_model(page, address, tmp_path):
-    for name in catalog.shipped_names():
-        model = clinrisk.load(name)
-        patients, table = generated(model, 2_000)
-        assert open_calculator(page, model, tmp_path, name).stat().st_size < 2e6
-        offline, served = calculated(page, patients), []
-        for start in (0, 1_000):
-            url, part = f"{address}/api/v1/models/{name}/batch", patients[start : start + 1_000]
-            reply = httpx.post(url, json={"patients": part}, trust_env=False, timeout=120).json()
-            served += [record | reply for record in reply.pop("results")]
-        assert max(largest_gap(model, table, each) for each in (offline, served)) < 1e-5, name
-        assert offline == [pytest.approx(record, abs=1e-5) for record in served], name
+def test_every_output_agrees_on_every_shipped_model(page, address, tmp_path):
+    with httpx.Client(trust_env=False, timeout=120) as client:
+        for name in catalog.shipped_names():
+            model, url = clinrisk.load(name), f"{address}/api/v1/models/{name}"
+            patients, table = generated(model, 500)
+            assert open_calculator(page, model, tmp_path, name).stat().st_size < 2e6
+            offline = calculated(page, patients)
+            reply = client.post(f"{url}/batch", json={"patients": patients}).json()
+            served = [record | reply for record in reply.pop("results")]
+            assert max(largest_gap(model, table, each) for each in (offline, served)) < 1e-5, name
+            assert offline == [pytest.approx(record, abs=1e-5) for record in served], name
+            chosen = one_of_each_sort(model, patients)
+            assert differences(page, model, [*chosen, *patients[:60]]) == [], name
+            if model.schema.outcome.case_control:
+                assert differences(page, model, patients[:60], baseline_risk=0.0004) == []
+            for answers in chosen:
+                assert unsaid(model, name, answers, client, url, page) == [], (name, answers)
 
 
 def _fitted(outcome, **settings):

@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 import clinrisk
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.handout import Remarks, report_page
 from clinrisk.report.words import percent
 from clinrisk.ui.clinic.draft import Draft
+from tests.generated_patients import patient_result
 
 ROW = """\
 AgeCategory,Sex,HadStroke,HadCOPD,HadKidneyDisease,HadArthritis,HadDepressiveDisorder,HadAsthma,\
@@ -67,7 +67,7 @@ def test_the_report_prints_on_one_page(page, name, example):
     draft = Draft(heart.layout)
     draft.fill(heart.schema.examples[example])
     remarks = Remarks(draft.example_note, ["Weight: 772 lb (implausible)"])
-    page.set_content(report_page(Assessment(heart, draft.read().values[0]), "heart", remarks))
+    page.set_content(report_page(patient_result(heart, draft.read().values[0]), remarks))
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
 

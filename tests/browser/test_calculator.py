@@ -11,7 +11,6 @@ from playwright.sync_api import Error, expect
 import clinrisk
 from clinrisk.base.errors import ignore
 from clinrisk.report import words
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.wording import format_of
 from tests.browser.calculator import calculated, open_calculator
 from tests.node_tools import MODULES, needs_node
@@ -104,10 +103,11 @@ def test_the_keyboard_reaches_the_advice_and_the_reason_for_no_number(page, tmp_
 def test_numbers_are_worded_as_in_the_app(page, tmp_path, name):
     open_calculator(page, model := clinrisk.load(name), tmp_path)
     values = [0.00004, 0.00456, 0.0312, 0.0994, 0.0996, 0.456, 0.996, 2.04, 17.3, 1234.6]
+    # Exact ties, which Python rounds to the even digit.
+    values += [0.125, 0.375, 2.25, 12.25, 100.5]
     for baseline in (None, 0.001) if name == "melanoma" else (None,):
-        scale = Assessment(model, model.layout.blank()[0], baseline).scale
+        scale = format_of(model, baseline)
         own = [v for v in values if v < 1 or scale.name != "risk"]
-        own = own[1:] if format_of(model).name == "prediction" else own
         found = page.evaluate(
             """([values, baseline_risk]) => {
                 const format = formatOf(checkedModel().data, { baseline_risk });
@@ -127,7 +127,7 @@ def test_a_bad_answer_from_a_program_is_refused(page, heart):
             calculated(page, [{}], **options)
 
 
-@pytest.mark.parametrize("damage", ["weight", "calibration", "threshold", "cut"])
+@pytest.mark.parametrize("damage", ["weight", "calibration", "sentence", "threshold", "cut"])
 def test_a_damaged_file_shows_no_number(page, tmp_path, damage):
     path = open_calculator(page, clinrisk.load("diabetes-screen"), tmp_path)
     text = path.read_text("utf-8")
@@ -137,8 +137,9 @@ def test_a_damaged_file_shows_no_number(page, tmp_path, damage):
         data["fitted"]["members"][1]["head.bias"] = "AAAAAA=="
     data["fitted"]["maps"][0][0]["base"] += 0.001 * (damage == "calibration")
     data["action"]["threshold"] += 0.001 * (damage == "threshold")
+    data["templates"]["UNCHECKED"] += "?" * (damage == "sentence")
     changed = json.dumps(data)[: -1 if damage == "cut" else None]
-    if damage in ("weight", "calibration"):
+    if damage in ("weight", "calibration", "sentence"):
         # With a right checksum, only the stored results can find these.
         text = text.replace(*(f'"{zlib.adler32(own.encode())}"' for own in (stored, changed)))
     path.write_text(text.replace(stored, changed), "utf-8")
@@ -212,7 +213,7 @@ def test_a_printout_has_the_answers_and_reasons_and_not_the_form(page, heart):
         "fingerprint",
     ):
         assert part in printed
-    expect(page.get_by_role("heading", name="The risk within 1 year")).to_be_visible()
+    expect(page.get_by_role("heading", name="Within 1 year")).to_be_visible()
     assert "None of these" not in printed and page.pdf().count(b"/Type /Page\n") == 1
 
 

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import clinrisk
-from clinrisk.report.assessment import Assessment
+from clinrisk.assessment.identity import Identity
 from clinrisk.report.handout import note_text, report_page
 from clinrisk.ui.clinic.draft import Draft
+from tests.generated_patients import patient_result
 from tests.planted import AGE, LAYOUT, SCHEMA, planted_table
 
 
@@ -16,21 +17,27 @@ def example(name):
     draft = Draft(model.layout)
     draft.fill(model.schema.examples[-1])
     draft.values[0] = np.nan
-    return Assessment(model, draft.read().values[0])
+    return patient_result(model, draft.read().values[0], Identity(name, 3, "0123456789"))
 
 
 @pytest.mark.parametrize("write", [note_text, report_page])
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("heart", ["not a forecast", "chest pain", "1 of 24 questions unanswered", "Had a stroke"]),
-        ("melanoma", ["times the odds", "needs examination", "1 of 6 questions unanswered"]),
+        ("heart", ["not a forecast", "chest pain", "23 of 24 questions answered", "Had a stroke"]),
+        ("melanoma", ["times the odds", "needs examination", "5 of 6 questions answered"]),
         ("melanoma-demo", ["synthetic data"]),
     ],
 )
 def test_what_is_taken_along_says_what_it_is(write, name, expected):
-    text = unescape(write(example(name), f"{name}, version 3"))
-    for words in (*expected, "version 3", date.today().isoformat(), "not a medical device"):
+    text = unescape(write(example(name)))
+    for words in (
+        *expected,
+        "version 3",
+        "0123456789",
+        date.today().isoformat(),
+        "not a medical device",
+    ):
         assert words in text
 
 
@@ -43,7 +50,7 @@ def test_hostile_wording_stays_text_and_an_odd_answer_is_pointed_out():
         LAYOUT.blank()[0],
     )
     row[AGE] = 110
-    page = report_page(Assessment(model, row), "m")
+    page = report_page(patient_result(model, row))
     assert "<script>" not in page
     assert "<b>" not in page
     assert "beyond nearly all of the training data" in page

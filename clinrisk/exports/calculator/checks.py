@@ -1,16 +1,19 @@
-"""Invented patients with Python's results, against which a calculator checks itself."""
+"""Invented patients with Python's numbers and sentences, for a calculator to check itself."""
 
 from typing import Any
 
 import numpy as np
 
+from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.outputs import result_records
-from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import typed_answers
 from clinrisk.data.eligibility import allowed
 from clinrisk.data.json_answers import read_json_answers, write_json_answers
 from clinrisk.explain.likely import possible_answers
+from clinrisk.models.model import Model
+from clinrisk.report.wording import wording_of
 
 FEWEST_FULL_FORMS, MOST_FULL_FORMS = 8, 24
 # These reach the calibration at each share answered, down to the empty form.
@@ -18,32 +21,56 @@ BLANK_SHARES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.95, 1.0)
 BASELINE_RISK = 0.02
 
 
-def _forms(predictor: Predictor) -> Array:
-    """Full forms that take turns through each item's eligible answers, and part-blank copies."""
-    layout, rng = predictor.layout, np.random.default_rng(0)
-    possible = possible_answers(predictor.encoder)
+def _forms(model: Model) -> Array:
+    """Full forms that take turns through each item's eligible answers, and part-blank copies.
+
+    Then come a form whose numbers lie beyond the training data, and forms that break a rule.
+    """
+    layout, rng = model.layout, np.random.default_rng(0)
+    possible = possible_answers(model.encoder)
     most_levels = max(len(item.categories) for item in layout.items)
     full = layout.blank(int(np.clip(most_levels, FEWEST_FULL_FORMS, MOST_FULL_FORMS)))
+    unusual, excluded = layout.blank(), []
     for item in layout.asked:
         values = possible[item.index]
         if len(eligible := values[allowed(layout, item, values)]):
             full[:, item.index] = rng.permutation(np.resize(rng.permutation(eligible), len(full)))
+        if not item.categories:
+            values = np.array(model.encoder.scales[item.index].knots)[[0, -1]] + [-1, 1]
+            unusual[:, item.index] = values[1] if allowed(layout, item, values)[1] else np.nan
+        for value in values[~allowed(layout, item, values)][:1]:
+            excluded.append(np.where(np.arange(len(layout.items)) == item.index, value, np.nan))
     partial = full[np.arange(len(BLANK_SHARES)) % len(full)]
     partial[rng.random(partial.shape) < np.array(BLANK_SHARES)[:, None]] = np.nan
-    return typed_answers(layout, np.vstack([full, partial])).values
+    forms = np.vstack([full, partial, unusual, *excluded], dtype=np.float32)
+    return typed_answers(layout, forms).values
 
 
-def check_data(predictor: Predictor) -> list[dict[str, Any]]:
-    layout, outcome, checks = predictor.layout, predictor.schema.outcome, []
-    other_options = {}
-    if predictor.is_forecast and outcome.follow_up_needed:
-        other_options = {"horizon": outcome.follow_up_needed / 2}
-    elif outcome.case_control:
-        other_options = {"baseline_risk": BASELINE_RISK}
-    for number, row in enumerate(_forms(predictor)):
-        answers, options = write_json_answers(layout, row), other_options if number % 2 else {}
-        model, read = predictor.at(options.get("horizon")), read_json_answers(layout, [answers])
-        (record,) = result_records(model, read, options.get("baseline_risk"))
-        numbers = {name: value for name, value in record.items() if not isinstance(value, str)}
-        checks.append({"answers": answers, "options": options, "expected": numbers})
+def checks_of(model: Model, patients: list[dict[str, Any]], **options: Any) -> list[dict[str, Any]]:
+    """The `Check` of `assets/calculator/types.js`, for each patient's JSON answers."""
+    assessment = Assessment(model, read_json_answers(model.layout, patients), **options)
+    # The page has words only for the horizons that it offers.
+    offered = [None, *(earlier.time for earlier in model.card.development.earlier_horizons)]
+    checks = []
+    for position, record in enumerate(result_records(assessment)):
+        patient, check = PatientResult(assessment, position), {"expected": record, "shown": None}
+        if assessment.horizon in offered:
+            check["shown"] = patient.sentences | {"unusual": " ".join(patient.unusual_answers)}
+        checks.append({"answers": patients[position], "options": options, **check})
     return checks
+
+
+def check_data(model: Model) -> list[dict[str, Any]]:
+    """The forms take turns through the options that the model has."""
+    options: list[dict[str, float]] = [{}]
+    options += [{"horizon": each.time} for each in model.card.development.earlier_horizons[:1]]
+    if horizon := wording_of(model.schema).horizon:
+        options.append({"horizon": 0.55 * horizon})
+    if model.schema.outcome.case_control:
+        options.append({"baseline_risk": BASELINE_RISK})
+    patients = [write_json_answers(model.layout, row) for row in _forms(model)]
+    return [
+        check
+        for turn, chosen in enumerate(options)
+        for check in checks_of(model, patients[turn :: len(options)], **chosen)
+    ]

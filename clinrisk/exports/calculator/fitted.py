@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
@@ -14,6 +13,7 @@ from clinrisk.models.classical import Classical
 from clinrisk.models.ensemble import Member
 from clinrisk.models.features import Features
 from clinrisk.models.hazard_calibration import HazardCalibration
+from clinrisk.models.model import Model
 from clinrisk.models.networks.attentive import AttentiveNetwork
 from clinrisk.models.networks.network import terms_of_time
 from clinrisk.models.networks.tokens import UNANSWERED_PENALTY
@@ -97,8 +97,8 @@ def _transformer(layout: Layout, member: Member, settings: Settings) -> dict[str
 def _maps(calibration: Calibration | HazardCalibration, terms: int) -> list[list[dict[str, Any]]]:
     """By cause and interval. Any outcome but a forecast has one of each."""
     if isinstance(calibration, Calibration):
-        own = calibration.model_dump(include={"base", "empty", "shifts", "slopes"})
-        return [[own | {"offset": 0, "basis": [1]}]]
+        fitted = calibration.model_dump(include={"base", "empty", "shifts", "slopes"})
+        return [[fitted | {"offset": 0, "basis": [1]}]]
     grid, by_interval = calibration.grid, calibration.by_interval()
     return [
         [
@@ -116,11 +116,11 @@ def _maps(calibration: Calibration | HazardCalibration, terms: int) -> list[list
     ]
 
 
-def fitted_data(predictor: Predictor) -> dict[str, Any]:
-    ensemble, settings = predictor.ensemble, predictor.settings
+def fitted_data(model: Model) -> dict[str, Any]:
+    ensemble, settings = model.ensemble, model.settings
     calibration, full = ensemble.calibration, ensemble.full
-    layout = Layout(full.form) if full else predictor.layout
-    outcome = predictor.schema.outcome
+    layout = Layout(full.form) if full else model.layout
+    outcome = model.schema.outcome
     return {
         "network": settings.kind.network.partition(":")[0] or "linear",
         "features": _features(layout, Features(layout, full.encoder if full else ensemble.encoder)),

@@ -2,39 +2,37 @@
 
 import base64
 import hashlib
+import math
 import zlib
 from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
+from clinrisk.assessment import sentences
+from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.identity import Identity
-from clinrisk.assessment.outputs import NO_ANSWERS, NOT_FOR
-from clinrisk.assessment.predictor import Predictor
-from clinrisk.base.durations import round_times
 from clinrisk.base.files import ASSETS
-from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibrated_groups
-from clinrisk.exports.calculator.checks import check_data
+from clinrisk.exports.calculator.checks import BASELINE_RISK, check_data
 from clinrisk.exports.calculator.fitted import check_exportable, fitted_data
 from clinrisk.exports.calculator.questions import item_data, question_data, rule_data
-from clinrisk.outcomes import outcome_type_of
+from clinrisk.models.model import Model
 from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report import words
 from clinrisk.report.card import description, summary
-from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE
 from clinrisk.report.published import score_lines
 from clinrisk.report.rendering import render
-from clinrisk.report.wording import wording_of
+from clinrisk.report.wording import Wording
 from clinrisk.spec.card import Card
-from clinrisk.spec.schema import SYNTHETIC, Question, Schema
+from clinrisk.spec.schema import Question, Schema
 
 FOLDER = ASSETS / "calculator"
 # In the order in which they load. They share one global scope, so there is nothing to build.
 SCRIPTS = (
-    *("features", "networks", "transformer", "model", "answers", "predict"),
-    *("explain", "words", "form", "figures", "result", "reasons", "page"),
+    *("features", "networks", "transformer", "model", "answers", "words", "sentences"),
+    *("predict", "explain", "form", "figures", "result", "reasons", "page"),
 )
 OUTCOMES = {Binary: "risk", CaseControl: "odds", Score: "score", TimeToEvent: "forecast"}
 MOST_TICKS = 5
@@ -44,50 +42,50 @@ def _hash_source(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _view(predictor: Predictor) -> dict[str, Any]:
+def _view(assessment: Assessment) -> dict[str, Any]:
     """The words and figures that depend on a forecast's horizon."""
-    outcome, ticks = predictor.schema.outcome, []
-    horizon = outcome.follow_up_needed if predictor.is_forecast else None
-    if horizon:
-        times = round_times(horizon, outcome.time_unit)
-        # Counted back from the horizon, which is always marked.
-        kept = times[:: -(1 + (len(times) - 1) // MOST_TICKS)][::-1]
-        ticks = [{"time": time, "label": outcome.duration(time)} for time in kept]
+    wording, population = assessment.wording, assessment.model.card.outcome_mean
+    ticks = [{"time": time, "label": label} for time, label in wording.marked_times().items()]
     return {
-        "horizon": horizon,
-        "label": f"Within {outcome.duration(horizon)}" if horizon else "",
-        "meaning": wording_of(predictor.schema).meaning(),
-        "event": words.event_phrase(outcome),
-        "byWhen": wording_of(predictor.schema).by_when,
-        "population": predictor.card.outcome_mean,
-        "ticks": ticks,
+        "horizon": wording.horizon,
+        "label": f"Within {ticks[-1]['label']}" if ticks else "",
+        "slots": wording.slots(population),
+        "guidance": [line.parts for line in assessment.cautions.guidance],
+        "population": population,
+        # Counted back from the horizon, which is always marked.
+        "ticks": ticks[:: -math.ceil(len(ticks) / MOST_TICKS)][::-1] if ticks else [],
     }
 
 
-def _data(predictor: Predictor, identity: Identity) -> dict[str, Any]:
-    layout, schema, outcome = predictor.layout, predictor.schema, predictor.schema.outcome
-    earlier = [predictor.at(each.time) for each in predictor.card.development.earlier_horizons]
+def _wording(wording: Wording, baseline_risk: float | None) -> dict[str, Any]:
     return {
-        "name": identity.name,
-        "version": identity.version,
-        "fingerprint": predictor.to_bundle().fingerprint,
-        "outcome": OUTCOMES[type(outcome_type_of(outcome))],
-        "fitted": fitted_data(predictor),
-        "questions": [question_data(layout, question) for question in schema.questions],
-        "items": [item_data(predictor, item) for item in layout.items],
+        "templates": wording.templates(has_baseline=baseline_risk is not None),
+        "changeUnit": wording.result_format(baseline_risk).change_unit,
+    }
+
+
+def _data(assessment: Assessment) -> dict[str, Any]:
+    model, layout, outcome = assessment.model, assessment.model.layout, assessment.wording.outcome
+    earlier = [
+        Assessment.of_nobody(model, horizon=each.time)
+        for each in model.card.development.earlier_horizons
+    ]
+    return {
+        "source": assessment.identity.json_keys(),
+        "outcome": OUTCOMES[type(model.outcome_type)],
+        "unit": outcome.unit,
+        "fitted": fitted_data(model),
+        "questions": [question_data(layout, question) for question in model.schema.questions],
+        "items": [item_data(model, item) for item in layout.items],
         "rules": rule_data(layout),
         "action": outcome.action and outcome.action.model_dump(),
-        "views": [_view(each) for each in (*earlier, predictor)],
-        "words": {
-            "event": outcome.text,
-            "competing": outcome.competing_text,
-            "comparator": words.comparator(outcome),
-            "unit": outcome.unit,
-            "synthetic": SYNTHETIC if schema.synthetic else "",
-            "notFor": NOT_FOR,
-            "noAnswers": NO_ANSWERS,
-        },
-        "checks": check_data(predictor),
+        "views": [_view(each) for each in (*earlier, assessment)],
+        "templates": sentences.all_templates(),
+        "wording": _wording(assessment.wording, None),
+        "fromBaseline": _wording(assessment.wording, BASELINE_RISK),
+        "smallBaseline": words.SMALL_BASELINE,
+        "warnings": list(assessment.cautions.warnings.items()),
+        "checks": check_data(model),
     }
 
 
@@ -107,12 +105,12 @@ def _evidence(card: Card, schema: Schema) -> dict[str, dict[str, Any]]:
     }
 
 
-def calculator_page(predictor: Predictor, identity: Identity, notice: str = "") -> str:
+def calculator_page(model: Model, identity: Identity, notice: str = "") -> str:
     """`notice` is shown above the form, beside the schema's own."""
-    check_exportable(predictor.settings)
-    schema, card, data = predictor.schema, predictor.card, _data(predictor, identity)
+    check_exportable(model.settings)
+    assessment = Assessment.of_nobody(model, identity)
+    schema, card, data = model.schema, model.card, _data(assessment)
     stored = htmlsafe_json_dumps(data, allow_nan=False)
-    is_weak = against_chance(card.development.evaluation).is_concern
     scripts = [(FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS]
     style = (FOLDER / "calculator.css").read_text(encoding="utf-8")
     sections: dict[str, list[tuple[int, Question]]] = {}
@@ -132,19 +130,10 @@ def calculator_page(predictor: Predictor, identity: Identity, notice: str = "") 
         title=schema.title or identity.name,
         schema=schema,
         sections=sections,
-        has_attention=predictor.has_attention,
-        model=f"{identity} ({predictor.settings.title}, trained {card.trained_on}, "
-        f"fingerprint {data['fingerprint']})",
-        banners=[
-            data["words"]["synthetic"],
-            schema.notice,
-            notice,
-            summary.overall_verdict(card.development, schema) if is_weak else "",
-        ],
+        has_attention=model.has_attention,
+        signature=assessment.signature,
+        banners=[*assessment.cautions.warnings.values(), *assessment.cautions.notices, notice],
         evidence=_evidence(card, schema),
         published=score_lines(card, schema),
-        limits=[*description.limits(predictor), *card.warnings, *card.lineage],
-        disclaimer=words.DISCLAIMER,
-        not_advice=NOT_ADVICE,
-        follows_note=FOLLOWS_NOTE,
+        limits=[*description.limits(model), *card.warnings, *card.lineage],
     )

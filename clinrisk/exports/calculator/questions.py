@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from clinrisk.assessment.predictor import Predictor
-from clinrisk.assessment.unusual import BEYOND_THE_DATA, rare_answer
+from clinrisk.assessment import sentences
+from clinrisk.assessment.unusual import flag_name, rare_flag, rare_sentence
 from clinrisk.data.eligibility import items_of
 from clinrisk.data.json_answers import NOTHING_TICKED, refusal_message
 from clinrisk.data.layout import Item, Layout
 from clinrisk.data.reading.numbers import accepted_bounds, with_unit
+from clinrisk.models.model import Model
 from clinrisk.report.entry_units import entry_unit, expected_range, lab_units
+from clinrisk.report.words import item_answer
 from clinrisk.spec.schema import METRES_PER_UNIT, Checkboxes, Number, Question
 
 
@@ -56,25 +58,29 @@ def question_data(layout: Layout, question: Question) -> dict[str, Any]:
     }
 
 
-def item_data(predictor: Predictor, item: Item) -> dict[str, Any]:
-    question, rare = item.question, predictor.cohort_summary.rare_levels
+def item_data(model: Model, item: Item) -> dict[str, Any]:
+    question, rare = item.question, model.cohort_summary.rare_levels
     edges = []
     if isinstance(question, Number):
-        knots = predictor.encoder.scales[item.index].knots
+        knots = model.encoder.scales[item.index].knots
         edges = [
-            {"value": knot, "flag": f"{BEYOND_THE_DATA} {with_unit(question, knot)}"}
+            {
+                "value": knot,
+                "flag": sentences.BEYOND_THE_DATA(edge=with_unit(question, knot)),
+                "reason": sentences.BEYOND_THE_DATA(edge=item_answer(item, knot)),
+            }
             for knot in (knots[0], knots[-1])
         ]
     return {
         "question": item.question_index,
         "option": item.option.name if item.option else "",
-        "flagName": item.column if item.option else question.name,
+        "flagName": flag_name(item),
         "label": item.label,
         "categories": item.categories,
         "followsOutcome": item.follows_outcome,
         "edges": edges,
         "rare": [
-            {"value": level, "flag": rare_answer(item, level)}
+            {"value": level, "flag": rare_flag(item, level), "sentence": rare_sentence(item, level)}
             for level in rare[rare[:, 0] == item.index, 1].tolist()
         ],
     }

@@ -2,10 +2,12 @@
 
 import pandas as pd
 
+from clinrisk.assessment.cautions import DISCLAIMER
 from clinrisk.assessment.evaluate import CASE_CONTROL
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import listing
 from clinrisk.data.reading.numbers import plausible_range
+from clinrisk.models.model import Model
 from clinrisk.report import words
 from clinrisk.report.blocks import Block, Folded, Heading, facts
 from clinrisk.report.card.cohort import table_one_blocks
@@ -25,11 +27,11 @@ HAZARDS = (
 )
 
 
-def limits(predictor: Predictor) -> list[str]:
+def limits(predictor: Model) -> list[str]:
     card, outcome = predictor.card, predictor.schema.outcome
     also = "".join(f", and in {each.sample.title}" for each in card.validations)
     return [
-        words.DISCLAIMER,
+        DISCLAIMER,
         f"It was measured only on patients from the source that it was fitted or calibrated "
         f"to{also}. Validate it on your own before use.",
         "It shows associations. It can't say what would happen if an answer were changed.",

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.sentences import NOT_ADVICE
 from clinrisk.data.layout import Item
 from clinrisk.evaluation.bands import prediction_spread
 from clinrisk.explain.directions import expected_directions
 from clinrisk.explain.effects import effect_of
 from clinrisk.report.blocks import Block, Figures, Finding, Heading
 from clinrisk.report.figures.effects import effect_plot
-from clinrisk.report.figures.reasons import NOT_ADVICE
 from clinrisk.report.wording import format_of, wording_of
 from clinrisk.report.words import item_answer
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
+from clinrisk.assessment import sentences
 from clinrisk.report.figures.style import BLUE, FAINT, GREY, ORANGE, PALE_ORANGE, frame, literal
 from clinrisk.report.rendering import render
 from clinrisk.report.words import given_percent, of_hundred, of_hundred_each, percent, times
@@ -18,7 +19,7 @@ def risk_gauge(risk: float, population: float, threshold: float | None = None) -
         return _gauge(risk * 100, percent(risk), ticks, start=0, reference=population * 100)
     at = threshold * 100
     ticks = {tick: text if abs(tick - at) > 9 else "" for tick, text in ticks.items()}
-    ticks[at] = f"<b>Act at {given_percent(threshold)}</b>"
+    ticks[at] = f"<b>{sentences.ACT_AT(threshold=given_percent(threshold))}</b>"
     # A band along the dial, from the threshold up.
     band = {"range": [at, 100], "color": GREY, "thickness": 0.14}
     return _gauge(
@@ -96,5 +97,7 @@ def _gauge(
 def icon_array(risk: float, competing_risk: float = 0.0) -> str:
     """HTML for 100 people, with the affected ones filled in. `people.css` draws the icons."""
     affected, competing = of_hundred_each(risk, competing_risk)
-    label = of_hundred(risk) + (f", and {competing} with a competing event" if competing else "")
+    label = of_hundred(risk)
+    if competing:
+        label = sentences.ICONS_COMPETING(share=label, count=competing)
     return render("icon_array.html", affected=affected, competing=competing, label=label)

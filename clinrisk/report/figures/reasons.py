@@ -1,41 +1,17 @@
 """Shapley values as a waterfall chart, and importances as bars."""
 
 import textwrap
-from dataclasses import dataclass
 
 import numpy as np
 import plotly.graph_objects as go
 
+from clinrisk.assessment.patient_result import Reason
 from clinrisk.base.arrays import Array
 from clinrisk.report.figures.style import BLUE, FAINT, GREY, ORANGE, finish, labelled_axis, literal
 from clinrisk.report.words import ResultFormat
 
-FOLLOWS_MARK = "†"
-FOLLOWS_NOTE = f"{FOLLOWS_MARK} This answer may follow from the disease, and not lead to it."
-NOT_ADVICE = (
-    "These are associations, not causes: changing an answer need not change the patient's risk."
-)
 # Labels wrap at this many characters, which leaves the bars half of a phone's width.
 LINE_LENGTH = 26
-
-
-@dataclass(frozen=True)
-class Reason:
-    text: str
-    amount: float
-    follows_outcome: bool = False
-
-    @property
-    def label(self) -> str:
-        return f"{FOLLOWS_MARK} {self.text}" if self.follows_outcome else self.text
-
-
-def largest(reasons: list[Reason], most: int) -> list[Reason]:
-    """The first few reasons, and the rest as one, so that the sum is kept."""
-    if len(reasons) <= most + 1:
-        return reasons
-    rest = reasons[most:]
-    return [*reasons[:most], Reason(f"{len(rest)} other answers", sum(r.amount for r in rest))]
 
 
 def _wrapped(text: str) -> str:

@@ -146,8 +146,7 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
     st.caption(
         f"Attention received, averaged over all members. “Positive” is a result at or above the "
         f"population's rate of {rate}. "
-        "A group of under 10 is withheld."
-        + (" Censored patients are in no group." if predictor.is_forecast else "")
+        f"A group of under 10 is withheld. {wording_of(predictor.schema).ungrouped}"
     )
     counts = zip(CELLS, cohort_summary.cell_rows, strict=True)
     names = [f"{cell} ({rows or 'withheld'})" for cell, rows in counts]

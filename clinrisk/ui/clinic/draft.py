@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from clinrisk.assessment import sentences
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers, typed_answers
 from clinrisk.data.layout import Item, Layout
@@ -139,7 +140,7 @@ class Draft:
             elif not item.categories and value is not None and np.isnan(used[item.index]):
                 lines.append(f"{item.label}: {self.describe(item, value)} (implausible)")
         if self.baseline.problem:
-            lines.append(f"Baseline risk: {self.baseline} (not a usable percentage)")
+            lines.append(sentences.UNUSED_BASELINE(typed=self.baseline))
         return lines
 
     def fill(self, example: Example) -> None:

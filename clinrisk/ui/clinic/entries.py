@@ -6,6 +6,7 @@ These are text fields, because a browser's number field drops a comma and so rea
 import re
 from dataclasses import dataclass
 
+from clinrisk.assessment import sentences
 from clinrisk.base.errors import ClinriskError, shorten
 from clinrisk.report.entry_units import Unit
 from clinrisk.spec.units import convert
@@ -49,7 +50,7 @@ def read_baseline(text: str) -> Entry:
     entry = read_entry(Unit("%", 0.01), (text,))
     if entry.number is None or 0 < entry.number < 100:
         return entry
-    return Entry(entry.unit, entry.texts, problem="Give a percentage above 0 and below 100.")
+    return Entry(entry.unit, entry.texts, problem=sentences.BAD_BASELINE)
 
 
 def read_number(text: str, unit: str = "") -> float | None:
@@ -60,26 +61,30 @@ def read_number(text: str, unit: str = "") -> float | None:
     """
     if not (text := text.strip()):
         return None
-    found = parse_quantity(re.sub(r"^,", "0,", text))
-    if found and not found.limit and (not found.unit or convert(1, found.unit, unit) == 1):
-        return found.value
+    quantity = parse_quantity(re.sub(r"^,", "0,", text))
+    if (
+        quantity
+        and not quantity.limit
+        and (not quantity.unit or convert(1, quantity.unit, unit) == 1)
+    ):
+        return quantity.value
     if re.fullmatch(r"[-+]?\d+,\d{3}", text):
         whole, decimal = text.replace(",", ""), text.replace(",", ".")
-        raise ClinriskError(f"“{text}” can be read in two ways. Type {whole} or {decimal}.")
+        raise ClinriskError(sentences.AMBIGUOUS_NUMBER(text=text, whole=whole, decimal=decimal))
     in_unit = f" in {unit}" if unit else ""
-    raise ClinriskError(f"Type one number{in_unit}, with a point or a comma for any decimals.")
+    raise ClinriskError(sentences.NOT_A_NUMBER(in_unit=in_unit))
 
 
 def _inches(feet: float | None, inches: float | None, needs_inches: bool) -> float | None:
     if (feet or 0) < 0 or (inches or 0) < 0:
-        raise ClinriskError("Feet and inches can't be negative.")
+        raise ClinriskError(sentences.NEGATIVE_HEIGHT)
     if feet is None:
         return inches
     # 5.10 is more likely to mean 5 ft 10 in than 5.1 ft.
     if not feet.is_integer():
-        raise ClinriskError("Give whole feet, and the rest as inches.")
+        raise ClinriskError(sentences.PARTIAL_FEET)
     if feet and (inches or 0) >= 12:
-        raise ClinriskError("Give under 12 inches, or leave the feet blank.")
+        raise ClinriskError(sentences.TOO_MANY_INCHES)
     if inches is None and needs_inches:
         raise ClinriskError("Give the inches too, even if they are 0.")
     return 12 * feet + (inches or 0)

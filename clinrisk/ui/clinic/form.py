@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment import sentences
 from clinrisk.data.layout import Item
 from clinrisk.report.entry_units import Unit, expected_range, has_us_unit
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
@@ -162,10 +163,10 @@ class Form:
                 )
             draw_lab_units(question, self._key(item, "unit"))
         if entry and entry.problem:
-            st.error(plain(f"{entry} is not used. {entry.problem}"))
+            st.error(plain(sentences.FIELD_NOT_USED(typed=entry, problem=entry.problem)))
         elif self._has_problem(question):
             expected = expected_range(question, unit)
-            st.error(plain(f"This value is implausible, so it is not used. {expected}".strip()))
+            st.error(plain(sentences.IMPLAUSIBLE(expected=expected)))
         elif value is not None and np.isnan(self.draft.read().values[0, item.index]):
             st.caption("This value is not used: it counts as unknown.")
 
@@ -181,10 +182,7 @@ class Form:
     def _derived(self, question: Number, item: Item) -> None:
         value = self.draft.read().values[0, item.index]
         if self._has_problem(question):
-            st.error(
-                f"This height and weight give an implausible {plain(question.short_text)}. "
-                "Check both; until then neither is used."
-            )
+            st.error(plain(sentences.IMPLAUSIBLE_DERIVED(label=question.short_text)))
         elif not np.isnan(value):
             st.caption(plain(f"{question.text}: {value:.1f} {question.unit}"))
 
@@ -213,12 +211,12 @@ class Form:
         used = self.draft.read().values[0]
         unknown = [item for item in group if np.isnan(used[item.index])]
         if len(unknown) == len(group):
-            return "Unknown until you tick something."
+            return sentences.GROUP_UNKNOWN
         if not unknown:
-            return "Unticked options count as “no”."
-        status = f"Unknown: {_option_names(unknown)}."
+            return sentences.GROUP_ANSWERED
         if self.draft.is_complete(group):
-            return f"{status} Other unticked options count as “no”."
+            return sentences.GROUP_PARTLY_UNKNOWN(options=_option_names(unknown))
+        status = f"Unknown: {_option_names(unknown)}."
         denied = _option_names([item for item in group if used[item.index] == 0])
         status = f"No: {denied}. {status}" if denied else status
         return f"{status} Once you tick something, unticked options count as “no”."

@@ -3,15 +3,14 @@
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment.patient_result import PatientResult, largest, reasons_note
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.explain.attention import received
 from clinrisk.outcomes.results import Risk
 from clinrisk.report import words
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.figures.attention import attention_heatmap
-from clinrisk.report.figures.reasons import FOLLOWS_NOTE, NOT_ADVICE, largest, waterfall
+from clinrisk.report.figures.reasons import waterfall
 from clinrisk.report.handout import Remarks, note_text, report_page
-from clinrisk.report.wording import wording_of
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.form import Form
 from clinrisk.ui.clinic.heatmaps import show_heatmap
@@ -23,17 +22,16 @@ MOST_HEATMAP_QUESTIONS = 40
 NOT_DIRECTION = "Attention shows where the network looks, not which way the risk moves."
 
 
-def draw_ask_next(assessment: Assessment, form: Form) -> None:
-    advice = assessment.advice
+def draw_ask_next(patient: PatientResult, form: Form) -> None:
+    advice = patient.ask_next
     if not advice.suggestions:
         st.info("Nothing is left to suggest.")
         return
-    schema = assessment.predictor.schema
-    action, is_risk = schema.outcome.action, isinstance(assessment.result, Risk)
+    action, is_risk = patient.assessment.action, isinstance(patient.assessment.result, Risk)
     if advice.settled:
         aim = "change the advice" if action else "matter"
         st.info(f"The remaining questions are unlikely to {aim}. You can stop here.")
-    result = plain(f"result{wording_of(schema).by_when}")
+    result = plain(f"result{patient.assessment.wording.by_when}")
     aim = (
         "carry this patient well across the threshold"
         if action
@@ -49,58 +47,56 @@ def draw_ask_next(assessment: Assessment, form: Form) -> None:
                     st.caption(f"{chance} chance that this answer alone changes the advice.")
                 elif is_risk:
                     st.caption(f"Typically moves the risk by {amount * 100:.1f} points.")
-    if not all(map(is_askable, assessment.predictor.layout.asked)):
+    if not all(map(is_askable, patient.model.layout.asked)):
         st.caption("Markers of care received, such as scans and vaccines, are not suggested.")
 
 
-def draw_why(assessment: Assessment) -> None:
-    predictor, scale = assessment.predictor, assessment.scale
+def draw_why(patient: PatientResult) -> None:
+    wording, scale = patient.assessment.wording, patient.assessment.result_format
     with st.container(horizontal=True):
-        has_groups = bool(predictor.layout.options)
+        has_groups = bool(patient.model.layout.options)
         open_groups = has_groups and st.toggle("Open checkbox groups", value=True)
         everything = st.toggle("Show every answer")
-    reasons = assessment.reasons(open_groups=open_groups)
+    reasons = patient.reasons(open_groups=open_groups)
     reasons = reasons if everything else largest(reasons, MOST_REASONS)
-    start, by_when = wording_of(predictor.schema).reference, wording_of(predictor.schema).by_when
-    description = "; ".join(f"{reason.text}: {scale.change(reason.amount)}" for reason in reasons)
-    show_figure(
-        waterfall(reasons, assessment.explanation.baseline, scale, start), "why", description
+    start, by_when = wording.reference, wording.by_when
+    description = "; ".join(
+        f"{reason.statement}: {scale.change(reason.amount)}" for reason in reasons
     )
-    follows = FOLLOWS_NOTE * any(reason.follows_outcome for reason in reasons)
+    show_figure(waterfall(reasons, patient.explanation.baseline, scale, start), "why", description)
     st.caption(
         plain(
             f"Each bar is what knowing that answer adds{by_when and f' to the risk{by_when}'}, in "
-            f"{scale.change_unit}. "
-            f"{NOT_ADVICE} {follows}"
+            f"{scale.change_unit}. {reasons_note(reasons)}"
         )
     )
     st.subheader("How far to trust it", anchor=False)
-    st.write(plain(assessment.track_record()))
+    st.write(plain(patient.track_record()))
     st.caption(
         "The model was measured only on the source of its own data. Your patients may differ."
     )
-    draw_warnings(assessment.unusual_answers())
+    draw_warnings(patient.unusual_answers)
 
 
-def draw_patient_attention(assessment: Assessment) -> None:
-    predictor = assessment.predictor
-    if not predictor.has_attention:
+def draw_patient_attention(patient: PatientResult) -> None:
+    model = patient.model
+    if not model.has_attention:
         st.info("This model has no attention to show.")
         return
     st.caption(f"Each row shows how one question spreads its attention. {NOT_DIRECTION}")
-    if by_when := wording_of(predictor.schema).by_when:
+    if by_when := patient.assessment.wording.by_when:
         st.caption(plain(f"This map is behind the risk{by_when}, and the same at every horizon."))
-    weights = predictor.attention(assessment.row).mean(axis=(0, 1, 2))
-    labels = [question.short_text for question in predictor.schema.questions]
+    weights = model.attention(patient.row).mean(axis=(0, 1, 2))
+    labels = [question.short_text for question in model.schema.questions]
     order = np.sort(np.argsort(-received(weights))[:MOST_HEATMAP_QUESTIONS])
-    details = words.answer_lines(predictor.layout, assessment.row, assessment.describe)
+    details = words.answer_lines(model.layout, patient.row, patient.describe)
     show_heatmap(attention_heatmap(weights, labels, details, order), "heatmap", "Attention heatmap")
 
 
-def draw_take_along(assessment: Assessment, model: str, draft: Draft) -> None:
+def draw_take_along(patient: PatientResult, draft: Draft) -> None:
     remarks = Remarks(draft.example_note, draft.unused())
     st.caption("For the notes: copy it with the button in its corner.")
-    st.code(note_text(assessment, model, remarks), language=None, wrap_lines=True)
-    page = report_page(assessment, model, remarks)
+    st.code(note_text(patient, remarks), language=None, wrap_lines=True)
+    page = report_page(patient, remarks)
     st.download_button("Download the report", page, "clinrisk-report.html", on_click="ignore")
     st.iframe(page, height=860)

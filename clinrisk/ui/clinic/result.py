@@ -2,96 +2,64 @@
 
 import streamlit as st
 
-from clinrisk.base.errors import counted
-from clinrisk.report import words
-from clinrisk.report.assessment import Assessment
+from clinrisk.assessment import sentences
+from clinrisk.assessment.cautions import Cautions
+from clinrisk.assessment.patient_result import without_result
+from clinrisk.assessment.sentences import Sentence
 from clinrisk.report.rendering import render
-from clinrisk.report.wording import wording_of
 from clinrisk.ui.auth import require_clinician
-from clinrisk.ui.clinic.gauges import GAUGES
+from clinrisk.ui.clinic.gauges import GAUGES, marked_up
 from clinrisk.ui.clinic.held import EARLIER, may_be_earlier_patient, whose_answers
 from clinrisk.ui.clinic.session import Consultation, draw_horizon
 from clinrisk.ui.text import plain
-
-NOT_FOR = "Not for this patient"
 
 
 @st.fragment(key="result")
 def draw_result(consultation: Consultation) -> None:
     require_clinician()
-    model, draft = consultation.entry.bundle, consultation.draft
-    schema = consultation.at_horizon(draft.horizon).schema if draft.horizon else model.schema
-    outcome = schema.outcome
-    assessment = None if draft.is_blank else consultation.assess()
-    answered = assessment.answered if assessment else 0
+    bundle, draft = consultation.entry.bundle, consultation.draft
+    # A blank form at the model's own horizon is drawn without loading the model.
+    patient = None if draft.is_blank and not draft.horizon else consultation.assess()
+    cautions = patient.assessment.cautions if patient else Cautions.of(bundle.schema, bundle.card)
+    said = patient.sentences if patient else without_result(bundle.schema)
+    answered, unusual = (patient.answered, patient.unusual_answers) if patient else (0, [])
     unused, is_earlier = draft.unused(), may_be_earlier_patient(consultation)
     with st.container(border=True, key="result", gap="xsmall"):
         if is_earlier:
             st.badge(EARLIER, color="orange")
-        if schema.synthetic:
-            st.badge("Synthetic data: not a real risk", color="orange")
-        if not model.card.development.evaluation.metrics:
-            st.warning(words.UNMEASURED)
+        for warning in cautions.warnings.values():
+            st.warning(warning)
         draw_horizon(consultation)
-        if assessment and assessment.exclusion:
-            st.subheader(NOT_FOR, anchor=False)
-            st.write(plain(assessment.exclusion))
-        elif not (assessment and answered):
-            st.subheader("No result yet", anchor=False)
-            st.write("Answer what you know, from the top. Any question may stay unknown.")
+        if patient and patient.has_result:
+            GAUGES[type(patient.model.outcome_type)](patient, draft)
         else:
-            GAUGES[type(assessment.predictor.outcome_type)](assessment, draft)
-            if open_rules := assessment.unchecked():
-                st.caption(plain(open_rules))
-            if model.schema.outcome.action and not outcome.action:
-                st.caption("The action threshold applies only at the longest horizon.")
-        st.progress(
-            answered / len(schema.asked), f"{answered} of {len(schema.asked)} questions answered"
-        )
+            st.subheader(said["title"].rstrip("."), anchor=False)
+            st.write(plain(said["reason"]))
+        if "unchecked" in said:
+            st.caption(plain(said["unchecked"]))
+        st.progress(answered / len(bundle.schema.asked), said["answered"])
         if not draft.is_blank:
             st.caption(plain(whose_answers(draft)))
         if unused:
-            st.warning(plain(f"Not used: {'; '.join(unused)}."))
-        unusual = assessment.unusual_answers() if assessment and not assessment.exclusion else []
+            st.warning(plain(sentences.NOT_USED(answers="; ".join(unused))))
         if unusual:
             more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
             st.warning(plain(unusual[0] + more))
-        st.caption(f"{plain(wording_of(schema).meaning())} " + _bold(outcome.not_for))
-        if outcome.next_step:
-            st.caption(f"**Next step:** {plain(outcome.next_step)}")
-        st.caption(words.DISCLAIMER)
-    cautions = {
+        for line in cautions.guidance:
+            st.caption(marked_up(line))
+    labels = {
         EARLIER: is_earlier,
-        "Synthetic data": schema.synthetic,
-        "Unmeasured model": not model.card.development.evaluation.metrics,
+        **dict.fromkeys(cautions.warnings, True),
         "Example": draft.example,
-        f"{counted(len(unused), 'value')} not used": unused,
-        "Unusual answers": unusual,
+        sentences.NOT_USED_LABEL(count=len(unused)): unused,
+        sentences.UNUSUAL_LABEL: unusual,
     }
-    _draw_compact(assessment, [caution for caution, applies in cautions.items() if applies])
+    _draw_bar(said, [label for label, applies in labels.items() if applies])
 
 
-def _draw_compact(assessment: Assessment | None, cautions: list[str]) -> None:
+def _draw_bar(said: dict[str, Sentence], labels: list[str]) -> None:
     """A bar that `styles.css` shows on a phone only, where the panel is far below the form."""
-    number, details = "No result yet", []
-    if assessment and assessment.exclusion:
-        number, details = "No result", [assessment.exclusion]
-    elif assessment and assessment.answered:
-        predictor, level = assessment.predictor, assessment.scale.level
-        number = level(assessment.result.headline.item())
-        if assessment.baseline_risk:
-            reference = f"Your baseline: {words.given_percent(assessment.baseline_risk)}"
-        elif predictor.schema.outcome.case_control:
-            reference = "The odds of an average person"
-        else:
-            reference = f"Whole population: {level(predictor.card.outcome_mean)}"
-        if predictor.is_forecast:
-            reference = f"{predictor.schema.outcome.period.capitalize()} · {reference}"
-        if decision := assessment.decision():
-            reference = decision[0].rstrip(".")
-        details = [reference, f"{assessment.answered} of {len(predictor.schema.asked)} answered"]
-    st.html(render("compact_result.html", number=number, details=details, cautions=cautions))
-
-
-def _bold(text: str) -> str:
-    return f"**{plain(text)}**" if text else ""
+    roles = ("period", "side" if "side" in said else "brief", "answered")
+    details = [said[role].rstrip(".") for role in roles if role in said]
+    number = said.get("number") or said["title"].rstrip(".")
+    st.html(render("compact_result.html", number=number, details=details, cautions=labels))

@@ -6,15 +6,18 @@ A blank form needs no torch, which takes seconds to import. So models are loaded
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.errors import ClinriskError
+from clinrisk.data.answers import Answers
 from clinrisk.data.layout import Item, Layout
-from clinrisk.report.assessment import Assessment
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.picker import draw_picker
@@ -34,27 +37,33 @@ class Consultation:
     entry: catalog.Entry
     draft: Draft
     second: Draft
-    latest: Assessment | None = None
+    latest: PatientResult | None = None
 
     @cached_property
     def predictor(self) -> "Predictor":
         return predictor_for(self.entry)
 
-    @cached_property
-    def at_horizon(self) -> "Callable[[float | None], Predictor]":
-        return cache(self.predictor.at)
-
-    def assess(self) -> Assessment:
-        """The assessment of the draft's answers, cached until they or its settings change."""
-        row, baseline, last = self.draft.read().values[0], self.draft.baseline_risk, self.latest
-        predictor = self.at_horizon(self.draft.horizon)
-        is_same = last and last.predictor is predictor and last.baseline_risk == baseline
-        if not (last and is_same and last.row.tobytes() == row.tobytes()):
-            last = self.latest = Assessment(predictor, row, baseline, self._describe)
-        return last
+    def assess(self) -> PatientResult:
+        """The result for the draft's answers, cached until they or its settings change."""
+        draft, entry = self.draft, self.entry
+        assessment = Assessment(
+            self.predictor,
+            # The form itself says which answers it did not use, in the units that were typed.
+            Answers(draft.read().values),
+            Identity(entry.name, entry.version, entry.bundle.fingerprint),
+            horizon=draft.horizon,
+            baseline_risk=draft.baseline_risk,
+        )
+        if not self.latest or _inputs(self.latest.assessment) != _inputs(assessment):
+            self.latest = PatientResult(assessment, describe=self._describe)
+        return self.latest
 
     def _describe(self, item: Item, value: float) -> str:
         return self.draft.describe(item, value, chosen_unit)
+
+
+def _inputs(assessment: Assessment) -> tuple[object, ...]:
+    return assessment.answers.values.tobytes(), assessment.horizon, assessment.baseline_risk
 
 
 @st.cache_resource(
@@ -76,9 +85,9 @@ def _consultations() -> dict[str, Consultation]:
     return st.session_state.setdefault("consultations", {})
 
 
-def other_consultations(own: Consultation) -> list[Consultation]:
+def other_consultations(current: Consultation) -> list[Consultation]:
     """The other models' forms that hold answers."""
-    return [c for c in _consultations().values() if c is not own and not c.draft.is_blank]
+    return [c for c in _consultations().values() if c is not current and not c.draft.is_blank]
 
 
 def _start_consultation(entry: catalog.Entry) -> Consultation:

@@ -122,7 +122,7 @@ class Result(_Estimates):
     answered: int
     flags: str
     action: str | None = None
-    note: str | None = None
+    note: str | None = Field(default=None, description="If the model is synthetic or unmeasured.")
     unchecked: str | None = Field(
         default=None, description="The rules of who it is for that the answers leave open."
     )

@@ -1,7 +1,7 @@
 """The API's routes."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, FastAPI, Path, Query, Security
@@ -9,23 +9,23 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
+from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import Identity
-from clinrisk.assessment.outputs import explanation_report, flagged_answers, result_records
+from clinrisk.assessment.outputs import explanation_report, result_records, source_keys
 from clinrisk.base.errors import ClinriskError, ignore
-from clinrisk.data.eligibility import exclusions
 from clinrisk.data.json_answers import read_json_answers
-from clinrisk.fhir.questionnaire import cautions, questionnaire
+from clinrisk.data.layout import Layout
+from clinrisk.fhir.questionnaire import questionnaire
 from clinrisk.fhir.response import QuestionnaireResponse, answers_of, pinned_version
 from clinrisk.fhir.risk_assessment import risk_assessment
+from clinrisk.report.wording import wording_of
 from clinrisk.web.api import messages, replies
 from clinrisk.web.api.batching import Batcher
 from clinrisk.web.api.gate import UNREADABLE, Gate
 from clinrisk.web.api.repeats import UnambiguousRoute
 from clinrisk.web.api.replies import FhirReply, Reply
 from clinrisk.workspace import catalog
-
-if TYPE_CHECKING:
-    from clinrisk.assessment.predictor import Predictor
 
 T = TypeVar("T")
 Name = Annotated[str, Path(examples=["diabetes-screen"])]
@@ -83,18 +83,21 @@ def _entry(name: str, version: int | None) -> catalog.Entry:
     return entry
 
 
-def _model(name: str, options: messages.Options) -> tuple["Predictor", dict[str, Any]]:
-    """The model at the requested horizon, and the keys by which a reply names it."""
-    entry = _entry(name, options.version)
-    predictor = _from_workspace(lambda: catalog.served_predictor(entry)).at(options.horizon)
-    source: dict[str, Any] = {
-        "model": entry.name,
-        "version": entry.version,
-        "fingerprint": entry.bundle.fingerprint,
-    }
-    if predictor.is_forecast:
-        source["horizon"] = predictor.schema.outcome.follow_up_needed
-    return predictor, source
+def _identity(entry: catalog.Entry) -> Identity:
+    return Identity(entry.name, entry.version, entry.bundle.fingerprint)
+
+
+def _assess(
+    entry: catalog.Entry, options: messages.Options, patients: list[dict[str, Any]]
+) -> Assessment:
+    model = _from_workspace(lambda: catalog.served_predictor(entry))
+    return Assessment(
+        model,
+        read_json_answers(model.layout, patients),
+        _identity(entry),
+        horizon=options.horizon,
+        baseline_risk=options.baseline_risk,
+    )
 
 
 def _predict_together(
@@ -102,9 +105,9 @@ def _predict_together(
 ) -> list[dict[str, Any]]:
     """The key is the model's name and the options, which all of these requests share."""
     name, options = key[0], bodies[0]
-    predictor, source = _model(name, options)
-    answers = read_json_answers(predictor.layout, [body.answers for body in bodies])
-    return [own | source for own in result_records(predictor, answers, options.baseline_risk)]
+    assessment = _assess(_entry(name, options.version), options, [body.answers for body in bodies])
+    source = source_keys(assessment)
+    return [record | source for record in result_records(assessment)]
 
 
 _PREDICTIONS = Batcher(_predict_together)
@@ -124,8 +127,8 @@ def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
     schema, outcome = entry.bundle.schema, entry.bundle.schema.outcome
     details = {
         "fingerprint": entry.bundle.fingerprint,
-        "cautions": cautions(schema),
-        "horizon": outcome.follow_up_needed if outcome.is_forecast else None,
+        "cautions": Cautions.of(schema, entry.bundle.card).all,
+        "horizon": wording_of(schema).horizon,
         "time_unit": outcome.time_unit or None,
         "eligibility": [rule.model_dump() for rule in schema.eligibility],
         "action": outcome.action and outcome.action.model_dump(),
@@ -151,9 +154,8 @@ async def predict_many(name: Name, body: messages.ManyPatients) -> Reply:
     """A result for each patient, in order. One bad answer refuses them all."""
 
     def work() -> Reply:
-        predictor, source = _model(name, body)
-        answers = read_json_answers(predictor.layout, body.patients)
-        return Reply({"results": result_records(predictor, answers, body.baseline_risk), **source})
+        assessment = _assess(_entry(name, body.version), body, body.patients)
+        return Reply({"results": result_records(assessment), **source_keys(assessment)})
 
     return await to_thread.run_sync(work, limiter=_SLOW)
 
@@ -165,12 +167,8 @@ async def explain(name: Name, body: messages.OnePatient) -> Reply:
     """One patient's Shapley values and attention, as from `clinrisk explain`."""
 
     def work() -> Reply:
-        predictor, source = _model(name, body)
-        answers = read_json_answers(predictor.layout, [body.answers])
-        if reason := exclusions(predictor.layout, answers.values)[0]:
-            raise ClinriskError(f"The model is not for this patient. {reason}")
-        row, flagged = answers.values[0], flagged_answers(predictor, answers)
-        return Reply(explanation_report(predictor, row, flagged, body.baseline_risk) | source)
+        assessment = _assess(_entry(name, body.version), body, [body.answers])
+        return Reply(explanation_report(assessment) | source_keys(assessment))
 
     return await to_thread.run_sync(work, limiter=_SLOW)
 
@@ -179,7 +177,7 @@ async def explain(name: Name, body: messages.OnePatient) -> Reply:
 def get_questionnaire(name: Name, pin: Annotated[messages.Pin, Query()]) -> FhirReply:
     """The model's questions as a FHIR R4 Questionnaire."""
     entry = _entry(name, pin.version)
-    return FhirReply(questionnaire(entry.bundle.schema, Identity(entry.name, entry.version)))
+    return FhirReply(questionnaire(entry.bundle.schema, _identity(entry)))
 
 
 @fhir.post(
@@ -195,12 +193,9 @@ async def assess_risk(
         versions = {options.version, pinned_version(response, name)} - {None}
         if len(versions) > 1:
             raise ClinriskError("The address and the response name two versions. Give only one.")
-        pinned = options.model_copy(update={"version": next(iter(versions), None)})
-        predictor, source = _model(name, pinned)
-        given = answers_of(response, predictor.layout, name)
-        answers = read_json_answers(predictor.layout, [given])
-        model = predictor, Identity(name, source["version"]), source["fingerprint"]
-        return FhirReply(risk_assessment(*model, response, answers, options.baseline_risk))
+        entry = _entry(name, next(iter(versions), None))
+        answers = answers_of(response, Layout(entry.bundle.schema), name)
+        return FhirReply(risk_assessment(_assess(entry, options, [answers]), response))
 
     return await to_thread.run_sync(work, limiter=_FHIR)
 

@@ -235,7 +235,7 @@ def test_the_report_says_what_was_typed_what_was_not_used_and_that_it_is_an_exam
     assert ", ".join(item.label for item in conditions) in report
     for text in (note, report):
         assert "Started from the example “Man of 72" in text
-        assert re.search(r"not used: [^:]+: 45[^(]* \(implausible\)", text)
+        assert re.search(r"Not used: [^:]+: 45[^(]* \(implausible\)", text)
 
 
 def test_a_small_baseline_is_printed_as_given():
@@ -245,7 +245,7 @@ def test_a_small_baseline_is_printed_as_given():
     widget(app.text_input, "For an absolute risk").set_value("0,025").run()
     risk = f"{100 * odds / (1 + odds):.2g}%"
     assert "Your baseline: **0.025%**" in page_text(app) and f"({risk})" in page_text(app)
-    assert f"0.025% that was given, the risk is {risk}" in taken_along(app)[0]
+    assert re.search(rf"\({risk}\) have .* Your baseline: 0.025%", taken_along(app)[0])
 
 
 @pytest.mark.slow

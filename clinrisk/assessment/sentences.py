@@ -1,0 +1,129 @@
+"""Every sentence about a patient that the app and the offline calculator share.
+
+The calculator is given these templates by name, so its scripts hold no wording of their own.
+A user's text enters only through a slot, and is therefore never read as a slot or as emphasis.
+"""
+
+from collections.abc import Iterable
+from typing import Self
+
+
+class Sentence(str):
+    """Plain text, which remembers its emphasis: the second, fourth... of its `parts` are bold."""
+
+    parts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, parts: Iterable[str]) -> Self:
+        parts = tuple(parts)
+        sentence = cls("".join(parts))
+        sentence.parts = parts
+        return sentence
+
+
+class Template(str):
+    """A text with `{slots}`, and with its emphasis between `**`.
+
+    >>> NEXT_STEP(step="Take **two**.").parts
+    ('', 'Next step:', ' Take **two**.')
+    """
+
+    def __call__(self, **slots: object) -> Sentence:
+        return Sentence.of(part.format_map(slots) for part in self.split("**"))
+
+
+# The result. `Wording` chooses among these for each type of outcome.
+RISK = Template("Risk{by_when}: {risk}.")
+PERIOD = Template("{period}")
+PEOPLE = Template("**{share} people with these answers** {event}.")
+COMPETING = Template("{competing_share} have {competing} first.")
+NEITHER = Template("{neither_share} have neither.")
+POPULATION_RISK = Template("Whole population: **{population}**, {population_share}.")
+POPULATION_BRIEF = Template("Whole population: {population}")
+ODDS = Template("**{odds} times the odds** of {comparator}.")
+ODDS_BRIEF = Template("The odds of an average person")
+PEOPLE_FROM_BASELINE = Template(
+    "**{share} people with these answers** ({risk}) have {outcome}, over the period of your "
+    "baseline."
+)
+BASELINE = Template("Your baseline: **{baseline}**, {baseline_share}.")
+BASELINE_BRIEF = Template("Your baseline: {baseline}")
+PREDICTION = Template(
+    "**Predicted {outcome}: {prediction}.** About 9 of 10 such patients score between {low} and "
+    "{high}."
+)
+POPULATION_MEAN = Template("Whole population: **{population}**.")
+ABOUT_OF_HUNDRED = Template("about {count} of 100")
+UNDER_ONE_OF_HUNDRED = Template("fewer than 1 of 100")
+NEARLY_ALL_OF_HUNDRED = Template("more than 99 of 100")
+ICONS_COMPETING = Template("{share}, and {count} with a competing event")
+CURVE = Template("Risk within {points}")
+CURVE_KEY = Template("The solid line is this patient, and the dashed one the population.")
+
+# The advice.
+AT_OR_ABOVE = Template("At or above the {threshold} threshold.")
+JUST_BELOW = Template("Just below the {threshold} threshold.")
+BELOW = Template("Below the {threshold} threshold.")
+ACT_AT = Template("Act at {threshold}")
+PROVISIONAL = Template("More answers could change this advice.")
+NEXT_STEP = Template("**Next step:** {step}")
+
+# In place of a result.
+NOT_FOR = Template("Not for this patient.")
+NO_RESULT = Template("No result yet.")
+NO_ANSWERS = Template("With no answers, there is no result. Any question may stay unknown.")
+
+# Cautions about the answers. A label is the short form, for the bar on a phone.
+ANSWERED = Template("{answered} of {asked} questions answered.")
+UNCHECKED = Template("Not yet checked: {reasons}")
+UNUSUAL_NUMBER = Template("{statement}. That {reason}.")
+UNUSUAL_LABEL = Template("Unusual answers")
+NOT_USED = Template("Not used: {answers}.")
+NOT_USED_LABEL = Template("{count} not used")
+
+# The same cautions in a row's `flags`.
+NOT_FOR_FLAG = Template("not for this patient: ")
+NO_ANSWERS_FLAG = Template("no usable answers: this is the population's figure")
+BEYOND_THE_DATA = Template("is beyond nearly all of the training data, and counts as {edge}")
+
+# Answers, and their contributions.
+STATEMENT = Template("{label}: {answer}")
+NONE_TICKED = Template("none")
+UNKNOWN_OPTIONS = Template("unknown: {options}")
+UNKNOWN_COUNT = Template("{count} unknown")
+DENIED_OPTIONS = Template("no to: {options}")
+DENIED_COUNT = Template("no to the other {count}")
+UNTICKED_COUNT = Template("no to {count} unticked")
+WITH_INPUTS = Template("{statement} (with {inputs})")
+OTHER_ANSWERS = Template("{count} other answers")
+FOLLOWS_OUTCOME = Template("† {statement}")
+FOLLOWS_NOTE = Template("† This answer may follow from the disease, and not lead to it.")
+NOT_ADVICE = Template(
+    "These are associations, not causes: changing an answer need not change the patient's risk."
+)
+REASONS_LEAD = Template("From {start} with no answers to {end}{by_when}, in {change_unit}:")
+MOST_ATTENDED = Template("Most attention goes to: {questions}.")
+TOP_ATTENDED = Template("These are the top {count}.")
+ASSESSED = Template("Assessed {date}.")
+
+# Beside a form's fields.
+FIELD_NOT_USED = Template("{typed} is not used. {problem}")
+AMBIGUOUS_NUMBER = Template("“{text}” can be read in two ways. Type {whole} or {decimal}.")
+NOT_A_NUMBER = Template("Type one number{in_unit}, with a point or a comma for any decimals.")
+NEGATIVE_HEIGHT = Template("Feet and inches can't be negative.")
+PARTIAL_FEET = Template("Give whole feet, and the rest as inches.")
+TOO_MANY_INCHES = Template("Give under 12 inches, or leave the feet blank.")
+IMPLAUSIBLE = Template("This value is implausible, so it is not used. {expected}")
+IMPLAUSIBLE_DERIVED = Template(
+    "This height and weight give an implausible {label}. Check both; until then neither is used."
+)
+NOT_CONVERTED = Template("The number was not converted. It is now read as {typed}.")
+BAD_BASELINE = Template("Give a percentage above 0 and below 100.")
+UNUSED_BASELINE = Template("Baseline risk: {typed} (not a percentage above 0 and below 100)")
+GROUP_UNKNOWN = Template("Unknown until you tick something.")
+GROUP_ANSWERED = Template("Unticked options count as “no”.")
+GROUP_PARTLY_UNKNOWN = Template("Unknown: {options}. Other unticked options count as “no”.")
+
+
+def all_templates() -> dict[str, Template]:
+    return {name: value for name, value in globals().items() if isinstance(value, Template)}

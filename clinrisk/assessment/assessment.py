@@ -11,14 +11,14 @@ from clinrisk.assessment import sentences
 from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import UNNAMED, Identity
 from clinrisk.assessment.unusual import Unusual, find_unusual
+from clinrisk.assessment.wording import Wording, wording_of
+from clinrisk.assessment.words import ResultFormat
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers
 from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.problems import Problem, row_flags
 from clinrisk.explain.ask_next import is_settled
 from clinrisk.outcomes.results import Result
-from clinrisk.report.wording import Wording, wording_of
-from clinrisk.report.words import ResultFormat
 from clinrisk.spec.clinical import Action
 
 if TYPE_CHECKING:

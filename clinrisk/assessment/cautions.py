@@ -5,8 +5,8 @@ from typing import Self
 
 from clinrisk.assessment import sentences
 from clinrisk.assessment.sentences import Sentence
+from clinrisk.assessment.wording import wording_of
 from clinrisk.evaluation.readiness import against_chance
-from clinrisk.report.wording import wording_of
 from clinrisk.spec.card import Card
 from clinrisk.spec.schema import SYNTHETIC, Schema
 

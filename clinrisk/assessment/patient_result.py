@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clinrisk.assessment import sentences as say
+from clinrisk.assessment import words
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.sentences import Sentence
 from clinrisk.base.arrays import Array
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
 from clinrisk.explain.ask_next import Advice, advise, deciding_questions, expected_moves
 from clinrisk.explain.shapley import Explanation, explain
-from clinrisk.report import words
 from clinrisk.spec.schema import Schema
 
 if TYPE_CHECKING:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clinrisk.assessment import sentences
+from clinrisk.assessment import sentences, words
 from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Item, Layout
 from clinrisk.data.problems import Problem
 from clinrisk.data.reading.numbers import as_written, with_unit
-from clinrisk.report import words
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.schema import Number
 from clinrisk.tables.columns import Columns

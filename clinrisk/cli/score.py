@@ -82,7 +82,7 @@ def run_predict(arguments: argparse.Namespace) -> None:
 
 def run_explain(arguments: argparse.Namespace) -> None:
     from clinrisk.assessment.patients import patient_table
-    from clinrisk.report.wording import format_of
+    from clinrisk.assessment.wording import format_of
 
     predictor = load_model(arguments)
     _say_cautions(predictor, arguments.horizon)

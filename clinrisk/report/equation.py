@@ -7,13 +7,13 @@ import pandas as pd
 from scipy.special import expit
 
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.wording import format_of
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.terms import Term
 from clinrisk.explain.effects import typical_form
 from clinrisk.models.equation import Equation, equation_of, has_equation
 from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.report.blocks import Block, Folded, Heading
-from clinrisk.report.wording import format_of
 from clinrisk.spec.card import Estimate
 from clinrisk.spec.kinds import KINDS
 

@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from clinrisk.assessment import sentences
+from clinrisk.assessment import sentences, words
 from clinrisk.assessment.patient_result import (
     ADVICE_ROLES,
     LEADING_ROLES,
@@ -17,7 +17,6 @@ from clinrisk.assessment.patient_result import (
     reasons_note,
 )
 from clinrisk.base.errors import counted
-from clinrisk.report import words
 from clinrisk.report.figures.gauge import icon_array
 from clinrisk.report.rendering import render
 

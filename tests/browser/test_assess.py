@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 import clinrisk
+from clinrisk.assessment.words import percent
 from clinrisk.report.handout import Remarks, report_page
-from clinrisk.report.words import percent
 from clinrisk.ui.clinic.draft import Draft
 from tests.generated_patients import patient_result
 

@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import Error, expect
 
 import clinrisk
+from clinrisk.assessment import words
+from clinrisk.assessment.wording import format_of
 from clinrisk.base.errors import ignore
-from clinrisk.report import words
-from clinrisk.report.wording import format_of
 from tests.browser.calculator import calculated, open_calculator
 from tests.node_tools import MODULES, needs_node
 

@@ -7,13 +7,13 @@ import numpy as np
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.outputs import result_records
 from clinrisk.assessment.patient_result import PatientResult
+from clinrisk.assessment.wording import wording_of
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import typed_answers
 from clinrisk.data.eligibility import allowed
 from clinrisk.data.json_answers import read_json_answers, write_json_answers
 from clinrisk.explain.likely import possible_answers
 from clinrisk.models.model import Model
-from clinrisk.report.wording import wording_of
 
 FEWEST_FULL_FORMS, MOST_FULL_FORMS = 8, 24
 # These reach the calibration at each share answered, down to the empty form.

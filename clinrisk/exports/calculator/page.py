@@ -8,9 +8,10 @@ from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
-from clinrisk.assessment import sentences
+from clinrisk.assessment import sentences, words
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.wording import Wording
 from clinrisk.base.files import ASSETS
 from clinrisk.evaluation.subgroups import miscalibrated_groups
 from clinrisk.exports.calculator.checks import BASELINE_RISK, check_data
@@ -20,11 +21,9 @@ from clinrisk.models.model import Model
 from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
-from clinrisk.report import words
 from clinrisk.report.card import description, summary
 from clinrisk.report.published import score_lines
 from clinrisk.report.rendering import render
-from clinrisk.report.wording import Wording
 from clinrisk.spec.card import Card
 from clinrisk.spec.schema import Question, Schema
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from clinrisk.assessment import sentences
 from clinrisk.assessment.unusual import flag_name, rare_flag, rare_sentence
+from clinrisk.assessment.words import item_answer
 from clinrisk.data.eligibility import items_of
 from clinrisk.data.json_answers import NOTHING_TICKED, refusal_message
 from clinrisk.data.layout import Item, Layout
 from clinrisk.data.reading.numbers import accepted_bounds, with_unit
 from clinrisk.models.model import Model
 from clinrisk.report.entry_units import entry_unit, expected_range, lab_units
-from clinrisk.report.words import item_answer
 from clinrisk.spec.schema import METRES_PER_UNIT, Checkboxes, Number, Question
 
 

@@ -2,16 +2,16 @@
 
 import pandas as pd
 
+from clinrisk.assessment import words
 from clinrisk.assessment.cautions import DISCLAIMER
 from clinrisk.assessment.evaluate import CASE_CONTROL
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import listing
 from clinrisk.data.reading.numbers import plausible_range
 from clinrisk.models.model import Model
-from clinrisk.report import words
 from clinrisk.report.blocks import Block, Folded, Heading, facts
 from clinrisk.report.card.cohort import table_one_blocks
-from clinrisk.report.wording import wording_of
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Number, Outcome
 

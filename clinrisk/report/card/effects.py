@@ -6,14 +6,14 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.assessment.sentences import NOT_ADVICE
+from clinrisk.assessment.wording import format_of, wording_of
+from clinrisk.assessment.words import item_answer
 from clinrisk.data.layout import Item
 from clinrisk.evaluation.bands import prediction_spread
 from clinrisk.explain.directions import expected_directions
 from clinrisk.explain.effects import effect_of
 from clinrisk.report.blocks import Block, Figures, Finding, Heading
 from clinrisk.report.figures.effects import effect_plot
-from clinrisk.report.wording import format_of, wording_of
-from clinrisk.report.words import item_answer
 
 # As a share of the standard deviation of the results between patients.
 TOLERANCE = 0.05

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import logit
 
 from clinrisk.assessment.cautions import UNMEASURED
+from clinrisk.assessment.wording import wording_of
 from clinrisk.evaluation.metrics import METRIC_TITLES, RANKING, clear_differences, comparisons
 from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibration
@@ -30,7 +31,6 @@ from clinrisk.report.blocks import (
     with_interval,
 )
 from clinrisk.report.figures import performance
-from clinrisk.report.wording import wording_of
 from clinrisk.spec.card import Measurement
 from clinrisk.spec.schema import Schema
 

@@ -2,9 +2,9 @@
 
 import plotly.graph_objects as go
 
+from clinrisk.assessment.words import ResultFormat
 from clinrisk.explain.effects import Effect
 from clinrisk.report.figures.style import BLUE, GREY, LEGEND, finish, labelled_axis, literal
-from clinrisk.report.words import ResultFormat
 
 
 def effect_plot(effect: Effect, scale: ResultFormat, by_when: str) -> go.Figure:

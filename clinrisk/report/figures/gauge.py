@@ -7,9 +7,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from clinrisk.assessment import sentences
+from clinrisk.assessment.words import given_percent, of_hundred, of_hundred_each, percent, times
 from clinrisk.report.figures.style import BLUE, FAINT, GREY, ORANGE, PALE_ORANGE, frame, literal
 from clinrisk.report.rendering import render
-from clinrisk.report.words import given_percent, of_hundred, of_hundred_each, percent, times
 
 
 def risk_gauge(risk: float, population: float, threshold: float | None = None) -> go.Figure:

@@ -6,9 +6,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from clinrisk.assessment.patient_result import Reason
+from clinrisk.assessment.words import ResultFormat
 from clinrisk.base.arrays import Array
 from clinrisk.report.figures.style import BLUE, FAINT, GREY, ORANGE, finish, labelled_axis, literal
-from clinrisk.report.words import ResultFormat
 
 # Labels wrap at this many characters, which leaves the bars half of a phone's width.
 LINE_LENGTH = 26

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment import words
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.wording import format_of, wording_of
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.eligibility import exclusions
 from clinrisk.explain import attention
 from clinrisk.explain.attention import CELLS, received
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.report import words
 from clinrisk.report.figures.attention import attention_heatmap, received_heatmap
 from clinrisk.report.figures.reasons import ranked_bars
-from clinrisk.report.wording import format_of, wording_of
 from clinrisk.ui.clinic.heatmaps import show_heatmap
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clinrisk.assessment import sentences
+from clinrisk.assessment.words import item_answer
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers, typed_answers
 from clinrisk.data.layout import Item, Layout
 from clinrisk.report.entry_units import Unit
-from clinrisk.report.words import item_answer
 from clinrisk.spec.schema import Example, Number
 from clinrisk.ui.clinic.entries import Entry, read_baseline
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from clinrisk.assessment import sentences
+from clinrisk.assessment import sentences, words
 from clinrisk.assessment.patient_result import ADVICE_ROLES, PatientResult
 from clinrisk.assessment.sentences import Sentence
 from clinrisk.outcomes.base import OutcomeType
@@ -12,7 +12,6 @@ from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.results import PredictedScore
 from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
-from clinrisk.report import words
 from clinrisk.report.figures.curves import patient_curve
 from clinrisk.report.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gauge
 from clinrisk.ui.clinic.draft import Draft

@@ -3,15 +3,15 @@
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment import words
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.assessment.sentences import NOT_ADVICE
+from clinrisk.assessment.wording import format_of, wording_of
 from clinrisk.explain.attention import rank_agreement, received
 from clinrisk.explain.exposures import exposures
 from clinrisk.explain.summary import HIDING_ORDERS
-from clinrisk.report import words
 from clinrisk.report.figures.attention import hiding_curves, importance_scatter
 from clinrisk.report.figures.reasons import ranked_bars
-from clinrisk.report.wording import format_of, wording_of
 from clinrisk.ui.blocks import show_savable
 from clinrisk.ui.text import plain
 

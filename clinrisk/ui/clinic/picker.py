@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from clinrisk.report.wording import wording_of
+from clinrisk.assessment.wording import wording_of
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import rerun_page
 from clinrisk.workspace import catalog

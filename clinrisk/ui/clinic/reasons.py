@@ -3,11 +3,11 @@
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment import words
 from clinrisk.assessment.patient_result import PatientResult, largest, reasons_note
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.explain.attention import received
 from clinrisk.outcomes.results import Risk
-from clinrisk.report import words
 from clinrisk.report.figures.attention import attention_heatmap
 from clinrisk.report.figures.reasons import waterfall
 from clinrisk.report.handout import Remarks, note_text, report_page

@@ -13,13 +13,13 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import Identity
 from clinrisk.assessment.outputs import explanation_report, result_records, source_keys
+from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.data.json_answers import read_json_answers
 from clinrisk.data.layout import Layout
 from clinrisk.fhir.questionnaire import questionnaire
 from clinrisk.fhir.response import QuestionnaireResponse, answers_of, pinned_version
 from clinrisk.fhir.risk_assessment import risk_assessment
-from clinrisk.report.wording import wording_of
 from clinrisk.web.api import messages, replies
 from clinrisk.web.api.batching import Batcher
 from clinrisk.web.api.gate import UNREADABLE, Gate

@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from scipy.special import logit
 
-from clinrisk.assessment import sentences
+from clinrisk.assessment import sentences, words
 from clinrisk.assessment.sentences import Template
+from clinrisk.assessment.words import (
+    ALREADY_PRESENT,
+    RELATIVE_ODDS,
+    RISK,
+    ResultFormat,
+    score_format,
+)
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
 from clinrisk.base.errors import listing
@@ -18,8 +25,6 @@ from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.censoring import EVENT
 from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
-from clinrisk.report import words
-from clinrisk.report.words import ALREADY_PRESENT, RELATIVE_ODDS, RISK, ResultFormat, score_format
 from clinrisk.spec.schema import Outcome, Schema
 
 if TYPE_CHECKING:

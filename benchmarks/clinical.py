@@ -15,8 +15,8 @@ from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Item
 from clinrisk.evaluation.metrics import evaluate
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.blocks import with_interval
+from tests.generated_patients import patient_result
 
 ADA_POINTS = 5
 FORMS: dict[str, Callable[[Item], bool]] = {
@@ -79,7 +79,7 @@ def consultation(model: Predictor, full: Array) -> tuple[int, bool]:
     An item that the survey lacks for this patient is counted as asked, and the next is tried.
     """
     row, asked = model.layout.blank()[0], set[int]()
-    while not (advice := Assessment(model, row).advice).settled:
+    while not (advice := patient_result(model, row).ask_next).settled:
         for item, _ in advice.suggestions:
             asked.add(item.index)
             if not np.isnan(full[item.index]):
@@ -89,7 +89,8 @@ def consultation(model: Predictor, full: Array) -> tuple[int, bool]:
             return len(model.layout.asked), True
         row[item.index] = full[item.index]
         model.layout.derive(row[None])
-    return len(asked), Assessment(model, row).decision() == Assessment(model, full).decision()
+    early, complete = (patient_result(model, each).assessment.is_above[0] for each in (row, full))
+    return len(asked), bool(early == complete)
 
 
 def _consultations(answers: Array) -> list[tuple[int, bool]]:

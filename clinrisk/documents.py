@@ -108,7 +108,7 @@ def export(
     Raises:
         ClinriskError: This model can't be written in that format, or the file can't be written.
     """
-    identity = Identity(name or Path(path).stem, version)
+    identity = Identity(name or Path(path).stem, version, model.to_bundle().fingerprint)
     if format == "html":
         content = calculator_page(model, identity).encode()
     elif format == "fhir":

@@ -15,12 +15,12 @@ from clinrisk.data.hide import hide_some_rows
 from clinrisk.data.layout import Layout
 from clinrisk.explain.directions import expected_directions
 from clinrisk.privacy.minimize.step import minimize
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.card.effects import direction_blocks
 from clinrisk.report.card.summary import at_threshold
 from clinrisk.report.entry_units import entry_unit, lab_units
 from clinrisk.spec.schema import Number
 from clinrisk.spec.units import convert
+from tests.generated_patients import patient_result
 
 ACTION = {"threshold": 0.3, "above": "Test.", "below": "Don't test.", "reason": "Planted."}
 RULES = [
@@ -113,12 +113,12 @@ def test_the_card_opens_at_exactly_the_action_threshold():
 def test_ask_next_goes_for_the_answer_that_decides_and_then_stops():
     model = trained()
     row = model.layout.blank()[0]
-    advice = Assessment(model, row.copy()).advice
+    advice = patient_result(model, row.copy()).ask_next
     item, chance = advice.suggestions[0]
     assert item.column == "strong" and not advice.settled
     assert chance == pytest.approx(0.6 if model.card.outcome_mean >= 0.3 else 0.4, abs=0.05)
     row[item.index] = 1
-    assert Assessment(model, row).advice.settled
+    assert patient_result(model, row).ask_next.settled
 
 
 def test_the_card_reports_the_one_direction_that_the_model_goes_against():

@@ -18,10 +18,10 @@ import clinrisk
 from clinrisk import ClinriskError, Predictor, Schema
 from clinrisk.base.errors import ignore
 from clinrisk.models import bundle
-from clinrisk.report.assessment import Assessment
 from clinrisk.report.card import description, results
 from clinrisk.workspace import catalog, database, models, queue
 from tests.fixtures import FIXTURES
+from tests.generated_patients import patient_result
 from tests.jobs.running import submit, wait_for, work_here
 from tests.planted import answers_of, planted_table
 
@@ -150,7 +150,7 @@ def test_an_edited_description_gives_a_working_model_or_a_clear_error(kind, part
     with suppress(ClinriskError):
         model = opened(sealed(entries | {bundle.DESCRIPTION: json.dumps(document).encode()}))
         assert model.predict(TABLE[:5], notify=ignore).iloc[:, 0].notna().all()
-        assert Assessment(model, model.layout.blank()[0]).advice
+        assert patient_result(model, model.layout.blank()[0]).ask_next
         assert description.data(model) and results.performance(model.card.development, model.schema)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import clinrisk
+from clinrisk.base.errors import ignore
 from clinrisk.models.bundle import Bundle
 from tests.fixtures import FIXTURES
 from tests.fixtures.pin_release import numbers
@@ -73,5 +74,7 @@ def test_a_stored_forecast_gives_its_risks_its_advice_and_its_exclusions():
         pd.DataFrame(recorded["rows"]),
     )
     for name, horizon in {"own": None, "earlier": 2}.items():
-        found = json.loads(model.predict(rows, horizon=horizon).to_json(orient="records"))
+        found = json.loads(
+            model.predict(rows, horizon=horizon, notify=ignore).to_json(orient="records")
+        )
         assert found == [pytest.approx(record, abs=1e-5) for record in recorded[name]]

@@ -68,7 +68,7 @@ def read_described(
 
 
 def describe_outcome(schema: Schema) -> str:
-    from clinrisk.report.wording import wording_of
+    from clinrisk.assessment.wording import wording_of
 
     coding = wording_of(schema.as_forecast()).coding() if schema.outcome.column else "not chosen."
     return f"Outcome: {coding}"

@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from clinrisk.assessment.wording import WORDINGS
 from clinrisk.outcomes import OUTCOME_TYPES
 from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.score import Score
-from clinrisk.report.wording import WORDINGS
 from clinrisk.training.objectives import OBJECTIVES
 from clinrisk.ui.clinic.gauges import GAUGES
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.wording import wording_of
 from clinrisk.base.arrays import Array
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, Notify, listing
@@ -21,7 +22,6 @@ from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy.minimize.search import side_agreements
 from clinrisk.privacy.minimize.short_form import ItemCuts
 from clinrisk.privacy.minimize.shorten import check_minimizable, shorten, without
-from clinrisk.report.wording import wording_of
 from clinrisk.spec.card import PrivacyRecord, Sample
 from clinrisk.training.calibrate import HeldOutFold
 from clinrisk.training.members import member_folds

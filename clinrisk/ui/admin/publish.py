@@ -4,10 +4,10 @@ from typing import Any
 
 import streamlit as st
 
+from clinrisk.assessment.wording import wording_of
+from clinrisk.assessment.words import ALREADY_PRESENT
 from clinrisk.evaluation.readiness import Verdict
 from clinrisk.models.bundle import SUFFIX, Bundle
-from clinrisk.report.wording import wording_of
-from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema
 from clinrisk.ui.text import plain

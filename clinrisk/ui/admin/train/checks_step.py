@@ -3,9 +3,9 @@
 import numpy as np
 import streamlit as st
 
+from clinrisk.assessment.wording import wording_of
 from clinrisk.data.layout import Layout
 from clinrisk.report.figures.training import distribution, missingness
-from clinrisk.report.wording import wording_of
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import show_savable
 from clinrisk.ui.messages import WIZARD_CONTROLS, for_app

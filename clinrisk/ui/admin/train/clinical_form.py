@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
+from clinrisk.assessment.words import criterion_words
 from clinrisk.outcomes import outcome_type_of
-from clinrisk.report.words import criterion_words
 from clinrisk.spec.clinical import Action, Criterion
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Schema
 from clinrisk.ui.admin.train.setup import Setup

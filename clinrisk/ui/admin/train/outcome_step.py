@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from clinrisk.assessment.wording import wording_of
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.filters import filter_rows
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.outcomes import outcome_type_of
-from clinrisk.report.wording import wording_of
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.codebook import column_info, spellings

@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from clinrisk.assessment.words import ALREADY_PRESENT
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Notice
 from clinrisk.data.checks.inspection import Inspection, inspect_table
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.jobs.supervisor import submit_job
-from clinrisk.report.words import ALREADY_PRESENT
 from clinrisk.spec.schema import Choice, Outcome, Question, Schema
 from clinrisk.tables.columns import Columns
 from clinrisk.workspace.datasets import Upload

@@ -62,6 +62,6 @@ def test_the_commands_for_a_real_federation_are_valid():
 
 
 def test_links_lead_somewhere():
-    for page in [APP_FOLDER / "README.md", *APP_FOLDER.glob("docs/*.md")]:
+    for page in [*APP_FOLDER.glob("*.md"), *APP_FOLDER.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"

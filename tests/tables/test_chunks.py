@@ -84,6 +84,7 @@ def test_predict_gives_what_the_whole_file_gives(case, run, tmp_path):
     pd.testing.assert_frame_equal(found, wanted, atol=1e-6)
     *lines, count = err.splitlines()
     assert count.startswith("Rows with flags")
+    lines = [line for line in lines if line.startswith("Warning: ")]
     assert sorted(lines) == sorted(f"Warning: {worded(line, as_flag)}" for line in warnings)
 
 

@@ -114,7 +114,9 @@ def _answered(items: list[ResponseItem]) -> Iterator[ResponseItem]:
     for item in items:
         if item.answer:
             yield item
-        yield from _answered([*item.item, *(own for answer in item.answer for own in answer.item)])
+        yield from _answered(
+            [*item.item, *(nested for answer in item.answer for nested in answer.item)]
+        )
 
 
 def _only_value(answer: ResponseAnswer) -> float | Coding | None:

@@ -80,15 +80,15 @@ def entry_unit(question: Number, *, us: bool) -> Unit:
 
 def lab_units(question: Number) -> list[Unit]:
     """The question's own unit and the other customary one, or nothing if it has no other."""
-    own, subject = find_unit(question.unit), subject_of(question)
+    native, subject = find_unit(question.unit), subject_of(question)
     # Creatinine alone is reported in micromoles.
     unusual = "mmol/L" if "creat" in subject else "µmol/L"
     for pair in LAB_UNITS:
-        if own and own.symbol in pair and unusual not in pair:
-            other = pair[pair[0] == own.symbol]
-            zero, one = (convert(value, other, own.symbol, subject) for value in (0, 1))
+        if native and native.symbol in pair and unusual not in pair:
+            other = pair[pair[0] == native.symbol]
+            zero, one = (convert(value, other, native.symbol, subject) for value in (0, 1))
             if zero is not None and one is not None:
-                return [Unit(own.symbol), Unit(other, one - zero, zero=zero)]
+                return [Unit(native.symbol), Unit(other, one - zero, zero=zero)]
     return []
 
 

@@ -57,8 +57,8 @@ def _ratio_name(predictor: Predictor) -> str:
 
 def _ratio(predictor: Predictor, cause: int, term: Term) -> list[float]:
     fitted = predictor.card.coefficients
-    found: Estimate | None = fitted[cause].get(term.name) if fitted else None
-    values = np.array([found.value, found.low, found.high] if found else [np.nan] * 3)
+    estimate: Estimate | None = fitted[cause].get(term.name) if fitted else None
+    values = np.array([estimate.value, estimate.low, estimate.high] if estimate else [np.nan] * 3)
     return list(np.exp(values.clip(max=700)) if predictor.outcome_type.has_classes else values)
 
 
@@ -76,15 +76,19 @@ def equation_table(predictor: Predictor) -> pd.DataFrame:
         list[dict[str, Any]](),
     )
     for number, cause in enumerate(CAUSES[: len(equation.intercepts)]):
-        own = {"cause": cause} if predictor.is_forecast else {}
-        lines.append(own | {"term": "intercept", "coefficient": equation.intercepts[number]})
+        cause_column = {"cause": cause} if predictor.is_forecast else {}
+        lines.append(
+            cause_column | {"term": "intercept", "coefficient": equation.intercepts[number]}
+        )
         for term, value, ends in zip(
             equation.terms, equation.coefficients[number], equation.limits, strict=True
         ):
             line = {"term": "level" if term.answer else "number", "column": term.item.column}
             limits = {} if term.answer else dict(zip(("min", "max"), ends, strict=True))
             ratio = dict(zip((name, "low", "high"), _ratio(predictor, number, term), strict=True))
-            lines.append(own | line | {"level": term.answer, "coefficient": value} | limits | ratio)
+            lines.append(
+                cause_column | line | {"level": term.answer, "coefficient": value} | limits | ratio
+            )
     lines += _interval_lines(predictor, equation)
     lines += [{"term": "note", "note": note} for note in (TERMS, formula(predictor), UNPENALIZED)]
     order = ["cause", "term", "column", "level", "coefficient", "min", "max", name, "low", "high"]
@@ -135,19 +139,30 @@ def _readable(
     ratio = f"{_ratio_name(predictor).replace('_', ' ').capitalize()} (95% interval)"
     intercept = f"{equation.intercepts[cause]:.6g}"
     lines = [("Intercept", "", intercept, "1", intercept, "")]
-    for term, value, (low, high), own in zip(
+    for term, value, (low, high), example in zip(
         equation.terms, equation.coefficients[cause], equation.limits, design, strict=True
     ):
-        item, found = term.item, _ratio(predictor, cause, term)
+        item, ratio_and_ends = term.item, _ratio(predictor, cause, term)
         unit = getattr(item.question, "unit", "") or "unit"
         what = (
             f"{term.answer}, against {item.categories[0]}"
             if term.answer
             else f"per {unit}, {low:g} to {high:g}"
         )
-        interval = "" if np.isnan(found[0]) else "{:.4g} ({:.4g} to {:.4g})".format(*found)
+        interval = (
+            ""
+            if np.isnan(ratio_and_ends[0])
+            else "{:.4g} ({:.4g} to {:.4g})".format(*ratio_and_ends)
+        )
         lines.append(
-            (item.label, what, f"{value:.6g}", f"{own:.6g}", f"{value * own + 0:.4f}", interval)
+            (
+                item.label,
+                what,
+                f"{value:.6g}",
+                f"{example:.6g}",
+                f"{value * example + 0:.4f}",
+                interval,
+            )
         )
     return pd.DataFrame(
         lines, columns=["Question", "Term", "Coefficient", "Example", "Product", ratio]

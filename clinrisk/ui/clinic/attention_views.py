@@ -190,13 +190,13 @@ def draw_stability(view: AttentionView) -> None:
     if len(maps) < 2:
         st.info("This model has one member. Train it with three or more to see what is stable.")
         return
-    found = attention.stability(maps)
+    stability = attention.stability(maps)
     st.write(
         f"The model averages {len(maps)} networks that differ only by chance. Between them, the "
-        f"attention that each question **receives** correlates at **{found.received:.2f}**. Beyond "
-        f"that, attention between particular **pairs** correlates at **{found.pairs:.2f}**."
+        f"attention that each question **receives** correlates at **{stability.received:.2f}**. Beyond "
+        f"that, attention between particular **pairs** correlates at **{stability.pairs:.2f}**."
     )
-    pairs = "; ".join(f"{labels[query]} → {labels[key]}" for query, key in found.stable_pairs)
+    pairs = "; ".join(f"{labels[query]} → {labels[key]}" for query, key in stability.stable_pairs)
     stable = f"Pairs that stand out in every member: {pairs}."
     st.write(plain(stable if pairs else "No pair is stable enough to name."))
     names = [f"Member {number + 1}" for number in range(len(maps))]

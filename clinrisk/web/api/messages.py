@@ -85,16 +85,16 @@ class QuestionDescription(BaseModel):
 
     @classmethod
     def of(cls, question: Question) -> "QuestionDescription":
-        own: dict[str, Any]
+        particular: dict[str, Any]
         if isinstance(question, Choice):
-            own = {"levels": [level.label for level in question.levels]}
+            particular = {"levels": [level.label for level in question.levels]}
         elif isinstance(question, Checkboxes):
             options = [{"name": o.name, "label": o.text, "help": o.help} for o in question.options]
-            own = {"options": options, "none_is_unknown": question.none_is_unknown}
+            particular = {"options": options, "none_is_unknown": question.none_is_unknown}
         else:
-            own = {"unit": question.unit, "min": question.min, "max": question.max}
+            particular = {"unit": question.unit, "min": question.min, "max": question.max}
         shared = {name: getattr(question, name) for name in ("name", "kind", "help", "section")}
-        return cls(label=question.text, **shared, **own)
+        return cls(label=question.text, **shared, **particular)
 
 
 class ModelDescription(_Listed):

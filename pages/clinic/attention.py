@@ -63,7 +63,7 @@ if overview.open:
     with overview:
         st.caption(
             f"The share of all attention that each question receives, "
-            f"over {predictor.cohort_summary.rows[0]:,} held-out patients."
+            f"over {predictor.cohort_summary.rows[0]:,} patients."
         )
         shares = received(view.of(None))
         figure = ranked_bars(view.labels, shares, "Attention received", most=view.top)

@@ -23,7 +23,7 @@ from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import draw_warnings, show_figure
 
 MOST_PATIENTS = 150
-COHORT = "The held-out cohort"
+COHORT = "The whole cohort"
 
 
 @dataclass(frozen=True)
@@ -193,8 +193,9 @@ def draw_stability(view: AttentionView) -> None:
     stability = attention.stability(maps)
     st.write(
         f"The model averages {len(maps)} networks that differ only by chance. Between them, the "
-        f"attention that each question **receives** correlates at **{stability.received:.2f}**. Beyond "
-        f"that, attention between particular **pairs** correlates at **{stability.pairs:.2f}**."
+        f"attention that each question **receives** correlates at **{stability.received:.2f}**. "
+        "Beyond that, attention between particular **pairs** correlates at "
+        f"**{stability.pairs:.2f}**."
     )
     pairs = "; ".join(f"{labels[query]} → {labels[key]}" for query, key in stability.stable_pairs)
     stable = f"Pairs that stand out in every member: {pairs}."

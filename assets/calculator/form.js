@@ -55,6 +55,7 @@ function totalInches(feet, inches) {
  * @property {unknown} answer As `readAnswers` takes it.
  * @property {string} [typed] A number as it was typed, with its unit.
  * @property {string} [problem] Why it is not used.
+ * @property {boolean} [isUnreadable] Whether it is no number at all.
  * @property {string} [status] How it is understood.
  */
 
@@ -81,10 +82,12 @@ function readNumberField(field, rules) {
     };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
+    const quoted = `“${unit.withFeet ? typed : text}”`;
     return {
       answer: null,
-      typed,
-      problem: say(TEMPLATES.FIELD_NOT_USED, { typed, problem: error.message }),
+      typed: quoted,
+      isUnreadable: true,
+      problem: say(TEMPLATES.FIELD_NOT_USED, { typed: quoted, problem: error.message }),
     };
   }
 }
@@ -185,10 +188,10 @@ function readForm(data, typingIn) {
   /** @type {Patient} */
   const patient = { row, options, view, typed: new Map(), unused: [] };
   data.questions.forEach((question, position) => {
-    const { typed, problem, status } = readings[position];
+    const { typed, problem, isUnreadable, status } = readings[position];
     if (typed) patient.typed.set(question.items[0], typed);
-    const given = say(TEMPLATES.STATEMENT, { label: question.label, answer: typed ?? "" });
-    if (problem) patient.unused.push(given);
+    const unused = isUnreadable ? TEMPLATES.UNUSED_UNREADABLE : TEMPLATES.UNUSED_IMPLAUSIBLE;
+    if (problem) patient.unused.push(say(unused, { label: question.label, typed: typed ?? "" }));
     const [input] = inputsOf(fields[position], "number");
     const isMarked = Boolean(problem) && input !== typingIn;
     const isDerived = question.number?.derived && isAnswered(question, row);

@@ -42,6 +42,11 @@ class Assessment:
     # The table that the answers were read from, so that a flag quotes a number as it is written.
     table: pd.DataFrame | None = field(default=None, kw_only=True)
 
+    def __post_init__(self) -> None:
+        if self.baseline_risk is not None:
+            # A baseline that doesn't apply is refused even where no number will be shown.
+            self.model.result(self.model.layout.blank(), self.baseline_risk)
+
     @classmethod
     def of_nobody(
         cls, trained: "Model", identity: Identity = UNNAMED, *, horizon: float | None = None

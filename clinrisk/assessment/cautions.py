@@ -47,7 +47,11 @@ class Cautions:
     def warnings(self) -> dict[str, str]:
         """Reasons not to believe any of the model's numbers, each under its short label."""
         warnings = {"Synthetic data": SYNTHETIC} if self.schema.synthetic else {}
-        return warnings | ({} if self.is_measured else {"Unmeasured model": UNMEASURED})
+        if not self.is_measured:
+            warnings["Unmeasured model"] = UNMEASURED
+        if self.weakness:
+            warnings["No better than chance"] = self.weakness
+        return warnings
 
     @property
     def guidance(self) -> list[Sentence]:
@@ -64,7 +68,7 @@ class Cautions:
     @property
     def notices(self) -> list[str]:
         """What a page says above its form."""
-        return list(filter(str.strip, [self.weakness, self.schema.notice]))
+        return [self.schema.notice] if self.schema.notice.strip() else []
 
     @property
     def all(self) -> list[str]:

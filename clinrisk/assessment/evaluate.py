@@ -17,7 +17,7 @@ from clinrisk.evaluation.own_data import OWN_DATA, as_trained, has_checksum, sig
 from clinrisk.evaluation.subgroups import shown_groups
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.outcomes import outcome_type_of
-from clinrisk.spec.card import Card, Comparison, Evaluation
+from clinrisk.spec.card import Card, Evaluation, ExistingScore
 from clinrisk.spec.schema import SYNTHETIC, Filter, Schema
 
 CASE_CONTROL = (
@@ -70,7 +70,7 @@ def evaluation_report(
 
     for name in request.compare:
         score = existing_score(schema, cohort, name, predicted, mean)
-        report.setdefault("compared", {})[name] = _compared(name, score.comparison, schema)
+        report.setdefault("compared", {})[name] = _compared(name, score, schema)
     for column in request.by:
         groups = shown_groups(schema, cohort, column)
         report.setdefault("by", {})[column] = {name: among(groups[name]) for name in groups}
@@ -94,11 +94,13 @@ def flat_report(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:
     return _flat(evaluation.changed(notes=(*notes, *evaluation.notes)), schema)
 
 
-def _compared(name: str, comparison: Comparison, schema: Schema) -> dict[str, Any]:
+def _compared(name: str, existing: ExistingScore, schema: Schema) -> dict[str, Any]:
     """An existing score's measures, and the model's measures minus the score's."""
+    comparison = existing.comparison
+    notes = [*comparison.notes, *filter(None, [existing.caveat])]
     gaps = {f"{metric}_difference": gap for metric, gap in comparison.differences.items()}
     score = comparison.other
-    return _flat(score.changed(metrics=score.metrics | gaps, notes=comparison.notes), schema) | {
+    return _flat(score.changed(metrics=score.metrics | gaps, notes=notes), schema) | {
         "model": _flat(comparison.ours, schema),
         "verdict": verdict(comparison, f"'{name}'"),
     }

@@ -62,7 +62,13 @@ def result_records(assessment: Assessment) -> list[dict[str, Any]]:
 def source_keys(assessment: Assessment) -> dict[str, Any]:
     """The keys by which a reply names the model, and the horizon that its risks are for."""
     horizon = assessment.wording.horizon
-    return assessment.identity.json_keys() | ({"horizon": horizon} if horizon else {})
+    keys: dict[str, Any] = assessment.identity.json_keys() | (
+        {"horizon": horizon} if horizon else {}
+    )
+    if assessment.model is not assessment.trained:
+        # The cautions in the model's description name its own horizon.
+        keys["cautions"] = assessment.cautions.all
+    return keys
 
 
 def explanation_report(assessment: Assessment, who: str = "this patient") -> dict[str, Any]:
@@ -71,7 +77,7 @@ def explanation_report(assessment: Assessment, who: str = "this patient") -> dic
     if patient.exclusion:
         raise ClinriskError(f"The model is not for {who}. {patient.exclusion}")
     layout, names = model.layout, [question.name for question in model.schema.questions]
-    notes = [*assessment.cautions.warnings.values()]
+    notes = [*assessment.cautions.warnings.values(), *assessment.cautions.horizon_notes]
     notes += [row_flags([problem], 1)[0] for problem in assessment.flagged]
     if not patient.answered:
         notes.append(sentences.NO_ANSWERS_FLAG)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from clinrisk.assessment.assessment import Assessment
-from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.evaluate import Request, evaluation_report
 from clinrisk.assessment.outputs import (
     explanation_report,
@@ -97,8 +96,10 @@ class Predictor(Model):
             summary.limits = joined_problems(summary.limits, answers.limits, rows)
             summary.absent, rows = answers.absent, rows + len(table)
             unchecked += unchecked_counts(assessment)
-        about_model = Cautions.of(self.schema, self.card).warnings.values()
-        for message in (*notes, *summary.warnings(), *unchecked_warnings(unchecked), *about_model):
+        cautions = Assessment.of_nobody(self, horizon=horizon).cautions
+        # The most serious come first, since a page may fold the last away.
+        serious = [*cautions.warnings.values(), *unchecked_warnings(unchecked)]
+        for message in (*serious, *cautions.horizon_notes, *notes, *summary.warnings()):
             notify(message)
 
     def explain(

@@ -43,11 +43,11 @@ POPULATION_BRIEF = Template("Whole population: {population}")
 ODDS = Template("**{odds} times the odds** of {comparator}.")
 ODDS_BRIEF = Template("The odds of an average person")
 PEOPLE_FROM_BASELINE = Template(
-    "**{share} people with these answers** ({risk}) have {outcome}, over the period of your "
-    "baseline."
+    "**{share} people with these answers** ({risk}) have {outcome}, over the period of the "
+    "given baseline."
 )
-BASELINE = Template("Your baseline: **{baseline}**, {baseline_share}.")
-BASELINE_BRIEF = Template("Your baseline: {baseline}")
+BASELINE = Template("Given baseline: **{baseline}**, {baseline_share}.")
+BASELINE_BRIEF = Template("Given baseline: {baseline}")
 PREDICTION = Template(
     "**Predicted {outcome}: {prediction}.** About 9 of 10 such patients score between {low} and "
     "{high}."
@@ -79,6 +79,8 @@ UNCHECKED = Template("Not yet checked: {reasons}")
 UNUSUAL_NUMBER = Template("{statement}. That {reason}.")
 UNUSUAL_LABEL = Template("Unusual answers")
 NOT_USED = Template("Not used: {answers}.")
+UNUSED_UNREADABLE = Template("{label}: {typed} (unreadable)")
+UNUSED_IMPLAUSIBLE = Template("{label}: {typed} (implausible)")
 NOT_USED_LABEL = Template("{count} not used")
 
 # The same cautions in a row's `flags`.

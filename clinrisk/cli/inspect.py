@@ -2,7 +2,7 @@
 
 import argparse
 
-from clinrisk.base.errors import ClinriskError, ignore
+from clinrisk.base.errors import ClinriskError
 from clinrisk.cli.common import print_json, save_csv, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json, add_out
 from clinrisk.cli.hints import (
@@ -42,8 +42,14 @@ def register(commands: Commands) -> None:
 def run_inspect(arguments: argparse.Namespace) -> None:
     from clinrisk.data.checks.inspection import inspect_table
 
-    # The reader's notes are among the inspection's warnings.
-    table, schema = read_described(arguments, ignore)
+    notes: list[str] = []
+    try:
+        table, schema = read_described(arguments, notes.append)
+    except ClinriskError:
+        # The inspection would have given the reader's notes, which may hold the cure.
+        for note in notes:
+            warn(note)
+        raise
     inspection = inspect_table(table, schema)
     if arguments.write_schema:
         schema.save(arguments.write_schema)

@@ -39,5 +39,9 @@ def _shell_word(text: str) -> str:
 
 
 def for_command(message: str) -> str:
-    offered = offered_cures.get()
-    return worded(message, lambda cure: as_flag(cure) if cure.option in offered else None)
+    def flag(cure: Cure) -> str | None:
+        # COL=VALUE can't name a column that has an equals sign of its own.
+        is_possible = cure.option in offered_cures.get() and "=" not in cure.column
+        return as_flag(cure) if is_possible else None
+
+    return worded(message, flag)

@@ -52,12 +52,13 @@ def register(commands: Commands) -> None:
 
 
 def _say_cautions(model: "Model", horizon: float | None) -> None:
-    """What a page shows beside every number. The warnings come with the results."""
+    """What a page shows beside every number. The warnings and horizon notes come with results."""
     from clinrisk.assessment.assessment import Assessment
 
     cautions = Assessment.of_nobody(model, horizon=horizon).cautions
     for caution in (*cautions.notices, *cautions.guidance):
-        say(caution)
+        if caution not in cautions.horizon_notes:
+            say(caution)
 
 
 def run_predict(arguments: argparse.Namespace) -> None:

@@ -17,7 +17,7 @@ POINTS = (
     "It was taken as points, and judged on ranking alone. If it holds percentages, write them with "
     "a % sign or as 0 to 1."
 )
-ANOTHER_OUTCOME = "It was made to predict another outcome, so it is judged on ranking alone."
+ANOTHER_OUTCOME = "That score predicts another outcome, and was not tested on that outcome here."
 AS_IT_STANDS = "It is judged as it stands, without recalibration."
 
 
@@ -45,9 +45,10 @@ def existing_score(
     """Compares on the rows with both values. `predicted` is NaN for a row that is not held out."""
     values, is_points = read_score(cohort, name)
     published = schema.published_scores.get(name)
-    note = POINTS if is_points else AS_IT_STANDS
+    note, caveat = POINTS if is_points else AS_IT_STANDS, ""
     if published and published.ranking_only and cohort.rows.outcome_type.has_classes:
-        is_points, note = True, "It is judged on ranking alone." if is_points else ANOTHER_OUTCOME
+        caveat = "" if is_points else ANOTHER_OUTCOME
+        is_points, note = True, "It is judged on ranking alone."
     both = ~np.isnan(predicted + values)
     rows, ours, other = cohort.rows.take(both), predicted[both], values[both]
     if not both.any() or rows.outcome_type.smallest_cell(rows.outcome) < SMALLEST_GROUP:
@@ -73,6 +74,7 @@ def existing_score(
         is_points=is_points,
         our_bands=make_bands(rows, ours),
         other_bands=make_bands(rows, other),
+        caveat=caveat,
     )
 
 

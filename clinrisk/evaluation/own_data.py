@@ -11,6 +11,7 @@ from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.card import Card, Estimate, Evaluation
 
 OWN_DATA = "This is the data that the model was trained on, so the results flatter it."
+CALIBRATED_HERE = "The model was recalibrated to these rows, so they flatter its calibration."
 # Hexadecimal digits that record the order of the rows, which decides their folds.
 ORDER_DIGITS = 8
 # Widens a 95% interval to 99.9%. At 95%, one file of new patients in 40 would be suspected.
@@ -80,8 +81,24 @@ def clearly_higher(first: Estimate, second: Estimate, widening: float = 1.0) -> 
     return bool(first.value - second.value > widening * margin)
 
 
+def is_protected_training_file(rows: Rows, card: Card) -> bool:
+    """A protected model's checksum is that of its protected table, so only the counts can tell."""
+    is_protected = any(step.kind in ("anonymize", "noise") for step in card.privacy)
+    return is_protected and has_same_counts(rows, card)
+
+
+def _is_recalibration_file(rows: Rows, card: Card) -> bool:
+    if not (recalibration := card.recalibration):
+        return False
+    # A short form reads the same file as other answers, but with the same counts.
+    same_counts = len(rows) == recalibration.rows and math.isclose(rows.mean, card.outcome_mean)
+    return same_counts or has_checksum(rows, recalibration.checksum)
+
+
 def signs_of_own_data(rows: Rows, evaluation: Evaluation, card: Card) -> list[str]:
     """Warnings for rows that don't have the training data's checksum, but look like that data."""
+    if _is_recalibration_file(rows, card):
+        return [CALIBRATED_HERE]
     signs = []
     if has_same_counts(rows, card):
         signs.append("It has as many rows as the training data, with the same mean outcome.")

@@ -7,7 +7,7 @@ from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Item, Layout
 from clinrisk.outcomes.censoring import COMPETING
 from clinrisk.outcomes.time_to_event import TimeToEvent
-from clinrisk.spec.card import SMALLEST_GROUP, TableOne
+from clinrisk.spec.card import BY_THE_HORIZON, SMALLEST_GROUP, TableOne
 
 WITHHELD, BLANK, MEDIAN = "withheld", "Blank", "Median (quartiles)"
 # With fewer, a quartile lies too near to one patient's extreme value.
@@ -64,7 +64,7 @@ def _outcome_lines(rows: Rows, masks: list[Array]) -> list[Line]:
     counts = _counts(list(ends.values()), masks, is_partition=False)
     return [
         (name, MEDIAN, *(_quartiles(times[mask]) for mask in masks)),
-        *(("By the horizon", label, *cells) for label, cells in zip(ends, counts, strict=True)),
+        *((BY_THE_HORIZON, label, *cells) for label, cells in zip(ends, counts, strict=True)),
     ]
 
 

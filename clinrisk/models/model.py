@@ -102,6 +102,7 @@ class Model:
         development, *validations = (each.at(horizon) for each in self.card.measurements)
         return viewed.with_card(
             outcome_mean=viewed.expected_outcome(viewed.layout.blank())[0],
+            table_one=self.card.table_one and self.card.table_one.at_any_horizon(),
             measurements=[development, *(each for each in validations if each.evaluation.metrics)],
         )
 

@@ -75,10 +75,16 @@ def _move_caveats(measurement: Json, schema: Json) -> None:
     # Only the shipped models stored validations with scores, on their own survey's test sample.
     is_same_source = measurement["sample"]["source"] in ("training", "validation")
     for column, score in measurement.get("scores", {}).items():
-        caveat = schema.get("published_scores", {}).get(column, {}).get("caveat", "")
+        published = schema.get("published_scores", {}).get(column, {})
+        caveat = published.get("caveat", "")
         comparison = score["comparison"]
         comparison["notes"] = [note for note in comparison["notes"] if note != caveat]
-        score["caveat"] = caveat if is_same_source else ""
+        if is_same_source:
+            score["caveat"] = caveat
+        elif published.get("ranking_only"):
+            score["caveat"] = (
+                "Only the ranking was compared: that score may predict another outcome."
+            )
 
 
 # By the version that each step leads to. Version 2 only added keys.

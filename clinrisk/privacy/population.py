@@ -3,7 +3,7 @@
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.notices import Cure, Notice
 from clinrisk.data.cohort import Cohort
-from clinrisk.evaluation.own_data import has_checksum, has_same_counts
+from clinrisk.evaluation.own_data import has_checksum, is_protected_training_file
 from clinrisk.spec.schema import Schema
 from clinrisk.training.validation.overlap import find_overlap
 from clinrisk.workspace.training_records import training_record
@@ -18,9 +18,7 @@ def is_training_file(predictor: Predictor, cohort: Cohort) -> bool:
     card, overlap = predictor.card, find_overlap(predictor, cohort, training_record(predictor))
     if overlap.seen.sum() >= SAME_SHARE * max(card.rows, len(cohort.rows)):
         return True
-    # The checksum of a protected model is that of its protected table, so only counts can tell.
-    is_protected = any(step.kind in ("anonymize", "noise") for step in card.privacy)
-    return is_protected and not overlap.unseen.any() and has_same_counts(cohort.rows, card)
+    return not overlap.unseen.any() and is_protected_training_file(cohort.rows, card)
 
 
 def retrained_schema(

@@ -45,7 +45,7 @@ def _title(patient: PatientResult) -> str:
 
 def _cautions(patient: PatientResult) -> str:
     cautions = patient.assessment.cautions
-    return " ".join([patient.text("unchecked"), *cautions.notices, *cautions.guidance]).strip()
+    return " ".join([*cautions.notices, *cautions.guidance])
 
 
 def _footer(patient: PatientResult) -> str:
@@ -60,6 +60,7 @@ def note_text(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
         remarks.example,
         f"{_title(patient)}. {patient.text(*RESULT_ROLES)}",
         patient.text(*ADVICE_ROLES),
+        patient.text("unchecked"),
         f"Largest contributions, in {scale.change_unit}: {listed}.",
         sentences.FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
         " ".join([patient.text("answered"), *patient.unusual_answers]),
@@ -101,6 +102,7 @@ def report_page(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
         headline=patient.text(*LEADING_ROLES),
         comparison=patient.text(*SUPPORTING_ROLES),
         decision=patient.text(*ADVICE_ROLES),
+        unchecked=patient.text("unchecked"),
         icon_array=icon_array(*risks) if risks else "",
         has_competing="competing_risk" in numbers,
         over_time=patient.over_time(),

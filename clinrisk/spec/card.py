@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, PositiveInt
 from clinrisk.base.record import Record
 
 SMALLEST_GROUP = 10
+# In Table 1, the characteristic under which a forecast counts its censored rows.
+BY_THE_HORIZON = "By the horizon"
 
 
 class Estimate(Record):
@@ -97,6 +99,11 @@ class TableOne(Record):
 
     groups: tuple[str, ...]
     lines: tuple[tuple[str, ...], ...]
+
+    def at_any_horizon(self) -> Self:
+        """Only what doesn't depend on a forecast's horizon: all rows together, at the start."""
+        lines = [line[:3] for line in self.lines if line[0] != BY_THE_HORIZON]
+        return self.changed(groups=self.groups[:1], lines=lines)
 
 
 class Sample(Record):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import plotly.graph_objects as go
 import streamlit as st
 
-from clinrisk.base.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.spec.schema import SYNTHETIC, Schema
 from clinrisk.ui.messages import READING_CONTROLS, Controls, for_app, name_controls
 
@@ -86,7 +86,7 @@ def draw_warnings(
     for warning in warnings[:most]:
         st.warning(for_app(warning, controls))
     if len(warnings) > most:
-        with st.expander(f"{len(warnings) - most} more warnings"):
+        with st.expander(counted(len(warnings) - most, "more warning")):
             st.text("\n\n".join(name_controls(warning, controls) for warning in warnings[most:]))
 
 

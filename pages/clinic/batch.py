@@ -42,7 +42,7 @@ about_model = Assessment.of_nobody(predictor, horizon=horizon)
 cautions, period = about_model.cautions, about_model.wording.period
 st.caption(" ".join(map(marked_up, cautions.guidance)))
 for warning in cautions.warnings.values():
-    st.warning(warning)
+    st.warning(plain(warning))
 for notice in cautions.notices:
     st.info(plain(notice))
 
@@ -66,10 +66,11 @@ inputs = (given[0], entry, baseline.value, period)
 if st.session_state.get("batch", [None])[0] != inputs:
     with st.spinner("Scoring…"):
         table = read_upload(given[1], roles=Headers(predictor.schema).roles())
-        notes = list(reading_notes(table))
+        notes: list[str] = []
         results = predictor.predict(
             table, baseline_risk=baseline.value, horizon=horizon, notify=notes.append
         )
+        notes += reading_notes(table)
         if period:
             results["horizon"] = period
         st.session_state["batch"] = inputs, table, results.assign(model=str(entry)), notes
@@ -80,7 +81,7 @@ outside = int(results.iloc[:, 0].isna().sum())
 scored = f"**{len(results) - outside:,} rows scored** with {entry}."
 unscored = f" The model is not for **{outside:,}** more, which have no number." if outside else ""
 st.write(f"{scored}{unscored} Rows with flags: **{flagged.sum():,}**.")
-draw_warnings([note for note in notes if note not in cautions.warnings.values()], most=3)
+draw_warnings([note for note in notes if note not in cautions.all], most=6)
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the results",

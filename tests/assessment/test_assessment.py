@@ -87,6 +87,14 @@ def test_a_model_that_is_no_better_than_chance_says_so_with_its_result(run, tmp_
         note_text(PatientResult(assessment)),
     ):
         assert "No better than chance" in output and "not a medical device" in output
+    said, table = [], pd.DataFrame({"age": [50]})
+    note = model.predict(table, notify=said.append)["note"][0]
+    assert note.startswith("No better than chance")
+    assert note == said[0] == model.explain(table, notify=print)["notes"][0]
+    assert note == result_records(assessment)[0]["note"]
+    # It heads the note, and the unchecked rules have a line to themselves.
+    lines = note_text(PatientResult(assessment)).splitlines()
+    assert lines[0] == note and sentences.UNCHECKED(reasons=assessment.unchecked[0]) in lines
 
 
 def test_an_earlier_horizon_says_what_it_loses_and_is_not_called_an_unmeasured_model():

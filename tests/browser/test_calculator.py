@@ -71,7 +71,8 @@ def test_a_number_that_cant_be_used_is_marked_and_leaves_no_older_result(page, h
     field(page, "Age").fill("60")
     field(page, "Age").fill(text)
     expect(page.locator(".gauge .number")).to_have_text(risk_words(heart, sex="Male"))
-    expect(page.locator("#result")).to_contain_text(f"Not used: Age: {text}")
+    unused = f"{text} years (implausible)" if text in ("-3", "130") else f"“{text}” (unreadable)"
+    expect(page.locator("#result")).to_contain_text(f"Not used: Age: {unused}")
     field(page, "Current").click()
     expect(field(page, "Age")).to_have_attribute("aria-invalid", "true")
     expect(field(page, "Current")).to_be_checked()

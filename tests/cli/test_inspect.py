@@ -78,3 +78,11 @@ def test_the_raw_brfss_schema_agrees_with_the_decoded_extract(real_data):
             ours.index = [item.categories[int(level)] for level in ours.index]
             for label in set(ours.index) & set(theirs.index):
                 assert ours[label] == pytest.approx(theirs[label], abs=0.04), item.column
+
+
+def test_a_refusal_comes_with_the_readers_notes(run, tmp_path):
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as workbook:
+        pd.DataFrame({"ill": [0, 1]}).to_excel(workbook, sheet_name="patients", index=False)
+        pd.DataFrame({"code": range(9), "n": 1}).to_excel(workbook, sheet_name="key", index=False)
+    status, _, said = run("inspect", tmp_path / "two.xlsx", "--target", "ill")
+    assert status == 2 and "(--sheet" in said

@@ -154,7 +154,7 @@ def _step(
         notes = ["Nothing can go at this agreement, so the form is unchanged."]
     elif shares.min() < wanted:
         notes.insert(
-            0, f"On held-out rows the agreement falls short of the {wanted:.1%} that was asked for."
+            0, f"On the test rows the agreement falls short of the {wanted:.1%} that was asked for."
         )
     if banned:
         names = listing((layout.items[index].label for index in sorted(banned)), 50)
@@ -169,8 +169,8 @@ def _step(
             "Questions": f"{len(layout.schema.asked)} before, {len(short.schema.asked)} after",
             "Items (each option is one)": f"{len(layout.asked)} before, {len(short.asked)} after",
             "Agreement asked for": f"{wanted:.1%} on each side of the average, {threshold}",
-            "Agreement above it": f"{shares[1]:.1%} of {sizes[1]:,} held-out rows",
-            "Agreement below it": f"{shares[0]:.1%} of {sizes[0]:,} held-out rows",
+            "Agreement above it": f"{shares[1]:.1%} of {sizes[1]:,} test rows",
+            "Agreement below it": f"{shares[0]:.1%} of {sizes[0]:,} test rows",
         },
         figures=counts
         | {"agreement": shares.min(), "agreement_above": shares[1], "agreement_below": shares[0]},

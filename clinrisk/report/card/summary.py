@@ -51,7 +51,7 @@ def has_threshold(measurement: Measurement, schema: Schema) -> bool:
 
 
 def overall_verdict(measurement: Measurement, schema: Schema) -> str:
-    """Against chance, on calibration, and against every baseline and score, in one sentence."""
+    """Against chance, on calibration, and against every baseline and score."""
     if not measurement.evaluation.metrics:
         return UNMEASURED
     by_finding: dict[str, list[str]] = {
@@ -68,15 +68,17 @@ def overall_verdict(measurement: Measurement, schema: Schema) -> str:
             only = " (in ranking)" if comparison.differences.keys() <= set(RANKING) else only
             by_finding["beats" if better else "is worse than"].append(other + only)
     against = [
-        f"{finding} {' and '.join(others)}" for finding, others in by_finding.items() if others
+        f"{finding} {(' or ' if 'not' in finding else ' and ').join(others)}"
+        for finding, others in by_finding.items()
+        if others
     ]
     if against_chance(measurement.evaluation).is_concern:
         against = ["is no better than chance"]
     fault = miscalibration(measurement.evaluation) or "show no marked miscalibration"
     return (
-        f"On {measurement.evaluation.n:,} rows, this model "
+        f"On {measurement.sample.title} ({measurement.evaluation.n:,} rows), this model "
         f"{' but '.join(against) or 'is better than chance'}, and its results {fault}."
-    )
+    ) + ("" if measurement.sample.is_unseen else " It may have learned from some of these rows.")
 
 
 def headline_figures(measurement: Measurement, schema: Schema) -> dict[str, tuple[str, str]]:

@@ -17,7 +17,7 @@ from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import (
     checksum,
     far_above_held_out,
-    has_checksum,
+    is_protected_training_file,
     signs_of_own_data,
 )
 from clinrisk.evaluation.table_one import table_one
@@ -39,7 +39,6 @@ FEWEST_TO_RECALIBRATE = 25
 FEWEST_FOR_CURVES = 20
 FOLDS = 5
 UNCOVERED = "The model was later recalibrated to other rows, which this step doesn't cover."
-CALIBRATED_HERE = "The model was recalibrated to these rows, so they flatter its calibration."
 # A file within this share of the training data's size may be that data with some rows changed.
 SIMILAR_SIZE = 0.1
 
@@ -100,8 +99,6 @@ class Validation:
     @cached_property
     def _overlap_warnings(self) -> list[str]:
         card, rows = self.predictor.card, self.cohort.rows
-        if card.recalibration and has_checksum(rows, card.recalibration.checksum):
-            return [CALIBRATED_HERE, *self.overlap_notes]
         return [*signs_of_own_data(rows, self.evaluation, card), *self.overlap_notes]
 
     def warnings(self) -> list[str]:
@@ -146,6 +143,11 @@ class Validation:
         """The same members under a new calibration, with its results cross-validated here."""
         old, rows = self.predictor, self.cohort.rows
         layout, seed = old.layout, old.settings.seed
+        if not self.is_matched and is_protected_training_file(rows, old.card):
+            raise ClinriskError(
+                "This looks like the data that the model was trained on: it has as many rows, with "
+                "the same mean outcome. Recalibrate to other patients."
+            )
         is_as_large = abs(len(rows) / old.card.rows - 1) <= SIMILAR_SIZE
         if not self.is_matched and is_as_large and far_above_held_out(self.evaluation, old.card):
             raise ClinriskError(

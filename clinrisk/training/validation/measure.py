@@ -85,4 +85,7 @@ def _existing_scores(
 def with_caveats(scores: dict[str, ExistingScore], schema: Schema) -> dict[str, ExistingScore]:
     """A schema's caveats describe its own data, so they suit only a comparison on that data."""
     caveats = {name: published.caveat for name, published in schema.published_scores.items()}
-    return {name: score.changed(caveat=caveats.get(name, "")) for name, score in scores.items()}
+    return {
+        name: score.changed(caveat=caveats.get(name) or score.caveat)
+        for name, score in scores.items()
+    }

@@ -132,13 +132,14 @@ class Draft:
 
     def unused(self) -> list[str]:
         """The numbers that were given but count as unknown, each with the reason."""
-        used, lines = self.read().values[0], []
+        used, lines = self.read().values[0], list[str]()
         for item in self.layout.asked:
             entry, value = self.entries.get(item.index), self.get(item)
             if entry and entry.problem:
-                lines.append(f"{item.label}: {entry} (unreadable)")
+                lines.append(sentences.UNUSED_UNREADABLE(label=item.label, typed=entry))
             elif not item.categories and value is not None and np.isnan(used[item.index]):
-                lines.append(f"{item.label}: {self.describe(item, value)} (implausible)")
+                typed = self.describe(item, value)
+                lines.append(sentences.UNUSED_IMPLAUSIBLE(label=item.label, typed=typed))
         if self.baseline.problem:
             lines.append(sentences.UNUSED_BASELINE(typed=self.baseline))
         return lines

@@ -122,7 +122,9 @@ class Result(_Estimates):
     answered: int
     flags: str
     action: str | None = None
-    note: str | None = Field(default=None, description="If the model is synthetic or unmeasured.")
+    note: str | None = Field(
+        default=None, description="If the model is synthetic, unmeasured or no better than chance."
+    )
     unchecked: str | None = Field(
         default=None, description="The rules of who it is for that the answers leave open."
     )
@@ -133,6 +135,9 @@ class _FromModel(BaseModel):
     version: int
     fingerprint: str = Field(description="It changes if a release retrains a shipped model.")
     horizon: float | None = Field(default=None, description="For a forecast: the risks' time.")
+    cautions: list[str] | None = Field(
+        default=None, description="At an earlier horizon: show these in place of the model's."
+    )
 
 
 class OneResult(Result, _FromModel):

@@ -244,8 +244,8 @@ def test_a_small_baseline_is_printed_as_given():
     odds = 2 ** (100 * gauge(app)) * 0.025 / 99.975
     widget(app.text_input, "For an absolute risk").set_value("0,025").run()
     risk = f"{100 * odds / (1 + odds):.2g}%"
-    assert "Your baseline: **0.025%**" in page_text(app) and f"({risk})" in page_text(app)
-    assert re.search(rf"\({risk}\) have .* Your baseline: 0.025%", taken_along(app)[0])
+    assert "Given baseline: **0.025%**" in page_text(app) and f"({risk})" in page_text(app)
+    assert re.search(rf"\({risk}\) have .* Given baseline: 0.025%", taken_along(app)[0])
 
 
 @pytest.mark.slow

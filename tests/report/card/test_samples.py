@@ -4,8 +4,11 @@ import io
 import re
 import zipfile
 
+import pytest
+
 import clinrisk
 from clinrisk.evaluation.metrics import verdict
+from clinrisk.evaluation.own_data import CALIBRATED_HERE
 from clinrisk.models.bundle import Bundle
 from clinrisk.report.card.page import card_document
 from clinrisk.report.card.results import performance
@@ -72,3 +75,36 @@ def test_a_corrected_population_reaches_the_measurement():
     reworded = bundle.reworded(bundle.schema.changed(outcome=outcome))
     assert reworded.card.development.sample.population == "our clinic"
     assert reworded.fingerprint != bundle.fingerprint
+
+
+def test_a_score_of_another_outcome_says_so_on_any_file():
+    model = clinrisk.load(VALIDATED)
+    published = {"old": {"title": "the age rule", "caveat": CAVEAT, "ranking_only": True}}
+    model = model.with_schema(model.schema.changed(published_scores=published))
+    assert "predicts another outcome" in lines(validation(model, LOCAL).recalibrated("ours"))
+    notes = model.evaluate(LOCAL, compare="old", notify=print)["compared"]["old"]["notes"]
+    assert "predicts another outcome" in notes[-1]
+
+
+def test_the_recalibration_file_is_recognized_by_evaluate():
+    model = clinrisk.load(FIXTURES / "model-v2-recalibrated.clinrisk")
+    for seed, is_said in ((1, True), (2, False)):
+        notes = model.evaluate(planted_table(600, seed)[::-1], notify=print)["notes"]
+        assert (CALIBRATED_HERE in notes) == is_said
+
+
+def test_an_anonymized_model_is_not_recalibrated_to_its_own_patients():
+    model = clinrisk.load(FIXTURES / "model-v2-anonymized.clinrisk")
+    # This fixture's table needed no change, so its checksum would give the file away too.
+    model = model.with_card(data_checksum="of another table")
+    with pytest.raises(clinrisk.ClinriskError, match="looks like the data"):
+        validation(model, planted_table(1200, 0)[::-1]).recalibrated("others")
+
+
+def test_table_1_at_an_earlier_horizon_drops_the_counts_of_the_later_one():
+    model = clinrisk.load("heart-10y")
+    whole, earlier = (each.card.table_one.lines for each in (model, model.at(60)))
+    assert {line[1] for line in whole} - {line[1] for line in earlier} == {
+        "Censored",
+        "Competing event",
+    }

@@ -118,3 +118,8 @@ def test_every_resource_passes_two_validators(api, tmp_path):
     resources.append(json.loads((tmp_path / "a b").read_text()))
     *found, control = fhir_faults([*resources, {"resourceType": "RiskAssessment"}])
     assert all(control) and [faults for faults in found if any(faults)] == []
+
+
+@pytest.mark.parametrize(("name", "baseline"), [("melanoma", 2), ("diabetes-screen", 0.1)])
+def test_a_wrong_baseline_is_refused_even_with_no_answers(api, name, baseline):
+    assert assess(api, name, {}, baseline_risk=baseline).status_code == 422

@@ -55,7 +55,8 @@ def test_requests_sent_at_once_each_get_what_they_get_alone(api):
     bodies = [{"answers": own, "horizon": horizon} for own in patients for horizon in (60, None)]
 
     def ask(body):
-        return api.post("heart-10y/predict", json=body).json()
+        reply = api.post("heart-10y/predict", json=body).json()
+        return reply | {"cautions": " ".join(reply.get("cautions", ()))}
 
     with ThreadPoolExecutor(len(bodies)) as callers:
         together = list(callers.map(ask, bodies))
@@ -163,3 +164,12 @@ def test_schemathesis_finds_no_server_error_and_no_undescribed_reply(server, tmp
     command += ["--generation-with-security-parameters", "false", "--suppress-health-check", "all"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "Tested: 7" in done.stdout, done.stdout + done.stderr
+
+
+def test_an_earlier_horizon_brings_its_own_cautions(api):
+    reply = api.post("heart-10y/predict", json={"answers": ANSWERS, "horizon": 7}).json()
+    cautions, said = " ".join(reply["cautions"]), []
+    assert "7 months" in cautions and "not measured at this horizon" in cautions
+    assert "cautions" not in api.post("heart-10y/predict", json={"answers": ANSWERS}).json()
+    clinrisk.load("heart-10y").predict(pd.DataFrame([ROW]), horizon=7, notify=said.append)
+    assert any("not measured at this horizon" in warning for warning in said)

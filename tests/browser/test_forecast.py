@@ -59,8 +59,11 @@ def test_from_mgus_to_a_curve(page, address, home, run, real_data, tmp_path):
     expect(page.locator(".st-key-result")).to_contain_text("within 20 years")
     choose(page, "Horizon", "Within 10 years")
     expect(page.locator(".st-key-result")).to_contain_text("progression within 10 years")
-    plot = page.locator(".st-key-curve .js-plotly-plot").element_handle()
-    page.wait_for_function("plot => plot.data[0].x.at(-1) == 10", arg=plot)
+    # The earlier horizon's curve stays on the page for a moment, beside the new curve.
+    plot = page.wait_for_function(
+        """() => [...document.querySelectorAll('.st-key-curve .js-plotly-plot')]
+            .find((plot) => plot.data?.[0].x.at(-1) == 10)"""
+    )
     curve = dict(zip(*plot.evaluate("plot => [plot.data[0].x, plot.data[0].y]"), strict=True))
     (tmp_path / "row.csv").write_text("mspike\n2.4\n")
     for years in (2, 5, 10):

@@ -32,6 +32,7 @@ CASES = [
     CASES,
     ids=[f"{schema.outcome.kind} {settings}" for schema, settings in CASES],
 )
+@pytest.mark.filterwarnings("ignore:No better than chance")  # as the dummy model must say
 def test_each_kind_learns_is_saved_and_explains(schema, settings, tmp_path, monkeypatch):
     measure_on_one_split(monkeypatch)
     said = []

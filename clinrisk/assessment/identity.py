@@ -9,6 +9,8 @@ class Identity:
     # The model's number in the workspace, with 0 for a shipped model. A model file has none.
     version: int | None
     fingerprint: str
+    # For a caller who pinned an earlier version: the sentence that says so, for every result.
+    outdated: str = ""
 
     def __str__(self) -> str:
         if self.version is None:

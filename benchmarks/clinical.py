@@ -79,7 +79,7 @@ def consultation(model: Predictor, full: Array) -> tuple[int, bool]:
     An item that the survey lacks for this patient is counted as asked, and the next is tried.
     """
     row, asked = model.layout.blank()[0], set[int]()
-    while not (advice := patient_result(model, row).ask_next).settled:
+    while not (advice := patient_result(model, row).ask_next()).can_stop:
         for item, _ in advice.suggestions:
             asked.add(item.index)
             if not np.isnan(full[item.index]):

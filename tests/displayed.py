@@ -88,7 +88,8 @@ def on_calculator(page, answers):
         """(answers) => {
             const model = (window.model ??= checkedModel()), { data } = model;
             const { row } = readAnswers(data, JSON.parse(answers)), view = data.views.at(-1);
-            drawResult(model, { row, options: {}, view, typed: new Map(), unused: [] });
+            const patient = { row, options: {}, view, typed: new Map(), unused: [] };
+            drawResult(model, patient, finished(likelyRange(model, row, {})));
             const parts = document.querySelectorAll("main > .banner, #result");
             return [...parts].map((part) => part.innerText).join();
         }""",

@@ -113,12 +113,12 @@ def test_the_card_opens_at_exactly_the_action_threshold():
 def test_ask_next_goes_for_the_answer_that_decides_and_then_stops():
     model = trained()
     row = model.layout.blank()[0]
-    advice = patient_result(model, row.copy()).ask_next
+    advice = patient_result(model, row.copy()).ask_next()
     item, chance = advice.suggestions[0]
-    assert item.column == "strong" and not advice.settled
+    assert item.column == "strong" and not advice.can_stop
     assert chance == pytest.approx(0.6 if model.card.outcome_mean >= 0.3 else 0.4, abs=0.05)
     row[item.index] = 1
-    assert patient_result(model, row).ask_next.settled
+    assert patient_result(model, row).ask_next().can_stop
 
 
 def test_the_card_reports_the_one_direction_that_the_model_goes_against():

@@ -150,7 +150,7 @@ def test_an_edited_description_gives_a_working_model_or_a_clear_error(kind, part
     with suppress(ClinriskError):
         model = opened(sealed(entries | {bundle.DESCRIPTION: json.dumps(document).encode()}))
         assert model.predict(TABLE[:5], notify=ignore).iloc[:, 0].notna().all()
-        assert patient_result(model, model.layout.blank()[0]).ask_next
+        assert patient_result(model, model.layout.blank()[0]).ask_next()
         assert description.data(model) and results.performance(model.card.development, model.schema)
 
 

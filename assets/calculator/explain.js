@@ -111,16 +111,17 @@ function* sampledValues(game, players) {
 }
 
 /**
- * Each part's contribution. They sum to the result minus the empty form's.
+ * Each part's contribution, given age and sex. They sum to the result minus that of the peers.
  * @param {Model} model
  * @param {Row} row
  * @param {Options} options
  */
 function* contributions(model, row, options) {
-  const players = playersOf(model.data, row);
+  const isLater = (/** @type {Player} */ parts) => !model.data.items[parts[0][0]].concept;
+  const players = playersOf(model.data, row).filter(isLater);
   /** @type {Game} */
   const game = (known) => {
-    const form = blankRow(model.data);
+    const form = peersForm(model.data, row);
     for (const item of known.flat()) form[item] = row[item];
     return headlineOf(resultOf(model, form, options));
   };

@@ -9,10 +9,11 @@ const TOLERANCE = 1e-5;
  * @param {Options} options
  */
 function checkOptions(data, options) {
-  const { horizon, baseline_risk: baseline, ...others } = options;
+  const { horizon, baseline_risk: baseline, range, ...others } = options;
   const longest = ownHorizon(data) ?? 0;
   if (Object.keys(others).length)
-    throw new RangeError("The options are horizon and baseline_risk.");
+    throw new RangeError("The options are horizon, baseline_risk and range.");
+  if (typeof (range ?? true) !== "boolean") throw new RangeError("Give range as true or false.");
   if (horizon != null && !(Number.isFinite(horizon) && horizon > 0 && horizon <= longest)) {
     throw new RangeError(
       longest ? `Give a horizon above 0 and up to ${longest}.` : "Only a forecast has a horizon.",
@@ -46,16 +47,26 @@ function unusualFlags(data, row) {
  */
 function replyOf(data, { row, flags }, options, result) {
   const [answered, reason] = [countAnswered(data, row), exclusion(data, row)];
-  const noAnswers = answered ? [] : [TEMPLATES.NO_ANSWERS_FLAG];
-  const allFlags = [...flags, ...unusualFlags(data, row), ...noAnswers];
+  const [action, reasons] = [actionAt(data, options), unchecked(data, row)];
+  const advice = action && answered && !reason ? adviceSentences(data, action, row, result) : null;
+  const allFlags = [
+    ...flags,
+    ...unusualFlags(data, row),
+    ...(answered ? [] : [TEMPLATES.NO_ANSWERS_FLAG]),
+    ...(reasons ? [TEMPLATES.UNCHECKED_FLAG + reasons] : []),
+    ...(advice?.ask ? [[...advice.status, " ", ...advice.ask].join("")] : []),
+  ].map((flag, place, all) => (place < all.length - 1 ? flag.replace(/\.$/, "") : flag));
   const note = data.warnings.map(([, warning]) => warning).join(" ");
-  const action = actionAt(data, options);
+  const omitted = ["peers", ...(options.range === false ? ["likely_low", "likely_high"] : [])];
+  const numbers = Object.entries(result).filter(([name]) => !omitted.includes(name));
   return {
-    ...(reason ? Object.fromEntries(Object.keys(result).map((name) => [name, null])) : result),
+    ...Object.fromEntries(numbers.map(([name, number]) => [name, reason ? null : number])),
     answered,
     flags: reason ? TEMPLATES.NOT_FOR_FLAG + reason : allFlags.join("; "),
     ...(note ? { note } : null),
-    ...(action ? { action: reason || !answered ? "" : adviceOf(action, result.risk) } : null),
+    ...(action ? { action: advice?.advice.join("") ?? "" } : null),
+    ...(ownHorizon(data) ? { period: periodAt(data, options) } : null),
+    ...(action ? { settled: Boolean(advice) && isSettled(data, action, row, result) } : null),
     ...(data.rules.length ? { unchecked: unchecked(data, row) } : null),
     ...data.source,
     ...(ownHorizon(data) ? { horizon: options.horizon ?? ownHorizon(data) } : null),
@@ -69,22 +80,32 @@ function replyOf(data, { row, flags }, options, result) {
 function predict(model, answers, options) {
   checkOptions(model.data, options);
   const read = readAnswers(model.data, answers);
-  return replyOf(model.data, read, options, resultOf(model, read.row, options));
+  const needsRange = options.range !== false || actionAt(model.data, options);
+  const likely = needsRange ? finished(likelyRange(model, read.row, options)) : null;
+  return replyOf(model.data, read, options, { ...assess(model, read.row, options), ...likely });
 }
 
 /**
  * What differs from Python for one patient, as [name, the calculator's value, Python's].
  * @type {(model: Model, check: Check) => unknown[][]}
  */
-function differences(model, { answers, options, expected, shown }) {
+function differences(model, { answers, options, expected, peers, drawn, shown }) {
   const { data } = model;
   const read = readAnswers(data, answers);
-  const result = resultOf(model, read.row, options);
+  // Scoring every check's likely forms would take seconds, so the forms themselves are compared.
+  const ownDrawn = sum(likelyForms(data, read.row).map((form) => sum([...form])));
+  if (Math.abs(ownDrawn - drawn) > 1e-9 * Math.abs(drawn)) return [["drawn", ownDrawn, drawn]];
+  /** @type {Result} */
+  const result = {
+    ...assess(model, read.row, options),
+    likely_low: Number(expected.likely_low),
+    likely_high: Number(expected.likely_high),
+  };
   // A score's rounding error grows with its spread, wherever its zero is.
   const least = data.outcome === "score" ? Math.max(1, data.fitted.distortion.scale) : 1;
   // Where a number is close enough, Python's is worded, or rounding alone could change a digit.
   for (const name of Object.keys(result)) {
-    const pythons = Number(expected[name] ?? NaN);
+    const pythons = Number((name === "peers" ? peers : expected[name]) ?? NaN);
     const allowed = TOLERANCE * Math.max(least, Math.abs(pythons));
     if (Math.abs(result[name] - pythons) <= allowed) result[name] = pythons;
   }
@@ -96,7 +117,7 @@ function differences(model, { answers, options, expected, shown }) {
     const patient = { row: read.row, options, view, typed: new Map(), unused: [] };
     /** @type {Sentences} */
     const sentences = {
-      ...sentencesOf(data, patient, result, !shown.provisional),
+      ...sentencesOf(data, patient, result),
       unusual: [unusualSentences(data, patient).join(" ")],
     };
     const roles = Object.keys({ ...shown, ...sentences });

@@ -3,9 +3,8 @@
 
 const MOST_REASONS = 8;
 const MOST_ATTENDED = 16;
-// Short enough that a click never waits noticeably for the explanation.
-const SLICE_MILLISECONDS = 5;
-// The gauge is painted first, and a quick next answer saves the work altogether.
+// Short enough that a click never waits noticeably for the slow parts.
+const SLICE_MILLISECONDS = 10;
 const DELAY_MILLISECONDS = 100;
 
 /** @typedef {{text: string, amount: number, follows: boolean}} Reason */
@@ -58,60 +57,73 @@ function largestReasons(reasons) {
  * @param {Reason[]} reasons
  */
 function drawReasons(model, { row, options, view }, reasons) {
-  const format = formatOf(model.data, options);
-  const longest = Math.max(...reasons.map(({ amount }) => Math.abs(amount))) || 1;
-  const rows = reasons.map(({ text, amount, follows }) => {
+  const { data } = model;
+  const start = headlineOf(resultOf(model, peersForm(data, row), options));
+  const amounts = reasons.map(({ amount }) => amount);
+  const printed = printedSum(formatOf(data, options), start, amounts);
+  const longest = Math.max(...amounts.map(Math.abs)) || 1;
+  const rows = reasons.map(({ text, amount, follows }, step) => {
     const bar = element("div", amount > 0 ? "up" : "down");
-    bar.style.width = `${(100 * Math.abs(amount)) / longest}%`;
+    const change = printed.changes[step];
+    bar.style.width = /[1-9]/.test(change) ? `${(100 * Math.abs(amount)) / longest}%` : "0";
     const cells = [
       follows ? say(TEMPLATES.FOLLOWS_OUTCOME, { statement: text }) : text,
-      signed(format, amount),
+      change,
       bar,
     ];
     return element("tr", "", ...cells.map((cell) => element("td", "", cell)));
   });
-  const [start, end] = [blankRow(model.data), row].map((form) =>
-    format.level(headlineOf(resultOf(model, form, options))),
-  );
-  const lead = say(TEMPLATES.REASONS_LEAD, {
+  const { changeUnit, reference } = wordingOf(data, options);
+  const lead = say(reasons.length ? TEMPLATES.REASONS_LEAD : TEMPLATES.NO_REASONS, {
     ...view.slots,
-    start,
-    end,
-    change_unit: wordingOf(model.data, options).changeUnit,
+    start_label: peersLabel(data, row) || reference,
+    start: printed.start,
+    end: printed.end,
+    change_unit: changeUnit,
   });
   byId("reasons").replaceChildren(element("p", "", lead), element("table", "", ...rows));
   byId("follows").hidden = !reasons.some(({ follows }) => follows);
 }
 
-/** Works out one patient's explanation in slices, between which the page stays responsive. */
+/**
+ * Draws the likely range once it is known, and then the explanation.
+ * @param {Model} model
+ * @param {Patient} patient
+ */
+function* slowParts(model, patient) {
+  const { row, options } = patient;
+  if (!isFull(row)) drawResult(model, patient, yield* likelyRange(model, row, options));
+  // A quick next answer saves the explanation's work altogether.
+  yield DELAY_MILLISECONDS;
+  const parts = yield* contributions(model, row, options);
+  const reasons = parts.map((contribution) => reasonOf(model.data, patient, contribution));
+  drawReasons(model, patient, largestReasons(reasons));
+}
+
+/** Works out one patient's slow parts in slices, between which the page stays responsive. */
 class Explainer {
   /**
    * @param {Model} model
    * @param {Patient} patient
    */
   constructor(model, patient) {
-    this.model = model;
-    this.patient = patient;
-    this.steps = contributions(model, patient.row, patient.options);
+    this.steps = slowParts(model, patient);
     this.isOver = false;
     byId("reasons").replaceChildren(element("p", "quiet", "Working it out…"));
     byId("follows").hidden = true;
-    setTimeout(() => this.work(SLICE_MILLISECONDS), DELAY_MILLISECONDS);
+    setTimeout(() => this.work(SLICE_MILLISECONDS));
   }
 
-  /** @param {number} milliseconds How long it may take before it pauses. */
+  /** @param {number} milliseconds How long it may take before it pauses. Infinity never pauses. */
   work(milliseconds) {
     const deadline = performance.now() + milliseconds;
-    while (!this.isOver && performance.now() < deadline) {
+    let pause = 0;
+    while (!this.isOver && !pause && performance.now() < deadline) {
       const step = this.steps.next();
-      if (!step.done) continue;
-      const reasons = step.value.map((contribution) =>
-        reasonOf(this.model.data, this.patient, contribution),
-      );
-      drawReasons(this.model, this.patient, largestReasons(reasons));
-      this.isOver = true;
+      this.isOver = Boolean(step.done);
+      if (milliseconds < Infinity) pause = step.value ?? 0;
     }
-    if (!this.isOver) setTimeout(() => this.work(milliseconds));
+    if (!this.isOver) setTimeout(() => this.work(milliseconds), pause);
   }
 
   cancel() {

@@ -34,9 +34,9 @@ const paragraphs = (sentences, ...roles) =>
     .map((role) => element("p", CLASS_OF_ROLE[role] ?? "", ...emphasized(sentences[role])));
 
 /** @param {Sentences} sentences */
-function adviceBox({ side, advice, provisional = [] }) {
+function adviceBox({ side = [], advice, status, ask = [] }) {
   if (!advice) return [];
-  const parts = [side, advice, provisional].flatMap((sentence) => [...emphasized(sentence), " "]);
+  const parts = [side, advice, status, ask].flatMap((sentence) => [...emphasized(sentence), " "]);
   return [element("p", "decision", ...parts)];
 }
 
@@ -135,14 +135,15 @@ function drawBar({ number, title, period, side, brief, answered }, labels) {
 /**
  * @param {Model} model
  * @param {Patient} patient
+ * @param {Result} [likely] The likely range, which follows a moment after the number.
  * @returns {boolean} Whether there is a result.
  */
-function drawResult(model, patient) {
+function drawResult(model, patient, likely) {
   const { data } = model;
   const { row, options, unused, view } = patient;
-  const result = resultOf(model, row, options);
-  // The page can't sample the likely answers, so any open question leaves the advice provisional.
-  const sentences = sentencesOf(data, patient, result, !row.some(Number.isNaN));
+  const result = { ...assess(model, row, options), ...likely };
+  const sentences = sentencesOf(data, patient, result);
+  document.querySelector("h1")?.replaceChildren(view.title);
   const figures = sentences.number && PANELS[data.outcome](model, patient, result);
   const unusual = unusualSentences(data, patient);
   const notUsed = unused.length ? [say(TEMPLATES.NOT_USED, { answers: unused.join("; ") })] : [];
@@ -159,7 +160,7 @@ function drawResult(model, patient) {
     // Above the baseline's field, these lines would move the field while it is typed in.
     ...(options.baseline_risk ? people : []),
     ...(sentences.people ? [iconArray(result.risk, result.competing_risk)] : []),
-    ...paragraphs(sentences, "reference"),
+    ...paragraphs(sentences, "range", "peers", "reference"),
     ...(figures?.below ?? []),
     ...paragraphs(sentences, "unchecked", "answered"),
     ...[...notUsed, ...unusual].map((text) => element("p", "banner", text)),

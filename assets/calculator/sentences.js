@@ -4,18 +4,6 @@
 /** @type {(data: PageData, options: Options) => Wording} */
 const wordingOf = (data, options) => (options.baseline_risk ? data.fromBaseline : data.wording);
 
-/**
- * The action threshold holds only at the model's own horizon.
- * @param {PageData} data
- * @param {Options} options
- */
-function actionAt(data, { horizon }) {
-  return (horizon ?? ownHorizon(data)) === ownHorizon(data) ? data.action : null;
-}
-
-/** @type {(action: Action, risk: number) => string} */
-const adviceOf = (action, risk) => (risk >= action.threshold ? action.above : action.below);
-
 /** @type {(data: PageData, options: Options, result: Result) => Slots} */
 function numberSlots(data, options, result) {
   const { level } = formatOf(data, options);
@@ -34,16 +22,24 @@ function numberSlots(data, options, result) {
   return slots;
 }
 
-/** @type {(action: Action, risk: number, isSettled: boolean) => Sentences} */
-function adviceSentences(action, risk, isSettled) {
-  // Rounded, a risk below the threshold may look the same as the threshold.
-  const looksEqual = percent(risk) === percent(action.threshold);
-  const below = looksEqual ? TEMPLATES.JUST_BELOW : TEMPLATES.BELOW;
-  const side = risk >= action.threshold ? TEMPLATES.AT_OR_ABOVE : below;
+/**
+ * Such as "People of this age and sex", or "" if neither is answered.
+ * @type {(data: PageData, row: Row) => string}
+ */
+function peersLabel({ items }, row) {
+  const answered = items.filter(({ concept }, item) => concept && !Number.isNaN(row[item]));
+  const concepts = answered.map(({ concept }) => concept).sort();
+  return concepts.length ? say(TEMPLATES.PEERS_LABEL, { concepts: concepts.join(" and ") }) : "";
+}
+
+/** @type {(data: PageData, row: Row, slots: Slots) => Sentences} */
+function comparisons(data, row, { likely_low: low, likely_high: high, peers }) {
+  const known = low === high ? TEMPLATES.LIKELY_SAME : TEMPLATES.LIKELY_RANGE;
+  const range = fill(low === undefined ? TEMPLATES.RANGE_PENDING : known, { low, high });
+  const label = peersLabel(data, row);
   return {
-    side: fill(side, { threshold: givenPercent(action.threshold) }),
-    advice: ["", adviceOf(action, risk)],
-    ...(isSettled ? null : { provisional: fill(TEMPLATES.PROVISIONAL) }),
+    ...(isFull(row) ? null : { range }),
+    ...(label ? { peers: fill(TEMPLATES.PEERS, { peers_label: label, peers }) } : null),
   };
 }
 
@@ -52,10 +48,9 @@ function adviceSentences(action, risk, isSettled) {
  * @param {PageData} data
  * @param {Patient} patient
  * @param {Result} result
- * @param {boolean} isSettled Whether the open questions are unlikely to change the advice.
  * @returns {Sentences}
  */
-function sentencesOf(data, { row, options, view }, result, isSettled) {
+function sentencesOf(data, { row, options, view }, result) {
   const [reason, count] = [exclusion(data, row), countAnswered(data, row)];
   const asked = askedQuestions(data).length;
   const answered = fill(TEMPLATES.ANSWERED, { answered: count, asked });
@@ -69,7 +64,8 @@ function sentencesOf(data, { row, options, view }, result, isSettled) {
   return {
     ...Object.fromEntries(templates.map(([role, template]) => [role, fill(template, slots)])),
     number: [formatOf(data, options).level(headlineOf(result))],
-    ...(action && adviceSentences(action, result.risk, isSettled)),
+    ...comparisons(data, row, slots),
+    ...(action && adviceSentences(data, action, row, result)),
     answered,
     ...(reasons ? { unchecked: fill(TEMPLATES.UNCHECKED, { reasons }) } : null),
   };

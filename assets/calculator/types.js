@@ -105,6 +105,7 @@
  * @typedef {object} Item
  * @property {number} question
  * @property {string} option
+ * @property {"" | "age" | "sex"} concept
  * @property {string} flagName
  * @property {string} label
  * @property {string[]} categories
@@ -131,9 +132,29 @@
  */
 
 /**
+ * The latent classes, and the fixed draws from them.
+ * @typedef {object} Likely
+ * @property {number[]} sizes
+ * @property {{values: number[], shares: number[][], allowed: boolean[]}[]} items
+ * @property {string[]} ranks Bytes in base64: for the class, and then for each item.
+ * @property {number} tail
+ */
+
+/**
+ * How to word a forecast's period.
+ * @typedef {object} Period
+ * @property {string} own At the model's own horizon.
+ * @property {string} unit
+ * @property {string} one The unit's name after 1.
+ * @property {[string, number][]} larger Each plainer unit, with its length in `unit`.
+ * @property {number} tolerance
+ */
+
+/**
  * What depends on a forecast's horizon. Any other model has one view.
  * @typedef {object} View
  * @property {number | null} horizon
+ * @property {string} title
  * @property {Slots} slots What fills the templates for every patient alike.
  * @property {Sentence[]} guidance
  * @property {number} population
@@ -143,11 +164,11 @@
 /** @typedef {Record<string, string | number>} Slots */
 /** @typedef {string[]} Sentence Its parts, of which the second, fourth... are bold. */
 /** @typedef {Record<string, Sentence>} Sentences By role, such as "people" or "advice". */
-/** @typedef {{templates: Record<string, string>, changeUnit: string}} Wording */
+/** @typedef {{templates: Record<string, string>, changeUnit: string, reference: string}} Wording */
 /** @typedef {{threshold: number, above: string, below: string}} Action */
-/** @typedef {Record<string, number | string | null>} Reply */
+/** @typedef {Record<string, number | string | boolean | null>} Reply */
 /** @typedef {Record<string, unknown>} Answers By question, as the HTTP API takes them. */
-/** @typedef {{horizon?: number | null, baseline_risk?: number | null}} Options */
+/** @typedef {{horizon?: number | null, baseline_risk?: number | null, range?: boolean}} Options */
 /** @typedef {Record<string, number>} Result Its numbers, named as by `clinrisk predict`. */
 
 /**
@@ -156,6 +177,8 @@
  * @property {Answers} answers
  * @property {Options} options
  * @property {Reply} expected
+ * @property {number | null} peers
+ * @property {number} drawn The sum of all values in the likely forms.
  * @property {Record<string, string> | null} shown The sentences, unless no view has this horizon.
  */
 
@@ -169,6 +192,10 @@
  * @property {Item[]} items
  * @property {Rule[]} rules
  * @property {Action | null} action
+ * @property {number[]} askingOrder The questions to name while the advice is not settled.
+ * @property {number} mostNamed
+ * @property {Likely} likely
+ * @property {Period} period
  * @property {View[]} views The last is at the model's own horizon.
  * @property {Record<string, string>} templates
  * @property {Wording} wording The result's templates, by role.

@@ -86,35 +86,74 @@ const times = (odds) => fixed(odds, odds < 0.995 ? 2 : odds < 9.95 ? 1 : 0);
 const scoreDigits = (score) => (Math.abs(score) >= 100 ? whole(score) : general(score, 3));
 
 /**
+ * A forecast's period, as `duration_words` in clinrisk/base/durations.py writes it.
+ * @type {(data: PageData, options: Options) => string}
+ */
+function periodAt(data, { horizon }) {
+  const { own, unit, one, larger, tolerance } = data.period;
+  if (!horizon || horizon === ownHorizon(data)) return own;
+  const counts = larger.map(([name, size]) => ({ name, count: horizon / size }));
+  const round = counts.find(
+    ({ count }) => Math.abs(count - Math.round(count)) <= tolerance * count,
+  );
+  const count = round ? Math.round(round.count) : horizon;
+  const name = count === 1 ? (round?.name.replace(/s$/, "") ?? one) : (round?.name ?? unit);
+  return `within ${grouped(general(count, 6))} ${name}`;
+}
+
+/** @type {(digits: string) => string} */
+const grouped = (digits) => digits.replace(/^\d+/, (part) => BigInt(part).toLocaleString("en-US"));
+
+/**
  * @typedef {object} Format
  * @property {(value: number) => string} level Writes a result.
- * @property {(change: number) => string} size Writes the size of a change in it.
+ * @property {string} suffix What follows a result's digits.
+ * @property {boolean} isRisk
  */
 
 /** @type {(data: PageData, options: Options) => Format} */
 function formatOf({ outcome, unit, smallBaseline }, { baseline_risk: baseline }) {
-  if (baseline && baseline < smallBaseline) {
-    return {
-      level: (risk) => (risk < 0.00995 ? `${significant(100 * risk, 2)}%` : percent(risk)),
-      size: (change) => significant(100 * change, 2),
-    };
-  }
   if (outcome === "score") {
-    return {
-      level: (score) => `${scoreDigits(score)} ${unit}`.trim(),
-      size: (change) => (change >= 10 ? whole(change) : general(change, 2)),
-    };
+    const suffix = ` ${unit}`.trimEnd();
+    return { level: (score) => scoreDigits(score) + suffix, suffix, isRisk: false };
   }
   if (outcome === "odds" && !baseline) {
-    return { level: (odds) => `${times(odds)}×`, size: (change) => fixed(change, 2) };
+    return { level: (odds) => `${times(odds)}×`, suffix: "×", isRisk: false };
   }
-  return { level: percent, size: (change) => fixed(100 * change, change >= 0.0295 ? 0 : 1) };
+  /** @type {(risk: number) => string} */
+  const small = (risk) => (risk < 0.00995 ? `${significant(100 * risk, 2)}%` : percent(risk));
+  const isSmall = baseline && baseline < smallBaseline;
+  return { level: isSmall ? small : percent, suffix: "%", isRisk: true };
 }
 
-/** @type {(format: Format, amount: number) => string} */
-function signed(format, amount) {
-  const digits = format.size(Math.abs(amount));
-  return /^[0.]+$/.test(digits) ? digits : (amount > 0 ? "+" : "−") + digits;
+/**
+ * Rounds so that the labels add up, as `ResultFormat.printed_sum` does.
+ * @param {Format} format
+ * @param {number} start
+ * @param {number[]} amounts
+ */
+function printedSum({ isRisk, suffix }, start, amounts) {
+  const factor = isRisk ? 100 : 1;
+  const ends = [factor * start, factor * (start + sum(amounts))];
+  const power = (/** @type {number} */ size) => Math.floor(Math.log10(Math.max(size, 1e-6)));
+  const nearest = Math.min(...ends.map((end) => Math.min(end, 100 - end)));
+  const decimals = isRisk
+    ? Math.max(1, -power(nearest), Math.max(...ends) < 1 ? 2 : 0)
+    : Math.max(0, 2 - power(Math.max(...ends.map(Math.abs))));
+  const [first, last] = ends.map((end) => Math.round(end * 10 ** decimals));
+  const exact = amounts.map((amount) => amount * factor * 10 ** decimals);
+  const units = exact.map(Math.round);
+  const missing = last - first - sum(units);
+  const sign = Math.sign(missing);
+  const excess = units.map((count, step) => sign * (count - exact[step]));
+  const order = range(units.length).sort((a, b) => excess[a] - excess[b]);
+  for (const step of order.slice(0, Math.abs(missing))) units[step] += sign;
+  /** @type {(count: number, plus?: string) => string} */
+  const digits = (count, plus = "") =>
+    (count < 0 ? "−" : count ? plus : "") +
+    grouped((Math.abs(count) / 10 ** decimals).toFixed(decimals));
+  const changes = units.map((count) => digits(count, "+"));
+  return { start: digits(first) + suffix, changes, end: digits(last) + suffix };
 }
 
 /**

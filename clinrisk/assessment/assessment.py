@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.assessment import sentences
+from clinrisk.assessment.advice import Advice, asking_order
 from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import UNNAMED, Identity
 from clinrisk.assessment.unusual import Unusual, find_unusual
@@ -17,7 +19,6 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers
 from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.problems import Problem, row_flags
-from clinrisk.explain.ask_next import is_settled
 from clinrisk.outcomes.results import Result
 from clinrisk.spec.clinical import Action
 
@@ -72,12 +73,21 @@ class Assessment:
         return as_trained.at(self.model.schema, self.model.card)
 
     @property
+    def title(self) -> str:
+        """A schema's title may name the model's own period, which an earlier horizon is not."""
+        if self.model is self.trained:
+            return self.model.schema.title or self.identity.name
+        event = self.wording.outcome.text
+        return f"{event[:1].upper()}{event[1:]}{self.wording.by_when}"
+
+    @property
     def signature(self) -> str:
         """Which model said so."""
         return (
             f"clinrisk model {self.identity} ({self.model.settings.title}, trained "
-            f"{self.model.card.trained_on}, fingerprint {self.identity.fingerprint})."
-        )
+            f"{self.model.card.trained_on}, fingerprint {self.identity.fingerprint}). "
+            f"{self.identity.outdated}"
+        ).strip()
 
     @cached_property
     def answered(self) -> Array:
@@ -106,6 +116,22 @@ class Assessment:
         )
 
     @cached_property
+    def is_full(self) -> Array:
+        return np.isnan(self.answers.values).sum(axis=1) == 0
+
+    @cached_property
+    def likely_range(self) -> Array:
+        """Where the headline number would probably lie once the form is full: (2, rows).
+
+        The range always includes today's number, and on a full form it is only that number.
+        """
+        headline, is_open = self.result.headline, self.is_eligible & ~self.is_full
+        predict, ends = self.model.headline(self.baseline_risk), np.tile(headline, (2, 1))
+        low, high = self.trained.likely_forms.result_range(predict, self.answers.values[is_open])
+        ends[:, is_open] = np.minimum(low, headline[is_open]), np.maximum(high, headline[is_open])
+        return ends
+
+    @cached_property
     def unchecked(self) -> Array:
         """The reasons of the eligibility rules that a patient's answers leave open, or ""."""
         if not self.model.schema.eligibility:
@@ -127,40 +153,65 @@ class Assessment:
 
     @cached_property
     def flags(self) -> Array:
-        flags = row_flags(self.flagged, len(self.answered))
-        is_empty, is_excluded = self.answered == 0, ~self.is_eligible
-        flags[is_empty] = [
-            f"{flag}; {sentences.NO_ANSWERS_FLAG}".lstrip("; ") for flag in flags[is_empty]
+        extra = [
+            np.where(self.answered == 0, str(sentences.NO_ANSWERS_FLAG), ""),
+            [reasons and sentences.UNCHECKED_FLAG + reasons for reasons in self.unchecked],
+            [advice.flag if advice else "" for advice in self.advice],
         ]
-        flags[is_excluded] = str(sentences.NOT_FOR_FLAG) + self.exclusions[is_excluded]
-        return flags
+        rows = zip(row_flags(self.flagged, len(self.answered)), *extra, strict=True)
+        flags = [
+            [sentences.NOT_FOR_FLAG + exclusion] if exclusion else row
+            for row, exclusion in zip(rows, self.exclusions, strict=True)
+        ]
+        joined = [_joined([*row, self.identity.outdated]) for row in flags]
+        return np.array(joined, dtype=object)
 
     @property
     def action(self) -> Action | None:
         return self.model.schema.outcome.action
 
     @cached_property
-    def is_above(self) -> Array:
-        """Whether a risk is at or above the action threshold, for a model that has one."""
-        assert self.action
-        return self.result.headline >= self.action.threshold
-
-    @cached_property
-    def advice(self) -> Array:
-        """The words for a patient's side of the threshold, or "" where there is no result."""
-        assert self.action
-        advice = np.where(self.is_above, self.action.above, self.action.below)
-        return np.where(self.has_result, advice, "")
+    def _unusual_labels(self) -> list[list[str]]:
+        labels: list[list[str]] = [[] for _ in self.answered]
+        for unusual in self.unusual:
+            for row in unusual.rows:
+                labels[row].append(unusual.item.label)
+        return labels
 
     @cached_property
     def settled(self) -> Array:
-        """Whether the open questions are unlikely to change the advice. It samples for each row."""
+        """Whether the likely range lies on one side of the threshold, for a model that has one.
+
+        An unusual answer may be a slip, such as inches for centimetres, so it can't reassure.
+        """
         assert self.action
-        model, threshold = self.model, self.action.threshold
-        fitted = model.layout, model.encoder, model.cohort_summary.classes, model.expected_outcome
-        return np.array(
-            [
-                not np.isnan(row).any() or is_settled(*fitted, row, threshold)
-                for row in self.answers.values
-            ]
-        )
+        (low, high), threshold = self.likely_range, self.action.threshold
+        is_usual = np.array([not labels for labels in self._unusual_labels], dtype=bool)
+        return self.has_result & ((low >= threshold) | ((high < threshold) & is_usual))
+
+    @cached_property
+    def advice(self) -> list[Advice | None]:
+        """None where there is no result, or no threshold."""
+        if not (action := self.action):
+            return [None] * len(self.answered)
+        questions, spans = asking_order(self.model), self.model.layout.spans
+        labels, is_blank = [q.short_text for q in questions], np.isnan(self.answers.values)
+        is_open = np.column_stack([is_blank[:, spans[q.name]].any(axis=1) for q in questions])
+        columns = self.result.headline.tolist(), self.settled.tolist(), is_open.tolist()
+        return [
+            Advice(action, risk, is_settled, list(compress(labels, opened)), unusual)
+            if has_result
+            else None
+            for risk, is_settled, opened, unusual, has_result in zip(
+                *columns, self._unusual_labels, self.has_result, strict=True
+            )
+        ]
+
+
+def _joined(flags: list[str]) -> str:
+    """
+    >>> _joined(["age: 93 is unusual", "", "not yet checked: It is for adults.", "Ask about: Sex."])
+    'age: 93 is unusual; not yet checked: It is for adults; Ask about: Sex.'
+    """
+    *first, last = [*filter(None, flags)] or [""]
+    return "; ".join([*(flag.removesuffix(".") for flag in first), str(last)])

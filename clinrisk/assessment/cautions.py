@@ -13,6 +13,10 @@ from clinrisk.spec.schema import SYNTHETIC, Schema
 UNMEASURED = "This model had too few rows to be measured. Nothing shows that its results are right."
 UNMEASURED_HORIZON = "The model was not measured at this horizon."
 THRESHOLD_NOT_APPLIED = "The action threshold applies only at the longest horizon."
+ROUGH_RANGE = (
+    "This model was made under privacy limits, so it knows little of which answers go together. "
+    "Its likely range is rough and may be too narrow."
+)
 DISCLAIMER = "Research software, not a medical device. It doesn't replace clinical judgement."
 
 
@@ -24,16 +28,19 @@ class Cautions:
     is_measured: bool = True
     # The verdict on a model that was measured, and did no better than chance.
     weakness: str = ""
+    has_rough_range: bool = False
     # What a forecast loses at an earlier horizon than its own.
     horizon_notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, schema: Schema, card: Card) -> Self:
         evaluation = card.development.evaluation
+        is_rough = any(step.kind not in ("minimize", "audit") for step in card.privacy)
         if not evaluation.metrics:
-            return cls(schema, is_measured=False)
+            return cls(schema, is_measured=False, has_rough_range=is_rough)
         verdict = against_chance(evaluation)
-        return cls(schema, weakness=verdict.text if verdict.is_concern else "")
+        weakness = verdict.text if verdict.is_concern else ""
+        return cls(schema, weakness=weakness, has_rough_range=is_rough)
 
     def at(self, schema: Schema, card: Card) -> Self:
         """The same model's cautions, given its schema and its card at an earlier horizon."""
@@ -61,6 +68,7 @@ class Cautions:
         return [
             Sentence.of([f"{meaning} ", outcome.not_for] if outcome.not_for else [meaning]),
             *(Sentence.of([note]) for note in self.horizon_notes),
+            *([Sentence.of([ROUGH_RANGE])] if self.has_rough_range else []),
             *([sentences.NEXT_STEP(step=outcome.next_step)] if outcome.next_step else []),
             Sentence.of([DISCLAIMER]),
         ]

@@ -63,6 +63,8 @@ def evaluation_report(
     is_own_data = has_checksum(as_trained(rows, ensemble.layout.outcome_type), card.data_checksum)
     signs = [OWN_DATA] if is_own_data else signs_of_own_data(rows, evaluation, card)
     report = flat_report(evaluation.changed(notes=(*evaluation.notes, *signs)), schema)
+    if schema.outcome.is_forecast:
+        report["period"] = schema.outcome.period
 
     def among(members: Array) -> dict[str, Any]:
         in_group = evaluate(rows.take(members), predicted[members], mean, margins[members])

@@ -1,7 +1,6 @@
 """An `Assessment` under the documented columns and keys of `predict` and `explain`."""
 
 import math
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,11 @@ from clinrisk.assessment import sentences
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.base.errors import ClinriskError
 from clinrisk.data.problems import row_flags
 
 
-def result_columns(assessment: Assessment) -> dict[str, Array]:
+def result_columns(assessment: Assessment, *, with_range: bool) -> dict[str, Array]:
     columns = vars(assessment.result) | {"answered": assessment.answered, "flags": assessment.flags}
     if warnings := assessment.cautions.warnings:
         note = " ".join(warnings.values())
@@ -22,32 +21,20 @@ def result_columns(assessment: Assessment) -> dict[str, Array]:
     for name in assessment.result.trailing:
         columns[name] = columns.pop(name)
     if assessment.action:
-        columns["action"] = assessment.advice
+        advice = [each.words if each else "" for each in assessment.advice]
+        columns["action"] = np.array(advice, dtype=object)
+    if period := assessment.wording.period:
+        columns["period"] = np.full(len(assessment.answered), period, dtype=object)
+    if assessment.action:
+        columns["settled"] = assessment.settled
+    if with_range:
+        columns["likely_low"], columns["likely_high"] = assessment.likely_range
     return columns
 
 
-def unchecked_counts(assessment: Assessment) -> Counter[str]:
-    """For each eligibility rule's reason, how many patients got a number with that rule open."""
-    combinations = Counter(assessment.unchecked[assessment.is_eligible])
-    return Counter(
-        {
-            rule.reason: sum(rows for text, rows in combinations.items() if rule.reason in text)
-            for rule in assessment.model.schema.eligibility
-        }
-    )
-
-
-def unchecked_warnings(counts: Counter[str]) -> list[str]:
-    """A table has no column for the open rules, so its warnings count them."""
-    return [
-        f"{sentences.UNCHECKED(reasons=reason)} ({counted(rows, 'row')})"
-        for reason, rows in sorted(counts.items())
-    ]
-
-
-def result_records(assessment: Assessment) -> list[dict[str, Any]]:
+def result_records(assessment: Assessment, *, with_range: bool = True) -> list[dict[str, Any]]:
     """The columns for JSON, with a record for each patient and None where there is no number."""
-    columns = result_columns(assessment)
+    columns = result_columns(assessment, with_range=with_range)
     if assessment.model.schema.eligibility:
         columns["unchecked"] = assessment.unchecked
     return [
@@ -83,7 +70,8 @@ def explanation_report(assessment: Assessment, who: str = "this patient") -> dic
         notes.append(sentences.NO_ANSWERS_FLAG)
     if reasons := assessment.unchecked[0]:
         notes.append(sentences.UNCHECKED(reasons=reasons))
-    explanation = patient.explanation
+    notes += filter(None, [assessment.identity.outdated])
+    explanation, period = patient.explanation, assessment.wording.period
     options: dict[str, dict[str, float]] = {}
     for item in layout.items:
         if item.option:
@@ -95,7 +83,9 @@ def explanation_report(assessment: Assessment, who: str = "this patient") -> dic
         attention = {"questions": names, "weights": weights.tolist()}
     return {
         **{name: patient.numbers[name] for name in assessment.result.point_estimates()},
+        **({"period": period} if period else {}),
         "baseline": explanation.baseline,
+        "peers": explanation.peers,
         "contributions": dict(zip(names, explanation.by_question(layout).tolist(), strict=True)),
         "options": options,
         "attention": attention,

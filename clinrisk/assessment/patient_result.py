@@ -1,5 +1,6 @@
 """One row of an `Assessment`, in sentences and with its reasons."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,11 +10,14 @@ import numpy as np
 from clinrisk.assessment import sentences as say
 from clinrisk.assessment import words
 from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.reasons import Reasons, reasons_of
 from clinrisk.assessment.sentences import Sentence
 from clinrisk.base.arrays import Array
+from clinrisk.data.eligibility import deciding_items
+from clinrisk.data.layout import Item
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands
-from clinrisk.explain.ask_next import Advice, advise, deciding_questions, expected_moves
-from clinrisk.explain.shapley import Explanation, explain
+from clinrisk.explain import ask_next
+from clinrisk.explain.shapley import Explanation, explain, peers_form
 from clinrisk.spec.schema import Schema
 
 if TYPE_CHECKING:
@@ -21,36 +25,9 @@ if TYPE_CHECKING:
 
 # The roles of the sentences that give a result or the reason for none, in the order of a text.
 LEADING_ROLES = ("title", "reason", "dial", "headline", "people")
-SUPPORTING_ROLES = ("competing", "neither", "reference")
+SUPPORTING_ROLES = ("competing", "neither", "range", "peers", "reference")
 RESULT_ROLES = (*LEADING_ROLES, *SUPPORTING_ROLES)
-ADVICE_ROLES = ("side", "advice", "provisional")
-
-
-@dataclass(frozen=True)
-class Reason:
-    """What knowing an answer adds to the result."""
-
-    statement: str
-    amount: float
-    follows_outcome: bool = False
-
-    @property
-    def label(self) -> str:
-        marked = say.FOLLOWS_OUTCOME(statement=self.statement)
-        return str(marked) if self.follows_outcome else self.statement
-
-
-def largest(reasons: list[Reason], most: int) -> list[Reason]:
-    """The first few reasons, and the rest as one, so that the sum is kept."""
-    if len(reasons) <= most + 1:
-        return reasons
-    rest = [reason.amount for reason in reasons[most:]]
-    return [*reasons[:most], Reason(say.OTHER_ANSWERS(count=len(rest)), sum(rest))]
-
-
-def reasons_note(reasons: list[Reason]) -> str:
-    follows_outcome = any(reason.follows_outcome for reason in reasons)
-    return f"{say.NOT_ADVICE} {say.FOLLOWS_NOTE}" if follows_outcome else say.NOT_ADVICE
+ADVICE_ROLES = ("side", "advice", "status", "ask")
 
 
 def without_result(schema: Schema, exclusion: str = "", answered: int = 0) -> dict[str, Sentence]:
@@ -95,6 +72,21 @@ class PatientResult:
         columns = vars(self.assessment.result)
         return {name: float(column[self.position]) for name, column in columns.items()}
 
+    @property
+    def likely_range(self) -> tuple[float, float] | None:
+        """In the headline number's terms. A full form has no range."""
+        if self.assessment.is_full[self.position]:
+            return None
+        low, high = self.assessment.likely_range[:, self.position].tolist()
+        return low, high
+
+    @cached_property
+    def peers(self) -> float | None:
+        """The headline number for people of this age and sex, if either is answered."""
+        form = peers_form(self.model.layout, self.row[None])
+        predict = self.model.headline(self.assessment.baseline_risk)
+        return None if np.isnan(form).all() else predict(form).item()
+
     @cached_property
     def sentences(self) -> dict[str, Sentence]:
         """What is said about the patient, by role, as by the calculator's `sentencesOf`."""
@@ -107,7 +99,9 @@ class PatientResult:
         number = assessment.result_format.level(self.numbers[assessment.result.headline_name])
         sentences = {role: template(**slots) for role, template in templates.items()}
         sentences["number"] = Sentence.of([number])
-        sentences |= self._advice()
+        sentences |= self._comparisons()
+        if advice := assessment.advice[self.position]:
+            sentences |= advice.sentences
         sentences["answered"] = say.ANSWERED(answered=self.answered, asked=len(schema.asked))
         if reasons := assessment.unchecked[self.position]:
             sentences["unchecked"] = say.UNCHECKED(reasons=reasons)
@@ -133,21 +127,16 @@ class PatientResult:
             slots["baseline_share"] = words.of_hundred(baseline)
         return slots
 
-    def _advice(self) -> dict[str, Sentence]:
-        assessment, position = self.assessment, self.position
-        if not (action := assessment.action):
-            return {}
-        # Rounded, a risk below the threshold may look the same as the threshold.
-        looks_equal = words.percent(self.numbers["risk"]) == words.percent(action.threshold)
-        below = say.JUST_BELOW if looks_equal else say.BELOW
-        side = say.AT_OR_ABOVE if assessment.is_above[position] else below
-        advice = {
-            "side": side(threshold=words.given_percent(action.threshold)),
-            "advice": Sentence.of(["", str(assessment.advice[position])]),
-        }
-        return (
-            advice if assessment.settled[position] else advice | {"provisional": say.PROVISIONAL()}
-        )
+    def _comparisons(self) -> dict[str, Sentence]:
+        level, sentences = self.assessment.result_format.level, {}
+        if self.likely_range:
+            low, high = map(level, self.likely_range)
+            template = say.LIKELY_SAME if low == high else say.LIKELY_RANGE
+            sentences["range"] = template(low=low, high=high)
+        if self.peers is not None:
+            label = words.peers_label(self.model.layout, self.row)
+            sentences["peers"] = say.PEERS(peers_label=label, peers=level(self.peers))
+        return sentences
 
     @cached_property
     def unusual_answers(self) -> list[str]:
@@ -163,40 +152,42 @@ class PatientResult:
         predict = self.model.headline(self.assessment.baseline_risk)
         return explain(self.model.layout, predict, self.row)
 
-    def reasons(self, *, open_groups: bool) -> list[Reason]:
-        """Each answer's contribution, largest first."""
-        layout, amounts, row = self.model.layout, self.explanation.by_item, self.row
-        known = ~np.isnan(row)
-        # The inputs of a derived number are explained with the derived number.
-        joined = {i for index, inputs in layout.derived.items() if known[index] for i in inputs}
-        reasons = []
-        for question in layout.schema.questions:
-            items = [i for i in layout.by_question[question.name] if known[i.index]]
-            if not items or items[0].index in joined:
-                continue
-            if items[0].option and open_groups:
-                for item in items:
-                    statement = words.statement(item, row[item.index])
-                    reasons.append(Reason(statement, amounts[item.index], item.follows_outcome))
-                continue
-            statement = words.question_statement(layout, question, row, self.describe)
-            if inputs := layout.derived.get(items[0].index):
-                names = " and ".join(layout.items[i].label.lower() for i in inputs)
-                statement = say.WITH_INPUTS(statement=statement, inputs=names)
-            follows = any(i.follows_outcome and (not i.option or row[i.index]) for i in items)
-            reasons.append(Reason(statement, sum(amounts[i.index] for i in items), follows))
-        return sorted(reasons, key=lambda reason: -abs(reason.amount))
+    def reasons(self, *, open_groups: bool) -> Reasons:
+        layout, explanation, assessment = self.model.layout, self.explanation, self.assessment
+        return Reasons(
+            words.peers_label(layout, self.row) or assessment.wording.reference,
+            explanation.baseline if explanation.peers is None else explanation.peers,
+            reasons_of(
+                layout, self.row, explanation.by_item, self.describe, open_groups=open_groups
+            ),
+            assessment.result_format,
+        )
+
+    def ask_next(self, skipped: Collection[int] = ()) -> ask_next.NextQuestions:
+        """The open items that are most worth asking, apart from those with these indices.
+
+        Whether the model is for this patient at all comes first.
+        """
+        layout, (ranked, is_settled) = self.model.layout, self._ranked_items
+        deciding = deciding_items(layout)
+        unchecked = [i for i in layout.asked if i.index in deciding and np.isnan(self.row[i.index])]
+        suggestions: list[tuple[Item, float | None]] = [(item, None) for item in unchecked]
+        suggestions += [(item, amount) for item, amount in ranked if item.index not in deciding]
+        kept = [(item, amount) for item, amount in suggestions if item.index not in skipped]
+        return ask_next.NextQuestions(kept[: ask_next.SUGGESTIONS], is_settled and not unchecked)
 
     @cached_property
-    def ask_next(self) -> Advice:
-        """The open questions that are most worth asking."""
+    def _ranked_items(self) -> tuple[list[tuple[Item, float]], bool]:
+        """The open items, and whether their answers are unlikely to matter."""
         model = self.model
         fitted = model.layout, model.encoder, model.cohort_summary.classes, model.expected_outcome
         if action := self.assessment.action:
-            suggestions = deciding_questions(*fitted, self.row, action.threshold)
-            return Advice(suggestions, bool(self.assessment.settled[self.position]))
-        (moves,) = expected_moves(*fitted, self.row[None])
-        return advise(model.layout, moves, prediction_spread(model.card.development.bands))
+            ranked = ask_next.deciding_questions(*fitted, self.row, action.threshold)
+            return ranked, bool(self.assessment.settled[self.position])
+        (moves,) = ask_next.expected_moves(*fitted, self.row[None])
+        spread = prediction_spread(model.card.development.bands)
+        ranked = ask_next.moving_questions(model.layout, moves)
+        return ranked, ask_next.are_negligible(moves, spread)
 
     @cached_property
     def curves(self) -> tuple[Array, Array, Array]:

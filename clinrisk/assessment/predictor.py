@@ -1,6 +1,5 @@
 """The public face of a model: tables and files in, results out."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,12 +9,7 @@ import pandas as pd
 
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.evaluate import Request, evaluation_report
-from clinrisk.assessment.outputs import (
-    explanation_report,
-    result_columns,
-    unchecked_counts,
-    unchecked_warnings,
-)
+from clinrisk.assessment.outputs import explanation_report, result_columns
 from clinrisk.assessment.patients import Patients, named_table, patient_table, with_copies
 from clinrisk.base.errors import ClinriskError, Notify, python_warning
 from clinrisk.base.files import StrPath, atomic_output
@@ -40,6 +34,7 @@ class Predictor(Model):
         baseline_risk: float | None = None,
         horizon: float | None = None,
         with_columns: str | Sequence[str] = (),
+        range: bool = False,
         notify: Notify = python_warning,
     ) -> pd.DataFrame:
         """Score each row of a table.
@@ -52,12 +47,15 @@ class Predictor(Model):
             horizon: For a forecast, the time to give the risk by. By default it is the model's own,
                 and it can't be later.
             with_columns: Columns of the table to copy into the results, such as the patient id.
+            range: Add `likely_low` and `likely_high`, the 5th and 95th percentiles of the result
+                once the open questions are answered.
             notify: Receives each warning's text.
 
         Returns:
             A DataFrame on the table's index, with `risk` (or `relative_odds`, or `prediction`
             with its 90% interval `low` and `high`), `answered`, `flags`, `competing_risk` if
-            the model has a competing event, `action` if it has a threshold, and the copied columns.
+            the model has a competing event, `period` for a forecast, `action` and `settled` if
+            the model has a threshold, any likely range, and the copied columns.
             A patient whom the model is not for gets no number, and the reason in `flags`.
 
         Raises:
@@ -67,7 +65,9 @@ class Predictor(Model):
         given = [with_columns] if isinstance(with_columns, str) else with_columns
         copied = list(map(str, given))
         table = patient_table(self.schema, table, notify, copied)
-        (frame,) = self.predict_chunks(Chunks([table]), baseline_risk, notify, copied, horizon)
+        (frame,) = self.predict_chunks(
+            Chunks([table]), baseline_risk, notify, copied, horizon, with_range=range
+        )
         return frame
 
     def predict_chunks(
@@ -77,11 +77,12 @@ class Predictor(Model):
         notify: Notify,
         copied: Sequence[str] = (),
         horizon: float | None = None,
+        *,
+        with_range: bool = False,
     ) -> Iterator[pd.DataFrame]:
         """The results for each piece of a file, and at the end the warnings for all of them."""
         summary, rows, headers = Answers(self.layout.blank(0)), 0, Headers(self.schema)
         notes: list[str] = []
-        unchecked = Counter[str]()
         for table in chunks.tables:
             named, notes = headers.renamed(table), headers.notes(table)
             names = dict(zip(table.columns, named.columns, strict=True))
@@ -90,16 +91,15 @@ class Predictor(Model):
             assessment = Assessment(
                 self, answers, horizon=horizon, baseline_risk=baseline_risk, table=named
             )
-            frame = pd.DataFrame(result_columns(assessment))
+            frame = pd.DataFrame(result_columns(assessment, with_range=with_range))
             yield with_copies(frame, table, copied, notes).set_axis(table.index)
             summary.problems = joined_problems(summary.problems, answers.problems, rows)
             summary.limits = joined_problems(summary.limits, answers.limits, rows)
             summary.absent, rows = answers.absent, rows + len(table)
-            unchecked += unchecked_counts(assessment)
         cautions = Assessment.of_nobody(self, horizon=horizon).cautions
         # The most serious come first, since a page may fold the last away.
-        serious = [*cautions.warnings.values(), *unchecked_warnings(unchecked)]
-        for message in (*serious, *cautions.horizon_notes, *notes, *summary.warnings()):
+        serious = [*cautions.warnings.values(), *cautions.horizon_notes]
+        for message in (*serious, *notes, *summary.warnings()):
             notify(message)
 
     def explain(
@@ -121,7 +121,8 @@ class Predictor(Model):
             notify: Receives each warning's text.
 
         Returns:
-            The result under `predict`'s name for it, `baseline`, `contributions` by question,
+            The result under `predict`'s name for it, a forecast's `period`, `baseline`, `peers`
+            (the result for people of the same age and sex, or None), `contributions` by question,
             `options` by checkbox group, `attention` (None for other kinds) and `notes`, which
             include the row's flags and any eligibility rule that the row leaves unchecked.
 

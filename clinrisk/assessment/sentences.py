@@ -53,6 +53,11 @@ PREDICTION = Template(
     "{high}."
 )
 POPULATION_MEAN = Template("Whole population: **{population}**.")
+PEERS = Template("{peers_label}: **{peers}**.")
+PEERS_LABEL = Template("People of this {concepts}")
+LIKELY_RANGE = Template("Likely range once the open questions are answered: **{low} to {high}**.")
+LIKELY_SAME = Template("The open questions are unlikely to move this result.")
+RANGE_PENDING = Template("Working out the likely range…")
 ABOUT_OF_HUNDRED = Template("about {count} of 100")
 UNDER_ONE_OF_HUNDRED = Template("fewer than 1 of 100")
 NEARLY_ALL_OF_HUNDRED = Template("more than 99 of 100")
@@ -65,7 +70,17 @@ AT_OR_ABOVE = Template("At or above the {threshold} threshold.")
 JUST_BELOW = Template("Just below the {threshold} threshold.")
 BELOW = Template("Below the {threshold} threshold.")
 ACT_AT = Template("Act at {threshold}")
-PROVISIONAL = Template("More answers could change this advice.")
+NO_ADVICE = Template("No advice yet.")
+SETTLED = Template("This advice is settled.")
+PROVISIONAL = Template("This advice is provisional: more answers could change it.")
+UNSETTLED = Template(
+    "The advice is not settled: more answers could take the risk to the {threshold} threshold."
+)
+UNSETTLED_BY_UNUSUAL = Template(
+    "The advice is not settled: the model has seen too few patients with such answers to reassure."
+)
+ASK_ABOUT = Template("Ask about: {questions}.")
+CHECK_ANSWERS = Template("Check: {answers}. If that is right, decide without this result.")
 NEXT_STEP = Template("**Next step:** {step}")
 
 # In place of a result.
@@ -86,6 +101,7 @@ NOT_USED_LABEL = Template("{count} not used")
 # The same cautions in a row's `flags`.
 NOT_FOR_FLAG = Template("not for this patient: ")
 NO_ANSWERS_FLAG = Template("no usable answers: this is the population's figure")
+UNCHECKED_FLAG = Template("not yet checked: ")
 BEYOND_THE_DATA = Template("is beyond nearly all of the training data, and counts as {edge}")
 
 # Answers, and their contributions.
@@ -103,7 +119,8 @@ FOLLOWS_NOTE = Template("† This answer may follow from the disease, and not le
 NOT_ADVICE = Template(
     "These are associations, not causes: changing an answer need not change the patient's risk."
 )
-REASONS_LEAD = Template("From {start} with no answers to {end}{by_when}, in {change_unit}:")
+REASONS_LEAD = Template("{start_label}: {start}. This patient: {end}{by_when}. In {change_unit}:")
+NO_REASONS = Template("{start_label}: {start}{by_when}. No other answer has been given.")
 MOST_ATTENDED = Template("Most attention goes to: {questions}.")
 TOP_ATTENDED = Template("These are the top {count}.")
 ASSESSED = Template("Assessed {date}.")

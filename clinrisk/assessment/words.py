@@ -1,7 +1,9 @@
 """How numbers and answers are written. The same words go wherever the number goes."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -159,6 +161,20 @@ def answer_lines(layout: Layout, row: Array, describe: Describe = item_answer) -
     return [question_statement(layout, each, row, describe) for each in layout.schema.questions]
 
 
+def peers_label(layout: Layout, row: Array) -> str:
+    """Such as "People of this age and sex", or "" if neither is answered."""
+    items = compress(layout.items, layout.is_age_or_sex & ~np.isnan(row))
+    concepts = " and ".join(sorted(item.question.concept for item in items))
+    return concepts and sentences.PEERS_LABEL(concepts=concepts)
+
+
+@dataclass(frozen=True)
+class PrintedSum:
+    start: str
+    changes: list[str]
+    end: str
+
+
 @dataclass(frozen=True)
 class ResultFormat:
     """How to write a result, and a change in it. `name` is the result's column."""
@@ -169,15 +185,38 @@ class ResultFormat:
     size: Callable[[float], str]
     change_unit: str
     axis_title: str
+    # What follows a result's digits.
+    suffix: str
     factor: int = 1
 
-    def change(self, amount: float) -> str:
+    def printed_sum(self, start: float, amounts: Sequence[float]) -> PrintedSum:
+        """Round so that the labels add up, by the largest remainder method.
+
+        >>> RISK.printed_sum(0.035, [0.0124, 0.0123, -0.0002])
+        PrintedSum(start='3.5%', changes=['+1.3', '+1.2', '0.0'], end='6.0%')
         """
-        >>> [RISK.change(amount) for amount in (0.0912, -0.004, 0.0001)]
-        ['+9', '−0.4', '0.0']
-        """
-        digits = self.size(abs(amount) * self.factor)
-        return digits if not digits.strip("0.") else ("+" if amount > 0 else "−") + digits
+        ends = [self.factor * start, self.factor * (start + sum(amounts))]
+        decimals = self._decimals(ends)
+        first, last = (round(end * 10**decimals) for end in ends)
+        exact = np.array(amounts) * self.factor * 10**decimals
+        units = np.round(exact)
+        missing = last - first - int(units.sum())
+        sign = np.sign(missing)
+        units[np.argsort(sign * (units - exact), kind="stable")[: abs(missing)]] += sign
+
+        def digits(count: float, plus: str = "") -> str:
+            mark = "−" if count < 0 else plus if count else ""
+            return f"{mark}{abs(count) / 10**decimals:,.{decimals}f}"
+
+        changes = [digits(count, "+") for count in units]
+        return PrintedSum(digits(first) + self.suffix, changes, digits(last) + self.suffix)
+
+    def _decimals(self, ends: list[float]) -> int:
+        """Three digits for odds or a score. A risk has one decimal, or more near 0% and 100%."""
+        if self.name != "risk":
+            return max(0, 2 - math.floor(math.log10(max(*map(abs, ends), 1e-6))))
+        nearest = min(min(end, 100 - end) for end in ends)
+        return max(1, -math.floor(math.log10(max(nearest, 1e-6))), 2 * (max(ends) < 1))
 
 
 RISK = ResultFormat(
@@ -186,17 +225,19 @@ RISK = ResultFormat(
     lambda size: f"{size:.0f}" if size >= 2.95 else f"{size:.1f}",
     "percentage points",
     "Risk (%)",
+    "%",
     factor=100,
 )
 # For the risks that follow from a baseline below this.
 SMALL_BASELINE = 0.01
-SMALL_RISK = replace(RISK, level=small_percent, size=lambda size: _significant(size, 2))
+SMALL_RISK = replace(RISK, level=small_percent)
 RELATIVE_ODDS = ResultFormat(
     "relative_odds",
     lambda odds: f"{times(odds)}×",
     "{:.2f}".format,
     "multiples of the average odds",
     "Odds, relative to an average person",
+    "×",
 )
 
 
@@ -208,4 +249,5 @@ def score_format(unit: str = "") -> ResultFormat:
     def size(change: float) -> str:
         return f"{change:,.0f}" if change >= 10 else f"{change:.2g}"
 
-    return ResultFormat("prediction", level, size, unit or "the score's units", unit or "Score")
+    change_unit, suffix = unit or "the score's units", f" {unit}".rstrip()
+    return ResultFormat("prediction", level, size, change_unit, unit or "Score", suffix)

@@ -11,7 +11,7 @@ _SPELLINGS = {
     "years": ("y", "yr", "yrs", "year"),
 }
 # 1,825 days and 1,827 days are both five years.
-_TOLERANCE = 0.002
+TOLERANCE = 0.002
 FEWEST_STEPS, MOST_STEPS = 4, 12
 
 
@@ -24,12 +24,21 @@ def unit_named(word: str) -> str | None:
     return next((unit for unit, others in _SPELLINGS.items() if word in (unit, *others)), None)
 
 
+def plainer_units(unit: str) -> dict[str, float]:
+    """Years and months, each with its length in this unit, unless this unit is longer."""
+    days = DAYS_PER_UNIT.get(unit, math.inf)
+    return {
+        name: DAYS_PER_UNIT[name] / days
+        for name in ("years", "months")
+        if DAYS_PER_UNIT[name] >= days
+    }
+
+
 def in_plainest_unit(time: float, unit: str) -> tuple[float, str]:
     """A time as whole years or months where it is one, and otherwise as it is."""
-    for larger in ("years", "months") if unit in DAYS_PER_UNIT else ():
-        count = time * DAYS_PER_UNIT[unit] / DAYS_PER_UNIT[larger]
-        is_larger = DAYS_PER_UNIT[larger] >= DAYS_PER_UNIT[unit]
-        if is_larger and abs(count - round(count)) <= _TOLERANCE * count:
+    for larger, length in plainer_units(unit).items():
+        count = time / length
+        if abs(count - round(count)) <= TOLERANCE * count:
             return round(count), larger
     return time, unit
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clinrisk.base.files import atomic_output
 from clinrisk.cli.common import (
@@ -44,6 +44,11 @@ def register(commands: Commands) -> None:
         metavar="COL",
         help="copy a column, such as the patient id, into the results; repeatable",
     )
+    predict.add_argument(
+        "--range",
+        action="store_true",
+        help="add where each result would probably lie once the open questions are answered",
+    )
     for parser in (predict, explain):
         text = "for a case-control model: the risk, 0 to 1, before any answer is known"
         parser.add_argument("--baseline-risk", type=float, metavar="R", help=text)
@@ -72,7 +77,12 @@ def run_predict(arguments: argparse.Namespace) -> None:
     rows = flagged = 0
     with atomic_output(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer) as file:
         results = predictor.predict_chunks(
-            chunks, arguments.baseline_risk, warn, copied, arguments.horizon
+            chunks,
+            arguments.baseline_risk,
+            warn,
+            copied,
+            arguments.horizon,
+            with_range=arguments.range,
         )
         for number, chunk in enumerate(results):
             write_csv(chunk, file, header=not number)
@@ -83,7 +93,6 @@ def run_predict(arguments: argparse.Namespace) -> None:
 
 def run_explain(arguments: argparse.Namespace) -> None:
     from clinrisk.assessment.patients import patient_table
-    from clinrisk.assessment.wording import format_of
 
     predictor = load_model(arguments)
     _say_cautions(predictor, arguments.horizon)
@@ -98,12 +107,25 @@ def run_explain(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(report)
         return
-    scale = format_of(predictor, arguments.baseline_risk)
-    print(
-        *report["notes"], f"{scale.level(report['baseline']):>8}  with nothing answered", sep="\n"
+    _print_steps(predictor, report, arguments)
+
+
+def _print_steps(model: "Model", report: dict[str, Any], arguments: argparse.Namespace) -> None:
+    from clinrisk.assessment.wording import format_of
+
+    scale, start, start_label = (
+        format_of(model, arguments.baseline_risk),
+        report["baseline"],
+        "with nothing answered",
     )
-    for name, amount in sorted(report["contributions"].items(), key=lambda pair: -abs(pair[1])):
-        if amount:
-            print(f"{scale.change(amount):>8}  {name}")
-    print(f"{scale.level(report[scale.name]):>8}  for row {arguments.row}")
+    amounts = {name: amount for name, amount in report["contributions"].items() if amount}
+    if report["peers"] is not None:
+        first = [q.concept for q in model.schema.questions if q.concept and amounts.pop(q.name, 0)]
+        start, start_label = report["peers"], f"for people of the same {' and '.join(first)}"
+    names = sorted(amounts, key=lambda name: -abs(amounts[name]))
+    printed = scale.printed_sum(start, [amounts[name] for name in names])
+    print(*report["notes"], f"{printed.start:>8}  {start_label}", sep="\n")
+    for name, change in zip(names, printed.changes, strict=True):
+        print(f"{change:>8}  {name}")
+    print(f"{printed.end:>8}  for row {arguments.row} {report.get('period', '')}".rstrip())
     print(f"Changes are in {scale.change_unit}.")

@@ -79,6 +79,8 @@ class Layout:
             if isinstance(item.question, Number) and item.question.derived
         }
         self.asked = [item for item in self.items if item.index not in self.derived]
+        # The items that define a patient's peers.
+        self.is_age_or_sex = np.array([i.question.concept in ("age", "sex") for i in self.items])
 
     def blank(self, rows: int = 1) -> Array:
         return np.full((rows, len(self.items)), np.nan, dtype=np.float32)

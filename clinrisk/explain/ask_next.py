@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.data.eligibility import allowed, exclusions
+from clinrisk.data.eligibility import allowed
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Item, Layout
 from clinrisk.explain.effects import with_values
@@ -17,16 +17,17 @@ SUGGESTIONS = 3
 # A share of the standard deviation of predictions between patients.
 NEGLIGIBLE = 0.1
 MOST_ANSWERS_TRIED = 16
-# A decision is settled if at most this share of the likely full forms would change it.
-UNLIKELY, COMPLETIONS = 0.05, 300
 
 
 @dataclass(frozen=True)
-class Advice:
-    """Each suggestion has its typical move of the result, or its chance to cross a threshold."""
+class NextQuestions:
+    """Each suggestion has its typical move of the result, or its chance to cross a threshold.
 
-    suggestions: list[tuple[Item, float]]
-    settled: bool
+    An eligibility question has None in their place.
+    """
+
+    suggestions: list[tuple[Item, float | None]]
+    can_stop: bool
 
 
 def is_askable(item: Item) -> bool:
@@ -82,13 +83,15 @@ def expected_moves(
     return moves
 
 
-def advise(layout: Layout, moves: Array, spread: float) -> Advice:
-    """Rank one row's `moves` (items,). `spread` is the cohort's SD of predictions."""
+def moving_questions(layout: Layout, moves: Array) -> list[tuple[Item, float]]:
+    """Rank one row's `moves` (items,)."""
     ranked = [index for index in np.argsort(-moves, kind="stable") if not np.isnan(moves[index])]
-    return Advice(
-        suggestions=[(layout.items[index], float(moves[index])) for index in ranked[:SUGGESTIONS]],
-        settled=bool(np.sqrt(np.nansum(moves**2)) < NEGLIGIBLE * spread),
-    )
+    return [(layout.items[index], float(moves[index])) for index in ranked]
+
+
+def are_negligible(moves: Array, spread: float) -> bool:
+    """`spread` is the standard deviation of the cohort's predictions."""
+    return bool(np.sqrt(np.nansum(moves**2)) < NEGLIGIBLE * spread)
 
 
 def deciding_questions(
@@ -111,23 +114,4 @@ def deciding_questions(
             ranked.append(
                 (regret, float(_spread(weights, results)[0]), float(chances.sum()), index)
             )
-    best = sorted(ranked, reverse=True)[:SUGGESTIONS]
-    return [(layout.items[index], chance) for *_, chance, index in best]
-
-
-def is_settled(
-    layout: Layout,
-    encoder: Encoder,
-    classes: LatentClasses,
-    predict: Predict,
-    row: Array,
-    threshold: float,
-) -> bool:
-    """Whether this patient's likely full forms seldom lie on the other side of the threshold."""
-    # Seeded by the answers, so that a form always gets the same advice.
-    rng = np.random.default_rng(np.nan_to_num(row, nan=-1).view(np.uint32))
-    forms = classes.completions(encoder, row, COMPLETIONS, rng)
-    layout.derive(forms)
-    eligible = forms[exclusions(layout, forms) == ""]
-    is_above, *completed = predict(np.vstack([row, eligible])) >= threshold
-    return bool(completed) and bool(np.mean(completed != is_above) <= UNLIKELY)
+    return [(layout.items[index], chance) for *_, chance, index in sorted(ranked, reverse=True)]

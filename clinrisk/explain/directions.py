@@ -9,10 +9,9 @@ from clinrisk.data.eligibility import allowed, exclusions
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Item, Layout
 from clinrisk.explain.effects import with_values
-from clinrisk.explain.likely import LatentClasses, possible_answers
+from clinrisk.explain.likely import possible_answers
+from clinrisk.explain.likely_range import LikelyForms
 from clinrisk.explain.shapley import Predict
-
-PATIENTS = 200
 
 
 @dataclass(frozen=True)
@@ -45,15 +44,13 @@ def ordered_answers(layout: Layout, encoder: Encoder, item: Item) -> Array:
     return values[allowed(layout, item, values)]
 
 
-def expected_directions(
-    layout: Layout, encoder: Encoder, classes: LatentClasses, predict: Predict
-) -> list[Direction]:
+def expected_directions(likely: LikelyForms, predict: Predict) -> list[Direction]:
     """On full forms drawn from the latent classes, so that no patient's row is needed."""
+    layout, encoder = likely.layout, likely.encoder
     items = [item for item in layout.asked if item.expected]
     if not items:
         return []
-    forms = classes.completions(encoder, layout.blank()[0], PATIENTS, np.random.default_rng(0))
-    layout.derive(forms)
+    (forms,) = likely.completed(layout.blank())
     forms, found = forms[exclusions(layout, forms) == ""], []
     for item in items:
         if len(forms) and len(values := ordered_answers(layout, encoder, item)):

@@ -69,21 +69,16 @@ class LatentClasses:
     def _posterior(self, one_hot: sparse.csr_array) -> Array:
         return softmax(one_hot @ np.log(self.shares).T + np.log(self.sizes), axis=1)
 
-    def chances(self, encoder: Encoder, answers: Array) -> list[Array]:
-        """For each item, the probability of each possible answer: (rows, possible answers)."""
-        possible = possible_answers(encoder)
-        chances = self._posterior(_one_hot(possible, answers)) @ self.shares
-        return np.split(chances, np.cumsum([len(values) for values in possible])[:-1], axis=1)
+    def posterior(self, encoder: Encoder, answers: Array) -> Array:
+        """The probability of each class, given a row's answers: (rows, classes)."""
+        return self._posterior(_one_hot(possible_answers(encoder), answers))
 
-    def completions(
-        self, encoder: Encoder, row: Array, count: int, rng: np.random.Generator
-    ) -> Array:
-        """Forms (count, items) with one row's answers, and the rest drawn given those."""
-        possible, forms = possible_answers(encoder), np.tile(row, (count, 1))
-        posterior = self._posterior(_one_hot(possible, row[None]))[0]
-        drawn = rng.choice(len(posterior), count, p=posterior)
-        shares = np.split(self.shares, np.cumsum([len(values) for values in possible])[:-1], axis=1)
-        for index in np.flatnonzero(np.isnan(row)):
-            passed = shares[index].cumsum(axis=1)[drawn, :-1] < rng.random((count, 1))
-            forms[:, index] = possible[index][passed.sum(axis=1)]
-        return forms
+    def shares_by_item(self, encoder: Encoder) -> list[Array]:
+        """For each item, the probability of each possible answer: (classes, possible answers)."""
+        ends = np.cumsum([len(values) for values in possible_answers(encoder)])
+        return np.split(self.shares, ends[:-1], axis=1)
+
+    def chances(self, encoder: Encoder, answers: Array) -> list[Array]:
+        """The same, given each row's answers: (rows, possible answers)."""
+        posterior = self.posterior(encoder, answers)
+        return [posterior @ shares for shares in self.shares_by_item(encoder)]

@@ -22,6 +22,8 @@ class Explanation:
     value: float
     baseline: float
     by_item: Array
+    # The result from the patient's age and sex alone, if the form has either.
+    peers: float | None = None
 
     def by_question(self, layout: Layout) -> Array:
         return np.bincount([item.question_index for item in layout.items], self.by_item)
@@ -49,7 +51,30 @@ def players(layout: Layout, row: Array) -> list[list[list[int]]]:
     return [parts for parts in questions if parts] + [[own] for own in joined.values()]
 
 
+def peers_form(layout: Layout, answers: Array) -> Array:
+    """The same rows with only their age and sex."""
+    return np.where(layout.is_age_or_sex, answers, np.float32(np.nan))
+
+
 def explain(layout: Layout, predict: Predict, row: Array) -> Explanation:
+    """Asymmetric Shapley values (Frye et al. 2020): age and sex are first in every ordering.
+
+    Otherwise answers that suggest old age, such as a walking aid, take the credit for that age.
+    """
+    start = peers_form(layout, row)
+    if np.isnan(start).all():
+        return _shapley(layout, predict, row)
+    is_first = layout.is_age_or_sex
+    first = _shapley(layout, predict, start)
+    rest = _shapley(
+        layout,
+        lambda forms: predict(np.where(is_first, row, forms)),
+        np.where(is_first, np.float32(np.nan), row),
+    )
+    return Explanation(rest.value, first.baseline, first.by_item + rest.by_item, first.value)
+
+
+def _shapley(layout: Layout, predict: Predict, row: Array) -> Explanation:
     """Shapley values for `row` (items,): exact for a few questions, else by permutation sampling.
 
     Options are permuted within their group (Owen values), so that a group's total is the same

@@ -39,21 +39,27 @@ def risk_assessment(assessment: Assessment, response: QuestionnaireResponse) -> 
         assessment.answers.flags()[0],
         *patient.unusual_answers,
         *assessment.cautions.all,
+        assessment.identity.outdated,
     ]
     subject = response.subject.model_dump(exclude_defaults=True) if response.subject else {}
     if subject.get("reference", "").startswith("#"):
         # It points to a resource inside the response, which the assessment doesn't hold.
         del subject["reference"]
+    advice = assessment.advice[0]
+    is_settled = not assessment.action or bool(advice and advice.is_settled) or patient.exclusion
+    is_final = is_settled and response.status in ("completed", "amended")
     return filled(
         resourceType="RiskAssessment",
-        status="final" if response.status in ("completed", "amended") else "preliminary",
+        status="final" if is_final else "preliminary",
         method={"text": assessment.signature},
         # A subject is required, and a caller need not say who it is.
         subject=filled(**subject) or {"display": "The subject of the QuestionnaireResponse"},
         occurrenceDateTime=datetime.now(UTC).isoformat(timespec="seconds"),
         basis=[{"reference": f"QuestionnaireResponse/{response.id}"}] if response.id else [],
         prediction=_predictions(patient),
-        mitigation=patient.text("advice"),
+        mitigation=patient.text("advice")
+        if is_settled
+        else patient.text("advice", "status", "ask"),
         note=[{"text": note.strip()} for note in notes if note.strip()],
     )
 

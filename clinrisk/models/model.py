@@ -1,6 +1,7 @@
 """A fitted model with its settings and card: what a model file holds."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.explain.likely import possible_answers
+from clinrisk.explain.likely_range import LikelyForms
 from clinrisk.explain.shapley import Predict
 from clinrisk.explain.summary import CohortSummary
 from clinrisk.models.bundle import SUMMARY_FILE, Bundle, damaged
@@ -55,6 +57,10 @@ class Model:
     @property
     def encoder(self) -> Encoder:
         return self.ensemble.encoder
+
+    @cached_property
+    def likely_forms(self) -> LikelyForms:
+        return LikelyForms(self.layout, self.encoder, self.cohort_summary.classes)
 
     @property
     def parameters(self) -> int:

@@ -13,8 +13,6 @@ from clinrisk.assessment.patient_result import (
     RESULT_ROLES,
     SUPPORTING_ROLES,
     PatientResult,
-    largest,
-    reasons_note,
 )
 from clinrisk.base.errors import counted
 from clinrisk.report.figures.gauge import icon_array
@@ -39,10 +37,6 @@ class Remarks:
 NO_REMARKS = Remarks()
 
 
-def _title(patient: PatientResult) -> str:
-    return patient.model.schema.title or patient.assessment.identity.name
-
-
 def _cautions(patient: PatientResult) -> str:
     cautions = patient.assessment.cautions
     return " ".join([*cautions.notices, *cautions.guidance])
@@ -53,16 +47,17 @@ def _footer(patient: PatientResult) -> str:
 
 
 def note_text(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
-    scale, reasons = patient.assessment.result_format, patient.reasons(open_groups=True)[:3]
-    listed = "; ".join(f"{reason.label} ({scale.change(reason.amount)})" for reason in reasons)
+    reasons = patient.reasons(open_groups=True).largest(3)
+    steps = zip(reasons.steps, reasons.printed.changes, strict=True)
+    listed = "; ".join(f"{step.label} ({change})" for step, change in steps)
     lines = [
         *patient.assessment.cautions.warnings.values(),
         remarks.example,
-        f"{_title(patient)}. {patient.text(*RESULT_ROLES)}",
+        f"{patient.assessment.title}. {patient.text(*RESULT_ROLES)}",
         patient.text(*ADVICE_ROLES),
         patient.text("unchecked"),
-        f"Largest contributions, in {scale.change_unit}: {listed}.",
-        sentences.FOLLOWS_NOTE if any(reason.follows_outcome for reason in reasons) else "",
+        f"{reasons.lead(patient.assessment.wording.by_when)} {listed}." if listed else "",
+        sentences.FOLLOWS_NOTE if reasons.follows_outcome else "",
         " ".join([patient.text("answered"), *patient.unusual_answers]),
         remarks.not_used,
         _cautions(patient),
@@ -87,14 +82,14 @@ def _answers(patient: PatientResult) -> list[str]:
 def report_page(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
     """Self-contained HTML that prints on one page."""
     assessment, numbers = patient.assessment, patient.numbers
-    reasons = largest(patient.reasons(open_groups=True), 7)
+    reasons = patient.reasons(open_groups=True).largest(7)
     unusual = patient.unusual_answers[:MOST_UNUSUAL_PRINTED]
     if more := len(patient.unusual_answers) - len(unusual):
         unusual.append(f"And {counted(more, 'more unusual answer')}.")
     risks = [numbers[name] for name in ("risk", "competing_risk") if name in numbers]
     return render(
         "handout.html",
-        title=_title(patient),
+        title=assessment.title,
         # The model's warnings are banners here, so the base page needs none of its own.
         synthetic=False,
         banners=[*assessment.cautions.warnings.values(), *filter(None, [remarks.example])],
@@ -108,10 +103,8 @@ def report_page(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
         over_time=patient.over_time(),
         by_when=assessment.wording.by_when,
         cautions=_cautions(patient),
-        scale=assessment.result_format,
         reasons=reasons,
-        largest_amount=max(abs(reason.amount) for reason in reasons) or 1,
-        reasons_note=reasons_note(reasons),
+        largest_amount=max((abs(step.amount) for step in reasons.steps), default=0) or 1,
         trust=" ".join([patient.track_record(), *unusual]),
         answers=_answers(patient),
         answered=patient.text("answered"),

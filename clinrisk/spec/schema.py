@@ -69,6 +69,8 @@ class _Asked(Record):
 
 
 class _Question(_Asked):
+    # The clinical fact that the question asks for.
+    concept: Literal["", "age", "sex"] = ""
     section: str = ""
     missing: Codes = ()
 
@@ -246,7 +248,11 @@ class Outcome(Record):
         return derived if self.time_unit else self.horizon or derived
 
     def duration(self, time: float) -> str:
-        return duration_words(time, self.time_unit or f"units of '{self.follow_up}'")
+        return duration_words(time, self.time_unit_words)
+
+    @property
+    def time_unit_words(self) -> str:
+        return self.time_unit or f"units of '{self.follow_up}'"
 
     def as_forecast(self) -> Self:
         """A yes/no outcome with a follow-up column and a horizon is a time to an event."""
@@ -408,6 +414,24 @@ class Schema(Record):
         others = filter(None, [*self.outcome.columns, self.patient_id, self.validate_by])
         columns = [*others, *self.answer_columns]
         _refuse_repeats("column (outcome, follow-up, id, site or answer)", map(name_key, columns))
+        return self
+
+    @model_validator(mode="after")
+    def _check_concepts(self) -> Self:
+        marked = [question for question in self.questions if question.concept]
+        _refuse_repeats("concept", (question.concept for question in marked))
+        in_derived = {
+            name
+            for question in self.questions
+            if isinstance(question, Number) and question.derived
+            for name in (question.name, *question.derived.inputs)
+        }
+        for question in marked:
+            if isinstance(question, Checkboxes) or question.name in in_derived:
+                raise ValueError(
+                    f"'{question.name}' can't have the concept '{question.concept}': give it to "
+                    "the number or choice question that asks for that fact"
+                )
         return self
 
     @model_validator(mode="after")

@@ -92,7 +92,7 @@ def test_the_keyboard_reaches_the_advice_and_the_reason_for_no_number(page, tmp_
     expect(page.locator(".gauge .number")).to_have_text(
         risk_words(model, age=69, conditions___diabetes=0)
     )
-    expect(page.locator(".decision")).to_contain_text("Offer an HbA1c. More answers could")
+    expect(page.locator(".decision")).to_contain_text("Offer an HbA1c. This advice is provisional")
     for key in ("Shift+Tab", "ArrowRight"):
         page.keyboard.press(key)
     expect(page.locator("#result")).to_contain_text("Not for this patient")
@@ -112,11 +112,15 @@ def test_numbers_are_worded_as_in_the_app(page, tmp_path, name):
         found = page.evaluate(
             """([values, baseline_risk]) => {
                 const format = formatOf(checkedModel().data, { baseline_risk });
-                return values.map((value) => [format.level(value), signed(format, -value)]);
+                return values.map((value) => [
+                    format.level(value),
+                    printedSum(format, value * 1.01, [-0.317 * value, 0.0931 * value, 1e-9]),
+                ]);
             }""",
             [own, baseline],
         )
-        assert found == [[scale.level(value), scale.change(-value)] for value in own]
+        sums = [vars(scale.printed_sum(v * 1.01, [-0.317 * v, 0.0931 * v, 1e-9])) for v in own]
+        assert found == [[scale.level(v), each] for v, each in zip(own, sums, strict=True)]
 
 
 def test_a_bad_answer_from_a_program_is_refused(page, heart):

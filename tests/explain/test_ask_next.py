@@ -34,17 +34,17 @@ def test_known_answers_change_what_is_likely():
 @pytest.mark.parametrize("kind", KINDS)
 def test_strong_questions_come_first_and_useless_ones_are_waved_off(kind, trained):
     model, row = trained(kind), ROWS[0].copy()
-    advice = patient_result(model, LAYOUT.blank()[0]).ask_next
+    advice = patient_result(model, LAYOUT.blank()[0]).ask_next()
     assert [item.index for item, _ in advice.suggestions[:2]] == [AGE, BLEED]
-    assert not advice.settled
+    assert not advice.can_stop
     row[ACHE] = np.nan
-    assert patient_result(model, row).ask_next.settled
+    assert patient_result(model, row).ask_next().can_stop
 
 
 def test_care_received_is_never_suggested():
     heart = clinrisk.load("heart")
     row, asked = heart.layout.blank()[0], []
-    while suggestions := patient_result(heart, row).ask_next.suggestions:
+    while suggestions := patient_result(heart, row).ask_next().suggestions:
         item = suggestions[0][0]
         row[item.index] = (heart.ensemble.encoder.scales[item.index].knots or [0])[0]
         asked.append(item.column)

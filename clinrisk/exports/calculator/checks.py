@@ -53,7 +53,9 @@ def checks_of(model: Model, patients: list[dict[str, Any]], **options: Any) -> l
     offered = [None, *(earlier.time for earlier in model.card.development.earlier_horizons)]
     checks = []
     for position, record in enumerate(result_records(assessment)):
-        patient, check = PatientResult(assessment, position), {"expected": record, "shown": None}
+        patient = PatientResult(assessment, position)
+        drawn = float(model.likely_forms.completed(patient.row[None]).sum(dtype=float))
+        check = {"expected": record, "peers": patient.peers, "drawn": drawn, "shown": None}
         if assessment.horizon in offered:
             check["shown"] = patient.sentences | {"unusual": " ".join(patient.unusual_answers)}
         checks.append({"answers": patients[position], "options": options, **check})

@@ -7,7 +7,10 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
+from clinrisk.data.eligibility import allowed
 from clinrisk.data.layout import Layout
+from clinrisk.explain.likely import possible_answers
+from clinrisk.explain.likely_range import TAIL
 from clinrisk.models.calibration import KNOTS, SHIFTS, Calibration
 from clinrisk.models.classical import Classical
 from clinrisk.models.ensemble import Member
@@ -114,6 +117,27 @@ def _maps(calibration: Calibration | HazardCalibration, terms: int) -> list[list
         ]
         for cause in range(len(grid.offsets))
     ]
+
+
+def likely_data(model: Model) -> dict[str, Any]:
+    """The `Likely` of `assets/calculator/types.js`."""
+    layout, classes = model.layout, model.cohort_summary.classes
+    parts = layout.items, possible_answers(model.encoder), classes.shares_by_item(model.encoder)
+    return {
+        "sizes": classes.sizes.tolist(),
+        "items": [
+            {
+                "values": values.tolist(),
+                "shares": shares.tolist(),
+                "allowed": allowed(layout, item, values).tolist(),
+            }
+            for item, values, shares in zip(*parts, strict=True)
+        ],
+        "ranks": [
+            base64.b64encode(bytes(row)).decode() for row in model.likely_forms.ranks.tolist()
+        ],
+        "tail": TAIL,
+    }
 
 
 def fitted_data(model: Model) -> dict[str, Any]:

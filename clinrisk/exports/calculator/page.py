@@ -9,13 +9,15 @@ from typing import Any
 from jinja2.utils import htmlsafe_json_dumps
 
 from clinrisk.assessment import sentences, words
+from clinrisk.assessment.advice import MOST_NAMED, asking_order
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.identity import Identity
 from clinrisk.assessment.wording import Wording
+from clinrisk.base import durations
 from clinrisk.base.files import ASSETS
 from clinrisk.evaluation.subgroups import miscalibrated_groups
 from clinrisk.exports.calculator.checks import BASELINE_RISK, check_data
-from clinrisk.exports.calculator.fitted import check_exportable, fitted_data
+from clinrisk.exports.calculator.fitted import check_exportable, fitted_data, likely_data
 from clinrisk.exports.calculator.questions import item_data, question_data, rule_data
 from clinrisk.models.model import Model
 from clinrisk.outcomes.binary import Binary, CaseControl
@@ -30,8 +32,8 @@ from clinrisk.spec.schema import Question, Schema
 FOLDER = ASSETS / "calculator"
 # In the order in which they load. They share one global scope, so there is nothing to build.
 SCRIPTS = (
-    *("features", "networks", "transformer", "model", "answers", "words", "sentences"),
-    *("predict", "explain", "form", "figures", "result", "reasons", "page"),
+    *("features", "networks", "transformer", "model", "answers", "words", "likely"),
+    *("advice", "sentences", "predict", "explain", "form", "figures", "result", "reasons", "page"),
 )
 OUTCOMES = {Binary: "risk", CaseControl: "odds", Score: "score", TimeToEvent: "forecast"}
 MOST_TICKS = 5
@@ -47,6 +49,7 @@ def _view(assessment: Assessment) -> dict[str, Any]:
     ticks = [{"time": time, "label": label} for time, label in wording.marked_times().items()]
     return {
         "horizon": wording.horizon,
+        "title": assessment.title,
         "label": f"Within {ticks[-1]['label']}" if ticks else "",
         "slots": wording.slots(population),
         "guidance": [line.parts for line in assessment.cautions.guidance],
@@ -60,6 +63,18 @@ def _wording(wording: Wording, baseline_risk: float | None) -> dict[str, Any]:
     return {
         "templates": wording.templates(has_baseline=baseline_risk is not None),
         "changeUnit": wording.result_format(baseline_risk).change_unit,
+        "reference": wording.reference,
+    }
+
+
+def _period(wording: Wording) -> dict[str, Any]:
+    unit = wording.outcome.time_unit_words
+    return {
+        "own": wording.period,
+        "unit": unit,
+        "one": unit.removesuffix("s") if unit in durations.DAYS_PER_UNIT else unit,
+        "larger": list(durations.plainer_units(unit).items()),
+        "tolerance": durations.TOLERANCE,
     }
 
 
@@ -78,6 +93,10 @@ def _data(assessment: Assessment) -> dict[str, Any]:
         "items": [item_data(model, item) for item in layout.items],
         "rules": rule_data(layout),
         "action": outcome.action and outcome.action.model_dump(),
+        "askingOrder": [model.schema.questions.index(each) for each in asking_order(model)],
+        "mostNamed": MOST_NAMED,
+        "likely": likely_data(model),
+        "period": _period(assessment.wording),
         "views": [_view(each) for each in (*earlier, assessment)],
         "templates": sentences.all_templates(),
         "wording": _wording(assessment.wording, None),
@@ -126,7 +145,7 @@ def calculator_page(model: Model, identity: Identity, notice: str = "") -> str:
         data=data,
         stored=stored,
         checksum=zlib.adler32(stored.encode()),
-        title=schema.title or identity.name,
+        title=assessment.title,
         schema=schema,
         sections=sections,
         has_attention=model.has_attention,

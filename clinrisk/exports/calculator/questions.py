@@ -74,6 +74,7 @@ def item_data(model: Model, item: Item) -> dict[str, Any]:
     return {
         "question": item.question_index,
         "option": item.option.name if item.option else "",
+        "concept": question.concept,
         "flagName": flag_name(item),
         "label": item.label,
         "categories": item.categories,

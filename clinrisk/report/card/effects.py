@@ -35,10 +35,8 @@ def effect_blocks(predictor: Predictor, items: Sequence[Item]) -> list[Block]:
 
 
 def direction_blocks(predictor: Predictor) -> list[Block]:
-    classes, scale = predictor.cohort_summary.classes, wording_of(predictor.schema).sample_format
-    directions = expected_directions(
-        predictor.layout, predictor.encoder, classes, predictor.expected_outcome
-    )
+    scale = wording_of(predictor.schema).sample_format
+    directions = expected_directions(predictor.likely_forms, predictor.expected_outcome)
     if not directions:
         return []
     tolerance = TOLERANCE * prediction_spread(predictor.card.development.bands)

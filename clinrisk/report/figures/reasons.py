@@ -5,8 +5,7 @@ import textwrap
 import numpy as np
 import plotly.graph_objects as go
 
-from clinrisk.assessment.patient_result import Reason
-from clinrisk.assessment.words import ResultFormat
+from clinrisk.assessment.reasons import Reasons
 from clinrisk.base.arrays import Array
 from clinrisk.report.figures.style import BLUE, FAINT, GREY, ORANGE, finish, labelled_axis, literal
 
@@ -28,15 +27,15 @@ def _row_axis(labels: list[str], least_height: int) -> tuple[dict[str, object], 
     return labelled_axis(labels) | axis, row_height * len(labels)
 
 
-def waterfall(reasons: list[Reason], baseline: float, scale: ResultFormat, start: str) -> go.Figure:
-    total = baseline + sum(reason.amount for reason in reasons)
-    labels = [start, *(reason.label for reason in reasons), "This patient"]
-    texts = [scale.level(baseline), *(scale.change(r.amount) for r in reasons), scale.level(total)]
-    path = np.cumsum([0, baseline, *(reason.amount for reason in reasons)]) * scale.factor
+def waterfall(reasons: Reasons) -> go.Figure:
+    steps, printed, scale = reasons.steps, reasons.printed, reasons.result_format
+    labels = [reasons.start_label, *(step.label for step in steps), "This patient"]
+    texts = [printed.start, *printed.changes, printed.end]
+    path = np.cumsum([0, reasons.start, *(step.amount for step in steps)]) * scale.factor
     figure = go.Figure(
         go.Waterfall(
             orientation="h",
-            measure=["absolute", *["relative"] * len(reasons), "total"],
+            measure=["absolute", *["relative"] * len(steps), "total"],
             x=[*np.diff(path), 0],
             y=list(range(len(labels))),
             text=[literal(text) for text in texts],

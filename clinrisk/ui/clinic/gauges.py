@@ -36,6 +36,9 @@ def marked_up(sentence: Sentence) -> str:
 
 def _draw_reference(patient: PatientResult) -> None:
     st.markdown(f":blue[**▍**]{marked_up(patient.sentences['reference'])}")
+    for role in ("peers", "range"):
+        if role in patient.sentences:
+            st.markdown(marked_up(patient.sentences[role]))
 
 
 def _draw_people(patient: PatientResult) -> None:

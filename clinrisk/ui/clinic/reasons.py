@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from clinrisk.assessment import words
-from clinrisk.assessment.patient_result import PatientResult, largest, reasons_note
+from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.explain.attention import received
 from clinrisk.outcomes.results import Risk
@@ -23,12 +23,12 @@ NOT_DIRECTION = "Attention shows where the network looks, not which way the risk
 
 
 def draw_ask_next(patient: PatientResult, form: Form) -> None:
-    advice = patient.ask_next
+    advice = patient.ask_next()
     if not advice.suggestions:
         st.info("Nothing is left to suggest.")
         return
     action, is_risk = patient.assessment.action, isinstance(patient.assessment.result, Risk)
-    if advice.settled:
+    if advice.can_stop:
         aim = "change the advice" if action else "matter"
         st.info(f"The remaining questions are unlikely to {aim}. You can stop here.")
     result = plain(f"result{patient.assessment.wording.by_when}")
@@ -42,6 +42,8 @@ def draw_ask_next(patient: PatientResult, form: Form) -> None:
         for item, amount in advice.suggestions:
             with st.container(border=True, gap="xsmall", key=f"suggestion-{item.index}"):
                 form.single_item(item)
+                if amount is None:
+                    continue
                 if action:
                     chance = f"About {amount:.0%}" if amount >= 0.005 else "Under 1%"
                     st.caption(f"{chance} chance that this answer alone changes the advice.")
@@ -58,16 +60,14 @@ def draw_why(patient: PatientResult) -> None:
         open_groups = has_groups and st.toggle("Open checkbox groups", value=True)
         everything = st.toggle("Show every answer")
     reasons = patient.reasons(open_groups=open_groups)
-    reasons = reasons if everything else largest(reasons, MOST_REASONS)
-    start, by_when = wording.reference, wording.by_when
-    description = "; ".join(
-        f"{reason.statement}: {scale.change(reason.amount)}" for reason in reasons
-    )
-    show_figure(waterfall(reasons, patient.explanation.baseline, scale, start), "why", description)
+    reasons, by_when = reasons if everything else reasons.largest(MOST_REASONS), wording.by_when
+    steps = zip(reasons.steps, reasons.printed.changes, strict=True)
+    listed = "; ".join(f"{step.statement}: {change}" for step, change in steps)
+    show_figure(waterfall(reasons), "why", f"{reasons.lead(by_when)} {listed}")
     st.caption(
         plain(
             f"Each bar is what knowing that answer adds{by_when and f' to the risk{by_when}'}, in "
-            f"{scale.change_unit}. {reasons_note(reasons)}"
+            f"{scale.change_unit}. {reasons.note}"
         )
     )
     st.subheader("How far to trust it", anchor=False)

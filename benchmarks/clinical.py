@@ -9,9 +9,12 @@ import torch
 
 import clinrisk
 from benchmarks.common import DATA, fill, markdown
+from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
+from clinrisk.data.answers import Answers
 from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Item
 from clinrisk.evaluation.metrics import evaluate
@@ -19,6 +22,8 @@ from clinrisk.report.blocks import with_interval
 from tests.generated_patients import patient_result
 
 ADA_POINTS = 5
+NAMES = ("diabetes-screen", "heart-10y")
+TEST_FILE = DATA / "nhanes_test.csv.gz"
 FORMS: dict[str, Callable[[Item], bool]] = {
     "full": lambda item: True,
     "history only": lambda item: bool(item.categories) or item.column == "age",
@@ -73,27 +78,47 @@ def screening(model: Predictor, test: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def consultation(model: Predictor, full: Array) -> tuple[int, bool]:
-    """How many items Ask next asks before it says to stop, and whether the advice is then right.
+def likely_ranges(name: str) -> list[dict[str, object]]:
+    """How often a part-blank form's range holds the full form's result, and its advice is right."""
+    torch.set_num_threads(1)
+    model, results = clinrisk.load(name), []
+    rows = read_cohort(model.layout, clinrisk.read_table(TEST_FILE)).rows
+    forms = forms_of(model, rows.take(~np.isnan(rows.answers).any(axis=1)))
+    full = Assessment(model, Answers(forms.pop("full")))
+    for form, answers in forms.items():
+        partial = Assessment(model, Answers(answers))
+        (low, high), risk = partial.likely_range, full.result.headline
+        is_held = (low <= risk) & (risk <= high)
+        result = {"model": f"`{name}`", "form": form, "patients": len(risk), "held": is_held.mean()}
+        if action := partial.action:
+            is_same = (partial.result.headline >= action.threshold) == (risk >= action.threshold)
+            result |= {"settled": partial.settled.mean(), "right": is_same[partial.settled].mean()}
+        results.append(result)
+    return results
 
-    An item that the survey lacks for this patient is counted as asked, and the next is tried.
+
+def consultation(model: Predictor, full: Array) -> tuple[int, bool, bool]:
+    """How many items Ask next asks after eligibility, whether it settles, and whether rightly.
+
+    An item that the survey lacks for this patient is counted as asked, and skipped.
     """
     row, asked = model.layout.blank()[0], set[int]()
-    while not (advice := patient_result(model, row).ask_next()).can_stop:
-        for item, _ in advice.suggestions:
-            asked.add(item.index)
-            if not np.isnan(full[item.index]):
-                break
-        else:
-            # None of the suggestions can be answered, so the clinician fills in the rest.
-            return len(model.layout.asked), True
-        row[item.index] = full[item.index]
+    while True:
+        patient = patient_result(model, row)
+        advice, questions = patient.assessment.advice[0], patient.ask_next(asked)
+        # No further answer lifts the doubt over an answer beyond the training data.
+        is_doubted = advice and advice.unusual_answers and not advice.is_above
+        if questions.can_stop or is_doubted or not questions.suggestions:
+            break
+        asked.add(index := questions.suggestions[0][0].index)
+        row[index] = full[index]
         model.layout.derive(row[None])
-    early, complete = (patient_result(model, each).assessment.is_above[0] for each in (row, full))
-    return len(asked), bool(early == complete)
+    assert advice
+    is_right = advice.is_above == (model.expected_outcome(full[None])[0] >= advice.action.threshold)
+    return len(asked - deciding_items(model.layout)), advice.is_settled, bool(is_right)
 
 
-def _consultations(answers: Array) -> list[tuple[int, bool]]:
+def _consultations(answers: Array) -> list[tuple[int, bool, bool]]:
     torch.set_num_threads(1)
     model = clinrisk.load("diabetes-screen")
     return [consultation(model, full) for full in answers]
@@ -101,7 +126,7 @@ def _consultations(answers: Array) -> list[tuple[int, bool]]:
 
 if __name__ == "__main__":
     test, screen = (
-        clinrisk.read_table(DATA / "nhanes_test.csv.gz"),
+        clinrisk.read_table(TEST_FILE),
         clinrisk.load("diabetes-screen"),
     )
     models = [("diabetes-screen", None), ("heart-10y", 120), ("heart-10y", 60)]
@@ -110,10 +135,14 @@ if __name__ == "__main__":
     fill("benchmarks.md", "screening", markdown(screening(screen, test)))
     answers = read_cohort(screen.layout, test).answers
     with get_context("spawn").Pool(2) as pool:
-        asked, agreed = np.concatenate(pool.map(_consultations, np.array_split(answers, 2))).T
+        ranges = [row for rows in pool.map(likely_ranges, NAMES) for row in rows]
+        fill("benchmarks.md", "likely_range", markdown(pd.DataFrame(ranges)))
+        consultations = np.concatenate(pool.map(_consultations, np.array_split(answers, 2)))
+    asked, settled, agreed = consultations.T
     fill(
         "benchmarks.md",
         "stopping",
-        f"Over {len(asked):,} patients, it gave the full form's advice for {agreed.mean():.1%}, "
-        f"after {asked.mean():.1f} of the {len(screen.layout.asked)} items on average.",
+        f"Over {len(asked):,} patients, it asked {asked.mean():.1f} items on average after the "
+        f"eligibility questions. The advice was then settled for {settled.mean():.1%}, and was the "
+        f"full form's for {agreed[settled == 1].mean():.1%} of those.",
     )

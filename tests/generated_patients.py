@@ -10,6 +10,7 @@ from clinrisk.data.json_answers import NOTHING_TICKED
 from clinrisk.spec.schema import Number
 
 NUMBERS = ("risk", "competing_risk", "relative_odds", "prediction", "low", "high")
+NUMBERS += ("likely_low", "likely_high")
 
 
 def patient_result(model, row, *identity, **options):
@@ -59,7 +60,7 @@ def generated(model, count, seed=0):
 
 def largest_gap(model, table, records, **options):
     """The largest difference from `predict` on the table. All else must be the same."""
-    expected = model.predict(table, notify=ignore, **options)
+    expected = model.predict(table, notify=ignore, range="likely_low" in records[0], **options)
     for name in expected.columns.difference([*NUMBERS, "flags"]):
         assert [record[name] for record in records] == expected[name].tolist(), name
     # A file can't tell a group that is all "no" from a blank one, so it has no flag for that.

@@ -114,7 +114,8 @@ def test_ask_next_goes_for_the_answer_that_decides_and_then_stops():
     model = trained()
     row = model.layout.blank()[0]
     advice = patient_result(model, row.copy()).ask_next()
-    item, chance = advice.suggestions[0]
+    *eligibility, (item, chance) = advice.suggestions
+    assert [(each.column, amount) for each, amount in eligibility] == ELIG
     assert item.column == "strong" and not advice.can_stop
     assert chance == pytest.approx(0.6 if model.card.outcome_mean >= 0.3 else 0.4, abs=0.05)
     row[item.index] = 1
@@ -129,10 +130,7 @@ def test_the_card_reports_the_one_direction_that_the_model_goes_against():
 @pytest.mark.slow
 def test_the_penalty_holds_a_network_to_the_expected_direction():
     def reversal(model):
-        classes = model.cohort_summary.classes
-        return expected_directions(model.layout, model.encoder, classes, model.expected_outcome)[
-            -1
-        ].reversals.mean()
+        return expected_directions(model.likely_forms, model.expected_outcome)[-1].reversals.mean()
 
     plain = {"members": 1, "epochs": 20, "early_stopping": False}
     assert reversal(trained("mlp", direction_penalty=10, **plain)) < 0.1 * reversal(

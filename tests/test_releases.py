@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import clinrisk
+from clinrisk.assessment.sentences import NO_ADVICE
 from clinrisk.base.errors import ignore
 from clinrisk.models.bundle import Bundle
 from tests.fixtures import FIXTURES
@@ -77,4 +78,9 @@ def test_a_stored_forecast_gives_its_risks_its_advice_and_its_exclusions():
         found = json.loads(
             model.predict(rows, horizon=horizon, notify=ignore).to_json(orient="records")
         )
-        assert found == [pytest.approx(record, abs=1e-5) for record in recorded[name]]
+        for now, then in zip(found, recorded[name], strict=True):
+            # Since that release, advice waits until it is settled, and there are more flags.
+            assert now.pop("flags").startswith(then.pop("flags").removesuffix("."))
+            if now.get("action") == NO_ADVICE and not now["settled"]:
+                now["action"] = model.schema.outcome.action.below
+            assert {key: now[key] for key in then} == pytest.approx(then, abs=1e-5)

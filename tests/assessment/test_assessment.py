@@ -42,7 +42,7 @@ def test_each_row_gets_its_own_sentences():
         f"Risk: {risk:.1%}. About {100 * risk:.0f} of 100 people"
     )
     assert re.fullmatch(
-        r"At or above the \S+ threshold\. Offer an HbA1c\. More answers could change this advice.",
+        r"At or above the \S+ threshold\. Offer an HbA1c\. This advice is provisional.*",
         old.text(*ADVICE_ROLES),
     )
     assert (old.text("unchecked"), young.text("unchecked")) == (NOT_DIAGNOSED, "")
@@ -54,8 +54,8 @@ def test_each_row_gets_its_own_sentences():
 def test_a_table_and_an_explanation_name_the_rules_that_are_still_open():
     model, warnings = clinrisk.load("diabetes-screen"), []
     table = pd.DataFrame({"age": [50, 60, 70, 12], "diagnosed": [None, "No", None, None]})
-    model.predict(table, notify=warnings.append)
-    assert f"{NOT_DIAGNOSED} (2 rows)" in warnings
+    flags = model.predict(table, notify=warnings.append)["flags"]
+    assert flags.str.startswith("not yet checked: It is for").tolist() == [True, False, True, False]
     notes = [model.explain(table, row, notify=warnings.append)["notes"] for row in (1, 2)]
     assert notes == [[NOT_DIAGNOSED], []]
 

@@ -57,7 +57,7 @@ def test_the_form_gives_predicts_risk_in_any_unit_and_at_any_horizon(page, heart
     row |= {"limits___walking_aid": 0}
     field(page, "Horizon").select_option("Within 5 years")
     expect(gauge).to_have_text(risk_words(heart, 60, **row))
-    expect(page.locator("#reasons")).to_contain_text("Age: 71 years")
+    expect(page.locator("#reasons")).to_contain_text("HbA1c: 86 mmol/mol")
     expect(page.locator(".curves")).to_have_attribute("aria-label", re.compile("5 years: [^;]*$"))
     page.get_by_role("button", name="New patient").click()
     expect(page.locator("#result")).to_contain_text("No result yet")
@@ -218,7 +218,7 @@ def test_a_printout_has_the_answers_and_reasons_and_not_the_form(page, heart):
         "fingerprint",
     ):
         assert part in printed
-    expect(page.get_by_role("heading", name="Within 1 year")).to_be_visible()
+    expect(page.get_by_role("heading", name="stroke within 1 year")).to_be_visible()
     assert "None of these" not in printed and page.pdf().count(b"/Type /Page\n") == 1
 
 
@@ -233,7 +233,7 @@ def test_it_fits_the_screen_and_axe_finds_no_serious_fault(page, tmp_path, width
         page.get_by_role("textbox").last.fill("?")
         page.get_by_role("radio").first.check()
         page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
-        expect(page.locator("#reasons table")).to_be_visible()
+        expect(page.locator("#reasons")).not_to_contain_text("Working it out")
         assert page.evaluate("document.documentElement.scrollWidth") == width
         page.evaluate((MODULES / "axe-core" / "axe.min.js").read_text("utf-8"))
         found = page.evaluate("axe.run()")

@@ -89,7 +89,15 @@ def test_ten_questions_match_enumeration(most_exact, tolerance, monkeypatch):
         for index in itertools.chain(*groups):
             row[index] = rng.integers(len(layout.items[index].categories) or 30)
         ours = shapley.explain(layout, predict, row).by_question(layout)[:10]
-        np.testing.assert_allclose(ours, enumerated(predict, row, groups), atol=tolerance)
+        first = [group for group in groups if layout.is_age_or_sex[group[0]]]
+        rest = [group for group in groups if group not in first]
+
+        def given_first(forms, row=row):
+            return predict(np.where(layout.is_age_or_sex, row, forms))
+
+        expected = [*enumerated(predict, row, first), *enumerated(given_first, row, rest)]
+        in_order = [ours[groups.index(group)] for group in first + rest]
+        assert len(first) == 2 and in_order == pytest.approx(expected, abs=tolerance)
 
 
 def test_the_planted_effects_come_out_on_top_with_their_signs():

@@ -9,7 +9,7 @@ class Identity:
     # The model's number in the workspace, with 0 for a shipped model. A model file has none.
     version: int | None
     fingerprint: str
-    # For a caller who pinned an earlier version: the sentence that says so, for every result.
+    # If this is not the current version: the sentence that says so, for every result.
     outdated: str = ""
 
     def __str__(self) -> str:
@@ -19,7 +19,8 @@ class Identity:
 
     def json_keys(self) -> dict[str, str | int | None]:
         """As the API's replies and the calculator's `predict` name the model."""
-        return {"model": self.name, "version": self.version, "fingerprint": self.fingerprint}
+        keys = {"model": self.name, "version": self.version, "fingerprint": self.fingerprint}
+        return keys | ({"outdated": self.outdated} if self.outdated else {})
 
 
 # For results that go back to a caller who holds the model, as those of `Predictor.predict` do.

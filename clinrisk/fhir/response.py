@@ -18,6 +18,8 @@ from clinrisk.data.layout import Layout
 from clinrisk.fhir.questionnaire import NONE_OF_THESE, canonical_url, code_of
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 
+# A version's number has at most nine digits, so it is never taken for a fingerprint.
+FINGERPRINT, _VERSION = "[0-9a-f]{10}", "[0-9]{1,9}"
 # These are copied into the RiskAssessment, so they must be a valid FHIR string and URI.
 _TEXT = Field(default=None, min_length=1, max_length=1_000)
 _URI = Field(default=None, pattern=r"^\S+$", max_length=1_000)
@@ -96,17 +98,19 @@ class QuestionnaireResponse(_Element):
     item: list[ResponseItem] = []
 
 
-def pinned_version(response: QuestionnaireResponse, name: str) -> int | None:
-    """The version after the bar in the URL of the Questionnaire that was answered."""
-    if response.questionnaire is None:
-        return None
-    url, bar, version = response.questionnaire.partition("|")
-    if url != canonical_url(name) or (bar and not (version.isdecimal() and len(version) < 10)):
-        raise ClinriskError(
-            f"This response is to another Questionnaire. This model's is {canonical_url(name)}, "
-            "which may end with | and a version's number."
-        )
-    return int(version) if bar else None
+def pin_of(response: QuestionnaireResponse, name: str) -> dict[str, int | str]:
+    """The `version` or `fingerprint` after the bar in the URL of the answered Questionnaire."""
+    if response.questionnaire in (None, canonical_url(name)):
+        return {}
+    url, _, pin = str(response.questionnaire).partition("|")
+    if url == canonical_url(name) and re.fullmatch(_VERSION, pin):
+        return {"version": int(pin)}
+    if url == canonical_url(name) and re.fullmatch(FINGERPRINT, pin):
+        return {"fingerprint": pin}
+    raise ClinriskError(
+        f"This response is to another Questionnaire. This model's is {canonical_url(name)}, "
+        "which may end with | and a version's number or fingerprint."
+    )
 
 
 def _answered(items: list[ResponseItem]) -> Iterator[ResponseItem]:

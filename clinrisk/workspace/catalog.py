@@ -10,13 +10,7 @@ from clinrisk.base.files import ASSETS, QUESTIONNAIRES, StrPath, open_input
 from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.spec.schema import Schema
 from clinrisk.workspace.database import SHORT_WAIT_SECONDS, WAIT_SECONDS, WorkspaceLockedError, home
-from clinrisk.workspace.models import (
-    SHIPPED,
-    ever_published,
-    published_versions,
-    version_content,
-    version_name,
-)
+from clinrisk.workspace.models import SHIPPED, published_versions, version_content, version_name
 
 if TYPE_CHECKING:
     from clinrisk.assessment.predictor import Predictor
@@ -27,7 +21,7 @@ LISTED_FIRST = ("diabetes-screen", "heart-10y", "breast-recurrence")
 
 
 class NotServedError(ClinriskError):
-    """No published model has that name and version."""
+    """No published model has that name, version and fingerprint."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +59,7 @@ class Entry:
         return {
             "name": self.name,
             "version": self.version,
+            "fingerprint": bundle.fingerprint,
             "title": self.title,
             "summary": bundle.schema.summary,
             "condition": bundle.schema.condition,
@@ -113,23 +108,14 @@ def current(wait: float = WAIT_SECONDS) -> dict[str, Entry]:
     return {name: Entry(name, version) for name, version in versions.items() if version is not None}
 
 
-def served(name: str, version: int | None = None) -> Entry:
-    """A name's current version, or an earlier one that was published. A retired model has none."""
-    versions = dict.fromkeys(shipped_names(), SHIPPED) | published_versions(SHORT_WAIT_SECONDS)
-    if (published := versions.get(name)) is None:
-        names = [other for other, number in versions.items() if number is not None]
+def served(name: str) -> Entry:
+    """A name's current version. A retired model has none."""
+    if name not in (published := current(SHORT_WAIT_SECONDS)):
         raise NotServedError(
-            f"No model named '{shorten(name)}' is published. Choose one of {listing(names, 50)}."
+            f"No model named '{shorten(name)}' is published. "
+            f"Choose one of {listing(published, 50)}."
         )
-    if version is None or version == published:
-        return Entry(name, published)
-    earlier = [*([SHIPPED] if name in shipped_names() else []), *ever_published(name)]
-    if version not in earlier:
-        raise NotServedError(
-            f"That version of '{name}' was never published, or has been deleted. Its versions are "
-            f"{', '.join(map(str, earlier))}, and the current one is {published}."
-        )
-    return Entry(name, version)
+    return published[name]
 
 
 def usable(notify: Notify) -> dict[str, Entry]:

@@ -17,6 +17,8 @@ from clinrisk.workspace.database import (
 
 # Stands for the model of that name that comes with clinrisk.
 SHIPPED = 0
+# `_publications` reads the log by these verbs, which every release has written. Never reword them.
+_PUBLISHED, _ROLLED_BACK = "published", "rolled back to"
 
 
 def version_name(version: int) -> str:
@@ -34,6 +36,34 @@ def ever_published(name: str) -> list[int]:
     """The stored versions of a model that clinicians have been given at some time."""
     query = "SELECT version FROM ever_published JOIN versions USING (name, version) WHERE name = ?"
     return sorted(row[0] for row in read_rows(query, name, wait=SHORT_WAIT_SECONDS))
+
+
+def withdrawn_versions(
+    name: str, *, after_publishing: int | None = None, wait: float = WAIT_SECONDS
+) -> list[int]:
+    """The stored versions that have been rolled back since they were last published.
+
+    Publishing a version withdraws every later version that was published before. After 1, 2, 3
+    and 1 again, versions 2 and 3 are withdrawn. Publishing 3 again restores only version 3.
+    """
+    with transaction(wait=wait) as db:
+        publications = _publications(db, name)
+        query = "SELECT version FROM versions WHERE name = ?"
+        stored = {row[0] for row in db.execute(query, (name,))}
+    if after_publishing is not None:
+        publications.append(after_publishing)
+    standing: list[int] = []
+    for version in publications:
+        standing = [*(earlier for earlier in standing if earlier < version), version]
+    return sorted(stored.intersection(publications).difference(standing))
+
+
+def _publications(db: sqlite3.Connection, name: str) -> list[int]:
+    """Each version as it was published, in order. The log has them all, since it is never cut."""
+    query = "SELECT action FROM log WHERE action GLOB ? OR action GLOB ? ORDER BY id"
+    rows = db.execute(query, [f"{verb} {name}, *" for verb in (_PUBLISHED, _ROLLED_BACK)])
+    last_words = (action.split()[-1] for (action,) in rows)
+    return [int(word) if word.isdecimal() else SHIPPED for word in last_words]
 
 
 def list_versions() -> list[sqlite3.Row]:
@@ -123,7 +153,9 @@ def _publish(db: sqlite3.Connection, name: str, version: int, actor: str) -> Non
     current = db.execute("SELECT version FROM published WHERE name = ?", (name,)).fetchone()
     if current and current[0] == version:
         return
-    verb = "rolled back to" if current and version < (current[0] or 0) else "published"
+    # A retired model has no current version, but can be rolled back from its last version.
+    earlier = _publications(db, name)
+    verb = _ROLLED_BACK if earlier and version < earlier[-1] else _PUBLISHED
     db.execute("REPLACE INTO published VALUES (?, ?)", (name, version))
     db.execute("REPLACE INTO ever_published VALUES (?, ?)", (name, version))
     record(db, actor, f"{verb} {name}, {version_name(version)}")

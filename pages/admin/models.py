@@ -12,7 +12,7 @@ from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.report.blocks import with_interval
 from clinrisk.spec.kinds import KEEPS_ROWS
-from clinrisk.ui.admin.publish import READ_CARD, draw_verdicts, open_card
+from clinrisk.ui.admin.publish import READ_CARD, draw_verdicts, draw_withdrawal, open_card
 from clinrisk.ui.admin.stored_data import draw_stored_data, draw_version_deletion
 from clinrisk.ui.admin.tokens import draw_tokens
 from clinrisk.ui.auth import require_admin
@@ -39,7 +39,8 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
         rows = f"{bundle.card.rows:,} {'synthetic rows' if bundle.schema.synthetic else 'rows'}"
         metric = f"{METRIC_TITLES[name]} {with_interval(metrics.get(name))}"
         metric += f" on {development.sample.title} ({development.evaluation.n:,})"
-        st.caption(plain(f"{origin}{bundle.settings.title} · fitted to {rows} · {metric}"))
+        summary = f"{origin}{bundle.settings.title} · fitted to {rows} · {metric}"
+        st.caption(plain(f"{summary} · fingerprint {bundle.fingerprint}"))
         for step in bundle.card.lineage:
             st.caption(plain(step))
         if bundle.settings.keeps_rows:
@@ -49,10 +50,15 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
 def draw_version(
     entry: catalog.Entry, published: catalog.Entry | None, origin: str, job: int | None
 ) -> None:
+    is_withdrawn = entry.version in models.withdrawn_versions(entry.name)
     badge = " :blue-badge[Published]" if entry == published else ""
+    badge += " :red-badge[Withdrawn]" if is_withdrawn else ""
     with st.container(gap=None):
         st.write(f"**{models.version_name(entry.version).capitalize()}**{badge}")
         draw_summary(entry, origin)
+        if is_withdrawn:
+            st.caption("It was rolled back, so the API refuses it. Publishing it restores it.")
+        rolls_back = entry != published and draw_withdrawal(entry)
     allowed = False
     # The summary has said why, if the file is damaged.
     with suppress(ClinriskError):
@@ -68,8 +74,7 @@ def draw_version(
                     st.rerun()
                 st.caption("This takes it off Assess. Nothing is deleted.")
         else:
-            older = published and entry.version < published.version
-            label = "Roll back to this" if older else "Publish"
+            label = "Roll back to this" if rolls_back else "Publish"
             if st.button(label, key=f"publish-{entry}", disabled=not allowed) and allowed:
                 Predictor.from_bundle(entry.bundle, str(entry))
                 models.publish_version(entry.name, entry.version, admin)

@@ -11,7 +11,7 @@ import pytest
 
 import clinrisk
 from clinrisk import ClinriskError
-from clinrisk.workspace import accounts, budgets, catalog, datasets, erasure, models, queue, tokens
+from clinrisk.workspace import accounts, budgets, datasets, erasure, models, pins, queue, tokens
 from clinrisk.workspace.database import MIGRATIONS, database_path, transaction
 from clinrisk.workspace.dependents import dependents_of
 from tests.fixtures import restore_workspace
@@ -148,11 +148,11 @@ def test_version_2_opens_whole():
     assert [run.epsilon for run in budgets.all_spending()] == [3]
     assert clinrisk.load("planted").card.rows == 300
     assert models.add_version("planted", b"next", "ana", publish=True) == 3
-    assert catalog.served("planted", 1).bundle.card.rows == 300
+    assert pins.pinned("planted", 1).bundle.card.rows == 300
     assert tokens.token_name(tokens.add_token("records", "ana")) == "records"
 
 
 def test_version_3_opens_whole():
     restore_workspace("workspace-v3")
     assert tokens.token_name("clinrisk_a-test-token") == "records"
-    assert (catalog.served("planted").version, models.ever_published("planted")) == (2, [1, 2])
+    assert (pins.pinned("planted").version, models.ever_published("planted")) == (2, [1, 2])

@@ -35,6 +35,18 @@ def draw_verdicts(findings: list[Verdict], key: str) -> bool:
     return st.checkbox("Publish it anyway", key=f"anyway-{key}-{hash(tuple(concerns))}")
 
 
+def draw_withdrawal(entry: catalog.Entry) -> bool:
+    """Say what publishing a stored version would withdraw, and return whether that rolls back."""
+    after = models.withdrawn_versions(entry.name, after_publishing=entry.version)
+    if withdrawing := sorted(set(after) - set(models.withdrawn_versions(entry.name))):
+        st.caption(
+            f"Rolling back to this version withdraws "
+            f"{' and '.join(map(models.version_name, withdrawing))}. The API refuses a withdrawn "
+            "version even to a system that has pinned it, and Assess warns whoever is using it."
+        )
+    return bool(withdrawing)
+
+
 def draw_publishing(job: queue.Job, bundle: Bundle, admin: str) -> None:
     if bundle.settings.keeps_rows:
         st.warning(KEEPS_ROWS)
@@ -44,7 +56,7 @@ def draw_publishing(job: queue.Job, bundle: Bundle, admin: str) -> None:
         if published := next((entry for entry in saved if entry in current.values()), None):
             _draw_published(published)
         else:
-            _draw_unpublished(job, bundle, admin)
+            _draw_unpublished(job, bundle, saved, admin)
 
 
 def _draw_published(entry: catalog.Entry) -> None:
@@ -57,7 +69,9 @@ def _draw_published(entry: catalog.Entry) -> None:
         _draw_download(entry.content(), entry.name)
 
 
-def _draw_unpublished(job: queue.Job, bundle: Bundle, admin: str) -> None:
+def _draw_unpublished(
+    job: queue.Job, bundle: Bundle, saved: list[catalog.Entry], admin: str
+) -> None:
     preview = st.container()
     schema, name = _draw_corrections(job, bundle.schema)
     with preview:
@@ -68,6 +82,10 @@ def _draw_unpublished(job: queue.Job, bundle: Bundle, admin: str) -> None:
         content = bundle.reworded(schema).to_bytes()
     if replaced := catalog.current().get(name):
         st.caption(f"Publishing replaces {replaced}. You can roll back on the Models page.")
+    # A model that was saved before keeps its version's number, so publishing it may roll back.
+    for entry in saved:
+        if entry.name == name and entry.content() == content:
+            draw_withdrawal(entry)
     allowed = draw_verdicts(verdicts(bundle, replaced, job), f"job-{job.id}")
     with st.container(horizontal=True):
         if st.button(f"Publish as {name}", type="primary", disabled=not allowed) and allowed:

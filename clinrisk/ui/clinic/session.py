@@ -24,7 +24,7 @@ from clinrisk.ui.clinic.picker import draw_picker
 from clinrisk.ui.clinic.unit_choice import chosen_unit
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state, rerun_page
-from clinrisk.workspace import catalog
+from clinrisk.workspace import catalog, models
 
 if TYPE_CHECKING:
     from clinrisk.assessment.predictor import Predictor
@@ -123,7 +123,13 @@ def draw_version_notice(consultation: Consultation) -> None:
     if published is None:
         st.warning("This model has been retired. It stays here only until you start a new patient.")
     elif published != used:
-        st.warning(f"An admin has published {published}. This form still uses {used}.")
+        if used.version in models.withdrawn_versions(used.name):
+            st.error(
+                f"This form still uses {used}, which an admin has withdrawn. Don't rely on its "
+                f"result. Switch to {published}, and your answers go with you."
+            )
+        else:
+            st.warning(f"An admin has published {published}. This form still uses {used}.")
         st.button(
             "Switch to the published version", on_click=_switch, args=(consultation, published)
         )

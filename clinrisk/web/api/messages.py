@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from clinrisk.fhir.response import FINGERPRINT
 from clinrisk.spec.clinical import Action, Criterion
 from clinrisk.spec.schema import Checkboxes, Choice, Question
 
@@ -16,6 +17,8 @@ PatientAnswers = Annotated[
         examples=[{"age": 58, "sex": "Male"}],
     ),
 ]
+Fingerprint = Annotated[str, Field(description="It changes if a release retrains a shipped model.")]
+_OUTDATED = Field(default=None, description="Only if the pinned version is not the current one.")
 
 
 class NoOptions(BaseModel):
@@ -26,7 +29,14 @@ class NoOptions(BaseModel):
 
 class Pin(NoOptions):
     version: int | None = Field(
-        default=None, ge=0, description="One that has been published. By default, the current one."
+        default=None,
+        ge=0,
+        description="A version that was published and not withdrawn. By default, the current one.",
+    )
+    fingerprint: str | None = Field(
+        default=None,
+        pattern=f"^{FINGERPRINT}$",
+        description="Only a version with this fingerprint may answer.",
     )
 
 
@@ -50,6 +60,7 @@ class ManyPatients(Options, strict=True):
 class _Listed(BaseModel):
     name: str
     version: int = Field(description="0 is as shipped.")
+    fingerprint: Fingerprint
     title: str
     summary: str
     condition: str
@@ -98,7 +109,7 @@ class QuestionDescription(BaseModel):
 
 
 class ModelDescription(_Listed):
-    fingerprint: str
+    outdated: str | None = _OUTDATED
     cautions: list[str] = Field(description="Show these wherever the result is shown.")
     horizon: float | None
     time_unit: str | None
@@ -133,7 +144,8 @@ class Result(_Estimates):
 class _FromModel(BaseModel):
     model: str
     version: int
-    fingerprint: str = Field(description="It changes if a release retrains a shipped model.")
+    fingerprint: Fingerprint
+    outdated: str | None = _OUTDATED
     horizon: float | None = Field(default=None, description="For a forecast: the risks' time.")
     cautions: list[str] | None = Field(
         default=None, description="At an earlier horizon: show these in place of the model's."

@@ -18,21 +18,22 @@ from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.data.json_answers import read_json_answers
 from clinrisk.data.layout import Layout
 from clinrisk.fhir.questionnaire import questionnaire
-from clinrisk.fhir.response import QuestionnaireResponse, answers_of, pinned_version
+from clinrisk.fhir.response import QuestionnaireResponse, answers_of, pin_of
 from clinrisk.fhir.risk_assessment import risk_assessment
 from clinrisk.web.api import messages, replies
 from clinrisk.web.api.batching import Batcher
 from clinrisk.web.api.gate import UNREADABLE, Gate
 from clinrisk.web.api.repeats import UnambiguousRoute
 from clinrisk.web.api.replies import FhirReply, Reply
-from clinrisk.workspace import catalog
+from clinrisk.workspace import catalog, pins
+from clinrisk.workspace.database import SHORT_WAIT_SECONDS
 
 T = TypeVar("T")
 Name = Annotated[str, Path(examples=["diabetes-screen"])]
 _REFUSALS = {
     400: "The body can't be read",
     401: "A valid token is needed",
-    404: "No such model or version is published",
+    404: "No such model, version or fingerprint is published, or the version was withdrawn",
     413: "The request is too large",
     422: "An answer or an option is not allowed",
     429: "Too many requests",
@@ -77,14 +78,14 @@ def _from_workspace(read: Callable[[], T]) -> T:
         raise HTTPException(503, UNREADABLE) from error
 
 
-def _entry(name: str, version: int | None) -> catalog.Entry:
-    entry = _from_workspace(lambda: catalog.served(name, version))
+def _entry(name: str, pin: messages.Pin) -> catalog.Entry:
+    entry = _from_workspace(lambda: pins.pinned(name, pin.version, pin.fingerprint))
     _from_workspace(lambda: entry.bundle)
     return entry
 
 
 def _identity(entry: catalog.Entry) -> Identity:
-    return Identity(entry.name, entry.version, entry.bundle.fingerprint)
+    return _from_workspace(lambda: pins.identity_of(entry, SHORT_WAIT_SECONDS))
 
 
 def _assess(
@@ -105,7 +106,7 @@ def _predict_together(
 ) -> list[dict[str, Any]]:
     """The key is the model's name and the options, which all of these requests share."""
     name, options = key[0], bodies[0]
-    assessment = _assess(_entry(name, options.version), options, [body.answers for body in bodies])
+    assessment = _assess(_entry(name, options), options, [body.answers for body in bodies])
     source = source_keys(assessment)
     return [record | source for record in result_records(assessment)]
 
@@ -123,11 +124,12 @@ def list_models() -> Reply:
 @plain.get("/{name}", response_model=messages.ModelDescription)
 def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
     """One model's questions, with the answers that each allows."""
-    entry = _entry(name, pin.version)
+    entry = _entry(name, pin)
     schema, outcome = entry.bundle.schema, entry.bundle.schema.outcome
+    outdated = _identity(entry).outdated
     details = {
-        "fingerprint": entry.bundle.fingerprint,
-        "cautions": Cautions.of(schema, entry.bundle.card).all,
+        **({"outdated": outdated} if outdated else {}),
+        "cautions": [*filter(None, [outdated]), *Cautions.of(schema, entry.bundle.card).all],
         "horizon": wording_of(schema).horizon,
         "time_unit": outcome.time_unit or None,
         "eligibility": [rule.model_dump() for rule in schema.eligibility],
@@ -154,7 +156,7 @@ async def predict_many(name: Name, body: messages.ManyPatients) -> Reply:
     """A result for each patient, in order. One bad answer refuses them all."""
 
     def work() -> Reply:
-        assessment = _assess(_entry(name, body.version), body, body.patients)
+        assessment = _assess(_entry(name, body), body, body.patients)
         return Reply({"results": result_records(assessment), **source_keys(assessment)})
 
     return await to_thread.run_sync(work, limiter=_SLOW)
@@ -167,7 +169,7 @@ async def explain(name: Name, body: messages.OnePatient) -> Reply:
     """One patient's Shapley values and attention, as from `clinrisk explain`."""
 
     def work() -> Reply:
-        assessment = _assess(_entry(name, body.version), body, [body.answers])
+        assessment = _assess(_entry(name, body), body, [body.answers])
         return Reply(explanation_report(assessment) | source_keys(assessment))
 
     return await to_thread.run_sync(work, limiter=_SLOW)
@@ -176,7 +178,7 @@ async def explain(name: Name, body: messages.OnePatient) -> Reply:
 @fhir.get(f"/{{name}}{replies.QUESTIONNAIRE}")
 def get_questionnaire(name: Name, pin: Annotated[messages.Pin, Query()]) -> FhirReply:
     """The model's questions as a FHIR R4 Questionnaire."""
-    entry = _entry(name, pin.version)
+    entry = _entry(name, pin)
     return FhirReply(questionnaire(entry.bundle.schema, _identity(entry)))
 
 
@@ -190,10 +192,11 @@ async def assess_risk(
     """A FHIR R4 RiskAssessment, from a QuestionnaireResponse. Its probabilities are percentages."""
 
     def work() -> FhirReply:
-        versions = {options.version, pinned_version(response, name)} - {None}
-        if len(versions) > 1:
-            raise ClinriskError("The address and the response name two versions. Give only one.")
-        entry = _entry(name, next(iter(versions), None))
+        pin = pin_of(response, name)
+        for key, value in pin.items():
+            if getattr(options, key) not in (None, value):
+                raise ClinriskError(f"The address and the response name two {key}s. Give only one.")
+        entry = _entry(name, options.model_copy(update=pin))
         answers = answers_of(response, Layout(entry.bundle.schema), name)
         return FhirReply(risk_assessment(_assess(entry, options, [answers]), response))
 

@@ -1,7 +1,7 @@
 from clinrisk.workspace import catalog, models, queue, tokens
 from tests.fixtures import stored_model
 from tests.jobs.running import submit, work_here
-from tests.pages.app import click, page_text, signed_in, widget
+from tests.pages.app import click, page_text, signed_in, start, widget
 from tests.planted import planted_table
 
 
@@ -24,6 +24,34 @@ def test_import_publish_roll_back_and_retire():
     click(app, "Retire it")
     assert "heart" not in catalog.current()
     assert app.dataframe[-1].value.iloc[0].tolist()[1:] == ["ana", "retired heart"]
+
+
+def test_the_page_says_what_a_rollback_withdraws_and_marks_those_versions():
+    def withdrawn():
+        return [text.value.split("**")[1] for text in app.markdown if "[Withdrawn]" in text.value]
+
+    for author in ("ana", "bo", "cy"):
+        models.add_version("planted", stored_model("logistic"), author, publish=True)
+    app = signed_in("pages/admin/models.py")
+    assert "withdraws version 2 and version 3." in page_text(app) and not withdrawn()
+    assert f"fingerprint {catalog.current()['planted'].bundle.fingerprint}" in page_text(app)
+    app.button("publish-planted, version 1").click().run()
+    assert withdrawn() == ["Version 3", "Version 2"] and "withdraws" not in page_text(app)
+    app.button("publish-planted, version 3").click().run()
+    assert withdrawn() == ["Version 2"]
+    click(app, "Retire it")
+    labels = [app.button(f"publish-planted, version {n}").label for n in (1, 3)]
+    assert labels == ["Roll back to this", "Publish"]
+
+
+def test_a_form_in_progress_is_told_that_its_version_was_withdrawn():
+    for kind in ("logistic", "nonnegative"):
+        models.add_version("planted", stored_model(kind), "ana", publish=True)
+    app = start("planted")
+    widget(app.text_input, "age").set_value("80").run()
+    models.publish_version("planted", 1, "ana")
+    assert "version 2, which an admin has withdrawn" in app.run().error[0].value
+    assert "withdrawn" not in page_text(click(app, "Switch"))
 
 
 def test_a_file_shows_what_came_from_it_and_is_deleted_with_that():

@@ -46,6 +46,15 @@ def test_a_model_at_chance_needs_a_confirmation_and_its_wording_can_be_corrected
     assert (schema.title, schema.outcome.wording) == ("Diabetes", "diabetes")
 
 
+def test_publishing_an_earlier_jobs_model_again_says_what_it_withdraws():
+    job = work_here(submit(planted_table(300, 0))).id
+    models.add_version("planted", queue.job_model(job), "ana", job=job, publish=True)
+    models.add_version("planted", stored_model("logistic"), "ana", publish=True)
+    app = signed_in("pages/admin/train.py")
+    app.query_params["job"] = str(job)
+    assert "withdraws version 2." in page_text(app.run())
+
+
 def test_only_a_clearly_worse_version_needs_a_confirmation():
     for auroc in (0.84, 0.58, 0.82):
         models.add_version("planted", with_auroc(auroc), "test", publish=auroc == 0.84)

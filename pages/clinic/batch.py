@@ -4,8 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from clinrisk.assessment import sentences
+from clinrisk.assessment import sentences, words
 from clinrisk.assessment.assessment import Assessment
+from clinrisk.base.errors import counted
 from clinrisk.data.headers import Headers
 from clinrisk.data.template import column_guide, empty_template
 from clinrisk.jobs.uploads import read_upload
@@ -57,30 +58,53 @@ if predictor.schema.outcome.case_control:
     )
     if (baseline := read_baseline(typed)).problem:
         st.error(plain(sentences.FIELD_NOT_USED(typed=baseline, problem=baseline.problem)))
+with_range = st.checkbox(
+    "Add the likely range: where each result would probably lie if its blanks were answered",
+    key="batch-range",
+    persist_state="session",
+)
 given = upload_table("A table with a row for each patient", "batch", keep=True)
 if given is None:
     st.info("Upload a file to score it. Blank cells count as unknown, and the file is not stored.")
     st.stop()
 
-inputs = (given[0], entry, baseline.value, period)
+inputs = (given[0], entry, baseline.value, period, with_range)
 if st.session_state.get("batch", [None])[0] != inputs:
     with st.spinner("Scoring…"):
         table = read_upload(given[1], roles=Headers(predictor.schema).roles())
         notes: list[str] = []
         results = predictor.predict(
-            table, baseline_risk=baseline.value, horizon=horizon, notify=notes.append
+            table,
+            baseline_risk=baseline.value,
+            horizon=horizon,
+            range=with_range,
+            notify=notes.append,
         )
         notes += reading_notes(table)
         if period:
             results["horizon"] = period
-        st.session_state["batch"] = inputs, table, results.assign(model=str(entry)), notes
+        results = results.assign(model=str(entry), fingerprint=entry.bundle.fingerprint)
+        st.session_state["batch"] = inputs, table, results, notes
 _, table, results, notes = st.session_state["batch"]
 
 flagged = results["flags"] != ""
-outside = int(results.iloc[:, 0].isna().sum())
-scored = f"**{len(results) - outside:,} rows scored** with {entry}."
+has_number = results.iloc[:, 0].notna()
+outside = int((~has_number).sum())
+scored = f"**{counted(int(has_number.sum()), 'row')} scored** with {entry}"
+scored += f" (fingerprint {entry.bundle.fingerprint})."
+scored += f" Each risk is **{plain(period)}**." if period else ""
 unscored = f" The model is not for **{outside:,}** more, which have no number." if outside else ""
 st.write(f"{scored}{unscored} Rows with flags: **{flagged.sum():,}**.")
+if action := about_model.action:
+    # A row whose advice is not settled counts on neither side, wherever its number lies today.
+    settled, is_above = results["settled"], results["risk"] >= action.threshold
+    unsettled = (has_number & ~settled).sum()
+    st.write(
+        f"Settled at or above the {words.given_percent(action.threshold)} threshold: "
+        f"**{(settled & is_above).sum():,}**. Settled below it: "
+        f"**{(settled & ~is_above).sum():,}**. Advice not settled: **{unsettled:,}**."
+        + (" Their flags say what to ask or check." if unsettled else "")
+    )
 draw_warnings([note for note in notes if note not in cautions.all], most=6)
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
@@ -92,11 +116,19 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     only_flagged = bool(flagged.any()) and st.toggle("Show only flagged rows")
 rows = results.index[flagged | (not only_flagged)]
-shown = join_columns(results.drop(columns="model"), table, rows=rows[:MOST_ROWS_SHOWN])
+# The long texts come last, and the line above the table names the model.
+texts = [name for name in ("action", "flags", "note") if name in results]
+order = [*(name for name in results if name not in (*texts, "model", "fingerprint")), *texts]
+shown = join_columns(results[order], table, rows=rows[:MOST_ROWS_SHOWN])
 shown = shown.set_axis(shown.index + 1).rename_axis("row")
 risk_bar = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
-st.dataframe(
-    shown, placeholder="", column_config=dict.fromkeys(["risk", "competing_risk"], risk_bar)
-)
+# `horizon` repeats `period`, and stays in the download for those who read it there.
+formats = {"risk": risk_bar, "competing_risk": risk_bar, "horizon": None}
+if "risk" in results:
+    percentage = st.column_config.NumberColumn(format="percent")
+    formats |= dict.fromkeys(["likely_low", "likely_high"], percentage)
+# A column of the user's own may have one of these names.
+column_config = {name: shape for name, shape in formats.items() if name in results}
+st.dataframe(shown, placeholder="", column_config=column_config)
 if len(rows) > MOST_ROWS_SHOWN:
     st.caption(f"The first {MOST_ROWS_SHOWN:,} rows are shown. The download has them all.")

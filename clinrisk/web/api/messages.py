@@ -19,6 +19,8 @@ PatientAnswers = Annotated[
 ]
 Fingerprint = Annotated[str, Field(description="It changes if a release retrains a shipped model.")]
 _OUTDATED = Field(default=None, description="Only if the pinned version is not the current one.")
+_RANGE = Field(default=True, description="Whether to give likely_low and likely_high.")
+_PERIOD = Field(default=None, description='For a forecast: in words, such as "within 10 years".')
 
 
 class NoOptions(BaseModel):
@@ -53,7 +55,12 @@ class OnePatient(Options, strict=True):
     answers: PatientAnswers
 
 
+class OnePrediction(OnePatient):
+    range: bool = _RANGE
+
+
 class ManyPatients(Options, strict=True):
+    range: bool = _RANGE
     patients: list[PatientAnswers] = Field(min_length=1, max_length=MOST_PATIENTS)
 
 
@@ -111,6 +118,7 @@ class QuestionDescription(BaseModel):
 class ModelDescription(_Listed):
     outdated: str | None = _OUTDATED
     cautions: list[str] = Field(description="Show these wherever the result is shown.")
+    period: str | None = _PERIOD
     horizon: float | None
     time_unit: str | None
     eligibility: list[Criterion]
@@ -123,6 +131,7 @@ class _Estimates(BaseModel):
     competing_risk: float | None = None
     relative_odds: float | None = None
     prediction: float | None = None
+    period: str | None = _PERIOD
 
 
 class Result(_Estimates):
@@ -133,6 +142,15 @@ class Result(_Estimates):
     answered: int
     flags: str
     action: str | None = None
+    settled: bool | None = Field(
+        default=None,
+        description="With a threshold. If false, the advice is provisional or withheld, and the "
+        "flags say what to ask or check.",
+    )
+    likely_low: float | None = Field(
+        default=None, description="The result's 5th percentile, once the form is full."
+    )
+    likely_high: float | None = Field(default=None, description="Its 95th percentile.")
     note: str | None = Field(
         default=None, description="If the model is synthetic, unmeasured or no better than chance."
     )
@@ -167,6 +185,7 @@ class Attention(BaseModel):
 
 class Explanation(_Estimates, _FromModel):
     baseline: float
+    peers: float | None = Field(description="The result for people of the same age and sex.")
     contributions: dict[str, float]
     options: dict[str, dict[str, float]]
     attention: Attention | None

@@ -102,13 +102,13 @@ def _assess(
 
 
 def _predict_together(
-    key: tuple[str, str], bodies: list[messages.OnePatient]
+    key: tuple[str, str], bodies: list[messages.OnePrediction]
 ) -> list[dict[str, Any]]:
     """The key is the model's name and the options, which all of these requests share."""
     name, options = key[0], bodies[0]
     assessment = _assess(_entry(name, options), options, [body.answers for body in bodies])
     source = source_keys(assessment)
-    return [record | source for record in result_records(assessment)]
+    return [record | source for record in result_records(assessment, with_range=options.range)]
 
 
 _PREDICTIONS = Batcher(_predict_together)
@@ -130,6 +130,7 @@ def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
     details = {
         **({"outdated": outdated} if outdated else {}),
         "cautions": [*filter(None, [outdated]), *Cautions.of(schema, entry.bundle.card).all],
+        "period": wording_of(schema).period or None,
         "horizon": wording_of(schema).horizon,
         "time_unit": outcome.time_unit or None,
         "eligibility": [rule.model_dump() for rule in schema.eligibility],
@@ -143,7 +144,7 @@ def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
 
 
 @plain.post("/{name}/predict", response_model=messages.OneResult, dependencies=_NO_QUERY)
-async def predict(name: Name, body: messages.OnePatient) -> Reply:
+async def predict(name: Name, body: messages.OnePrediction) -> Reply:
     """One patient's result, named as by `clinrisk predict`."""
     options = body.model_dump_json(exclude={"answers"})
     return Reply(await _PREDICTIONS.submit((name, options), body))
@@ -157,7 +158,8 @@ async def predict_many(name: Name, body: messages.ManyPatients) -> Reply:
 
     def work() -> Reply:
         assessment = _assess(_entry(name, body), body, body.patients)
-        return Reply({"results": result_records(assessment), **source_keys(assessment)})
+        results = result_records(assessment, with_range=body.range)
+        return Reply({"results": results, **source_keys(assessment)})
 
     return await to_thread.run_sync(work, limiter=_SLOW)
 

@@ -39,6 +39,29 @@ def test_a_clean_file_is_shown_whole_after_only_flagged_rows():
     assert len(app.dataframe[-1].value) == 2
 
 
+def test_unsettled_advice_counts_on_neither_side_and_the_range_is_offered():
+    table = pd.DataFrame(
+        {"age": [47, 19, 75, 60], "sex": ["Female", "Female", "Male", "Male"]}
+        | {"weight_kg": [None, 52, 130, 80], "height_cm": [None, 168, 170, 170]}
+        | {"diagnosed": ["No", "No", "No", "Yes"]}
+    )
+    model = clinrisk.load("diabetes-screen")
+    expected = model.predict(table, range=True, notify=print)
+    assert expected["risk"][0] < model.schema.outcome.action.threshold
+    assert expected["settled"].tolist() == [False, True, True, False]
+    app = start("diabetes-screen").switch_page("pages/clinic/batch.py").run()
+    upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
+    assert "threshold: **1**. Settled below it: **1**. Advice not settled: **1**." in page_text(app)
+    assert "likely_low" not in app.dataframe[-1].value
+    shown = widget(app.checkbox, "Add the likely range").check().run().dataframe[-1].value
+    for name in ("likely_low", "likely_high"):
+        assert shown[name].tolist() == pytest.approx(expected[name].tolist(), nan_ok=True)
+    downloaded = app.session_state["batch"][2]
+    assert model.stored_fingerprint in page_text(app)
+    assert set(downloaded["fingerprint"]) == {model.stored_fingerprint}
+    assert set(downloaded["model"]) == {"diabetes-screen, as shipped"}
+
+
 def test_the_baseline_takes_a_decimal_comma():
     model = clinrisk.load("melanoma")
     table = pd.DataFrame({"nvsmall": [0, 6], "hair": ["Dark", "Red"]})

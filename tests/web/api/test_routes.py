@@ -64,6 +64,33 @@ def test_requests_sent_at_once_each_get_what_they_get_alone(api):
     assert [reply["question"] for reply in together[-4:]] == ["sex", "sex", "agee", "agee"]
 
 
+def test_the_range_is_given_unless_it_is_declined(api):
+    def results(**option):
+        one = api.post("heart-10y/predict", json={"answers": ANSWERS, **option}).json()
+        many = api.post("heart-10y/batch", json={"patients": [ANSWERS], **option}).json()
+        return one, many["results"][0]
+
+    for given, declined in zip(results(), results(range=False), strict=True):
+        assert given.pop("likely_low") < given["risk"] < given.pop("likely_high")
+        assert given == declined
+    refused = api.post("heart-10y/explain", json={"answers": ANSWERS, "range": True})
+    assert refused.status_code == 422
+
+
+@pytest.mark.parametrize("name", ["diabetes-screen", "heart-10y"])
+def test_the_openapi_description_has_every_key_of_a_reply(api, server, name):
+    schemas = api.get(f"{server[0]}/api/openapi.json").json()["components"]["schemas"]
+    body = {"answers": {"age": 66, "sex": "Male"}}
+    replies = {
+        "ModelDescription": api.get(name).json(),
+        "OneResult": api.post(f"{name}/predict", json=body).json(),
+        "Explanation": api.post(f"{name}/explain", json=body).json(),
+    }
+    for schema, reply in replies.items():
+        assert reply.keys() <= schemas[schema]["properties"].keys()
+        assert reply.get("period") == ("within 10 years" if name == "heart-10y" else None)
+
+
 def test_an_explanation_is_the_commands(api):
     found = api.post("heart-10y/explain", json={"answers": ANSWERS, "horizon": 60}).json()
     expected = clinrisk.load("heart-10y").explain(pd.DataFrame([ROW]), horizon=60, notify=ignore)

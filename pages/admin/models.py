@@ -50,7 +50,7 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
 def draw_version(
     entry: catalog.Entry, published: catalog.Entry | None, origin: str, job: int | None
 ) -> None:
-    is_withdrawn = entry.version in models.withdrawn_versions(entry.name)
+    is_withdrawn = entry != published and entry.version in models.withdrawn_versions(entry.name)
     badge = " :blue-badge[Published]" if entry == published else ""
     badge += " :red-badge[Withdrawn]" if is_withdrawn else ""
     with st.container(gap=None):

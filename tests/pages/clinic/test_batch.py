@@ -41,8 +41,8 @@ def test_a_clean_file_is_shown_whole_after_only_flagged_rows():
 
 def test_unsettled_advice_counts_on_neither_side_and_the_range_is_offered():
     table = pd.DataFrame(
-        {"age": [47, 19, 75, 60], "sex": ["Female", "Female", "Male", "Male"]}
-        | {"weight_kg": [None, 52, 130, 80], "height_cm": [None, 168, 170, 170]}
+        {"age": [47, 25, 75, 60], "sex": ["Female", "Female", "Male", "Male"]}
+        | {"weight_kg": [None, 58, 130, 80], "height_cm": [None, 168, 170, 170]}
         | {"diagnosed": ["No", "No", "No", "Yes"]}
     )
     model = clinrisk.load("diabetes-screen")

@@ -57,7 +57,11 @@ def test_a_response_gives_the_json_routes_risk_as_a_percentage(api, name):
         risks = [expected[key] for key in ("risk", "competing_risk") if expected.get(key)]
         shares = [each["probabilityDecimal"] / 100 for each in found.get("prediction", [])]
         assert shares == pytest.approx(risks, abs=1e-7)
-        assert found.get("mitigation", "") == expected.get("action", "")
+        advice, mitigation = expected.get("action", ""), found.get("mitigation", "")
+        if advice and not expected["settled"]:
+            assert mitigation.startswith(f"{advice} ") and found["status"] == "preliminary"
+        else:
+            assert mitigation == advice
         assert found["subject"] == response["subject"]
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from clinrisk.fhir.response import FINGERPRINT
 from clinrisk.spec.clinical import Action, Criterion
 from clinrisk.spec.schema import Checkboxes, Choice, Question
 
@@ -16,6 +17,10 @@ PatientAnswers = Annotated[
         examples=[{"age": 58, "sex": "Male"}],
     ),
 ]
+Fingerprint = Annotated[str, Field(description="It changes if a release retrains a shipped model.")]
+_OUTDATED = Field(default=None, description="Only if the pinned version is not the current one.")
+_RANGE = Field(default=True, description="Whether to give likely_low and likely_high.")
+_PERIOD = Field(default=None, description='For a forecast: in words, such as "within 10 years".')
 
 
 class NoOptions(BaseModel):
@@ -26,7 +31,14 @@ class NoOptions(BaseModel):
 
 class Pin(NoOptions):
     version: int | None = Field(
-        default=None, ge=0, description="One that has been published. By default, the current one."
+        default=None,
+        ge=0,
+        description="A version that was published and not withdrawn. By default, the current one.",
+    )
+    fingerprint: str | None = Field(
+        default=None,
+        pattern=f"^{FINGERPRINT}$",
+        description="Only a version with this fingerprint may answer.",
     )
 
 
@@ -43,13 +55,19 @@ class OnePatient(Options, strict=True):
     answers: PatientAnswers
 
 
+class OnePrediction(OnePatient):
+    range: bool = _RANGE
+
+
 class ManyPatients(Options, strict=True):
+    range: bool = _RANGE
     patients: list[PatientAnswers] = Field(min_length=1, max_length=MOST_PATIENTS)
 
 
 class _Listed(BaseModel):
     name: str
     version: int = Field(description="0 is as shipped.")
+    fingerprint: Fingerprint
     title: str
     summary: str
     condition: str
@@ -98,8 +116,9 @@ class QuestionDescription(BaseModel):
 
 
 class ModelDescription(_Listed):
-    fingerprint: str
+    outdated: str | None = _OUTDATED
     cautions: list[str] = Field(description="Show these wherever the result is shown.")
+    period: str | None = _PERIOD
     horizon: float | None
     time_unit: str | None
     eligibility: list[Criterion]
@@ -112,6 +131,7 @@ class _Estimates(BaseModel):
     competing_risk: float | None = None
     relative_odds: float | None = None
     prediction: float | None = None
+    period: str | None = _PERIOD
 
 
 class Result(_Estimates):
@@ -122,6 +142,15 @@ class Result(_Estimates):
     answered: int
     flags: str
     action: str | None = None
+    settled: bool | None = Field(
+        default=None,
+        description="With a threshold. If false, the advice is provisional or withheld, and the "
+        "flags say what to ask or check.",
+    )
+    likely_low: float | None = Field(
+        default=None, description="The result's 5th percentile, once the form is full."
+    )
+    likely_high: float | None = Field(default=None, description="Its 95th percentile.")
     note: str | None = Field(
         default=None, description="If the model is synthetic, unmeasured or no better than chance."
     )
@@ -133,7 +162,8 @@ class Result(_Estimates):
 class _FromModel(BaseModel):
     model: str
     version: int
-    fingerprint: str = Field(description="It changes if a release retrains a shipped model.")
+    fingerprint: Fingerprint
+    outdated: str | None = _OUTDATED
     horizon: float | None = Field(default=None, description="For a forecast: the risks' time.")
     cautions: list[str] | None = Field(
         default=None, description="At an earlier horizon: show these in place of the model's."
@@ -155,6 +185,7 @@ class Attention(BaseModel):
 
 class Explanation(_Estimates, _FromModel):
     baseline: float
+    peers: float | None = Field(description="The result for people of the same age and sex.")
     contributions: dict[str, float]
     options: dict[str, dict[str, float]]
     attention: Attention | None

@@ -92,7 +92,10 @@ def report_page(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
         title=assessment.title,
         # The model's warnings are banners here, so the base page needs none of its own.
         synthetic=False,
-        banners=[*assessment.cautions.warnings.values(), *filter(None, [remarks.example])],
+        banners=[
+            *assessment.cautions.warnings.values(),
+            *filter(None, [assessment.identity.outdated, remarks.example]),
+        ],
         not_used=remarks.not_used,
         headline=patient.text(*LEADING_ROLES),
         comparison=patient.text(*SUPPORTING_ROLES),

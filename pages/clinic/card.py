@@ -49,7 +49,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     predictor = predictor_for(entry)
     downloads = st.container(horizontal=True, width="content")
 development, schema = predictor.card.development, predictor.schema
-st.caption(str(entry))
+st.caption(f"{entry} · fingerprint {entry.bundle.fingerprint}")
 if requested and requested not in catalog.current().values():
     st.info("This version is not published, so clinicians can't see it. Publish it on Models.")
 draw_synthetic_banner(schema)

@@ -55,6 +55,7 @@ def purpose(predictor: Predictor) -> list[Block]:
         "Next step": outcome.next_step,
         "Training data": schema.credit or NOT_STATED,
         "Model": f"{predictor.settings.title}, trained {card.trained_on}",
+        "Fingerprint": predictor.stored_fingerprint or predictor.to_bundle().fingerprint,
     }
     blocks: list[Block] = [Heading("Purpose", "1, 3b, 8a, 15, 27"), facts(summary)]
     blocks += [Heading("Limits", "26"), limits(predictor)]

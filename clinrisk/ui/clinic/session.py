@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from clinrisk.assessment.assessment import Assessment
-from clinrisk.assessment.identity import Identity
 from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.answers import Answers
@@ -24,7 +23,7 @@ from clinrisk.ui.clinic.picker import draw_picker
 from clinrisk.ui.clinic.unit_choice import chosen_unit
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state, rerun_page
-from clinrisk.workspace import catalog, models
+from clinrisk.workspace import catalog, models, pins
 
 if TYPE_CHECKING:
     from clinrisk.assessment.predictor import Predictor
@@ -50,7 +49,7 @@ class Consultation:
             self.predictor,
             # The form itself says which answers it did not use, in the units that were typed.
             Answers(draft.read().values),
-            Identity(entry.name, entry.version, entry.bundle.fingerprint),
+            pins.identity_of(entry),
             horizon=draft.horizon,
             baseline_risk=draft.baseline_risk,
         )
@@ -63,7 +62,8 @@ class Consultation:
 
 
 def _inputs(assessment: Assessment) -> tuple[object, ...]:
-    return assessment.answers.values.tobytes(), assessment.horizon, assessment.baseline_risk
+    settings = assessment.horizon, assessment.baseline_risk, assessment.identity
+    return assessment.answers.values.tobytes(), *settings
 
 
 @st.cache_resource(

@@ -1,7 +1,8 @@
+from clinrisk.report.handout import report_page
 from clinrisk.workspace import catalog, models, queue, tokens
 from tests.fixtures import stored_model
 from tests.jobs.running import submit, work_here
-from tests.pages.app import click, page_text, signed_in, start, widget
+from tests.pages.app import click, open_tab, page_text, signed_in, start, widget
 from tests.planted import planted_table
 
 
@@ -49,9 +50,19 @@ def test_a_form_in_progress_is_told_that_its_version_was_withdrawn():
         models.add_version("planted", stored_model(kind), "ana", publish=True)
     app = start("planted")
     widget(app.text_input, "age").set_value("80").run()
+    assert "withdrawn" not in open_tab(app, "Take it along").code[0].value
     models.publish_version("planted", 1, "ana")
+    assert "Version 2 of planted was withdrawn" in open_tab(app, "Take it along").code[0].value
+    patient = app.session_state["consultations"]["planted"].latest
+    assert '"banner">Version 2 of planted was withdrawn' in report_page(patient)
     assert "version 2, which an admin has withdrawn" in app.run().error[0].value
     assert "withdrawn" not in page_text(click(app, "Switch"))
+
+
+def test_the_model_card_gives_the_fingerprint():
+    text = page_text(start("breast-qol").switch_page("pages/clinic/card.py").run())
+    # Once under the title, and once in the Purpose table, which the card's document has too.
+    assert text.count(catalog.served("breast-qol").bundle.fingerprint) == 2
 
 
 def test_a_file_shows_what_came_from_it_and_is_deleted_with_that():

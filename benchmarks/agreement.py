@@ -23,15 +23,16 @@ from tests.displayed import one_of_each_sort, unsaid
 from tests.generated_patients import generated, largest_gap
 
 Records = list[dict[str, Any]]
-FOR_THE_API, FOR_THE_CALCULATOR, AT_ONCE = 1_000_000, 20_000, 20_000
+# Patients without and with the likely range, which takes a hundred predictions.
+FOR_THE_API, FOR_THE_CALCULATOR = (100_000, 2_000), (5_000, 200)
 # Sentences are compared for fewer patients, and read off each output's page for fewer still.
 WORDED, DISPLAYED = 500, 20
 
 
-def served(client: httpx.Client, url: str, patients: Records) -> Records:
+def served(client: httpx.Client, url: str, patients: Records, **options: bool) -> Records:
     results: Records = []
     while part := patients[len(results) : len(results) + MOST_PATIENTS]:
-        reply = client.post(url, json={"patients": part})
+        reply = client.post(url, json={"patients": part, **options})
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS:
             time.sleep(int(reply.headers["Retry-After"]))
         else:
@@ -39,9 +40,14 @@ def served(client: httpx.Client, url: str, patients: Records) -> Records:
     return results
 
 
-def gap(model: clinrisk.Predictor, score: Callable[[Records], Records], count: int) -> str:
-    samples = (generated(model, AT_ONCE, seed) for seed in range(1, 1 + count // AT_ONCE))
-    return f"{max(largest_gap(model, table, score(patients)) for patients, table in samples):.0e}"
+def gap(model: clinrisk.Predictor, score: Callable[..., Records], counts: tuple[int, int]) -> str:
+    gaps = []
+    for count, has_range in zip(counts, (False, True), strict=True):
+        # A model with a threshold works out the range in any case.
+        if has_range or not model.schema.outcome.action:
+            patients, table = generated(model, count, seed=1)
+            gaps.append(largest_gap(model, table, score(patients, range=has_range)))
+    return f"{max(gaps):.0e}"
 
 
 if __name__ == "__main__":

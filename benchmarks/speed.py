@@ -34,6 +34,14 @@ if __name__ == "__main__":
         starts = np.array([cold_start(folder / "home") for _ in range(11)])
         for name, times in zip(("form", "first risk"), starts.T, strict=True):
             print(f"{name}: median {np.median(times):.1f} s; {min(times):.1f} to {max(times):.1f}")
+        scoring = (
+            "predict",
+            "diabetes-screen",
+            DATA / "nhanes_train.csv.gz",
+            "--out",
+            folder / "out",
+        )
+        print(f"predict NHANES: {np.median([measure(*scoring)[0] for _ in range(5)]):.1f} s")
         for rows in (1_000, 160_000, 1_600_000):
             data, model = folder / f"{rows}.parquet", folder / f"{rows}.clinrisk"
             pd.concat([table] * 10 if rows > len(table) else [table[:rows]]).to_parquet(data)

@@ -41,7 +41,9 @@ def check(browser: ClientConnection, context: str, name: str, folder: Path) -> s
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as place:
         command = ["firefox-esr", "--headless", "--profile", place, "--remote-debugging-port", "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as firefox:
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as firefox:
             try:
                 assert firefox.stderr
                 address = next(m[0] for line in firefox.stderr if (m := re.search(r"ws:\S+", line)))

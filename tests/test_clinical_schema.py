@@ -60,7 +60,7 @@ _linear = (
 )
 TABLE["ill"] = (_rng.random(4_000) < expit(_linear)) * 1
 IN_RANGE = TABLE["age"].between(30, 80)
-[("age", None), ("known", None)]IBLE = IN_RANGE & (TABLE["known"] == 0)
+ELIGIBLE = IN_RANGE & (TABLE["known"] == 0)
 
 
 @cache
@@ -115,7 +115,10 @@ def test_ask_next_goes_for_the_answer_that_decides_and_then_stops():
     row = model.layout.blank()[0]
     advice = patient_result(model, row.copy()).ask_next()
     *eligibility, (item, chance) = advice.suggestions
-    assert [(each.column, amount) for each, amount in eligibility] == ELIG
+    assert [(each.column, amount) for each, amount in eligibility] == [
+        ("age", None),
+        ("known", None),
+    ]
     assert item.column == "strong" and not advice.can_stop
     assert chance == pytest.approx(0.6 if model.card.outcome_mean >= 0.3 else 0.4, abs=0.05)
     row[item.index] = 1

@@ -15,7 +15,7 @@ UNMEASURED_HORIZON = "The model was not measured at this horizon."
 THRESHOLD_NOT_APPLIED = "The action threshold applies only at the longest horizon."
 ROUGH_RANGE = (
     "This model was made under privacy limits, so it knows little of which answers go together. "
-    "Its likely range is rough and may be too narrow."
+    "Its likely range is only a rough guide."
 )
 DISCLAIMER = "Research software, not a medical device. It doesn't replace clinical judgement."
 
@@ -35,12 +35,11 @@ class Cautions:
     @classmethod
     def of(cls, schema: Schema, card: Card) -> Self:
         evaluation = card.development.evaluation
-        is_rough = any(step.kind not in ("minimize", "audit") for step in card.privacy)
         if not evaluation.metrics:
-            return cls(schema, is_measured=False, has_rough_range=is_rough)
+            return cls(schema, is_measured=False, has_rough_range=card.is_private)
         verdict = against_chance(evaluation)
         weakness = verdict.text if verdict.is_concern else ""
-        return cls(schema, weakness=weakness, has_rough_range=is_rough)
+        return cls(schema, weakness=weakness, has_rough_range=card.is_private)
 
     def at(self, schema: Schema, card: Card) -> Self:
         """The same model's cautions, given its schema and its card at an earlier horizon."""

@@ -30,6 +30,12 @@ class LikelyForms:
     layout: Layout
     encoder: Encoder
     classes: LatentClasses
+    # Classes that miss how answers go together give too narrow a spread, so all of it is used.
+    is_rough: bool = False
+
+    @property
+    def tail(self) -> int:
+        return 1 if self.is_rough else TAIL
 
     @cached_property
     def ranks(self) -> Array:
@@ -66,7 +72,7 @@ class LikelyForms:
             keys = forms.view(f"V{forms.strides[0]}").ravel()
             _, first, repeats = np.unique(keys, return_index=True, return_inverse=True)
             results = np.sort(predict(forms[first])[repeats].reshape(-1, DRAWS))
-            ends[:, start : start + step] = results[:, [TAIL - 1, -TAIL]].T
+            ends[:, start : start + step] = results[:, [self.tail - 1, -self.tail]].T
         return ends
 
 

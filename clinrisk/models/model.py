@@ -60,7 +60,9 @@ class Model:
 
     @cached_property
     def likely_forms(self) -> LikelyForms:
-        return LikelyForms(self.layout, self.encoder, self.cohort_summary.classes)
+        return LikelyForms(
+            self.layout, self.encoder, self.cohort_summary.classes, self.card.is_private
+        )
 
     @property
     def parameters(self) -> int:

@@ -235,6 +235,11 @@ class Card(Record):
         return self.measurements[1:]
 
     @property
+    def is_private(self) -> bool:
+        """Whether the model saw its rows only through noise, anonymization or a federation."""
+        return any(step.kind not in ("minimize", "audit") for step in self.privacy)
+
+    @property
     def training_mean(self) -> float | None:
         return self.recalibration.training_mean if self.recalibration else self.outcome_mean
 

@@ -15,6 +15,7 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.cautions import ROUGH_RANGE, Cautions
 from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.errors import ignore
+from clinrisk.data.answers import Answers
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.json_answers import read_json_answers
@@ -128,9 +129,13 @@ def test_the_range_holds_most_full_forms(name, real_data):
     assert 0.85 <= np.mean((low <= risk) & (risk <= high)) <= 0.95
 
 
-def test_a_private_model_says_that_its_range_is_rough(screen):
+def test_a_private_model_widens_its_range_and_says_that_it_is_rough(screen):
     private = clinrisk.load(FIXTURES / "model-v1-private.clinrisk")
     assert ROUGH_RANGE in Cautions.of(private.schema, private.card).all
+    blank = private.layout.blank()
+    low, high = Assessment(private, Answers(blank)).likely_range
+    drawn = private.expected_outcome(private.likely_forms.completed(blank)[0])
+    assert [*low, *high] == pytest.approx([drawn.min(), drawn.max()], abs=1e-6)
     assert ROUGH_RANGE not in Cautions.of(screen.schema, screen.card).all
 
 

@@ -10,7 +10,6 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.data.eligibility import allowed
 from clinrisk.data.layout import Layout
 from clinrisk.explain.likely import possible_answers
-from clinrisk.explain.likely_range import TAIL
 from clinrisk.models.calibration import KNOTS, SHIFTS, Calibration
 from clinrisk.models.classical import Classical
 from clinrisk.models.ensemble import Member
@@ -136,7 +135,7 @@ def likely_data(model: Model) -> dict[str, Any]:
         "ranks": [
             base64.b64encode(bytes(row)).decode() for row in model.likely_forms.ranks.tolist()
         ],
-        "tail": TAIL,
+        "tail": model.likely_forms.tail,
     }
 
 

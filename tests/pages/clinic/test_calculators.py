@@ -19,7 +19,7 @@ def test_the_app_opens_on_the_screen_and_gives_its_advice():
     widget(app.text_input, "Age").set_value("25").run()
     assert "Symptoms still need a test" in page_text(app) and "Not yet checked" in page_text(app)
     widget(app.text_input, "Age").set_value("68").run()
-    assert "Offer an HbA1c.** More answers could change" in page_text(app)
+    assert "Offer an HbA1c.** This advice is provisional" in page_text(app)
     assert "alone changes the advice" in page_text(open_tab(app, "Ask next"))
     assert "Offer an HbA1c" in open_tab(app, "Take it along").code[0].value
 

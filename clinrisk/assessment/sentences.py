@@ -83,6 +83,12 @@ ASK_ABOUT = Template("Ask about: {questions}.")
 CHECK_ANSWERS = Template("Check: {answers}. If that is right, decide without this result.")
 NEXT_STEP = Template("**Next step:** {step}")
 
+# On the dial, and on a phone's bar.
+SCALE = Template("The dial runs from {low} to {high}.")
+OFF_SCALE = Template("Off the scale")
+PROVISIONAL_LABEL = Template("Provisional advice")
+TO_RESULT = Template("Details")
+
 # In place of a result.
 NOT_FOR = Template("Not for this patient.")
 NO_RESULT = Template("No result yet.")

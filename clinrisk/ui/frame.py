@@ -24,7 +24,7 @@ SECONDS_BETWEEN_EXPIRIES = 3600
 def set_up_frame() -> None:
     st.set_page_config(page_title="clinrisk", page_icon=str(ASSETS / "icon.svg"), layout="wide")
     st.logo(str(ASSETS / "logo.svg"), size="large")
-    for name in ("styles.css", "people.css", "card.css"):
+    for name in ("styles.css", "gauge.css", "people.css", "card.css"):
         st.html(ASSETS / name)
     # This script drops the second of two quick clicks, which could hit the next screen's button.
     st.container(key="double-clicks").html(render("clicks.html"), unsafe_allow_javascript=True)

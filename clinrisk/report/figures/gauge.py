@@ -1,97 +1,129 @@
-"""The result as a gauge, and a risk as an icon array."""
+"""The result as a dial, and a risk as an icon array.
+
+`dial.html` is the only drawing of a dial. The calculator holds it empty, and moves its parts.
+"""
 
 import math
-from collections.abc import Sequence
-
-import numpy as np
-import plotly.graph_objects as go
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from clinrisk.assessment import sentences
-from clinrisk.assessment.words import given_percent, of_hundred, of_hundred_each, percent, times
-from clinrisk.report.figures.style import BLUE, FAINT, GREY, ORANGE, PALE_ORANGE, frame, literal
+from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.words import (
+    RELATIVE_ODDS,
+    given_percent,
+    of_hundred,
+    of_hundred_each,
+    percent,
+    score_format,
+)
+from clinrisk.outcomes.base import OutcomeType
+from clinrisk.outcomes.binary import Binary, CaseControl
+from clinrisk.outcomes.score import Score
+from clinrisk.outcomes.time_to_event import TimeToEvent
+from clinrisk.report.figures.scale import Scale, odds_scale, risk_scale, score_scale
 from clinrisk.report.rendering import render
 
-
-def risk_gauge(risk: float, population: float, threshold: float | None = None) -> go.Figure:
-    """Spans 0 to 100%, so that a small risk looks small. The population's risk is marked."""
-    ticks = {float(tick): f"{tick}%" for tick in (0, 25, 50, 75, 100)}
-    if threshold is None:
-        return _gauge(risk * 100, percent(risk), ticks, start=0, reference=population * 100)
-    at = threshold * 100
-    ticks = {tick: text if abs(tick - at) > 9 else "" for tick, text in ticks.items()}
-    ticks[at] = f"<b>{sentences.ACT_AT(threshold=given_percent(threshold))}</b>"
-    # A band along the dial, from the threshold up.
-    band = {"range": [at, 100], "color": GREY, "thickness": 0.14}
-    return _gauge(
-        risk * 100, percent(risk), ticks, start=0, reference=population * 100, bands=[band]
-    )
+# In the drawing's units, and as a share of the scale.
+LABEL_RADIUS, THRESHOLD_LABEL_REACH = 119, 0.13
 
 
-def odds_gauge(relative_odds: float) -> go.Figure:
-    """Uses a log scale, so that half and double the odds lie equally far from 1."""
-    max_power = max(3, math.ceil(abs(math.log2(relative_odds))))
-    powers = (-max_power, -(max_power // 2), 0, max_power // 2, max_power)
-    ticks = {float(p): f"{2**p}×" if p >= 0 else f"1/{2**-p}" for p in powers}
-    return _gauge(math.log2(relative_odds), f"{times(relative_odds)}×", ticks, start=0, reference=0)
+@dataclass(frozen=True)
+class Dial:
+    """What a model's dial shows for every patient alike."""
 
+    scale: Scale
+    # The result's number that the needle points at, and how that number is written.
+    field: str
+    write: Callable[[float], str]
+    # The population's figure.
+    reference: float
+    # Where the filled arc starts. A score has no natural start, and shows its interval instead.
+    start: float | None = None
+    threshold: float | None = None
 
-def score_gauge(
-    score: float,
-    interval: tuple[float, float],
-    population: float,
-    ends: tuple[float, float],
-    text: str,
-) -> go.Figure:
-    """The prediction as a needle inside its interval, with the population's mean marked."""
-    ticks = {float(tick): f"{tick:.3g}" for tick in np.linspace(*ends, 5)}
-    figure = _gauge(score, text, ticks, start=score, reference=population)
-    needle = (ends[1] - ends[0]) / 120
-    steps = [
-        {"range": interval, "color": PALE_ORANGE},
-        {"range": [score - needle, score + needle], "color": ORANGE},
-    ]
-    return figure.update_traces(gauge_steps=steps).update_annotations(font_size=26)
+    def svg(self, numbers: Mapping[str, float], *, is_pending: bool = False) -> str:
+        """`numbers` has the result's numbers, and may have `likely_low`, `likely_high` and `peers`.
 
-
-def _gauge(
-    value: float,
-    text: str,
-    ticks: dict[float, str],
-    *,
-    start: float,
-    reference: float,
-    bands: Sequence[dict[str, object]] = (),
-) -> go.Figure:
-    number = {"text": f"<b>{literal(text)}</b>", "font": {"size": 34}, "showarrow": False}
-    # The layout goes to the constructor, since each `update_layout` is slower than a prediction.
-    layout = frame(150) | {
-        "margin": {"l": 84 if bands else 34, "r": 84 if bands else 44, "t": 24, "b": 10},
-        "annotations": [number | {"x": 0.5, "y": 0, "yanchor": "bottom"}],
-    }
-    return go.Figure(
-        go.Indicator(
-            mode="gauge",
+        With no numbers, the dial is empty. While it is pending, the page dims what follows it.
+        The SVG holds no text that a user wrote.
+        """
+        value = numbers.get(self.field)
+        fixed = {"start": self.start, "reference": self.reference, "threshold": self.threshold}
+        values = {**numbers, **fixed, "value": value, "top": self.scale.ends[1]}
+        shares = {name: self.scale.share(v) for name, v in values.items() if v is not None}
+        number = "" if value is None else self.write(value)
+        low, *_, high = self.scale.ticks.values()
+        scale = sentences.SCALE(low=low, high=high)
+        off_scale = "" if 0 <= shares.get("value", 0) <= 1 else sentences.OFF_SCALE
+        # The threshold's label stays clear of the labels at the two ends.
+        label_at = min(max(shares.get("threshold", 0), 0.11), 0.89)
+        return render(
+            "dial.html",
             value=value,
-            gauge={
-                "axis": {
-                    "range": [min(ticks), max(ticks)],
-                    "tickvals": list(ticks),
-                    "ticktext": list(ticks.values()),
-                },
-                # Plotly's own bar can only start at the left end.
-                "bar": {"thickness": 0},
-                "steps": [{"range": sorted([start, value]), "color": ORANGE}, *bands],
-                "bgcolor": FAINT,
-                "borderwidth": 0,
-                "threshold": {
-                    "value": reference + 1e-9,
-                    "thickness": 1,
-                    "line": {"color": BLUE, "width": 4},
-                },
-            },
-        ),
-        layout,
-    )
+            number=number,
+            is_pending=is_pending,
+            scale=scale,
+            description=f"{number}. {scale} {off_scale}".strip(),
+            off_scale=sentences.OFF_SCALE,
+            shares=shares,
+            clamp=lambda share: min(max(share, 0), 1),
+            ticks=self._ticks(label_at),
+            act_at=self.threshold and sentences.ACT_AT(threshold=given_percent(self.threshold)),
+            label_at=label_at,
+        )
+
+    def _ticks(self, threshold_label_at: float) -> list[dict[str, Any]]:
+        ticks = []
+        for value, label in self.scale.ticks.items():
+            share = self.scale.share(value)
+            x, y = (-LABEL_RADIUS * turn(math.pi * share) for turn in (math.cos, math.sin))
+            if value in self.scale.ends:
+                y = 9
+            elif self.threshold and abs(share - threshold_label_at) < THRESHOLD_LABEL_REACH:
+                label = ""
+            anchor = "end" if x < -40 else "start" if x > 40 else "middle"
+            ticks.append({"share": share, "label": label, "x": x, "y": y, "anchor": anchor})
+        return ticks
+
+    def data(self) -> dict[str, Any]:
+        """What the calculator needs to place a patient's numbers."""
+        scale = self.scale
+        return {
+            "spacing": scale.spacing,
+            "ends": scale.ends,
+            "field": self.field,
+            "start": self.start,
+        }
+
+
+def _risk_dial(assessment: Assessment) -> Dial:
+    """A forecast keeps the scale of its own horizon at every earlier horizon."""
+    population, action = assessment.model.card.outcome_mean, assessment.action
+    threshold = action.threshold if action else None
+    return Dial(risk_scale(assessment.trained), "risk", percent, population, 0, threshold)
+
+
+def _odds_dial(assessment: Assessment) -> Dial:
+    return Dial(odds_scale(assessment.trained), "relative_odds", RELATIVE_ODDS.level, 1, 1)
+
+
+def _score_dial(assessment: Assessment) -> Dial:
+    model = assessment.trained
+    return Dial(score_scale(model), "prediction", score_format().level, model.card.outcome_mean)
+
+
+DIALS: dict[type[OutcomeType], Callable[[Assessment], Dial]] = {
+    Binary: _risk_dial,
+    CaseControl: _odds_dial,
+    Score: _score_dial,
+    TimeToEvent: _risk_dial,
+}
+
+
+def dial_of(assessment: Assessment) -> Dial:
+    return DIALS[type(assessment.model.outcome_type)](assessment)
 
 
 def icon_array(risk: float, competing_risk: float = 0.0) -> str:

@@ -12,7 +12,6 @@ from clinrisk.base.errors import shorten
 
 BLUE = "#2f7fc1"
 ORANGE = "#d9730d"
-PALE_ORANGE = "rgba(217, 115, 13, 0.35)"
 PURPLE = "#8064c8"
 GREY = "#8691a0"
 FAINT = "rgba(134, 145, 160, 0.25)"

@@ -1,0 +1,114 @@
+"""The fixed scale of a model's dial. It depends on the model alone, and never on a patient."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from scipy.special import expit, logit
+
+from clinrisk.assessment.words import given_percent
+from clinrisk.outcomes.results import PredictedScore
+
+if TYPE_CHECKING:
+    from clinrisk.models.model import Model
+
+SPACINGS: dict[str, Callable[[float], float]] = {
+    "linear": float,
+    "root": math.sqrt,
+    "log": math.log2,
+}
+# The round tops of a square-root scale in percent, each with ticks that lie about evenly on it.
+# A rare outcome takes a tenth of these, or a hundredth, and so on.
+ROOT_TICKS = (
+    (0, 0.5, 2, 5, 10, 15, 20),
+    (0, 1, 5, 10, 20, 30, 40),
+    (0, 1, 5, 10, 20, 40, 60),
+    (0, 2, 10, 25, 50, 75, 100),
+)
+# From this population risk up, the risks spread well enough over a linear scale of 0 to 100%.
+COMMON_RISK = 0.25
+# Every dial reaches this multiple of the population's odds, even if the card has no bands.
+LEAST_ODDS = 8
+# The highest band's mean is about the 99th percentile. The scale goes this much further.
+HEADROOM = 1.25
+
+
+@dataclass(frozen=True)
+class Scale:
+    spacing: Literal["linear", "root", "log"]
+    # The label at each value, from the low end of the scale to the high end.
+    ticks: dict[float, str]
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return min(self.ticks), max(self.ticks)
+
+    def share(self, value: float) -> float:
+        """How far along the scale a value lies. A share outside 0 to 1 is off the scale.
+
+        >>> Scale("root", {0: "0%", 0.4: "40%"}).share(0.1)
+        0.5
+        """
+        low, high, at = map(SPACINGS[self.spacing], (*self.ends, value))
+        return (at - low) / (high - low)
+
+
+def risk_scale(model: "Model") -> Scale:
+    """From 0 to a round top. Most risks of a rare outcome are small, so a root spreads them out."""
+    population, action = model.card.outcome_mean, model.schema.outcome.action
+    if population >= COMMON_RISK:
+        return Scale("linear", {tick / 4: given_percent(tick / 4) for tick in range(5)})
+    highest = max(
+        expit(logit(population) + math.log(LEAST_ODDS)),
+        *(HEADROOM * band.predicted for band in model.card.development.bands),
+        2 * action.threshold if action else 0,
+    )
+    choices = ([tick / 10**power for tick in row] for power in (5, 4, 3, 2) for row in ROOT_TICKS)
+    ticks = next(ticks for ticks in choices if ticks[-1] >= min(highest, 1))
+    return Scale("root", {tick: given_percent(tick) for tick in ticks})
+
+
+def odds_scale(model: "Model") -> Scale:
+    """A log scale, so that half and double the odds lie equally far from 1."""
+    average = logit(model.card.outcome_mean)
+    log_odds = [abs(logit(band.predicted) - average) for band in model.card.development.bands]
+    doublings = max([math.log(LEAST_ODDS), *log_odds]) / math.log(2)
+    # Three ticks on each side reach 8×, 64× or 512×, and two reach 16×.
+    step, count = next(((s, n) for s, n in ((1, 3), (2, 2), (2, 3)) if s * n >= doublings), (3, 3))
+    powers = range(-step * count, step * count + 1, step)
+    return Scale("log", {2.0**p: f"{2**p}×" if p >= 0 else f"1/{2**-p}" for p in powers})
+
+
+def score_scale(model: "Model") -> Scale:
+    """The declared limits, or else twice the empty form's prediction interval, rounded outward."""
+    outcome, mean = model.schema.outcome, model.card.outcome_mean
+    empty = model.result(model.layout.blank())
+    assert isinstance(empty, PredictedScore)
+    low = 2 * empty.low.item() - mean if outcome.min is None else outcome.min
+    high = 2 * empty.high.item() - mean if outcome.max is None else outcome.max
+    step = _round_step((high - low) / 5)
+    ticks = [step * count for count in range(math.floor(low / step), math.ceil(high / step) + 1)]
+    low = ticks[0] if outcome.min is None else low
+    high = ticks[-1] if outcome.max is None else high
+    inner = [tick for tick in ticks if low + step / 2 <= tick <= high - step / 2]
+    return Scale("linear", {tick: _short(tick) for tick in (low, *inner, high)})
+
+
+def _round_step(least: float) -> float:
+    """
+    >>> _round_step(20), _round_step(5.4), _round_step(0.3)
+    (20.0, 10.0, 0.5)
+    """
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+
+
+def _short(tick: float) -> str:
+    """
+    >>> [_short(tick) for tick in (0.1 * 3, 2500, -40_000, 1.5e6)]
+    ['0.3', '2500', '-40k', '1.5M']
+    """
+    if abs(tick) >= 1e6:
+        return f"{tick / 1e6:g}M"
+    return f"{tick / 1e3:g}k" if abs(tick) >= 1e4 else f"{tick:g}"

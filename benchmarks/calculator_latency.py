@@ -1,4 +1,4 @@
-"""In Chromium: the time from a click in an offline calculator to the frame with its new gauge."""
+"""In Chromium: the time from a click in an offline calculator to its new gauge and range."""
 
 import tempfile
 from pathlib import Path
@@ -14,16 +14,19 @@ CLICKS = 60
 # A task that is queued from an animation frame runs once that frame is painted.
 START_TIMER = """() => {
     const before = document.querySelector(".gauge");
-    window.elapsed = new Promise((done) => addEventListener("pointerup", (release) => {
-        const poll = () => requestAnimationFrame(() => document.querySelector(".gauge") === before
-            ? poll() : setTimeout(() => done(performance.now() - release.timeStamp)));
-        poll();
-    }, {capture: true, once: true}));
+    const hasNumber = () => document.querySelector(".gauge") !== before;
+    const hasRange = () => hasNumber() && !document.querySelector("[aria-busy=true]");
+    window.elapsed = Promise.all([hasNumber, hasRange].map((isDrawn) => new Promise((done) =>
+        addEventListener("pointerup", (release) => {
+            const poll = () => requestAnimationFrame(() => isDrawn()
+                ? setTimeout(() => done(performance.now() - release.timeStamp)) : poll());
+            poll();
+        }, {capture: true, once: true}))));
 }"""
 
 
-def click_times(page: Page) -> list[float]:
-    """On a full form with its heatmap open, while the last click's explanation is under way."""
+def click_times(page: Page) -> list[list[float]]:
+    """With every choice answered and the heatmap open, while an explanation is under way."""
     for group in page.locator("fieldset").all():
         group.locator("input").first.check()
     page.get_by_text("What the network looks at").click()
@@ -41,4 +44,6 @@ if __name__ == "__main__":
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
         for name in ("diabetes-screen", "heart-10y", "heart"):
             open_calculator(page, clinrisk.load(name), Path(folder))
-            report(name, click_times(page))
+            times = click_times(page)
+            report(f"{name}, gauge", [number for number, _ in times])
+            report(f"{name}, range", [with_range for _, with_range in times])

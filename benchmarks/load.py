@@ -5,8 +5,8 @@ Every gauge is checked against that clinician's own answers.
 """
 
 import asyncio
-import json
 import os
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -35,6 +35,7 @@ HEART = clinrisk.load("heart")
 CHOICES = {
     plain(HEART.layout.items[i].question.text): HEART.layout.items[i] for i in HEART.layout.choices
 }
+DIAL_VALUE = re.compile(r'class="gauge[^>]*data-value="([^"]+)"')
 
 
 def is_last(reply: ForwardMsg) -> bool:
@@ -60,11 +61,9 @@ async def rerun(
         assert not element.HasField("exception") and element.alert.format != element.alert.ERROR, (
             element
         )
-        if "-gauge" in element.plotly_chart.id:
-            seconds, risk = (
-                time.perf_counter() - start,
-                json.loads(element.plotly_chart.spec)["data"][0]["value"] / 100,
-            )
+        # The dial is sent twice, and its number is in the first.
+        if risk is None and (dial := DIAL_VALUE.search(element.markdown.body)):
+            seconds, risk = time.perf_counter() - start, float(dial[1])
         if element.button_group.label in CHOICES:
             groups[element.button_group.label] = element.button_group, reply.delta.fragment_id
     return seconds, risk, groups

@@ -1,4 +1,4 @@
-"""In Chromium, on `heart`: the time from an answer to its gauge, and from a tab to its figure."""
+"""In Chromium, on `heart`: the time from an answer to its gauge and range, and to a figure."""
 
 import tempfile
 from pathlib import Path
@@ -9,43 +9,51 @@ from playwright.sync_api import Locator, Page, sync_playwright
 from tests.browser.server import CHROMIUM, QUIET, serving
 
 ANSWERS, EXPLANATIONS = 40, 10
-# Times from the next press of the mouse until the figure with this key has new data.
-START_TIMER = """(key) => {
-    const data = () => JSON.stringify(
-        document.querySelector(`.st-key-${key} .js-plotly-plot`)?.data);
-    const before = data();
-    window.elapsed = new Promise((done) => {
+# Each gives what is on the page now, or nothing. The dial is pending until it has its range.
+NUMBER = "document.querySelector('.gauge')?.dataset.value"
+RANGE = "document.querySelector('.gauge:not(.pending)')?.dataset.value"
+WATERFALL = "JSON.stringify(document.querySelector('.st-key-why .js-plotly-plot')?.data)"
+# Times from the next press of the mouse until each expression has a new value.
+START_TIMERS = """(expressions) => {
+    window.elapsed = Promise.all(expressions.map((expression) => new Promise((done) => {
+        const read = new Function(`return ${expression}`), before = read();
         addEventListener("pointerdown", (press) => {
-            const poll = () => data() && data() !== before
+            const poll = () => read() && read() !== before
                 ? done(performance.now() - press.timeStamp) : setTimeout(poll, 5);
             poll();
         }, {capture: true, once: true});
-    });
+    })));
 }"""
 
 
-def timed_click(target: Locator, figure_key: str) -> float:
-    target.page.evaluate(START_TIMER, figure_key)
+def timed_click(target: Locator, *expressions: str) -> list[float]:
+    target.page.evaluate(START_TIMERS, list(expressions))
     target.click()
     return target.page.evaluate("window.elapsed")
 
 
-def answer_age(page: Page, turn: int) -> float:
-    """Changes the age on the visible form, and returns the milliseconds to the new gauge."""
+def answer_age(page: Page, turn: int) -> list[float]:
+    """Changes the age on the visible form. Returns the milliseconds to the number and the range."""
     low = 25 + turn % 9 * 5
     age = page.locator(".st-key-form").get_by_text(f"{low}–{low + 4}", exact=True)
     age.wait_for()
     page.wait_for_timeout(1_000)
-    return timed_click(age, "gauge")
+    return timed_click(age, NUMBER, RANGE)
 
 
 def explain(page: Page, turn: int) -> float:
     """The milliseconds from opening the tab to the waterfall, for answers not yet explained."""
     answer_age(page, turn)
-    elapsed = timed_click(page.get_by_role("tab", name="Why this number"), "why")
+    (elapsed,) = timed_click(page.get_by_role("tab", name="Why this number"), WATERFALL)
     page.get_by_role("tab", name="Questions").click()
     page.locator(".st-key-why").wait_for(state="detached")
     return elapsed
+
+
+def report_answers(page: Page, form: str) -> None:
+    times = [answer_age(page, turn) for turn in range(ANSWERS)]
+    report(f"gauge, {form}", [number for number, _ in times])
+    report(f"range after the gauge, {form}", [with_range - number for number, with_range in times])
 
 
 def report(name: str, times: list[float]) -> None:
@@ -61,9 +69,12 @@ if __name__ == "__main__":
     ):
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
         page.goto(f"{address}/?model=heart")
+        page.locator(".st-key-form").get_by_text("Male", exact=True).click()
+        page.locator(".gauge:not(.pending)").wait_for()
+        report_answers(page, "with only age and sex")
         page.get_by_role("button", name="Examples").click()
         page.get_by_text("Man of 72").click()
         page.keyboard.press("Escape")
-        page.locator(".st-key-gauge .js-plotly-plot").wait_for()
-        report("gauge", [answer_age(page, turn) for turn in range(ANSWERS)])
+        page.locator(".st-key-result").get_by_text("not a real patient").wait_for()
+        report_answers(page, "for an example")
         report("explanation", [explain(page, ANSWERS + turn) for turn in range(EXPLANATIONS)])

@@ -46,39 +46,54 @@ function figure(className, [width, height], description, parts) {
 const textAt = (text, x, y, anchor, className = "") =>
   shape("text", { x, y, "text-anchor": anchor, class: className }, text);
 
-/**
- * @typedef {object} Dial
- * @property {number[]} ends
- * @property {[number, string][]} ticks
- * @property {[number, number, string][]} arcs Each has its start, its end and its class.
- * @property {number} reference The population's value.
- * @property {string} text
- */
+const SPACINGS = { linear: Number, root: Math.sqrt, log: Math.log2 };
 
-/** @param {Dial} dial */
-function gauge({ ends: [low, high], ticks, arcs, reference, text }) {
-  /** @type {(value: number, radius: number) => number[]} */
-  const point = (value, radius) => {
-    const angle = Math.PI * clamp((value - low) / (high - low), 0, 1);
-    return [190 - radius * Math.cos(angle), 132 - radius * Math.sin(angle)];
+/**
+ * Copies the empty dial that Python drew, and places its parts as the macros of dial.html do.
+ * @param {Dial} dial
+ * @param {Result} numbers In the dial's terms.
+ * @param {string} text
+ */
+function gauge({ template, spacing, ends, field, start }, numbers, text) {
+  const { content } = /** @type {HTMLTemplateElement} */ (byId(template));
+  const copy = /** @type {DocumentFragment} */ (content.cloneNode(true));
+  const [low, high] = ends.map((end) => SPACINGS[spacing](end));
+  /** @type {Result} */
+  const values = { ...numbers, value: numbers[field], start: start ?? NaN };
+  // The share is NaN for a number that this result lacks.
+  const share = (name = "") => (SPACINGS[spacing](values[name]) - low) / (high - low);
+  const isOff = (name = "") => share(name) < 0 || share(name) > 1;
+  /** @type {(selector: string, change: (part: SVGElement) => void) => void} */
+  const each = (selector, change) =>
+    copy.querySelectorAll(selector).forEach((part) => change(/** @type {SVGElement} */ (part)));
+  /** @type {(part: SVGElement, attribute: string, value: string) => void} */
+  const show = (part, attribute, value) => {
+    part.removeAttribute("display");
+    part.setAttribute(attribute, value);
   };
-  /** @type {(arc: [number, number, string]) => Node} */
-  const draw = ([start, end, className]) => {
-    const radius = className === "threshold" ? 106 : 88;
-    const [from, to] = [Math.min(start, end), Math.max(start, end)].map((v) => point(v, radius));
-    return shape("path", { d: `M${from} A${radius},${radius} 0 0 1 ${to}`, class: className });
-  };
-  const labels = ticks.map(([value, label]) => {
-    const [x, y] = point(value, 114);
-    return textAt(label, x, y, x < 170 ? "end" : x > 210 ? "start" : "middle");
+  each("[data-from]", (arc) => {
+    const [from, to] = [arc.dataset.from, arc.dataset.to].map((end) => clamp(share(end), 0, 1));
+    const dashes = [0, 100 * Math.min(from, to), 100 * Math.abs(to - from), 200];
+    if (!Number.isNaN(from + to)) show(arc, "stroke-dasharray", dashes.join(" "));
   });
-  return figure("gauge", [380, 140], text, [
-    draw([low, high, "track"]),
-    ...arcs.map(draw),
-    shape("path", { d: `M${point(reference, 71)} L${point(reference, 105)}`, class: "reference" }),
-    ...labels,
-    textAt(text, 190, 128, "middle", text.length > 6 ? "number long" : "number"),
-  ]);
+  each("[data-at]", (mark) => {
+    const at = share(mark.dataset.at);
+    if (at >= 0 && at <= 1) show(mark, "transform", `rotate(${180 * at})`);
+  });
+  each("[data-beyond]", (arrow) => {
+    const { beyond } = arrow.dataset;
+    if (isOff(beyond)) show(arrow, "transform", `scale(${share(beyond) > 1 ? -1 : 1},1)`);
+  });
+  each(".off-scale", (label) => isOff("value") && label.removeAttribute("display"));
+  each(".number", (number) => {
+    number.textContent = text;
+    number.classList.toggle("long", text.length > 5);
+  });
+  each("svg", (svg) => {
+    const offScale = isOff("value") ? TEMPLATES.OFF_SCALE : "";
+    svg.setAttribute("aria-label", `${text}. ${svg.dataset.scale} ${offScale}`.trim());
+  });
+  return copy;
 }
 
 /**

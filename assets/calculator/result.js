@@ -1,19 +1,12 @@
 "use strict";
 // The panel with a patient's result. It says what the Assess page says.
 
-/**
- * @typedef {object} Figures
- * @property {Dial} dial
- * @property {Node[]} below What follows the population's line.
- */
-
 // These sentences have the colour of their part of a figure.
 /** @type {Record<string, string>} */
 const CLASS_OF_ROLE = {
   people: "key affected",
   competing: "key competing",
   neither: "key neither",
-  reference: "key reference",
   answered: "quiet",
   unchecked: "quiet",
 };
@@ -33,102 +26,77 @@ const paragraphs = (sentences, ...roles) =>
     .filter((role) => sentences[role])
     .map((role) => element("p", CLASS_OF_ROLE[role] ?? "", ...emphasized(sentences[role])));
 
-/** @param {Sentences} sentences */
-function adviceBox({ side = [], advice, status, ask = [] }) {
+/**
+ * @param {Sentences} sentences
+ * @param {string} state "settled", "open", or "pending" until the likely range is known.
+ */
+function adviceBox({ side = [], advice, status, ask = [] }, state) {
   if (!advice) return [];
   const parts = [side, advice, status, ask].flatMap((sentence) => [...emphasized(sentence), " "]);
-  return [element("p", "decision", ...parts)];
+  return [element("p", `decision ${state}`, ...parts)];
 }
 
 /**
- * The dial spans 0 to 100%, so that a small risk looks small.
- * @type {(model: Model, patient: Patient, result: Result) => Figures}
+ * The dial, and the sentence about each of its marks.
+ * @type {(patient: Patient, result: Result, sentences: Sentences) => Node[]}
  */
-function showRisk({ data }, patient, { risk }) {
-  /** @type {Dial} */
-  const dial = {
-    ends: [0, 1],
-    ticks: [0, 0.25, 0.5, 0.75, 1].map((tick) => [tick, givenPercent(tick)]),
-    arcs: [[0, risk, "value"]],
-    reference: patient.view.population,
-    text: percent(risk),
-  };
-  const threshold = actionAt(data, patient.options)?.threshold;
-  if (threshold) {
-    dial.ticks = dial.ticks.filter(([tick]) => Math.abs(tick - threshold) > 0.09);
-    dial.ticks.push([threshold, say(TEMPLATES.ACT_AT, { threshold: givenPercent(threshold) })]);
-    dial.arcs.push([threshold, 1, "threshold"]);
+function dialWithKey({ options, view: { dial } }, result, sentences) {
+  const numbers = { ...result };
+  // With a baseline risk these are risks, while the dial still shows relative odds.
+  const { baseline_risk: baseline } = options;
+  if (baseline) {
+    for (const name of ["likely_low", "likely_high", "peers"]) {
+      numbers[name] = (result[name] * (1 - baseline)) / (baseline * (1 - result[name]));
+    }
   }
-  return { dial, below: [] };
+  const key = {
+    interval: "low" in result ? sentences.headline : undefined,
+    likely: sentences.range,
+    peers: sentences.peers,
+    reference: sentences.reference ?? sentences.brief,
+  };
+  const lines = Object.entries(key).flatMap(([mark, sentence]) =>
+    sentence ? [element("p", mark, ...emphasized(sentence))] : [],
+  );
+  const text = DIAL_NUMBERS[dial.field](result[dial.field]);
+  return [gauge(dial, numbers, text), element("div", "gauge-key", ...lines)];
 }
 
-/** @type {typeof showRisk} */
-function showForecast(model, patient, result) {
+/** @type {Record<string, (value: number) => string>} */
+const DIAL_NUMBERS = {
+  risk: percent,
+  relative_odds: (odds) => `${times(odds)}×`,
+  prediction: scoreDigits,
+};
+
+/** @type {(model: Model, patient: Patient) => Node[]} */
+function forecastCurves(model, patient) {
   const horizon = Number(patient.view.horizon);
   const times = [0, ...model.data.fitted.ends.filter((end) => end < horizon), horizon];
   const [[patientCurve], [populationCurve]] = [patient.row, blankRow(model.data)].map((row) =>
     incidence(model, row),
   );
   const curves = riskCurves(patientCurve, populationCurve, times, patient.view.ticks);
-  const below = [curves, element("p", "quiet", TEMPLATES.CURVE_KEY)];
-  return { ...showRisk(model, patient, result), below };
+  return [curves, element("p", "quiet", TEMPLATES.CURVE_KEY)];
 }
 
 /**
- * The dial has a log scale, so that half and double the odds lie equally far from 1.
- * @type {typeof showRisk}
- */
-function showOdds(_model, _patient, { relative_odds: odds }) {
-  const end = Math.max(3, Math.ceil(Math.abs(Math.log2(odds))));
-  const powers = [-end, -Math.floor(end / 2), 0, Math.floor(end / 2), end];
-  return {
-    dial: {
-      ends: [-end, end],
-      ticks: powers.map((power) => [power, power < 0 ? `1/${2 ** -power}` : `${2 ** power}×`]),
-      arcs: [[0, Math.log2(odds), "value"]],
-      reference: 0,
-      text: `${times(odds)}×`,
-    },
-    below: [],
-  };
-}
-
-/** @type {typeof showRisk} */
-function showScore(model, { options, view }, { prediction, low, high }) {
-  const empty = resultOf(model, blankRow(model.data), options);
-  // Without declared limits, the dial spans twice the empty form's prediction interval.
-  const start = model.data.fitted.limits[0] ?? Math.min(2 * empty.low - view.population, low);
-  const end = model.data.fitted.limits[1] ?? Math.max(2 * empty.high - view.population, high);
-  const needle = (end - start) / 120;
-  return {
-    dial: {
-      ends: [start, end],
-      ticks: range(5)
-        .map((step) => start + (step * (end - start)) / 4)
-        .map((tick) => [tick, significant(tick, 3)]),
-      arcs: [
-        [low, high, "interval"],
-        [prediction - needle, prediction + needle, "value"],
-      ],
-      reference: view.population,
-      text: scoreDigits(prediction),
-    },
-    below: [],
-  };
-}
-
-const PANELS = { risk: showRisk, forecast: showForecast, odds: showOdds, score: showScore };
-
-/**
- * On a phone the panel is far below the form, so a bar keeps the number in view.
+ * On a phone the panel is far below the form, so a bar keeps the number and the advice in view.
  * @param {Sentences} sentences
  * @param {string[]} labels The short forms of the cautions.
  */
-function drawBar({ number, title, period, side, brief, answered }, labels) {
-  const details = [period, side ?? brief, answered].filter(Boolean).map(asLabel);
+function drawBar({ number, title, period, advice, brief, answered }, labels) {
+  const details = [period, advice ? [] : brief, answered].filter((each) => each?.length);
   byId("bar").replaceChildren(
     strong(asLabel(number ?? title)),
-    element("span", "quiet", [...details, ...labels].join(" · ")),
+    element(
+      "span",
+      "",
+      element("b", "", ...(advice ?? [])),
+      ` ${details.map(asLabel).join(" · ")} `,
+      element("b", "cautions", labels.join(" · ")),
+    ),
+    element("u", "", TEMPLATES.TO_RESULT),
   );
 }
 
@@ -144,32 +112,37 @@ function drawResult(model, patient, likely) {
   const result = { ...assess(model, row, options), ...likely };
   const sentences = sentencesOf(data, patient, result);
   document.querySelector("h1")?.replaceChildren(view.title);
-  const figures = sentences.number && PANELS[data.outcome](model, patient, result);
+  const [hasResult, action] = [Boolean(sentences.number), actionAt(data, options)];
+  const isPending = hasResult && result.likely_low === undefined;
+  const isOpen = hasResult && !isPending && action && !isSettled(data, action, row, result);
   const unusual = unusualSentences(data, patient);
   const notUsed = unused.length ? [say(TEMPLATES.NOT_USED, { answers: unused.join("; ") })] : [];
   const people = paragraphs(sentences, "people", "competing", "neither");
   byId("period").textContent = sentences.period?.join("") ?? "";
-  byId("gauge").replaceChildren(...(figures ? [gauge(figures.dial)] : []));
+  byId("gauge").replaceChildren(...(hasResult ? dialWithKey(patient, result, sentences) : []));
+  byId("headline").setAttribute("aria-busy", String(isPending));
   byId("headline").replaceChildren(
     ...(sentences.title ? [element("h2", "", asLabel(sentences.title))] : []),
-    ...adviceBox(sentences),
-    ...paragraphs(sentences, "reason", "headline"),
+    ...adviceBox(sentences, isPending ? "pending" : isOpen ? "open" : "settled"),
+    ...paragraphs(sentences, "reason"),
+    // A score's headline is in the dial's key.
+    ...("low" in result ? [] : paragraphs(sentences, "headline")),
     ...(options.baseline_risk ? [] : people),
   );
   byId("details").replaceChildren(
     // Above the baseline's field, these lines would move the field while it is typed in.
     ...(options.baseline_risk ? people : []),
     ...(sentences.people ? [iconArray(result.risk, result.competing_risk)] : []),
-    ...paragraphs(sentences, "range", "peers", "reference"),
-    ...(figures?.below ?? []),
+    ...(hasResult && data.outcome === "forecast" ? forecastCurves(model, patient) : []),
     ...paragraphs(sentences, "unchecked", "answered"),
     ...[...notUsed, ...unusual].map((text) => element("p", "banner", text)),
     ...view.guidance.map((sentence) => element("p", "quiet", ...emphasized(sentence))),
   );
   drawBar(sentences, [
+    ...(isOpen && sentences.side ? [TEMPLATES.PROVISIONAL_LABEL] : []),
     ...data.warnings.map(([label]) => label),
     ...(unused.length ? [say(TEMPLATES.NOT_USED_LABEL, { count: unused.length })] : []),
     ...(unusual.length ? [TEMPLATES.UNUSUAL_LABEL] : []),
   ]);
-  return Boolean(figures);
+  return hasResult;
 }

@@ -151,13 +151,22 @@
  */
 
 /**
+ * @typedef {object} Dial
+ * @property {string} template The id of the element that holds this dial, drawn empty.
+ * @property {"linear" | "root" | "log"} spacing
+ * @property {number[]} ends
+ * @property {string} field The result's number that the needle points at.
+ * @property {number | null} start Where the filled arc starts.
+ */
+
+/**
  * What depends on a forecast's horizon. Any other model has one view.
  * @typedef {object} View
  * @property {number | null} horizon
  * @property {string} title
  * @property {Slots} slots What fills the templates for every patient alike.
  * @property {Sentence[]} guidance
- * @property {number} population
+ * @property {Dial} dial
  * @property {{time: number, label: string}[]} ticks
  */
 

@@ -32,11 +32,10 @@ def test_the_form_shows_the_risk_that_predict_prints(page, address, run, tmp_pat
     form.get_by_label("Weight (kg)").press("Enter")
 
     expect(result).to_contain_text("4 of 24 questions answered")
-    dial = result.locator(".js-plotly-plot", has_text=percent(risk)).first
+    dial = result.locator(".gauge", has_text=percent(risk))
     expect(dial).to_be_in_viewport()
     page.wait_for_function(
-        """risk => [...document.querySelectorAll('.st-key-gauge .js-plotly-plot')]
-            .some((plot) => Math.abs(plot.data?.[0].value / 100 - risk) < 1e-6)""",
+        "risk => Math.abs(document.querySelector('.gauge')?.dataset.value - risk) < 1e-6",
         arg=risk,
     )
     assert result.locator(".icon-array .affected").count() == pytest.approx(risk * 100, abs=0.5)

@@ -55,8 +55,7 @@ def tap(target):
 def expect_risk(page, **row):
     risk = clinrisk.load("heart").predict(pd.DataFrame([row]), notify=[].append)["risk"][0]
     page.wait_for_function(
-        """risk => [...document.querySelectorAll('.st-key-gauge .js-plotly-plot')]
-            .some((plot) => Math.abs(plot.data?.[0].value / 100 - risk) < 1e-6)""",
+        "risk => Math.abs(document.querySelector('.gauge')?.dataset.value - risk) < 1e-6",
         arg=risk,
     )
 
@@ -99,7 +98,7 @@ def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address
     page.get_by_role("button", name="Examples").click()
     page.get_by_role("button", name="Man of 72").click()
     page.keyboard.press("Escape")
-    dial, bar = page.locator(".st-key-gauge .annotation-text"), page.locator(".compact-result")
+    dial, bar = page.locator(".gauge .number"), page.locator(".compact-result")
     expect(bar).to_contain_text("Example")
     expect(bar.locator("strong")).to_have_text(dial.text_content())
     page.get_by_label("Weight (kg)").scroll_into_view_if_needed()

@@ -49,7 +49,9 @@ def test_the_calculator_draws_the_same_dial_as_the_app(page, tmp_path, name, opt
     patients, _ = generated(model, 12)
     if name == "diabetes-screen":
         patients.append(OFF_THE_SCALE)
-    for answers, row in zip(patients, read_json_answers(model.layout, patients).values, strict=True):
+    for answers, row in zip(
+        patients, read_json_answers(model.layout, patients).values, strict=True
+    ):
         if (patient := patient_result(model, row, **options)).has_result:
             page.evaluate(DRAW, [answers, options])
             drawn = page.locator(".gauge svg").evaluate(VISIBLE)

@@ -19,8 +19,7 @@ from tests.planted import planted_table
 PASSWORD = "correct horse"
 OUTCOMES = ("ill", "unwell")
 STEPS = ("Data", "Outcome", "Questions", "Checks", "Model")
-GAUGE_SHOWS = """risk => [...document.querySelectorAll('.st-key-gauge .js-plotly-plot')]
-    .some((plot) => Math.abs(plot.data?.[0].value / 100 - risk) < 1e-6)"""
+GAUGE_SHOWS = "risk => Math.abs(document.querySelector('.gauge')?.dataset.value - risk) < 1e-6"
 
 
 def button(page, name):

@@ -7,6 +7,7 @@ from clinrisk.assessment.wording import WORDINGS
 from clinrisk.outcomes import OUTCOME_TYPES
 from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.score import Score
+from clinrisk.report.figures.gauge import DIALS
 from clinrisk.training.objectives import OBJECTIVES
 from clinrisk.ui.clinic.gauges import GAUGES
 
@@ -33,6 +34,6 @@ def test_wilsons_interval_matches_scipys():
     assert (found.low, found.high) == pytest.approx(tuple(expected), abs=1e-6)
 
 
-@pytest.mark.parametrize("table", [OBJECTIVES, WORDINGS, GAUGES])
+@pytest.mark.parametrize("table", [OBJECTIVES, WORDINGS, DIALS, GAUGES])
 def test_each_type_has_a_loss_its_wording_and_a_gauge(table):
     assert set(table) == {*OUTCOME_TYPES.values(), CaseControl}

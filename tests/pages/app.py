@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+from html import unescape
 
 import numpy as np
 from streamlit.testing.v1 import AppTest
@@ -10,6 +12,7 @@ from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import accounts
 
 PASSWORD = "correct horse"
+DIAL = re.compile(r'<div class="gauge" data-value="([^"]+)"')
 
 
 def start(model="heart"):
@@ -32,8 +35,11 @@ def widget(widgets, label):
 def page_text(app):
     kinds = (app.title, app.subheader, app.markdown, app.caption, app.info, app.warning, app.error)
     texts = [element.value for kind in (*kinds, app.success) for element in kind]
-    tables = [each.proto.body for each in app.get("html") if "<table>" in each.proto.body]
-    return shown("\n".join(texts + tables))
+    texts = [text for text in texts if not DIAL.match(text)]
+    bodies = [each.proto.body for each in app.get("html")]
+    tables = [body for body in bodies if "<table>" in body]
+    keys = [unescape(re.sub("</?strong>", "**", body)) for body in bodies if 'gauge-key">' in body]
+    return shown("\n".join(texts + tables + keys))
 
 
 def traces(app, kind):
@@ -43,8 +49,8 @@ def traces(app, kind):
 
 def gauge(app):
     assert not app.exception
-    dials = traces(app, "indicator")
-    return dials[0]["value"] / 100 if dials else None
+    dials = [found for each in app.markdown if (found := DIAL.match(each.value))]
+    return float(dials[0][1]) if dials else None
 
 
 def signed_in(page, role="admin"):

@@ -24,6 +24,7 @@ from clinrisk.outcomes.binary import Binary, CaseControl
 from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report.card import description, summary
+from clinrisk.report.figures.gauge import dial_of
 from clinrisk.report.published import score_lines
 from clinrisk.report.rendering import render
 from clinrisk.spec.card import Card
@@ -35,6 +36,7 @@ SCRIPTS = (
     *("features", "networks", "transformer", "model", "answers", "words", "likely"),
     *("advice", "sentences", "predict", "explain", "form", "figures", "result", "reasons", "page"),
 )
+STYLESHEETS = (FOLDER / "calculator.css", ASSETS / "gauge.css")
 OUTCOMES = {Binary: "risk", CaseControl: "odds", Score: "score", TimeToEvent: "forecast"}
 MOST_TICKS = 5
 
@@ -43,7 +45,7 @@ def _hash_source(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _view(assessment: Assessment) -> dict[str, Any]:
+def _view(assessment: Assessment, position: int) -> dict[str, Any]:
     """The words and figures that depend on a forecast's horizon."""
     wording, population = assessment.wording, assessment.model.card.outcome_mean
     ticks = [{"time": time, "label": label} for time, label in wording.marked_times().items()]
@@ -53,7 +55,7 @@ def _view(assessment: Assessment) -> dict[str, Any]:
         "label": f"Within {ticks[-1]['label']}" if ticks else "",
         "slots": wording.slots(population),
         "guidance": [line.parts for line in assessment.cautions.guidance],
-        "population": population,
+        "dial": dial_of(assessment).data() | {"template": f"dial-{position}"},
         # Counted back from the horizon, which is always marked.
         "ticks": ticks[:: -math.ceil(len(ticks) / MOST_TICKS)][::-1] if ticks else [],
     }
@@ -78,12 +80,16 @@ def _period(wording: Wording) -> dict[str, Any]:
     }
 
 
-def _data(assessment: Assessment) -> dict[str, Any]:
+def _horizons(assessment: Assessment) -> list[Assessment]:
+    """A forecast at each earlier horizon that was measured, and then the model as it is."""
+    model = assessment.model
+    times = [each.time for each in model.card.development.earlier_horizons]
+    return [*(Assessment.of_nobody(model, horizon=time) for time in times), assessment]
+
+
+def _data(horizons: list[Assessment]) -> dict[str, Any]:
+    assessment = horizons[-1]
     model, layout, outcome = assessment.model, assessment.model.layout, assessment.wording.outcome
-    earlier = [
-        Assessment.of_nobody(model, horizon=each.time)
-        for each in model.card.development.earlier_horizons
-    ]
     return {
         "source": assessment.identity.json_keys(),
         "outcome": OUTCOMES[type(model.outcome_type)],
@@ -97,7 +103,7 @@ def _data(assessment: Assessment) -> dict[str, Any]:
         "mostNamed": MOST_NAMED,
         "likely": likely_data(model),
         "period": _period(assessment.wording),
-        "views": [_view(each) for each in (*earlier, assessment)],
+        "views": [_view(each, position) for position, each in enumerate(horizons)],
         "templates": sentences.all_templates(),
         "wording": _wording(assessment.wording, None),
         "fromBaseline": _wording(assessment.wording, BASELINE_RISK),
@@ -127,10 +133,11 @@ def calculator_page(model: Model, identity: Identity, notice: str = "") -> str:
     """`notice` is shown above the form, beside the schema's own."""
     check_exportable(model.settings)
     assessment = Assessment.of_nobody(model, identity)
-    schema, card, data = model.schema, model.card, _data(assessment)
+    horizons = _horizons(assessment)
+    schema, card, data = model.schema, model.card, _data(horizons)
     stored = htmlsafe_json_dumps(data, allow_nan=False)
     scripts = [(FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS]
-    style = (FOLDER / "calculator.css").read_text(encoding="utf-8")
+    style = "".join(path.read_text(encoding="utf-8") for path in STYLESHEETS)
     sections: dict[str, list[tuple[int, Question]]] = {}
     for position, question in enumerate(schema.questions):
         sections.setdefault(question.section, []).append((position, question))
@@ -143,6 +150,7 @@ def calculator_page(model: Model, identity: Identity, notice: str = "") -> str:
         scripts=scripts,
         style=style,
         data=data,
+        dials=[dial_of(each).svg({}) for each in horizons],
         stored=stored,
         checksum=zlib.adler32(stored.encode()),
         title=assessment.title,

@@ -8,8 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from scipy.special import logit
+
 from clinrisk.assessment import sentences
 from clinrisk.assessment.assessment import Assessment
+from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.assessment.words import (
     RELATIVE_ODDS,
     given_percent,
@@ -124,6 +127,17 @@ DIALS: dict[type[OutcomeType], Callable[[Assessment], Dial]] = {
 
 def dial_of(assessment: Assessment) -> Dial:
     return DIALS[type(assessment.model.outcome_type)](assessment)
+
+
+def dial_numbers(patient: PatientResult) -> dict[str, float]:
+    """The result's numbers, with the likely range and the peers' figure in the dial's terms."""
+    marks = dict(zip(("likely_low", "likely_high"), patient.likely_range or (), strict=False))
+    if patient.peers is not None:
+        marks["peers"] = patient.peers
+    # With a baseline risk these are risks, while the dial still shows relative odds.
+    if baseline := patient.assessment.baseline_risk:
+        marks = {name: math.exp(logit(risk) - logit(baseline)) for name, risk in marks.items()}
+    return patient.numbers | marks
 
 
 def icon_array(risk: float, competing_risk: float = 0.0) -> str:

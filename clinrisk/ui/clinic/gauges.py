@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from clinrisk.assessment import sentences, words
+from clinrisk.assessment import sentences
 from clinrisk.assessment.patient_result import ADVICE_ROLES, PatientResult
 from clinrisk.assessment.sentences import Sentence
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary, CaseControl
-from clinrisk.outcomes.results import PredictedScore
 from clinrisk.outcomes.score import Score
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.report.figures.curves import patient_curve
-from clinrisk.report.figures.gauge import icon_array, odds_gauge, risk_gauge, score_gauge
+from clinrisk.report.figures.gauge import dial_numbers, dial_of, icon_array
+from clinrisk.report.rendering import render
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, number_field
@@ -34,11 +34,25 @@ def marked_up(sentence: Sentence) -> str:
     return markdown
 
 
-def _draw_reference(patient: PatientResult) -> None:
-    st.markdown(f":blue[**▍**]{marked_up(patient.sentences['reference'])}")
-    for role in ("peers", "range"):
-        if role in patient.sentences:
-            st.markdown(marked_up(patient.sentences[role]))
+def draw_gauge(patient: PatientResult, draft: Draft) -> None:
+    """The number is sent first, because the likely range takes far longer to work out."""
+    dial = dial_of(patient.assessment)
+    # `st.html` would remove an SVG.
+    place = st.markdown(dial.svg(patient.numbers, is_pending=True), unsafe_allow_html=True)
+    _draw_key(patient)
+    GAUGES[type(patient.model.outcome_type)](patient, draft)
+    place.markdown(dial.svg(dial_numbers(patient)), unsafe_allow_html=True)
+
+
+def _draw_key(patient: PatientResult) -> None:
+    said = patient.sentences
+    lines = {
+        "interval": said["headline"] if "low" in patient.numbers else None,
+        "likely": said.get("range"),
+        "peers": said.get("peers"),
+        "reference": said.get("reference", said["brief"]),
+    }
+    st.html(render("gauge_key.html", lines=lines))
 
 
 def _draw_people(patient: PatientResult) -> None:
@@ -49,16 +63,14 @@ def _draw_people(patient: PatientResult) -> None:
     else:
         st.markdown(marked_up(said["people"]))
     st.html(icon_array(numbers["risk"], numbers.get("competing_risk", 0.0)))
-    _draw_reference(patient)
 
 
 def _draw_risk(patient: PatientResult, draft: Draft) -> None:
-    said, action = patient.sentences, patient.assessment.action
-    population, threshold = patient.model.card.outcome_mean, action.threshold if action else None
-    show_figure(risk_gauge(patient.numbers["risk"], population, threshold), "gauge", said["dial"])
-    if action:
-        advice = " ".join(marked_up(said[role]) for role in ADVICE_ROLES if role in said)
-        st.container(border=True, key="decision").markdown(advice, help=plain(action.reason))
+    if advice := patient.assessment.advice[patient.position]:
+        said = patient.sentences
+        text = " ".join(marked_up(said[role]) for role in ADVICE_ROLES if role in said)
+        box = st.container(border=True, key="decision" if advice.is_settled else "decision-open")
+        box.markdown(text, help=plain(advice.action.reason))
     _draw_people(patient)
 
 
@@ -70,7 +82,7 @@ def _draw_forecast(patient: PatientResult, draft: Draft) -> None:
 
 
 def _draw_odds(patient: PatientResult, draft: Draft) -> None:
-    headline, drawn_for = patient.sentences["headline"], draft.key
+    drawn_for = draft.key
 
     def set_baseline(text: str) -> None:
         if draft.key == drawn_for:
@@ -78,8 +90,7 @@ def _draw_odds(patient: PatientResult, draft: Draft) -> None:
         # The field is in the result's fragment, and the explanations must follow it too.
         st.rerun()
 
-    show_figure(odds_gauge(patient.numbers["relative_odds"]), "gauge", headline)
-    st.markdown(marked_up(headline))
+    st.markdown(marked_up(patient.sentences["headline"]))
     number_field(
         "For an absolute risk: that person's risk (%)",
         placeholder="From your own registry",
@@ -93,22 +104,10 @@ def _draw_odds(patient: PatientResult, draft: Draft) -> None:
 
 
 def _draw_score(patient: PatientResult, draft: Draft) -> None:
-    model, headline = patient.model, patient.sentences["headline"]
-    outcome, mean = model.schema.outcome, model.card.outcome_mean
-    score, low, high = (patient.numbers[name] for name in ("prediction", "low", "high"))
-    empty = model.result(model.layout.blank())
-    assert isinstance(empty, PredictedScore)
-    # Without declared limits, the dial spans twice the empty form's prediction interval.
-    ends = (
-        min(2 * empty.low.item() - mean, low) if outcome.min is None else outcome.min,
-        max(2 * empty.high.item() - mean, high) if outcome.max is None else outcome.max,
-    )
-    figure = score_gauge(score, (low, high), mean, ends, words.score_format().level(score))
-    show_figure(figure, "gauge", headline)
-    st.markdown(marked_up(headline))
-    _draw_reference(patient)
+    """The key has said everything about a score."""
 
 
+# What follows the dial and its key.
 GAUGES: dict[type[OutcomeType], Callable[[PatientResult, Draft], None]] = {
     Binary: _draw_risk,
     CaseControl: _draw_odds,

@@ -1,14 +1,15 @@
 """The panel that shows a patient's result, and what it means."""
 
+from collections.abc import Mapping, Sequence
+
 import streamlit as st
 
 from clinrisk.assessment import sentences
 from clinrisk.assessment.cautions import Cautions
-from clinrisk.assessment.patient_result import without_result
-from clinrisk.assessment.sentences import Sentence
+from clinrisk.assessment.patient_result import PatientResult, without_result
 from clinrisk.report.rendering import render
 from clinrisk.ui.auth import require_clinician
-from clinrisk.ui.clinic.gauges import GAUGES, marked_up
+from clinrisk.ui.clinic.gauges import draw_gauge, marked_up
 from clinrisk.ui.clinic.held import EARLIER, may_be_earlier_patient, whose_answers
 from clinrisk.ui.clinic.session import Consultation, draw_horizon
 from clinrisk.ui.text import plain
@@ -21,9 +22,10 @@ def draw_result(consultation: Consultation) -> None:
     # A blank form at the model's own horizon is drawn without loading the model.
     patient = None if draft.is_blank and not draft.horizon else consultation.assess()
     cautions = patient.assessment.cautions if patient else Cautions.of(bundle.schema, bundle.card)
-    said = patient.sentences if patient else without_result(bundle.schema)
     answered, unusual = (patient.answered, patient.unusual_answers) if patient else (0, [])
     unused, is_earlier = draft.unused(), may_be_earlier_patient(consultation)
+    # The sentences wait for the likely range, so the bar gets its number first, as the dial does.
+    bar = st.html(_bar({"number": _number(patient)}))
     with st.container(border=True, key="result", gap="xsmall"):
         if is_earlier:
             st.badge(EARLIER, color="orange")
@@ -31,8 +33,9 @@ def draw_result(consultation: Consultation) -> None:
             st.warning(warning)
         draw_horizon(consultation)
         if patient and patient.has_result:
-            GAUGES[type(patient.model.outcome_type)](patient, draft)
-        else:
+            draw_gauge(patient, draft)
+        said = patient.sentences if patient else without_result(bundle.schema)
+        if "title" in said:
             st.subheader(said["title"].rstrip("."), anchor=False)
             st.write(plain(said["reason"]))
         if "unchecked" in said:
@@ -47,19 +50,33 @@ def draw_result(consultation: Consultation) -> None:
             st.warning(plain(unusual[0] + more))
         for line in cautions.guidance:
             st.caption(marked_up(line))
+    advice = patient.assessment.advice[patient.position] if patient else None
     labels = {
+        sentences.PROVISIONAL_LABEL: advice and advice.is_above and not advice.is_settled,
         EARLIER: is_earlier,
         **dict.fromkeys(cautions.warnings, True),
         "Example": draft.example,
         sentences.NOT_USED_LABEL(count=len(unused)): unused,
         sentences.UNUSUAL_LABEL: unusual,
     }
-    _draw_bar(said, [label for label, applies in labels.items() if applies])
+    bar.html(_bar(said, [label for label, applies in labels.items() if applies]))
 
 
-def _draw_bar(said: dict[str, Sentence], labels: list[str]) -> None:
-    """A bar that `styles.css` shows on a phone only, where the panel is far below the form."""
-    roles = ("period", "side" if "side" in said else "brief", "answered")
-    details = [said[role].rstrip(".") for role in roles if role in said]
-    number = said.get("number") or said["title"].rstrip(".")
-    st.html(render("compact_result.html", number=number, details=details, cautions=labels))
+def _number(patient: PatientResult | None) -> str:
+    if not (patient and patient.has_result):
+        return ""
+    assessment = patient.assessment
+    return assessment.result_format.level(patient.numbers[assessment.result.headline_name])
+
+
+def _bar(said: Mapping[str, str], labels: Sequence[str] = ()) -> str:
+    """A link that `styles.css` shows on a phone only, where the panel is far below the form."""
+    roles = ("period", "answered") if "advice" in said else ("period", "brief", "answered")
+    return render(
+        "compact_result.html",
+        number=said.get("title", "").rstrip(".") or said["number"],
+        advice=said.get("advice", ""),
+        details=[said[role].rstrip(".") for role in roles if role in said],
+        cautions=labels,
+        to_result=sentences.TO_RESULT,
+    )

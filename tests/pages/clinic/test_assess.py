@@ -115,7 +115,7 @@ def test_a_case_control_model_shows_a_risk_only_from_a_baseline():
     for words in ("arms only", "needs examination, whatever the number"):
         assert words in page_text(app)
     assert "of 100" not in page_text(app)
-    odds = 2 ** (100 * gauge(app)) * 2 / 98
+    odds = gauge(app) * 2 / 98
     widget(app.text_input, "For an absolute risk").set_value("2").run()
     assert f"About {round(100 * odds / (1 + odds))} of 100 people" in page_text(app)
 
@@ -180,7 +180,7 @@ def test_a_score_has_a_dial_and_an_interval_that_predict_also_gives():
     app = start().button(key="pick-breast-qol").click().run()
     widget(app.text_input, "SF-36").set_value("40").run()
     row = clinrisk.load("breast-qol").predict(pd.DataFrame({"physt1": [40]}), notify=print).iloc[0]
-    assert 100 * gauge(app) == pytest.approx(row["prediction"])
+    assert gauge(app) == pytest.approx(row["prediction"])
     assert f"between {row['low']:.3g} points and {row['high']:.3g} points" in page_text(app)
     open_tab(app, "Why this number")
     assert sum(traces(app, "waterfall")[0]["x"]) == pytest.approx(row["prediction"])
@@ -241,7 +241,7 @@ def test_the_report_says_what_was_typed_what_was_not_used_and_that_it_is_an_exam
 def test_a_small_baseline_is_printed_as_given():
     app = start().button(key="pick-melanoma").click().run()
     widget(app.button, "Blond").click().run()
-    odds = 2 ** (100 * gauge(app)) * 0.025 / 99.975
+    odds = gauge(app) * 0.025 / 99.975
     widget(app.text_input, "For an absolute risk").set_value("0,025").run()
     risk = f"{100 * odds / (1 + odds):.2g}%"
     assert "Given baseline: **0.025%**" in page_text(app) and f"({risk})" in page_text(app)

@@ -41,12 +41,17 @@ function adviceBox({ side = [], advice, status, ask = [] }, state) {
  * @type {(patient: Patient, result: Result, sentences: Sentences) => Node[]}
  */
 function dialWithKey({ options, view: { dial } }, result, sentences) {
-  const numbers = { ...result };
+  // A full form's range is only its number, and gets no mark.
+  /** @type {Result} */
+  const numbers = {
+    ...result,
+    ...(sentences.range ? null : { likely_low: NaN, likely_high: NaN }),
+  };
   // With a baseline risk these are risks, while the dial still shows relative odds.
   const { baseline_risk: baseline } = options;
   if (baseline) {
     for (const name of ["likely_low", "likely_high", "peers"]) {
-      numbers[name] = (result[name] * (1 - baseline)) / (baseline * (1 - result[name]));
+      numbers[name] = (numbers[name] * (1 - baseline)) / (baseline * (1 - numbers[name]));
     }
   }
   const key = {

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import clinrisk
 from clinrisk.base.files import ASSETS
+from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.json_answers import read_json_answers
 from clinrisk.report.figures.gauge import dial_numbers, dial_of
 from clinrisk.report.handout import Remarks, report_page
@@ -94,7 +95,10 @@ def test_a_full_form_prints_on_one_page(page, tmp_path, name):
     draft.fill(model.schema.examples[0])
     layout, row = model.layout, draft.read().values[0]
     for item in layout.asked:
-        if np.isnan(row[item.index]):
+        if item.option and item.index not in deciding_items(layout):
+            # Ticking every option makes the longest list of answers.
+            row[item.index] = 1
+        elif np.isnan(row[item.index]):
             row[item.index] = 0 if item.categories else model.encoder.scales[item.index].mean
     layout.derive(row[None])
     baseline = 0.02 if model.schema.outcome.case_control else None

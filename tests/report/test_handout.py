@@ -1,11 +1,15 @@
+from dataclasses import replace
 from datetime import date
 from html import unescape
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import clinrisk
 from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.patient_result import PatientResult
+from clinrisk.assessment.reasons import Reason
 from clinrisk.report.handout import note_text, report_page
 from clinrisk.ui.clinic.draft import Draft
 from tests.generated_patients import patient_result
@@ -54,3 +58,12 @@ def test_hostile_wording_stays_text_and_an_odd_answer_is_pointed_out():
     assert "<script>" not in page
     assert "<b>" not in page
     assert "beyond nearly all of the training data" in page
+
+
+def test_a_contribution_that_is_printed_as_zero_gets_no_bar():
+    patient = example("heart")
+    reasons = patient.reasons(open_groups=True)
+    for amount, bars in ((0.0001, 0), (0.02, 1)):
+        only = replace(reasons, start=0.1, steps=[Reason("Smoking: Never", amount)])
+        with patch.object(PatientResult, "reasons", return_value=only):
+            assert report_page(patient).count("width:100%") == bars

@@ -85,7 +85,7 @@ class Dial:
             if value in self.scale.ends:
                 y = 9
             elif self.threshold and abs(share - threshold_label_at) < THRESHOLD_LABEL_REACH:
-                label = ""
+                continue
             anchor = "end" if x < -40 else "start" if x > 40 else "middle"
             ticks.append({"share": share, "label": label, "x": x, "y": y, "anchor": anchor})
         return ticks

@@ -86,6 +86,10 @@ def test_a_phones_bar_gives_the_advice_and_leads_to_the_result(page, request, tm
         for part in (page.locator(".gauge"), page.locator(".gauge-key .likely"), box):
             expect(part).to_be_in_viewport(ratio=0.99)
     expect(bar).to_contain_text("Provisional advice")
+    if place == "Assess":
+        # Under a dial that waits for its range, the last answers' advice is dimmed.
+        page.locator(".gauge").evaluate("(gauge) => gauge.classList.add('pending')")
+        expect(page.locator(".st-key-result > *", has=box)).to_have_css("opacity", "0.3")
 
 
 @pytest.mark.parametrize("name", SHIPPED)

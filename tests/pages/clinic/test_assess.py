@@ -6,10 +6,12 @@ from html import unescape
 import numpy as np
 import pandas as pd
 import pytest
+import streamlit as st
 from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 from streamlit.runtime.state.session_state import WStates
 
 import clinrisk
+from clinrisk.assessment.assessment import Assessment
 from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import models
 from tests.fixtures import stored_model
@@ -270,3 +272,12 @@ def test_an_answer_sent_with_new_patient_does_not_reach_the_next_patient():
     widget(app.text_input, "Weight (kg)").set_value("91")
     assert gauge(click(app, "New patient")) is None
     assert not widget(app.text_input, "Weight (kg)").value
+
+
+def test_the_number_is_sent_before_the_likely_range_is_worked_out(monkeypatch):
+    app = start("diabetes-screen")
+    monkeypatch.setattr(Assessment, "likely_range", property(lambda _: st.stop()))
+    click(app, "A 58-year-old man")
+    (dial,) = (each.value for each in app.markdown if "gauge pending" in each.value)
+    assert ">13%<" in dial
+    assert any("<strong>13%</strong>" in each.proto.body for each in app.get("html"))

@@ -83,7 +83,7 @@ def likely_ranges(name: str) -> list[dict[str, object]]:
     torch.set_num_threads(1)
     model, results = clinrisk.load(name), []
     rows = read_cohort(model.layout, clinrisk.read_table(TEST_FILE)).rows
-    forms = forms_of(model, rows.take(~np.isnan(rows.answers).any(axis=1)))
+    forms = forms_of(model, rows.take(np.isnan(rows.answers).sum(axis=1) == 0))
     full = Assessment(model, Answers(forms.pop("full")))
     for form, answers in forms.items():
         partial = Assessment(model, Answers(answers))

@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
+from websockets.sync.connection import Connection
 
 import clinrisk
 from clinrisk.workspace.catalog import shipped_names
@@ -19,12 +20,12 @@ from tests.generated_patients import generated, largest_gap
 PATIENTS = 20
 
 
-def call(browser: ClientConnection, method: str, **params: Any) -> Any:
+def call(browser: Connection, method: str, **params: Any) -> Any:
     browser.send(json.dumps({"id": 1, "method": method, "params": params}))
     return json.loads(browser.recv(timeout=300))["result"]
 
 
-def check(browser: ClientConnection, context: str, name: str, folder: Path) -> str:
+def check(browser: Connection, context: str, name: str, folder: Path) -> str:
     model, path = clinrisk.load(name), folder / f"{name}.html"
     clinrisk.export(model, "html", path)
     call(browser, "browsingContext.navigate", context=context, url=path.as_uri(), wait="complete")

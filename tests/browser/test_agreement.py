@@ -31,8 +31,9 @@ def test_every_output_agrees_on_every_shipped_model(page, address, tmp_path):
                 reply = client.post(f"{url}/batch", json=body).json()
                 served = [record | reply for record in reply.pop("results")]
                 gaps = [largest_gap(model, table[:count], each) for each in (offline, served)]
-                assert max(gaps) < 1e-5 * max(1, model.ensemble.distortion.scale), name
-                assert offline == [pytest.approx(r, rel=1e-5, abs=1e-5) for r in served], name
+                tolerance = 1e-5 * max(1, model.ensemble.distortion.scale)
+                assert max(gaps) < tolerance, name
+                assert offline == [pytest.approx(r, abs=tolerance) for r in served], name
             chosen = one_of_each_sort(model, patients)
             assert differences(page, model, [*chosen, *patients[:60]]) == [], name
             if model.schema.outcome.case_control:

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import replace
-from functools import partial
 
 from streamlit.testing.v1 import AppTest
 
@@ -11,7 +10,6 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.data.json_answers import read_json_answers
 from clinrisk.fhir.questionnaire import code_of
-from clinrisk.report.entry_units import entry_unit
 from clinrisk.ui.clinic.draft import Draft
 from tests.pages.app import page_text, shown
 
@@ -105,7 +103,7 @@ def unsaid(model, name, answers, client, url, page):
     everywhere = [s for role, s in patient.sentences.items() if role not in LABELS]
     everywhere += [*cautions.warnings.values(), *cautions.guidance]
     # The form has its own metric units, such as cm for a height that the model reads in metres.
-    metric = partial(Draft(model.layout).describe, unit_of=partial(entry_unit, us=False))
+    metric = Draft(model.layout).describe
     outputs = {
         "FHIR": (on_fhir(client, url, answers), [*unusual, *cautions.notices]),
         "calculator": (on_calculator(page, answers), [*unusual, *cautions.notices]),

@@ -1,5 +1,5 @@
 "use strict";
-// Reads the form. Its fields are the only record of the answers, so what is seen is what is used.
+// Reads the form. Every answer is read afresh from its fields, so what is seen is what is used.
 
 /** @type {(id: string) => HTMLElement} */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -7,89 +7,79 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @type {(field: Element, part: string) => HTMLInputElement[]} */
 const inputsOf = (field, part) => Array.from(field.querySelectorAll(`input[data-part=${part}]`));
 
-class Unreadable extends Error {}
-
-/**
- * A number with either decimal mark, or null if the field is blank. A browser's own number field
- * would drop a comma, and read 0,5 as 5.
- * @param {string} typed
- */
-function readNumber(typed) {
-  const text = typed.normalize("NFKC").trim().replace("−", "-");
-  if (!text) return null;
-  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) {
-    const [whole, decimal] = [text.replace(",", ""), text.replace(",", ".")];
-    throw new Unreadable(say(TEMPLATES.AMBIGUOUS_NUMBER, { text, whole, decimal }));
-  }
-  if (!/^[-+]?(\d+[.,]?\d*|[.,]\d+)$/.test(text)) {
-    throw new Unreadable(say(TEMPLATES.NOT_A_NUMBER, { in_unit: "" }));
-  }
-  return Number(text.replace(",", "."));
-}
-
-/**
- * A field's own unit may be typed after the number.
- * @param {string} typed
- * @param {string} unit
- */
-function withoutUnit(typed, unit) {
-  const text = typed.trim();
-  const hasUnit = text.length > unit.length && text.toLowerCase().endsWith(unit.toLowerCase());
-  return hasUnit ? text.slice(0, text.length - unit.length).trim() : text;
-}
-
-/** @type {(feet: number | null, inches: number | null) => number | null} */
-function totalInches(feet, inches) {
-  if (feet === null) return inches;
-  if (feet < 0 || Number(inches) < 0) throw new Unreadable(TEMPLATES.NEGATIVE_HEIGHT);
-  // 5.10 is more likely to mean 5 ft 10 in than 5.1 ft.
-  if (!Number.isInteger(feet)) throw new Unreadable(TEMPLATES.PARTIAL_FEET);
-  if (feet && Number(inches) >= 12) {
-    throw new Unreadable(TEMPLATES.TOO_MANY_INCHES);
-  }
-  return 12 * feet + Number(inches);
-}
-
 /**
  * @typedef {object} Reading
  * @property {unknown} answer As `readAnswers` takes it.
  * @property {string} [typed] A number as it was typed, with its unit.
- * @property {string} [problem] Why it is not used.
- * @property {boolean} [isUnreadable] Whether it is no number at all.
+ * @property {string} [problem] What is wrong with the number.
+ * @property {string} [unused] Its line under "Not used", if that is not "implausible".
  * @property {string} [status] How it is understood.
  */
 
-/** @type {(field: HTMLElement, rules: NumberRules) => Reading} */
-function readNumberField(field, rules) {
+/**
+ * What was typed for each number, and in which unit. An entry holds only while its fields still
+ * have the text that was last `shown` for it, so that typing or clearing always replaces it.
+ * @type {Map<Element, {entry: Entry, shown: string[]}>}
+ */
+const TYPED = new Map();
+
+/**
+ * A number's entry under the unit that is chosen now. Its fields are made to show that entry.
+ * @type {(field: Element, unit: Unit) => Entry}
+ */
+function showEntry(field, unit) {
+  const [[feet], [number]] = ["feet", "number"].map((part) => inputsOf(field, part));
+  const [texts, last] = [[feet?.value ?? "", number.value], TYPED.get(field)];
+  const isRetyped = !last || texts.some((text, i) => text !== last.shown[i]);
+  const typed = isRetyped ? readEntry(unit, texts) : last.entry;
+  const entry = entryUnder(typed, unit);
+  const inView = entry.reread ?? entry;
+  const shown = inView.unit === unit ? inView.texts : textsOf(unit, converted(entry, unit));
+  TYPED.set(field, { entry: typed, shown });
+  [feet, number].forEach((input, i) => {
+    if (input && input.value !== shown[i]) input.value = shown[i];
+  });
+  feet?.parentElement?.toggleAttribute("hidden", !unit.withFeet);
+  askWhichUnit(field, entry, (meant) => TYPED.set(field, { entry: meant, shown }));
+  return entry;
+}
+
+/** @type {(field: Element, entry: Entry, choose: (meant: Entry) => void) => void} */
+function askWhichUnit(field, { reread, ...typed }, choose) {
+  field.querySelector(".which-unit")?.toggleAttribute("hidden", !reread);
+  if (!reread) return;
+  const meanings = [reread, { ...typed, isConfirmed: true }];
+  const labels = [asOneNumber(reread), withConversion(typed, reread.unit)];
+  field.querySelectorAll("button").forEach((button, i) => {
+    // Replacing the text would cancel a click that is under way in some browsers.
+    if (button.textContent !== labels[i]) button.textContent = labels[i];
+    button.onclick = () => choose(meanings[i]);
+  });
+}
+
+/** @type {(field: HTMLElement, rules: NumberRules, label: string) => Reading} */
+function readNumberField(field, rules, label) {
   const unit = rules.units[field.querySelector("select")?.selectedIndex ?? 0];
-  const name = unit.withFeet ? "in" : unit.name;
-  const text = withoutUnit(inputsOf(field, "number")[0].value, name);
-  const feet = unit.withFeet ? withoutUnit(inputsOf(field, "feet")[0].value, "ft") : "";
-  const parts = [feet && `${feet} ft`, text && `${text} ${name}`];
-  const typed = parts.join(" ").trim();
-  try {
-    const number = totalInches(readNumber(feet), readNumber(text));
-    if (number === null) return { answer: null };
-    const answer = number * unit.size + unit.zero;
-    // The unit follows the number on the form, so it is often chosen second.
-    const isKept = field.classList.contains("unit-changed");
-    const status = isKept ? say(TEMPLATES.NOT_CONVERTED, { typed }) : "";
-    if (isPlausible(rules, answer)) return { answer, typed, status };
+  const entry = showEntry(field, unit);
+  const typed = entryWords(entry);
+  if (entry.problem) {
     return {
       answer: null,
-      typed,
-      problem: say(TEMPLATES.IMPLAUSIBLE, { expected: unit.expected }),
-    };
-  } catch (error) {
-    if (!(error instanceof Unreadable)) throw error;
-    const quoted = `“${unit.withFeet ? typed : text}”`;
-    return {
-      answer: null,
-      typed: quoted,
-      isUnreadable: true,
-      problem: say(TEMPLATES.FIELD_NOT_USED, { typed: quoted, problem: error.message }),
+      problem: say(TEMPLATES.FIELD_NOT_USED, { typed, problem: entry.problem }),
+      unused: say(TEMPLATES.UNUSED_UNREADABLE, { label, typed }),
     };
   }
+  if (entry.number === null) return { answer: null };
+  if (entry.reread) {
+    const reread = asOneNumber(entry.reread);
+    return { answer: null, unused: say(TEMPLATES.UNUSED_UNIT_IN_DOUBT, { label, reread, typed }) };
+  }
+  const answer = inSchemaUnit(entry);
+  if (!isPlausible(rules, answer)) {
+    const problem = say(TEMPLATES.IMPLAUSIBLE, { expected: unit.expected });
+    return { answer: null, typed, problem };
+  }
+  return { answer, typed, status: entry.unit === unit ? "" : withConversion(entry, unit) };
 }
 
 /** @type {(field: HTMLElement, labels: string[]) => Reading} */
@@ -121,8 +111,8 @@ function readGroupField(field, options) {
 }
 
 /** @type {(data: PageData, question: Question, field: HTMLElement) => Reading} */
-function readField(data, { kind, items, number }, field) {
-  if (number) return number.derived ? { answer: null } : readNumberField(field, number);
+function readField(data, { kind, label, items, number }, field) {
+  if (number) return number.derived ? { answer: null } : readNumberField(field, number, label);
   const parts = items.map((item) => data.items[item]);
   return kind === "choice"
     ? readChoiceField(field, parts[0].categories)
@@ -188,10 +178,10 @@ function readForm(data, typingIn) {
   /** @type {Patient} */
   const patient = { row, options, view, typed: new Map(), unused: [] };
   data.questions.forEach((question, position) => {
-    const { typed, problem, isUnreadable, status } = readings[position];
+    const { typed, problem, unused, status } = readings[position];
     if (typed) patient.typed.set(question.items[0], typed);
-    const unused = isUnreadable ? TEMPLATES.UNUSED_UNREADABLE : TEMPLATES.UNUSED_IMPLAUSIBLE;
-    if (problem) patient.unused.push(say(unused, { label: question.label, typed: typed ?? "" }));
+    const slots = { label: question.label, typed: typed ?? "" };
+    if (unused || problem) patient.unused.push(unused ?? say(TEMPLATES.UNUSED_IMPLAUSIBLE, slots));
     const [input] = inputsOf(fields[position], "number");
     const isMarked = Boolean(problem) && input !== typingIn;
     const isDerived = question.number?.derived && isAnswered(question, row);
@@ -221,21 +211,6 @@ function resolveTicks(box, field) {
       ? [...none, unsure[ticked.indexOf(box)]]
       : [ticked[unsure.indexOf(box)]];
   for (const other of contradicted) other.checked = false;
-}
-
-/**
- * Shows the field for feet where the unit has them. A hidden one is emptied, lest it come back.
- * @param {PageData} data
- */
-function showFeet(data) {
-  data.questions.forEach(({ number }, position) => {
-    const field = byId(`q${position}`);
-    const [feet] = inputsOf(field, "feet");
-    if (!number || !feet?.parentElement) return;
-    const { withFeet } = number.units[field.querySelector("select")?.selectedIndex ?? 0];
-    feet.parentElement.hidden = !withFeet;
-    if (!withFeet) feet.value = "";
-  });
 }
 
 /** Clears every answer. The chosen units hold for the next patient. */

@@ -44,7 +44,6 @@ function connect(model) {
 
   /** @param {EventTarget | null} typingIn */
   function update(typingIn = null) {
-    showFeet(model.data);
     const patient = readForm(model.data, typingIn);
     const { row, options, typed, unused } = patient;
     const state = JSON.stringify([[...row], options, [...typed], unused]);
@@ -66,8 +65,14 @@ function connect(model) {
     const input = /** @type {HTMLInputElement} */ (target);
     const field = input.closest(".question");
     if (field && input.type === "checkbox" && input.checked) resolveTicks(input, field);
-    field?.classList.toggle("unit-changed", input.dataset.part === "unit");
     update(target);
+  });
+  byId("form").addEventListener("click", ({ target, detail }) => {
+    const button = /** @type {Element} */ (target).closest(".which-unit button");
+    if (!button) return;
+    // The button is about to be hidden, so a keyboard's focus goes back to the unit's menu.
+    if (!detail) button.closest(".question")?.querySelector("select")?.focus();
+    update();
   });
   // A mistake's message moves the fields below it, which would make a click that is under way miss.
   let isPressed = false;

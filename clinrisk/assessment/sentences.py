@@ -102,6 +102,7 @@ UNUSUAL_LABEL = Template("Unusual answers")
 NOT_USED = Template("Not used: {answers}.")
 UNUSED_UNREADABLE = Template("{label}: {typed} (unreadable)")
 UNUSED_IMPLAUSIBLE = Template("{label}: {typed} (implausible)")
+UNUSED_UNIT_IN_DOUBT = Template("{label}: {reread} or {typed} (unit not confirmed)")
 NOT_USED_LABEL = Template("{count} not used")
 
 # The same cautions in a row's `flags`.
@@ -142,7 +143,8 @@ IMPLAUSIBLE = Template("This value is implausible, so it is not used. {expected}
 IMPLAUSIBLE_DERIVED = Template(
     "This height and weight give an implausible {label}. Check both; until then neither is used."
 )
-NOT_CONVERTED = Template("The number was not converted. It is now read as {typed}.")
+WHICH_UNIT = Template("The unit has changed. Which did you mean? Neither is used until you choose.")
+CONVERTED = Template("{typed}, which is {converted}")
 BAD_BASELINE = Template("Give a percentage above 0 and below 100.")
 UNUSED_BASELINE = Template("Baseline risk: {typed} (not a percentage above 0 and below 100)")
 GROUP_UNKNOWN = Template("Unknown until you tick something.")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clinrisk.spec.schema import METRES_PER_UNIT, Number
 from clinrisk.spec.units import convert, find_unit, subject_of
@@ -38,8 +38,14 @@ class Unit:
         return number * self.size + self.zero
 
     def from_schema(self, value: float) -> float:
-        """A value that is in the schema's unit, to a tenth of this one, or a hundredth under 10."""
-        number = (value - self.zero) / self.size
+        """A value that is in the schema's unit, to a tenth of this one, or a hundredth under 10.
+
+        >>> import numpy as np
+        >>> Unit("in", 2.54).from_schema(np.float32(112))
+        44.1
+        """
+        # Rounded as a float32, 44.1 would still be written as 44.09999847.
+        number = (float(value) - self.zero) / self.size
         return round(number, 2 if abs(number) < 10 else 1)
 
     def limit(self, value: float, *, upper: bool) -> str:
@@ -90,6 +96,24 @@ def lab_units(question: Number) -> list[Unit]:
             if zero is not None and one is not None:
                 return [Unit(native.symbol), Unit(other, one - zero, zero=zero)]
     return []
+
+
+@dataclass
+class UnitChoice:
+    """The units that a clinician has chosen to type in."""
+
+    us: bool = False
+    # The chosen name for each pair of lab units. Total and HDL cholesterol share one pair.
+    labs: dict[frozenset[str], str] = field(default_factory=dict)
+
+    def of(self, question: Number) -> Unit:
+        if units := lab_units(question):
+            name = self.labs.get(frozenset(unit.name for unit in units))
+            return next((unit for unit in units if unit.name == name), units[0])
+        return entry_unit(question, us=self.us)
+
+    def choose_lab_unit(self, question: Number, name: str) -> None:
+        self.labs[frozenset(unit.name for unit in lab_units(question))] = name
 
 
 def expected_range(question: Number, unit: Unit) -> str:

@@ -24,8 +24,6 @@ from clinrisk.ui.widgets import draw_synthetic_banner, rerun_page
 
 require_clinician()
 load_field_script()
-if "model" in st.query_params:
-    st.session_state.setdefault("chosen_model", st.query_params["model"])
 main, side = st.columns([5, 3], gap="medium")
 
 with main:
@@ -35,7 +33,8 @@ with main:
         schema, draft = consultation.entry.bundle.schema, consultation.draft
         st.button("New patient", on_click=new_patient)
         if schema.examples:
-            with st.popover("Examples"):
+            # Filling the form changes the draft's key, and a menu with a new key starts closed.
+            with st.popover("Examples", key=f"examples-{draft.key}"):
                 for example in schema.examples:
                     st.button(plain(example.name), on_click=change_form, args=(draft.fill, example))
     heading.title(plain(consultation.entry.title), anchor=False)

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from clinrisk.assessment import sentences
 from clinrisk.explain.attention import received
 from clinrisk.report.figures.reasons import ranked_bars
 from clinrisk.ui.auth import require_clinician
@@ -19,6 +20,7 @@ from clinrisk.ui.clinic.session import (
     draw_version_notice,
     pick_model,
 )
+from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place
 
 require_clinician()
@@ -59,6 +61,13 @@ for example in predictor.schema.examples:
 drafts["The second patient"] = consultation.second
 patients = {name: draft.read().values[0] for name, draft in drafts.items() if not draft.is_blank}
 
+
+def draw_unused() -> None:
+    for name, draft in drafts.items():
+        if unused := draft.unused():
+            st.warning(plain(f"{name}. {sentences.NOT_USED(answers='; '.join(unused))}"))
+
+
 if overview.open:
     with overview:
         st.caption(
@@ -70,11 +79,13 @@ if overview.open:
         show_savable(figure, "received", "Attention received by each question")
 elif heatmap.open:
     with heatmap:
+        draw_unused()
         views.draw_heatmap(view, patients, str(consultation.entry))
 elif pair.open:
     with pair:
         with st.expander("Fill in a second patient"), st.container(height=420, border=False):
             Form(consultation.second).draw()
+        draw_unused()
         draw_horizon(consultation)
         views.draw_two_patients(view, patients, predictor.at(consultation.draft.horizon))
 elif by_outcome.open:

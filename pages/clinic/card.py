@@ -29,11 +29,11 @@ account = current_account()
 
 def requested_version() -> catalog.Entry | None:
     """The version that the URL names. Only an admin may read one that is not published."""
-    if not (account and account.is_admin and "model" in st.query_params):
+    if not (account and account.is_admin and "version" in st.query_params):
         return None
     known = [(row["name"], row["version"]) for row in models.list_versions()]
     known += [(name, models.SHIPPED) for name in catalog.shipped_names()]
-    wanted = st.query_params["model"], st.query_params.get("version")
+    wanted = st.query_params.get("model"), st.query_params["version"]
     for name, version in known:
         if (name, str(version)) == wanted:
             return catalog.Entry(name, version)
@@ -82,7 +82,7 @@ def draw_summary() -> None:
 
 @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs={catalog.Entry: repr})
 def directions(entry: catalog.Entry) -> list[Block]:
-    return direction_blocks(predictor_for(entry))
+    return direction_blocks(catalog.served_predictor(entry))
 
 
 def draw_effects() -> None:

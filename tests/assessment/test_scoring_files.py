@@ -1,7 +1,6 @@
 import csv
 import io
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pytest
 
 import clinrisk
 from clinrisk.base.errors import ClinriskError, ignore
-from clinrisk.report.entry_units import entry_unit
+from clinrisk.report.entry_units import UnitChoice
 from clinrisk.spec.schema import Schema
 from clinrisk.tables import chunks
 from clinrisk.ui.clinic.draft import Draft
@@ -132,10 +131,7 @@ def test_a_file_is_flagged_for_all_that_the_form_warns_of(model, tmp_path):
 
 def test_the_form_warns_in_the_unit_that_was_typed(model):
     row = model.layout.blank()[0]
-    row[0], describe = (
-        181.437,
-        partial(Draft(model.layout).describe, unit_of=partial(entry_unit, us=True)),
-    )
+    row[0], describe = 181.437, Draft(model.layout, UnitChoice(us=True)).describe
     (note,) = replace(patient_result(model, row), describe=describe).unusual_answers
     assert note.startswith("weight: 400 lb. That is beyond")
     assert note.endswith(" lb.")

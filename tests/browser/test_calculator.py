@@ -1,5 +1,6 @@
 """The offline calculator's page, as a clinician uses it."""
 
+import itertools
 import json
 import re
 import zlib
@@ -12,6 +13,9 @@ import clinrisk
 from clinrisk.assessment import words
 from clinrisk.assessment.wording import format_of
 from clinrisk.base.errors import ignore
+from clinrisk.report.entry_units import UnitChoice
+from clinrisk.ui.clinic.draft import Draft
+from clinrisk.ui.clinic.entries import read_entry
 from tests.browser.calculator import calculated, open_calculator
 from tests.node_tools import MODULES, needs_node
 
@@ -78,11 +82,62 @@ def test_a_number_that_cant_be_used_is_marked_and_leaves_no_older_result(page, h
     expect(field(page, "Current")).to_be_checked()
 
 
-def test_a_change_of_unit_keeps_the_number_and_says_so(page, heart):
+def test_a_change_of_unit_asks_which_was_meant(page, heart):
+    gauge, result = page.locator(".gauge .number"), page.locator("#result")
+    field(page, "Age").fill("75")
     field(page, "Weight").fill("120")
     field(page, "Unit of Weight").select_option("lb")
-    expect(page.locator("#form")).to_contain_text("not converted. It is now read as 120 lb.")
-    expect(page.locator(".gauge .number")).to_have_text(risk_words(heart, weight_kg=54.431))
+    expect(result).to_contain_text("Not used: Weight: 120 lb or 120 kg (unit not confirmed).")
+    expect(result).to_contain_text("1 of ")
+    expect(page.locator("#bar")).to_contain_text("1 not used")
+    field(page, "Unit of Weight").select_option("kg")
+    expect(result).to_contain_text("2 of ")
+    field(page, "Unit of Weight").select_option("lb")
+    page.get_by_role("button", name="120 kg, which is 264.6 lb").press("Enter")
+    expect(field(page, "Weight")).to_have_value("264.6")
+    expect(field(page, "Unit of Weight")).to_be_focused()
+    expect(gauge).to_have_text(risk_words(heart, age=75, weight_kg=120))
+    expect(page.locator("#given")).to_contain_text("Weight: 120 kg")
+
+    field(page, "Urine albumin to creatinine ratio").fill("30")
+    page.locator("select", has_text="mg/mmol").select_option("mg/mmol")
+    page.get_by_role("button", name="30 mg/mmol", exact=True).click()
+    expect(gauge).to_have_text(risk_words(heart, age=75, weight_kg=120, uacr=265.2))
+    page.get_by_role("button", name="New patient").click()
+    field(page, "Weight").fill("264.6")
+    expect(page.locator("#given")).to_have_text("Weight: 264.6 lb")
+
+
+def test_a_change_of_unit_has_the_same_words_and_numbers_as_on_assess(page, heart):
+    height = heart.layout.by_question["height_cm"][0]
+    cases = [("", text) for text in ("176", "70,5", "176 cm", "70 in", "6o")]
+    cases += [("5", "10"), ("176", ""), ("5", "14")]
+    for (feet, number), us in itertools.product(cases, (False, True)):
+        if feet and not us:
+            continue
+        draft, texts = Draft(heart.layout, UnitChoice(us)), (feet, number) if us else (number,)
+        draft.enter(height, read_entry(draft.units.of(height.question), texts))
+        draft.units.us = not us
+        page.get_by_role("button", name="New patient").click()
+        field(page, "Unit of Height").select_option(index=int(us))
+        if feet:
+            field(page, "Height, feet").fill(feet)
+        field(page, "Height").fill(number)
+        field(page, "Unit of Height").select_option(index=int(not us))
+        unused, value = page.evaluate(
+            """(item) => {
+                const { unused, row } = readForm(checkedModel().data, null);
+                return [unused, row[item]];
+            }""",
+            height.index,
+        )
+        assert unused == draft.unused(), texts
+        assert value == pytest.approx(draft.read().values[0, height.index], nan_ok=True), texts
+        entry, buttons = draft.entry(height), page.locator(".which-unit:visible button")
+        reread = entry.reread
+        expect(buttons).to_have_text(
+            [reread.as_one_number, entry.with_conversion(reread.unit)] if reread else []
+        )
 
 
 def test_the_keyboard_reaches_the_advice_and_the_reason_for_no_number(page, tmp_path):

@@ -86,10 +86,29 @@ def test_what_is_typed_counts_for_its_own_patient_whatever_is_clicked_next(page,
 
     form.get_by_label("Weight (kg)").fill("70")
     tap(form.get_by_role("radio", name="US"))
+    expect(result).to_contain_text("Weight: 70 lb or 70 kg (unit not confirmed)")
+    expect_risk(page, Sex="Female")
+    form.get_by_role("radio", name="70 kg, which is 154.3 lb").click()
     expect(form.get_by_label("Weight (lb)")).to_have_value("154.3")
+    expect_risk(page, Sex="Female", WeightInKilograms=70)
     form.get_by_label("Weight (lb)").fill("200")
     tap(page.get_by_role("tab", name="Why this number"))
     expect(page.locator(".st-key-why")).to_contain_text("Weight: 200 lb")
+
+
+def test_each_page_keeps_its_model_over_a_reload_and_back_takes_one_click(page, address):
+    page.goto(address)
+    page.get_by_role("button", name="Model:").click()
+    page.locator(".st-key-pick-melanoma button:visible").click()
+    expect(page).to_have_url(f"{address}/?model=melanoma")
+    pages = {"Attention": "attention", "Batch": "batch", "Model card": "card", "Assess": ""}
+    for link, path in pages.items():
+        page.get_by_role("link", name=link).click()
+        expect(page).to_have_url(f"{address}/{path}?model=melanoma")
+        page.reload()
+        expect(page.get_by_role("button", name="Model: Melanoma")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Model card")).to_be_visible()
 
 
 def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address):
@@ -97,7 +116,7 @@ def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address
     page.goto(f"{address}/?model=heart")
     page.get_by_role("button", name="Examples").click()
     page.get_by_role("button", name="Man of 72").click()
-    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Man of 72")).to_be_hidden()
     dial, bar = page.locator(".gauge .number"), page.locator(".compact-result")
     expect(bar).to_contain_text("Example")
     expect(bar.locator("strong")).to_have_text(dial.text_content())

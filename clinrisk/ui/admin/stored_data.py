@@ -5,7 +5,6 @@ import sqlite3
 import streamlit as st
 
 from clinrisk.base.errors import counted
-from clinrisk.ui.clinic.session import predictor_for
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import catalog, datasets, erasure
@@ -69,7 +68,6 @@ def _confirm_deletion(
         st.warning(plain(f"Clinicians will lose {_names(in_use)}."))
     if st.button("Delete for good", key=f"delete-{dataset}", type="primary"):
         erasure.delete_dataset(dataset, admin, with_models=with_models)
-        predictor_for.clear()
         st.rerun()
 
 
@@ -77,7 +75,6 @@ def draw_version_deletion(entry: catalog.Entry, admin: str) -> None:
     with st.popover("Delete", key=f"deleting-{entry}"), problems_in_place():
         if st.button("Delete for good", key=f"delete-{entry}", type="primary"):
             erasure.delete_version(entry, admin)
-            predictor_for.clear()
             st.rerun()
         st.caption("The run that made it keeps a copy, until its file is deleted.")
 

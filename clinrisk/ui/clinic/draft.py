@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +11,7 @@ from clinrisk.assessment.words import item_answer
 from clinrisk.base.arrays import Array
 from clinrisk.data.answers import Answers, typed_answers
 from clinrisk.data.layout import Item, Layout
-from clinrisk.report.entry_units import Unit
+from clinrisk.report.entry_units import UnitChoice
 from clinrisk.spec.schema import Example, Number
 from clinrisk.ui.clinic.entries import Entry, read_baseline
 
@@ -20,11 +19,15 @@ from clinrisk.ui.clinic.entries import Entry, read_baseline
 @dataclass
 class Draft:
     layout: Layout
+    # The units on the form now. Another model's form can change them while this one is off screen.
+    units: UnitChoice = field(default_factory=UnitChoice)
     values: Array = field(init=False)
     # The options under "Not sure about…". They stay unknown whatever else is ticked.
     unsure: set[int] = field(default_factory=set)
     # What was typed for each number, by item, including what could not be read.
     entries: dict[int, Entry] = field(default_factory=dict)
+    # The items that Ask next was told to skip.
+    skipped: set[int] = field(default_factory=set)
     baseline: Entry = field(init=False)
     # A forecast's horizon, if the clinician shortened it.
     horizon: float | None = field(init=False)
@@ -42,11 +45,29 @@ class Draft:
         self.clear()
 
     def read(self) -> Answers:
-        return typed_answers(self.layout, self.values[None])
+        values = self.values.copy()
+        for item, entry in self._typed():
+            with np.errstate(over="ignore"):
+                values[item.index] = np.nan if entry.value is None else entry.value
+        return typed_answers(self.layout, values[None])
+
+    def entry(self, item: Item) -> Entry | None:
+        """What was typed for a number, as it stands under the form's present unit."""
+        if item.index not in self.entries:
+            return None
+        assert isinstance(item.question, Number)
+        return self.entries[item.index].under(self.units.of(item.question))
+
+    def _typed(self) -> list[tuple[Item, Entry]]:
+        return [(item, entry) for item in self.layout.asked if (entry := self.entry(item))]
+
+    def in_doubt(self) -> list[Item]:
+        """The numbers that count as unknown until the clinician says which unit was meant."""
+        return [item for item, entry in self._typed() if entry.reread]
 
     @property
     def is_blank(self) -> bool:
-        return bool(np.isnan(self.values).all())
+        return not self.entries and bool(np.isnan(self.values).all())
 
     def take_over(self, old: "Draft") -> list[str]:
         """Copy the answers to questions that mean the same here, and name the rest."""
@@ -55,15 +76,19 @@ class Draft:
             target = items.get(source.column)
             if target and target.option and source.index in old.unsure:
                 self.unsure.add(target.index)
-            if (value := old.get(source)) is None:
+            if target and source.index in old.skipped:
+                self.skipped.add(target.index)
+            value, entry = old.get(source), old.entries.get(source.index)
+            if value is None and entry is None:
                 continue
+            label = source.categories[int(old.values[source.index])] if source.categories else None
             units = {getattr(item.question, "unit", None) for item in (source, target) if item}
-            if target and source.categories and source.categories[int(value)] in target.categories:
-                self.put(target, target.categories.index(source.categories[int(value)]))
-            elif target and not source.categories and len(units) == 1:
+            if target and label is not None and label in target.categories:
+                self.put(target, target.categories.index(label))
+            elif target and label is None and len(units) == 1:
                 self.put(target, value)
-                if source.index in old.entries:
-                    self.entries[target.index] = old.entries[source.index]
+                if entry:
+                    self.entries[target.index] = entry
             else:
                 lost.append(source.label)
         self.baseline, self.example = old.baseline, old.example
@@ -101,6 +126,7 @@ class Draft:
         self.values = self.layout.blank()[0]
         self.unsure.clear()
         self.entries.clear()
+        self.skipped.clear()
         self.baseline, self.horizon = read_baseline(""), None
         self.example, self.example_changed = "", False
         self.started_at = self.edited_at = self.confirmed_at = 0.0
@@ -118,28 +144,33 @@ class Draft:
             return f"Started from the example “{self.example}”, with changes."
         return f"The example “{self.example}”, not a real patient."
 
-    def describe(
-        self, item: Item, value: float, unit_of: Callable[[Number], Unit] | None = None
-    ) -> str:
+    def describe(self, item: Item, value: float) -> str:
         """An answer in words. A number has the unit it was typed in, or else the form's."""
         if not isinstance(item.question, Number) or item.question.derived or np.isnan(value):
             return item_answer(item, value)
-        entry = self.entries.get(item.index)
-        if entry and np.float32(value) == self.values[item.index]:
+        entry = self.entry(item)
+        if entry and entry.value is not None and np.float32(entry.value) == np.float32(value):
             return str(entry)
-        unit = entry.unit if entry else unit_of(item.question) if unit_of else Unit("")
+        unit = entry.unit if entry else self.units.of(item.question)
         return item_answer(item, value) if unit.size == 1 else unit.words(unit.from_schema(value))
 
     def unused(self) -> list[str]:
         """The numbers that were given but count as unknown, each with the reason."""
         used, lines = self.read().values[0], list[str]()
         for item in self.layout.asked:
-            entry, value = self.entries.get(item.index), self.get(item)
-            if entry and entry.problem:
-                lines.append(sentences.UNUSED_UNREADABLE(label=item.label, typed=entry))
-            elif not item.categories and value is not None and np.isnan(used[item.index]):
+            entry, value, label = self.entry(item), self.get(item), item.label
+            if item.categories or not np.isnan(used[item.index]):
+                continue
+            if entry and entry.reread:
+                both = {"reread": entry.reread.as_one_number, "typed": entry}
+                lines.append(sentences.UNUSED_UNIT_IN_DOUBT(label=label, **both))
+            elif entry and entry.problem:
+                lines.append(sentences.UNUSED_UNREADABLE(label=label, typed=entry))
+            elif entry:
+                lines.append(sentences.UNUSED_IMPLAUSIBLE(label=label, typed=entry))
+            elif value is not None:
                 typed = self.describe(item, value)
-                lines.append(sentences.UNUSED_IMPLAUSIBLE(label=item.label, typed=typed))
+                lines.append(sentences.UNUSED_IMPLAUSIBLE(label=label, typed=typed))
         if self.baseline.problem:
             lines.append(sentences.UNUSED_BASELINE(typed=self.baseline))
         return lines

@@ -4,7 +4,7 @@ These are text fields, because a browser's number field drops a comma and so rea
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clinrisk.assessment import sentences
 from clinrisk.base.errors import ClinriskError, shorten
@@ -21,11 +21,42 @@ class Entry:
     texts: tuple[str, ...]
     number: float | None = None
     problem: str = ""
+    # The same text read in the form's new unit, until the clinician says which unit was meant.
+    reread: "Entry | None" = None
+    # Whether the clinician has said that `unit` was meant, although the form's unit had changed.
+    is_confirmed: bool = False
 
     @property
     def value(self) -> float | None:
-        """The number in the schema's unit."""
-        return None if self.number is None else self.unit.to_schema(self.number)
+        """The number in the schema's unit. It is unknown while its own unit is in doubt."""
+        return None if self.number is None or self.reread else self.unit.to_schema(self.number)
+
+    def under(self, unit: Unit) -> "Entry":
+        """The entry on a form whose unit is now `unit`.
+
+        Its unit is in doubt if its text can be read in both: "120" can, and "120 kg" can't. Nor can
+        feet with inches, which are two numbers.
+        """
+        if unit == self.unit or self.is_confirmed:
+            return self
+        text = " ".join(self.texts).strip()
+        reread = read_entry(unit, ("", text) if unit.with_feet else (text,))
+        if self.problem:
+            return reread
+        return self if reread.problem else replace(self, reread=reread)
+
+    def converted(self, unit: Unit) -> float:
+        """The number in another unit, rounded."""
+        assert self.number is not None
+        return unit.from_schema(self.unit.to_schema(self.number))
+
+    def with_conversion(self, unit: Unit) -> str:
+        return sentences.CONVERTED(typed=self, converted=unit.words(self.converted(unit)))
+
+    @property
+    def as_one_number(self) -> str:
+        """Inches are left as typed: "176 in" is easier to recognize than "14 ft 8 in"."""
+        return str(replace(self, unit=replace(self.unit, with_feet=False)))
 
     def __str__(self) -> str:
         if self.number is not None:

@@ -5,7 +5,7 @@ drawn, and writes back to it when changed.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -17,9 +17,9 @@ from clinrisk.data.layout import Item
 from clinrisk.report.entry_units import Unit, expected_range, has_us_unit
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 from clinrisk.ui.clinic.draft import Draft
-from clinrisk.ui.clinic.entries import read_entry
+from clinrisk.ui.clinic.entries import Entry, read_entry
 from clinrisk.ui.clinic.fields import UNSIGNED, number_field
-from clinrisk.ui.clinic.unit_choice import chosen_unit, draw_body_units, draw_lab_units
+from clinrisk.ui.clinic.unit_choice import draw_body_units, draw_lab_units
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, callback_state
 
@@ -39,19 +39,26 @@ class Form:
     answered_once: bool = False
     _stale: set[str] = field(default_factory=set)
 
+    @property
+    def convertible(self) -> list[Number]:
+        """The questions that the Metric and US switch applies to."""
+        return [
+            q for q in self.draft.layout.schema.asked if isinstance(q, Number) and has_us_unit(q)
+        ]
+
     def draw(self) -> None:
         schema, sections = self.draft.layout.schema, dict[str, list[Question]]()
         for question in schema.questions:
             sections.setdefault(question.section, []).append(question)
-        convertible = [q for q in schema.asked if isinstance(q, Number) and has_us_unit(q)]
+        first_convertible = self.convertible[:1]
         with st.container(key="form"):
             for section, questions in sections.items():
                 with st.container(border=True):
                     if section:
                         st.subheader(plain(section), anchor=False)
                     for question in questions:
-                        if question in convertible[:1]:
-                            draw_body_units()
+                        if question in first_convertible:
+                            draw_body_units(self.draft.units)
                         if self.result_fragments:
                             st.fragment(self.question, key=f"question-{question.name}")(question)
                         else:
@@ -139,8 +146,7 @@ class Form:
             st.pills(format_func=lambda level: plain(labels[level]), wrap=True, **arguments)
 
     def _number(self, question: Number, item: Item) -> None:
-        unit = chosen_unit(question)
-        value, entry = self.draft.get(item), self.draft.entries.get(item.index)
+        unit, entry = self.draft.units.of(question), self.draft.entry(item)
         texts = self._texts(item, unit)
         keypad = UNSIGNED if question.min is not None and question.min >= 0 else "signed"
         parts = [f"{keypad}-{name}" for name in unit.fields]
@@ -151,6 +157,12 @@ class Form:
             self.draft.enter(item, read_entry(unit, typed, needs_inches=self.answered_once))
 
         with st.container(horizontal=True, vertical_alignment="bottom"):
+            draw_units = partial(
+                draw_lab_units, self.draft.units, question, self._key(item, "unit")
+            )
+            # Such a question is gone as soon as its field is left, so its unit must come first.
+            if self.answered_once:
+                draw_units()
             for name, part, text in zip(unit.fields, parts, texts, strict=True):
                 has_unit = not name or name.casefold() in question.text.casefold().split()
                 number_field(
@@ -161,23 +173,45 @@ class Form:
                     width=150 if unit.with_feet else 340,
                     **self._bound(item, part, text, changed),
                 )
-            draw_lab_units(question, self._key(item, "unit"))
-        if entry and entry.problem:
+            if not self.answered_once:
+                draw_units()
+        if entry and entry.unit != unit and not entry.reread:
+            st.caption(plain(entry.with_conversion(unit)))
+        if entry and entry.reread:
+            self._ask_which_unit(item, entry, entry.reread)
+        elif entry and entry.problem:
             st.error(plain(sentences.FIELD_NOT_USED(typed=entry, problem=entry.problem)))
         elif self._has_problem(question):
             expected = expected_range(question, unit)
             st.error(plain(sentences.IMPLAUSIBLE(expected=expected)))
-        elif value is not None and np.isnan(self.draft.read().values[0, item.index]):
+        elif any(texts) and np.isnan(self.draft.read().values[0, item.index]):
             st.caption("This value is not used: it counts as unknown.")
 
+    def _ask_which_unit(self, item: Item, entry: Entry, reread: Entry) -> None:
+        meanings = [reread, replace(entry, reread=None, is_confirmed=True)]
+        labels = [reread.as_one_number, entry.with_conversion(reread.unit)]
+
+        def changed(meant: int | None) -> None:
+            if meant is not None:
+                self.draft.enter(item, meanings[meant])
+
+        st.pills(
+            sentences.WHICH_UNIT,
+            range(len(meanings)),
+            format_func=lambda meant: plain(labels[meant]),
+            wrap=True,
+            width="stretch",
+            **self._bound(item, "which-unit", None, changed),
+        )
+
     def _texts(self, item: Item, unit: Unit) -> tuple[str, ...]:
-        """What a number's fields show: the text as typed, unless the unit has changed since."""
-        value, entry = self.draft.get(item), self.draft.entries.get(item.index)
-        if entry and entry.unit == unit:
-            return entry.texts
-        if value is None or not np.isfinite(value):
+        """What a number's fields show: the text as typed, unless it is in another unit for sure."""
+        if entry := self.draft.entry(item):
+            shown = entry.reread or entry
+            return shown.texts if shown.unit == unit else unit.texts(entry.converted(unit))
+        if (value := self.draft.get(item)) is None:
             return ("",) * len(unit.fields)
-        return unit.texts(unit.from_schema(value) if entry or unit.size != 1 else value)
+        return unit.texts(value if unit.size == 1 else unit.from_schema(value))
 
     def _derived(self, question: Number, item: Item) -> None:
         value = self.draft.read().values[0, item.index]

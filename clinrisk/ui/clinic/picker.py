@@ -1,8 +1,11 @@
 """The model picker, which groups the models by condition and says what each is for."""
 
+import uuid
+
 import streamlit as st
 
 from clinrisk.assessment.wording import wording_of
+from clinrisk.report.rendering import render
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import rerun_page
 from clinrisk.workspace import catalog
@@ -12,15 +15,23 @@ DEMONSTRATIONS, OTHERS = "Demonstrations", "Other models"
 
 def _choose(name: str) -> None:
     st.session_state.update(chosen_model=name, picker=False)
-    # A reload must not bring back the model that a link named.
-    if "version" not in st.query_params:
-        st.query_params.pop("model", None)
     rerun_page()
+
+
+def _keep_in_address(name: str) -> None:
+    """A reload starts a new session, which knows only what the address says.
+
+    Setting `st.query_params` would add to the browser's history, and Back would then need two
+    clicks to leave each page.
+    """
+    script = render("address.html", name=name, run=uuid.uuid4().hex)
+    st.container(key="address-script").html(script, unsafe_allow_javascript=True)
 
 
 def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
     # The default is kept too, or publishing a model that sorts first would replace the open form.
-    wanted = st.session_state.setdefault("chosen_model", next(iter(entries)))
+    default = st.query_params.get("model") or next(iter(entries))
+    wanted = st.session_state.setdefault("chosen_model", default)
     chosen = entries.get(wanted) or next(iter(entries.values()))
     titles = [entry.title for entry in entries.values()]
 
@@ -53,6 +64,8 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
                     on_click=_choose,
                     args=(entry.name,),
                 )
+    _keep_in_address(wanted)
     if wanted not in entries:
-        st.warning(plain(f"The model '{wanted}' has been retired, so another is shown."))
+        gone = f"The model '{wanted}' has been retired or was never published"
+        st.warning(plain(f"{gone}, so another is shown."))
     return chosen

@@ -16,11 +16,11 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.patient_result import PatientResult
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.answers import Answers
-from clinrisk.data.layout import Item, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.picker import draw_picker
-from clinrisk.ui.clinic.unit_choice import chosen_unit
+from clinrisk.ui.clinic.unit_choice import chosen_units
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state, rerun_page
 from clinrisk.workspace import catalog, models, pins
@@ -54,11 +54,8 @@ class Consultation:
             baseline_risk=draft.baseline_risk,
         )
         if not self.latest or _inputs(self.latest.assessment) != _inputs(assessment):
-            self.latest = PatientResult(assessment, describe=self._describe)
+            self.latest = PatientResult(assessment, describe=draft.describe)
         return self.latest
-
-    def _describe(self, item: Item, value: float) -> str:
-        return self.draft.describe(item, value, chosen_unit)
 
 
 def _inputs(assessment: Assessment) -> tuple[object, ...]:
@@ -66,11 +63,10 @@ def _inputs(assessment: Assessment) -> tuple[object, ...]:
     return assessment.answers.values.tobytes(), *settings
 
 
-@st.cache_resource(
-    show_spinner="Loading the model…", max_entries=16, hash_funcs={catalog.Entry: repr}
-)
 def predictor_for(entry: catalog.Entry) -> "Predictor":
-    return catalog.served_predictor(entry)
+    # The spinner appears only after half a second, so a model that is in memory shows none.
+    with st.spinner("Loading the model…"):
+        return catalog.served_predictor(entry)
 
 
 @st.cache_resource(show_spinner=False)
@@ -91,8 +87,8 @@ def other_consultations(current: Consultation) -> list[Consultation]:
 
 
 def _start_consultation(entry: catalog.Entry) -> Consultation:
-    layout = Layout(entry.bundle.schema)
-    consultation = Consultation(entry, Draft(layout), Draft(layout))
+    layout, units = Layout(entry.bundle.schema), chosen_units()
+    consultation = Consultation(entry, Draft(layout, units), Draft(layout, units))
     _consultations()[entry.name] = consultation
     return consultation
 

@@ -15,7 +15,7 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import models
 from tests.fixtures import stored_model
-from tests.pages.app import click, gauge, open_tab, page_text, start, traces, values, widget
+from tests.pages.app import click, gauge, open_tab, page_text, shown, start, traces, values, widget
 
 
 def file_risk(**row):
@@ -89,7 +89,8 @@ def test_us_units_give_the_metric_risk_and_survive_a_switch():
     assert gauge(app) == expected
     app.segmented_control(key="units").set_value("Metric").run()
     assert widget(app.text_input, "Height (cm)").value == "177.8"
-    assert gauge(app) == expected
+    assert gauge(app) == file_risk(HeightInMeters=1.778)
+    assert gauge(app.segmented_control(key="units").set_value("US").run()) == expected
 
 
 def test_an_implausible_value_is_caught_and_not_used():
@@ -281,3 +282,26 @@ def test_the_number_is_sent_before_the_likely_range_is_worked_out(monkeypatch):
     (dial,) = (each.value for each in app.markdown if "gauge pending" in each.value)
     assert ">13%<" in dial
     assert any("<strong>13%</strong>" in each.proto.body for each in app.get("html"))
+
+
+def test_a_change_of_unit_asks_which_was_meant_even_on_a_form_that_was_off_screen():
+    app = start()
+    widget(app.pills, "Age").set_value(12).run()
+    widget(app.text_input, "Weight (kg)").set_value("120").run()
+    app.run().button(key="pick-diabetes-screen").click().run()
+    app.segmented_control(key="units").set_value("US").run()
+    app.button(key="pick-heart").click().run()
+    age, unused = {"AgeCategory": "Age 80 or older"}, "Not used: Weight: 120 lb or 120 kg"
+    assert gauge(app) == file_risk(**age) and unused in page_text(app)
+    assert all(unused in text for text in taken_along(app))
+    app.session_state["view"] = "Heatmap"
+    assert unused in page_text(app.switch_page("pages/clinic/attention.py").run())
+
+    open_tab(app.switch_page("pages/clinic/assess.py"), "Questions")
+    question = widget(app.pills, "The unit has changed")
+    assert list(map(shown, question.options)) == ["120 lb", "120 kg, which is 264.6 lb"]
+    assert gauge(question.set_value(0).run()) == file_risk(**age, WeightInKilograms=54.431084)
+    app.run().segmented_control(key="units").set_value("Metric").run()
+    widget(app.text_input, "Weight (kg)").set_value("121").run()
+    assert gauge(app) == file_risk(**age, WeightInKilograms=121)
+    assert "Not used" not in page_text(app.run())

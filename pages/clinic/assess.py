@@ -34,7 +34,7 @@ with main:
         st.button("New patient", on_click=new_patient)
         if schema.examples:
             # Filling the form changes the draft's key, and a menu with a new key starts closed.
-            with st.popover("Examples", key=f"examples-{draft.key}"):
+            with st.popover("Examples", key=f"examples-{draft.key}"), st.container(key="example"):
                 for example in schema.examples:
                     st.button(plain(example.name), on_click=change_form, args=(draft.fill, example))
     heading.title(plain(consultation.entry.title), anchor=False)

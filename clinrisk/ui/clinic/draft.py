@@ -61,6 +61,11 @@ class Draft:
     def _typed(self) -> list[tuple[Item, Entry]]:
         return [(item, entry) for item in self.layout.asked if (entry := self.entry(item))]
 
+    def unused_entries(self) -> set[int]:
+        """The items for which something was typed that counts as unknown."""
+        used = self.read().values[0]
+        return {index for index in self.entries if np.isnan(used[index])}
+
     def in_doubt(self) -> list[Item]:
         """The numbers that count as unknown until the clinician says which unit was meant."""
         return [item for item, entry in self._typed() if entry.reread]
@@ -110,6 +115,7 @@ class Draft:
         self.entries.pop(item.index, None)
         if value is not None:
             self.unsure.discard(item.index)
+            self.skipped.discard(item.index)
         with np.errstate(over="ignore"):
             self.values[item.index] = np.nan if value is None else value
 
@@ -126,7 +132,8 @@ class Draft:
         self.values = self.layout.blank()[0]
         self.unsure.clear()
         self.entries.clear()
-        self.skipped.clear()
+        # A new set, so that a Skip which arrives together with New patient goes to the old one.
+        self.skipped = set()
         self.baseline, self.horizon = read_baseline(""), None
         self.example, self.example_changed = "", False
         self.started_at = self.edited_at = self.confirmed_at = 0.0

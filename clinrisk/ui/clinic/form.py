@@ -200,7 +200,6 @@ class Form:
             range(len(meanings)),
             format_func=lambda meant: plain(labels[meant]),
             wrap=True,
-            width="stretch",
             **self._bound(item, "which-unit", None, changed),
         )
 

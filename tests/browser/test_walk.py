@@ -6,3 +6,4 @@ def test_the_screen_the_job_and_predict_agree_on_a_random_walk(page, address, tm
     context.set_default_timeout(60_000)
     taken = walk(context, address, tmp_path, seed=0, steps=13)
     assert {"Admin.back", "Admin.reload", "Clinician.change_model"} <= set(taken)
+    assert "Clinician.weigh_and_switch_units" in taken

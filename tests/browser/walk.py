@@ -18,6 +18,7 @@ from tests.planted import planted_table
 
 PASSWORD = "correct horse"
 OUTCOMES = ("ill", "unwell")
+UNITS = ("kg", "lb")
 STEPS = ("Data", "Outcome", "Questions", "Checks", "Model")
 GAUGE_SHOWS = "risk => Math.abs(document.querySelector('.gauge')?.dataset.value - risk) < 1e-6"
 
@@ -35,8 +36,26 @@ class Clinician:
         self.page, self.folder, self.rng = page, folder, rng
         self.form, self.result = page.locator(".st-key-form"), page.locator(".st-key-result")
         page.goto(f"{address}/?model=heart")
-        self.answers = {}
+        # By model. A weight is the number as typed, and whether that was in pounds.
+        self.answers, self.weights, self.us = {}, {}, False
         self.change_model()
+
+    def weighs_in_kg(self):
+        return catalog.current()[self.model].bundle.schema.question("weight").unit == "kg"
+
+    def weigh_and_switch_units(self):
+        """With no Enter between. The question of which unit was meant may be left open."""
+        if not self.weighs_in_kg():
+            return
+        number, (old, new) = self.rng.randrange(600, 1500) / 10, UNITS[:: -1 if self.us else 1]
+        self.form.get_by_label(f"weight ({old})").fill(str(number))
+        self.weights[self.model] = number, self.us
+        self.us = not self.us
+        self.form.get_by_role("radio", name="US" if self.us else "Metric", exact=True).click()
+        self.check()
+        if self.rng.random() < 0.5:
+            self.form.get_by_role("radio", name=f"{number:g} {new}", exact=True).click()
+            self.weights[self.model] = number, self.us
 
     def answer(self):
         own = self.answers.setdefault(self.model, {})
@@ -64,26 +83,35 @@ class Clinician:
         expect(self.form).to_be_visible()
 
     def new_patient(self):
-        self.answers = {}
+        self.answers, self.weights = {}, {}
         button(self.page, "New patient").dblclick()
 
     def reload(self):
-        self.answers = {}
+        self.answers, self.weights, self.us = {}, {}, False
         self.page.reload()
-        self.change_model()
+        title = catalog.current()[self.model].title
+        expect(self.page.get_by_role("heading", name=title, exact=True)).to_be_visible()
 
     def follow_the_published_version(self, name):
         """A form in progress keeps its version until the clinician switches."""
         self.model = name
         self.page.get_by_role("button", name="Model:").click()
         self.page.locator(f".st-key-pick-{name} button").locator("visible=true").click()
-        if self.answers.get(name):
+        if self.answers.get(name) or name in self.weights:
             button(self.page, "Switch to the published version").click()
+        if not self.weighs_in_kg():
+            self.weights.pop(name, None)
         title = catalog.current()[name].title
         expect(self.page.get_by_role("heading", name=title, exact=True)).to_be_visible()
 
     def check(self):
-        own = self.answers.get(self.model, {})
+        own = dict(self.answers.get(self.model, {}))
+        number, in_pounds = self.weights.get(self.model, (None, self.us))
+        if number and in_pounds == self.us:
+            own["weight"] = number * (0.45359237 if in_pounds else 1)
+        expect(self.result.get_by_text("unit not confirmed")).to_have_count(
+            int(in_pounds != self.us)
+        )
         expect(self.result).to_contain_text(f"{len(own)} of ")
         smoker = self.form.get_by_role("radiogroup", name="smoker").get_by_role(
             "radio", checked=True
@@ -205,6 +233,7 @@ def walk(context, address, folder, seed, steps):
     admin = Admin(context.new_page(), address, rng, clinician)
     moves = {clinician.answer: 8, clinician.change_model: 2, clinician.go_away_and_back: 1}
     moves |= {clinician.new_patient: 1, clinician.reload: 1, admin.forward: 10}
+    moves |= {clinician.weigh_and_switch_units: 3}
     moves |= {admin.back: 2, admin.reload: 2, admin.change_file: 1}
     taken = []
     while len(taken) < steps:

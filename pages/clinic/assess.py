@@ -7,6 +7,7 @@ from clinrisk.assessment.patient_result import RESULT_ROLES
 from clinrisk.report.published import score_lines
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic import reasons
+from clinrisk.ui.clinic.ask_next import draw_ask_next
 from clinrisk.ui.clinic.fields import load_field_script
 from clinrisk.ui.clinic.form import Form
 from clinrisk.ui.clinic.held import draw_held_answers
@@ -37,7 +38,9 @@ with main:
             with st.popover("Examples", key=f"examples-{draft.key}"), st.container(key="example"):
                 for example in schema.examples:
                     st.button(plain(example.name), on_click=change_form, args=(draft.fill, example))
-    heading.title(plain(consultation.entry.title), anchor=False)
+    # At its own horizon, the model need not be loaded for its title.
+    title = consultation.assess().assessment.title if draft.horizon else consultation.entry.title
+    heading.title(plain(title), anchor=False)
     heading.caption(plain(schema.summary))
     for line in score_lines(consultation.entry.bundle.card, schema):
         heading.caption(plain(line))
@@ -63,7 +66,7 @@ if not questions.open and not draft.is_blank and consultation.assess().exclusion
         tab.info(plain(consultation.assess().text(*RESULT_ROLES)))
 elif ask_next.open:
     with ask_next:
-        reasons.draw_ask_next(consultation.assess(), Form(draft, place="next", answered_once=True))
+        draw_ask_next(consultation.assess(), draft)
 elif not questions.open and (draft.is_blank or not consultation.assess().answered):
     for tab in (why, attention, take_along):
         tab.info("Answer at least one question first.")

@@ -111,6 +111,21 @@ def test_each_page_keeps_its_model_over_a_reload_and_back_takes_one_click(page, 
     expect(page.get_by_role("heading", name="Model card")).to_be_visible()
 
 
+def test_ask_next_keeps_the_keyboards_focus(page, address):
+    page.goto(f"{address}/?model=diabetes-screen")
+    page.get_by_role("tab", name="Ask next").click()
+    first = page.locator('[class*="st-key-suggestion-"]').first
+    first.get_by_role("radio", name="No", exact=True).press("Enter")
+    expect(first.get_by_role("textbox", name="Age")).to_be_focused()
+    page.keyboard.type("47\n")
+    expect(first.get_by_role("textbox", name="Waist")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Ask again: Waist")).to_be_visible()
+    expect(first).not_to_contain_text("Waist")
+    expect(first.locator(":focus")).to_have_count(1)
+
+
 def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(f"{address}/?model=heart")

@@ -33,6 +33,7 @@ def test_every_tab_follows_the_horizon_and_names_it(model):
     assert gauge(app) == pytest.approx(risk(model, 5)["risk"][0])
     widget(app.selectbox, "Horizon").set_value(2.0).run()
     assert gauge(app) == pytest.approx(risk(model, 2)["risk"][0])
+    assert app.title[0].value.endswith("within 2 years")
     own, population = traces(app, "scatter")
     assert (own["x"][-1], own["y"][-1]) == pytest.approx((2, gauge(app)))
     assert population["y"][-1] == pytest.approx(model.at(2).card.outcome_mean)

@@ -1,5 +1,6 @@
 """The tab of Assess that suggests the next questions, and takes their answers in place."""
 
+import numpy as np
 import streamlit as st
 
 from clinrisk.assessment.patient_result import ADVICE_ROLES, PatientResult
@@ -39,20 +40,22 @@ def draw_ask_next(patient: PatientResult, draft: Draft) -> None:
 
 def _status(patient: PatientResult, questions: NextQuestions, draft: Draft) -> str:
     """Whether the clinician can stop, and if no question is left to suggest, what is still open."""
-    if draft.in_doubt():
-        return "A number is not used until you say which unit you meant."
-    if questions.can_stop and questions.suggestions:
+    can_stop = questions.can_stop and not draft.in_doubt()
+    if not questions.suggestions:
+        lead = (
+            "You have skipped all that is left."
+            if _skipped(draft)
+            else "Nothing is left to suggest."
+        )
+        still_open = patient.text("title", *ADVICE_ROLES, "range", "unchecked")
+        return f"{lead} {'You can stop here.' if can_stop else still_open}"
+    if can_stop:
         aim = "change the advice" if patient.assessment.action else "matter"
         return f"The remaining questions are unlikely to {aim}. You can stop here."
-    if questions.suggestions:
-        advice = patient.assessment.advice[patient.position]
-        # No further answer would settle this advice.
-        is_withheld = advice and advice.unusual_answers and not advice.is_above
-        return patient.text(*ADVICE_ROLES) if is_withheld else ""
-    lead = "You have skipped all that is left." if draft.skipped else "Nothing is left to suggest."
-    if questions.can_stop:
-        return f"{lead} You can stop here."
-    return f"{lead} {patient.text('title', *ADVICE_ROLES, 'range', 'unchecked')}"
+    advice = patient.assessment.advice[patient.position]
+    # No further answer would settle this advice.
+    is_withheld = advice and advice.unusual_answers and not advice.is_above
+    return patient.text(*ADVICE_ROLES) if is_withheld else ""
 
 
 def _lead(patient: PatientResult, questions: NextQuestions) -> str:
@@ -60,7 +63,7 @@ def _lead(patient: PatientResult, questions: NextQuestions) -> str:
     if patient.assessment.action:
         aim = "carry this patient well across the threshold"
     if questions.suggestions[0][1] is None:
-        return f"First, whether the model is for this patient. Then the questions most likely to {aim}."
+        return f"First, whether the model applies. Then the open questions most likely to {aim}."
     return f"The open questions most likely to {aim}. Answer any of them."
 
 
@@ -79,8 +82,8 @@ def _draw_suggestion(form: Form, item: Item, note: str) -> None:
     with st.container(border=True, gap="xsmall", key=f"suggestion-{item.index}"):
         with st.container(gap="xsmall"):
             form.single_item(item)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(note, width="stretch")
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            st.caption(note, width="stretch", wrap=True)
             st.button(
                 "Skip",
                 key=f"skip-{draft.key}-{item.index}",
@@ -89,14 +92,21 @@ def _draw_suggestion(form: Form, item: Item, note: str) -> None:
             )
 
 
+def _skipped(draft: Draft) -> list[Item]:
+    """A skipped item may have been answered since, on the Questions tab."""
+    used = draft.read().values[0]
+    return [draft.layout.items[i] for i in sorted(draft.skipped) if np.isnan(used[i])]
+
+
 def _draw_skipped(draft: Draft) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if draft.skipped:
-            st.caption("Skipped, and so unknown:", width="content")
-        for index in sorted(draft.skipped):
+    if not (items := _skipped(draft)):
+        return
+    st.caption("Skipped, and so still unknown:")
+    with st.container(horizontal=True, gap="xsmall"):
+        for item in items:
             st.button(
-                plain(f"Ask again: {draft.layout.items[index].label}"),
-                key=f"unskip-{draft.key}-{index}",
+                plain(f"Ask again: {item.label}"),
+                key=f"unskip-{draft.key}-{item.index}",
                 on_click=change_form,
-                args=(draft.skipped.discard, index),
+                args=(draft.skipped.discard, item.index),
             )

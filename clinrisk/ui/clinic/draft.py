@@ -115,7 +115,6 @@ class Draft:
         self.entries.pop(item.index, None)
         if value is not None:
             self.unsure.discard(item.index)
-            self.skipped.discard(item.index)
         with np.errstate(over="ignore"):
             self.values[item.index] = np.nan if value is None else value
 

@@ -5,14 +5,11 @@ import streamlit as st
 
 from clinrisk.assessment import words
 from clinrisk.assessment.patient_result import PatientResult
-from clinrisk.explain.ask_next import is_askable
 from clinrisk.explain.attention import received
-from clinrisk.outcomes.results import Risk
 from clinrisk.report.figures.attention import attention_heatmap
 from clinrisk.report.figures.reasons import waterfall
 from clinrisk.report.handout import Remarks, note_text, report_page
 from clinrisk.ui.clinic.draft import Draft
-from clinrisk.ui.clinic.form import Form
 from clinrisk.ui.clinic.heatmaps import show_heatmap
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_warnings, show_figure
@@ -20,37 +17,6 @@ from clinrisk.ui.widgets import draw_warnings, show_figure
 MOST_REASONS = 10
 MOST_HEATMAP_QUESTIONS = 40
 NOT_DIRECTION = "Attention shows where the network looks, not which way the risk moves."
-
-
-def draw_ask_next(patient: PatientResult, form: Form) -> None:
-    advice = patient.ask_next()
-    if not advice.suggestions:
-        st.info("Nothing is left to suggest.")
-        return
-    action, is_risk = patient.assessment.action, isinstance(patient.assessment.result, Risk)
-    if advice.can_stop:
-        aim = "change the advice" if action else "matter"
-        st.info(f"The remaining questions are unlikely to {aim}. You can stop here.")
-    result = plain(f"result{patient.assessment.wording.by_when}")
-    aim = (
-        "carry this patient well across the threshold"
-        if action
-        else f"move this patient's {result}"
-    )
-    st.caption(f"The open questions most likely to {aim}. Answer any of them.")
-    with st.container(key="suggestions"):
-        for item, amount in advice.suggestions:
-            with st.container(border=True, gap="xsmall", key=f"suggestion-{item.index}"):
-                form.single_item(item)
-                if amount is None:
-                    continue
-                if action:
-                    chance = f"About {amount:.0%}" if amount >= 0.005 else "Under 1%"
-                    st.caption(f"{chance} chance that this answer alone changes the advice.")
-                elif is_risk:
-                    st.caption(f"Typically moves the risk by {amount * 100:.1f} points.")
-    if not all(map(is_askable, patient.model.layout.asked)):
-        st.caption("Markers of care received, such as scans and vaccines, are not suggested.")
 
 
 def draw_why(patient: PatientResult) -> None:

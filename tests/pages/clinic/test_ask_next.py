@@ -1,0 +1,61 @@
+import pytest
+
+from tests.pages.app import click, gauge, open_tab, page_text, shown, start, widget
+
+
+def asking(app):
+    """The app's Ask next tab. AppTest forgets the open tab, so it is opened again."""
+    assert not app.exception
+    return open_tab(app, "Ask next")
+
+
+def suggested(app):
+    """The names of the questions under Ask next, in order."""
+    layout = app.session_state["consultations"][app.session_state["chosen_model"]].draft.layout
+    keys = [button.key for button in asking(app).button if button.label == "Skip"]
+    return [layout.items[int(key.rpartition("-")[2])].question.name for key in keys]
+
+
+def skip_first(app):
+    return asking(click(asking(app), "Skip"))
+
+
+def test_eligibility_comes_first_and_a_skipped_rule_never_lets_one_stop():
+    app = start("diabetes-screen")
+    assert set(suggested(app)[:2]) == {"diagnosed", "age"}
+    click(app, "An active 34")
+    assert "You can stop here" in page_text(asking(app))
+    widget(app.text_input, "Age").set_value("").run()
+    assert suggested(app)[0] == "age" and "stop here" not in page_text(app)
+    while suggested(app):
+        assert "stop here" not in page_text(skip_first(app))
+    (status,) = (shown(each.value) for each in app.info if "skipped all" in each.value)
+    assert "Not yet checked" in status and "adults" in status
+
+
+def test_a_skip_can_be_undone_and_ends_with_the_patient():
+    app = start("diabetes-screen")
+    first, *rest = suggested(app)
+    assert suggested(skip_first(app))[:2] == rest
+    assert suggested(click(app, "Ask again")) == [first, *rest]
+    assert suggested(click(skip_first(app), "New patient")) == [first, *rest]
+
+
+def test_it_takes_us_units_and_shows_the_unit_question_of_a_number_it_would_not_suggest():
+    app = click(start("heart-10y"), "A 66-year-old")
+    open_tab(app, "Questions")
+    widget(app.text_input, "Height (cm)").set_value("176").run()
+    before = gauge(app.run())
+    asking(app).segmented_control(key="units-next").set_value("US").run()
+    assert suggested(app).count("height_cm") == 1 and "stop here" not in page_text(app)
+    question = next(each for each in app.pills if each.key.startswith("which-unit-next"))
+    assert shown(question.options[1]) == "176 cm, which is 5 ft 9.3 in"
+    assert gauge(question.set_value(1).run()) == pytest.approx(before)
+    assert "height_cm" not in suggested(app)
+
+
+def test_it_says_when_no_further_answer_would_settle_the_advice():
+    app = click(start("diabetes-screen"), "An active 34")
+    widget(app.text_input, "Waist").set_value("46").run()
+    assert any("Check: Waist" in shown(each.value) for each in asking(app.run()).info)
+    assert "stop here" not in page_text(app)

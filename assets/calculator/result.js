@@ -136,11 +136,11 @@ function drawResult(model, patient, likely) {
   );
   byId("details").replaceChildren(
     // Above the baseline's field, these lines would move the field while it is typed in.
+    ...[...notUsed, ...unusual].map((text) => element("p", "banner", text)),
     ...(options.baseline_risk ? people : []),
     ...(sentences.people ? [iconArray(result.risk, result.competing_risk)] : []),
     ...(hasResult && data.outcome === "forecast" ? forecastCurves(model, patient) : []),
     ...paragraphs(sentences, "unchecked", "answered"),
-    ...[...notUsed, ...unusual].map((text) => element("p", "banner", text)),
     ...view.guidance.map((sentence) => element("p", "quiet", ...emphasized(sentence))),
   );
   drawBar(sentences, [

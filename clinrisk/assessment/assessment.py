@@ -153,18 +153,18 @@ class Assessment:
 
     @cached_property
     def flags(self) -> Array:
-        extra = [
+        columns = [
+            row_flags(self.flagged, len(self.answered)),
             np.where(self.answered == 0, str(sentences.NO_ANSWERS_FLAG), ""),
             [reasons and sentences.UNCHECKED_FLAG + reasons for reasons in self.unchecked],
             [advice.flag if advice else "" for advice in self.advice],
+            np.full(len(self.answered), self.identity.outdated),
         ]
-        rows = zip(row_flags(self.flagged, len(self.answered)), *extra, strict=True)
-        flags = [
-            [sentences.NOT_FOR_FLAG + exclusion] if exclusion else row
-            for row, exclusion in zip(rows, self.exclusions, strict=True)
-        ]
-        joined = [_joined([*row, self.identity.outdated]) for row in flags]
-        return np.array(joined, dtype=object)
+        flags = np.column_stack([np.array(column, dtype=object) for column in columns])
+        is_excluded = ~self.is_eligible
+        flags[is_excluded, :-1] = ""
+        flags[is_excluded, 0] = str(sentences.NOT_FOR_FLAG) + self.exclusions[is_excluded]
+        return np.array([_joined(row) if any(row) else "" for row in flags.tolist()], dtype=object)
 
     @property
     def action(self) -> Action | None:
@@ -213,5 +213,5 @@ def _joined(flags: list[str]) -> str:
     >>> _joined(["age: 93 is unusual", "", "not yet checked: It is for adults.", "Ask about: Sex."])
     'age: 93 is unusual; not yet checked: It is for adults; Ask about: Sex.'
     """
-    *first, last = [*filter(None, flags)] or [""]
+    *first, last = filter(None, flags)
     return "; ".join([*(flag.removesuffix(".") for flag in first), str(last)])

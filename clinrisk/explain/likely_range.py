@@ -16,8 +16,9 @@ from clinrisk.explain.likely import LatentClasses, possible_answers
 from clinrisk.explain.shapley import CELLS_AT_ONCE, Predict
 
 DRAWS = 100
-# The range runs from the fifth lowest to the fifth highest of the drawn forms' results.
-TAIL = 5
+# The range runs from the fourth lowest to the fourth highest of the drawn forms' results. Drawn
+# answers spread a little less than real ones, so these stand for the 5th and 95th percentiles.
+TAIL = 4
 
 
 @dataclass(frozen=True)

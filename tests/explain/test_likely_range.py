@@ -46,6 +46,6 @@ def test_a_row_has_the_same_range_alone_and_in_a_file(monkeypatch):
     rng = np.random.default_rng(0)
     rows = np.where(rng.random(ROWS[:30].shape) < 0.4, np.float32(np.nan), ROWS[:30])
     weights = rng.normal(size=rows.shape[1])
-    alone = [np.sort(LIKELY.completed(row[None])[0] @ weights)[[4, 95]] for row in rows]
+    alone = [np.sort(LIKELY.completed(row[None])[0] @ weights)[[3, 96]] for row in rows]
     monkeypatch.setattr(likely_range, "CELLS_AT_ONCE", 7 * 100 * rows.shape[1])
     np.testing.assert_allclose(LIKELY.result_range(lambda forms: forms @ weights, rows).T, alone)

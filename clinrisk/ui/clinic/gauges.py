@@ -18,7 +18,7 @@ from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, number_field
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import bound, show_figure
+from clinrisk.ui.widgets import bound, draw_warnings, show_figure
 
 # With a competing event, each line has the colour of its icons.
 ICON_COLOURS = {"people": "orange", "competing": "violet", "neither": "gray"}
@@ -34,12 +34,18 @@ def marked_up(sentence: Sentence) -> str:
     return markdown
 
 
-def draw_gauge(patient: PatientResult, draft: Draft) -> None:
-    """The number is sent first, because the likely range takes far longer to work out."""
+def draw_gauge(patient: PatientResult, draft: Draft, doubts: list[str]) -> None:
+    """The number is sent first, because the likely range takes far longer to work out.
+
+    `doubts` are about the answers. They qualify the number, so they stay in view beside it.
+    """
     dial = dial_of(patient.assessment)
     # `st.html` would remove an SVG.
     place = st.markdown(dial.svg(patient.numbers, is_pending=True), unsafe_allow_html=True)
     _draw_key(patient)
+    # In a container, so that a baseline's field below is not drawn anew as they come and go.
+    with st.container(gap="xsmall"):
+        draw_warnings(doubts)
     GAUGES[type(patient.model.outcome_type)](patient, draft)
     place.markdown(dial.svg(dial_numbers(patient)), unsafe_allow_html=True)
 

@@ -13,6 +13,7 @@ from clinrisk.ui.clinic.gauges import draw_gauge, marked_up
 from clinrisk.ui.clinic.held import EARLIER, may_be_earlier_patient, whose_answers
 from clinrisk.ui.clinic.session import Consultation, draw_horizon
 from clinrisk.ui.text import plain
+from clinrisk.ui.widgets import draw_warnings
 
 
 @st.fragment(key="result")
@@ -24,6 +25,10 @@ def draw_result(consultation: Consultation) -> None:
     cautions = patient.assessment.cautions if patient else Cautions.of(bundle.schema, bundle.card)
     answered, unusual = (patient.answered, patient.unusual_answers) if patient else (0, [])
     unused, is_earlier = draft.unused(), may_be_earlier_patient(consultation)
+    doubts = [str(sentences.NOT_USED(answers="; ".join(unused)))] if unused else []
+    if unusual:
+        more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
+        doubts.append(unusual[0] + more)
     # The sentences wait for the likely range, so the bar gets its number first, as the dial does.
     bar = st.html(_bar({"number": _number(patient)}))
     with st.container(border=True, key="result", gap="xsmall"):
@@ -33,21 +38,17 @@ def draw_result(consultation: Consultation) -> None:
             st.warning(warning)
         draw_horizon(consultation)
         if patient and patient.has_result:
-            draw_gauge(patient, draft)
+            draw_gauge(patient, draft, doubts)
         said = patient.sentences if patient else without_result(bundle.schema)
         if "title" in said:
             st.subheader(said["title"].rstrip("."), anchor=False)
             st.write(plain(said["reason"]))
+            draw_warnings(doubts)
         if "unchecked" in said:
             st.caption(plain(said["unchecked"]))
         st.progress(answered / len(bundle.schema.asked), said["answered"])
         if not draft.is_blank:
             st.caption(plain(whose_answers(draft)))
-        if unused:
-            st.warning(plain(sentences.NOT_USED(answers="; ".join(unused))))
-        if unusual:
-            more = f" And {len(unusual) - 1} more: see “Why this number”." if unusual[1:] else ""
-            st.warning(plain(unusual[0] + more))
         for line in cautions.guidance:
             st.caption(marked_up(line))
     advice = patient.assessment.advice[patient.position] if patient else None

@@ -108,7 +108,7 @@ def consultation(model: Predictor, full: Array) -> tuple[int, bool, bool]:
         advice, questions = patient.assessment.advice[0], patient.ask_next(asked)
         # With an unusual answer, even a range below the threshold settles nothing.
         highest = patient.assessment.likely_range[1, 0]
-        is_doubted = advice and advice.unusual_answers and highest < advice.action.threshold
+        is_doubted = advice and advice.doubted_answers and highest < advice.action.threshold
         if questions.can_stop or is_doubted or not questions.suggestions:
             break
         asked.add(index := questions.suggestions[0][0].index)

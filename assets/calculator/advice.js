@@ -10,20 +10,30 @@ function actionAt(data, { horizon }) {
   return (horizon ?? ownHorizon(data)) === ownHorizon(data) ? data.action : null;
 }
 
-/** @type {(data: PageData, action: Action, row: Row, result: Result) => boolean} */
-function isSettled(data, { threshold }, row, { likely_low: low, likely_high: high }) {
-  return low >= threshold || (high < threshold && !unusualAnswers(data, row).length);
+/**
+ * The labels of the answers that are unusual, or that the form could not use.
+ * @type {(data: PageData, patient: Answered) => string[]}
+ */
+function doubtedAnswers(data, { row, unusedQuestions = [] }) {
+  const unusual = unusualAnswers(data, row).map(({ item }) => data.items[item].question);
+  const doubted = new Set([...unusual, ...unusedQuestions]);
+  return data.questions.filter((_, position) => doubted.has(position)).map(({ label }) => label);
 }
 
-/** @type {(data: PageData, action: Action, row: Row, result: Result) => Sentences} */
-function adviceSentences(data, action, row, result) {
+/** @type {(data: PageData, action: Action, patient: Answered, result: Result) => boolean} */
+function isSettled(data, { threshold }, patient, { likely_low: low, likely_high: high }) {
+  return low >= threshold || (high < threshold && !doubtedAnswers(data, patient).length);
+}
+
+/** @type {(data: PageData, action: Action, patient: Answered, result: Result) => Sentences} */
+function adviceSentences(data, action, patient, result) {
   const [threshold, isAbove] = [givenPercent(action.threshold), result.risk >= action.threshold];
   const above = { side: fill(TEMPLATES.AT_OR_ABOVE, { threshold }), advice: ["", action.above] };
   const withheld = { advice: ["", TEMPLATES.NO_ADVICE] };
   if (result.likely_low === undefined) {
     return { ...(isAbove ? above : withheld), status: fill(TEMPLATES.RANGE_PENDING) };
   }
-  if (isSettled(data, action, row, result)) {
+  if (isSettled(data, action, patient, result)) {
     // Rounded, a risk below the threshold may look the same as the threshold.
     const looksEqual = percent(result.risk) === percent(action.threshold);
     const side = fill(looksEqual ? TEMPLATES.JUST_BELOW : TEMPLATES.BELOW, { threshold });
@@ -32,14 +42,14 @@ function adviceSentences(data, action, row, result) {
   }
   const open = data.askingOrder
     .map((question) => data.questions[question])
-    .filter(({ items }) => items.some((item) => Number.isNaN(row[item])));
+    .filter(({ items }) => items.some((item) => Number.isNaN(patient.row[item])));
   const labels = open.slice(0, data.mostNamed).map(({ label }) => label);
   const ask = fill(TEMPLATES.ASK_ABOUT, { questions: labels.join("; ") });
   if (isAbove) return { ...above, status: fill(TEMPLATES.PROVISIONAL), ask };
-  const unusual = unusualAnswers(data, row).map(({ item }) => data.items[item].label);
-  if (unusual.length) {
-    const check = fill(TEMPLATES.CHECK_ANSWERS, { answers: unusual.join("; ") });
-    return { ...withheld, status: fill(TEMPLATES.UNSETTLED_BY_UNUSUAL), ask: check };
+  const doubted = doubtedAnswers(data, patient);
+  if (doubted.length) {
+    const check = fill(TEMPLATES.CHECK_ANSWERS, { answers: doubted.join("; ") });
+    return { ...withheld, status: fill(TEMPLATES.UNSETTLED_BY_DOUBT), ask: check };
   }
   return { ...withheld, status: fill(TEMPLATES.UNSETTLED, { threshold }), ask };
 }

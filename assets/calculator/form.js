@@ -176,12 +176,15 @@ function readForm(data, typingIn) {
   const baseline = readBaseline();
   const options = { horizon: view.horizon, baseline_risk: baseline.risk };
   /** @type {Patient} */
-  const patient = { row, options, view, typed: new Map(), unused: [] };
+  const patient = { row, options, view, typed: new Map(), unused: [], unusedQuestions: [] };
   data.questions.forEach((question, position) => {
     const { typed, problem, unused, status } = readings[position];
     if (typed) patient.typed.set(question.items[0], typed);
     const slots = { label: question.label, typed: typed ?? "" };
-    if (unused || problem) patient.unused.push(unused ?? say(TEMPLATES.UNUSED_IMPLAUSIBLE, slots));
+    if (unused || problem) {
+      patient.unused.push(unused ?? say(TEMPLATES.UNUSED_IMPLAUSIBLE, slots));
+      patient.unusedQuestions?.push(position);
+    }
     const [input] = inputsOf(fields[position], "number");
     const isMarked = Boolean(problem) && input !== typingIn;
     const isDerived = question.number?.derived && isAnswered(question, row);

@@ -48,7 +48,8 @@ function unusualFlags(data, row) {
 function replyOf(data, { row, flags }, options, result) {
   const [answered, reason] = [countAnswered(data, row), exclusion(data, row)];
   const [action, reasons] = [actionAt(data, options), unchecked(data, row)];
-  const advice = action && answered && !reason ? adviceSentences(data, action, row, result) : null;
+  const advice =
+    action && answered && !reason ? adviceSentences(data, action, { row }, result) : null;
   const allFlags = [
     ...flags,
     ...unusualFlags(data, row),
@@ -66,7 +67,7 @@ function replyOf(data, { row, flags }, options, result) {
     ...(note ? { note } : null),
     ...(action ? { action: advice?.advice.join("") ?? "" } : null),
     ...(ownHorizon(data) ? { period: periodAt(data, options) } : null),
-    ...(action ? { settled: Boolean(advice) && isSettled(data, action, row, result) } : null),
+    ...(action ? { settled: Boolean(advice) && isSettled(data, action, { row }, result) } : null),
     ...(data.rules.length ? { unchecked: unchecked(data, row) } : null),
     ...data.source,
     ...(ownHorizon(data) ? { horizon: options.horizon ?? ownHorizon(data) } : null),

@@ -119,7 +119,7 @@ function drawResult(model, patient, likely) {
   document.querySelector("h1")?.replaceChildren(view.title);
   const [hasResult, action] = [Boolean(sentences.number), actionAt(data, options)];
   const isPending = hasResult && result.likely_low === undefined;
-  const isOpen = hasResult && !isPending && action && !isSettled(data, action, row, result);
+  const isOpen = hasResult && !isPending && action && !isSettled(data, action, patient, result);
   const unusual = unusualSentences(data, patient);
   const notUsed = unused.length ? [say(TEMPLATES.NOT_USED, { answers: unused.join("; ") })] : [];
   const people = paragraphs(sentences, "people", "competing", "neither");

@@ -50,7 +50,8 @@ function comparisons(data, row, { likely_low: low, likely_high: high, peers }) {
  * @param {Result} result
  * @returns {Sentences}
  */
-function sentencesOf(data, { row, options, view }, result) {
+function sentencesOf(data, patient, result) {
+  const { row, options, view } = patient;
   const [reason, count] = [exclusion(data, row), countAnswered(data, row)];
   const asked = askedQuestions(data).length;
   const answered = fill(TEMPLATES.ANSWERED, { answered: count, asked });
@@ -65,7 +66,7 @@ function sentencesOf(data, { row, options, view }, result) {
     ...Object.fromEntries(templates.map(([role, template]) => [role, fill(template, slots)])),
     number: [formatOf(data, options).level(headlineOf(result))],
     ...comparisons(data, row, slots),
-    ...(action && adviceSentences(data, action, row, result)),
+    ...(action && adviceSentences(data, action, patient, result)),
     answered,
     ...(reasons ? { unchecked: fill(TEMPLATES.UNCHECKED, { reasons }) } : null),
   };

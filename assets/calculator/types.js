@@ -222,4 +222,7 @@
  * @property {View} view
  * @property {Map<number, string>} typed Each number as it was typed, with its unit, by item.
  * @property {string[]} unused What was given but counts as unknown.
+ * @property {number[]} [unusedQuestions] The positions of the questions among those.
  */
+
+/** @typedef {Pick<Patient, "row" | "unusedQuestions">} Answered */

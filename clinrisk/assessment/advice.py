@@ -44,9 +44,9 @@ class Advice:
     action: Action
     risk: float
     is_settled: bool
-    # The labels of the open questions in their asking order, and of the unusual answers.
+    # The labels of the open questions in their asking order, and of the doubted answers.
     open_questions: list[str]
-    unusual_answers: list[str]
+    doubted_answers: list[str]
 
     @property
     def is_above(self) -> bool:
@@ -73,9 +73,9 @@ class Advice:
         if self.is_above:
             above = say.AT_OR_ABOVE(threshold=threshold)
             return {"side": above, "advice": advice, "status": say.PROVISIONAL(), "ask": ask}
-        if self.unusual_answers:
-            check = say.CHECK_ANSWERS(answers="; ".join(self.unusual_answers))
-            return {"advice": advice, "status": say.UNSETTLED_BY_UNUSUAL(), "ask": check}
+        if self.doubted_answers:
+            check = say.CHECK_ANSWERS(answers="; ".join(self.doubted_answers))
+            return {"advice": advice, "status": say.UNSETTLED_BY_DOUBT(), "ask": check}
         return {"advice": advice, "status": say.UNSETTLED(threshold=threshold), "ask": ask}
 
     @property

@@ -1,5 +1,6 @@
 """All that is said about some patients. Every output lays out an `Assessment`, and adds nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -21,6 +22,7 @@ from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.problems import Problem, row_flags
 from clinrisk.outcomes.results import Result
 from clinrisk.spec.clinical import Action
+from clinrisk.spec.schema import Number, Question
 
 if TYPE_CHECKING:
     # A blank form must not wait for torch.
@@ -42,6 +44,8 @@ class Assessment:
     baseline_risk: float | None = field(default=None, kw_only=True)
     # The table that the answers were read from, so that a flag quotes a number as it is written.
     table: pd.DataFrame | None = field(default=None, kw_only=True)
+    # The indices of the numbers that a form was given and did not use.
+    unused_items: frozenset[int] = field(default=frozenset(), kw_only=True)
 
     def __post_init__(self) -> None:
         if self.baseline_risk is not None:
@@ -171,41 +175,59 @@ class Assessment:
         return self.model.schema.outcome.action
 
     @cached_property
-    def _unusual_labels(self) -> list[list[str]]:
-        labels: list[list[str]] = [[] for _ in self.answered]
+    def is_doubted(self) -> Array:
+        """Which answers (rows, questions) are unusual, read at a limit, or numbers not used.
+
+        Such an answer may be a slip, such as inches for centimetres.
+        """
+        layout, answers = self.model.layout, self.answers
+        is_doubted = np.zeros((len(self.answered), len(layout.schema.questions)), dtype=bool)
         for unusual in self.unusual:
-            for row in unusual.rows:
-                labels[row].append(unusual.item.label)
-        return labels
+            is_doubted[unusual.rows, unusual.item.question_index] = True
+        for index in self.unused_items:
+            is_doubted[:, layout.items[index].question_index] = True
+        for position, question in enumerate(layout.schema.questions):
+            is_number = isinstance(question, Number) or getattr(question, "bands", None)
+            for problem in (*answers.limits, *(answers.problems if is_number else ())):
+                is_doubted[problem.rows, position] |= problem.question == question.name
+        return is_doubted
 
     @cached_property
     def settled(self) -> Array:
         """Whether the likely range lies on one side of the threshold, for a model that has one.
 
-        An unusual answer may be a slip, such as inches for centimetres, so it can't reassure.
+        A doubted answer never reassures.
         """
         assert self.action
         (low, high), threshold = self.likely_range, self.action.threshold
-        is_usual = np.array([not labels for labels in self._unusual_labels], dtype=bool)
-        return self.has_result & ((low >= threshold) | ((high < threshold) & is_usual))
+        may_reassure = ~self.is_doubted.any(axis=1)
+        return self.has_result & ((low >= threshold) | ((high < threshold) & may_reassure))
 
     @cached_property
     def advice(self) -> list[Advice | None]:
         """None where there is no result, or no threshold."""
         if not (action := self.action):
             return [None] * len(self.answered)
-        questions, spans = asking_order(self.model), self.model.layout.spans
-        labels, is_blank = [q.short_text for q in questions], np.isnan(self.answers.values)
-        is_open = np.column_stack([is_blank[:, spans[q.name]].any(axis=1) for q in questions])
-        columns = self.result.headline.tolist(), self.settled.tolist(), is_open.tolist()
+        schema, spans, is_blank = (
+            self.model.schema,
+            self.model.layout.spans,
+            np.isnan(self.answers.values),
+        )
+        to_ask = asking_order(self.model)
+        is_open = np.column_stack([is_blank[:, spans[q.name]].any(axis=1) for q in to_ask])
+        risks, settled = self.result.headline.tolist(), self.settled.tolist()
+        opened, doubted = _labels(to_ask, is_open), _labels(schema.questions, self.is_doubted)
         return [
-            Advice(action, risk, is_settled, list(compress(labels, opened)), unusual)
+            Advice(action, risks[row], settled[row], opened[row], doubted[row])
             if has_result
             else None
-            for risk, is_settled, opened, unusual, has_result in zip(
-                *columns, self._unusual_labels, self.has_result, strict=True
-            )
+            for row, has_result in enumerate(self.has_result)
         ]
+
+
+def _labels(questions: Sequence[Question], is_chosen: Array) -> list[list[str]]:
+    labels = [question.short_text for question in questions]
+    return [list(compress(labels, row)) for row in is_chosen.tolist()]
 
 
 def _joined(flags: list[str]) -> str:

@@ -70,7 +70,8 @@ def explanation_report(assessment: Assessment, who: str = "this patient") -> dic
         notes.append(sentences.NO_ANSWERS_FLAG)
     if reasons := assessment.unchecked[0]:
         notes.append(sentences.UNCHECKED(reasons=reasons))
-    notes += filter(None, [assessment.identity.outdated])
+    advice = assessment.advice[0]
+    notes += filter(None, [advice.flag if advice else "", assessment.identity.outdated])
     explanation, period = patient.explanation, assessment.wording.period
     options: dict[str, dict[str, float]] = {}
     for item in layout.items:

@@ -76,8 +76,8 @@ PROVISIONAL = Template("This advice is provisional: more answers could change it
 UNSETTLED = Template(
     "The advice is not settled: more answers could take the risk to the {threshold} threshold."
 )
-UNSETTLED_BY_UNUSUAL = Template(
-    "The advice is not settled: the model has seen too few patients with such answers to reassure."
+UNSETTLED_BY_DOUBT = Template(
+    "The advice is not settled: an answer is beyond the training data, or could not be used."
 )
 ASK_ABOUT = Template("Ask about: {questions}.")
 CHECK_ANSWERS = Template("Check: {answers}. If that is right, decide without this result.")

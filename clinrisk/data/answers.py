@@ -71,7 +71,7 @@ class Answers(Reading):
         for problem in self.problems:
             lines.append(problem.summary("treated as unknown", "unreadable or implausible"))
         for problem in self.limits:
-            in_general = "written with < or >, or a grade beyond those known"
+            in_general = "written with < or >, or beyond the grades or numbers that are known"
             lines.append(problem.summary("read at the limit", in_general))
         return lines
 

@@ -48,6 +48,8 @@ def risk_assessment(assessment: Assessment, response: QuestionnaireResponse) -> 
     advice = assessment.advice[0]
     is_settled = not assessment.action or bool(advice and advice.is_settled) or patient.exclusion
     is_final = is_settled and response.status in ("completed", "amended")
+    # A system may show the mitigation alone.
+    qualifiers = ["unchecked"] if is_settled else ["status", "ask", "unchecked"]
     return filled(
         resourceType="RiskAssessment",
         status="final" if is_final else "preliminary",
@@ -57,9 +59,7 @@ def risk_assessment(assessment: Assessment, response: QuestionnaireResponse) -> 
         occurrenceDateTime=datetime.now(UTC).isoformat(timespec="seconds"),
         basis=[{"reference": f"QuestionnaireResponse/{response.id}"}] if response.id else [],
         prediction=_predictions(patient),
-        mitigation=patient.text("advice")
-        if is_settled
-        else patient.text("advice", "status", "ask"),
+        mitigation=patient.text("advice", *qualifiers) if advice else "",
         note=[{"text": note.strip()} for note in notes if note.strip()],
     )
 

@@ -128,6 +128,8 @@ class Bands(Record):
     max: float | None = None
     scale: float = Field(default=1.0, gt=0)
     recode: dict[str, float] = {}
+    # Where nearly all of the training data lay. A number outside gets its band, and a flag.
+    usual: tuple[float, float] | None = None
 
 
 class Choice(_Question):

@@ -37,3 +37,9 @@ def join_columns(
     """Two tables side by side. Where a name is in both, the right one is numbered."""
     parts = [part if rows is None else part.loc[rows] for part in (left, right)]
     return pd.concat(parts, axis=1).set_axis(unique_names([*left, *right], []), axis=1)
+
+
+def with_results(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """The table, then the results under their own names. The table's `risk` becomes `risk (2)`."""
+    joined, count = join_columns(results, table), results.shape[1]
+    return joined[[*joined.columns[count:], *joined.columns[:count]]]

@@ -11,7 +11,7 @@ from clinrisk.data.headers import Headers
 from clinrisk.data.template import column_guide, empty_template
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.tables.codebook import reading_notes
-from clinrisk.tables.write import join_columns, spreadsheet_bytes
+from clinrisk.tables.write import join_columns, spreadsheet_bytes, with_results
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, load_field_script, number_field
@@ -109,7 +109,7 @@ draw_warnings([note for note in notes if note not in cautions.all], most=6)
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the results",
-        lambda: spreadsheet_bytes(join_columns(table, results)),
+        lambda: spreadsheet_bytes(with_results(table, results)),
         f"{entry.name}-results.csv",
         type="primary",
         on_click="ignore",

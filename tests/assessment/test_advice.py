@@ -87,6 +87,18 @@ def test_an_answer_beyond_the_data_is_named_and_never_reassures(screen):
     assert all(REASSURANCE not in text and "Check: Waist." in text for text in texts)
 
 
+@pytest.mark.parametrize(
+    ("name", "cell", "label"),
+    [("waist_cm", 30, "Waist"), ("waist_cm", "7o", "Waist"), ("age", "<21", "Age")],
+)
+def test_a_number_that_is_not_used_as_given_never_reassures(screen, name, cell, label):
+    answers = YOUNG | {"height_cm": 168, "weight_kg": 55, "ethnicity": "White"}
+    results = predicted(screen, answers | {name: None}, answers | {name: cell}, range=True)
+    assert results["likely_high"][1] < screen.schema.outcome.action.threshold
+    assert results["settled"].tolist() == [True, False]
+    assert f"Check: {label}." in results["flags"][1] and results["action"][1] == "No advice yet."
+
+
 def test_settled_is_the_range_on_one_side_on_any_form(screen):
     results = screen.predict(generated(screen, 900)[1], range=True, notify=ignore).dropna()
     results, action = results[results["answered"] > 0], screen.schema.outcome.action

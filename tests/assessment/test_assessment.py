@@ -35,7 +35,9 @@ def with_metrics(model, metrics):
 
 def test_each_row_gets_its_own_sentences():
     model = clinrisk.load("diabetes-screen")
-    assessment = assess(model, {"age": 68}, {"age": 12}, {}, {"age": 25, "diagnosed": "No"})
+    assessment = assess(
+        model, {"age": 68}, {"age": 12}, {}, {"age": 25, "diagnosed": "No", "waist_cm": 70}
+    )
     old, child, empty, young = (PatientResult(assessment, position) for position in range(4))
     risk = old.numbers["risk"]
     assert old.text(*RESULT_ROLES).startswith(
@@ -57,7 +59,8 @@ def test_a_table_and_an_explanation_name_the_rules_that_are_still_open():
     flags = model.predict(table, notify=warnings.append)["flags"]
     assert flags.str.startswith("not yet checked: It is for").tolist() == [True, False, True, False]
     notes = [model.explain(table, row, notify=warnings.append)["notes"] for row in (1, 2)]
-    assert notes == [[NOT_DIAGNOSED], []]
+    assert [NOT_DIAGNOSED in each for each in notes] == [True, False]
+    assert all("Ask about: Waist" in each[-1] for each in notes)
 
 
 def test_every_output_says_that_a_model_is_unmeasured():

@@ -155,6 +155,15 @@ def test_the_keyboard_reaches_the_advice_and_the_reason_for_no_number(page, tmp_
     expect(page.locator(".gauge, .people, #why:visible")).to_have_count(0)
 
 
+def test_a_number_that_is_not_used_withholds_reassurance(page, tmp_path):
+    open_calculator(page, clinrisk.load("diabetes-screen"), tmp_path)
+    for label, text in {"Age": "22", "Height": "168", "Weight": "55"}.items():
+        field(page, label).fill(text)
+    expect(page.locator(".decision")).to_contain_text("doesn't call for an HbA1c")
+    field(page, "Waist").fill("28")
+    expect(page.locator(".decision")).to_contain_text(re.compile("No advice yet.*Check: Waist"))
+
+
 @pytest.mark.parametrize("name", ["heart", "melanoma", "breast-qol"])
 def test_numbers_are_worded_as_in_the_app(page, tmp_path, name):
     open_calculator(page, model := clinrisk.load(name), tmp_path)

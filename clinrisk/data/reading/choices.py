@@ -10,8 +10,8 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing, nearest, shorten
-from clinrisk.data.problems import problems_of_cells
-from clinrisk.data.reading.numbers import Reading, read_numbers
+from clinrisk.data.problems import Problem, problems_of_cells
+from clinrisk.data.reading.numbers import Reading, as_written, read_numbers
 from clinrisk.data.reading.ranges import Ranges
 from clinrisk.spec.levels import catch_all_position
 from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number
@@ -191,8 +191,15 @@ def _read_bands(question: Choice, bands: Bands, column: pd.Series) -> Reading:
     ]
     named = [cell for cell, place in zip(distinct.values, places, strict=True) if place is not None]
     fields = question.model_dump(include={"name", "label", "column"})
-    fields |= bands.model_dump(exclude={"cuts"}) | {"missing": (*question.missing, *named)}
-    reading = read_numbers(Number.parse(fields, "the bands"), column, banded=True)
+    fields |= bands.model_dump(exclude={"cuts", "usual"}) | {"missing": (*question.missing, *named)}
+    number = Number.parse(fields, "the bands")
+    reading = read_numbers(number, column, banded=True)
+    if bands.usual:
+        (low, high), values = np.array(bands.usual, np.float32), reading.values.astype(np.float32)
+        if len(rows := np.flatnonzero((values < low) | (values > high))):
+            reason = " is beyond nearly all of the training data, and counts as the nearest band"
+            written = as_written(number, values, rows, column)
+            reading.limits.append(Problem(question.name, rows, written + reason))
     by_label = np.array(places, dtype=float)[distinct.row_codes]
     reading.values = np.where(
         np.isnan(reading.values), by_label, band_of(reading.values, bands.cuts)

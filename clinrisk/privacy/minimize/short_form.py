@@ -8,6 +8,7 @@ import numpy as np
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
+from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Item, Layout
 from clinrisk.data.reading.choices import band_of
 from clinrisk.models.short_form import ItemMapping
@@ -51,11 +52,12 @@ def to_short_form(item_cuts: ItemCuts, answers: Array) -> Array:
     return np.column_stack(columns).astype(np.float32)
 
 
-def short_schema(layout: Layout, item_cuts: ItemCuts) -> Schema:
+def short_schema(layout: Layout, encoder: Encoder, item_cuts: ItemCuts) -> Schema:
     schema, questions = layout.schema, {}
     for question in schema.questions:
         if items := [item for item in layout.by_question[question.name] if item.index in item_cuts]:
-            questions[question.name] = _shortened(question, items, item_cuts[items[0].index])
+            cuts, knots = item_cuts[items[0].index], encoder.scales[items[0].index].knots
+            questions[question.name] = _shortened(question, items, cuts, knots)
     examples = [_example(layout, item_cuts, questions, example) for example in schema.examples]
     last_score = schema.outcome.last_score
     is_kept = isinstance(questions.get(last_score), Number)
@@ -69,7 +71,9 @@ def short_schema(layout: Layout, item_cuts: ItemCuts) -> Schema:
     )
 
 
-def _shortened(question: Question, kept: list[Item], cuts: tuple[float, ...] | None) -> Question:
+def _shortened(
+    question: Question, kept: list[Item], cuts: tuple[float, ...] | None, knots: tuple[float, ...]
+) -> Question:
     if isinstance(question, Checkboxes):
         others = [o for o in question.options if o not in [item.option for item in kept]]
         unasked = [*question.unasked, *(name for o in others for name in _spellings(question, o))]
@@ -82,7 +86,11 @@ def _shortened(question: Question, kept: list[Item], cuts: tuple[float, ...] | N
         return question.changed(levels=levels)
     shared = question.model_dump(include=set(Choice.model_fields) - {"kind"})
     shared["expected"] = question.expected if question.expected_from is None else ""
-    bands = Bands(cuts=cuts, **question.model_dump(include=set(Bands.model_fields)))
+    bands = Bands(
+        cuts=cuts,
+        usual=(knots[0], knots[-1]),
+        **question.model_dump(include=set(Bands.model_fields)),
+    )
     labelled = tuple(Level(label=label) for label in band_labels(question, cuts))
     return Choice(**shared, bands=bands, levels=labelled)
 

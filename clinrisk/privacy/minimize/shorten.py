@@ -11,7 +11,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.base.progress import Progress, Reporter
 from clinrisk.data.cohort import Rows
 from clinrisk.data.eligibility import deciding_items
-from clinrisk.data.encode import Encoder
+from clinrisk.data.encode import Encoder, ItemEncoding
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.models.short_form import ShortFormMapping
@@ -79,14 +79,27 @@ def without(answers: Array, banned: Collection[int]) -> Array:
     return np.where(np.isin(range(answers.shape[1]), list(banned)), np.float32(np.nan), answers)
 
 
+def _with_original_ends(scale: ItemEncoding, original: ItemEncoding) -> ItemEncoding:
+    """The members read an exact number on its original scale, whose ends say what is unusual."""
+    if not scale.knots:
+        return scale
+    low, high = original.knots[0], original.knots[-1]
+    return scale.changed(knots=(low, *(k for k in scale.knots[1:-1] if low < k < high), high))
+
+
 def _short_model(
     original: Ensemble, kept: ItemCuts, searched: Array, rows: Rows, seed: int
 ) -> Ensemble:
     """The short form is calibrated to the full model's results, so training rows serve too."""
-    layout, old = Layout(short_schema(original.layout, kept)), original.calibration
+    layout, old = (
+        Layout(short_schema(original.layout, original.encoder, kept)),
+        original.calibration,
+    )
     short_rows = replace(rows, answers=to_short_form(kept, rows.answers))
     weights = np.array(old.weights)[sorted(kept)]
-    encoder = Encoder.fitted(layout, short_rows.answers, 8)
+    refitted = Encoder.fitted(layout, short_rows.answers, 8).scales
+    originals = (original.encoder.scales[index] for index in sorted(kept))
+    encoder = Encoder(scales=tuple(map(_with_original_ends, refitted, originals)))
     identity = old.reset(tuple(weights / weights.sum()))
     items = tuple(sources(kept, searched))
     mapping = ShortFormMapping(form=original.layout.schema, encoder=original.encoder, sources=items)

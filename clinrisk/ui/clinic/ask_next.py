@@ -54,7 +54,7 @@ def _status(patient: PatientResult, questions: NextQuestions, draft: Draft) -> s
         return f"The remaining questions are unlikely to {aim}. You can stop here."
     advice = patient.assessment.advice[patient.position]
     # No further answer would settle this advice.
-    is_withheld = advice and advice.unusual_answers and not advice.is_above
+    is_withheld = advice and advice.doubted_answers and not advice.is_above
     return patient.text(*ADVICE_ROLES) if is_withheld else ""
 
 

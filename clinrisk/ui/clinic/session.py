@@ -52,6 +52,7 @@ class Consultation:
             pins.identity_of(entry),
             horizon=draft.horizon,
             baseline_risk=draft.baseline_risk,
+            unused_items=frozenset(draft.unused_entries()),
         )
         if not self.latest or _inputs(self.latest.assessment) != _inputs(assessment):
             self.latest = PatientResult(assessment, describe=draft.describe)
@@ -60,7 +61,7 @@ class Consultation:
 
 def _inputs(assessment: Assessment) -> tuple[object, ...]:
     settings = assessment.horizon, assessment.baseline_risk, assessment.identity
-    return assessment.answers.values.tobytes(), *settings
+    return assessment.answers.values.tobytes(), assessment.unused_items, *settings
 
 
 def predictor_for(entry: catalog.Entry) -> "Predictor":

@@ -17,7 +17,11 @@ def test_the_app_opens_on_the_screen_and_gives_its_advice():
         0
     ].value == "Undiagnosed diabetes" and "the ADA's risk test (AUROC" in page_text(app)
     widget(app.text_input, "Age").set_value("25").run()
+    widget(app.text_input, "Waist").set_value("70").run()
     assert "Symptoms still need a test" in page_text(app) and "Not yet checked" in page_text(app)
+    widget(app.text_input, "Waist").set_value("28").run()
+    assert "Symptoms still need a test" not in page_text(app) and "Check: Waist" in page_text(app)
+    widget(app.text_input, "Waist").set_value("").run()
     widget(app.text_input, "Age").set_value("68").run()
     assert "Offer an HbA1c.** This advice is provisional" in page_text(app)
     assert "alone changes the advice" in page_text(open_tab(app, "Ask next"))

@@ -14,6 +14,7 @@ from clinrisk import ClinriskError, Schema
 from clinrisk.base.errors import ignore
 from clinrisk.base.progress import silent
 from clinrisk.data.answers import read_answers
+from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.privacy.minimize.search import side_agreements
 from clinrisk.privacy.minimize.short_form import short_schema, to_short_form
@@ -32,6 +33,8 @@ from tests.planted import (
     planted_table,
     scored_table,
 )
+
+ENCODER = Encoder.fitted(Layout(SCHEMA), answers_of(gappy_table(500, 0)), bins=8)
 
 
 def shown_range(label):
@@ -55,7 +58,7 @@ def test_every_row_falls_inside_the_range_that_the_form_shows(ages, weights, smo
         BLEED: None,
         WEIGHT: tuple(w / 10 for w in weights),
     }
-    schema = short_schema(Layout(SCHEMA.changed(questions=questions)), form)
+    schema = short_schema(Layout(SCHEMA.changed(questions=questions)), ENCODER, form)
     layout, table = Layout(Schema.from_toml(schema.to_toml().encode())), gappy_table(80, seed)
     answers = read_answers(layout, table).values
     np.testing.assert_array_equal(answers, to_short_form(form, answers_of(table)))
@@ -71,9 +74,17 @@ def test_every_row_falls_inside_the_range_that_the_form_shows(ages, weights, smo
                 assert shown_range(label)[0] <= value < shown_range(label)[1]
 
 
+def test_a_banded_number_beyond_the_training_data_is_flagged():
+    layout = Layout(short_schema(Layout(SCHEMA), ENCODER, {AGE: (50.0,)}))
+    oldest = ENCODER.scales[AGE].knots[-1]
+    read = read_answers(layout, pd.DataFrame({"age": [oldest, oldest + 5]}))
+    assert read.values[:, 0].tolist() == [1, 1] and read.flags()[0] == ""
+    assert "beyond nearly all of the training data" in read.flags()[1]
+
+
 def test_options_that_are_no_longer_asked_do_not_spoil_a_cell():
     group = SCHEMA.question("symptoms").changed(separators=";", none_is_unknown=True)
-    layout = Layout(short_schema(Layout(SCHEMA.changed(questions=[group])), {1: None}))
+    layout = Layout(short_schema(Layout(SCHEMA.changed(questions=[group])), ENCODER, {1: None}))
     read = read_answers(layout, pd.DataFrame({"symptoms": ["itch;bleed", "ache", "none"]}))
     np.testing.assert_array_equal(read.values[:, 0], [1, 0, np.nan])
     assert not read.problems

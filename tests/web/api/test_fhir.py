@@ -61,7 +61,8 @@ def test_a_response_gives_the_json_routes_risk_as_a_percentage(api, name):
         if advice and not expected["settled"]:
             assert mitigation.startswith(f"{advice} ") and found["status"] == "preliminary"
         else:
-            assert mitigation == advice
+            assert mitigation.partition(" Not yet checked: ")[0] == advice
+        assert not advice or expected["unchecked"] in mitigation
         assert found["subject"] == response["subject"]
 
 

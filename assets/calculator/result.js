@@ -116,6 +116,7 @@ function drawResult(model, patient, likely) {
   const { row, options, unused, view } = patient;
   const result = { ...assess(model, row, options), ...likely };
   const sentences = sentencesOf(data, patient, result);
+  document.title = view.title;
   document.querySelector("h1")?.replaceChildren(view.title);
   const [hasResult, action] = [Boolean(sentences.number), actionAt(data, options)];
   const isPending = hasResult && result.likely_low === undefined;
@@ -145,6 +146,7 @@ function drawResult(model, patient, likely) {
   );
   drawBar(sentences, [
     ...(isOpen && sentences.side ? [TEMPLATES.PROVISIONAL_LABEL] : []),
+    ...(sentences.unchecked ? [TEMPLATES.UNCHECKED_LABEL] : []),
     ...data.warnings.map(([label]) => label),
     ...(unused.length ? [say(TEMPLATES.NOT_USED_LABEL, { count: unused.length })] : []),
     ...(unusual.length ? [TEMPLATES.UNUSUAL_LABEL] : []),

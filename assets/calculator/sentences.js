@@ -32,10 +32,18 @@ function peersLabel({ items }, row) {
   return concepts.length ? say(TEMPLATES.PEERS_LABEL, { concepts: concepts.join(" and ") }) : "";
 }
 
-/** @type {(data: PageData, row: Row, slots: Slots) => Sentences} */
-function comparisons(data, row, { likely_low: low, likely_high: high, peers }) {
+/** @type {(data: PageData, patient: Patient, result: Result) => Sentences} */
+function comparisons(data, { row, options }, result) {
+  const [{ level }, baseline] = [formatOf(data, options), options.baseline_risk];
+  // With a baseline, the headline number is a risk while the dial still shows the odds.
+  const [low, high, peers] = [result.likely_low, result.likely_high, result.peers].map((value) => {
+    if (value === undefined) return "";
+    if (!baseline) return level(value);
+    const odds = times(Math.exp(logit(value) - logit(baseline)));
+    return say(TEMPLATES.ODDS_WITH_RISK, { odds, risk: level(value) });
+  });
   const known = low === high ? TEMPLATES.LIKELY_SAME : TEMPLATES.LIKELY_RANGE;
-  const range = fill(low === undefined ? TEMPLATES.RANGE_PENDING : known, { low, high });
+  const range = fill(low ? known : TEMPLATES.RANGE_PENDING, { low, high });
   const label = peersLabel(data, row);
   return {
     ...(isFull(row) ? null : { range }),
@@ -65,7 +73,7 @@ function sentencesOf(data, patient, result) {
   return {
     ...Object.fromEntries(templates.map(([role, template]) => [role, fill(template, slots)])),
     number: [formatOf(data, options).level(headlineOf(result))],
-    ...comparisons(data, row, slots),
+    ...comparisons(data, patient, result),
     ...(action && adviceSentences(data, action, patient, result)),
     answered,
     ...(reasons ? { unchecked: fill(TEMPLATES.UNCHECKED, { reasons }) } : null),

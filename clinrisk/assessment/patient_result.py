@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import logit
 
 from clinrisk.assessment import sentences as say
 from clinrisk.assessment import words
@@ -127,8 +128,20 @@ class PatientResult:
             slots["baseline_share"] = words.of_hundred(baseline)
         return slots
 
+    def _on_dial(self, headline: float) -> str:
+        """With a baseline, the headline number is a risk while the dial still shows the odds."""
+        level, baseline = (
+            self.assessment.result_format.level(headline),
+            self.assessment.baseline_risk,
+        )
+        if baseline is None:
+            return level
+        return say.ODDS_WITH_RISK(
+            odds=words.times(np.exp(logit(headline) - logit(baseline))), risk=level
+        )
+
     def _comparisons(self) -> dict[str, Sentence]:
-        level, sentences = self.assessment.result_format.level, {}
+        level, sentences = self._on_dial, {}
         if self.likely_range:
             low, high = map(level, self.likely_range)
             template = say.LIKELY_SAME if low == high else say.LIKELY_RANGE

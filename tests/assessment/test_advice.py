@@ -156,6 +156,14 @@ def test_there_is_no_ten_year_risk_past_the_oldest_age_in_the_data(heart):
     assert results["risk"].isna().tolist() == [False, True] and "20 to 80" in results["flags"][1]
 
 
+def test_with_a_baseline_the_range_is_given_as_odds_and_as_risks():
+    model, answers = clinrisk.load("melanoma"), {"nvsmall": 4.0}
+    odds = map(words.times, patient_of(model, answers).likely_range)
+    patient = patient_of(model, answers, baseline_risk=0.02)
+    ends = zip(odds, map(words.percent, patient.likely_range), strict=True)
+    assert " to ".join(f"{times}× ({risk})" for times, risk in ends) in patient.sentences["range"]
+
+
 def test_every_output_names_its_period(heart):
     table = pd.DataFrame([WOMAN])
     assert predicted(heart, WOMAN)["period"][0] == "within 10 years"

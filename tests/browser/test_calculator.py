@@ -160,6 +160,7 @@ def test_a_number_that_is_not_used_withholds_reassurance(page, tmp_path):
     for label, text in {"Age": "22", "Height": "168", "Weight": "55"}.items():
         field(page, label).fill(text)
     expect(page.locator(".decision")).to_contain_text("doesn't call for an HbA1c")
+    expect(page.locator("#bar")).to_contain_text("Eligibility not checked")
     field(page, "Waist").fill("28")
     expect(page.locator(".decision")).to_contain_text(re.compile("No advice yet.*Check: Waist"))
 

@@ -55,6 +55,7 @@ def draw_result(consultation: Consultation) -> None:
     labels = {
         sentences.PROVISIONAL_LABEL: advice and advice.is_above and not advice.is_settled,
         EARLIER: is_earlier,
+        sentences.UNCHECKED_LABEL: "unchecked" in said,
         **dict.fromkeys(cautions.warnings, True),
         "Example": draft.example,
         sentences.NOT_USED_LABEL(count=len(unused)): unused,

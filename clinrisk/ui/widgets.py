@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -32,17 +33,46 @@ def rerun_page() -> None:
     st.rerun()
 
 
+@dataclass
+class _Binding:
+    """A widget's key and the value that it shows."""
+
+    key: str
+    value: Any
+    generation: int = 0
+    # Whether the user has changed the widget since it was last drawn.
+    is_edited: bool = False
+
+
 def bound(key: str, value: Any, changed: Callable[[Any], None]) -> dict[str, Any]:
     """Two-way binding: the arguments that make a widget show `value` and report its changes.
 
     Streamlit drops the state of a widget that is not drawn, so the value is stored elsewhere.
+
+    With each click the browser sends every widget's value, and Streamlit takes any difference for
+    an edit. A waist given in Ask next would be erased by the blank that the browser still has for
+    Waist under Questions. So a widget whose value was changed elsewhere is replaced by a new one.
     """
+    bindings = st.session_state.setdefault("bindings", {})
+    binding = bindings.setdefault(key, _Binding(key, value))
+    if binding.value != value and not binding.is_edited:
+        generation = binding.generation + 1
+        binding = bindings[key] = _Binding(f"{key}-v{generation}", value, generation)
+    binding.value, binding.is_edited = value, False
     # Setting it needlessly would undo a newer click that is still on its way from the browser.
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    if binding.key not in st.session_state or st.session_state[binding.key] != value:
+        st.session_state[binding.key] = value
+
+    def report() -> None:
+        # Streamlit also calls this for an untouched widget that has just left the page.
+        new = callback_state().get(binding.key, binding.value)
+        if new != binding.value:
+            binding.value, binding.is_edited = new, True
+            changed(new)
+
     return {
-        "key": key,
-        "on_change": lambda: changed(callback_state()[key]),
+        "key": binding.key,
+        "on_change": report,
         # After `st.stop()` the server still has a widget that the browser has dropped. Only a
         # persistent one is sent its value again. Any other comes back blank, and reports that.
         "persist_state": "session",

@@ -111,19 +111,133 @@ def test_each_page_keeps_its_model_over_a_reload_and_back_takes_one_click(page, 
     expect(page.get_by_role("heading", name="Model card")).to_be_visible()
 
 
-def test_ask_next_keeps_the_keyboards_focus(page, address):
-    page.goto(f"{address}/?model=diabetes-screen")
+def ask_next(page, address, model):
+    """Opens Ask next, and gives a function that finds a suggestion by its words."""
+    page.set_viewport_size({"width": 1366, "height": 1600})
+    page.goto(f"{address}/?model={model}")
     page.get_by_role("tab", name="Ask next").click()
-    first = page.locator('[class*="st-key-suggestion-"]').first
-    first.get_by_role("radio", name="No", exact=True).press("Enter")
-    expect(first.get_by_role("textbox", name="Age")).to_be_focused()
+    return lambda words: page.locator('[class*="st-key-suggestion-"]', has_text=words)
+
+
+def settle(page):
+    page.wait_for_timeout(500)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def press(target, ms=120):
+    """A click that takes as long as a person's."""
+    target.click(delay=ms)
+    settle(target.page)
+
+
+def young_woman(page, address):
+    card = ask_next(page, address, "diabetes-screen")
+    press(card("diabetes").first.get_by_role("radio", name="No", exact=True))
+    card("Age").get_by_role("textbox", name="Age").fill("27")
+    page.keyboard.press("Enter")
+    expect(card("Waist")).to_be_visible()
+    settle(page)
+    return card
+
+
+def test_ask_next_keeps_the_keyboards_focus(page, address):
+    card = ask_next(page, address, "diabetes-screen")
+    card("").first.get_by_role("radio", name="No", exact=True).press("Enter")
+    expect(card("").get_by_role("textbox", name="Age")).to_be_focused()
     page.keyboard.type("47\n")
-    expect(first.get_by_role("textbox", name="Waist")).to_be_focused()
+    expect(card("").get_by_role("textbox", name="Waist")).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Ask again: Waist")).to_be_visible()
-    expect(first).not_to_contain_text("Waist")
-    expect(first.locator(":focus")).to_have_count(1)
+    expect(card("Waist").get_by_role("button", name="Ask again")).to_be_visible()
+    expect(card("Best next question").locator(":focus")).to_have_count(1)
+
+
+def test_a_slow_click_in_ask_next_keeps_the_typed_number_and_its_own_question(page, address):
+    card = young_woman(page, address)
+    waist = page.locator(".st-key-form").get_by_label("Waist")
+    other = card("").filter(has=page.locator("button:enabled", has_text="Skip"))
+    words = other.filter(has_not_text="Waist").first.locator("label").first.inner_text()
+    # The message about 1350 moves the questions below it.
+    for typed, button, ms in (("135", "Skip", 120), ("1350", "Ask again", 900)):
+        card("Waist").get_by_role("textbox").fill(typed)
+        press(card(words).get_by_role("button", name=button), ms)
+        expect(waist.and_(page.locator("input"))).to_have_value(typed)
+        expect(card("Waist").get_by_role("textbox")).to_have_value(typed)
+        expect(card(words).get_by_role("button", name=button)).to_have_count(0)
+    expect(card("Skipped")).to_have_count(0)
+
+
+def test_a_slow_click_on_a_unit_in_ask_next_asks_which_unit_was_meant(page, address):
+    card = young_woman(page, address)
+    card("Waist").get_by_role("textbox").fill("90")
+    press(page.locator(".st-key-ask-next").get_by_role("radio", name="US", exact=True))
+    press(card("Waist").get_by_role("radio", name="90 cm, which is"))
+    expect(card("Waist").get_by_role("textbox")).to_have_value("35.4")
+
+
+def test_a_lab_unit_can_be_corrected_after_its_number_is_typed_in_ask_next(page, address):
+    card = ask_next(page, address, "heart-10y")
+    card("").get_by_role("textbox", name="Age").fill("66")
+    page.keyboard.press("Enter")
+    settle(page)
+    while not card("mg/mmol").count():
+        press(card("Best next question").get_by_role("button", name="Skip"))
+    card("mg/mmol").get_by_role("textbox").fill("30")
+    press(card("mg/mmol").get_by_role("radio", name="mg/mmol", exact=True))
+    expect(card("mg/mmol").get_by_role("radio", name="30 mg/g, which is")).to_be_visible()
+    expect(card("mg/mmol").get_by_role("textbox")).to_have_value("30")
+    page.screenshot(path="/tmp/race_shot.png")
+
+
+def test_a_second_answer_that_is_sent_before_the_first_is_drawn_keeps_both(page, address):
+    """The browser hears nothing from the server in between, as on a slow network."""
+    held = None
+
+    def relay(browser):
+        server = browser.connect_to_server()
+        server.on_message(
+            lambda data: browser.send(data) if held is None else held.append((browser, data))
+        )
+
+    page.route_web_socket("**/_stcore/stream", relay)
+    card = young_woman(page, address)
+    held = []
+    card("Waist").get_by_role("textbox").fill("135")
+    page.keyboard.press("Enter")
+    page.wait_for_timeout(1500)
+    card("").filter(has_not_text="Waist").locator("button:enabled", has_text="Skip").first.click()
+    page.wait_for_timeout(1500)
+    while held:
+        browser, data = held.pop(0)
+        browser.send(data)
+    held = None
+    expect(card("Skipped")).to_have_count(1)
+    settle(page)
+    expect(page.locator('.st-key-form input[aria-label^="Waist"]')).to_have_value("135")
+
+
+def test_a_press_is_dropped_if_another_question_has_just_moved_under_the_pointer(page, address):
+    card = ask_next(page, address, "diabetes-screen")
+    expect(card("")).to_have_count(3)
+    settle(page)
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))
+    card("").nth(1).get_by_role("button", name="Skip").hover()
+    page.evaluate("""() => {
+        const [first, second] = document.querySelectorAll('.st-key-suggestions .stButton');
+        const message = document.createElement('div');
+        const gap = second.getBoundingClientRect().top - first.getBoundingClientRect().top;
+        const list = document.querySelector('.st-key-suggestions');
+        list.style.paddingTop = `${gap}px`;
+        list.append(message);
+    }""")
+    page.mouse.down()
+    page.mouse.up()
+    page.clock.resume()
+    settle(page)
+    press(card("").nth(2).get_by_role("button", name="Skip"))
+    expect(card("").nth(2)).to_contain_text("Skipped")
+    expect(card("Skipped")).to_have_count(1)
 
 
 def test_a_phone_keeps_the_result_in_view_and_the_figures_readable(page, address):

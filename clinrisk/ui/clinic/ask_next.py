@@ -5,7 +5,7 @@ import streamlit as st
 
 from clinrisk.assessment.patient_result import ADVICE_ROLES, PatientResult
 from clinrisk.data.layout import Item
-from clinrisk.explain.ask_next import NextQuestions, is_askable
+from clinrisk.explain.ask_next import SUGGESTIONS, NextQuestions, is_askable
 from clinrisk.outcomes.results import Risk
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.form import Form
@@ -15,32 +15,45 @@ from clinrisk.ui.text import plain
 
 
 def draw_ask_next(patient: PatientResult, draft: Draft) -> None:
-    """`fields.html` finds these containers by their keys, to keep the keyboard's focus."""
-    form, questions = Form(draft, place="next", answered_once=True), patient.ask_next(draft.skipped)
-    notes = {item.index: _why_ask(patient, amount) for item, amount in questions.suggestions}
-    # A number that was typed but is not used stays in view, with its question or its problem.
-    unused = sorted(draft.unused_entries() - draft.skipped - set(notes))
-    notes = dict.fromkeys(unused, "") | notes
+    """`fields.html` finds these containers by their keys, and the best question by its bold note.
+
+    An answer arrives while the clinician is already aiming at, or typing in, the next question. So
+    questions keep their places, and whatever comes and goes is drawn below them.
+    """
+    form, questions = Form(draft, place="next", is_ask_next=True), patient.ask_next(draft.skipped)
+    suggested = [item.index for item, _ in questions.suggestions]
+    _extend_list(draft, suggested)
     with st.container(key="ask-next"):
-        # What comes and goes has a container of its own, so that no field below is drawn anew.
-        with st.container():
-            if status := _status(patient, questions, draft):
-                st.info(plain(status))
-            if questions.suggestions:
-                st.caption(plain(_lead(patient, questions)))
-            if notes and form.convertible:
+        if draft.listed:
+            st.caption(plain(_lead(patient)))
+            if form.convertible:
                 draw_body_units(draft.units, "units-next")
         with st.container(key="suggestions"):
-            for index, note in notes.items():
-                _draw_suggestion(form, draft.layout.items[index], note)
-        _draw_skipped(draft)
+            for index in draft.listed:
+                item = draft.layout.items[index]
+                _draw_suggestion(form, item, _why_ask(patient, item), index in suggested[:1])
+        if status := _status(patient, questions, draft):
+            st.container(key="ask-next-status").info(plain(status))
         if not all(map(is_askable, draft.layout.asked)):
             st.caption("Markers of care received, such as scans and vaccines, are not suggested.")
 
 
+def _extend_list(draft: Draft, suggested: list[int]) -> None:
+    """Add the best suggestion, and the next best while few listed questions are open.
+
+    An answer under Questions empties the list. Skipped items and unused numbers then come back.
+    """
+    unknown = set(np.flatnonzero(np.isnan(draft.read().values[0])).tolist())
+    for index in suggested:
+        has_room = len(unknown.intersection(draft.listed) - draft.skipped) < SUGGESTIONS
+        if index not in draft.listed and (has_room or index == suggested[0]):
+            draft.listed.append(index)
+    draft.listed += sorted((draft.unused_entries() | (draft.skipped & unknown)) - {*draft.listed})
+
+
 def _status(patient: PatientResult, questions: NextQuestions, draft: Draft) -> str:
     """Whether the clinician can stop, and if no question is left to suggest, what is still open."""
-    can_stop = questions.can_stop and not draft.in_doubt()
+    can_stop = questions.can_stop and not draft.unused_entries()
     if not questions.suggestions:
         lead = (
             "You have skipped all that is left."
@@ -58,16 +71,18 @@ def _status(patient: PatientResult, questions: NextQuestions, draft: Draft) -> s
     return patient.text(*ADVICE_ROLES) if is_withheld else ""
 
 
-def _lead(patient: PatientResult, questions: NextQuestions) -> str:
+def _lead(patient: PatientResult) -> str:
     aim = f"move this patient's result{patient.assessment.wording.by_when}"
     if patient.assessment.action:
         aim = "carry this patient well across the threshold"
-    if questions.suggestions[0][1] is None:
-        return f"First, whether the model applies. Then the open questions most likely to {aim}."
-    return f"The open questions most likely to {aim}. Answer any of them."
+    return f"The open questions most likely to {aim}. Answer any of them, and more appear below."
 
 
-def _why_ask(patient: PatientResult, amount: float | None) -> str:
+def _why_ask(patient: PatientResult, item: Item) -> str:
+    others = {other.index for other in patient.model.layout.asked} - {item.index}
+    if not (still_open := patient.ask_next(others).suggestions):
+        return ""
+    ((_, amount),) = still_open
     if amount is None:
         return "This answer decides whether the model is for this patient."
     if patient.assessment.action:
@@ -77,18 +92,26 @@ def _why_ask(patient: PatientResult, amount: float | None) -> str:
     return f"Typically moves the risk by {amount * 100:.1f} points." if is_risk else ""
 
 
-def _draw_suggestion(form: Form, item: Item, note: str) -> None:
+def _draw_suggestion(form: Form, item: Item, note: str, is_best: bool) -> None:
     draft = form.draft
+    label, action = "Skip", draft.skipped.add
+    if item in _skipped(draft):
+        label, action, note = "Ask again", draft.skipped.discard, "Skipped, and so still unknown."
     with st.container(border=True, gap="xsmall", key=f"suggestion-{item.index}"):
         with st.container(gap="xsmall"):
             form.single_item(item)
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-            st.caption(note, width="stretch", wrap=True)
+            st.caption(
+                f"**Best next question.** {note}" if is_best else note or "&nbsp;",
+                width="stretch",
+                wrap=True,
+            )
             st.button(
-                "Skip",
-                key=f"skip-{draft.key}-{item.index}",
+                label,
+                key=f"{action.__name__}-skip-{draft.key}-{item.index}",
                 on_click=change_form,
-                args=(draft.skipped.add, item.index),
+                args=(action, item.index),
+                disabled=not np.isnan(draft.read().values[0, item.index]),
             )
 
 
@@ -96,17 +119,3 @@ def _skipped(draft: Draft) -> list[Item]:
     """A skipped item may have been answered since, on the Questions tab."""
     used = draft.read().values[0]
     return [draft.layout.items[i] for i in sorted(draft.skipped) if np.isnan(used[i])]
-
-
-def _draw_skipped(draft: Draft) -> None:
-    if not (items := _skipped(draft)):
-        return
-    st.caption("Skipped, and so still unknown:")
-    with st.container(horizontal=True, gap="xsmall"):
-        for item in items:
-            st.button(
-                plain(f"Ask again: {item.label}"),
-                key=f"unskip-{draft.key}-{item.index}",
-                on_click=change_form,
-                args=(draft.skipped.discard, item.index),
-            )

@@ -28,6 +28,8 @@ class Draft:
     entries: dict[int, Entry] = field(default_factory=dict)
     # The items that Ask next was told to skip.
     skipped: set[int] = field(default_factory=set)
+    # The items that Ask next shows, in their order on screen.
+    listed: list[int] = field(default_factory=list)
     baseline: Entry = field(init=False)
     # A forecast's horizon, if the clinician shortened it.
     horizon: float | None = field(init=False)
@@ -65,10 +67,6 @@ class Draft:
         """The items for which something was typed that counts as unknown."""
         used = self.read().values[0]
         return {index for index in self.entries if np.isnan(used[index])}
-
-    def in_doubt(self) -> list[Item]:
-        """The numbers that count as unknown until the clinician says which unit was meant."""
-        return [item for item, entry in self._typed() if entry.reread]
 
     @property
     def is_blank(self) -> bool:
@@ -131,6 +129,7 @@ class Draft:
         self.values = self.layout.blank()[0]
         self.unsure.clear()
         self.entries.clear()
+        self.listed.clear()
         # A new set, so that a Skip which arrives together with New patient goes to the old one.
         self.skipped = set()
         self.baseline, self.horizon = read_baseline(""), None

@@ -21,7 +21,7 @@ from clinrisk.ui.clinic.entries import Entry, read_entry
 from clinrisk.ui.clinic.fields import UNSIGNED, number_field
 from clinrisk.ui.clinic.unit_choice import draw_body_units, draw_lab_units
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import bound, callback_state
+from clinrisk.ui.widgets import bound
 
 MOST_PILLS = 14
 UNKNOWN = -1
@@ -35,8 +35,8 @@ class Form:
     # The keys of the fragments that show the result. With them, an answer redraws only those and
     # its own question. Without, it redraws the page, which takes a browser several times as long.
     result_fragments: tuple[str, ...] = ()
-    # Whether a question leaves the screen once it has an answer, as a suggested one does.
-    answered_once: bool = False
+    # Whether this is Ask next, where Enter takes the keyboard's focus on to another question.
+    is_ask_next: bool = False
     _stale: set[str] = field(default_factory=set)
 
     @property
@@ -74,6 +74,8 @@ class Form:
             if self.draft.key != drawn_for:
                 st.rerun()
             changed(new)
+            if not self.is_ask_next:
+                self.draft.listed.clear()
             if not self.result_fragments:
                 return
             layout = self.draft.layout
@@ -150,18 +152,19 @@ class Form:
         texts = self._texts(item, unit)
         keypad = UNSIGNED if question.min is not None and question.min >= 0 else "signed"
         parts = [f"{keypad}-{name}" for name in unit.fields]
+        typed = dict(zip(parts, texts, strict=True))
 
-        def changed(_: str) -> None:
-            state = callback_state()
-            typed = tuple(state[self._key(item, part)] or "" for part in parts)
-            self.draft.enter(item, read_entry(unit, typed, needs_inches=self.answered_once))
+        def changed(part: str, text: str | None) -> None:
+            typed[part] = text or ""
+            entry = read_entry(unit, tuple(typed.values()), needs_inches=self.is_ask_next)
+            self.draft.enter(item, entry)
 
         with st.container(horizontal=True, vertical_alignment="bottom"):
             draw_units = partial(
                 draw_lab_units, self.draft.units, question, self._key(item, "unit")
             )
-            # Such a question is gone as soon as its field is left, so its unit must come first.
-            if self.answered_once:
+            # Enter in the field leaves the question, so its unit must come first.
+            if self.is_ask_next:
                 draw_units()
             for name, part, text in zip(unit.fields, parts, texts, strict=True):
                 has_unit = not name or name.casefold() in question.text.casefold().split()
@@ -171,9 +174,9 @@ class Form:
                     else f"{question.text} ({name})",
                     help_text=question.help,
                     width=150 if unit.with_feet else 340,
-                    **self._bound(item, part, text, changed),
+                    **self._bound(item, part, text, partial(changed, part)),
                 )
-            if not self.answered_once:
+            if not self.is_ask_next:
                 draw_units()
         if entry and entry.unit != unit and not entry.reread:
             st.caption(plain(entry.with_conversion(unit)))

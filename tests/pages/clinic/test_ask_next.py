@@ -10,14 +10,15 @@ def asking(app):
 
 
 def suggested(app):
-    """The names of the questions under Ask next, in order."""
+    """The names of the open questions under Ask next, in order."""
     layout = app.session_state["consultations"][app.session_state["chosen_model"]].draft.layout
-    keys = [button.key for button in asking(app).button if button.label == "Skip"]
+    keys = [each.key for each in asking(app).button if each.label == "Skip" and not each.disabled]
     return [layout.items[int(key.rpartition("-")[2])].question.name for key in keys]
 
 
 def skip_first(app):
-    return asking(click(asking(app), "Skip"))
+    skip = next(each for each in asking(app).button if each.label == "Skip" and not each.disabled)
+    return asking(skip.click().run())
 
 
 def test_eligibility_comes_first_and_a_skipped_rule_never_lets_one_stop():
@@ -33,11 +34,20 @@ def test_eligibility_comes_first_and_a_skipped_rule_never_lets_one_stop():
     assert "Not yet checked" in status and "adults" in status
 
 
+@pytest.mark.parametrize("typed", ["1350", "13o"])
+def test_nobody_is_told_to_stop_while_a_number_is_not_used(typed):
+    app = click(start("diabetes-screen"), "An active 34")
+    widget(app.text_input, "Waist").set_value(typed).run()
+    assert "waist_cm" in suggested(app) and "stop here" not in page_text(app)
+    while suggested(app):
+        assert "stop here" not in page_text(skip_first(app))
+
+
 def test_a_skip_can_be_undone_and_ends_with_the_patient():
     app = start("diabetes-screen")
     first, *rest = suggested(app)
     assert suggested(skip_first(app))[:2] == rest
-    assert suggested(click(app, "Ask again")) == [first, *rest]
+    assert suggested(click(app, "Ask again"))[:3] == [first, *rest]
     assert suggested(click(skip_first(app), "New patient")) == [first, *rest]
 
 

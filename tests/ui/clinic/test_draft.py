@@ -87,9 +87,9 @@ def test_text_that_only_one_unit_can_read_is_not_in_doubt(texts, us, centimetres
 def test_a_lab_unit_puts_every_test_that_shares_it_in_doubt():
     draft, hdl = typed_into("hdl", "40")
     draft.units.choose_lab_unit(draft.layout.schema.question("uacr"), "mg/mmol")
-    assert not draft.in_doubt()
+    assert not draft.unused_entries()
     draft.units.choose_lab_unit(draft.layout.schema.question("total_cholesterol"), "mmol/L")
-    assert draft.in_doubt() == [hdl]
+    assert draft.unused_entries() == {hdl.index}
 
 
 @pytest.mark.parametrize("text", ["120", "12o"])

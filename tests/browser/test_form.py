@@ -154,14 +154,12 @@ def test_ask_next_keeps_the_keyboards_focus(page, address):
 
 def test_a_slow_click_in_ask_next_keeps_the_typed_number_and_its_own_question(page, address):
     card = young_woman(page, address)
-    waist = page.locator(".st-key-form").get_by_label("Waist")
     other = card("").filter(has=page.locator("button:enabled", has_text="Skip"))
     words = other.filter(has_not_text="Waist").first.locator("label").first.inner_text()
     # The message about 1350 moves the questions below it.
     for typed, button, ms in (("135", "Skip", 120), ("1350", "Ask again", 900)):
         card("Waist").get_by_role("textbox").fill(typed)
         press(card(words).get_by_role("button", name=button), ms)
-        expect(waist.and_(page.locator("input"))).to_have_value(typed)
         expect(card("Waist").get_by_role("textbox")).to_have_value(typed)
         expect(card(words).get_by_role("button", name=button)).to_have_count(0)
     expect(card("Skipped")).to_have_count(0)
@@ -180,13 +178,10 @@ def test_a_lab_unit_can_be_corrected_after_its_number_is_typed_in_ask_next(page,
     card("").get_by_role("textbox", name="Age").fill("66")
     page.keyboard.press("Enter")
     settle(page)
-    while not card("mg/mmol").count():
-        press(card("Best next question").get_by_role("button", name="Skip"))
     card("mg/mmol").get_by_role("textbox").fill("30")
     press(card("mg/mmol").get_by_role("radio", name="mg/mmol", exact=True))
     expect(card("mg/mmol").get_by_role("radio", name="30 mg/g, which is")).to_be_visible()
     expect(card("mg/mmol").get_by_role("textbox")).to_have_value("30")
-    page.screenshot(path="/tmp/race_shot.png")
 
 
 def test_a_second_answer_that_is_sent_before_the_first_is_drawn_keeps_both(page, address):
@@ -213,7 +208,8 @@ def test_a_second_answer_that_is_sent_before_the_first_is_drawn_keeps_both(page,
     held = None
     expect(card("Skipped")).to_have_count(1)
     settle(page)
-    expect(page.locator('.st-key-form input[aria-label^="Waist"]')).to_have_value("135")
+    expect(card("Waist").get_by_role("textbox")).to_have_value("135")
+    expect(page.locator(".st-key-result")).to_contain_text("3 of")
 
 
 def test_a_press_is_dropped_if_another_question_has_just_moved_under_the_pointer(page, address):

@@ -5,6 +5,8 @@ const MOST_REASONS = 8;
 const MOST_ATTENDED = 16;
 // Short enough that a click never waits noticeably for the slow parts.
 const SLICE_MILLISECONDS = 10;
+// The number is painted before the work on its range begins.
+const PAINT_MILLISECONDS = 30;
 const DELAY_MILLISECONDS = 100;
 
 /** @typedef {{text: string, amount: number, follows: boolean}} Reason */
@@ -111,7 +113,7 @@ class Explainer {
     this.isOver = false;
     byId("reasons").replaceChildren(element("p", "quiet", "Working it out…"));
     byId("follows").hidden = true;
-    setTimeout(() => this.work(SLICE_MILLISECONDS));
+    setTimeout(() => this.work(SLICE_MILLISECONDS), PAINT_MILLISECONDS);
   }
 
   /** @param {number} milliseconds How long it may take before it pauses. Infinity never pauses. */

@@ -4,6 +4,7 @@ import os
 import socket
 import stat
 import uuid
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -127,3 +128,9 @@ def check_port(host: str, port: int, *cure: Part) -> None:
         socket.create_server((host, port), family=family).close()
     except (OSError, OverflowError) as error:
         raise ClinriskError(f"Can't listen on {host}, port {port}: {error}. ", *cure) from error
+
+
+def has_unbounded_entry(archive: zipfile.ZipFile) -> bool:
+    """Python unpacks a bzip2 or LZMA entry whole, whatever size the archive declares for it."""
+    bounded = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    return any(entry.compress_type not in bounded for entry in archive.infolist())

@@ -6,10 +6,14 @@ Whoever holds the lock file is the supervisor. The system releases it if that pr
 import signal
 import subprocess
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.jobs.processes import start_detached, start_worker
 from clinrisk.workspace import queue
 from clinrisk.workspace.database import home
@@ -17,6 +21,13 @@ from clinrisk.workspace.datasets import Upload
 
 POLL_SECONDS = 0.3
 INTERRUPTED = "The job was interrupted, as by a restart of the computer. Start it again."
+DISK_FULL = (
+    "The job could not save its work, which usually means that the workspace's disk is full. "
+    "Free some space, and start the job again."
+)
+# A worker's exit status when it can't write to the workspace.
+CANT_WRITE = 28
+T = TypeVar("T")
 
 
 def _lock() -> FileLock:
@@ -65,12 +76,23 @@ def _watch(job: int) -> None:
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SECONDS)
-            if (current := queue.get_job(job)) and current.state == "cancelled":
+            if (current := _patiently(queue.get_job, job)) and current.state == "cancelled":
                 process.kill()
-    queue.fail_job(job, _cause(process.returncode))
+    _patiently(queue.fail_job, job, _cause(process.returncode))
+
+
+def _patiently(action: Callable[..., T], *arguments: object) -> T:
+    """Wait for the workspace. If the supervisor died, the next would blame a restart."""
+    while True:
+        try:
+            return action(*arguments)
+        except ClinriskError:
+            time.sleep(3 * POLL_SECONDS)
 
 
 def _cause(status: int) -> str:
+    if status == CANT_WRITE:
+        return DISK_FULL
     # Windows has no SIGKILL, and a process that runs out of memory there gets a MemoryError.
     if status == -getattr(signal, "SIGKILL", 9):
         return (

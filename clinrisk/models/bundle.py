@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.files import StrPath, open_input
+from clinrisk.base.files import StrPath, has_unbounded_entry, open_input
 from clinrisk.base.record import FORMAT_VERSION, check_format_version
 from clinrisk.models.upgrades import upgrade
 from clinrisk.spec.card import Card
@@ -123,6 +123,8 @@ def damaged(source: str, reason: str) -> ClinriskError:
 
 
 def _check_size(archive: zipfile.ZipFile, packed: int, source: str) -> None:
+    if has_unbounded_entry(archive):
+        raise damaged(source, "it is compressed in a way that clinrisk never uses")
     most = min(MAX_UNPACKED_BYTES, max(SMALL_MODEL_BYTES, MAX_EXPANSION * packed))
     if sum(entry.file_size for entry in archive.infolist()) > most:
         raise damaged(source, f"it unpacks to over {most // 10**6:,} MB")
@@ -132,6 +134,15 @@ def _check_size(archive: zipfile.ZipFile, packed: int, source: str) -> None:
             and entry.file_size > MAX_JSON_BYTES
         ):
             raise damaged(source, f"its description is over {MAX_JSON_BYTES // 10**6} MB")
+
+
+def _check_estimators(archive: zipfile.ZipFile, packed: int, source: str) -> None:
+    """skops reads its own archive with no limit, so nothing in that archive may be compressed."""
+    _check_size(archive, packed, source)
+    for entry in archive.infolist():
+        with archive.open(entry) as file:
+            if entry.compress_type != zipfile.ZIP_STORED or file.read(2) == b"PK":
+                raise damaged(source, "it is compressed in a way that clinrisk never uses")
 
 
 def _verified_entries(content: bytes, source: str) -> tuple[int, dict[str, bytes]]:
@@ -147,7 +158,7 @@ def _verified_entries(content: bytes, source: str) -> tuple[int, dict[str, bytes
             if not re.fullmatch(r"\w[\w.-]*", name):
                 raise damaged(source, "it names a file outside itself")
             if name.endswith(".skops"):
-                _check_size(zipfile.ZipFile(io.BytesIO(data)), len(content), source)
+                _check_estimators(zipfile.ZipFile(io.BytesIO(data)), len(content), source)
         manifest = json.loads(entries.pop(MANIFEST))
         version = int(manifest["format_version"])
     except ClinriskError:

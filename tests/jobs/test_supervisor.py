@@ -1,13 +1,15 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 
 import pytest
 
-from clinrisk.jobs import supervisor
+from clinrisk import ClinriskError
+from clinrisk.jobs import supervisor, worker
 from clinrisk.workspace import queue
-from tests.jobs.running import submit, wait_for
+from tests.jobs.running import submit, wait_for, work_here
 from tests.planted import planted_table
 
 pytestmark = pytest.mark.slow
@@ -46,3 +48,33 @@ def test_a_job_left_running_by_a_restart_is_shown_as_interrupted():
     queue.start_job(job)
     supervisor.keep_running()
     assert wait_for(job, lambda job: not job.is_active).error == supervisor.INTERRUPTED
+
+
+def test_a_full_disk_is_named_once_there_is_room_to_say_so(monkeypatch):
+    job, update, refusals = submit(TABLE), queue._update, []
+    queue.start_job(job)
+
+    def on_a_full_disk(*arguments, **values):
+        # The worker's progress and its failure, and then the supervisor's first try.
+        if len(refusals) < 3:
+            refusals.append(values)
+            raise ClinriskError("database or disk is full")
+        return update(*arguments, **values)
+
+    monkeypatch.setattr(queue, "_update", on_a_full_disk)
+    with pytest.raises(SystemExit) as ending:
+        worker.work(job)
+    command = [sys.executable, "-c", f"raise SystemExit({ending.value.code})"]
+    monkeypatch.setattr(supervisor, "start_worker", lambda *_: subprocess.Popen(command))
+    supervisor._watch(job)
+    assert len(refusals) == 3 and "disk is full" in queue.get_job(job).error
+
+
+def test_an_unexpected_error_leaves_no_cell_in_the_workspace_or_the_output(monkeypatch, capsys):
+    def quoting_a_cell(job, report):
+        raise KeyError(TABLE.columns[0].upper() + "-4471")
+
+    monkeypatch.setattr("clinrisk.jobs.train.run", quoting_a_cell)
+    error, output = work_here(submit(TABLE)).error, capsys.readouterr().err
+    assert "KeyError" in error and "quoting_a_cell" in output
+    assert f"{TABLE.columns[0].upper()}-4471" not in error + output

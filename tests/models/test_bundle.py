@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import tracemalloc
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -74,6 +75,37 @@ def test_a_file_that_unpacks_too_large_is_refused(monkeypatch):
     monkeypatch.setattr(bundle, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(ClinriskError, match="unpacks to over"):
         bundle.Bundle.from_bytes(content, "m")
+
+
+def packed(method, name="zeros", content=bytes(20_000_000)):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: packed(zipfile.ZIP_BZIP2),
+        lambda: packed(zipfile.ZIP_LZMA),
+        lambda: packed(zipfile.ZIP_DEFLATED, "estimators.skops", packed(zipfile.ZIP_DEFLATED)),
+        lambda: packed(
+            zipfile.ZIP_DEFLATED,
+            "estimators.skops",
+            packed(zipfile.ZIP_STORED, "sparse.npz", packed(zipfile.ZIP_DEFLATED)),
+        ),
+    ],
+    ids=["bzip2", "LZMA", "inside skops", "inside an array"],
+)
+def test_an_entry_that_would_be_unpacked_without_a_limit_is_refused_unread(make):
+    content = make()
+    tracemalloc.start()
+    with pytest.raises(ClinriskError, match="compressed in a way"):
+        bundle.Bundle.from_bytes(content, "m")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2_000_000
 
 
 def test_a_failed_save_leaves_the_earlier_file(trained, tmp_path, monkeypatch):

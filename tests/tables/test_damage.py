@@ -74,6 +74,13 @@ def test_a_workbook_with_a_broken_part_gives_a_table_or_a_refusal(way):
     )
 
 
+def test_a_zip_whose_size_cant_be_checked_is_refused():
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("table.csv", CSV)
+    with pytest.raises(ClinriskError, match="Unpack it"):
+        read_table(file)
+
+
 def test_a_zip_with_a_password_is_refused():
     content = bytearray(FILES["zip"])
     content[content.index(b"PK\x01\x02") + 8] |= 1

@@ -11,6 +11,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.files import has_unbounded_entry
 from clinrisk.tables.formats.damage import STREAM_ERRORS, ZIP_ERRORS, damaged_if
 from clinrisk.tables.formats.limits import check_bytes
 
@@ -51,6 +52,11 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
         return file
     with damaged_if(*ZIP_ERRORS):
         archive = zipfile.ZipFile(file)
+    if has_unbounded_entry(archive):
+        raise ClinriskError(
+            "the archive is not compressed in the usual way (deflate), so its size can't be "
+            "checked. Unpack it, and give the file inside."
+        )
     check_bytes(sum(entry.file_size for entry in archive.infolist()))
     if _WORKBOOK_PARTS & set(archive.namelist()):
         return file

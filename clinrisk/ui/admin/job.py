@@ -1,5 +1,6 @@
 """Background jobs on a page: the list of earlier jobs, and a running job's progress."""
 
+import shutil
 from collections.abc import Callable
 
 import streamlit as st
@@ -12,6 +13,9 @@ from clinrisk.ui.messages import for_app
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import show_figure, when
 from clinrisk.workspace import queue
+from clinrisk.workspace.database import home
+
+LEAST_FREE_BYTES = 1_000_000
 
 
 def time_left(seconds: float | None) -> str:
@@ -88,6 +92,9 @@ def _draw_live(job_id: int) -> None:
             queue.cancel_job(job.id, admin)
             st.rerun()
         st.caption("You can leave this page or close the tab. The job goes on.")
+    # On a full disk nothing can be recorded, not even that the job has failed.
+    if shutil.disk_usage(home()).free < LEAST_FREE_BYTES:
+        st.error("The workspace's disk is full, so this job can't go on. Free some space.")
     if progress.get("notice"):
         st.warning(progress["notice"])
     if progress.get("curve"):

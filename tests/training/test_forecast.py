@@ -105,7 +105,7 @@ def test_the_commands_work_at_a_chosen_horizon(run, tmp_path):
     NEW.to_csv(data, index=False)
     _, out, err = run("predict", model, data, "--horizon", 2, "--with", "drug")
     found = pd.read_csv(io.StringIO(out))
-    assert list(found) == ["risk", "answered", "flags", "competing_risk", "drug"]
+    assert list(found) == ["risk", "answered", "flags", "competing_risk", "period", "drug"]
     assert "within 2 years" in err
     np.testing.assert_allclose(found["risk"], curves(forecast(), NEW)[:, 0, 1], atol=1e-6)
     report = json.loads(run("evaluate", model, data, "--horizon", 2, "--json")[1])

@@ -23,6 +23,8 @@ def register(commands: Commands) -> None:
     }.items():
         actions.add_parser(action, help=text).add_argument("name", metavar="NAME")
     actions.choices["add"].add_argument("--admin", action="store_true", help="default: a clinician")
+    text = "also revoke the API tokens that the account made"
+    actions.choices["remove"].add_argument("--revoke-tokens", action="store_true", help=text)
 
 
 def _ask_password() -> str:
@@ -32,6 +34,24 @@ def _ask_password() -> str:
     if password != getpass.getpass("The same again: "):
         raise ClinriskError("The two passwords differ. Try again.")
     return password
+
+
+def _settle_tokens(account: str, *, revoke: bool) -> None:
+    """A removed admin may still hold the tokens that they made, but a system may depend on them."""
+    from clinrisk.workspace import tokens
+
+    for token in tokens.tokens_made_by(account):
+        say(f"{account} made the API token {token}")
+        if revoke or (sys.stdin.isatty() and _is_confirmed(f"Revoke {token.name}?")):
+            tokens.revoke_token(token.name, ACTOR)
+            say(f"Revoked {token.name}.")
+        else:
+            say(f"It was kept. To end it, run `clinrisk token revoke {token.name}`.")
+
+
+def _is_confirmed(question: str) -> bool:
+    say(f"{question} [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -51,4 +71,5 @@ def run(arguments: argparse.Namespace) -> None:
         accounts.set_password(arguments.name, _ask_password(), ACTOR)
     else:
         accounts.remove_account(arguments.name, ACTOR)
+        _settle_tokens(arguments.name, revoke=arguments.revoke_tokens)
     say("Done.")

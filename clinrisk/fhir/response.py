@@ -23,6 +23,8 @@ FINGERPRINT, _VERSION = "[0-9a-f]{10}", "[0-9]{1,9}"
 # These are copied into the RiskAssessment, so they must be a valid FHIR string and URI.
 _TEXT = Field(default=None, min_length=1, max_length=1_000)
 _URI = Field(default=None, pattern=r"^\S+$", max_length=1_000)
+# A list stops at its first fault, since describing thousands of faults takes seconds.
+_ELEMENTS: Any = Field(default_factory=list, fail_fast=True)
 
 
 class _Element(BaseModel):
@@ -73,15 +75,15 @@ class ResponseAnswer(_Element):
     value_decimal: float | None = None
     value_integer: int | None = None
     value_coding: Coding | None = None
-    item: "list[ResponseItem]" = []
+    item: "list[ResponseItem]" = _ELEMENTS
 
 
 class ResponseItem(_Element):
     ignored = "definition|text"
 
     link_id: str
-    answer: list[ResponseAnswer] = []
-    item: "list[ResponseItem]" = []
+    answer: list[ResponseAnswer] = _ELEMENTS
+    item: "list[ResponseItem]" = _ELEMENTS
 
 
 class QuestionnaireResponse(_Element):
@@ -95,7 +97,7 @@ class QuestionnaireResponse(_Element):
     id: str | None = Field(default=None, pattern=r"^[A-Za-z0-9.-]{1,64}$")
     questionnaire: str | None = None
     subject: Reference | None = None
-    item: list[ResponseItem] = []
+    item: list[ResponseItem] = _ELEMENTS
 
 
 def pin_of(response: QuestionnaireResponse, name: str) -> dict[str, int | str]:
@@ -129,10 +131,14 @@ def _only_value(answer: ResponseAnswer) -> float | Coding | None:
     return given[0] if len(given) == 1 else None
 
 
-def _named(value: object, names: list[str], system: str) -> str | None:
+def _by_code(names: list[str]) -> dict[str, str]:
+    return {code_of(name): name for name in reversed(names)}
+
+
+def _named(value: object, by_code: dict[str, str], system: str) -> str | None:
     if not isinstance(value, Coding) or value.system not in (None, system):
         return None
-    return next((name for name in names if code_of(name) == value.code), None)
+    return by_code.get(value.code or "")
 
 
 def _is_none(value: object) -> bool:
@@ -149,13 +155,14 @@ def _answer(question: Question, item: ResponseItem, system: str) -> Any:
         expected = f"one valueDecimal: {allowed_answers(question)}"
     elif isinstance(question, Choice):
         labels = [level.label for level in question.levels]
-        if len(values) == 1 and (label := _named(values[0], labels, system)):
+        if len(values) == 1 and (label := _named(values[0], _by_code(labels), system)):
             return label
         expected = f"one valueCoding, with a code of {_codes(labels, system)}"
     else:
         assert isinstance(question, Checkboxes)
         names = [option.name for option in question.options]
-        ticked = [_named(value, names, system) for value in values]
+        by_code = _by_code(names)
+        ticked = {_named(value, by_code, system) for value in values}
         if all(ticked) or (len(values) == 1 and _is_none(values[0])):
             return {name: name in ticked for name in names}
         expected = (

@@ -9,7 +9,15 @@ from clinrisk.fhir.response import QuestionnaireResponse
 
 # The definition says percentage while its examples give fractions, so each prediction says which.
 PERCENTAGE = "probabilityDecimal is a percentage, from 0 to 100."
-_ISSUE_TYPES = {401: "login", 404: "not-found", 413: "too-long", 429: "throttled", 503: "transient"}
+_ISSUE_TYPES = {
+    401: "login",
+    403: "forbidden",
+    408: "timeout",
+    404: "not-found",
+    413: "too-long",
+    429: "throttled",
+    503: "transient",
+}
 
 
 def _predictions(patient: PatientResult) -> list[Resource]:

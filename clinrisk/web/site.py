@@ -15,6 +15,7 @@ from clinrisk.web.guard import SignInGuard
 from clinrisk.web.release import release_periodically
 from clinrisk.web.tabs import TabLimit, allow_enough_descriptors
 from clinrisk.web.uploads import UploadLedger, UploadLimit
+from clinrisk.web.visitors import MarkOldProtocol
 
 _LEDGER = UploadLedger()
 
@@ -40,8 +41,13 @@ def routes() -> list[BaseRoute]:
 
 
 def middleware() -> list[Middleware]:
-    """The guard comes first, since it tells the upload limit who the visitor is."""
-    return [Middleware(SignInGuard), Middleware(UploadLimit, _LEDGER), Middleware(TabLimit)]
+    """The guard reads the protocol's mark, and tells the upload limit who the visitor is."""
+    return [
+        Middleware(MarkOldProtocol),
+        Middleware(SignInGuard),
+        Middleware(UploadLimit, _LEDGER),
+        Middleware(TabLimit),
+    ]
 
 
 @asynccontextmanager

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import streamlit as st
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from clinrisk.workspace.accounts import Account, account_for
 from clinrisk.workspace.database import workspace_key
 
 LOCAL_NAMES = {"localhost", "127.0.0.1", "::1", "[::1]"}
-PROXY_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
+# A header's name starts with one of these only if a proxy added the header.
+PROXY_HEADERS = ("x-forwarded-", "forwarded", "x-real-ip", "via")
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,38 @@ def is_exposed(headers: Mapping[str, str]) -> bool:
     host = headers.get("Host", "localhost").lower()
     name = host if host.endswith("]") else host.rsplit(":", 1)[0]
     names = {name, st.get_option("server.address"), *st.get_option("server.allowedHosts")}
-    return not names <= LOCAL_NAMES or any(header in headers for header in PROXY_HEADERS)
+    return not names <= LOCAL_NAMES or _is_proxied(headers, host)
+
+
+def _is_proxied(headers: Mapping[str, str], host: str) -> bool:
+    """Whether a request shows a sign of a proxy, though its Host is loopback's."""
+    order = [name.lower() for name in headers]
+    if any(name.startswith(PROXY_HEADERS) for name in order):
+        return True
+    # A browser names the address that its user sees, which is not the Host that a proxy sends.
+    for page in filter(None, map(headers.get, ("Origin", "Referer"))):
+        if page.lower().partition("://")[2].partition("/")[0] != host:
+            return True
+    # A script can forge those two, but not what nginx's lines for WebSockets do. They send
+    # "upgrade" in small letters, or send Connection ahead of Host. A browser does neither.
+    connection = headers.get("Connection", "")
+    is_ahead = "host" in order and "connection" in order[: order.index("host")]
+    return connection == "upgrade" or (is_ahead and connection.lower() in ("upgrade", "close"))
+
+
+class MarkOldProtocol:
+    """Gives an HTTP/1.0 request a Via header, so that `is_exposed` needs only the headers.
+
+    With only `proxy_pass`, nginx speaks HTTP/1.0 and adds no header. No browser speaks HTTP/1.0.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("http_version") == "1.0":
+            scope = {**scope, "headers": [*scope["headers"], (b"via", b"1.0 unknown")]}
+        await self.app(scope, receive, send)
 
 
 async def identify(connection: HTTPConnection) -> Visitor:

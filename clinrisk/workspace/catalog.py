@@ -111,17 +111,14 @@ def current(wait: float = WAIT_SECONDS) -> dict[str, Entry]:
 def served(name: str) -> Entry:
     """A name's current version. A retired model has none."""
     if name not in (published := current(SHORT_WAIT_SECONDS)):
-        raise NotServedError(
-            f"No model named '{shorten(name)}' is published. "
-            f"Choose one of {listing(published, 50)}."
-        )
+        raise NotServedError(f"No model named '{shorten(name)}' is published.")
     return published[name]
 
 
-def usable(notify: Notify) -> dict[str, Entry]:
+def usable(notify: Notify, wait: float = WAIT_SECONDS) -> dict[str, Entry]:
     """The current models that open, with demonstrations last. A damaged model is skipped."""
     opened = []
-    for entry in current().values():
+    for entry in current(wait).values():
         try:
             opened.append((entry.is_demonstration, entry))
         except ClinriskError as error:

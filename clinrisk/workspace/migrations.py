@@ -105,6 +105,12 @@ CREATE TABLE ever_published (
 );
 INSERT INTO ever_published SELECT name, version FROM published WHERE version IS NOT NULL
 """
+# An earlier token keeps working: it has no expiry, and an empty list of models means every model.
+_VERSION_4_TOKENS = """
+ALTER TABLE api_tokens ADD COLUMN expires REAL;
+ALTER TABLE api_tokens ADD COLUMN models TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE api_tokens ADD COLUMN last_used REAL
+"""
 
 
 def _execute_each(db: sqlite3.Connection, statements: str) -> None:
@@ -159,10 +165,15 @@ def _to_version_3(db: sqlite3.Connection) -> None:
     _execute_each(db, _VERSION_3_TABLES)
 
 
+def _to_version_4(db: sqlite3.Connection) -> None:
+    _execute_each(db, _VERSION_4_TOKENS)
+
+
 # Step N takes a workspace from version N - 1 to N. A released step never changes, and no step may
 # call `executescript`, which commits.
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {
     1: _to_version_1,
     2: _to_version_2,
     3: _to_version_3,
+    4: _to_version_4,
 }

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from clinrisk.ui.admin.accounts import draw_accounts
 from clinrisk.ui.auth import current_account, draw_sign_in, sign_out
 from clinrisk.ui.text import plain
 
@@ -14,6 +15,7 @@ st.title("Account", anchor=False)
 st.write(f"Signed in as **{plain(account.name)}** ({account.role}).")
 if account.is_admin:
     st.page_link("pages/admin/train.py", label="Train a model on your own data →")
-    st.caption("Accounts and passwords are managed with the command `clinrisk user`.")
 if st.button("Sign out"):
     sign_out()
+if account.is_admin:
+    draw_accounts(account.name)

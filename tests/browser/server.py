@@ -9,6 +9,8 @@ import time
 from contextlib import contextmanager, suppress
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+NGINX_FOLDERS = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -32,6 +34,17 @@ def listening(command, port, log_path, host="127.0.0.1", **options):
     finally:
         server.kill()
         server.wait()
+
+
+def running_nginx(folder, site, port):
+    """`site` is the content of the http block, and listens at `port`."""
+    paths = "".join(f"{name}_temp_path {name};" for name in NGINX_FOLDERS)
+    (folder / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr warn; events {}\n"
+        f"http {{ access_log off; {paths}\n{site} }}"
+    )
+    command = [NGINX, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+    return listening(command, port, folder / "nginx.log")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The sign-in cookie and the files that it guards, on loopback and behind the documented nginx."""
 
-import os
 import shutil
 import subprocess
 from contextlib import contextmanager
@@ -10,13 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from clinrisk.web.visitors import cookie_name
 from clinrisk.workspace import accounts
-from tests.browser.server import CHROMIUM, QUIET, free_port, listening, serving
+from tests.browser.server import CHROMIUM, NGINX, QUIET, free_port, running_nginx, serving
 from tests.test_docs import blocks
 from tests.web.visitor import PASSWORD, Browser, eventually
 
-NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 NAME = "risk.example.org"
-TEMPORARY_FOLDERS = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 
 def sign_in(page):
@@ -50,13 +47,7 @@ def documented_nginx(folder, app_address):
         site = site.replace(documented, here)
     request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={NAME} -keyout site.key -out site.pem"
     subprocess.run(["openssl", *request.split()], cwd=folder, check=True, capture_output=True)
-    paths = "".join(f"{name}_temp_path {name};" for name in TEMPORARY_FOLDERS)
-    (folder / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; error_log stderr warn; events {}\n"
-        f"http {{ access_log off; {paths}\n{site} }}"
-    )
-    command = [NGINX, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-    with listening(command, port, folder / "nginx.log"):
+    with running_nginx(folder, site, port):
         yield port
 
 

@@ -44,11 +44,11 @@ def test_an_admin_saves_a_calculator_and_makes_and_revokes_a_token(page, address
     page.get_by_label("The system that will use it").fill("records")
     page.get_by_role("button", name="Create a token").dblclick()
     token = page.get_by_text(tokens.PREFIX).inner_text()
-    assert tokens.token_name(token) == "records"
+    assert tokens.find_token(token).name == "records"
     page.get_by_role("button", name="Revoke").click()
     page.get_by_role("button", name="Revoke it").click()
     expect(page.get_by_text(tokens.PREFIX)).to_have_count(0)
-    assert tokens.token_name(token) is None
+    assert tokens.find_token(token) is None
     page.goto((tmp_path / "saved.html").as_uri())
     expect(page.get_by_text("not the version that clinicians were given")).to_be_visible()
     assert page.evaluate("clinrisk.predict({age: 60})")["version"] == 1

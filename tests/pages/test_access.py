@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 from clinrisk.base.files import APP_FOLDER
 from clinrisk.ui import auth
-from clinrisk.workspace import accounts
+from clinrisk.workspace import accounts, tokens
 from tests.pages.app import PASSWORD, click, page_text, signed_in, start, widget
 from tests.web.visitor import eventually
 
@@ -54,6 +54,24 @@ def test_signing_in_opens_the_page_and_signing_out_closes_it():
 def test_a_clinician_is_told_why_an_admin_page_stays_shut():
     app = signed_in("pages/admin/train.py", role="clinician")
     assert "signed in as ana, a clinician" in page_text(app)
+
+
+def test_removing_an_admin_shows_their_tokens_and_revokes_the_ticked_ones():
+    accounts.add_account("bo", PASSWORD, "admin", "test")
+    for name, author in {"kept": "bo", "private": "bo", "others": "ana"}.items():
+        tokens.add_token(name, author)
+    app = signed_in("pages/clinic/account.py")
+    assert [text.value.split()[0] for text in app.text] == ["ana", "bo", "kept", "private"]
+    app.checkbox[0].uncheck()
+    click(app, "Remove the account")
+    assert [account.name for account in accounts.list_accounts()] == ["ana"]
+    assert [token.name for token in tokens.list_tokens()] == ["kept", "others"]
+
+
+def test_a_clinician_sees_no_other_account():
+    accounts.add_account("bo", PASSWORD, "admin", "test")
+    app = signed_in("pages/clinic/account.py", role="clinician")
+    assert not app.text and [button.label for button in app.button] == ["Sign out"]
 
 
 def test_few_passwords_are_checked_at_once(monkeypatch):

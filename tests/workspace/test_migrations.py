@@ -149,10 +149,22 @@ def test_version_2_opens_whole():
     assert clinrisk.load("planted").card.rows == 300
     assert models.add_version("planted", b"next", "ana", publish=True) == 3
     assert pins.pinned("planted", 1).bundle.card.rows == 300
-    assert tokens.token_name(tokens.add_token("records", "ana")) == "records"
+    assert tokens.find_token(tokens.add_token("records", "ana")).name == "records"
 
 
 def test_version_3_opens_whole():
     restore_workspace("workspace-v3")
-    assert tokens.token_name("clinrisk_a-test-token") == "records"
+    token = tokens.find_token("clinrisk_a-test-token")
+    assert (token.name, token.expires, token.models, token.last_used) == ("records", None, (), None)
+    assert not token.has_expired
     assert (pins.pinned("planted").version, models.ever_published("planted")) == (2, [1, 2])
+
+
+def test_version_4_opens_whole():
+    restore_workspace("workspace-v4")
+    assert rows("PRAGMA user_version") == [(4,)]
+    assert tokens.find_token("clinrisk_a-test-token").name == "records"
+    limited = tokens.find_token("clinrisk_a-limited-token")
+    assert (limited.models, limited.author) == (("planted",), "admin")
+    assert limited.created < limited.last_used < limited.expires
+    assert accounts.sign_in("admin", "a test password") and pins.pinned("planted").version == 2

@@ -63,7 +63,9 @@ def test_an_earlier_version_after_a_retirement_is_logged_as_a_rollback():
     assert database.read_log(1)[0]["action"] == "rolled back to heart, version 1"
 
 
-@pytest.mark.parametrize("fixture", ["workspace-v1", "workspace-v2", "workspace-v3"])
+@pytest.mark.parametrize(
+    "fixture", ["workspace-v1", "workspace-v2", "workspace-v3", "workspace-v4"]
+)
 def test_a_rollback_under_an_earlier_release_counts(fixture):
     restore_workspace(fixture)
     # The first release wrote these entries, and so has every release since.

@@ -3,16 +3,23 @@
 import streamlit as st
 
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import problems_in_place, when
+from clinrisk.ui.widgets import problems_in_place
 from clinrisk.workspace import tokens
 
 # The admin, the name and the token that was just created. Kept until the token is copied.
 NEW = "new-token"
+LIFETIMES = {
+    "After 30 days": 30,
+    "After 90 days": 90,
+    "After a year": tokens.DEFAULT_DAYS,
+    "After 3 years": 3 * 365,
+    "Never": None,
+}
 
 
 def _draw_new(admin: str) -> bool:
     owner, name, token = st.session_state.get(NEW, ("", "", ""))
-    if owner != admin or not tokens.token_name(token):
+    if owner != admin or not tokens.find_token(token):
         return False
     st.write(plain(f"Copy the token of {name} now. It can't be shown again."))
     st.code(token, language=None, wrap_lines=True, width=600)
@@ -25,24 +32,28 @@ def _draw_form(admin: str) -> None:
         name = st.text_input(
             "The system that will use it", placeholder="cardiology-records"
         ).strip()
+        default = list(LIFETIMES.values()).index(tokens.DEFAULT_DAYS)
+        lifetime = st.selectbox("It expires", list(LIFETIMES), default)
+        models = st.multiselect("It opens", tokens.model_names(), placeholder="Every model")
         if st.form_submit_button("Create a token", type="primary"):
             with problems_in_place():
-                st.session_state[NEW] = admin, name, tokens.add_token(name, admin)
+                token = tokens.add_token(name, admin, days=LIFETIMES[lifetime], models=models)
+                st.session_state[NEW] = admin, name, token
                 st.rerun()
 
 
 def draw_tokens(admin: str) -> None:
     st.caption(
-        "Wherever clinicians must sign in, a system needs a token to use the HTTP API at /api/v1. "
-        "A token gives every published model's results, and nothing else."
+        "A system needs a token to use the HTTP API at /api/v1, unless it runs on this computer "
+        "and uses only the shipped models. A token gives published models' results, and no more."
     )
     if not _draw_new(admin):
         _draw_form(admin)
-    for row in tokens.list_tokens():
+    for token in tokens.list_tokens():
         with st.container(horizontal=True, vertical_alignment="center", border=True, width=600):
-            st.text(f"{row['name']}, created by {row['author']}, {when(row['created'])}")
-            with st.popover("Revoke", key=f"revoking-{row['name']}"), problems_in_place():
-                if st.button("Revoke it", key=f"revoke-{row['name']}", type="primary"):
-                    tokens.revoke_token(row["name"], admin)
+            st.text(str(token), width="stretch")
+            with st.popover("Revoke", key=f"revoking-{token.name}"), problems_in_place():
+                if st.button("Revoke it", key=f"revoke-{token.name}", type="primary"):
+                    tokens.revoke_token(token.name, admin)
                     st.rerun()
                 st.caption("The system that uses it is refused from its next request.")

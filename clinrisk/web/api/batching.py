@@ -5,9 +5,7 @@ No request ever waits for a batch to fill.
 """
 
 import asyncio
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
@@ -16,39 +14,44 @@ Output = TypeVar("Output")
 
 
 class Batcher(Generic[Key, Item, Output]):
-    """Runs `work` in one thread. It gives an output for each item, and has no side effects."""
+    """Runs one `work` at a time for a key. It gives each item's output, with no side effects."""
 
-    def __init__(self, work: Callable[[Key, list[Item]], Sequence[Output]]) -> None:
-        self._work, self._thread, self._lock = work, ThreadPoolExecutor(1), Lock()
-        self._waiting: dict[Key, list[tuple[Item, Future[Output]]]] = {}
+    def __init__(self, work: Callable[[Key, list[Item]], Awaitable[Sequence[Output]]]) -> None:
+        self._work = work
+        self._waiting: dict[Key, list[tuple[Item, asyncio.Future[Output]]]] = {}
+        self._draining: dict[Key, asyncio.Task[None]] = {}
 
     def submit(self, key: Key, item: Item) -> asyncio.Future[Output]:
         """Only items with equal keys share a batch."""
-        future: Future[Output] = Future()
-        with self._lock:
-            if key not in self._waiting:
-                self._waiting[key] = []
-                self._thread.submit(self._take, key)
-            self._waiting[key].append((item, future))
-        return asyncio.wrap_future(future)
+        future: asyncio.Future[Output] = asyncio.Future()
+        self._waiting.setdefault(key, []).append((item, future))
+        if key not in self._draining:
+            self._draining[key] = asyncio.create_task(self._drain(key))
+        return future
 
-    def _take(self, key: Key) -> None:
-        with self._lock:
-            waiting = self._waiting.pop(key)
-        if batch := [pair for pair in waiting if pair[1].set_running_or_notify_cancel()]:
-            self._answer(key, batch)
-
-    def _answer(self, key: Key, batch: list[tuple[Item, Future[Output]]]) -> None:
+    async def _drain(self, key: Key) -> None:
         try:
-            outputs = list(zip(batch, self._work(key, [item for item, _ in batch]), strict=True))
-        except Exception as error:
-            if len(batch) == 1:
-                batch[0][1].set_exception(error)
-                return
-        else:
-            for (_, future), output in outputs:
-                future.set_result(output)
+            while key in self._waiting:
+                await self._answer(key, self._waiting.pop(key))
+        finally:
+            del self._draining[key]
+
+    async def _answer(self, key: Key, queued: list[tuple[Item, asyncio.Future[Output]]]) -> None:
+        if not (batch := [(item, future) for item, future in queued if not future.cancelled()]):
             return
-        # One caller's bad answer must neither refuse the others nor be shown to them.
-        for pair in batch:
-            self._answer(key, [pair])
+        items, futures = zip(*batch, strict=True)
+        work = asyncio.ensure_future(self._work(key, list(items)))
+        all_gone = asyncio.gather(*futures, return_exceptions=True)
+        await asyncio.wait([work, all_gone], return_when=asyncio.FIRST_COMPLETED)
+        if work.cancel():
+            return
+        if not (error := work.exception()):
+            for future, output in zip(futures, work.result(), strict=True):
+                if not future.cancelled():
+                    future.set_result(output)
+        elif len(batch) > 1:
+            # One request's bad answer must neither refuse the others nor be shown to them.
+            for pair in batch:
+                await self._answer(key, [pair])
+        elif not futures[0].cancelled():
+            futures[0].set_exception(error)

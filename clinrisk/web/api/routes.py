@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Depends, FastAPI, Path, Query, Security
+from fastapi import APIRouter, Depends, FastAPI, Path, Query, Request, Security
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -22,9 +21,11 @@ from clinrisk.fhir.response import QuestionnaireResponse, answers_of, pin_of
 from clinrisk.fhir.risk_assessment import risk_assessment
 from clinrisk.web.api import messages, replies
 from clinrisk.web.api.batching import Batcher
-from clinrisk.web.api.gate import UNREADABLE, Gate
-from clinrisk.web.api.repeats import UnambiguousRoute
-from clinrisk.web.api.replies import FhirReply, Reply
+from clinrisk.web.api.gate import Gate
+from clinrisk.web.api.paced import PacedModel
+from clinrisk.web.api.parsing import CheckedRoute
+from clinrisk.web.api.replies import UNREADABLE, FhirReply, Reply
+from clinrisk.web.api.worker import Pause, Worker
 from clinrisk.workspace import catalog, pins
 from clinrisk.workspace.database import SHORT_WAIT_SECONDS
 
@@ -33,17 +34,23 @@ Name = Annotated[str, Path(examples=["diabetes-screen"])]
 _REFUSALS = {
     400: "The body can't be read",
     401: "A valid token is needed",
+    403: "The token is limited to other models",
     404: "No such model, version or fingerprint is published, or the version was withdrawn",
-    413: "The request is too large",
+    408: "The body arrived too slowly",
+    413: "The request is too large, or has too many parts",
     422: "An answer or an option is not allowed",
     429: "Too many requests",
-    503: "The workspace can't be read now",
+    503: "The workspace can't be read now, or the answer took too long",
 }
 _RESOURCE = {FhirReply.media_type: {"schema": {"type": "object"}}}
 _RESPONSE = {"$ref": "#/components/schemas/QuestionnaireResponse"}
-# Threads gain nothing on work this small, and would crowd out the pages. So FHIR has one, as
-# `predict` has, and neither waits behind the one for batches and explanations.
-_FHIR, _SLOW = CapacityLimiter(1), CapacityLimiter(1)
+
+
+async def _worker(request: Request) -> Worker:
+    return request.user
+
+
+CallersWorker = Annotated[Worker, Depends(_worker)]
 
 
 async def _no_query(options: Annotated[messages.NoOptions, Query()]) -> None:
@@ -51,14 +58,14 @@ async def _no_query(options: Annotated[messages.NoOptions, Query()]) -> None:
 
 
 plain = APIRouter(
-    route_class=UnambiguousRoute,
+    route_class=CheckedRoute,
     responses={
         status: {"model": messages.Refusal, "description": text}
         for status, text in _REFUSALS.items()
     },
 )
 fhir = APIRouter(
-    route_class=UnambiguousRoute,
+    route_class=CheckedRoute,
     default_response_class=FhirReply,
     responses={
         status: {"content": _RESOURCE, "description": f"An OperationOutcome. {text}"}
@@ -78,8 +85,8 @@ def _from_workspace(read: Callable[[], T]) -> T:
         raise HTTPException(503, UNREADABLE) from error
 
 
-def _entry(name: str, pin: messages.Pin) -> catalog.Entry:
-    entry = _from_workspace(lambda: pins.pinned(name, pin.version, pin.fingerprint))
+def _entry(worker: Worker, name: str, pin: messages.Pin) -> catalog.Entry:
+    entry = _from_workspace(lambda: worker.caller.pinned(name, pin.version, pin.fingerprint))
     _from_workspace(lambda: entry.bundle)
     return entry
 
@@ -89,42 +96,57 @@ def _identity(entry: catalog.Entry) -> Identity:
 
 
 def _assess(
-    entry: catalog.Entry, options: messages.Options, patients: list[dict[str, Any]]
+    entry: catalog.Entry, options: messages.Options, patients: list[dict[str, Any]], pause: Pause
 ) -> Assessment:
-    model = _from_workspace(lambda: catalog.served_predictor(entry))
+    model, identity = _from_workspace(lambda: catalog.served_predictor(entry)), _identity(entry)
+    pause(0)
     return Assessment(
-        model,
+        PacedModel.of(model, pause),
         read_json_answers(model.layout, patients),
-        _identity(entry),
+        identity,
         horizon=options.horizon,
         baseline_risk=options.baseline_risk,
     )
 
 
-def _predict_together(
-    key: tuple[str, str], bodies: list[messages.OnePrediction]
+async def _predict_together(
+    key: tuple[Worker, str, str], bodies: list[messages.OnePrediction]
 ) -> list[dict[str, Any]]:
-    """The key is the model's name and the options, which all of these requests share."""
-    name, options = key[0], bodies[0]
-    assessment = _assess(_entry(name, options), options, [body.answers for body in bodies])
-    source = source_keys(assessment)
-    return [record | source for record in result_records(assessment, with_range=options.range)]
+    """The key is the caller's worker, the model's name and the options, which these all share."""
+    (worker, name, _), options = key, bodies[0]
+
+    def work(pause: Pause) -> list[dict[str, Any]]:
+        patients = [body.answers for body in bodies]
+        assessment = _assess(_entry(worker, name, options), options, patients, pause)
+        source = source_keys(assessment)
+        return [record | source for record in result_records(assessment, with_range=options.range)]
+
+    return await worker.run(work)
 
 
 _PREDICTIONS = Batcher(_predict_together)
 
 
 @plain.get("", response_model=list[messages.ModelSummary], dependencies=_NO_QUERY)
-def list_models() -> Reply:
-    """The models that clinicians can use, each at its current version."""
-    entries = _from_workspace(lambda: catalog.usable(ignore))
-    return Reply([entry.describe() for entry in entries.values()])
+async def list_models(worker: CallersWorker) -> Reply:
+    """The published models that the caller may use, each at its current version."""
+
+    def work(_: Pause) -> Reply:
+        entries = _from_workspace(lambda: catalog.usable(ignore, SHORT_WAIT_SECONDS))
+        return Reply([each.describe() for each in entries.values() if worker.caller.may_use(each)])
+
+    return await worker.run(work)
 
 
 @plain.get("/{name}", response_model=messages.ModelDescription)
-def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
+async def describe_model(
+    worker: CallersWorker, name: Name, pin: Annotated[messages.Pin, Query()]
+) -> Reply:
     """One model's questions, with the answers that each allows."""
-    entry = _entry(name, pin)
+    return await worker.run(lambda _: _description(_entry(worker, name, pin)))
+
+
+def _description(entry: catalog.Entry) -> Reply:
     schema, outcome = entry.bundle.schema, entry.bundle.schema.outcome
     outdated = _identity(entry).outdated
     details = {
@@ -144,44 +166,50 @@ def describe_model(name: Name, pin: Annotated[messages.Pin, Query()]) -> Reply:
 
 
 @plain.post("/{name}/predict", response_model=messages.OneResult, dependencies=_NO_QUERY)
-async def predict(name: Name, body: messages.OnePrediction) -> Reply:
+async def predict(worker: CallersWorker, name: Name, body: messages.OnePrediction) -> Reply:
     """One patient's result, named as by `clinrisk predict`."""
     options = body.model_dump_json(exclude={"answers"})
-    return Reply(await _PREDICTIONS.submit((name, options), body))
+    return Reply(await _PREDICTIONS.submit((worker, name, options), body))
 
 
 @plain.post(
     f"/{{name}}{replies.BATCH}", response_model=messages.ManyResults, dependencies=_NO_QUERY
 )
-async def predict_many(name: Name, body: messages.ManyPatients) -> Reply:
+async def predict_many(worker: CallersWorker, name: Name, body: messages.ManyPatients) -> Reply:
     """A result for each patient, in order. One bad answer refuses them all."""
 
-    def work() -> Reply:
-        assessment = _assess(_entry(name, body), body, body.patients)
+    def work(pause: Pause) -> Reply:
+        assessment = _assess(_entry(worker, name, body), body, body.patients, pause)
         results = result_records(assessment, with_range=body.range)
         return Reply({"results": results, **source_keys(assessment)})
 
-    return await to_thread.run_sync(work, limiter=_SLOW)
+    return await worker.run(work, is_long=True)
 
 
 @plain.post(
     f"/{{name}}{replies.EXPLAIN}", response_model=messages.Explanation, dependencies=_NO_QUERY
 )
-async def explain(name: Name, body: messages.OnePatient) -> Reply:
+async def explain(worker: CallersWorker, name: Name, body: messages.OnePatient) -> Reply:
     """One patient's Shapley values and attention, as from `clinrisk explain`."""
 
-    def work() -> Reply:
-        assessment = _assess(_entry(name, body), body, [body.answers])
+    def work(pause: Pause) -> Reply:
+        assessment = _assess(_entry(worker, name, body), body, [body.answers], pause)
         return Reply(explanation_report(assessment) | source_keys(assessment))
 
-    return await to_thread.run_sync(work, limiter=_SLOW)
+    return await worker.run(work, is_long=True)
 
 
 @fhir.get(f"/{{name}}{replies.QUESTIONNAIRE}")
-def get_questionnaire(name: Name, pin: Annotated[messages.Pin, Query()]) -> FhirReply:
+async def get_questionnaire(
+    worker: CallersWorker, name: Name, pin: Annotated[messages.Pin, Query()]
+) -> FhirReply:
     """The model's questions as a FHIR R4 Questionnaire."""
-    entry = _entry(name, pin)
-    return FhirReply(questionnaire(entry.bundle.schema, _identity(entry)))
+
+    def work(_: Pause) -> FhirReply:
+        entry = _entry(worker, name, pin)
+        return FhirReply(questionnaire(entry.bundle.schema, _identity(entry)))
+
+    return await worker.run(work)
 
 
 @fhir.post(
@@ -189,25 +217,30 @@ def get_questionnaire(name: Name, pin: Annotated[messages.Pin, Query()]) -> Fhir
     openapi_extra={"requestBody": {"content": {FhirReply.media_type: {"schema": _RESPONSE}}}},
 )
 async def assess_risk(
-    name: Name, response: QuestionnaireResponse, options: Annotated[messages.Options, Query()]
+    worker: CallersWorker,
+    name: Name,
+    response: QuestionnaireResponse,
+    options: Annotated[messages.Options, Query()],
 ) -> FhirReply:
     """A FHIR R4 RiskAssessment, from a QuestionnaireResponse. Its probabilities are percentages."""
 
-    def work() -> FhirReply:
+    def work(pause: Pause) -> FhirReply:
         pin = pin_of(response, name)
         for key, value in pin.items():
             if getattr(options, key) not in (None, value):
                 raise ClinriskError(f"The address and the response name two {key}s. Give only one.")
-        entry = _entry(name, options.model_copy(update=pin))
+        entry = _entry(worker, name, options.model_copy(update=pin))
         answers = answers_of(response, Layout(entry.bundle.schema), name)
-        return FhirReply(risk_assessment(_assess(entry, options, [answers]), response))
+        return FhirReply(risk_assessment(_assess(entry, options, [answers], pause), response))
 
-    return await to_thread.run_sync(work, limiter=_FHIR)
+    return await worker.run(work)
 
 
 def build_api() -> FastAPI:
     # The gate checks the token. This only puts it in the description.
-    bearer = HTTPBearer(auto_error=False, description="Needed wherever clinicians must sign in.")
+    bearer = HTTPBearer(
+        auto_error=False, description="Only a local caller of a shipped model needs none."
+    )
     api = FastAPI(
         title="clinrisk",
         version="1",

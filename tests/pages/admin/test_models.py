@@ -82,8 +82,13 @@ def test_a_file_shows_what_came_from_it_and_is_deleted_with_that():
 def test_a_token_is_shown_once_and_can_be_revoked():
     app = signed_in("pages/admin/models.py")
     widget(app.text_input, "The system").set_value("records")
+    widget(app.selectbox, "It expires").set_value("After 30 days")
+    widget(app.multiselect, "It opens").set_value(["heart"])
     token = click(app, "Create a token").code[0].value
-    assert tokens.token_name(token) == "records"
+    made = tokens.find_token(token)
+    assert (made.name, made.models) == ("records", ("heart",))
+    assert round((made.expires - made.created) / 86_400) == 30
+    assert str(made) in [text.value for text in app.text]
     assert not click(app, "I have copied it").code
     click(app, "Revoke it")
-    assert tokens.token_name(token) is None
+    assert tokens.find_token(token) is None

@@ -2,16 +2,18 @@
 
 import asyncio
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import httpx
 import pytest
+from starlette.exceptions import HTTPException
 
-from clinrisk.web.api import gate
+from clinrisk.web.api import allowance
 from clinrisk.web.api.routes import build_api
-from clinrisk.workspace import tokens
-from clinrisk.workspace.database import database_path, read_log
-from tests.web.visitor import PROXIED, new_sign_in
+from clinrisk.workspace import catalog, models, tokens
+from clinrisk.workspace.database import database_path, read_log, transaction
+from tests.fixtures import stored_model
+from tests.web.visitor import PROXIED, eventually, new_sign_in
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +39,7 @@ def test_a_token_is_needed_wherever_clinicians_sign_in_until_it_is_revoked(api, 
 
 
 def test_a_large_request_is_refused_with_or_without_a_stated_length(api):
-    body = b'{"answers": {}}'.ljust(gate.MOST_BYTES)
+    body = b'{"answers": {}}'.ljust(allowance.MOST_BYTES)
     headers = {"Content-Type": "application/json"}
     for content, status in ((body, 200), (body + b" ", 413), (iter([body, b" "]), 413)):
         assert api.post("heart/predict", content=content, headers=headers).status_code == status
@@ -53,7 +55,7 @@ def test_a_locked_workspace_is_a_passing_fault_that_names_no_folder(api, home):
 
 
 def test_each_token_has_a_rate_of_its_own(monkeypatch):
-    monkeypatch.setattr(gate, "REQUESTS_A_SECOND", 1e-3)
+    monkeypatch.setattr(allowance, "REQUESTS_A_SECOND", 1e-3)
     first, second = (bearer(tokens.add_token(name, "test")) for name in ("first", "second"))
 
     async def ask():
@@ -70,8 +72,60 @@ def test_each_token_has_a_rate_of_its_own(monkeypatch):
 
 
 def test_an_allowance_refills_up_to_its_burst_and_bounds_the_requests_under_way():
-    allowance = gate.Allowance(left=0, updated=0)
-    assert sum(not allowance.spend(1, now=1) for _ in range(5_000)) == 200
-    assert sum(not allowance.spend(1, now=99) for _ in range(5_000)) == 1_000
-    allowance.under_way = gate.MOST_UNDER_WAY
-    assert allowance.spend(1, now=200) > 0
+    own = allowance.Allowance(left=0, updated=0)
+    for now, cost in ((1, 200), (99, 1_000)):
+        own.spend(cost, now)
+        with pytest.raises(HTTPException, match="429"):
+            own.spend(1, now)
+    for count, size in ((200, 1), (16, allowance.MOST_BYTES)):
+        with ExitStack() as held:
+            for _ in range(count):
+                held.enter_context(own.holding(size))
+            with pytest.raises(HTTPException, match="429"):
+                held.enter_context(own.holding(1))
+
+
+def statuses(api, name, headers=None, **pin):
+    """The statuses of every route of one model."""
+    response = {"resourceType": "QuestionnaireResponse", "status": "completed"}
+    bodies = {"predict": {"answers": {}}, "explain": {"answers": {}}, "batch": {"patients": [{}]}}
+    replies = [
+        *(api.get(name + end, params=pin, headers=headers) for end in ("", "/questionnaire")),
+        *(api.post(f"{name}/{end}", json=bodies[end] | pin, headers=headers) for end in bodies),
+        api.post(f"{name}/risk-assessment", json=response, params=pin, headers=headers),
+    ]
+    return {reply.status_code for reply in replies}
+
+
+def listed(api, headers=None):
+    return {each["name"] for each in api.get(str(api.base_url)[:-1], headers=headers).json()}
+
+
+def test_a_model_of_the_workspace_needs_a_token_even_from_a_local_caller(api):
+    for name in ("mine", "melanoma-demo"):
+        models.add_version(name, stored_model("logistic"), "ana", publish=True)
+    token = bearer(tokens.add_token("every-model", "test"))
+    for name in ("mine", "melanoma-demo"):
+        assert statuses(api, name, token) == {200}
+        # The refusal of a wrong pin would give the current fingerprint.
+        for pin in ({}, {"version": 1}, {"version": 9}, {"fingerprint": "0" * 10}):
+            assert statuses(api, name, **pin) == {401}
+    assert statuses(api, "heart-10y") == statuses(api, "melanoma-demo", version=0) == {200}
+    assert listed(api) == set(catalog.shipped_names()) - {"melanoma-demo"}
+    assert listed(api, token) == {*catalog.shipped_names(), "mine"}
+    assert "'heart'" in api.get("absent").text and "mine" not in api.get("absent").text
+    assert "mine" in api.get("absent", headers=token).text
+
+
+def test_a_token_opens_only_its_models_until_it_expires_and_its_use_is_recorded(api):
+    token = bearer(secret := tokens.add_token("limited", "test", models=["heart-10y"]))
+    with closing(sqlite3.connect(database_path())) as db:
+        db.execute("BEGIN IMMEDIATE")
+        assert statuses(api, "heart-10y", token) == {200}
+    assert eventually(lambda: tokens.find_token(secret).last_used)
+    assert statuses(api, "heart", token) == statuses(api, "absent", token) == {403}
+    assert listed(api, token) == {"heart-10y"}
+    with transaction(write=True) as db:
+        db.execute("UPDATE api_tokens SET expires = created WHERE name = 'limited'")
+    assert statuses(api, "heart-10y", token) == {401}
+    assert "has expired" in api.get("heart-10y", headers=token).text

@@ -5,7 +5,7 @@ import pytest
 from clinrisk.workspace import catalog, models
 from tests.fixtures import stored_model
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_token")]
 ANSWERS = {"age": 70}
 RESPONSE = {
     "resourceType": "QuestionnaireResponse",

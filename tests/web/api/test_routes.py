@@ -153,7 +153,7 @@ def test_an_option_is_never_ignored(api, path, body, said):
     assert reply.status_code == 422 and said in reply.json()["detail"]
 
 
-def test_only_versions_that_were_published_can_be_pinned(api):
+def test_only_versions_that_were_published_can_be_pinned(api, with_token):
     def risk(**pin):
         reply = api.post("mine/predict", json={"answers": {"age": 70}, **pin})
         return reply.json().get("risk", reply.status_code)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Self
 
@@ -17,6 +16,7 @@ from clinrisk.assessment.unusual import Unusual, find_unusual
 from clinrisk.assessment.wording import Wording, wording_of
 from clinrisk.assessment.words import ResultFormat
 from clinrisk.base.arrays import Array
+from clinrisk.base.caching import cached_property
 from clinrisk.data.answers import Answers
 from clinrisk.data.eligibility import exclusions, unchecked
 from clinrisk.data.problems import Problem, row_flags

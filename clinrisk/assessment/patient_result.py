@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +13,7 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.reasons import Reasons, reasons_of
 from clinrisk.assessment.sentences import Sentence
 from clinrisk.base.arrays import Array
+from clinrisk.base.caching import cached_property
 from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.layout import Item
 from clinrisk.evaluation.bands import pooled, prediction_spread, similar_bands

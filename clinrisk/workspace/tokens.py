@@ -54,7 +54,8 @@ class Token:
 
 
 def _token(row: sqlite3.Row) -> Token:
-    return Token(**dict(row) | {"models": tuple(json.loads(row["models"]))})
+    name, created, author, expires, last_used, models = row
+    return Token(name, created, author, expires, last_used, tuple(json.loads(models)))
 
 
 def list_tokens() -> list[Token]:

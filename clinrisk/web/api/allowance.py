@@ -53,9 +53,9 @@ class Allowance:
             raise _too_many((cost - self.left) / REQUESTS_A_SECOND)
         self.left -= cost
 
-    def charge(self, cost: int) -> None:
+    def charge_for(self, predictions: int) -> None:
         """For work that is already done. A debt delays the caller's next request."""
-        self.left -= cost
+        self.left -= predictions // PREDICTIONS_A_REQUEST
 
     async def receive_body(self, request: Request) -> bytes:
         """The size is counted as the body arrives, since a chunked request states no length."""
@@ -80,7 +80,7 @@ class Allowance:
             raise HTTPException(408, message, {"Connection": "close"}) from None
         finally:
             self.arriving.pop(deadline, None)
-            self.charge(len(body) // BYTES_A_REQUEST)
+            self.left -= len(body) // BYTES_A_REQUEST
         return bytes(body)
 
     def _drop_oldest_arrivals(self) -> None:

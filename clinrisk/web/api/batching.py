@@ -6,7 +6,7 @@ No request ever waits for a batch to fill.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
@@ -40,7 +40,7 @@ class Batcher(Generic[Key, Item, Output]):
         if not (batch := [(item, future) for item, future in queued if not future.cancelled()]):
             return
         items, futures = zip(*batch, strict=True)
-        work = asyncio.ensure_future(self._work(key, list(items)))
+        work: asyncio.Future[Any] = asyncio.ensure_future(self._work(key, list(items)))
         all_gone = asyncio.gather(*futures, return_exceptions=True)
         await asyncio.wait([work, all_gone], return_when=asyncio.FIRST_COMPLETED)
         if work.cancel():

@@ -4,8 +4,12 @@ More threads at once would gain little, and would crowd out the pages. Callers t
 rotation. Among one caller's work, the work that has had the fewest turns goes first.
 """
 
+import time
 from dataclasses import dataclass, field
 from threading import Event, Lock
+
+# Work that overruns its turn, as a slow kind of model may, goes on beside the next work.
+LONGEST_TURN_SECONDS = 1.0
 
 
 class AbandonedError(Exception):
@@ -25,6 +29,7 @@ class Turns:
     def __init__(self) -> None:
         self._lock = Lock()
         self._running: Work | None = None
+        self._turn_started = 0.0
         self._waiting: list[Work] = []
         # The number of each caller's latest turn.
         self._latest: dict[str, int] = {}
@@ -35,7 +40,10 @@ class Turns:
             self._waiting.append(work)
             if self._running in (None, work):
                 self._pass_on()
-        work.has_turn.wait()
+        while not work.has_turn.wait(LONGEST_TURN_SECONDS / 4):
+            with self._lock:
+                if time.monotonic() - self._turn_started > LONGEST_TURN_SECONDS:
+                    self._pass_on()
         work.has_turn.clear()
         if work.is_abandoned:
             raise AbandonedError
@@ -54,5 +62,6 @@ class Turns:
         if work:
             self._waiting.remove(work)
             self._latest[work.caller] = max(self._latest.values(), default=0) + 1
+            self._turn_started = time.monotonic()
             work.turns_taken += 1
             work.has_turn.set()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
-from clinrisk.web.api.allowance import PREDICTIONS_A_REQUEST, Allowance
+from clinrisk.web.api.allowance import Allowance
 from clinrisk.web.api.callers import Caller
 from clinrisk.web.api.turns import Turns, Work
 
@@ -46,4 +46,4 @@ class Worker:
         finally:
             work.is_abandoned = True
             if is_long:
-                self._allowance.charge(work.predictions // PREDICTIONS_A_REQUEST)
+                self._allowance.charge_for(work.predictions)

@@ -6,9 +6,11 @@ import threading
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import clinrisk
+from clinrisk.base.errors import ignore
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.web.api import allowance, gate, paced
 from clinrisk.web.api.routes import build_api
@@ -156,11 +158,13 @@ def test_work_stops_at_its_next_slice_once_its_caller_has_left(slices, long_work
             await asyncio.sleep(0)
         slices.released.set()
         whole = {"patients": [ONE["answers"]], "range": False}
-        assert await Call.start(api, "batch", whole).status() == 200
+        # Work that went on would get a turn between these two.
+        for _ in range(2):
+            assert await Call.start(api, "batch", whole).status() == 200
         return call.sent
 
     assert asyncio.run(ask()) == []
-    assert slices[2:] == [1]
+    assert slices[2:] == [1, 1]
 
 
 def test_work_has_a_deadline(slices, long_work, monkeypatch):
@@ -182,6 +186,20 @@ def test_long_work_holds_up_neither_its_callers_short_work_nor_another_caller(sl
         assert await Call.start(api, "predict", ONE).status() == 200
         assert await Call.start(api, "batch", short, token=other).status() == 200
         assert not any(call.sent for call in long)
+
+    asyncio.run(ask())
+
+
+@pytest.mark.parametrize("route", ["predict", "explain"])
+def test_a_page_gets_its_result_while_the_api_is_in_the_middle_of_one(slices, route):
+    async def ask():
+        call = Call.start(build_api(), route, ONE)
+        assert await asyncio.to_thread(slices.reached.wait, 60)
+        model, row = clinrisk.load("heart-10y"), pd.DataFrame([ONE["answers"]])
+        await asyncio.to_thread(model.predict, row, range=True, notify=ignore)
+        await asyncio.to_thread(model.explain, row, notify=ignore)
+        slices.released.set()
+        assert await call.status() == 200
 
     asyncio.run(ask())
 

@@ -2,8 +2,26 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from clinrisk.web.api.turns import Turns, Work
 from tests.web.visitor import eventually
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    monkeypatch.setattr("clinrisk.web.api.turns.LONGEST_TURN_SECONDS", 60)
+
+
+def test_work_that_overruns_its_turn_holds_up_no_other(monkeypatch):
+    monkeypatch.setattr("clinrisk.web.api.turns.LONGEST_TURN_SECONDS", 0.01)
+    turns, slow, waiting = Turns(), Work("ward"), Work("ward")
+    turns.take(slow)
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(turns.take, waiting)
+        got_a_turn = eventually(lambda: waiting.turns_taken)
+        turns.finish(slow)
+    assert got_a_turn
 
 
 def order_of(**queued):

@@ -93,6 +93,9 @@ def run(client: httpx.Client, pid: int) -> None:
 
     short_batch()
     acts: dict[str, Callable[[], str]] = {
+        "the last of 100 predictions": lambda: [
+            post("predict", json.dumps(ONE)) for _ in range(100)
+        ][-1],
         "a batch of 1,000 with ranges": partial(post, "batch", LONG_BATCH),
         "a short batch, after that batch is abandoned at 0.3 s": after_leaving,
         "a short batch, beside three such batches": beside_long_batches,

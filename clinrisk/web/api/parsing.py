@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from clinrisk.base.errors import shorten
-from clinrisk.web.api.replies import BATCH, TOO_DEEP, is_for
+from clinrisk.web.api.replies import BATCH, is_for
 
 # Counted as brackets and commas, before anything is parsed. A full FHIR response to 500 questions
 # has about 4,000. Only a batch, whose answers are checked off the event loop, may have more.
@@ -46,7 +46,7 @@ class _CheckedRequest(Request):
         try:
             return json.loads(body, object_pairs_hook=_as_mapping)
         except RecursionError:
-            raise HTTPException(422, TOO_DEEP) from None
+            raise HTTPException(422, "The JSON is nested too deeply. Nest it less.") from None
 
 
 class CheckedRoute(APIRoute):

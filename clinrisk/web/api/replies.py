@@ -17,7 +17,6 @@ from clinrisk.workspace.catalog import NotServedError
 BATCH, EXPLAIN = "/batch", "/explain"
 QUESTIONNAIRE, RISK_ASSESSMENT = "/questionnaire", "/risk-assessment"
 MOST_FAULTS_NAMED = 5
-TOO_DEEP = "The JSON is nested too deeply. Nest it less."
 UNREADABLE = "The workspace or this model can't be read now. The app's pages say why. Try again."
 
 
@@ -61,8 +60,6 @@ def _faults(error: RequestValidationError) -> str:
         place = shorten(".".join(map(str, fault["loc"])), 120)
         if isinstance(fault.get("input"), bytes) or fault["type"] == "json_invalid":
             return "The body is not JSON. Send an object, with Content-Type: application/json."
-        if fault["type"] == "recursion_loop":
-            return TOO_DEEP
         faults.append(f"{place}: {fault['msg']}.")
     return " ".join(faults)
 

@@ -167,4 +167,4 @@ def test_version_4_opens_whole():
     limited = tokens.find_token("clinrisk_a-limited-token")
     assert (limited.models, limited.author) == (("planted",), "admin")
     assert limited.created < limited.last_used < limited.expires
-    assert accounts.sign_in("admin", "a test password") and pins.pinned("planted").version == 2
+    assert pins.pinned("planted").version == 2

@@ -48,7 +48,7 @@ class Token:
         expiry = f"{verb} {_moment(self.expires)}" if self.expires else "never expires"
         use = f"last used {_moment(self.last_used)}" if self.last_used else "no use recorded"
         return (
-            f"{self.name}  opens {', '.join(self.models) or 'every model'}; {expiry}; {use}; "
+            f"{self.name}: opens {', '.join(self.models) or 'every model'}; {expiry}; {use}; "
             f"created by {self.author}, {_moment(self.created)}"
         )
 

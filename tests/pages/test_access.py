@@ -61,7 +61,7 @@ def test_removing_an_admin_shows_their_tokens_and_revokes_the_ticked_ones():
     for name, author in {"kept": "bo", "private": "bo", "others": "ana"}.items():
         tokens.add_token(name, author)
     app = signed_in("pages/clinic/account.py")
-    assert [text.value.split()[0] for text in app.text] == ["ana", "bo", "kept", "private"]
+    assert [text.value.split()[0] for text in app.text] == ["ana", "bo", "kept:", "private:"]
     app.checkbox[0].uncheck()
     click(app, "Remove the account")
     assert [account.name for account in accounts.list_accounts()] == ["ana"]

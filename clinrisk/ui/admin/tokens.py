@@ -44,8 +44,8 @@ def _draw_form(admin: str) -> None:
 
 def draw_tokens(admin: str) -> None:
     st.caption(
-        "A system needs a token to use the HTTP API at /api/v1, unless it runs on this computer "
-        "and uses only the shipped models. A token gives published models' results, and no more."
+        "A system needs a token to use the HTTP API at /api/v1, unless it calls an unshared app "
+        "on its own computer for a shipped model. A token gives only published models' results."
     )
     if not _draw_new(admin):
         _draw_form(admin)

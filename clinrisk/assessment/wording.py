@@ -19,6 +19,7 @@ from clinrisk.assessment.words import (
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
 from clinrisk.base.errors import listing
+from clinrisk.base.seals import readable
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary, CaseControl
@@ -123,8 +124,8 @@ class RiskWording(Wording):
         outcome = self.outcome
         if not outcome.positive:
             return f"'{outcome.column}'; its event is not chosen."
-        others = f", against {listing(outcome.negative)}" if outcome.negative else ""
-        return f"'{outcome.column}'. The event is {listing(outcome.positive)}{others}."
+        others = f", against {listing(readable(outcome.negative))}" if outcome.negative else ""
+        return f"'{outcome.column}'. The event is {listing(readable(outcome.positive))}{others}."
 
     def slots(self, population: float) -> dict[str, str]:
         return super().slots(population) | {
@@ -165,10 +166,16 @@ class ForecastWording(RiskWording):
         time = f"at '{outcome.follow_up}'"
         if outcome.follow_up_start:
             time = f"from '{outcome.follow_up_start}' to '{outcome.follow_up}'"
-        parts = [f"The event is {listing(outcome.positive)}"]
-        parts += [f"{listing(outcome.competing)} competes with it"] if outcome.competing else []
+        parts = [f"The event is {listing(readable(outcome.positive))}"]
         parts += (
-            [f"the rest ({listing(outcome.negative)}) are censored"] if outcome.negative else []
+            [f"{listing(readable(outcome.competing))} competes with it"]
+            if outcome.competing
+            else []
+        )
+        parts += (
+            [f"the rest ({listing(readable(outcome.negative))}) are censored"]
+            if outcome.negative
+            else []
         )
         period = f" The forecast is {outcome.period}." if outcome.period else ""
         return f"'{outcome.column}' {time}. {'; '.join(parts)}.{period}"

@@ -5,10 +5,13 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
+# A count of patients from 1 to 9 is never stored.
+SMALLEST_GROUP = 10
+
 
 @dataclass(frozen=True)
 class Count:
-    """How many rows, cells or patients a notice is about.
+    """How many rows, cells or patients a notice is about. A small count is not stored.
 
     >>> str(Count(1, "row")), str(Count(1200, "row"))
     ('1 row', '1,200 rows')
@@ -97,9 +100,18 @@ def worded(message: str, name_cure: CureNamer) -> Notice:
 
 
 def stored(message: str) -> str:
-    """The message for a card or the workspace: it quotes no cell, and names no option."""
-    parts = Notice(message).parts
-    return "".join(part.instead if isinstance(part, Quoted) else str(part) for part in parts)
+    """The message for a card or the workspace, without its cells, small counts and options.
+
+    >>> stored(Notice(Count(3, "row"), " left out, and ", Count(12, "cell"), " unread."))
+    'Under 10 rows left out, and 12 cells unread.'
+    """
+    text = ""
+    for part in Notice(message).parts:
+        if isinstance(part, Count) and 0 < part.number < SMALLEST_GROUP:
+            text += f"{'under' if text else 'Under'} {Count(SMALLEST_GROUP, part.noun)}"
+        else:
+            text += part.instead if isinstance(part, Quoted) else str(part)
+    return text
 
 
 def as_argument(cure: Cure) -> str:

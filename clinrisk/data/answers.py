@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.seals import is_sealed
 from clinrisk.data.layout import Layout
 from clinrisk.data.problems import Problem, problems_in_rows, row_flags
+from clinrisk.data.rare_codes import unsealed_question
 from clinrisk.data.reading import checkboxes
 from clinrisk.data.reading.choices import read_choice
 from clinrisk.data.reading.numbers import Reading, implausible, read_numbers
@@ -88,7 +91,7 @@ def read_answers(
             f"The table has {listing(table.columns)}. Rename its columns or choose another model."
         )
     answers = Answers(layout.blank(len(table)))
-    for question in asked:
+    for question in (unsealed_question(each, columns) for each in asked):
         items = layout.by_question[question.name]
         if isinstance(question, Checkboxes):
             _read_checkboxes(answers, question, layout, columns, whole)
@@ -153,7 +156,7 @@ def write_answers(layout: Layout, values: Array) -> pd.DataFrame:
             table[item.column] = column.astype(str).astype(np.float64) / question.scale
             continue
         if isinstance(question, Choice):
-            codes = [level.file_codes[0] for level in question.levels]
+            codes = [(*filterfalse(is_sealed, x.codes), x.label)[0] for x in question.levels]
         else:
             codes = [next(filter(None, question.unticked), "0"), (*question.ticked, "1")[0]]
         positions = np.nan_to_num(column, nan=-1).astype(int)

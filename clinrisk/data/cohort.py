@@ -14,12 +14,13 @@ from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.eligibility import exclusions
 from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.layout import Layout
+from clinrisk.data.rare_codes import sealed_schema
 from clinrisk.data.records import joined_records
-from clinrisk.data.split import assign_folds
+from clinrisk.data.split import assign_folds, patient_numbers
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary
 from clinrisk.spec.schema import Filter
-from clinrisk.tables.columns import Columns, Factorized
+from clinrisk.tables.columns import Columns
 
 # The fewest patients who must reach a horizon, for a model to be measured there.
 FEWEST_TO_MEASURE = 10
@@ -115,7 +116,7 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
     reader = layout.outcome_type if outcome is None else Binary(schema.outcome)
     if outcome is None:
         outcome = reader.read(table, kept)
-    patients = _patients(schema.patient_id, table)
+    patients = patient_numbers(schema.patient_id, table)
     if joined := joined_records(schema, table, patients, kept, reader.strata(outcome)):
         table, kept = joined.table, kept & ~joined.absorbed
         left_out["joined to another row of the same record"] = int(joined.absorbed.sum())
@@ -153,7 +154,9 @@ def cohort_to_measure(layout: Layout, table: pd.DataFrame, keep: Sequence[Filter
     if keep:
         named = {cells.name_key(rule.column) for rule in keep}
         others = [r for r in layout.schema.filters if cells.name_key(r.column) not in named]
-        layout = Layout(layout.schema.changed(filters=[*others, *for_table(keep, table)]))
+        filtered = layout.schema.changed(filters=[*others, *for_table(keep, table)])
+        # A filter's values are part of the warning that a validation stores.
+        layout = Layout(filtered.changed(filters=sealed_schema(filtered, table).filters))
     timed, notes = layout.schema.as_forecast(), []
     if timed is not layout.schema:
         if timed.outcome.follow_up in Columns(table):
@@ -167,19 +170,3 @@ def cohort_to_measure(layout: Layout, table: pd.DataFrame, keep: Sequence[Filter
     if problem := layout.outcome_type.too_little_follow_up(cohort.outcome, FEWEST_TO_MEASURE):
         raise ClinriskError(problem)
     return replace(cohort, notes=cohort.notes + notes)
-
-
-def _patients(id_column: str, table: pd.DataFrame) -> Array:
-    """A number for each row's patient. A row without an id is a patient of its own."""
-    row_numbers = np.arange(len(table))
-    columns = Columns(table)
-    if not id_column or id_column not in columns:
-        return row_numbers
-    column = columns.get(id_column)
-    if pd.api.types.is_numeric_dtype(column):
-        patients = pd.factorize(column)[0]
-    else:
-        ids = Factorized.of(column)
-        known = pd.Series(ids.keys, dtype=object).mask(ids.is_blank)
-        patients = pd.factorize(known)[0][ids.row_codes]
-    return np.where(patients < 0, len(table) + 1 + row_numbers, patients)

@@ -7,6 +7,7 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.base.record import Record
 from clinrisk.data.layout import Item, Layout
+from clinrisk.data.small_counts import answer_counts, without_small_counts
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.schema import Number
 
@@ -48,7 +49,8 @@ def fitted_scale(item: Item, column: Array, bins: int) -> ItemEncoding:
     if len(known) < 2 * SMALLEST_GROUP:
         return _declared(item, bins)
     if item.categories:
-        counts = np.bincount(known.astype(int), minlength=len(item.categories)).astype(float)
+        levels = len(item.categories)
+        counts = answer_counts(without_small_counts(column, levels), levels)[:-1].astype(float)
         counts[counts < SMALLEST_GROUP] = SMALLEST_GROUP / 2
         return ItemEncoding(shares=tuple(counts / counts.sum()))
     # Winsorize, so that the outer knots resist outliers and reveal no one's extreme value.
@@ -62,13 +64,32 @@ def fitted_scale(item: Item, column: Array, bins: int) -> ItemEncoding:
     weights = np.sqrt(counts.clip(max=len(known) / bins))
     steps = np.linspace(weights[0], weights.sum(), bins + 1)
     quantiles = values[np.searchsorted(weights.cumsum(), steps - 1e-6).clip(max=len(values) - 1)]
-    decimals = 3 - int(np.floor(np.log10(np.diff(np.unique(quantiles)).min() * 10)))
-    knots = np.unique(quantiles.round(decimals).astype(np.float32))
+    knots = _round_knots(np.unique(quantiles), known)
     if len(knots) < 2:
         return _declared(item, bins)
     clipped = known.clip(knots[0], knots[-1])
+    # An exact mean is a fraction, whose denominator would give the number of blanks away.
+    spread = float(clipped.std()) or 1.0
+    decimals = 2 - _magnitude(spread)
     return ItemEncoding(
         knots=tuple(float(str(knot)) for knot in knots),
-        mean=clipped.mean(),
-        spread=clipped.std() or 1.0,
+        mean=round(float(clipped.mean()), decimals),
+        spread=round(spread, decimals),
     )
+
+
+def _magnitude(value: float) -> int:
+    return int(np.floor(np.log10(value)))
+
+
+def _round_knots(quantiles: Array, known: Array) -> Array:
+    """A quantile is a patient's value. Unless many share it, it is rounded as far as it can be."""
+    gaps = np.diff(quantiles)
+    if not len(gaps):
+        return quantiles
+    room = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+    rounded = [
+        value if (known == value).sum() >= SMALLEST_GROUP else round(value, -_magnitude(gap))
+        for value, gap in zip(quantiles, room, strict=True)
+    ]
+    return np.unique(np.array(rounded, dtype=np.float32))

@@ -10,6 +10,8 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Quoted
+from clinrisk.base.seals import unsealed
 from clinrisk.spec.schema import Filter
 from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.tables.columns import Columns, Factorized
@@ -62,7 +64,8 @@ def filter_rows(filters: Sequence[Filter], table: pd.DataFrame) -> tuple[Array, 
     for rule in filters:
         column = Factorized.of(columns.get(rule.column, "column to filter by"))
         if rule.comparison == "=":
-            matches = column.rows_with(set(map(cells.key, rule.keep or rule.skip)))
+            values = unsealed(rule.keep or rule.skip, column.values, cells.key)
+            matches = column.rows_with(set(map(cells.key, values)))
         else:
             matches = _in_range(rule, column, kept)
         passes = matches if rule.keep else ~matches
@@ -70,8 +73,8 @@ def filter_rows(filters: Sequence[Filter], table: pd.DataFrame) -> tuple[Array, 
         kept &= passes
         if not kept.any():
             raise ClinriskError(
-                f"No row is left after leaving out those where {rule.reason}. "
-                f"That column has {listing(column.values[:-1], 12)}."
+                f"No row is left after leaving out those where {rule.reason}.",
+                Quoted(f" That column has {listing(column.values[:-1], 12)}."),
             )
     return kept, removed
 
@@ -93,7 +96,8 @@ def _in_range(rule: Filter, column: Factorized, used: Array) -> Array:
     if (odd := np.r_[present & ~column.is_blank & np.isnan(values), np.isnan(bound)]).any():
         needed = "dates like 2024-01-31" if is_date else "numbers"
         raise ClinriskError(
-            f"The range on '{rule.column}' needs {needed}, and "
-            f"got {listing(np.array(texts)[odd])}. Correct those, or filter by values."
+            f"The range on '{rule.column}' needs {needed}, and got ",
+            Quoted(listing(np.array(texts)[odd]), "other values"),
+            ". Correct those, or filter by values.",
         )
     return COMPARISONS[rule.comparison](np.array(values), bound)[column.row_codes]

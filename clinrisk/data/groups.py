@@ -7,6 +7,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
+from clinrisk.data.rare_codes import unsealed_question
 from clinrisk.spec.schema import Choice, Schema
 from clinrisk.spec.vocabulary import in_order, names_category
 from clinrisk.tables.codebook import column_info, spellings
@@ -23,6 +24,7 @@ def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, 
     question = next(
         (q for q in schema.asked if cells.name_key(q.source) == cells.name_key(name)), None
     )
+    question = question and unsealed_question(question, Columns(table))
     missing = question.missing if question else ()
     numbers, unreadable = parse_numbers(column, missing)
     if unreadable.any() and (years := _years(column)).notna().sum() == unreadable.sum():

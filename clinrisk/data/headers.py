@@ -10,7 +10,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Option, Question, Schema
 from clinrisk.spec.units import other_units
-from clinrisk.tables.columns import Columns, Factorized
+from clinrisk.tables.columns import Columns, Factorized, codes_in
 from clinrisk.tables.formats.numbers import ColumnRoles
 from clinrisk.tables.quantities import parse_quantity
 
@@ -113,7 +113,8 @@ def _aliases(question: Question) -> Iterator[tuple[str, _Alias]]:
 
 
 def _with_unit(column: pd.Series, alias: _Alias) -> Array:
-    distinct, missing = Factorized.of(column), set(map(cells.key, alias.question.missing))
+    distinct = Factorized.of(column)
+    missing = set(map(cells.key, codes_in(column, alias.question.missing)))
     texts = []
     for cell, key in zip(distinct.values, distinct.keys, strict=True):
         quantity = parse_quantity(cell)

@@ -9,6 +9,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Quoted
 from clinrisk.base.record import Record
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.schema import SchemaHints
@@ -114,8 +115,9 @@ def _numbers(table: pd.DataFrame, column: pd.Series) -> Array:
     values, unreadable = parse_numbers(column, _profile(table, column).missing)
     if unreadable.any():
         raise ClinriskError(
-            f"'{column.name}' must hold numbers, but holds {listing(column[unreadable].unique())}. "
-            "Correct those cells, or choose another column."
+            f"'{column.name}' must hold numbers, but holds ",
+            Quoted(listing(column[unreadable].unique()), "other values"),
+            ". Correct those cells, or choose another column.",
         )
     return values
 

@@ -6,6 +6,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.base.notices import Quoted
 from clinrisk.data.cohort import Cohort
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import RANKING, compare
@@ -30,9 +31,9 @@ def read_score(cohort: Cohort, name: str) -> tuple[Array, bool]:
     values, is_percent = np.where(signs, values / 100, values), signs.any()
     if unreadable.any():
         raise ClinriskError(
-            f"The score '{name}' should hold numbers, but holds "
-            f"{listing(dict.fromkeys(map(cells.tidy, column[unreadable])))}. Correct those cells, "
-            "or leave them blank."
+            f"The score '{name}' should hold numbers, but holds ",
+            Quoted(listing(dict.fromkeys(map(cells.tidy, column[unreadable]))), "other values"),
+            ". Correct those cells, or leave them blank.",
         )
     known = values[~np.isnan(values)]
     is_risk = ((known >= 0) & (known <= 1)).all() and (is_percent or (known % 1).any())

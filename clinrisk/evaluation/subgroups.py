@@ -1,10 +1,15 @@
 """Which subgroups are large enough to show, and which of them a model gets wrong."""
 
+from itertools import compress
+
 import numpy as np
 
 from clinrisk.base.arrays import Array
+from clinrisk.base.cells import name_key
 from clinrisk.data.cohort import Cohort
 from clinrisk.data.groups import subgroup_masks
+from clinrisk.data.small_counts import withheld_cells
+from clinrisk.evaluation.table_one import outcome_groups
 from clinrisk.spec.card import SMALLEST_GROUP, Evaluation
 from clinrisk.spec.schema import Schema
 
@@ -24,6 +29,9 @@ def shown_groups(
 
     groups = subgroup_masks(schema, cohort.table.iloc[cohort.table_rows], column)
     pooled = np.zeros(len(cohort.outcome), dtype=bool)
+    if name_key(column) in map(name_key, schema.answer_columns):
+        for name in _withheld_in_table_one(groups, cohort):
+            pooled |= groups.pop(name)
     for name in sorted(groups, key=lambda name: size(groups[name])):
         short = (pooled & tested).any() and size(pooled) < SMALLEST_GROUP
         if short or size(groups[name]) < SMALLEST_GROUP:
@@ -31,6 +39,13 @@ def shown_groups(
     if groups and size(pooled) >= SMALLEST_GROUP:
         groups[SMALL_GROUPS] = pooled
     return groups
+
+
+def _withheld_in_table_one(groups: dict[str, Array], cohort: Cohort) -> list[str]:
+    """Such a group's size and events would give a smaller group's back, by subtraction."""
+    masks = [True, *outcome_groups(cohort.rows).values()]
+    counts = np.array([[(members & mask).sum() for mask in masks] for members in groups.values()])
+    return list(compress(groups, withheld_cells(counts).any(axis=1)))
 
 
 def miscalibration(evaluation: Evaluation) -> str | None:

@@ -5,6 +5,7 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Item, Layout
+from clinrisk.data.small_counts import withheld_cells
 from clinrisk.outcomes.censoring import COMPETING
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.card import BY_THE_HORIZON, SMALLEST_GROUP, TableOne
@@ -16,9 +17,7 @@ Line = tuple[str, ...]
 
 
 def table_one(layout: Layout, rows: Rows) -> TableOne:
-    groups = _outcome_groups(rows)
-    if min(members.sum() for members in groups.values()) < SMALLEST_GROUP:
-        groups = {}
+    groups = outcome_groups(rows)
     masks = [np.ones(len(rows), dtype=bool), *groups.values()]
     lines = [("Rows", "", *(f"{mask.sum():,}" for mask in masks))]
     for item in layout.items:
@@ -26,7 +25,13 @@ def table_one(layout: Layout, rows: Rows) -> TableOne:
     return TableOne(groups=("Overall", *groups), lines=(*lines, *_outcome_lines(rows, masks)))
 
 
-def _outcome_groups(rows: Rows) -> dict[str, Array]:
+def outcome_groups(rows: Rows) -> dict[str, Array]:
+    """The groups of Table 1's further columns. There are none if either would be small."""
+    groups = _by_outcome(rows)
+    return groups if min(members.sum() for members in groups.values()) >= SMALLEST_GROUP else {}
+
+
+def _by_outcome(rows: Rows) -> dict[str, Array]:
     if not rows.outcome_type.has_classes:
         upper = rows.outcome > np.median(rows.outcome)
         return {"Score up to the median": ~upper, "Above the median": upper}
@@ -83,13 +88,10 @@ def _quartiles(values: Array) -> str:
 def _counts(levels: list[Array], masks: list[Array], *, is_partition: bool) -> list[list[str]]:
     """Counts of 1 to 9 are withheld, and so is any cell that would reveal such a count."""
     counts = np.array([[(level & mask).sum() for mask in masks] for level in levels])
-    small = (counts > 0) & (counts < SMALLEST_GROUP)
-    hidden = np.column_stack([small[:, 0], *[small.any(axis=1)] * (len(masks) - 1)])
-    for column in range(len(masks)) if is_partition else ():
-        # A lone withheld count is its column's total less the others.
-        if hidden[:, column].sum() == 1:
-            others = np.where(hidden[:, column] | (counts[:, 0] == 0), np.inf, counts[:, 0])
-            hidden[others.argmin(), column:] = True
+    hidden = withheld_cells(counts, is_partition=is_partition)
+    # A count that leaves only a few of its group, such as 497 blanks in 500 rows, gives those away.
+    if not is_partition:
+        hidden |= withheld_cells([mask.sum() for mask in masks] - counts, is_partition=False)
     cells = np.full(counts.shape, WITHHELD, dtype=object)
     for column, mask in enumerate(masks):
         in_group, hide, rows = counts[:, column], hidden[:, column], mask.sum()

@@ -11,12 +11,14 @@ from scipy.special import softmax
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.encode import Encoder
+from clinrisk.data.small_counts import without_small_counts
 from clinrisk.spec.card import SMALLEST_GROUP
 
 MOST_CLASSES = 24
 ROWS_PER_CLASS = 300
 MOST_ROWS = 40_000
 EM_ITERATIONS = 40
+COUNT_STEP = 5
 
 
 def possible_answers(encoder: Encoder) -> list[Array]:
@@ -41,6 +43,10 @@ def _shares(possible: list[Array], counts: Array) -> Array:
     return counts / np.repeat(totals, sizes, axis=1)
 
 
+def _rounded(counts: Array) -> Array:
+    return (counts / COUNT_STEP).round() * COUNT_STEP
+
+
 @dataclass(frozen=True)
 class LatentClasses:
     """Shapes: sizes (classes,), shares (classes, possible answers of all items)."""
@@ -51,7 +57,11 @@ class LatentClasses:
     @classmethod
     def fitted(cls, encoder: Encoder, answers: Array, seed: int) -> "LatentClasses":
         rng, possible = np.random.default_rng(seed), possible_answers(encoder)
-        one_hot = _one_hot(possible, answers[rng.permutation(len(answers))[:MOST_ROWS]])
+        answers = answers[rng.permutation(len(answers))[:MOST_ROWS]]
+        for index, scale in enumerate(encoder.scales):
+            if scale.shares:
+                answers[:, index] = without_small_counts(answers[:, index], len(scale.shares))
+        one_hot = _one_hot(possible, answers)
         classes = int(np.clip(one_hot.shape[0] // ROWS_PER_CLASS, 1, MOST_CLASSES))
         posterior = rng.dirichlet(np.ones(classes), one_hot.shape[0])
         for _ in range(EM_ITERATIONS):
@@ -64,7 +74,9 @@ class LatentClasses:
         overall = counts.sum(axis=0)
         overall[overall < SMALLEST_GROUP] = SMALLEST_GROUP / 2
         expected = np.outer(sizes / sizes.sum(), overall).clip(max=SMALLEST_GROUP / 2)
-        return cls(sizes, _shares(possible, np.where(counts < SMALLEST_GROUP, expected, counts)))
+        # The others are rounded, or a class's size less its other counts would give that back.
+        counts = np.where(counts < SMALLEST_GROUP, expected, _rounded(counts))
+        return cls(_rounded(sizes), _shares(possible, counts))
 
     def _posterior(self, one_hot: sparse.csr_array) -> Array:
         return softmax(one_hot @ np.log(self.shares).T + np.log(self.sizes), axis=1)

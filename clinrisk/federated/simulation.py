@@ -15,6 +15,8 @@ from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
+from clinrisk.data.rare_codes import sealed_schema
+from clinrisk.data.small_counts import stored_counts
 from clinrisk.federated.coordinator import Coordinator
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.site import FEWEST_PATIENTS, LocalSites, Site
@@ -86,6 +88,7 @@ def simulate(
 ) -> Predictor:
     """`sites` is the column that names each row's site, or a number of stratified parts."""
     refuse_forecast(schema)
+    schema = sealed_schema(schema, table)
     layout = Layout(without_column(schema, sites if isinstance(sites, str) else None))
     cohort = trainable_cohort(layout, table)
     if isinstance(sites, str):
@@ -104,7 +107,7 @@ def simulate(
     (step,) = predictor.card.privacy
     return predictor.with_card(
         device=trainer.device.description,
-        rows_left_out=cohort.left_out,
+        rows_left_out=stored_counts(cohort.left_out),
         warnings=(*map(stored, warnings), *trainer.notices),
         privacy=(step.changed(notes=(SIMULATED, *step.notes)),),
     )

@@ -16,10 +16,14 @@ from scipy.special import expit, logit
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.record import Record
+from clinrisk.data.small_counts import is_small
 from clinrisk.outcomes.censoring import CENSORED, cumulative_incidence
+from clinrisk.spec.card import SMALLEST_GROUP
 
 FEWEST_INTERVALS, MOST_INTERVALS = 3, 20
 EVENTS_PER_INTERVAL = 20
+# A cut point is rounded up to one of at least this many round times before the horizon.
+ROUND_TIMES = 40
 SMALLEST_HAZARD = 1e-8
 # A network gives each cause a level, and may add a trend and a curvature over time. The last two
 # are scaled down, which acts as a tighter prior on them.
@@ -39,7 +43,8 @@ class TimeGrid(Record):
     def fitted(cls, outcome: Array, horizon: float) -> Self:
         """The cut points are a compromise between equal lengths and equal numbers of events.
 
-        Each interval ends at a recorded time, so that whole months or years are never split.
+        An interval ends at a recorded time that many patients share, so that whole months or years
+        are never split, or else at a round time. Any interval with events has at least 10.
         """
         times = outcome["time"]
         events = np.sort(times[(outcome["cause"] != CENSORED) & (times <= horizon)])
@@ -48,8 +53,8 @@ class TimeGrid(Record):
         event_share = np.searchsorted(events, recorded, side="right") / max(1, len(events))
         progress = (event_share + recorded / horizon) / 2
         chosen = np.abs(progress - np.arange(1, count)[:, None] / count).argmin(axis=1)
-        ends = np.unique(np.r_[recorded[chosen], horizon])
-        shares = np.r_[0, np.interp(ends, recorded, event_share)]
+        ends = _pooled(_rounded_up(recorded[chosen], times, horizon), events)
+        shares = np.r_[0, np.searchsorted(events, ends, side="right") / max(1, len(events))]
         return cls(ends=tuple(ends), position=tuple((shares[1:] + shares[:-1] - 1).round(2)))
 
     def basis(self, terms: int) -> Array:
@@ -85,6 +90,25 @@ class TimeGrid(Record):
         """Interpolate curves from (..., intervals) to (..., times). All start at 0."""
         ends, corners = np.r_[0, self.ends], np.eye(len(self.ends) + 1)[1:]
         return curves @ np.array([np.interp(times, ends, corner) for corner in corners])
+
+
+def _rounded_up(cuts: Array, times: Array, horizon: float) -> Array:
+    """The ends of the intervals. A time that few patients have could identify them."""
+    magnitude = 10.0 ** np.floor(np.log10(horizon / ROUND_TIMES))
+    step = max(f * magnitude for f in (1, 2, 5) if f == 1 or f * magnitude <= horizon / ROUND_TIMES)
+    is_shared = (times == cuts[:, None]).sum(axis=1) >= SMALLEST_GROUP
+    rounded = (np.ceil((cuts / step).round(9)) * step).round(12)
+    return np.unique(np.r_[np.where(is_shared, cuts, rounded).clip(max=horizon), horizon])
+
+
+def _pooled(ends: Array, events: Array) -> Array:
+    """Join intervals until none has 1 to 9 events, since its baseline hazard tells their count."""
+    kept, counted = [], 0
+    for end, so_far in zip(ends[:-1], np.searchsorted(events, ends, side="right"), strict=False):
+        if not is_small(np.array([so_far - counted, len(events) - so_far])).any():
+            kept.append(end)
+            counted = so_far
+    return np.r_[kept, ends[-1]]
 
 
 def expected_counts(logits: Array) -> Array:

@@ -5,8 +5,11 @@ Earlier schemas and federated runs need no steps, because their later keys all h
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
+
+from clinrisk.spec.card import SMALLEST_GROUP
 
 Json = dict[str, Any]
 RECALIBRATION_LINE = re.compile(
@@ -17,6 +20,26 @@ LINEAR_BASELINES = {
     "numeric": "ridge regression",
     "time-to-event": "Cox regression",
 }
+# How the warnings of versions 1 and 2 quoted a table: the words before the quotation, the words
+# after it, and what now stands between them. The quotation itself may hold anything.
+QUOTATIONS = (
+    (r"holds units(?= \()", ", not answers", ""),
+    (r"below the table, from line \d+", "$", "."),
+    (r"Line \d+ holds only ", ", and was read as a patient", "one cell"),
+    ("If the first column is not ", ", give the line", "named rightly"),
+    ("Read the largest sheet", r"\. To read another", ""),
+    (r"cells? treated as unknown(?= \(row )", "$", " (unreadable or implausible)."),
+    (r"cells? read at the limit(?= \(row )", "$", "."),
+    (r"apart from the rest: [\d,]+ rows?", "$", "."),
+    (r"' is (?=-?\d)", r" in [\d,]+ rows?, (?:apart from|far beyond)", "an extreme number"),
+    (r"be a missing code(?=\. If so)|was taken as a time", "$", "."),
+    (r"' reaches ", " is longer than a life", "a time that"),
+    ("these count as censored: ", r"\. A value that rules", "all but the events"),
+    ("No row has the competing event", r"\. If it is coded", ""),
+    (r"left out: '[^']*+' is (?=')", "$", "a skipped value."),
+    (r"^'[^']*+' is (?=')", "$", "a skipped value"),
+)
+_SMALL_COUNT = re.compile(r"(?<![\d,.])[1-9] (row|cell)s?\b(?= left out| treated| read at|[.,])")
 # The results that a card of version 2 held beside its provenance, under the same names as now.
 RESULT_KEYS = (
     *("method", "evaluation", "bands", "raw_bands", "half_blank", "others", "scores"),
@@ -56,6 +79,25 @@ def _to_version_3(description: Json) -> None:
         card["measurements"].append(validation | {"sample": sample, "method": method})
     for measurement in card["measurements"]:
         _move_caveats(measurement, schema)
+    _remove_quotations(card)
+
+
+def _without_quotation(warning: str) -> str:
+    for before, after, instead in QUOTATIONS:
+        # The atomic group tries only the first match of `before`, so a long warning stays quick.
+        pattern = rf"\A(?>(.*?(?:{before}))).*({after})"
+        warning = re.sub(pattern, rf"\g<1>{instead}\2", warning, flags=re.DOTALL)
+    return _SMALL_COUNT.sub(lambda n: f"{'under' if n.start() else 'Under'} 10 {n[1]}s", warning)
+
+
+def _remove_quotations(card: Json) -> None:
+    """Versions 1 and 2 stored warnings as they were shown, with their cells and small counts."""
+    for holder in (card, *card["measurements"]):
+        holder["warnings"] = list(map(_without_quotation, holder.get("warnings", ())))
+    left_out = Counter[str]()
+    for reason, count in card.get("rows_left_out", {}).items():
+        left_out[_without_quotation(reason)] += count
+    card["rows_left_out"] = {why: n if n >= SMALLEST_GROUP else None for why, n in left_out.items()}
 
 
 def _development_sample(results: Json, card: Json, schema: Json) -> Json:

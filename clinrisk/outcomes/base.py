@@ -20,7 +20,7 @@ from clinrisk.outcomes.influence import Statistic
 from clinrisk.outcomes.results import Result
 from clinrisk.spec.card import Estimate, Evaluation
 from clinrisk.spec.schema import Outcome
-from clinrisk.tables.columns import Columns, Factorized
+from clinrisk.tables.columns import Columns, Factorized, codes_in
 
 # Outcomes and predictions, and further statistics by name.
 SiteResults = tuple[Array, Array, dict[str, Statistic]]
@@ -97,8 +97,9 @@ class OutcomeType(ABC):
         """Masks of the rows that have no outcome, by the reason. A row's first reason counts."""
         reasons, unknown = {}, np.isnan(outcome)
         if unknown.any() and self.spec.missing:
-            codes = set(map(cells.key, self.spec.missing)) - cells.BLANK
-            coded = Factorized.of(Columns(table).get(self.spec.column)).rows_with(codes)
+            column = Columns(table).get(self.spec.column)
+            codes = set(map(cells.key, codes_in(column, self.spec.missing))) - cells.BLANK
+            coded = Factorized.of(column).rows_with(codes)
             reasons["the outcome is marked as not known"] = unknown & coded
         return reasons | {"the outcome is blank": unknown}
 

@@ -11,6 +11,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.notices import Cure, Notice, Quoted, sentences
+from clinrisk.base.seals import readable, unsealed
 from clinrisk.outcomes import influence
 from clinrisk.outcomes.base import FEWEST_EVENTS, OutcomeType, SiteResults
 from clinrisk.outcomes.influence import Z_95, Statistic
@@ -80,10 +81,12 @@ class Binary(OutcomeType):
     def _meanings(self, distinct: Factorized) -> dict[str, float]:
         """The value of each cell's key that the schema lists, however the cell spells it."""
         spec = self.spec
-        meanings = dict.fromkeys(map(cells.key, spec.positive), 1.0)
-        meanings |= dict.fromkeys(map(cells.key, spec.negative), 0.0)
-        meanings |= dict.fromkeys(map(cells.key, spec.competing), 2.0)
-        missing = dict.fromkeys(map(cells.key, spec.missing), np.nan)
+
+        def listed(codes: Sequence[str], meaning: float) -> dict[str, float]:
+            return dict.fromkeys(map(cells.key, unsealed(codes, distinct.values)), meaning)
+
+        meanings = listed(spec.positive, 1) | listed(spec.negative, 0) | listed(spec.competing, 2)
+        missing = listed(spec.missing, np.nan)
         meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
         meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
         loose = {cells.loose_key(key): meaning for key, meaning in meanings.items()}
@@ -96,8 +99,9 @@ class Binary(OutcomeType):
         others = {key for key in distinct.keys if key not in meanings}
         other = 0.0 if not spec.negative and len(others) == 1 else UNREADABLE
         values = distinct.spread(lambda key: meanings.get(key, other))
-        absent = f"{listing(spec.negative)} for its absence" if spec.negative else "one other value"
-        return values, values == UNREADABLE, f"{listing(spec.positive)} for the event and {absent}"
+        events, absences = listing(readable(spec.positive)), listing(readable(spec.negative))
+        absent = f"{absences} for its absence" if absences else "one other value"
+        return values, values == UNREADABLE, f"{events} for the event and {absent}"
 
     def classes(self, outcome: Array) -> Array:
         return outcome

@@ -11,7 +11,7 @@ from clinrisk.base.durations import DAYS_PER_UNIT
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Count, Cure, Notice, Quoted
 from clinrisk.spec.schema import Outcome
-from clinrisk.tables.columns import LARGEST_NUMBER, Columns, Factorized, parse_numbers
+from clinrisk.tables.columns import LARGEST_NUMBER, Columns, Factorized, codes_in, parse_numbers
 
 # A time of day after the date is kept. These are tried on the date, with "/" for any separator.
 DATE_FORMATS = (
@@ -79,7 +79,8 @@ def odd_time_notes(spec: Outcome, times: Array) -> list[str]:
 
 def _days(dates: pd.Series, spec: Outcome, used: Array) -> Array:
     """Both columns as days since 1970. One format must fit them all, and give one answer."""
-    distinct, blank = Factorized.of(dates), cells.missing_keys(spec.follow_up_missing)
+    distinct = Factorized.of(dates)
+    blank = cells.missing_keys(codes_in(dates, spec.follow_up_missing))
     needed = np.bincount(distinct.row_codes, np.tile(used, 2), len(distinct.values)) > 0
     needed &= np.array([key not in blank for key in distinct.keys])
     texts = pd.Series(distinct.values)[needed]

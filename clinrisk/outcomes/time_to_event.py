@@ -13,6 +13,7 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.notices import Count, Cure, Notice, Quoted
+from clinrisk.base.seals import readable
 from clinrisk.outcomes import influence
 from clinrisk.outcomes.base import FEWEST_EVENTS
 from clinrisk.outcomes.binary import Binary
@@ -96,8 +97,9 @@ class TimeToEvent(Binary):
         listed = {meanings[key] for key in distinct.keys if key in meanings}
         if unlisted and self.spec.negative and not {CENSORED, EVENT} <= listed:
             raise ClinriskError(
-                f"The status '{self.spec.column}' should hold {listing(self.spec.positive)} for "
-                f"the event and {listing(self.spec.negative)} for censored, but this table seems "
+                f"The status '{self.spec.column}' should hold "
+                f"{listing(readable(self.spec.positive))} for the event and "
+                f"{listing(readable(self.spec.negative))} for censored, but this table seems "
                 "to code it otherwise: it has ",
                 Quoted(listing(distinct.values[:-1]), "other values"),
                 ". Recode that column.",
@@ -123,7 +125,8 @@ class TimeToEvent(Binary):
         values = distinct.spread(
             lambda key: meanings.get(key, UNREADABLE if is_misspelling(key, events) else CENSORED)
         )
-        return values, values == UNREADABLE, f"{listing(events)} spelt exactly, or a censored value"
+        expected = f"{listing(readable(events))} spelt exactly, or a censored value"
+        return values, values == UNREADABLE, expected
 
     def unusable(self, table: pd.DataFrame, outcome: Array) -> dict[str, Array]:
         return super().unusable(table, outcome["cause"]) | {
@@ -141,8 +144,8 @@ class TimeToEvent(Binary):
             notes.append(uneven)
         if self.spec.competing and not (outcome["cause"][kept] == COMPETING).any():
             notes.append(
-                f"No row has the competing event {listing(self.spec.competing)}. If it is coded as "
-                "censored here, the observed risks are too high."
+                f"No row has the competing event {listing(readable(self.spec.competing))}. If it "
+                "is coded as censored here, the observed risks are too high."
             )
         if zeros := int((kept & (outcome["time"] == 0)).sum()):
             notes.append(

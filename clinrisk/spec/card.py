@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt
 
+from clinrisk.base.notices import SMALLEST_GROUP as SMALLEST_GROUP
 from clinrisk.base.record import Record
 
-SMALLEST_GROUP = 10
 # In Table 1, the characteristic under which a forecast counts its censored rows.
 BY_THE_HORIZON = "By the horizon"
 
@@ -72,7 +72,8 @@ class RiskGroup(Record):
     n: int
     times: tuple[float, ...]
     predicted: tuple[float, ...]
-    observed: tuple[Estimate, ...]
+    # None at a time where the estimate would stand for fewer than 10 events.
+    observed: tuple[Estimate | None, ...]
 
 
 class ExistingScore(Record):
@@ -209,10 +210,11 @@ class Card(Record):
     file_checksum: str = ""
     device: str
     versions: dict[str, str]
-    rows_left_out: dict[str, int] = {}
+    # By reason. A count from 1 to 9 is stored as None, so that no small group can be identified.
+    rows_left_out: dict[str, int | None] = {}
     columns_left_out: dict[str, str] = {}
-    # Training rows without an answer, by column. A count from 1 to 9 is stored as None, so that no
-    # small group can be identified.
+    # Training rows without an answer, by column, with None as above. A column is absent if its
+    # count would give a smaller count away.
     blanks: dict[str, int | None] = {}
     table_one: TableOne | None = None
     # For a linear kind: each cause's unpenalized coefficients, by term.

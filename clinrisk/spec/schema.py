@@ -13,6 +13,7 @@ from clinrisk.base.durations import DAYS_PER_UNIT, duration_words
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.files import StrPath, atomic_output, open_input
 from clinrisk.base.record import FORMAT_VERSION, Record, check_format_version
+from clinrisk.base.seals import readable
 from clinrisk.spec.clinical import Action, Criterion, PublishedScore
 
 MAX_QUESTIONS = 500
@@ -227,11 +228,11 @@ class Outcome(Record):
     def text(self) -> str:
         if self.wording or self.kind == "numeric":
             return self.wording or self.column
-        return f"{self.column} = {' or '.join(self.positive)}"
+        return f"{self.column} = {' or '.join(readable(self.positive))}"
 
     @property
     def competing_text(self) -> str:
-        return self.competing_wording or f"{self.column} = {' or '.join(self.competing)}"
+        return self.competing_wording or f"{self.column} = {' or '.join(readable(self.competing))}"
 
     @property
     def is_forecast(self) -> bool:
@@ -308,7 +309,7 @@ class Filter(Record):
     def reason(self) -> str:
         values, negation = self.keep or self.skip, "not " if self.keep else ""
         if self.comparison == "=":
-            return f"'{self.column}' is {negation}{listing(values)}"
+            return f"'{self.column}' is {negation}{listing(readable(values))}"
         return f"'{self.column}' is {negation}{_RANGES[self.comparison]} {values[0]}"
 
     @model_validator(mode="after")

@@ -1,6 +1,6 @@
 """Finding a table's columns, and reading each one's distinct values once."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing, nearest
+from clinrisk.base.seals import ToKey, is_sealed, unsealed
 from clinrisk.spec.units import convert
 from clinrisk.tables.quantities import parse_quantity
 
@@ -57,6 +58,16 @@ class Factorized:
         return np.array([meaning(key) for key in self.keys], dtype=np.float64)[self.row_codes]
 
 
+def codes_in(
+    column: pd.Series, codes: Iterable[str], to_key: ToKey = cells.loose_key
+) -> tuple[str, ...]:
+    """The codes, followed by the column's values that any sealed code stands for."""
+    codes = tuple(codes)
+    if not any(map(is_sealed, codes)):
+        return codes
+    return unsealed(codes, Factorized.of(column).values, to_key)
+
+
 class Columns:
     """A table's columns by name, whatever their case or spacing."""
 
@@ -91,6 +102,7 @@ def parse_numbers(
     Given the column's `unit`, which may be "", a cell may also have a limit or a unit of its own.
     `subject` is the column's wording, which may name an analyte.
     """
+    missing = codes_in(column, missing)
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
         unreadable = np.isinf(values)

@@ -17,6 +17,8 @@ from clinrisk.base.progress import Progress, Reporter, part_of, silent
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, trainable_cohort
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
+from clinrisk.data.rare_codes import sealed_schema
+from clinrisk.data.small_counts import answer_counts, stored_counts, withheld_cells
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import checksum
 from clinrisk.evaluation.table_one import table_one
@@ -60,6 +62,7 @@ def fit(
     warn: bool = True,
 ) -> TrainingRun:
     """`choices` override the default settings. Warnings go onto the card, and to the trainer."""
+    schema = sealed_schema(schema, table)
     layout = Layout(schema)
     cohort = trainable_cohort(layout, table)
     rows, warnings = cohort.rows, [*cohort.warnings(), *data_warnings(layout, cohort)]
@@ -115,7 +118,7 @@ def fit(
         rows=len(rows),
         outcome_mean=population,
         data_checksum=checksum(rows),
-        rows_left_out=cohort.left_out,
+        rows_left_out=stored_counts(cohort.left_out),
         columns_left_out=columns_left_out(schema, table),
         device=trainer.device_for(settings).description,
         warnings=(*map(stored, [*reading_notes(table), *warnings]), *trainer.notices),
@@ -161,12 +164,15 @@ def _baselines(
 
 
 def blank_counts(layout: Layout, rows: Rows) -> dict[str, int | None]:
-    """A count from 1 to 9 is stored as None, so that no small group can be identified."""
-    counts = np.isnan(rows.answers).sum(axis=0)
-    return {
-        item.column: None if 0 < counts[item.index] < SMALLEST_GROUP else counts[item.index]
-        for item in layout.asked
-    }
+    """A count is left out where Table 1 withholds it to cover for a smaller count."""
+    blanks = {}
+    for item in layout.asked:
+        column = rows.answers[:, item.index]
+        # All of a number's answers count as one level.
+        counts = answer_counts(column * bool(item.categories), len(item.categories) or 1)
+        if counts[-1] < SMALLEST_GROUP or not withheld_cells(counts[:, None])[-1, 0]:
+            blanks[item.column] = int(counts[-1])
+    return stored_counts(blanks)
 
 
 def build_info() -> dict[str, Any]:

@@ -96,7 +96,9 @@ def as_column_group(name: str, columns: list[tuple[ColumnProfile, str]]) -> Chec
     options = []
     for profile, suffix in columns:
         # Qualtrics and SurveyMonkey tick an option by writing its wording.
-        written = next((x for x in profile.levels if x in named and x.casefold() not in _TICKS), "")
+        # What only one patient has there may be their own words.
+        shared = [x for x, patients in profile.by_patient.levels.items() if patients > 1]
+        written = next((x for x in shared if x in named and x.casefold() not in _TICKS), "")
         label = profile.info.get("option_label") or written or _readable(name, suffix)
         options.append(Option(name=profile.name, label=label))
     missing = [code for profile, _ in columns for code in profile.missing]

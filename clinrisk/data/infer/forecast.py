@@ -14,6 +14,7 @@ from clinrisk.spec import vocabulary
 from clinrisk.spec.levels import is_misspelling
 from clinrisk.spec.schema import TIME_TO_EVENT, Outcome
 from clinrisk.tables.codebook import spellings
+from clinrisk.tables.columns import codes_in
 
 
 def with_follow_up(
@@ -65,7 +66,7 @@ def with_statuses(
         )
 
     def stated(codes: Sequence[str]) -> list[str]:
-        keys = set(map(cells.key, codes))
+        keys = set(map(cells.key, codes_in(profile.column, codes)))
         return [
             label
             for label in labels

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.base.notices import Cure
+from clinrisk.base.notices import Cure, Quoted
 from clinrisk.data.infer import events as meanings
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.spec.schema import Outcome
@@ -85,7 +85,7 @@ def chosen_value(profile: ColumnProfile, value: str) -> str:
     position = positions.get(cells.key(value), positions.get(cells.loose_key(value)))
     if position is None:
         raise ClinriskError(
-            f"The outcome '{profile.name}' never has the value '{value}'. "
-            f"Choose from {listing(levels, 12)}."
+            f"The outcome '{profile.name}' never has the value '{value}'.",
+            Quoted(f" Choose from {listing(levels, 12)}."),
         )
     return spellings(profile.info, levels[int(position)])[0]

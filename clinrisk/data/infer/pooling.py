@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from clinrisk.base import cells
+from clinrisk.spec import vocabulary
 from clinrisk.spec.levels import is_misspelling
 
 OTHER = "Other"
@@ -13,6 +14,12 @@ SHORT_LIST = 12
 RARE_BELOW = 5
 _OWN_WORDS = re.compile(r"others?\b ?(\(.*\))? ?[:(–-] ?(?!(please )?(specify|state)\W*$)\S")
 
+# A word, or digits that could be a date or a record number. Round numbers are the ends of bands.
+_TELLING = re.compile(r"[^\W\d]{4,}|\d{4,}(?<!00)(?<!99)(?<!01)(?!\d)")
+_BAND_WORDS = {"none", "never", "more", "less", "fewer", "than", "over", "under", "above", "below"}
+_BAND_WORDS |= {"older", "younger", "least", "most", "plus", "higher", "lower", "greater", "time"}
+_BAND_WORDS |= {unit + s for unit in ("hour", "day", "week", "month", "year") for s in ("", "s")}
+
 
 def is_own_words(answer: str) -> bool:
     """Whether a respondent wrote the answer, as in "Other: gardener"."""
@@ -21,6 +28,23 @@ def is_own_words(answer: str) -> bool:
 
 def _is_other(answer: str) -> bool:
     return cells.key(answer) in ("other", "others")
+
+
+def stray_answers(patients: Mapping[str, int]) -> set[str]:
+    """In a fixed list, one patient's answers that are unlike the rest, such as a typed note.
+
+    >>> stray_answers({"Stage 1": 40, "Stage 2": 30, "Stage 4b": 1, "2, says her son": 1})
+    {'2, says her son'}
+    """
+    if vocabulary.is_scale(list(patients)):
+        return set()
+    # Numbers of one length are alike, as a list of years is.
+    parts = {
+        answer: {re.sub(r"\d", "0", part) for part in _TELLING.findall(cells.key(answer))}
+        for answer in patients
+    }
+    usual = _BAND_WORDS.union(*(parts[answer] for answer in patients if patients[answer] > 1))
+    return {answer for answer in patients if parts[answer] - usual}
 
 
 def common_answers(patients: Mapping[str, int], total: int) -> tuple[list[str], str]:

@@ -14,7 +14,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.cells import UNKNOWN_ANSWERS
 from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.codebook import ColumnInfo, spellings
-from clinrisk.tables.columns import Factorized, parse_numbers
+from clinrisk.tables.columns import Factorized, codes_in, parse_numbers
 from clinrisk.tables.formats import redcap
 from clinrisk.tables.quantities import commonest_unit, is_number
 
@@ -74,7 +74,7 @@ class ColumnProfile:
     @cached_property
     def _answers(self) -> list[tuple[str, str, int]]:
         """The entries of `_common` that are neither blank nor a missing code."""
-        absent = cells.missing_keys(self.missing)
+        absent = cells.missing_keys(codes_in(self.column, self.missing))
         return [(key, text, count) for key, text, count in self._common if key not in absent]
 
     @cached_property

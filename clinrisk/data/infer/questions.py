@@ -138,6 +138,9 @@ def as_choice(profile: ColumnProfile) -> Choice | None:
         patients = profile.by_patient
         counts = patients.written_levels if as_written else patients.levels
         kept, other = pooling.common_answers(counts, patients.filled)
+    elif not _is_ordered(profile.column):
+        strays = pooling.stray_answers(profile.by_patient.levels)
+        kept = [x for x in kept if x not in strays or len(spellings(profile.info, x)) > 1]
     by_label = {spellings(profile.info, level)[0]: level for level in kept if level != other}
     levels = []
     for label in _in_order(profile, by_label):

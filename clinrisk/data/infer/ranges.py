@@ -11,10 +11,12 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.spec import vocabulary
+from clinrisk.spec.card import SMALLEST_GROUP
 
 OLDEST_AGE = 125.0
 # Most slips of a unit or of a decimal mark change a number by at least this factor.
 WIDENING = 10.0
+HEADROOM = 3.0
 # Height, temperature and sodium vary by less than the first factor, and nobody lives at the second
 # times the median. It is just under the ratio of Fahrenheit to Celsius, and of inches to cm.
 NARROW_RATIO, NARROW_WIDENING = 1.45, 2.4
@@ -38,14 +40,27 @@ def _from_values(profile: ColumnProfile) -> tuple[float, float]:
     wording = f"{profile.name} {profile.info.get('label', '')}"
     if vocabulary.names_age(wording) and profile.unit in ("", "years") and _are_years(values):
         return 0.0, OLDEST_AGE
+    # The limits follow the tenth value from each end, and so not one patient's extreme.
+    inward = min(SMALLEST_GROUP - 1, (len(values) - 1) // 2)
+    usual_low, usual_high = values[inward], values[-1 - inward]
     if low < 0:
-        margin = WIDENING / 2 * ((high - low) or abs(low))
-        return -_round_up(abs(low) + margin), _round_up(max(high, 0) + margin)
+        margin = WIDENING / 2 * ((usual_high - usual_low) or abs(usual_low) or 1)
+        return -_beyond(-low, max(-usual_low, 0) + margin), _beyond(
+            high, max(usual_high, 0) + margin
+        )
     if high < NARROW_RATIO * low:
         return _round_down(median / NARROW_WIDENING), _round_up(median * NARROW_WIDENING)
     if vocabulary.names_height(profile.name) and high < 2 * low:
         return _round_down(median / WIDENING), _round_up(median * 2)
-    return 0.0, _round_up(WIDENING * (high or 1))
+    return 0.0, _beyond(high, WIDENING * (usual_high or 1))
+
+
+def _beyond(extreme: float, limit: float) -> float:
+    """The limit, rounded. It grows by whole factors of ten to leave room past the extreme value."""
+    limit = _round_up(limit)
+    while limit < HEADROOM * extreme:
+        limit *= 10
+    return float(f"{limit:.12g}")
 
 
 def _are_years(ages: Array) -> bool:

@@ -30,7 +30,7 @@ from clinrisk.spec.schema import (
     question_columns,
 )
 from clinrisk.tables.codebook import column_info
-from clinrisk.tables.columns import Columns
+from clinrisk.tables.columns import Columns, codes_in
 from clinrisk.tables.formats.limits import MAX_COLUMNS
 from clinrisk.tables.formats.redcap import row_markers
 
@@ -137,7 +137,9 @@ class _Source:
         elif is_recoded or hints.numeric or is_unfinished:
             profile = self.profile(name)
             present = set(map(cells.key, profile.codes_of(profile.levels)))
-            stated = [code for code in outcome.positive if cells.key(code) in present]
+            stated = [
+                c for c in codes_in(profile.column, outcome.positive) if cells.key(c) in present
+            ]
             positive = hints.positive or (stated if hints.negative else ())
             guess = infer_outcome(profile, positive, hints.negative, numeric=hints.numeric)
             coding = {"column", "kind", "positive", "negative", "missing"}

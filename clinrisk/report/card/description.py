@@ -8,6 +8,7 @@ from clinrisk.assessment.evaluate import CASE_CONTROL
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import listing
+from clinrisk.base.seals import readable
 from clinrisk.data.reading.numbers import plausible_range
 from clinrisk.models.model import Model
 from clinrisk.report.blocks import Block, Folded, Heading, facts
@@ -85,12 +86,15 @@ def data(predictor: Predictor) -> list[Block]:
         "Rows": f"{card.rows:,}",
         "Population": recalibration.training_population if recalibration else "",
         "Outcome column": schema.outcome.column,
-        "The event": listing(schema.outcome.positive),
-        "Competing events": listing(schema.outcome.competing),
+        "The event": listing(readable(schema.outcome.positive)),
+        "Competing events": listing(readable(schema.outcome.competing)),
         "Follow-up": " to ".join(schema.outcome.columns[:0:-1]),
         mean_title + rough: "" if card.training_mean is None else f"{card.training_mean:.3g}",
         "Confirmed by the researcher": " ".join(card.confirmations),
-        **{f"Rows left out: {why}": f"{n:,}" for why, n in card.rows_left_out.items()},
+        **{
+            f"Rows left out: {why}": "under 10" if count is None else f"{count:,}"
+            for why, count in card.rows_left_out.items()
+        },
         "Checksum of the rows used": card.data_checksum,
         "SHA-256 of the file": card.file_checksum,
     }

@@ -87,7 +87,8 @@ def _over_time(measurement: Measurement, schema: Schema) -> list[Block]:
         Heading("Over time", "23a"),
         Figures({"Predicted and observed, by risk group": curves}),
         "Rows are grouped by their risk at the horizon, from the lowest. Lines are the mean "
-        "predictions, and points the Aalen-Johansen estimates with 95% intervals.",
+        "predictions, and points the Aalen-Johansen estimates with 95% intervals. A point that "
+        "would stand for fewer than 10 events is withheld.",
         subgroup_block("Within", results),
     ]
 

@@ -70,13 +70,14 @@ def risk_group_curves(groups: Sequence[RiskGroup], outcome: Outcome) -> go.Figur
         traces.append(
             go.Scatter(x=[0, *x], y=[0, *group.predicted], mode="lines", name=name, **own)
         )
+        observed = {at: seen for at, seen in zip(x, group.observed, strict=False) if seen}
         bars = {
-            "array": [seen.high - seen.value for seen in group.observed],
-            "arrayminus": [seen.value - seen.low for seen in group.observed],
+            "array": [seen.high - seen.value for seen in observed.values()],
+            "arrayminus": [seen.value - seen.low for seen in observed.values()],
             "thickness": 1,
             "width": 0,
         }
-        points = {"x": x[: len(group.observed)], "y": [seen.value for seen in group.observed]}
+        points = {"x": list(observed), "y": [seen.value for seen in observed.values()]}
         traces.append(
             go.Scatter(
                 **points, error_y=bars, mode="markers", name="Observed", showlegend=False, **own

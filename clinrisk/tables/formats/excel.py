@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.base.notices import Cure, Notice
+from clinrisk.base.notices import Cure, Notice, Quoted
 from clinrisk.tables.formats import grid, sheet_xml
 from clinrisk.tables.formats.damage import damaged, damaged_if
 from clinrisk.tables.formats.escapes import unescaped
@@ -76,8 +76,9 @@ def _load_sheet(
     if sum(each.height > 0 for each in sheets) > 1:
         notes.append(
             Notice(
-                f"Read the largest sheet, '{chosen.name}', of {listing(names)}. "
-                "To read another, name it",
+                "Read the largest sheet",
+                Quoted(f", '{chosen.name}', of {listing(names)}"),
+                ". To read another, name it",
                 Cure("sheet"),
                 ".",
             )

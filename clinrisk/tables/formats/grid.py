@@ -6,7 +6,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, counted, shorten
-from clinrisk.base.notices import Cure, Notice
+from clinrisk.base.notices import Cure, Notice, Quoted
 from clinrisk.tables.formats import patients, surveys
 from clinrisk.tables.formats.escapes import unescaped
 from clinrisk.tables.formats.options import RowOptions
@@ -81,7 +81,9 @@ def check_header(
         notes.append(
             Notice(
                 f"Skipped {counted(skipped, 'line')} of text above the header. If the first "
-                f"column is not '{shorten(_filled(rows[start])[0])}', give the line of names",
+                "column is not ",
+                Quoted(f"'{shorten(_filled(rows[start])[0])}'", "named rightly"),
+                ", give the line of names",
                 Cure("header_row"),
                 ".",
             )

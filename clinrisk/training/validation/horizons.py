@@ -8,10 +8,11 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
 from clinrisk.data.cohort import Rows
+from clinrisk.data.small_counts import is_small
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.models.forecast import ForecastEnsemble
-from clinrisk.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.censoring import EVENT, AtHorizon
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.card import SMALLEST_GROUP, EarlierHorizon, RiskGroup
 from clinrisk.training.validation.cross_validation import HeldOut
@@ -42,15 +43,36 @@ def results_over_time(held_out: HeldOut) -> dict[str, Any]:
     return {"earlier_horizons": earlier, "risk_groups": risk_groups(rows, times, curves)}
 
 
+def _withheld_points(events: Array) -> Array:
+    """A mask of the points that lie 1 to 9 events from the previous point shown, or from the last.
+
+    `events` holds cumulative counts, of shape (groups, times).
+    """
+    hidden, shown = np.zeros(events.shape, dtype=bool), np.zeros(len(events), dtype=int)
+    for time, so_far in enumerate(events.T[:-1]):
+        hide = is_small(so_far - shown) | is_small(events[:, -1] - so_far)
+        # The card also has all groups' events by this time, so the withheld ones' sum is known.
+        for group in np.argsort(so_far, kind="stable"):
+            if so_far[group] and (hide.sum() == 1 or is_small(so_far[hide].sum())):
+                hide[group] = True
+        hidden[:, time], shown = hide, np.where(hide, shown, so_far)
+    return hidden
+
+
 def risk_groups(rows: Rows, times: Array, curves: Array) -> list[RiskGroup]:
     """Each group joins whole bands of risk, so that it has ten rows of each outcome."""
     sizes = np.array([band.n for band in make_bands(rows, curves[:, -1])])
     parts = np.array_split(sizes, min(MOST_RISK_GROUPS, len(sizes)))
     order, groups = np.argsort(curves[:, -1], kind="stable"), []
-    for members in np.split(order, np.cumsum([part.sum() for part in parts])[:-1]):
-        views = [AtHorizon(rows.outcome[members], time) for time in times]
-        patients = rows.patients[members]
-        observed = [view.incidence().estimate(patients) for view in views if view.is_estimable]
+    by_group = np.split(order, np.cumsum([part.sum() for part in parts])[:-1])
+    over_time = [[AtHorizon(rows.outcome[members], time) for time in times] for members in by_group]
+    events = np.array([[view.had(EVENT).sum() for view in views] for views in over_time])
+    for members, views, hidden in zip(by_group, over_time, _withheld_points(events), strict=True):
+        observed = [
+            None if is_hidden else view.incidence().estimate(rows.patients[members])
+            for view, is_hidden in zip(views, hidden, strict=True)
+            if view.is_estimable
+        ]
         predicted = curves[members].mean(axis=0)
         groups.append(
             RiskGroup(

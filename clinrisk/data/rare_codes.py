@@ -1,0 +1,144 @@
+"""Seals the rare values in a schema's lists of codes, so that no model stores them as text."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.arrays import Array
+from clinrisk.base.seals import ToKey, is_sealed, seal
+from clinrisk.data.split import patient_numbers
+from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.spec.schema import (
+    Checkboxes,
+    Choice,
+    Filter,
+    Number,
+    Question,
+    Schema,
+    question_columns,
+)
+from clinrisk.tables.columns import Columns, Factorized, codes_in
+
+# These say nothing of a patient, and a hash would not hide them: 2, M, -1, 999, 99.9 and 998.
+_CUSTOMARY = re.compile(r".{0,2}|-\d\d|-?[789]+(\.[789]+)?")
+_CUSTOMARY_WORDS = cells.BLANK | cells.UNKNOWN_ANSWERS | cells.YES | cells.NO
+# Clinicians read the event's values with each result, as they read a level on the form. So, like
+# a level, such a value is kept as soon as two patients share it.
+FEWEST_FOR_EVENT = 2
+
+# From a list of codes, the columns that it applies to and how cells are compared, to a new list.
+Rewrite = Callable[[Sequence[str], Sequence[str], ToKey], tuple[str, ...]]
+
+
+def sealed_schema(schema: Schema, table: pd.DataFrame) -> Schema:
+    """The schema to store with a model of this table. It reads every table as the given one."""
+    sealer, outcome = _Sealer(schema, table), schema.outcome
+    status, times = [outcome.column], [outcome.follow_up, outcome.follow_up_start]
+    outcome = outcome.changed(
+        positive=sealer.sealed(outcome.positive, status, fewest=FEWEST_FOR_EVENT),
+        competing=sealer.sealed(outcome.competing, status, fewest=FEWEST_FOR_EVENT),
+        negative=sealer.sealed(outcome.negative, status),
+        missing=sealer.sealed(outcome.missing, status),
+        follow_up_missing=sealer.sealed(outcome.follow_up_missing, times),
+    )
+    return schema.changed(
+        outcome=outcome,
+        filters=[sealer.sealed_filter(rule) for rule in schema.filters],
+        questions=[_rewritten(question, sealer.sealed) for question in schema.questions],
+    )
+
+
+def unsealed_question(question: Question, columns: Columns) -> Question:
+    """The question, which also lists each of the table's values that a sealed code stands for."""
+
+    def with_values(codes: Sequence[str], names: Sequence[str], to_key: ToKey) -> tuple[str, ...]:
+        if any(map(is_sealed, codes)):
+            for name in filter(columns.__contains__, names):
+                codes = codes_in(columns.get(name), codes, to_key)
+        return tuple(codes)
+
+    return _rewritten(question, with_values)
+
+
+def _rewritten(question: Question, rewrite: Rewrite) -> Question:
+    names = question_columns(question)
+    is_exact = isinstance(question, Choice) and question.exact_codes
+
+    def listed(codes: Sequence[str]) -> tuple[str, ...]:
+        return rewrite(codes, names, cells.code_key if is_exact else cells.loose_key)
+
+    def recoded(recode: dict[str, float]) -> dict[str, float]:
+        return {new: value for code, value in recode.items() for new in listed([code])}
+
+    fields: dict[str, Any] = {"missing": listed(question.missing)}
+    if isinstance(question, Number):
+        fields["recode"] = recoded(question.recode)
+    elif isinstance(question, Checkboxes):
+        fields |= {"ticked": listed(question.ticked), "unticked": listed(question.unticked)}
+    else:
+        # A level's only code says no more than its label, which is on the form.
+        fields["levels"] = tuple(
+            level.changed(codes=listed(level.codes)) if len(level.codes) > 1 else level
+            for level in question.levels
+        )
+        if bands := question.bands:
+            fields["bands"] = bands.changed(recode=recoded(bands.recode))
+    is_same = all(getattr(question, name) == value for name, value in fields.items())
+    return question if is_same else question.changed(**fields)
+
+
+class _Sealer:
+    def __init__(self, schema: Schema, table: pd.DataFrame) -> None:
+        self.schema, self.columns = schema, Columns(table)
+        self._counts = cache(self._count_patients)
+
+    @cached_property
+    def _patients(self) -> Array:
+        return patient_numbers(self.schema.patient_id, self.columns.table)
+
+    @cached_property
+    def _salt(self) -> str:
+        """It differs between tables, and yet training twice on a table gives the same model."""
+        read = [self.columns.get(name) for name in self.schema.columns if name in self.columns]
+        total = sum(int(pd.util.hash_pandas_object(each, index=False).sum()) for each in read)
+        return f"{total % 16**8:08x}"
+
+    def _count_patients(self, name: str, to_key: ToKey) -> dict[str, int]:
+        """How many patients have each of a column's values."""
+        column, patients = Factorized.of(self.columns.get(name)), self._patients
+        keys = Factorized.of(pd.Series(map(to_key, column.values)))
+        counts = pd.Series(patients).groupby(keys.row_codes[column.row_codes]).nunique()
+        return {keys.values[code]: count for code, count in counts.to_dict().items()}
+
+    def sealed(
+        self,
+        codes: Sequence[str],
+        names: Sequence[str],
+        to_key: ToKey = cells.loose_key,
+        fewest: int = SMALLEST_GROUP,
+    ) -> tuple[str, ...]:
+        """A code that no cell holds came from the user or a codebook, and stays as it is."""
+        present = [name for name in names if name and name in self.columns]
+
+        def is_rare(code: str) -> bool:
+            counts = (self._counts(name, to_key).get(to_key(code), 0) for name in present)
+            return not _is_customary(code) and 0 < max(counts, default=0) < fewest
+
+        return tuple(seal(code, self._salt, to_key) if is_rare(code) else code for code in codes)
+
+    def sealed_filter(self, rule: Filter) -> Filter:
+        if rule.comparison != "=":
+            return rule
+        keep, skip = (
+            self.sealed(part, [rule.column], cells.key) for part in (rule.keep, rule.skip)
+        )
+        return rule.changed(keep=keep, skip=skip)
+
+
+def _is_customary(code: str) -> bool:
+    key = cells.loose_key(code)
+    return is_sealed(code) or key in _CUSTOMARY_WORDS or bool(_CUSTOMARY.fullmatch(key))

@@ -33,7 +33,8 @@ def withheld_cells(counts: Array, *, is_partition: bool = True) -> Array:
         # count, and a sum of 2 gives away two counts of 1.
         if hidden[:, group].sum() == 1 or is_small(counts[hidden[:, group], group].sum()):
             others = np.where(hidden[:, group] | (counts[:, 0] == 0), np.inf, counts[:, 0])
-            hidden[others.argmin(), group:] = True
+            # Either outcome's count is the overall count less the other's.
+            hidden[others.argmin(), min(group, 1) :] = True
     return hidden
 
 

@@ -97,12 +97,12 @@ def test_the_card_counts_all_that_was_left_out_and_quotes_no_cell():
     table.loc[4, "age"] = "secret"
     schema = SCHEMA.changed(filters=[{"column": "visit", "keep": ["first"]}])
     card = clinrisk.train(table, schema=schema, model="logistic", notify=print).card
-    assert card.rows_left_out == {"'visit' is not 'first'": 1_000, "the outcome is blank": 2}
+    assert card.rows_left_out == {"'visit' is not 'first'": 1_000, "the outcome is blank": None}
     assert card.columns_left_out == {
         "visit": "used to filter the rows",
         "note": "not in the schema",
     }
-    assert "age: 1 cell treated as unknown" in " ".join(card.warnings)
+    assert "age: under 10 cells treated as unknown" in " ".join(card.warnings)
     assert "secret" not in card.model_dump_json()
 
 

@@ -17,7 +17,7 @@ from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.codebook import column_info, spellings
-from clinrisk.tables.columns import Columns
+from clinrisk.tables.columns import Columns, codes_in
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.forecast_form import draw_follow_up, draw_observed
 from clinrisk.ui.admin.train.rows_form import draw_rows
@@ -96,7 +96,7 @@ def _draw_event(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
 
 
 def _values_in(profile: ColumnProfile, codes: Iterable[str]) -> list[str]:
-    keys = set(map(cells.key, codes))
+    keys = set(map(cells.key, codes_in(profile.column, codes)))
     return [
         level
         for level in in_order(list(profile.levels))

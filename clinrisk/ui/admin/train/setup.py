@@ -16,6 +16,7 @@ from clinrisk.base.notices import Notice
 from clinrisk.data.checks.inspection import Inspection, inspect_table
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.jobs.supervisor import submit_job
+from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.schema import Choice, Outcome, Question, Schema
 from clinrisk.tables.columns import Columns
 from clinrisk.workspace.datasets import Upload
@@ -24,7 +25,7 @@ PRESENT, FUTURE, FORECAST = "present", "future", "forecast"
 KNOWN_AT_START = "Every predictor was known at the start of follow-up."
 FOLLOW_UP_COMPLETE = "Follow-up is complete: every patient's outcome is known for the whole period."
 FOLLOW_UP_INCOMPLETE = (
-    "Follow-up is incomplete: {lost:,} of {rows:,} rows have no outcome and are left out, so the "
+    "Follow-up is incomplete: {lost} of {rows:,} rows have no outcome and are left out, so the "
     "model speaks only for patients who stay. Every other outcome is known for the whole period."
 )
 # What the user says of the file itself still holds when its schema is replaced.
@@ -251,7 +252,9 @@ class Setup:
             return (KNOWN_AT_START,) if self.is_future else ()
         outcome = Columns(self.table).get(self.schema().outcome.column)
         if lost := int(outcome.isna().sum()):
-            return KNOWN_AT_START, FOLLOW_UP_INCOMPLETE.format(lost=lost, rows=len(outcome))
+            # The statement is stored on the card, which withholds a small count.
+            count = f"{lost:,}" if lost >= SMALLEST_GROUP else f"under {SMALLEST_GROUP}"
+            return KNOWN_AT_START, FOLLOW_UP_INCOMPLETE.format(lost=count, rows=len(outcome))
         return KNOWN_AT_START, FOLLOW_UP_COMPLETE
 
     def confirmed(self) -> list[str]:

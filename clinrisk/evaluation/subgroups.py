@@ -1,7 +1,5 @@
 """Which subgroups are large enough to show, and which of them a model gets wrong."""
 
-from itertools import compress
-
 import numpy as np
 
 from clinrisk.base.arrays import Array
@@ -45,7 +43,7 @@ def _withheld_in_table_one(groups: dict[str, Array], cohort: Cohort) -> list[str
     """Such a group's size and events would give a smaller group's back, by subtraction."""
     masks = [True, *outcome_groups(cohort.rows).values()]
     counts = np.array([[(members & mask).sum() for mask in masks] for members in groups.values()])
-    return list(compress(groups, withheld_cells(counts).any(axis=1)))
+    return [name for name, row in zip(groups, withheld_cells(counts), strict=True) if row.any()]
 
 
 def miscalibration(evaluation: Evaluation) -> str | None:

@@ -44,7 +44,7 @@ class TimeGrid(Record):
         """The cut points are a compromise between equal lengths and equal numbers of events.
 
         An interval ends at a recorded time that many patients share, so that whole months or years
-        are never split, or else at a round time. Any interval with events has at least 10.
+        are never split, or else at a round time.
         """
         times = outcome["time"]
         events = np.sort(times[(outcome["cause"] != CENSORED) & (times <= horizon)])
@@ -102,10 +102,14 @@ def _rounded_up(cuts: Array, times: Array, horizon: float) -> Array:
 
 
 def _pooled(ends: Array, events: Array) -> Array:
-    """Join intervals until none has 1 to 9 events, since its baseline hazard tells their count."""
+    """Join an interval with 1 to 9 events to the next, since its baseline hazard tells their count.
+
+    The last interval stays as it is. Joining it to the one before would spread that interval's many
+    events over a quiet tail, and so understate the risk at every earlier horizon.
+    """
     kept, counted = [], 0
     for end, so_far in zip(ends[:-1], np.searchsorted(events, ends, side="right"), strict=False):
-        if not is_small(np.array([so_far - counted, len(events) - so_far])).any():
+        if not is_small(so_far - counted):
             kept.append(end)
             counted = so_far
     return np.r_[kept, ends[-1]]

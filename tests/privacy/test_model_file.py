@@ -124,7 +124,7 @@ def test_intervals_end_at_round_times_and_pool_their_few_events(seed):
     grid = TimeGrid.fitted(outcome, 5_000)
     assert len(grid.ends) > 1
     assert all(end % 100 == 0 for end in grid.ends)
-    assert not is_small(grid.counts(outcome, 1)[:, 0, 0].sum(axis=0)).any()
+    assert not is_small(grid.counts(outcome, 1)[:, 0, 0, :-1].sum(axis=0)).any()
 
 
 def test_no_step_of_an_observed_curve_stands_for_under_ten_events():
@@ -151,3 +151,9 @@ def test_a_guessed_limit_does_not_follow_one_patient_s_value():
 
     assert limits(11) == limits(19) == limits(31) == (0, 100)
     assert limits(45) == limits(150) == (0, 1_000)
+
+
+def test_one_late_event_does_not_spread_the_early_events_over_the_whole_period():
+    times = np.r_[np.linspace(1, 30, 15), 900, np.full(100, 1_200)]
+    ends = TimeGrid.fitted(timed_outcome(times, times < 1_000), 1_000).ends
+    assert any(20 <= end <= 40 for end in ends)

@@ -147,7 +147,7 @@ def thesis_privacy() -> pd.DataFrame:
 
 
 def qol_epsilon() -> pd.DataFrame:
-    ours = study("epsilon", visits(2, 3), models=["lasso"], folds=10)
+    ours = study("epsilon", visits(2, 3), models=["lasso"], folds=10, public_schema=True)
     ours["their MAE"] = ours["epsilon"].map(published.NOISE_MAE)
     return ours.astype({"epsilon": str})[["epsilon", "their MAE", "mae"]]
 

@@ -49,6 +49,8 @@ def train(
     predictions_out: StrPath | None = None,
     dp_epsilon: float | None = None,
     dp_delta: float | None = None,
+    public_schema: bool = False,
+    spend_again: bool = False,
     device: str = "auto",
     separator: str | None = None,
     decimal: str | None = None,
@@ -93,6 +95,8 @@ def train(
         predictions_out: A CSV file to write the held-out predictions to.
         dp_epsilon: Train with differential privacy (DP-SGD), within this budget.
         dp_delta: That budget's delta, by default 1e-6.
+        public_schema: For DP-SGD, confirms that a guessed schema's levels and ranges are public.
+        spend_again: For DP-SGD, confirms a further run on patients who have already spent a budget.
         device: "auto", "cpu", "cuda" or "mps". If a GPU fails, training starts again on the CPU.
         separator, decimal, encoding, sheet, header_row, skip_rows, multiline, dictionary: How to
             read `data` if it is a path, as for `read_table`.
@@ -118,7 +122,9 @@ def train(
             settings,
             Budget.given(dp_epsilon, dp_delta),
             progress,
-            guessed=not given,
+            data=data,
+            public_schema=public_schema,
+            spend_again=spend_again,
             predictions_out=predictions_out,
         )
 
@@ -131,9 +137,12 @@ def train_on_schema(
     budget: Budget | None,
     report: Reporter,
     *,
-    guessed: bool,
+    data: pd.DataFrame | StrPath,
+    public_schema: bool,
+    spend_again: bool,
     predictions_out: StrPath | None = None,
 ) -> Predictor:
+    """`data` is what the table was read from."""
     if not budget:
         schema = for_training(schema, [choices.get("model") or Settings().model])
         # The file is opened first, so that a path that can't be written fails before the training.
@@ -149,5 +158,16 @@ def train_on_schema(
         )
     # Opacus is slow to import.
     from clinrisk.privacy.dp import fit_private
+    from clinrisk.privacy.ledger import Spender, file_checksum
 
-    return fit_private(trainer, table, schema, choices, budget, report, guessed=guessed).predictor
+    return fit_private(
+        trainer,
+        table,
+        schema,
+        choices,
+        budget,
+        report,
+        spender=Spender(file_sha256=file_checksum(data)),
+        public_schema=public_schema,
+        spend_again=spend_again,
+    ).predictor

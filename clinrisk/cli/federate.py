@@ -157,15 +157,23 @@ def run_join(arguments: argparse.Namespace) -> None:
             f"coordinator."
         )
     layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
-    table = read_data(arguments, layout.schema.columns)
+    # The ledger of privacy budgets knows a table by all its columns, whatever the schema reads.
+    table = read_data(arguments, None if budget else layout.schema.columns)
     cohort = checked_cohort(layout, table, invitation.site, warn)
     rows = cohort.rows
     site: AnySite = Site(layout, rows, trainer)
     ledger = Path(f"{arguments.invitation}.ledger")
     if budget:
         from clinrisk.federated.private_site import PrivateSite
-        from clinrisk.privacy.ledger import Spender, charge
+        from clinrisk.privacy.ledger import Spender, charge, file_checksum, refuse_spending_again
+        from clinrisk.privacy.public_schema import FOR_DP_SGD, require_public
 
+        spender = Spender("A federated run under DP-SGD", file_sha256=file_checksum(arguments.data))
+        # These refusals come before the folder is made, so that they bind the site to nothing.
+        if not Journal.holds(ledger, "charged"):
+            require_public(layout.schema, FOR_DP_SGD, confirmed=arguments.public_schema)
+            if not arguments.spend_again:
+                refuse_spending_again(layout.schema, cohort, budget, spender)
         # An old run's ledger would answer a new run with the old run's weights.
         journal = Journal(ledger)
         if journal.once("certificate", lambda: invitation.certificate) != invitation.certificate:
@@ -175,8 +183,7 @@ def run_join(arguments: argparse.Namespace) -> None:
             )
         site = PrivateSite(layout, rows, budget, journal, trainer)
         # A run that resumes spends nothing more, so the workspace records its budget only once.
-        spender = Spender("A federated run under DP-SGD")
-        journal.once("charged", lambda: charge(layout.schema, cohort, budget, spender, warn))
+        journal.once("charged", lambda: len(charge(layout.schema, cohort, budget, spender, warn)))
     elif ledger.exists():
         raise ClinriskError(
             "This site began the run under DP-SGD. Give the same --dp-epsilon again."

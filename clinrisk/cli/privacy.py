@@ -27,7 +27,7 @@ from clinrisk.cli.flags import (
     add_reading,
 )
 from clinrisk.cli.messages import offer_cures
-from clinrisk.cli.train import ProgressPrinter, print_step, save_and_report
+from clinrisk.cli.train import ProgressPrinter, add_public_schema, print_step, save_and_report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,6 +68,7 @@ def register(commands: Commands) -> None:
     add("--drop-care-markers", action="store_true", help="never ask about care received")
     add = commands.choices["noise"].add_argument
     add("--epsilon", required=True, type=float, metavar="E", help="for each number")
+    add_public_schema(commands.choices["noise"])
     add = commands.choices["audit"].add_argument
     add("--members", required=True, metavar="DATA", help="rows that it was fitted to")
     add("--others", required=True, metavar="DATA", help="like rows that it never saw")
@@ -129,7 +130,7 @@ def run_minimize(arguments: argparse.Namespace) -> None:
 
 def run_noise(arguments: argparse.Namespace) -> None:
     predictor, table = load_model_and_data(arguments)
-    fields = {"epsilon": arguments.epsilon, "population": arguments.population}
+    fields = {name: vars(arguments)[name] for name in ("epsilon", "population", "public_schema")}
     _run_step(arguments, predictor, table, arguments.out, step="noise", **fields)
 
 

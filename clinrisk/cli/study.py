@@ -7,7 +7,7 @@ from clinrisk.cli.common import print_json, save_csv, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json
 from clinrisk.cli.hints import add_hints, read_described
 from clinrisk.cli.messages import offer_cures
-from clinrisk.cli.train import ProgressPrinter
+from clinrisk.cli.train import ProgressPrinter, add_public_schema
 from clinrisk.spec.studies import STUDIES
 
 PRINTED_COLUMNS = 12
@@ -27,6 +27,7 @@ def register(commands: Commands) -> None:
     add_many("--width", dest="widths", type=int, metavar="N", help="for ablation; repeatable")
     add("--vary", choices=("width", "loss"), help="for ablation: only this part")
     add_many("--epsilon", dest="epsilons", type=float, metavar="E", help="for epsilon; repeatable")
+    add_public_schema(group)
     add("-k", type=int, metavar="K", help="for privacy: the smallest group (default: 10)")
     add("--agreement", type=float, metavar="A", help="for privacy (default: 0.9)")
     add("--site", metavar="COL", help="for federation: the column that names the sites")

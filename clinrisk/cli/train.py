@@ -82,6 +82,16 @@ def add_budget(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add("--dp-epsilon", type=float, metavar="E", help="train under DP-SGD, with this budget")
     add("--dp-delta", type=float, metavar="D", help="its delta (default: 1e-6)")
+    text = "confirm a further run under DP-SGD on the same patients"
+    add("--spend-again", action="store_true", help=text)
+    offer_cures(parser, "spend_again")
+    add_public_schema(parser)
+
+
+def add_public_schema(parser: argparse._ActionsContainer) -> None:
+    text = "confirm that a guessed schema's levels and ranges are public"
+    parser.add_argument("--public-schema", action="store_true", help=text)
+    offer_cures(parser, "public_schema")
 
 
 def _add_flags(group: argparse._ArgumentGroup, names: Iterable[str]) -> None:
@@ -149,7 +159,9 @@ def run(arguments: argparse.Namespace) -> None:
         settings,
         budget,
         ProgressPrinter(),
-        guessed=guessed,
+        data=arguments.data,
+        public_schema=arguments.public_schema,
+        spend_again=arguments.spend_again,
         predictions_out=arguments.predictions_out,
     )
     save_and_report(predictor, arguments.out)

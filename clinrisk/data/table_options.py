@@ -74,7 +74,8 @@ def read_with_schema(
     if task := visit_task(options):
         table = read_visits(data, task, options, notify)
         return table, task.described(resolve_schema(table, given, task.directed(hints)))
-    needed = hints.columns_needed(given)
+    # The ledger of privacy budgets knows a table by all its columns, whatever the schema reads.
+    needed = None if options.get("dp_epsilon") else hints.columns_needed(given)
     table = _table(data, needed and [*needed, *also], options, notify)
     return table, resolve_schema(table, given, hints)
 

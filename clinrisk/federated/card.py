@@ -75,6 +75,10 @@ def federated_card(
         if budget := site["budget"]:
             text += f", DP-SGD at epsilon {budget['epsilon']:g}, delta {budget['delta']:g}"
         facts[f"Site {name}"] = text
+    if layout.schema.origin != "declared" and any(site["budget"] for site in described.values()):
+        facts["Schema"] = (
+            "It may have been guessed from rows. Each private site confirmed it as public."
+        )
     step = PrivacyRecord(
         kind="federate", title="Federated training", facts=facts, notes=(NO_GUARANTEE,)
     )

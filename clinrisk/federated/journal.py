@@ -18,6 +18,11 @@ class Journal:
         self.folder = folder and private_folder(folder)
         self._in_memory: dict[str, Any] = {}
 
+    @staticmethod
+    def holds(folder: Path, key: str) -> bool:
+        """Unlike opening a journal, this doesn't make its folder."""
+        return (folder / f"{key}.json").exists()
+
     def once(self, key: str, compute: Callable[[], Any]) -> Any:
         """The stored result, computed first if absent. A record read from disk is a dict."""
         if self.folder is None:

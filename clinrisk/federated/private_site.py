@@ -21,9 +21,10 @@ from scipy.special import ndtri
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.cohort import Rows
-from clinrisk.data.layout import Item, Layout
+from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.journal import Journal
+from clinrisk.federated.locate import located_range
 from clinrisk.federated.noised_cells import CELL_SENSITIVITY, noised_cells, score_edges
 from clinrisk.federated.requests import (
     CalibrationRequest,
@@ -43,8 +44,11 @@ from clinrisk.training.objectives import loss_for
 from clinrisk.training.trainer import Trainer
 
 FIT, CALIBRATE, TEST = range(3)
-# Each of the summary's two releases gets this many times the noise that would spend everything.
+# The summary costs as much as two releases with this many times the noise that would spend
+# everything. A stored run's other noise follows from that cost, so the cost must never change.
 SUMMARY_NOISE = 4.0
+# For calibration, a numeric outcome is clipped at this many standard deviations from its mean.
+OUTCOME_REACH = 5.0
 ANSWERED_EDGES = np.array([0.0, 0.06, 0.2, 0.45, 0.75, 1.0])
 
 
@@ -119,25 +123,36 @@ class PrivateSite:
         return self._terms() | {"test_noise": self._noise(TEST)}
 
     def _summarize(self, request: Request) -> dict[str, Any]:
-        layout, outcome_type, noise = self.layout, self.layout.outcome_type, self.summary[0]
+        return self.ledger.once("summary", self._histograms)
 
-        def histogram(values: Array, levels: int, limits: Any, noise: float) -> dict[str, Any]:
-            grid = np.arange(levels) if levels else _midpoints(limits, self._bins(1.0, noise))
-            return _noised(values, grid, noise)
+    def _histograms(self) -> dict[str, Any]:
+        """Equal parts of the cost go to locating any numbers, to the items and to the outcome."""
+        layout, outcome_type, rows = self.layout, self.layout.outcome_type, self.rows
+        numbers = len(layout.numbers) + (not outcome_type.has_classes)
+        multiplier, _, paid_for = self.summary
+        noise = multiplier * math.sqrt((3 if numbers else 2) / paid_for)
+        item_noise, range_noise = noise * math.sqrt(len(layout.items)), noise * math.sqrt(numbers)
 
-        def of_item(item: Item) -> dict[str, Any]:
-            question, shared = item.question, noise * math.sqrt(len(layout.items))
-            limits = (question.min, question.max) if isinstance(question, Number) else ()
-            return histogram(self.rows.answers[:, item.index], len(item.categories), limits, shared)
+        def of_number(values: Array, limits: Any, noise: float, *, whole: bool) -> dict[str, Any]:
+            rng = dp_sgd.secret_generator()
+            low, high = located_range(values, limits, self.size, range_noise, rng)
+            # The grid includes its ends, or a count's many zeros would lie below the first knot.
+            grid = np.linspace(low, high, self._bins(1.0, noise) + 1)
+            return _noised(values, np.unique(grid.round()) if whole else grid, noise)
 
-        classes = 2 if outcome_type.has_classes else 0
-        return self.ledger.once(
-            "summary",
-            lambda: {
-                "items": [of_item(item) for item in layout.items],
-                "outcome": histogram(self.rows.outcome, classes, outcome_type.limits, noise),
-            },
-        )
+        items = []
+        for item in layout.items:
+            question, values = item.question, rows.answers[:, item.index]
+            if isinstance(question, Number):
+                limits = question.min, question.max
+                items.append(of_number(values, limits, item_noise, whole=question.integer))
+            else:
+                items.append(_noised(values, np.arange(len(item.categories)), item_noise))
+        if outcome_type.has_classes:
+            outcome = _noised(rows.outcome, np.arange(2), noise)
+        else:
+            outcome = of_number(rows.outcome, outcome_type.limits, noise, whole=False)
+        return {"items": items, "outcome": outcome}
 
     def _train(self, request: TrainRequest) -> list[str]:
         state, settings, round = request.state, request.state.settings, request.round
@@ -248,8 +263,12 @@ class PrivateSite:
     ) -> list[list[float]]:
         noise = self._noise(CALIBRATE) * CELL_SENSITIVITY
         bins = max(3, self._bins(self.shares[CALIBRATE] / len(answered_edges), noise))
-        limits = self.layout.outcome_type.limits
-        edges = [score_edges(*state.span, bins), answered_edges, np.array(limits, dtype=float)]
+        limits = np.array(self.layout.outcome_type.limits, dtype=float)
+        if not self.layout.outcome_type.has_classes:
+            # The noise on a cell's mean outcome grows with this range.
+            reach = OUTCOME_REACH * state.distortion.scale * np.array([-1, 1])
+            limits = (state.distortion.shift + reach).clip(*limits)
+        edges = [score_edges(*state.span, bins), answered_edges, limits]
         return noised_cells(sample, edges, noise, dp_sgd.secret_generator())
 
 

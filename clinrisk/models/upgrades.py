@@ -38,6 +38,7 @@ def _recover_recalibration(card: Json) -> None:
 def _to_version_3(description: Json) -> None:
     """Version 2 had one set of results on the card itself, and didn't name their rows."""
     card, schema = description["card"], description["schema"]
+    schema["origin"] = "unknown"
     if "recalibration" not in card:
         _recover_recalibration(card)
     development = {key: card.pop(key) for key in RESULT_KEYS if key in card}

@@ -9,7 +9,6 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
-from clinrisk.base.notices import Cure, Notice, stored
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
@@ -20,21 +19,17 @@ from clinrisk.federated.journal import Journal
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.private_site import FIT, TEST, PrivateSite
 from clinrisk.federated.site import LocalSites
-from clinrisk.privacy.ledger import Spender, charge
+from clinrisk.privacy.ledger import Spender, charge, describe_total, refuse_spending_again
+from clinrisk.privacy.public_schema import FOR_DP_SGD, require_public, schema_fact
 from clinrisk.spec.card import PrivacyRecord
-from clinrisk.spec.schema import Number, Schema
+from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget
 from clinrisk.training.trainer import Trainer
 
-GUESSED_SCHEMA = Notice(
-    "The schema was guessed from these rows, so its levels and ranges are outside the guarantee. "
-    "Write one in advance, and train with it",
-    Cure("schema"),
-    ".",
-)
 NOTES = (
-    "Covered, for adding or removing any one patient: the weights, the scaling of answers, the "
-    "population's figure, the calibration, and every result on this card.",
+    "Covered, for adding or removing any one patient: the weights, where each number lies, the "
+    "scaling of answers, the population's figure, the calibration, and every result on this "
+    "card.",
     "Left out: early stopping, checksums, counts of blanks and of rows left out, warnings, "
     "subgroups, the logistic baseline, and cohort averages of attention and importance.",
     "Not covered: the number of rows; the schema with its levels and ranges, unless it was written "
@@ -61,25 +56,34 @@ def fit_private(
     budget: Budget,
     report: Reporter = silent,
     *,
-    guessed: bool = False,
-    spender: Spender | None = None,
+    spender: Spender,
+    public_schema: bool = False,
+    spend_again: bool = False,
 ) -> PrivateRun:
-    """`guessed` says that the schema came from these rows."""
-    plan, caveats = FederationPlan(choices=dict(choices)), [GUESSED_SCHEMA] if guessed else []
+    """`public_schema` and `spend_again` are the user's confirmations."""
+    plan = FederationPlan(choices=dict(choices))
     refuse_forecast(schema)
     plan.check(private=True)
-    layout = Layout(schema)
+    require_public(schema, FOR_DP_SGD, confirmed=public_schema)
+    layout, facts = Layout(schema), schema_fact(schema)
     cohort = trainable_cohort(layout, table)
-    if guessed and not np.isfinite(layout.outcome_type.limits).all():
+    if schema.origin == "guessed" and not np.isfinite(layout.outcome_type.limits).all():
         layout = Layout(_with_round_range(schema, cohort.outcome))
+        low, high = layout.outcome_type.limits
+        guess = f"{low:g} to {high:g}, guessed from these rows without noise"
+        facts["Outcome's range"] = guess
+        trainer.notify(f"The outcome's range is {guess}.")
     rows = replace(cohort.rows, outcome_type=layout.outcome_type)
-    # The site bins each number from its min to its max, and guessed limits lie far from the data.
-    binned = Layout(_with_close_ranges(layout, rows.answers)) if guessed else layout
-    site = PrivateSite(binned, rows, budget, Journal(), trainer)
-    for message in [*cohort.warnings(), *data_warnings(layout, cohort), *caveats]:
+    site = PrivateSite(layout, rows, budget, Journal(), trainer)
+    if not spend_again:
+        refuse_spending_again(schema, cohort, budget, spender)
+    for message in [*cohort.warnings(), *data_warnings(layout, cohort)]:
         trainer.notify(message)
     predictor, state = Coordinator(layout, LocalSites({"": site}), plan).predictor(report)
-    charge(schema, cohort, budget, spender or Spender(), trainer.notify)
+    if earlier := charge(schema, cohort, budget, spender, trainer.notify):
+        # Without a confirmation, the other run ended while this run was under way.
+        confirmed = " The user confirmed spending again." if spend_again else ""
+        facts["Earlier runs"] = describe_total(earlier, budget) + confirmed
     spent = site.spent(state)
     step = PrivacyRecord(
         kind="dp",
@@ -88,9 +92,10 @@ def fit_private(
             "Epsilon spent": f"{spent:.3f} of {budget.epsilon:g}",
             "Delta": f"{budget.delta:g}",
             "Accounting": "Rényi, by Opacus, with Poisson sampling",
+            **facts,
         },
         figures={"epsilon": spent, "delta": budget.delta},
-        notes=(*NOTES, *map(stored, caveats)),
+        notes=NOTES,
     )
     device = trainer.device.description
     predictor = predictor.with_card(device=device, warnings=trainer.notices, privacy=(step,))
@@ -98,23 +103,6 @@ def fit_private(
 
 
 def _with_round_range(schema: Schema, scores: Array) -> Schema:
-    low, high = _round_range(scores.min(), scores.max())
+    step = 10 ** np.floor(np.log10(np.ptp(scores)))
+    low, high = np.floor(scores.min() / step) * step, np.ceil(scores.max() / step) * step
     return schema.changed(outcome=schema.outcome.changed(min=low, max=high))
-
-
-def _with_close_ranges(layout: Layout, answers: Array) -> Schema:
-    questions = []
-    for question in layout.schema.questions:
-        values = answers[:, layout.by_question[question.name][0].index].astype(float)
-        ends = np.nanquantile(values, [0.001, 0.999]) if isinstance(question, Number) else (0, 0)
-        if ends[0] < ends[1]:
-            low, high = _round_range(*ends)
-            questions.append(question.changed(min=low, max=high))
-        else:
-            questions.append(question)
-    return layout.schema.changed(questions=questions)
-
-
-def _round_range(low: float, high: float) -> tuple[float, float]:
-    step = 10 ** np.floor(np.log10(high - low))
-    return np.floor(low / step) * step, np.ceil(high / step) * step

@@ -7,12 +7,17 @@ upper bound for a patient who was in all of them.
 import hashlib
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from clinrisk.base.errors import ClinriskError, Notify, counted
+from clinrisk.base.files import StrPath, open_input
+from clinrisk.base.notices import Cure
 from clinrisk.data.cohort import Cohort
 from clinrisk.data.fingerprints import Fingerprints
+from clinrisk.privacy.signature import share_patients, signature
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget
 from clinrisk.training.validation.overlap import match
@@ -23,11 +28,19 @@ from clinrisk.workspace.database import workspace_key
 
 @dataclass(frozen=True)
 class Spender:
-    """What the ledger calls a run. Only a job has a number and a file."""
+    """What the ledger calls a run. Only a job has a number, and a DataFrame has no file."""
 
     title: str = "DP-SGD, from Python or the command line"
     job: int | None = None
     file_sha256: str = ""
+
+
+def file_checksum(data: pd.DataFrame | StrPath) -> str:
+    """Empty for a DataFrame, and for a pipe, which can't be read twice."""
+    if isinstance(data, pd.DataFrame) or not Path(data).is_file():
+        return ""
+    with open_input(data) as file:
+        return hashlib.sha256(file.read()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -35,29 +48,29 @@ class Patients:
     """A data set, as the ledger recognizes it."""
 
     fingerprints: Fingerprints
+    signature: list[str]
     file_sha256: str = ""
 
     @classmethod
     def of(cls, schema: Schema, cohort: Cohort, file_sha256: str = "") -> "Patients":
-        return cls(Fingerprints.of(schema, cohort, workspace_key("fingerprints")), file_sha256)
+        key = workspace_key("fingerprints")
+        fingerprints = Fingerprints.of(schema, cohort, key)
+        # The answers are the same under one schema even if the file codes them in another way.
+        answers = hashlib.sha256(np.sort(fingerprints.answers).tobytes()).hexdigest()
+        return cls(fingerprints, [answers, *signature(cohort.table, key)], file_sha256)
 
-    @property
-    def digest(self) -> str:
-        """The same for the same answers, in any order and from any format of file."""
-        return hashlib.sha256(np.sort(self.fingerprints.answers).tobytes()).hexdigest()
+    def earlier_runs(self) -> list[Spending]:
+        """Each run that used some of these patients."""
+        return [run for run in all_spending() if self._were_in(run)]
 
-    def earlier_runs(self) -> list[tuple[Spending, int]]:
-        """Each run that used some of these patients, with how many."""
-        digest = self.digest
-        shared = [(run, self._shared_with(run, digest)) for run in all_spending()]
-        return [(run, count) for run, count in shared if count]
-
-    def _shared_with(self, run: Spending, digest: str) -> int:
-        if run.rows_digest == digest or run.file_sha256 == self.file_sha256 != "":
-            return len(self.fingerprints.answers)
+    def _were_in(self, run: Spending) -> bool:
+        if run.file_sha256 == self.file_sha256 != "":
+            return True
+        if share_patients(self.signature, run.rows_digest.split()):
+            return True
         if split := run.job and models.job_split(run.job):
-            return int(match(self.fingerprints, Fingerprints.from_bytes(split)).seen.sum())
-        return 0
+            return bool(match(self.fingerprints, Fingerprints.from_bytes(split)).seen.any())
+        return False
 
 
 def describe_total(earlier: list[Spending], budget: Budget) -> str:
@@ -72,13 +85,32 @@ def describe_total(earlier: list[Spending], budget: Budget) -> str:
     )
 
 
+def refuse_spending_again(schema: Schema, cohort: Cohort, budget: Budget, spender: Spender) -> None:
+    """For a run that has no confirmation to spend again, before it draws any noise."""
+    try:
+        # An empty ledger needs no key, so a run can go ahead where no workspace can be made.
+        earlier = all_spending() and Patients.of(schema, cohort, spender.file_sha256).earlier_runs()
+    except ClinriskError as error:
+        problem = f"The ledger can't say what these patients have already spent. {error}"
+    else:
+        if not earlier:
+            return
+        problem = describe_total(earlier, budget)
+    raise ClinriskError(
+        f"{problem} This run has spent nothing. To go ahead, confirm that it may spend on these "
+        "patients again",
+        Cure("spend_again", True),
+        ".",
+    )
+
+
 def charge(
     schema: Schema, cohort: Cohort, budget: Budget, spender: Spender, notify: Notify
-) -> None:
-    """Enter a run in the ledger, and give the total if it isn't the first on these patients."""
+) -> list[Spending]:
+    """Enter a run in the ledger. Returns the earlier runs on its patients, and says their total."""
     try:
         patients = Patients.of(schema, cohort, spender.file_sha256)
-        earlier = [run for run, _ in patients.earlier_runs()]
+        earlier = patients.earlier_runs()
         add_spending(
             Spending(
                 time.time(),
@@ -87,7 +119,7 @@ def charge(
                 budget.delta,
                 spender.job,
                 spender.file_sha256,
-                patients.digest,
+                " ".join(patients.signature),
             )
         )
     except ClinriskError as error:
@@ -95,6 +127,7 @@ def charge(
         if spender.job:
             raise
         notify(f"This run's privacy budget is not in the ledger, so add it up yourself. {error}")
-    else:
-        if earlier:
-            notify(describe_total(earlier, budget))
+        return []
+    if earlier:
+        notify(describe_total(earlier, budget))
+    return earlier

@@ -7,6 +7,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.answers import read_answers
 from clinrisk.data.layout import Layout
+from clinrisk.privacy.public_schema import schema_fact
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import Number
 from clinrisk.tables.columns import Columns
@@ -67,6 +68,7 @@ def noise_step(layout: Layout, epsilon: float) -> PrivacyRecord:
         facts={
             "Epsilon of each number": f"{epsilon:g}",
             "Epsilon of a row's numbers together": f"{epsilon * len(ranges):g}",
+            **schema_fact(layout.schema),
         },
         figures={"epsilon": epsilon},
         table=tuple(

@@ -1,6 +1,6 @@
 """Each privacy step, from a model and a table to the model's next version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -20,6 +20,7 @@ from clinrisk.privacy.membership import checked_audit
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.privacy.noise import noise_step, noised_table
 from clinrisk.privacy.population import is_training_file, retrained_schema
+from clinrisk.privacy.public_schema import FOR_NOISE, require_public
 from clinrisk.privacy.retrain import AFTER, BEFORE, Protect, retrain
 from clinrisk.spec.card import Comparison, PrivacyRecord
 from clinrisk.spec.settings import Budget
@@ -39,6 +40,9 @@ class Request(Record):
     care_markers: bool = False
     epsilon: float = 1.0
     delta: float = 1e-6
+    # The user's confirmations, for input noise and DP-SGD.
+    public_schema: bool = False
+    spend_again: bool = False
     # For a step that retrains: who the table's patients are.
     population: str = ""
     # For an audit: the column that says "members" or "others".
@@ -62,7 +66,7 @@ class PrivacySteps:
     request: Request
     trainer: Trainer
     report: Reporter
-    spender: Spender | None = None
+    spender: Spender = field(default_factory=Spender)
 
     def run(self) -> StepOutput:
         return getattr(self, f"_{self.request.step}")()
@@ -125,6 +129,7 @@ class PrivacySteps:
 
     def _noise(self) -> StepOutput:
         layout, epsilon = self.predictor.layout, self.request.epsilon
+        require_public(layout.schema, FOR_NOISE, confirmed=self.request.public_schema)
         step = noise_step(layout, epsilon)
         noised = noised_table(layout, self.table, epsilon)
         how = f"retrained with noise on its numbers, at epsilon {epsilon:g}"
@@ -153,7 +158,15 @@ class PrivacySteps:
         budget = Budget.parse({"epsilon": request.epsilon, "delta": request.delta}, "the budget")
         part = part_of(self.report, 0, 0.5, "with DP-SGD")
         run = fit_private(
-            self.trainer, self.table, old.schema, choices, budget, part, spender=self.spender
+            self.trainer,
+            self.table,
+            old.schema,
+            choices,
+            budget,
+            part,
+            spender=self.spender,
+            public_schema=request.public_schema,
+            spend_again=request.spend_again,
         )
         # Earlier steps' descriptions count rows, so the lineage starts afresh.
         line = self._lineage_line("retrained under DP-SGD")

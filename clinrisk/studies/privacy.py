@@ -17,6 +17,7 @@ from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, NOTES, audit
 from clinrisk.privacy.minimize.short_form import ItemCuts, to_short_form
 from clinrisk.privacy.minimize.shorten import check_agreement, shorten
+from clinrisk.privacy.public_schema import FOR_NOISE, require_public
 from clinrisk.privacy.quasi import PRESETS, preset, quasi_columns
 from clinrisk.studies.study import Arm, StudyContext, StudyDesign
 
@@ -25,6 +26,7 @@ EPSILONS = (0.1, 0.3, 0.5, 0.7, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0)
 
 def epsilon(context: StudyContext) -> StudyDesign:
     layout, rows, options, arms = context.layout, context.cohort.rows, context.options, []
+    require_public(layout.schema, FOR_NOISE, confirmed=options.public_schema)
     for model in options.models or [layout.outcome_type.baseline_kind]:
         for value in options.epsilons or EPSILONS:
             rng = np.random.default_rng(options.seed)

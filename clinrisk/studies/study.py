@@ -25,6 +25,8 @@ class Options(Record):
     widths: tuple[int, ...] = ()
     vary: Literal["width", "loss"] | None = None
     epsilons: tuple[float, ...] = ()
+    # For input noise: the user confirms the ranges of a guessed schema.
+    public_schema: bool = False
     k: int = Field(default=10, ge=2)
     agreement: float = 0.9
     # The column that names each row's site, or else a number of stratified parts.

@@ -7,7 +7,10 @@ from clinrisk.workspace.database import database_path, read_rows, transaction
 
 @dataclass(frozen=True)
 class Spending:
-    """One run under DP-SGD. The checksum and the digest are empty where they aren't known."""
+    """One run under DP-SGD. The checksum and the digests are empty where they aren't known.
+
+    `rows_digest` holds the words of the table's signature, with spaces between them.
+    """
 
     time: float
     title: str

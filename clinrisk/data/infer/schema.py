@@ -219,7 +219,7 @@ class _Source:
                 else:
                     by_column[profile.name] = result
         questions = [by_column[name] for name in names if name in by_column]
-        return self._schema({}, outcome, questions, patient_id, excluded)
+        return self._schema({"origin": "guessed"}, outcome, questions, patient_id, excluded)
 
     def _patient_id(self, profiles: list[ColumnProfile]) -> str:
         if self.hints.group is not None:

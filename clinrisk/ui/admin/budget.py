@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.privacy.ledger import Patients, describe_total
 from clinrisk.spec.settings import Budget
 from clinrisk.ui.widgets import when
@@ -10,21 +11,23 @@ from clinrisk.workspace import queue
 from clinrisk.workspace.budgets import Spending
 
 
-def draw_ledger(patients: Patients, budget: Budget) -> None:
-    runs, everyone = patients.earlier_runs(), len(patients.fingerprints.answers)
-    entered = {run.job for run, _ in runs}
-    runs += [(run, everyone) for run in _under_way(patients.file_sha256) if run.job not in entered]
-    total = describe_total([run for run, _ in runs], budget)
+def confirm_spending(patients: Patients, budget: Budget) -> bool:
+    """Shows what these patients have spent. True if that is something, and the admin goes on."""
+    runs = patients.earlier_runs()
+    entered = {run.job for run in runs}
+    runs += [run for run in _under_way(patients.file_sha256) if run.job not in entered]
+    total = describe_total(runs, budget)
     if not runs:
         st.caption(total)
-        return
+        return False
     st.warning(total)
-    rows = [
-        (f"{run.epsilon:g}", f"{run.delta:g}", f"{count:,}", when(run.time), run.title)
-        for run, count in runs
-    ]
-    columns = ["Epsilon", "Delta", "Of these patients", "When", "Run"]
-    st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True)
+    rows = [(f"{run.epsilon:g}", f"{run.delta:g}", when(run.time), run.title) for run in runs]
+    st.dataframe(pd.DataFrame(rows, columns=["Epsilon", "Delta", "When", "Run"]), hide_index=True)
+    # The key follows the file and the total, so that a tick never carries over to another run.
+    key = f"privacy-again-{patients.file_sha256}-{total}"
+    if not st.checkbox("Spend again on these patients", key=key):
+        raise ClinriskError("To go on, confirm that this run may spend on these patients again.")
+    return True
 
 
 def _under_way(sha256: str) -> list[Spending]:

@@ -18,6 +18,7 @@ from clinrisk.privacy.ledger import Patients
 from clinrisk.privacy.minimize.shorten import check_minimizable
 from clinrisk.privacy.noise import noised_ranges
 from clinrisk.privacy.population import OTHER_FILE, is_training_file
+from clinrisk.privacy.public_schema import FOR_DP_SGD, FOR_NOISE, require_public
 from clinrisk.privacy.quasi import PRESETS, preset
 from clinrisk.privacy.retrain import UNPROTECTED
 from clinrisk.privacy.steps import RETRAINING, Request
@@ -25,8 +26,9 @@ from clinrisk.report.blocks import Heading, comparison_blocks
 from clinrisk.report.card import results
 from clinrisk.report.card.privacy import step_blocks
 from clinrisk.spec.card import Comparison, PrivacyRecord
+from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget
-from clinrisk.ui.admin.budget import draw_ledger
+from clinrisk.ui.admin.budget import confirm_spending
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.upload import upload_table
@@ -41,11 +43,6 @@ STEPS = {
     "dp": ("DP-SGD", "Retrain with a formal guarantee for every patient. It needs many rows."),
     "audit": ("Audit", "Test whether the model reveals who it was trained on."),
 }
-DECLARE_RANGES = (
-    "Each number's range should have been declared in the model's schema before looking at these "
-    "rows. A schema that was guessed from them is outside the guarantee, and its ranges are so "
-    "wide that the noise drowns the answers."
-)
 
 
 @dataclass(frozen=True)
@@ -125,6 +122,20 @@ def _choose_population(data: Data) -> str:
     return population
 
 
+def _confirm_schema(schema: Schema, why: str) -> bool:
+    """Whether the schema needed a confirmation, and has it. Without one, the step is refused."""
+    if schema.origin == "declared":
+        return False
+    content = schema.to_toml()
+    with st.expander("The schema's levels and ranges"):
+        st.code(content, language="toml", height=300)
+    # The key follows the schema and the step, so that a tick never carries over to another.
+    label = "I have checked these levels and ranges, and they are public"
+    confirmed = st.checkbox(label, key=f"privacy-public-{hash((content, why))}")
+    require_public(schema, why, confirmed=confirmed)
+    return confirmed
+
+
 def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
     layout, table = predictor.layout, data.table
     fields: dict[str, Any] = {"step": step, "source": data.source}
@@ -155,7 +166,7 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
         label = "Epsilon of each number (less is more noise)"
         fields["epsilon"] = st.number_input(label, 0.01, 1000.0, 0.7, 0.1, width=320)
         noised_ranges(layout, fields["epsilon"])
-        st.caption(DECLARE_RANGES)
+        fields["public_schema"] = _confirm_schema(layout.schema, FOR_NOISE)
     elif step == "dp":
         from clinrisk.federated.plan import FederationPlan
 
@@ -164,8 +175,9 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
             label = "Epsilon (less is more private)"
             fields["epsilon"] = st.number_input(label, 0.05, 100.0, 1.0, 0.5, width=240)
             fields["delta"] = st.selectbox("Delta", (1e-5, 1e-6, 1e-7, 1e-8), 1, width=160)
-        draw_ledger(data.patients, Budget(epsilon=fields["epsilon"], delta=fields["delta"]))
-        st.caption(DECLARE_RANGES)
+        fields["public_schema"] = _confirm_schema(layout.schema, FOR_DP_SGD)
+        budget = Budget(epsilon=fields["epsilon"], delta=fields["delta"])
+        fields["spend_again"] = confirm_spending(data.patients, budget)
     if step in RETRAINING:
         fields["population"] = _choose_population(data)
     return Request.parse(fields, "the step's options")

@@ -45,6 +45,17 @@ class Distribution(Record):
         totals = isotonic_regression(counts.cumsum()).x.clip(0, max(counts.sum(), 0)).round()
         return cls._of(grid, np.diff(totals, prepend=0))
 
+    def spread_over(self, grid: Array, *, whole: bool) -> Self:
+        """A histogram on this even grid, with each bin's rows at four places across the bin.
+
+        Otherwise a model's outer knots would be the outer bins' centres, and cut off many rows.
+        """
+        offsets = np.array([-3, 3, -1, 1]) / 8 * np.diff(grid).mean()
+        places = (np.array([value for value, _ in self.groups])[:, None] + offsets).ravel()
+        places = places.clip(grid[0], grid[-1])
+        counts = [(count + extra) // 4 for _, count in self.groups for extra in range(4)]
+        return self._of(places.round() if whole else places, counts)
+
 
 def pseudo_rows(parts: Iterable[object]) -> Array:
     """A value for each row that some sites' distributions describe: that of its group."""

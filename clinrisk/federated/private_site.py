@@ -136,9 +136,13 @@ class PrivateSite:
         def of_number(values: Array, limits: Any, noise: float, *, whole: bool) -> dict[str, Any]:
             rng = dp_sgd.secret_generator()
             low, high = located_range(values, limits, self.size, range_noise, rng)
+            if whole:
+                low, high = math.floor(low), math.ceil(high)
             # The grid includes its ends, or a count's many zeros would lie below the first knot.
             grid = np.linspace(low, high, self._bins(1.0, noise) + 1)
-            return _noised(values, np.unique(grid.round()) if whole else grid, noise)
+            grid = np.unique(grid.round()) if whole else grid
+            histogram = Distribution.noised(values, grid, noise, rng)
+            return histogram.spread_over(grid, whole=whole).model_dump()
 
         items = []
         for item in layout.items:

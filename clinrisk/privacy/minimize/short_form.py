@@ -68,6 +68,8 @@ def short_schema(layout: Layout, encoder: Encoder, item_cuts: ItemCuts) -> Schem
         questions=list(questions.values()),
         examples=examples,
         outcome=outcome,
+        # Cut points come from patients' rows, as a guessed range does.
+        origin="guessed" if any(item_cuts.values()) else schema.origin,
     )
 
 

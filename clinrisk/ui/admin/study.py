@@ -44,6 +44,9 @@ def draw_choice(setup: Setup) -> str | None:
         folds = number("Folds", "study-folds", 2, 20, default)
         rows = number("Rows, at most", "study-rows", 50, None, "All")
     fields = {"models": models, "folds": folds, "rows": rows, "device": setup.device}
+    if kind == "epsilon" and schema.origin != "declared":
+        label = "I have checked the guessed ranges, and they are public"
+        fields["public_schema"] = st.checkbox(label, **option(setup, "study-public", False))
     options = Options.parse(fields, "the study's options")
     design = prepare(kind, setup.table, schema, options)[1]
     draw_warnings([note for note in design.notes if note.startswith("Left out")])

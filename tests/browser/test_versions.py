@@ -24,6 +24,7 @@ def test_a_privacy_step_runs_once_on_the_model_that_was_chosen(page, address, tm
     models.add_version("another", stored_model("tree"), "test", publish=True)
     page.get_by_text("Input noise", exact=True).click()
     expect(page.get_by_label("Epsilon of each number")).to_be_visible()
+    page.get_by_text("I have checked these levels and ranges").click()
     page.get_by_role("button", name="Run this step").dblclick()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("The job was cancelled")).to_be_visible()

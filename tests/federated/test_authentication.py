@@ -52,8 +52,8 @@ def join(run, tmp_path, monkeypatch):
     monkeypatch.setattr(member, "take_part", lambda *arguments: None)
     planted_table(100, 0).to_csv("a.csv", index=False)
 
-    def join(folder, *flags, saved_as="a.json"):
-        open_run(tmp_path / folder, SCHEMA, ["a", "b"], HOST, 8600)
+    def join(folder, *flags, saved_as="a.json", schema=SCHEMA):
+        open_run(tmp_path / folder, schema, ["a", "b"], HOST, 8600)
         shutil.copy(f"{folder}/invitations/a.json", saved_as)
         return run("join", saved_as, "a.csv", *flags)
 
@@ -63,8 +63,18 @@ def join(run, tmp_path, monkeypatch):
 def test_a_private_site_enters_each_run_once_in_its_workspace(join):
     for _ in range(2):
         assert "earlier run" not in join("first", "--dp-epsilon", 1)[2]
-    assert "only epsilon 3 " in join("second", "--dp-epsilon", 2, saved_as="next.json")[2]
+    status, _, said = join("second", "--dp-epsilon", 5, saved_as="next.json")
+    assert status == 2 and "--spend-again" in said
+    said = join("second", "--dp-epsilon", 2, "--spend-again", saved_as="next.json")[2]
+    assert "only epsilon 3 " in said
     assert [spending.epsilon for spending in all_spending()] == [1, 2]
+
+
+def test_a_private_site_must_confirm_a_schema_that_was_guessed(join):
+    guessed = SCHEMA.changed(origin="guessed")
+    status, _, said = join("first", "--dp-epsilon", 1, schema=guessed)
+    assert status == 2 and "--public-schema" in said
+    assert join("first", "--dp-epsilon", 1, "--public-schema", schema=guessed)[0] == 0
 
 
 def test_a_private_site_does_not_answer_a_new_run_from_an_old_ledger(join):

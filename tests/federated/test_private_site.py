@@ -7,10 +7,13 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from opacus.accountants import PRVAccountant
+from scipy.stats import norm
 
 from clinrisk import ClinriskError
 from clinrisk.base.progress import silent
 from clinrisk.data.cohort import read_cohort
+from clinrisk.data.layout import Layout
 from clinrisk.federated import site as plain
 from clinrisk.federated.coordinator import Coordinator
 from clinrisk.federated.journal import Journal
@@ -29,7 +32,7 @@ from tests.federated.private_requests import (
     state_of,
 )
 from tests.fixtures import FIXTURES
-from tests.planted import LAYOUT, planted_table
+from tests.planted import AGE, LAYOUT, planted_table
 
 # The parts of the split that each call may read. A new call fails these tests until it is here.
 READS = {
@@ -152,6 +155,28 @@ def test_the_steps_that_are_taken_spend_the_budget_that_is_reported(monkeypatch)
     spent = dp_sgd.epsilon_spent([summary_mechanism(SCORE), *history], BUDGET.delta)
     assert 0.99 * BUDGET.epsilon < spent <= BUDGET.epsilon
     assert site.spent(State.parse(state, "the test")) == pytest.approx(spent, rel=0.005)
+
+
+@pytest.mark.filterwarnings("ignore:Optimal order", "ignore::RuntimeWarning")
+def test_locating_and_all_that_follows_keep_to_the_budget_by_other_accountants():
+    age = SCORE.schema.question("age").changed(max=6_000)
+    questions = [age if q.name == "age" else q for q in SCORE.schema.questions]
+    layout = Layout(SCORE.schema.changed(questions=questions))
+    rows, state = rows_of(layout, count=6_000), state_of(layout, batch_size=500)
+    site, without = site_of(rows, layout), site_of(rows, layout)
+    without.rows = rows.take(np.arange(1, len(rows)))
+    shift = np.subtract(*(releases_of(each, ["summarize"], state) for each in (site, without)))
+    assert max(value for value, _ in ask(site, "summarize", state)["items"][AGE]["groups"]) < 150
+    summary = np.linalg.norm(shift)
+    # Gaussian releases compose to one, whose exact delta is in Balle and Wang (2018), theorem 8.
+    for part, count in site.releases.items():
+        mu, epsilon = np.hypot(summary, count**0.5 / site._noise(part)), BUDGET.epsilon
+        tails = norm.cdf([mu / 2 - epsilon / mu, -mu / 2 - epsilon / mu])
+        assert BUDGET.delta / 10 < tails[0] - np.exp(epsilon) * tails[1] <= BUDGET.delta
+    # This accountant convolves the privacy loss distributions, and uses no Rényi divergence.
+    accountant = PRVAccountant()
+    accountant.history = [(1 / summary, 1.0, 1), site._sgd_releases(State.parse(state, "a test"))]
+    assert 0.85 < accountant.get_epsilon(BUDGET.delta) <= BUDGET.epsilon
 
 
 def test_a_site_resumes_only_with_its_budget_and_its_rows_in_their_order(tmp_path):

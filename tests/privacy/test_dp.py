@@ -178,8 +178,11 @@ def test_the_noised_cells_for_calibration_keep_the_few_patients_at_high_risk():
 
 
 @pytest.mark.slow
-def test_a_private_score_keeps_its_interval():
-    schema = SCORE_SCHEMA.changed(outcome=SCORE_SCHEMA.outcome.changed(min=400, max=850))
+@pytest.mark.parametrize("limits", [(400, 850), (0, 22_500)], ids=["close", "too wide"])
+def test_a_private_score_keeps_its_interval(limits):
+    schema = SCORE_SCHEMA.changed(
+        outcome=SCORE_SCHEMA.outcome.changed(min=limits[0], max=limits[1])
+    )
     model = clinrisk.train(scored_table(20_000, 0), schema=schema, model="ridge", dp_epsilon=3)
     report = model.evaluate(scored_table(3_000, 1))
     assert report["mae"] < 18 and 0.85 < report["coverage"] < 0.96
@@ -213,7 +216,7 @@ def test_the_audit_finds_overfitting_and_dp_sgd_removes_it(run, tmp_path, monkey
     table[:800].to_csv("in.csv", index=False)
     table[800:].to_csv("out.csv", index=False)
     recipe = {"model": "mlp", "members": 1, "epochs": 30, "dropout": 0, "hidden_share": 0}
-    recipe |= {"learning_rate": 0.01, "early_stopping": False}
+    recipe |= {"learning_rate": 0.01, "early_stopping": False, "public_schema": True}
     found = []
     for epsilon in (None, 1):
         clinrisk.train("in.csv", "y", dp_epsilon=epsilon, notify=ignore, **recipe).save("m")
@@ -225,10 +228,18 @@ def test_the_audit_finds_overfitting_and_dp_sgd_removes_it(run, tmp_path, monkey
     assert found[1]["hit_rate"] < 0.03
 
 
-def test_a_guessed_schema_is_binned_near_its_data_and_keeps_its_wide_limits():
-    table = planted_table(3_000, seed=0)[["age", "ill"]].assign(dose=np.resize(range(40), 3_000))
-    model = clinrisk.train(table, "ill", model="logistic", dp_epsilon=8, notify=print)
-    knots = model.encoder.scales[1].knots
-    assert model.schema.question("dose").max > 300
-    assert 0 <= knots[0] < 10 < 30 < knots[-1] <= 40
-    assert len(knots) > 2
+@pytest.mark.slow
+def test_a_range_fifty_times_too_wide_costs_little_and_an_extreme_answer_is_still_flagged():
+    table, new, aurocs = planted_table(8_000, 0), planted_table(4_000, 1), []
+    table["days"], new["days"] = np.resize([0, 0, 0, 5, 30], 8_000), 0
+    days = {"name": "days", "kind": "number", "min": 0, "max": 365, "integer": True}
+    for oldest in (120, 6_000):
+        questions = [SCHEMA.question("age").changed(max=oldest), SCHEMA.question("smoker"), days]
+        options = {"model": "logistic", "spend_again": True, "notify": ignore}
+        schema = SCHEMA.changed(questions=questions)
+        model = clinrisk.train(table, schema=schema, dp_epsilon=1, **options)
+        aurocs.append(model.evaluate(new, notify=ignore)["auroc"])
+    assert aurocs[1] > aurocs[0] - 0.01 > 0.7
+    patients = pd.DataFrame({"age": [55, 150], "smoker": "Never", "days": 0})
+    flags = model.predict(patients, notify=ignore)["flags"]
+    assert ["beyond" in text for text in flags] == [False, True]

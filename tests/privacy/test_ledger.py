@@ -5,7 +5,9 @@ import clinrisk
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.privacy.ledger import Patients
+from clinrisk.training.neural import dp_sgd
 from clinrisk.workspace import budgets, erasure, models, queue
+from clinrisk.workspace.database import database_path
 from clinrisk.workspace.datasets import Upload
 from tests.fixtures import stored_model
 from tests.jobs.running import work_here
@@ -15,33 +17,73 @@ pytestmark = pytest.mark.slow
 TABLE, OTHER = planted_table(300, 0), planted_table(300, 1)
 
 
-def warnings_of_a_run(table, epsilon):
+def warnings_of_a_run(data, epsilon, schema=SCHEMA, **options):
     said = []
-    clinrisk.train(table, schema=SCHEMA, model="logistic", dp_epsilon=epsilon, notify=said.append)
+    options |= {"model": "logistic", "notify": said.append}
+    clinrisk.train(data, schema=schema, dp_epsilon=epsilon, **options)
     return " ".join(said)
 
 
 def spent_by(table):
     patients = Patients.of(SCHEMA, read_cohort(Layout(SCHEMA), table))
-    return [(run.epsilon, count) for run, count in patients.earlier_runs()]
+    return [run.epsilon for run in patients.earlier_runs()]
 
 
-def test_runs_on_the_same_patients_add_up_in_any_order_of_rows():
-    assert "have spent" not in warnings_of_a_run(TABLE, 1) + warnings_of_a_run(OTHER, 8)
-    assert "only epsilon 3 and delta 2e-06" in warnings_of_a_run(TABLE[::-1], 2)
-    assert spent_by(TABLE) == [(1, 300), (2, 300)]
+def asking(*names):
+    return SCHEMA.changed(questions=list(map(SCHEMA.question, names)))
+
+
+def job_on(table, epsilon, **confirmed):
+    models.add_version("planted", stored_model("logistic"), "ana", publish=False)
+    request = {"name": "p", "model": "planted", "version": 1}
+    request["request"] = {"step": "dp", "epsilon": epsilon, "public_schema": True, **confirmed}
+    upload = Upload("t.csv", table.to_csv(index=False).encode())
+    return work_here(queue.add_job("privacy", "DP-SGD", request, upload, "ana"))
+
+
+def test_every_way_in_adds_up_under_any_schema_and_in_any_order(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE[::-1].to_csv("reversed.csv", index=False)
+    TABLE.sample(frac=1, random_state=0).to_parquet("shuffled.parquet")
+    asking("smoker").save("s.toml")
+    flags = ("--schema", "s.toml", "--model", "logistic", "--dp-epsilon", 3, "--out", "m")
+    assert "have spent" not in warnings_of_a_run(OTHER, 8)
+    assert run("train", "reversed.csv", *flags)[0] == 0
+    said = warnings_of_a_run("shuffled.parquet", 3, asking("symptoms"), spend_again=True)
+    assert "only epsilon 6 and delta 2e-06" in said
+    said = warnings_of_a_run(TABLE[["weight", "ill"]], 3, asking("weight"), spend_again=True)
+    assert "only epsilon 9 " in said
+    assert job_on(TABLE, 3, spend_again=True).state == "done"
+    status, _, said = run("train", "reversed.csv", *flags)
+    assert status == 2 and "only epsilon 15 " in said and "--spend-again" in said
+    assert run("train", "reversed.csv", *flags, "--spend-again")[0] == 0
+    fact = clinrisk.load("m").card.privacy[0].facts["Earlier runs"]
+    assert "in 4 earlier runs" in fact and "confirmed spending again" in fact
+
+
+def test_a_second_run_is_refused_before_it_draws_any_noise(monkeypatch):
+    warnings_of_a_run(TABLE, 3)
+    monkeypatch.delattr(dp_sgd, "secret_generator")
+    with pytest.raises(clinrisk.ClinriskError, match=r"only epsilon 5 .*spend_again=True"):
+        warnings_of_a_run(TABLE[1:], 2)
+    assert "may spend on these patients again" in job_on(TABLE, 2).error
+    assert spent_by(TABLE) == [3]
 
 
 def test_a_job_counts_for_a_larger_file_and_outlives_the_deletion_of_its_own():
-    models.add_version("planted", stored_model("logistic"), "ana", publish=False)
-    request = {"name": "p", "model": "planted", "version": 1}
-    request["request"] = {"step": "dp", "epsilon": 2}
-    upload = Upload("t.csv", TABLE.to_csv(index=False).encode())
-    job = work_here(queue.add_job("privacy", "DP-SGD", request, upload, "ana"))
-    assert spent_by(pd.concat([TABLE[:100], OTHER], ignore_index=True)) == [(2, 100)]
+    job = job_on(TABLE, 2)
+    assert spent_by(pd.concat([TABLE[:20], OTHER], ignore_index=True)) == [2]
     assert spent_by(OTHER) == []
     erasure.delete_dataset(job.dataset, "ana", with_models=True)
-    assert spent_by(TABLE) == [(2, 300)]
+    assert spent_by(TABLE) == [2]
+
+
+def test_a_ledger_that_cannot_be_read_needs_the_confirmation_too(home):
+    home.mkdir()
+    database_path().write_text("This is no database. " * 20)
+    with pytest.raises(clinrisk.ClinriskError, match=r"can't say.*spend_again=True"):
+        warnings_of_a_run(TABLE, 1)
+    assert "not in the ledger" in warnings_of_a_run(TABLE, 8, spend_again=True)
 
 
 def test_a_run_that_is_refused_spends_nothing():

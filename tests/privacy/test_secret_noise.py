@@ -66,6 +66,6 @@ def test_the_seed_in_the_file_does_not_rebuild_the_model():
     choices = {"schema": SCHEMA, "model": "logistic", "dp_epsilon": 2, "seed": 1}
     first = clinrisk.train(table, **choices)
     with pytest.warns(UserWarning, match="1 earlier run"):
-        second = clinrisk.train(table, **choices)
+        second = clinrisk.train(table, **choices, spend_again=True)
     assert not first.ensemble.members[0].head.weight.equal(second.ensemble.members[0].head.weight)
     assert first.ensemble.encoder != second.ensemble.encoder

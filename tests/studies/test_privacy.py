@@ -18,9 +18,8 @@ def study(run, tmp_path, kind, *flags):
 
 
 def test_more_noise_costs_more(run, tmp_path):
-    heavy, light, none = study(run, tmp_path, "epsilon", "--epsilon", 0.1, "--epsilon", 100)[
-        "auroc"
-    ]
+    flags = ("--epsilon", 0.1, "--epsilon", 100, "--public-schema")
+    heavy, light, none = study(run, tmp_path, "epsilon", *flags)["auroc"]
     assert heavy < light - 0.03 and abs(light - none) < 0.01
 
 

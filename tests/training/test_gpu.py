@@ -17,6 +17,7 @@ pytestmark = [
     pytest.mark.slow,
 ]
 NETWORKS = ["attentive", "nonnegative", "mlp"]
+OLDER_MODEL = FIXTURES / "model-v1-mlp.clinrisk"
 QUICK = ["--target", "ill", "--members", 1, "--epochs", 2, "--out", "m"]
 
 
@@ -60,11 +61,11 @@ def test_a_forecast_learns_the_planted_incidence(kind, trained_on_gpu):
         ["train", "d.csv", *QUICK, "--preset", "paper"],
         ["train", "d.csv", *QUICK, "--positive-share", 0.5],
         ["train", "d.csv", *QUICK, "--optimizer", "rmsprop"],
-        ["train", "d.csv", *QUICK, "--dp-epsilon", 8],
+        ["train", "d.csv", *QUICK, "--dp-epsilon", 8, "--public-schema"],
         ["federate", "d.csv", *QUICK, "--parts", 2, "--model", "mlp"],
         ["federate", "d.csv", *QUICK, "--parts", 2, "--mode", "concurrent"],
         ["study", "compare", "d.csv", "--target", "ill", "--model", "mlp", "--folds", 2],
-        ["noise", FIXTURES / "model-v1-mlp.clinrisk", "d.csv", "--epsilon", 5, "--out", "m"],
+        ["noise", OLDER_MODEL, "d.csv", "--epsilon", 5, "--public-schema", "--out", "m"],
     ],
     ids=["paper", "resampled", "rmsprop", "dp", "incremental", "concurrent", "study", "noise"],
 )

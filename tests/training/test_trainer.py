@@ -16,6 +16,7 @@ from tests.planted import LAYOUT, SCHEMA, planted_table
 
 TABLE = planted_table(400, seed=0)
 QUICK = {"members": 1, "epochs": 1}
+OLDER_MODEL = FIXTURES / "model-v1-mlp.clinrisk"
 FLAGS = ["--target", "ill", "--members", 1, "--epochs", 1, "--out", "m"]
 
 
@@ -87,10 +88,10 @@ def test_only_the_devices_own_errors_start_the_work_again(error, falls_back):
     "command",
     [
         ["train", "d.csv", *FLAGS],
-        ["train", "d.csv", *FLAGS, "--dp-epsilon", 8],
+        ["train", "d.csv", *FLAGS, "--dp-epsilon", 8, "--public-schema"],
         ["federate", "d.csv", *FLAGS, "--parts", 2, "--model", "mlp"],
         ["study", "compare", "d.csv", "--target", "ill", "--model", "mlp", "--folds", 2],
-        ["noise", FIXTURES / "model-v1-mlp.clinrisk", "d.csv", "--epsilon", 5, "--out", "m"],
+        ["noise", OLDER_MODEL, "d.csv", "--epsilon", 5, "--public-schema", "--out", "m"],
     ],
     ids=["train", "dp", "federate", "study", "noise"],
 )

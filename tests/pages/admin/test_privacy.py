@@ -33,6 +33,8 @@ def take_step(app, step, rows=1_500):
         upload(app, "Like rows", "out.csv", csv(300, 1))
     else:
         upload(app, "A table", "d.csv", csv(rows, 5))
+    if step == "dp":
+        widget(app.checkbox, "I have checked").check().run()
     click(app, "Run this step")
     job = work_here(queue.active_jobs()[0].id)
     assert job.state == "done", job.error
@@ -117,15 +119,33 @@ def test_starting_a_step_twice_queues_one_job(app):
     assert len(queue.active_jobs()) == 1
 
 
-def test_the_budget_spent_is_shown_before_the_next_run(app):
+def can_run(app):
+    return "Run this step" in [button.label for button in app.button]
+
+
+def test_a_schema_that_may_have_been_guessed_is_confirmed_for_each_step(app):
+    upload(app, "A table", "d.csv", csv(300, 5))
+    for step in ("noise", "dp"):
+        widget(app.radio, "Step").set_value(step).run()
+        assert "older model" in app.error[0].value and not can_run(app)
+        assert can_run(widget(app.checkbox, "I have checked").check().run())
+
+
+def test_the_budget_spent_is_shown_and_confirmed_before_the_next_run(app):
     widget(app.radio, "Step").set_value("dp").run()
     upload(app, "A table", "d.csv", csv(300, 5))
+    widget(app.checkbox, "I have checked").check().run()
     assert "no earlier run" in page_text(app)
     click(app, "Run this step")
     click(app, "Back to the set-up")
     upload(app, "A table", "copy.csv", csv(300, 5))
+    widget(app.checkbox, "I have checked").check().run()
+    assert not can_run(app) and can_run(widget(app.checkbox, "Spend again").check().run())
     total = "have spent epsilon 1 and delta 1e-06 in 1 earlier run"
     assert total in page_text(app) and "(queued)" in app.dataframe[0].value["Run"][0]
     work_here(queue.active_jobs()[0].id)
     widget(app.number_input, "Epsilon").set_value(2.5).run()
     assert total in page_text(app) and "only epsilon 3.5 and delta 2e-06" in page_text(app)
+    assert not can_run(app)
+    click(widget(app.checkbox, "Spend again").check().run(), "Run this step")
+    assert queue.active_jobs()[0].request["request"]["spend_again"]

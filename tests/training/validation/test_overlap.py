@@ -133,7 +133,7 @@ def test_a_private_model_has_no_checksum_and_is_still_matched_in_its_workspace(s
         "name": "dp",
         "model": "planted",
         "version": 1,
-        "request": {"step": "dp", "epsilon": 8},
+        "request": {"step": "dp", "epsilon": 8, "public_schema": True},
     }
     upload = Upload("d.csv", table.to_csv(index=False).encode())
     model = opened(

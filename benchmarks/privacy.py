@@ -16,7 +16,7 @@ from clinrisk.cli.train import print_step
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.privacy.audit import audit, audit_step
-from clinrisk.spec.schema import Number, Schema
+from clinrisk.spec.schema import Number, Question, Schema
 
 TRAINING, TEST = DATA / "brfss2022_train.parquet", DATA / "brfss2022_test.parquet"
 QUASI = (
@@ -92,7 +92,7 @@ def private(folder: Path) -> None:
 
 
 def widened(schema: Schema, ranges: dict[str, tuple[float, float]], factor: int) -> Schema:
-    questions = [q for q in schema.questions if not isinstance(q, Number)]
+    questions: list[Question] = [q for q in schema.questions if not isinstance(q, Number)]
     for name, (low, high) in ranges.items():
         questions.append(Number(name=name, min=low, max=low + factor * (high - low)))
     return schema.changed(questions=questions)

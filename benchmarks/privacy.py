@@ -36,7 +36,8 @@ RANGES: dict[tuple[str, str], dict[str, tuple[float, float]]] = {
     },
 }
 NOT_QUESTIONS = {"regl", "grpl", "grps", "tpa", "cycle", "status", "ada_score"}
-RUNS = 4
+# The noise moves one run by more than the ranges do.
+RUNS = 16
 # The data are public, and every part trains on them more than once.
 CONFIRMED: dict[str, Any] = {"public_schema": True, "spend_again": True, "notify": ignore}
 OVERFITTED: dict[str, Any] = {

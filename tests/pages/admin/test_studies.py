@@ -25,6 +25,9 @@ def test_from_a_file_of_visits_to_the_published_winner():
     widget(app.checkbox, "Follow-up is incomplete: 60 of 200").check().run()
     for _ in range(3):
         click(app, "Next")
+    assert "was guessed" in widget(app.radio, "Study").set_value("epsilon").run().error[0].value
+    assert not widget(app.checkbox, "I have checked").check().run().error
+    widget(app.radio, "Study").set_value("compare").run()
     widget(app.multiselect, "Kinds").set_value(["dummy", "ridge"]).run()
     click(click(app, "Back"), "Next")
     assert widget(app.multiselect, "Kinds").value == ["dummy", "ridge"]

@@ -7,6 +7,7 @@ import streamlit as st
 from clinrisk.streamlit_internals.patches import patch_streamlit
 from clinrisk.ui.auth import current_account, sync_cookie
 from clinrisk.ui.frame import set_up_frame
+from clinrisk.ui.held import start_page
 from clinrisk.ui.upload import explain_refused_uploads
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.web import site
@@ -15,6 +16,7 @@ from clinrisk.web import site
 def draw_page() -> None:
     set_up_frame()
     account = current_account()
+    start_page()
     admin: Literal["visible", "hidden"] = "visible" if account and account.is_admin else "hidden"
     pages = [
         st.Page("pages/clinic/assess.py", title="Assess", default=True),

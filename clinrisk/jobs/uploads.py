@@ -34,4 +34,5 @@ def stacked_upload(uploads: dict[str, Upload], column: str) -> tuple[Upload, str
     rows = {"header_row": 1, "skip_rows": "none", "multiline": "yes"}
     options = {"separator": ",", "decimal": "point", **rows}
     parts = tuple(upload.sha256 for upload in uploads.values())
-    return Upload(name, content, options, parts=parts), column
+    count = min(upload.deletions_before for upload in uploads.values())
+    return Upload(name, content, options, parts=parts, deletions_before=count), column

@@ -1,8 +1,9 @@
 """The session that the server keeps for each tab, and the files that were uploaded in it."""
 
-from typing import cast
+from typing import Any, cast
 
 from streamlit import runtime
+from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -28,9 +29,38 @@ def remove_upload_of_this_tab(file_id: str) -> None:
         store.remove_file(context.session_id, file_id)
 
 
-def remove_unused_downloads() -> None:
-    """A download goes at the second call that finds it unused, so a browser can still fetch it."""
-    runtime.get_instance().media_file_mgr.remove_orphaned_files()
+def id_of_this_tab() -> str:
+    context = get_script_run_ctx()
+    return context.session_id if context else ""
+
+
+def empty_this_tab(kept: dict[str, Any]) -> None:
+    """Drop the tab's uploads, and replace its state by `kept`, in a step that no click interrupts.
+
+    `st.session_state.clear()` would keep widgets that have no key, and every widget's callback.
+    """
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+        context.fragment_storage.clear()
+        with context.session_state._lock:
+            state = context.session_state._state
+            state.clear()
+            state._new_widget_state.widget_metadata.clear()
+            for key, value in kept.items():
+                state[key] = value
+
+
+def redraw_or_end(session_id: str) -> None:
+    """Run an idle tab's page again, with no click. A tab that has closed is ended instead."""
+    info = runtime.get_instance()._session_mgr.get_active_session_info(session_id)
+    if info is None:
+        end_if_disconnected(session_id)
+    elif info.session._scriptrunner is None:
+        state = ClientState()
+        state.CopyFrom(info.session._client_state)
+        # The widgets keep their values, and no button is pressed a second time.
+        state.ClearField("widget_states")
+        info.session.request_rerun(state)
 
 
 def end_if_disconnected(session_id: str) -> None:

@@ -5,7 +5,7 @@ import threading
 import streamlit as st
 
 from clinrisk.report.rendering import render
-from clinrisk.ui.held import release_ended
+from clinrisk.ui.held import restart_tab, settle_tab, this_tab
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.web import paths
@@ -26,7 +26,10 @@ def _token() -> str:
 
 
 def current_account() -> accounts.Account | None:
-    return accounts.account_for(token) if (token := _token()) else None
+    """The tab's account. If that has changed, the tab is cleared and its page starts again."""
+    account = accounts.account_for(token) if (token := _token()) else None
+    settle_tab(token, account)
+    return account
 
 
 def sync_cookie() -> None:
@@ -38,7 +41,7 @@ def sync_cookie() -> None:
 
 
 def require_clinician() -> None:
-    if is_exposed(st.context.headers) and not current_account():
+    if not current_account() and is_exposed(st.context.headers):
         draw_sign_in("This app is shared over a network, so everyone signs in.")
         st.stop()
 
@@ -59,7 +62,13 @@ def require_admin() -> str:
 
 
 def _set_token(token: str) -> None:
-    st.session_state.update({"token": token, "cookie-ticket": issue_ticket(token)})
+    """Replace the tab's sign-in. The earlier one ends, since its cookie is replaced too."""
+    state = {"token": token, "cookie-ticket": issue_ticket(token)}
+    if this_tab().account:
+        accounts.sign_out(_token())
+        # The next person at this screen must find no patient and no upload.
+        restart_tab(state)
+    st.session_state.update(state)
     st.rerun()
 
 
@@ -70,10 +79,6 @@ def _sign_in(name: str, password: str) -> None:
 
 
 def sign_out() -> None:
-    accounts.sign_out(_token())
-    # The next person at this screen must find no patient and no upload.
-    release_ended()
-    st.session_state.clear()
     _set_token("")
 
 

@@ -13,6 +13,7 @@ from clinrisk.report.blocks import About, Block, Figures, Finding, Folded, Headi
 from clinrisk.report.document import Place, file_stem, image, table_title
 from clinrisk.report.rendering import render
 from clinrisk.tables.write import spreadsheet_bytes
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.messages import for_app
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import show_figure
@@ -34,13 +35,12 @@ def _show_table(table: pd.DataFrame, key: str, stem: str) -> None:
 
 def _save_button(content: partial[bytes], stem: str, suffix: str, key: str) -> None:
     """The file is made only on a click."""
-    st.download_button(
+    download_button(
         f":small[:gray[Save {suffix.upper()}]]",
         content,
         f"{stem}.{suffix}",
         key=f"save-{key}-{suffix}",
         type="tertiary",
-        on_click="ignore",
     )
 
 

@@ -9,6 +9,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.exports.calculator.fitted import check_exportable
 from clinrisk.exports.calculator.page import calculator_page
 from clinrisk.report.document import Document
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.text import plain
 from clinrisk.workspace import catalog
 
@@ -21,9 +22,7 @@ def draw_downloads(document: Callable[[], Document], stem: str) -> None:
         ("Download the report", lambda: document().html(), "html"),
         ("All figures and tables", lambda: document().zip(), "zip"),
     ):
-        st.download_button(
-            label, content, f"{stem}.{suffix}", key=f"{stem}-{suffix}", on_click="ignore"
-        )
+        download_button(label, content, f"{stem}.{suffix}", key=f"{stem}-{suffix}")
 
 
 def _calculator(entry: catalog.Entry) -> str:
@@ -40,12 +39,10 @@ def draw_calculator_download(entry: catalog.Entry) -> None:
         # A disabled button's tooltip can't be read on a phone or by keyboard.
         st.popover(label, key=key).write(plain(str(error)))
         return
-    st.download_button(
+    download_button(
         label,
         lambda: _calculator(entry),
         f"{entry.name}-v{entry.version}-calculator.html",
-        "text/html",
         key=key,
         help="One file that gives this model's results in any browser, with no network.",
-        on_click="ignore",
     )

@@ -1,8 +1,24 @@
-"""What the server holds for a sign-in across reloads. It is in memory, and never on disk."""
+"""What the server holds for a tab, and for a sign-in across reloads, and when it lets that go.
 
-from typing import Any
+All of it is in memory, and never on disk.
+"""
 
-from clinrisk.workspace.accounts import account_for
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from clinrisk.streamlit_internals.sessions import empty_this_tab, id_of_this_tab
+from clinrisk.web.holdings import TABS, Holdings, deleted_among
+from clinrisk.workspace.accounts import Account, account_for
+
+ACCOUNT_CHANGED = "The sign-in of this tab has ended, so its answers, files and results are gone."
+FILE_DELETED = (
+    "An admin has deleted a file that this tab had read, so the tab has let go of its uploads. "
+    "Answers on a form stay, and so does a set-up for another file."
+)
+MODEL_DELETED = "An admin has deleted a model, and this tab's form for it is gone."
+# Whatever else a tab keeps may have come from a file, so a new page needn't list its own keys.
+OUTLASTS_A_FILE = ("token", "cookie-ticket", "consultations", "chosen_model", "unit-choice")
 
 _BY_TOKEN: dict[str, dict[str, Any]] = {}
 
@@ -12,7 +28,59 @@ def held_for(token: str) -> dict[str, Any]:
 
 
 def release_ended() -> None:
-    """Forget what was held for each sign-in that has ended or expired."""
-    for token in list(_BY_TOKEN):
+    """Forget what was held for each sign-in that has ended, and each file that was deleted."""
+    for token, held in _BY_TOKEN.copy().items():
         if not account_for(token):
             _BY_TOKEN.pop(token, None)
+        elif setup := held.get("setup"):
+            held["setup"] = setup.without_deleted()
+
+
+def this_tab() -> Holdings:
+    tab = TABS[id_of_this_tab()] = st.session_state.setdefault("holdings", Holdings())
+    return tab
+
+
+def settle_tab(token: str, account: Account | None) -> None:
+    """Clear the tab if its account has changed or its data was deleted, and then run it again.
+
+    A tab that had no account keeps its patient at a sign-in. Those answers were open to anyone at
+    this computer, and from now on they end with the sign-in.
+    """
+    tab = this_tab()
+    if tab.account and (tab.token, tab.account) != (token, account):
+        restart_tab(_kept("token", "cookie-ticket"), ACCOUNT_CHANGED)
+    tab.token, tab.account = token, account
+    if deleted := deleted_among(tab.files):
+        kept = _kept(*OUTLASTS_A_FILE)
+        if setup := st.session_state.get("setup"):
+            kept["setup"] = setup.without_deleted()
+        # A new record, so that the buttons drawn before the deletion go on refusing.
+        files = {file: count for file, count in tab.files.items() if file not in deleted}
+        kept["holdings"] = Holdings(token, account, files, tab.shown.copy())
+        restart_tab(kept, FILE_DELETED)
+
+
+def start_page() -> None:
+    """Drop the forms of deleted models, and say why the tab was cleared, if it was."""
+    tab, forms = this_tab(), st.session_state.get("consultations", {})
+    deleted = deleted_among(tab.shown)
+    for name in [name for name, form in forms.items() if form.entry in deleted]:
+        if not forms.pop(name).draft.is_blank:
+            st.toast(MODEL_DELETED, duration="infinite")
+    shown = {form.entry: tab.shown[form.entry] for form in forms.values()}
+    if deleted:
+        st.session_state["holdings"] = Holdings(tab.token, tab.account, tab.files)
+    this_tab().shown = shown
+    if reason := st.session_state.pop("cleared-because", None):
+        st.toast(reason, duration="long")
+
+
+def _kept(*keys: str) -> dict[str, Any]:
+    return {key: st.session_state[key] for key in keys if key in st.session_state}
+
+
+def restart_tab(kept: dict[str, Any], reason: str = "") -> NoReturn:
+    release_ended()
+    empty_this_tab(kept | {"cleared-because": reason})
+    st.rerun()

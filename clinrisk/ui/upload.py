@@ -1,13 +1,16 @@
 """The upload of a table, with the reader's options."""
 
+import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from clinrisk.report.rendering import render
 from clinrisk.streamlit_internals.sessions import remove_upload_of_this_tab
+from clinrisk.ui.held import this_tab
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state
 from clinrisk.web.refusals import REFUSAL_HEADER
@@ -21,25 +24,37 @@ def explain_refused_uploads() -> None:
     st.container(key="refusals").html(script, unsafe_allow_javascript=True)
 
 
-def _kept_file(label: str, key: str) -> Any:
-    """An uploader comes back empty once it has left the screen, so its file is held beside it."""
+def _choose_file(label: str, name: str, keep: bool) -> tuple[str, Upload] | None:
+    """The file's id and the file. An uploader comes back empty once it has left the screen."""
     kept = st.session_state.setdefault("kept-files", {})
+    results = st.session_state.setdefault("done-once", {})
+    # Only a new key empties the browser's uploader, as it must be once the tab was cleared.
+    key = st.session_state.setdefault("uploader-keys", {}).setdefault(name, uuid.uuid4().hex)
 
-    def keep(file: Any) -> None:
-        # The browser has forgotten the earlier file, which would count against the upload limit.
-        if (earlier := kept.get(key)) and (not file or file.file_id != earlier.file_id):
-            remove_upload_of_this_tab(earlier.file_id)
-        kept[key] = file
+    def take(file: Any) -> None:
+        earlier = kept.pop(name, None)
+        if earlier and (not file or file.file_id != earlier[0]):
+            # The browser has forgotten that file, which would count against the upload limit.
+            remove_upload_of_this_tab(earlier[0])
+            # These include the table that was read from it.
+            results.clear()
+        if file:
+            kept[name] = file.file_id, Upload(file.name, file.getvalue())
 
     shown = st.file_uploader(
-        label, key=key, help=FORMATS, on_change=lambda: keep(callback_state()[key])
+        label, key=key, help=FORMATS, on_change=lambda: take(callback_state()[key])
     )
-    file = kept.get(key)
-    if file and not shown:
+    if not shown and not keep:
+        take(None)
+    if name not in kept:
+        return None
+    file_id, upload = kept[name]
+    this_tab().hold(upload)
+    if not shown:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"Using **{plain(file.name)}**.", width="content")
-            st.button("Remove", key=f"{key}-remove", on_click=keep, args=(None,))
-    return file
+            st.markdown(f"Using **{plain(upload.name)}**.", width="content")
+            st.button("Remove", key=f"{name}-remove", on_click=take, args=(None,))
+    return file_id, upload
 
 
 def draw_reading_options(
@@ -81,14 +96,12 @@ def upload_table(label: str, key: str, *, keep: bool = False) -> tuple[Any, Uplo
 
     With `keep`, the file and the options outlast a change of tab or page, in memory.
     """
-    if keep:
-        file = _kept_file(label, f"{key}-file")
-    else:
-        file = st.file_uploader(label, key=f"{key}-file", help=FORMATS)
+    file = _choose_file(label, f"{key}-file", keep)
     persist = "session" if keep else None
     options, _ = draw_reading_options(
         lambda name: {"key": f"{key}-{name.replace('_', '-')}", "persist_state": persist}
     )
     if file is None:
         return None
-    return (file.file_id, options), Upload(file.name, file.getvalue(), options)
+    file_id, upload = file
+    return (file_id, options), replace(upload, options=options)

@@ -1,25 +1,31 @@
 """Middleware that asks for a sign-in on the routes that Streamlit serves outside any page."""
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from clinrisk.base.errors import ClinriskError
-from clinrisk.streamlit_internals import protocol
+from clinrisk.streamlit_internals import media, protocol
 from clinrisk.web import paths
+from clinrisk.web.holdings import may_download
 from clinrisk.web.refusals import refusal
 from clinrisk.web.visitors import identify, is_exposed
 
 FOR_CLINICIANS = (protocol.UPLOADS, protocol.DOWNLOADS)
 # The sign-in page can't load without these.
 FOR_ANYONE = (protocol.HEALTH, protocol.HOST_CONFIG)
+NOT_YOURS = (
+    "This download was made for another sign-in, or has ended. Reload the app's page, and press "
+    "its button again."
+)
 
 
 class SignInGuard:
     """Files need what a clinic page needs, and any other internal route needs an admin.
 
-    So a route that a later Streamlit adds there is closed. The visitor of a guarded request is
-    left in `scope["user"]`.
+    So a route that a later Streamlit adds there is closed. A download also needs the account
+    that it was made for. The visitor of a guarded request is left in `scope["user"]`.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -36,6 +42,9 @@ async def _check(request: HTTPConnection) -> Response | None:
         return None
     try:
         request.scope["user"] = visitor = await identify(request)
+        file_id = media.download_at(path) if path.startswith(protocol.DOWNLOADS) else None
+        if file_id and not await run_in_threadpool(may_download, file_id, visitor.account):
+            return refusal(403, NOT_YOURS)
     except ClinriskError:
         # The error names a folder on the server, which a stranger should not learn.
         return refusal(503, "The workspace can't be read. Reload the app's page to see why.")

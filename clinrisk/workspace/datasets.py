@@ -5,10 +5,12 @@ import json
 import sqlite3
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.workspace.database import read_rows, record
+from clinrisk.workspace.deletions import deleted_since, deletion_count
 
 KEPT_DAYS = 30
 
@@ -23,14 +25,26 @@ class Upload:
     dictionary: bytes | None = None
     # The checksums of the files that this one was stacked from. It is deleted with any of them.
     parts: tuple[str, ...] = ()
+    # Only a later deletion applies to this copy, so the same file can be uploaded again.
+    deletions_before: int = field(default_factory=deletion_count, compare=False)
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
+
+    @property
+    def checksums(self) -> tuple[str, ...]:
+        return self.sha256, *self.parts
+
+    @property
+    def is_deleted(self) -> bool:
+        return not deleted_since(self.deletions_before).isdisjoint(self.checksums)
 
 
 def attach_upload(db: sqlite3.Connection, job: int, upload: Upload, owner: str) -> None:
     """Store a job's file, if it is not stored yet. Either way, it is kept KEPT_DAYS from now."""
+    if upload.is_deleted:
+        raise ClinriskError("An admin has deleted this file for good. To use it, upload it again.")
     sha256 = upload.sha256
     db.execute(
         "INSERT INTO datasets VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT (sha256) DO UPDATE SET "
@@ -54,10 +68,11 @@ def job_upload(job: int) -> Upload:
         "JOIN jobs ON job = jobs.id JOIN datasets ON dataset = datasets.id "
         "WHERE job = ? AND content IS NOT NULL"
     )
+    count = deletion_count()
     if not (rows := read_rows(query, job)):
         raise ClinriskError("The uploaded data was deleted or has expired. Upload it again.")
     name, content, options, dictionary = rows[0]
-    return Upload(name, content, json.loads(options), dictionary)
+    return Upload(name, content, json.loads(options), dictionary, deletions_before=count)
 
 
 def list_datasets() -> list[sqlite3.Row]:

@@ -9,6 +9,7 @@ from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.catalog import Entry
 from clinrisk.workspace.database import read_rows, read_value, record, transaction
 from clinrisk.workspace.datasets import KEPT_DAYS
+from clinrisk.workspace.deletions import note_deletion
 from clinrisk.workspace.dependents import dependents_of, origin_of, with_stacks
 
 _IN_USE = "A job is using this data, or a model of it. Cancel the job, or wait until it ends."
@@ -34,11 +35,18 @@ def delete_dataset(dataset: int, actor: str, *, with_models: bool = False) -> No
         _erase_jobs(db, [job.id for job in dependents.jobs])
         for entry in versions:
             models.remove_version(db, entry.name, entry.version, actor)
+        checksums = []
         for each in datasets:
-            (name,) = db.execute("SELECT name FROM datasets WHERE id = ?", (each,)).fetchone()
+            query = "SELECT name, sha256 FROM datasets WHERE id = ?"
+            name, sha256 = db.execute(query, (each,)).fetchone()
+            checksums.append(sha256)
             db.execute("DELETE FROM datasets WHERE id = ?", (each,))
             record(db, actor, f"deleted the uploaded data {name}, and its runs")
+        # Noted under the lock, so that a job that is waiting for the lock can't store the file.
+        note_deletion(checksums)
     catalog.forget_bundles()
+    # Until the commit, a page could still read all of these.
+    note_deletion([*checksums, *(job.id for job in dependents.jobs), *versions])
 
 
 def delete_version(entry: Entry, actor: str) -> None:
@@ -49,6 +57,7 @@ def delete_version(entry: Entry, actor: str) -> None:
             raise ClinriskError(f"Clinicians are using {entry}. Retire it first.")
         models.remove_version(db, entry.name, entry.version, actor)
     catalog.forget_bundles()
+    note_deletion([entry])
 
 
 def expire_datasets() -> None:

@@ -17,6 +17,7 @@ from clinrisk.ui.admin.stored_data import draw_stored_data, draw_version_deletio
 from clinrisk.ui.admin.tokens import draw_tokens
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.documents import draw_calculator_download
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import catalog, models, queue
@@ -82,9 +83,7 @@ def draw_version(
         if st.button(READ_CARD, key=f"read-{entry}"):
             open_card(entry)
         file_name = f"{entry.name}-v{entry.version}{SUFFIX}"
-        st.download_button(
-            "Download", entry.content, file_name, key=f"get-{entry}", on_click="ignore"
-        )
+        download_button("Download", entry.content, file_name, key=f"get-{entry}")
         draw_calculator_download(entry)
         if entry != published and entry.version != models.SHIPPED:
             draw_version_deletion(entry, admin)

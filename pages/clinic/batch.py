@@ -18,6 +18,7 @@ from clinrisk.ui.clinic.fields import UNSIGNED, load_field_script, number_field
 from clinrisk.ui.clinic.gauges import marked_up
 from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.session import pick_model, predictor_for
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import draw_warnings
@@ -36,7 +37,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     choose_horizon(predictor.card, predictor.schema.outcome, key, horizons.get(key), remember)
     horizon = horizons.get(key)
     template = spreadsheet_bytes(empty_template(predictor.layout))
-    st.download_button("Empty template", template, f"{entry.name}-template.csv", on_click="ignore")
+    download_button("Empty template", template, f"{entry.name}-template.csv")
     with st.popover("Columns and values"):
         st.dataframe(column_guide(predictor.layout), hide_index=True, width=760)
 about_model = Assessment.of_nobody(predictor, horizon=horizon)
@@ -65,6 +66,7 @@ with_range = st.checkbox(
 )
 given = upload_table("A table with a row for each patient", "batch", keep=True)
 if given is None:
+    st.session_state.pop("batch", None)
     st.info("Upload a file to score it. Blank cells count as unknown, and the file is not stored.")
     st.stop()
 
@@ -107,12 +109,11 @@ if action := about_model.action:
     )
 draw_warnings([note for note in notes if note not in cautions.all], most=6)
 with st.container(horizontal=True, vertical_alignment="center"):
-    st.download_button(
+    download_button(
         "Download the results",
         lambda: spreadsheet_bytes(with_results(table, results)),
         f"{entry.name}-results.csv",
         type="primary",
-        on_click="ignore",
     )
     only_flagged = bool(flagged.any()) and st.toggle("Show only flagged rows")
 rows = results.index[flagged | (not only_flagged)]

@@ -20,6 +20,7 @@ from clinrisk.ui.auth import current_account, require_clinician
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.clinic.session import pick_model, predictor_for
 from clinrisk.ui.documents import draw_calculator_download, draw_downloads
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.widgets import draw_synthetic_banner, problems_in_place
 from clinrisk.workspace import catalog, models
 
@@ -99,9 +100,7 @@ def draw_effects() -> None:
     if equation := equation_blocks(predictor):
         draw_blocks(equation, "equation")
         table = spreadsheet_bytes(equation_table(predictor))
-        st.download_button(
-            "Download the equation", table, f"{entry.name}-equation.csv", on_click="ignore"
-        )
+        download_button("Download the equation", table, f"{entry.name}-equation.csv")
 
 
 def blocks_of(key: str, blocks: Callable[[], list[Block]]) -> Callable[[], None]:

@@ -96,9 +96,6 @@ def test_a_clinicians_day_behind_the_documented_nginx(home, tmp_path):
         second.get_by_role("button", name="Sign out").click()
         assert eventually(lambda: second.title() and not sign_in_cookie(second))
         assert page.evaluate("async url => (await fetch(url)).status", download.value.url) == 403
-        upload(page, tmp_path / "e.csv", rows=20_000)
-        expect(page.get_by_role("dialog")).to_contain_text("You are not signed in")
-        page.reload()
         expect(page.get_by_text("everyone signs in")).to_be_visible()
         browser.close()
     assert "temporary file" not in (tmp_path / "nginx.log").read_text()

@@ -5,7 +5,7 @@ import pytest
 
 from clinrisk.base.files import APP_FOLDER
 from clinrisk.workspace import accounts
-from tests.web.visitor import PROXIED, Browser, new_sign_in, started
+from tests.web.visitor import ENDINGS, PROXIED, Browser, end_sign_in, new_sign_in, started
 
 pytestmark = pytest.mark.slow
 
@@ -25,14 +25,27 @@ def test_a_clinician_uploads_until_the_sign_in_ends(visit):
     assert tab.upload(1_000).status_code == 403
 
 
-def test_a_download_needs_what_its_page_needs(visit):
+def test_a_download_is_for_the_account_that_made_it(visit):
     clinician = visit(new_sign_in(), PROXIED)
-    (url,) = filter(None, (each.download_button.url for each in clinician.open_tab().show("batch")))
+    tab = clinician.open_tab()
+    url = tab.press(tab.download_buttons("batch")["Empty template"])
     assert "weight_kg" in clinician.http.get(url).text
     assert visit(headers=PROXIED).status(url) == 403
     assert visit("a made-up token", PROXIED).status(url) == 403
     assert visit(headers={"Host": "risk.example.org"}).status(url) == 403
-    assert visit().status(url) == 200
+    assert visit(new_sign_in("admin"), PROXIED).status(url) == 403
+    assert visit().status(url) == 403
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_an_admins_downloads_end_with_the_sign_in_even_on_loopback(visit, ending):
+    admin = visit(new_sign_in("admin"))
+    tab = admin.open_tab()
+    button = tab.download_buttons("models")["Download"]
+    assert admin.status(url := tab.press(button)) == 200
+    end_sign_in(admin.token, ending)
+    assert admin.status(url) in (403, 404)
+    assert tab.press(button) == ""
 
 
 def test_one_user_on_loopback_uploads_without_an_account(visit):

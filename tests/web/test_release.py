@@ -40,7 +40,7 @@ def test_an_idle_server_gives_back_the_memory_of_a_closed_tab(visit, server):
 def test_a_closed_tabs_download_goes_and_an_open_tabs_file_stays(visit):
     browser = visit()
     closed, kept = browser.open_tab(), browser.open_tab()
-    (url,) = filter(None, (each.download_button.url for each in closed.show("batch")))
+    url = closed.press(closed.download_buttons("batch")["Empty template"])
     uploaded = kept.upload(10)
     assert browser.status(url) == 200
     closed.socket.close()

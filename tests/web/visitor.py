@@ -13,12 +13,20 @@ from websockets.sync.client import connect
 
 from clinrisk.web.visitors import cookie_name
 from clinrisk.workspace import accounts
+from clinrisk.workspace.database import transaction
 from tests.browser.server import free_port, listening
 
 PASSWORD = "correct horse"
 MEGABYTE = 2**20
 # The server believes this header from loopback, and counts the request as from that address.
 PROXIED = {"X-Forwarded-For": "127.0.0.2"}
+# What each way of losing an account's rights does to the workspace.
+ENDINGS = {
+    "signed out": "DELETE FROM sign_ins WHERE token_hash = :hash",
+    "expired": "UPDATE sign_ins SET expires = 0 WHERE token_hash = :hash",
+    "removed": "DELETE FROM accounts WHERE name = :name",
+    "no longer an admin": "UPDATE accounts SET role = 'clinician' WHERE name = :name",
+}
 
 
 @contextmanager
@@ -35,6 +43,12 @@ def started(home, *command, host="127.0.0.1", **settings):
 def new_sign_in(role="clinician"):
     accounts.add_account(name := uuid4().hex, PASSWORD, role, "test")
     return accounts.sign_in(name, PASSWORD)
+
+
+def end_sign_in(token, ending):
+    name = accounts.account_for(token).name
+    with transaction(write=True) as db:
+        db.execute(ENDINGS[ending], {"name": name, "hash": accounts.token_digest(token)})
 
 
 def eventually(condition):
@@ -77,7 +91,7 @@ class Browser(ExitStack):
 
 class Tab:
     def __init__(self, http, socket):
-        self.http, self.socket = http, socket
+        self.http, self.socket, self.session_id = http, socket, ""
 
     def ask(self, message, last):
         """The server's replies, up to one that has the field `last`."""
@@ -89,7 +103,22 @@ class Tab:
 
     def show(self, page, *widgets):
         message = BackMsg(rerun_script={"page_name": page, "widget_states": {"widgets": widgets}})
-        return [reply.delta.new_element for reply in self.ask(message, "script_finished")]
+        replies = self.ask(message, "script_finished")
+        self.session_id = self.session_id or next(
+            filter(None, (reply.new_session.initialize.session_id for reply in replies))
+        )
+        return [reply.delta.new_element for reply in replies]
+
+    def download_buttons(self, page):
+        buttons = [element.download_button for element in self.show(page)]
+        return {button.label: button for button in buttons if button.label}
+
+    def press(self, button):
+        """The address of a download button's file, which is empty if the server refuses."""
+        file = {"file_id": button.deferred_file_id}
+        request = {"session_id": self.session_id, "deferred_file": file}
+        replies = self.ask(BackMsg(backend_operation_request=request), "backend_operation_response")
+        return replies[-1].backend_operation_response.deferred_file.url
 
     def upload_addresses(self, count):
         message = BackMsg(file_urls_request={"file_names": ["d.csv"] * count})

@@ -17,7 +17,8 @@ from clinrisk.ui.admin.study import draw_study
 from clinrisk.ui.admin.train.model_step import draw_name, option
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks
-from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings, problems_in_place
+from clinrisk.ui.held import this_tab
+from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings, once, problems_in_place
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import Upload
 
@@ -34,11 +35,15 @@ def draw_site_files(setup: Setup) -> None:
     )
     # These files have no reading options.
     with st.expander("Each site has a file of its own"), problems_in_place(controls={}):
-        files = st.file_uploader("The sites' files", accept_multiple_files=True)
+        key = f"site-files-{setup.file_key}"
+        files = st.file_uploader("The sites' files", accept_multiple_files=True, key=key)
+        setup.file_ids.update(ids := [file.file_id for file in files])
+        parts = once("site-files", ids, lambda: [Upload(f.name, f.getvalue()) for f in files])
+        for part in parts:
+            this_tab().hold(part)
         if st.button("Use these files", disabled=len(files) < 2):
             names = source_names([file.name for file in files])
-            uploads = {n: Upload(f.name, f.getvalue()) for n, f in zip(names, files, strict=True)}
-            upload, column = stacked_upload(uploads, "site")
+            upload, column = stacked_upload(dict(zip(names, parts, strict=True)), "site")
             setup.use_table(upload, read_upload(upload))
             setup.set_hints(drop=[*setup.choices.hints.drop, column])
             setup.options["federation-site"] = column

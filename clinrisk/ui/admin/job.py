@@ -9,6 +9,7 @@ from clinrisk.base.errors import counted
 from clinrisk.jobs.supervisor import keep_running
 from clinrisk.report.figures.training import loss_curves
 from clinrisk.ui.auth import require_admin
+from clinrisk.ui.held import this_tab
 from clinrisk.ui.messages import for_app
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import show_figure, when
@@ -46,6 +47,7 @@ def open_job_page(title: str, kind: str, draw_result: Callable[[queue.Job, str],
     requested = st.query_params.get("job", "")
     job = queue.get_job(int(requested)) if requested.isdecimal() and len(requested) < 10 else None
     if job and job.kind == kind:
+        this_tab().show(job.id)
         st.caption(
             plain(f"Job {job.id}: {job.title}, started by {job.owner} at {when(job.created)}.")
         )

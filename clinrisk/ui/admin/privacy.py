@@ -29,6 +29,8 @@ from clinrisk.spec.settings import Budget
 from clinrisk.ui.admin.budget import draw_ledger
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
+from clinrisk.ui.downloads import download_button
+from clinrisk.ui.held import this_tab
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import bound, draw_synthetic_banner, draw_warnings, once
 from clinrisk.workspace import catalog, models, queue
@@ -107,6 +109,7 @@ def choose_data(step: str, entry: catalog.Entry, predictor: Predictor) -> Data |
 
     with st.spinner("Reading…"):
         data = once("privacy-data", (identities, entry), read)
+    this_tab().hold(data.upload)
     draw_warnings(data.warnings, most=3)
     return data
 
@@ -185,9 +188,7 @@ def draw_result(job: queue.Job, admin: str) -> None:
     draw_publishing(job, bundle, admin)
     if job.request["request"]["step"] == "anonymize":
         if table := queue.job_table(job.id):
-            st.download_button(
-                "Download the anonymized table", table, "anonymized.csv", on_click="ignore"
-            )
+            download_button("Download the anonymized table", table, "anonymized.csv")
         else:
             st.info("The anonymized table was erased with its upload.")
     blocks = [

@@ -10,6 +10,7 @@ from clinrisk.evaluation.readiness import Verdict
 from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, problems_in_place
 from clinrisk.workspace import catalog, models, queue
@@ -98,7 +99,7 @@ def _draw_unpublished(
 
 
 def _draw_download(content: bytes, name: str) -> None:
-    st.download_button("Download the model file", content, name + SUFFIX, on_click="ignore")
+    download_button("Download the model file", content, name + SUFFIX)
 
 
 def _draw_wording(schema: Schema, name: str) -> None:

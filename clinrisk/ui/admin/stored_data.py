@@ -5,6 +5,7 @@ import sqlite3
 import streamlit as st
 
 from clinrisk.base.errors import counted
+from clinrisk.ui.held import release_ended
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import catalog, datasets, erasure
@@ -68,6 +69,7 @@ def _confirm_deletion(
         st.warning(plain(f"Clinicians will lose {_names(in_use)}."))
     if st.button("Delete for good", key=f"delete-{dataset}", type="primary"):
         erasure.delete_dataset(dataset, admin, with_models=with_models)
+        release_ended()
         st.rerun()
 
 

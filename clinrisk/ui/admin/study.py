@@ -14,6 +14,7 @@ from clinrisk.ui.admin.study_tables import GAP, study_tables
 from clinrisk.ui.admin.train.model_step import option
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks, show_savable
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.widgets import draw_warnings, problems_in_place
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import job_upload
@@ -69,9 +70,7 @@ def draw_study(study: Study) -> None:
     notes = [note.replace("'behind_best'", f"“{GAP}”") for note in study.notes]
     draw_blocks([notes], "study-notes")
     table = study.table()
-    st.download_button(
-        "Download the table", spreadsheet_bytes(table), f"{study.study}.csv", on_click="ignore"
-    )
+    download_button("Download the table", spreadsheet_bytes(table), f"{study.study}.csv")
 
 
 def draw_result(job: queue.Job, admin: str) -> None:

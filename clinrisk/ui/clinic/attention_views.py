@@ -158,6 +158,7 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
     label = "A table with answers and the outcome. It is not stored."
     given = upload_table(label, "attention", keep=True)
     if not given:
+        st.session_state.pop("attention-rows", None)
         return
     identity = (given[0], model)
     if st.session_state.get("attention-rows", [None])[0] != identity:

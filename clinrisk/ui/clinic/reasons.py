@@ -11,6 +11,7 @@ from clinrisk.report.figures.reasons import waterfall
 from clinrisk.report.handout import Remarks, note_text, report_page
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.heatmaps import show_heatmap
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_warnings, show_figure
 
@@ -64,5 +65,5 @@ def draw_take_along(patient: PatientResult, draft: Draft) -> None:
     st.caption("For the notes: copy it with the button in its corner.")
     st.code(note_text(patient, remarks), language=None, wrap_lines=True)
     page = report_page(patient, remarks)
-    st.download_button("Download the report", page, "clinrisk-report.html", on_click="ignore")
+    download_button("Download the report", page, "clinrisk-report.html")
     st.iframe(page, height=860)

@@ -21,6 +21,7 @@ from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.horizon import choose_horizon
 from clinrisk.ui.clinic.picker import draw_picker
 from clinrisk.ui.clinic.unit_choice import chosen_units
+from clinrisk.ui.held import this_tab
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import callback_state, rerun_page
 from clinrisk.workspace import catalog, models, pins
@@ -65,6 +66,7 @@ def _inputs(assessment: Assessment) -> tuple[object, ...]:
 
 
 def predictor_for(entry: catalog.Entry) -> "Predictor":
+    this_tab().show(entry)
     # The spinner appears only after half a second, so a model that is in memory shows none.
     with st.spinner("Loading the model…"):
         return catalog.served_predictor(entry)
@@ -90,6 +92,7 @@ def other_consultations(current: Consultation) -> list[Consultation]:
 def _start_consultation(entry: catalog.Entry) -> Consultation:
     layout, units = Layout(entry.bundle.schema), chosen_units()
     consultation = Consultation(entry, Draft(layout, units), Draft(layout, units))
+    this_tab().show(entry)
     _consultations()[entry.name] = consultation
     return consultation
 

@@ -61,11 +61,11 @@ def draw(setup: Setup) -> str | None:
 def _offer_file(setup: Setup, key: str) -> None:
     if not (file := callback_state()[key]):
         return
-    if setup.offered.name and setup.offered.content != file.getvalue():
-        # The options and the dictionary were those of the file before.
-        setup.offered = Upload(file.name, file.getvalue())
-    else:
-        setup.offered = replace(setup.offered, name=file.name, content=file.getvalue())
+    setup.file_ids.add(file.file_id)
+    before, setup.offered = setup.offered, Upload(file.name, file.getvalue())
+    # Another file's options and dictionary don't apply to this one.
+    if not before.name or before.content == setup.offered.content:
+        setup.offered = replace(setup.offered, options=before.options, dictionary=before.dictionary)
 
 
 def _offer_option(setup: Setup, name: str, value: Any) -> None:
@@ -75,6 +75,8 @@ def _offer_option(setup: Setup, name: str, value: Any) -> None:
 
 def _offer_dictionary(setup: Setup, key: str | None) -> None:
     file = callback_state()[key] if key else None
+    if file:
+        setup.file_ids.add(file.file_id)
     setup.offered = replace(setup.offered, dictionary=file.getvalue() if file else None)
     setup.renew("dictionary_key")
 

@@ -14,15 +14,14 @@ from clinrisk.ui.admin.train.schema_table import apply_edit, schema_table
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.form import Form
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.widgets import callback_state
 
 
 def draw(setup: Setup) -> str | None:
     schema = setup.schema()
     with st.container(horizontal=True):
-        st.download_button(
-            "Download the schema", schema.to_toml(), "schema.toml", on_click="ignore"
-        )
+        download_button("Download the schema", schema.to_toml(), "schema.toml")
         with st.popover("Upload a schema"):
             label = "A schema file (.toml)"
             st.file_uploader(label, key="train-schema", on_change=_upload, args=(setup,))

@@ -8,6 +8,7 @@ from clinrisk.report.card import results, summary
 from clinrisk.spec.card import Comparison
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
+from clinrisk.ui.downloads import download_button
 from clinrisk.ui.messages import for_app
 from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings
 from clinrisk.workspace import queue
@@ -22,7 +23,7 @@ def draw(job: queue.Job, admin: str) -> None:
     st.caption(f"Trained on: {card.device}.")
     if predictions := queue.job_table(job.id):
         label = "Download the held-out predictions"
-        st.download_button(label, predictions, "predictions.csv", on_click="ignore")
+        download_button(label, predictions, "predictions.csv")
     if replaced := job.result.get("replaced"):
         st.subheader(f"Beside {replaced['model']}", anchor=False)
         if "comparison" in replaced:

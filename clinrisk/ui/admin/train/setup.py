@@ -66,6 +66,8 @@ class Setup:
     earlier: "Setup | None" = None
     # The last refused change, shown once.
     problem: str = ""
+    # The ids of the uploaders' own copies, which go with the set-up's file.
+    file_ids: set[str] = field(default_factory=set)
     # New keys empty the uploaders and the table editor, which can't be set.
     file_key: str = field(default_factory=_new_key)
     dictionary_key: str = field(default_factory=_new_key)
@@ -87,6 +89,24 @@ class Setup:
         """An independent copy. It shares the table and what derives from it, which never change."""
         shared = (self.table, self.earlier, self._resolved, self._inspection)
         return deepcopy(self, {id(part): part for part in shared})
+
+    @property
+    def uploads(self) -> list[Upload]:
+        """Every file that the set-up holds, or holds choices for."""
+        uploads = [self.upload, self.offered, self.earlier and self.earlier.upload]
+        return [upload for upload in uploads if upload and upload.name]
+
+    def without_deleted(self) -> "Setup":
+        """The set-up, less all that came from files which were deleted for good."""
+        if not any(upload.is_deleted for upload in self.uploads):
+            return self
+        if not self.upload or self.upload.is_deleted:
+            return Setup()
+        setup = self.copy()
+        setup.go_to(self.step)
+        setup.earlier = None
+        setup.renew("file_key")
+        return setup
 
     def go_to(self, step: int) -> None:
         self.step, self.offered = step, self.upload or self.offered
@@ -180,7 +200,9 @@ class Setup:
         if self.upload and self.upload.content != upload.content:
             if self.choices != Choices():
                 # Only the earlier file's name and choices are kept, and none of its rows.
-                self.earlier = Setup(upload=Upload(self.upload.name, b""))
+                name, count = self.upload.name, self.upload.deletions_before
+                trace = Upload(name, b"", parts=self.upload.checksums, deletions_before=count)
+                self.earlier = Setup(upload=trace)
                 self.earlier._take_choices(self)
             self._take_choices(Setup())
         self.upload = self.offered = upload

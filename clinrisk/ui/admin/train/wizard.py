@@ -5,9 +5,10 @@ from collections.abc import Callable
 import streamlit as st
 
 from clinrisk.report.rendering import render
+from clinrisk.streamlit_internals.sessions import remove_upload_of_this_tab
 from clinrisk.ui.admin.train import checks_step, data_step, outcome_step, questions_step
 from clinrisk.ui.admin.train.setup import Setup
-from clinrisk.ui.held import held_for
+from clinrisk.ui.held import held_for, this_tab
 from clinrisk.ui.messages import WIZARD_CONTROLS, for_app
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place
@@ -20,6 +21,7 @@ FIRST_STEPS: dict[str, Step] = {
     "Questions": questions_step.draw,
     "Checks": checks_step.draw,
 }
+REMOVAL = "Forgets the file and the choices made for it. Delete a job's stored copy on Models."
 
 
 def current_setup() -> Setup:
@@ -29,8 +31,24 @@ def current_setup() -> Setup:
     """
     latest = held_for(st.session_state["token"])
     if "setup" not in st.session_state:
-        st.session_state["setup"] = latest["setup"].copy() if "setup" in latest else Setup()
-    return st.session_state["setup"]
+        st.session_state["setup"] = latest.get("setup", Setup()).without_deleted().copy()
+    _hold(setup := st.session_state["setup"])
+    return setup
+
+
+def _hold(setup: Setup) -> None:
+    for upload in setup.uploads:
+        this_tab().hold(upload)
+
+
+def _remove_file(setup: Setup) -> None:
+    for file_id in setup.file_ids:
+        remove_upload_of_this_tab(file_id)
+    held_for(st.session_state["token"]).pop("setup", None)
+    st.session_state.pop("done-once", None)
+    # In place, since the callbacks of widgets that have left the screen still refer to the set-up.
+    vars(setup).update(vars(Setup()))
+    st.rerun()
 
 
 def draw_wizard(
@@ -45,6 +63,7 @@ def draw_wizard(
     unfinished: str | None = "Mend the problem above to go on."
     with problems_in_place(WIZARD_CONTROLS):
         unfinished = steps[setup.step](setup)
+    _hold(setup)
     if setup.upload:
         held_for(st.session_state["token"])["setup"] = setup
     if setup.problem:
@@ -64,5 +83,7 @@ def draw_wizard(
             else:
                 setup.go_to(setup.step + 1)
             st.rerun()
+        if not setup.step and setup.uploads and st.button("Remove the file", help=REMOVAL):
+            _remove_file(setup)
         if unfinished:
             st.caption(unfinished)

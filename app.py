@@ -5,7 +5,7 @@ from typing import Literal
 import streamlit as st
 
 from clinrisk.streamlit_internals.patches import patch_streamlit
-from clinrisk.ui.auth import current_account, sync_cookie
+from clinrisk.ui.auth import current_account, look_up_account, sync_cookie
 from clinrisk.ui.frame import set_up_frame
 from clinrisk.ui.held import start_page
 from clinrisk.ui.upload import explain_refused_uploads
@@ -15,8 +15,7 @@ from clinrisk.web import site
 
 def draw_page() -> None:
     set_up_frame()
-    account = current_account()
-    start_page()
+    account = look_up_account()
     admin: Literal["visible", "hidden"] = "visible" if account and account.is_admin else "hidden"
     pages = [
         st.Page("pages/clinic/assess.py", title="Assess", default=True),
@@ -31,6 +30,9 @@ def draw_page() -> None:
         st.Page("pages/clinic/account.py", title="Account" if account else "Sign in"),
     ]
     page = st.navigation(pages, position="top")
+    # A tab that is cleared runs again, and before the navigation it would lose its page.
+    current_account()
+    start_page()
     explain_refused_uploads()
     sync_cookie()
     page.run()

@@ -25,10 +25,14 @@ def _token() -> str:
     return st.session_state["token"]
 
 
+def look_up_account() -> accounts.Account | None:
+    return accounts.account_for(token) if (token := _token()) else None
+
+
 def current_account() -> accounts.Account | None:
     """The tab's account. If that has changed, the tab is cleared and its page starts again."""
-    account = accounts.account_for(token) if (token := _token()) else None
-    settle_tab(token, account)
+    account = look_up_account()
+    settle_tab(_token(), account)
     return account
 
 

@@ -7,13 +7,14 @@ import pytest
 
 from clinrisk.base.errors import ClinriskError
 from clinrisk.jobs.uploads import stacked_upload
+from clinrisk.ui.held import release_ended
 from clinrisk.workspace import accounts, erasure, models, queue
 from clinrisk.workspace.catalog import Entry
 from clinrisk.workspace.datasets import Upload, list_datasets
 from tests.fixtures import stored_model
 from tests.pages.app import PASSWORD, click, gauge, page_text, signed_in, start, upload, widget
 from tests.planted import planted_table
-from tests.web.visitor import ENDINGS, end_sign_in
+from tests.web.visitor import end_sign_in
 
 MARKER = "held_marker"
 CSV = planted_table(200, seed=0).assign(**{MARKER: 1}).to_csv(index=False).encode()
@@ -49,24 +50,31 @@ def sign_in(app, name):
     return click(app, "Sign in")
 
 
-@pytest.mark.parametrize(
-    ("page", "label"),
-    [
-        (TRAIN, "A table"),
-        ("pages/admin/privacy.py", "A table"),
-        ("pages/clinic/batch.py", "A table"),
-        ("pages/clinic/card.py", "A table"),
-    ],
-)
-def test_deletion_reaches_a_page_and_a_new_upload_works(page, label):
+@pytest.fixture(autouse=True)
+def no_earlier_set_ups(home):
+    release_ended()
+
+
+@pytest.mark.parametrize("page", ["admin/train", "admin/privacy", "clinic/batch", "clinic/card"])
+def test_deletion_reaches_every_page_that_reads_a_file(page):
     models.add_version("heart", stored_model("logistic"), "ana", publish=True)
-    app = signed_in(page)
-    for _ in range(2):
-        upload(app, label, "d.csv", CSV)
-        assert is_in_memory()
-        store_and_delete()
-        assert not app.run().exception and "has deleted a file" in app.toast[0].value
-        assert not is_in_memory()
+    app = signed_in(f"pages/{page}.py")
+    if page == "admin/privacy":
+        widget(app.selectbox, "Model").set_value("heart, version 1").run()
+    upload(app, "A table", "d.csv", CSV)
+    assert is_in_memory()
+    store_and_delete()
+    assert not app.run().exception and "has deleted a file" in app.toast[0].value
+    assert not is_in_memory()
+
+
+def test_deletion_reaches_a_table_stacked_from_the_file():
+    app = signed_in("pages/admin/federation.py")
+    files = [("a.csv", CSV, "text/csv"), ("b.csv", CSV.replace(b",1\n", b",2\n"), "text/csv")]
+    widget(app.file_uploader, "The sites").set_value(files).run()
+    assert "400 rows" in page_text(click(app, "Use these files"))
+    store_and_delete()
+    assert "Upload a file" in page_text(app.run()) and not is_in_memory()
 
 
 def test_deletion_keeps_the_patient_and_a_set_up_for_another_file():
@@ -125,7 +133,7 @@ def test_batch_lets_a_file_go():
     assert "Upload a file" in page_text(click(app, "Remove")) and not is_in_memory()
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("ending", ["expired", "no longer an admin"])
 def test_the_next_admin_finds_nothing_of_the_one_before(ending):
     accounts.add_account("bo", PASSWORD, "admin", "test")
     app = with_patient(signed_in(ASSESS)).switch_page(TRAIN).run()

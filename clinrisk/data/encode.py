@@ -44,13 +44,18 @@ def _declared(item: Item, bins: int) -> ItemEncoding:
     return ItemEncoding(knots=tuple(knots), mean=(low + high) / 2, spread=(high - low) / 4)
 
 
-def fitted_scale(item: Item, column: Array, bins: int) -> ItemEncoding:
+def fitted_scale(item: Item, column: Array, bins: int, *, of_patients: bool = True) -> ItemEncoding:
+    """Patients' own values are rounded or withheld. A federation's aggregates need neither.
+
+    Its scales are also part of every journal key, so they must stay as earlier releases made them.
+    """
     known = column[~np.isnan(column)].astype(np.float64)
     if len(known) < 2 * SMALLEST_GROUP:
         return _declared(item, bins)
     if item.categories:
         levels = len(item.categories)
-        counts = answer_counts(without_small_counts(column, levels), levels)[:-1].astype(float)
+        column = without_small_counts(column, levels) if of_patients else column
+        counts = answer_counts(column, levels)[:-1].astype(float)
         counts[counts < SMALLEST_GROUP] = SMALLEST_GROUP / 2
         return ItemEncoding(shares=tuple(counts / counts.sum()))
     # Winsorize, so that the outer knots resist outliers and reveal no one's extreme value.
@@ -64,18 +69,20 @@ def fitted_scale(item: Item, column: Array, bins: int) -> ItemEncoding:
     weights = np.sqrt(counts.clip(max=len(known) / bins))
     steps = np.linspace(weights[0], weights.sum(), bins + 1)
     quantiles = values[np.searchsorted(weights.cumsum(), steps - 1e-6).clip(max=len(values) - 1)]
-    knots = _round_knots(np.unique(quantiles), known)
+    if of_patients:
+        knots = _round_knots(np.unique(quantiles), known)
+    else:
+        decimals = 3 - _magnitude(np.diff(np.unique(quantiles)).min() * 10)
+        knots = np.unique(quantiles.round(decimals).astype(np.float32))
     if len(knots) < 2:
         return _declared(item, bins)
     clipped = known.clip(knots[0], knots[-1])
-    # An exact mean is a fraction, whose denominator would give the number of blanks away.
-    spread = float(clipped.std()) or 1.0
-    decimals = 2 - _magnitude(spread)
-    return ItemEncoding(
-        knots=tuple(float(str(knot)) for knot in knots),
-        mean=round(float(clipped.mean()), decimals),
-        spread=round(spread, decimals),
-    )
+    mean, spread = float(clipped.mean()), float(clipped.std()) or 1.0
+    if of_patients:
+        # An exact mean is a fraction, whose denominator would give the number of blanks away.
+        decimals = 2 - _magnitude(spread)
+        mean, spread = round(mean, decimals), round(spread, decimals)
+    return ItemEncoding(knots=tuple(float(str(knot)) for knot in knots), mean=mean, spread=spread)
 
 
 def _magnitude(value: float) -> int:

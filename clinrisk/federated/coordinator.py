@@ -66,7 +66,7 @@ class Coordinator:
         scales, self.rare, unanswered = [], [], []
         for item in layout.items:
             column = pseudo_rows(site["items"][item.index] for site in summaries)
-            scales.append(fitted_scale(item, column, self.settings.bins))
+            scales.append(fitted_scale(item, column, self.settings.bins, of_patients=False))
             if len(column):
                 self.synthetic[:, item.index] = rng.choice(column, SYNTHETIC_ROWS)
             elif not self.private:

@@ -5,7 +5,7 @@ import threading
 import streamlit as st
 
 from clinrisk.report.rendering import render
-from clinrisk.ui.held import release_ended
+from clinrisk.ui.held import restart_tab, settle_tab, this_tab
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place
 from clinrisk.web import paths
@@ -25,8 +25,15 @@ def _token() -> str:
     return st.session_state["token"]
 
 
-def current_account() -> accounts.Account | None:
+def look_up_account() -> accounts.Account | None:
     return accounts.account_for(token) if (token := _token()) else None
+
+
+def current_account() -> accounts.Account | None:
+    """The tab's account. If that has changed, the tab is cleared and its page starts again."""
+    account = look_up_account()
+    settle_tab(_token(), account)
+    return account
 
 
 def sync_cookie() -> None:
@@ -38,7 +45,7 @@ def sync_cookie() -> None:
 
 
 def require_clinician() -> None:
-    if is_exposed(st.context.headers) and not current_account():
+    if not current_account() and is_exposed(st.context.headers):
         draw_sign_in("This app is shared over a network, so everyone signs in.")
         st.stop()
 
@@ -59,7 +66,13 @@ def require_admin() -> str:
 
 
 def _set_token(token: str) -> None:
-    st.session_state.update({"token": token, "cookie-ticket": issue_ticket(token)})
+    """Replace the tab's sign-in. The earlier one ends, since its cookie is replaced too."""
+    state = {"token": token, "cookie-ticket": issue_ticket(token)}
+    if this_tab().account:
+        accounts.sign_out(_token())
+        # The next person at this screen must find no patient and no upload.
+        restart_tab(state)
+    st.session_state.update(state)
     st.rerun()
 
 
@@ -70,10 +83,6 @@ def _sign_in(name: str, password: str) -> None:
 
 
 def sign_out() -> None:
-    accounts.sign_out(_token())
-    # The next person at this screen must find no patient and no upload.
-    release_ended()
-    st.session_state.clear()
     _set_token("")
 
 

@@ -47,6 +47,12 @@ def error_of(ensemble):
     return np.abs(ensemble.predict(answers_of(FRESH)) - true_risk(FRESH)).mean()
 
 
+def test_the_scales_in_a_journals_keys_are_those_of_release_bcad709():
+    age = coordinator_of([300, 470], model="logistic").encoder.scales[1]
+    assert age.knots == (21.0, 31.7, 39.5, 47.0, 55.8, 64.7, 73.4, 81.0, 88.6)
+    assert [age.mean, age.spread] == pytest.approx([55.56233762270445, 20.022714561469023], 1e-12)
+
+
 @cache
 def pooled_error(kind):
     return error_of(ensemble_of(POOLED, SCHEMA, model=kind, members=1))

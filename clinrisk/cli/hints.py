@@ -6,6 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from clinrisk.base.errors import Notify, listing, shorten
+from clinrisk.base.seals import readable
 from clinrisk.cli.flags import add_repeatable
 from clinrisk.cli.messages import offer_cures
 
@@ -96,4 +97,6 @@ def _details(question: Question) -> str:
         details = listing(level.label for level in question.levels)
     else:
         details = listing(option.text for option in question.options)
-    return details + (f"; missing: {listing(question.missing)}" if question.missing else "")
+    return details + (
+        f"; missing: {listing(readable(question.missing))}" if question.missing else ""
+    )

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.record import Record
@@ -27,8 +28,18 @@ class Encoder(Record):
     scales: tuple[ItemEncoding, ...]
 
     @classmethod
-    def fitted(cls, layout: Layout, answers: Array, bins: int) -> Self:
-        """An item with too few answers, or none, gets its scale from the schema alone."""
+    def fitted(
+        cls, layout: Layout, answers: Array, bins: int, patients: Array | None = None
+    ) -> Self:
+        """An item with too few answers, or none, gets its scale from the schema alone.
+
+        A number that a patient repeats at each visit counts once, so that it can't become a knot.
+        """
+        if patients is not None and pd.Series(patients).duplicated().any():
+            answers = answers.copy()
+            for index in layout.numbers:
+                pairs = pd.DataFrame({"patient": patients, "number": answers[:, index]})
+                answers[pairs.duplicated().to_numpy(), index] = np.nan
         return cls(
             scales=tuple(fitted_scale(item, answers[:, item.index], bins) for item in layout.items)
         )

@@ -1,5 +1,6 @@
 """Seals the rare values in a schema's lists of codes, so that no model stores them as text."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
@@ -45,11 +46,14 @@ def sealed_schema(schema: Schema, table: pd.DataFrame) -> Schema:
         missing=sealer.sealed(outcome.missing, status),
         follow_up_missing=sealer.sealed(outcome.follow_up_missing, times),
     )
-    return schema.changed(
+    sealed = schema.changed(
         outcome=outcome,
         filters=[sealer.sealed_filter(rule) for rule in schema.filters],
         questions=[_rewritten(question, sealer.sealed) for question in schema.questions],
     )
+    # Which codes are sealed depends on the rows, so differential privacy must be told.
+    is_changed = schema.origin == "declared" and sealed != schema
+    return sealed.changed(origin="sealed") if is_changed else sealed
 
 
 def unsealed_question(question: Question, columns: Columns) -> Question:
@@ -102,10 +106,8 @@ class _Sealer:
 
     @cached_property
     def _salt(self) -> str:
-        """It differs between tables, and yet training twice on a table gives the same model."""
-        read = [self.columns.get(name) for name in self.schema.columns if name in self.columns]
-        total = sum(int(pd.util.hash_pandas_object(each, index=False).sum()) for each in read)
-        return f"{total % 16**8:08x}"
+        """From the schema alone, so that training is repeatable and no checksum of rows is kept."""
+        return hashlib.sha256(self.schema.model_dump_json().encode()).hexdigest()[:8]
 
     def _count_patients(self, name: str, to_key: ToKey) -> dict[str, int]:
         """How many patients have each of a column's values."""
@@ -120,22 +122,31 @@ class _Sealer:
         names: Sequence[str],
         to_key: ToKey = cells.loose_key,
         fewest: int = SMALLEST_GROUP,
+        *,
+        is_personal: bool = False,
     ) -> tuple[str, ...]:
-        """A code that no cell holds came from the user or a codebook, and stays as it is."""
+        """A code that no cell holds stays readable only in a schema that the user declared.
+
+        In a guessed schema, such a code may be the words of a patient whose row has been deleted.
+        """
         present = [name for name in names if name and name in self.columns]
 
         def is_rare(code: str) -> bool:
             counts = (self._counts(name, to_key).get(to_key(code), 0) for name in present)
-            return not _is_customary(code) and 0 < max(counts, default=0) < fewest
+            count = max(counts, default=0)
+            is_from_rows = (
+                count > 0 or is_personal or (present and self.schema.origin != "declared")
+            )
+            return not _is_customary(code) and bool(is_from_rows) and count < fewest
 
         return tuple(seal(code, self._salt, to_key) if is_rare(code) else code for code in codes)
 
     def sealed_filter(self, rule: Filter) -> Filter:
         if rule.comparison != "=":
             return rule
-        keep, skip = (
-            self.sealed(part, [rule.column], cells.key) for part in (rule.keep, rule.skip)
-        )
+        keep = self.sealed(rule.keep, [rule.column], cells.key)
+        # A skipped value is often a record number, even once its row has left the table.
+        skip = self.sealed(rule.skip, [rule.column], cells.key, is_personal=True)
         return rule.changed(keep=keep, skip=skip)
 
 

@@ -83,6 +83,9 @@ def clearly_higher(first: Estimate, second: Estimate, widening: float = 1.0) -> 
 
 def is_protected_training_file(rows: Rows, card: Card) -> bool:
     """A protected model's checksum is that of its protected table, so only the counts can tell."""
+    if any(step.kind == "dp" for step in card.privacy):
+        # Its mean outcome has noise, and only its number of rows is exact.
+        return len(rows) == card.rows
     is_protected = any(step.kind in ("anonymize", "noise") for step in card.privacy)
     return is_protected and has_same_counts(rows, card)
 

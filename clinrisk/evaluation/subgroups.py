@@ -23,7 +23,11 @@ def shown_groups(
     """Masks of the rows. Groups too small to show are pooled, so that none can be worked out."""
 
     def size(members: Array) -> float:
-        return cohort.rows.outcome_type.smallest_cell(cohort.outcome[members & tested])
+        # One patient's many visits don't make a group.
+        patients = len(np.unique(cohort.rows.patients[members & tested]))
+        return min(
+            patients, cohort.rows.outcome_type.smallest_cell(cohort.outcome[members & tested])
+        )
 
     groups = subgroup_masks(schema, cohort.table.iloc[cohort.table_rows], column)
     pooled = np.zeros(len(cohort.outcome), dtype=bool)

@@ -6,9 +6,12 @@ from clinrisk.spec.schema import Schema
 
 ORIGINS = {
     "guessed": "The schema was guessed from patients' rows",
+    "sealed": "The schema's rare codes were sealed by counting patients' rows",
     "unknown": "The schema is from an older model, which doesn't say whether it was guessed",
 }
-FOR_DP_SGD = "Guessed levels and ranges describe those patients, and lie outside the guarantee."
+FOR_DP_SGD = (
+    "What was taken from those rows describes the patients, and lies outside the guarantee."
+)
 FOR_NOISE = (
     "The noise is scaled by each number's range, and a guessed range is so wide that the noise "
     "drowns the answers."
@@ -21,7 +24,8 @@ def require_public(schema: Schema, why: str, *, confirmed: bool) -> None:
             f"{ORIGINS[schema.origin]}. {why} Train with a schema whose levels and ranges come "
             "from a codebook or from clinical knowledge, and which has no 'origin' line",
             Cure("schema"),
-            ". Or check this schema's levels and ranges, and confirm that they are public",
+            ". Or check this schema's levels, ranges, codes and filters, and confirm that "
+            "they are public",
             Cure("public_schema", True),
             ".",
         )

@@ -342,8 +342,9 @@ class Schema(Record):
         synthetic: Whether its data is synthetic.
         notice: A caution shown above the form and on the report.
         credit: The source of its data.
-        origin: "guessed" if its levels and ranges came from patients' rows, or "unknown" in an
-            older model. Differential privacy needs "declared", the default, or a confirmation.
+        origin: "guessed" if its levels and ranges came from patients' rows, "sealed" if
+            training sealed a rare code, or "unknown" in an older model. Differential privacy needs
+            "declared", the default, or a confirmation.
         patient_id: The column that identifies a patient, whose rows stay in one fold.
         subgroups: The columns by which performance is also reported.
         compare: The columns that hold existing scores, to measure the model against.
@@ -367,7 +368,7 @@ class Schema(Record):
     synthetic: bool = False
     notice: str = ""
     credit: str = ""
-    origin: Literal["declared", "guessed", "unknown"] = "declared"
+    origin: Literal["declared", "guessed", "sealed", "unknown"] = "declared"
     patient_id: str = ""
     subgroups: tuple[str, ...] = ()
     # For a subgroup column that is not a question: the label of each of its codes.

@@ -17,10 +17,11 @@ from clinrisk.data.layout import Layout
 from clinrisk.data.rare_codes import sealed_schema
 from clinrisk.models.upgrades import _without_quotation
 from clinrisk.spec.schema import Schema
+from clinrisk.training.validation.external import Validation
 from clinrisk.workspace import database, models, queue
 from tests.fixtures import FIXTURES
 from tests.jobs.running import submit, work_here
-from tests.planted import planted_table
+from tests.planted import SCHEMA, planted_table
 
 ROWS = 400
 # Every planted text has the stem zqx, and every planted number is 73519 or 41.37.
@@ -223,11 +224,46 @@ def test_rare_codes_are_sealed_and_still_read():
     assert np.isnan(read_answers(Layout(schema), pd.DataFrame({"dose": [412.7]})).values).all()
 
 
-def test_a_sealed_code_takes_no_other_value_and_differs_between_tables():
+def test_a_sealed_code_takes_no_other_value_and_its_salt_is_no_checksum_of_the_rows():
     schema = sealed_schema(CODED, TABLE)
     with pytest.raises(ClinriskError, match=r"rare value\)' for its absence, but holds 'Well'"):
         read_cohort(Layout(schema), TABLE.replace("Well, in Leeds", "Well"))
-    assert sealed_schema(CODED, TABLE[:-1]).outcome.negative != schema.outcome.negative
+    assert sealed_schema(CODED, TABLE[:-1]).outcome.negative == schema.outcome.negative
+    assert (
+        sealed_schema(CODED.changed(title="Other"), TABLE).outcome.negative
+        != schema.outcome.negative
+    )
+
+
+def test_dp_sgd_asks_before_it_stores_codes_that_were_sealed_by_counting():
+    with pytest.raises(ClinriskError, match="sealed by counting"):
+        clinrisk.train(TABLE, schema=sealed_schema(CODED, TABLE), model="logistic", dp_epsilon=3)
+
+
+def test_the_words_of_a_patient_whose_row_has_gone_are_sealed_too():
+    skipping = CODED.changed(filters=[{"column": "mrn", "skip": ["7654321"]}])
+    assert "7654321" not in sealed_schema(skipping, TABLE).to_toml()
+    assert "Leeds" not in sealed_schema(CODED.changed(origin="guessed"), TABLE[1:]).to_toml()
+
+
+def test_one_patient_s_many_rows_make_no_knot_and_no_subgroup():
+    table = planted_table(300, seed=0).assign(id=range(300), home="At home")
+    visits = table.iloc[[0] * 40].assign(age=93.579, home="Leeds House")
+    visits[SCHEMA.outcome.column] = table[SCHEMA.outcome.column].drop_duplicates().tolist() * 20
+    table.loc[200:, "home"] = "In care"
+    schema = SCHEMA.changed(patient_id="id", subgroups=["home"])
+    model = clinrisk.train(
+        pd.concat([table, visits]), schema=schema, model="logistic", notify=ignore
+    )
+    stored = model.card.model_dump_json() + model.encoder.model_dump_json()
+    assert "At home" in stored and not re.search("Leeds|93.579", stored)
+
+
+def test_a_private_model_is_not_recalibrated_to_its_training_file():
+    table = planted_table(1_000, seed=0)
+    model = clinrisk.train(table, schema=SCHEMA, model="logistic", dp_epsilon=8, notify=ignore)
+    with pytest.raises(ClinriskError, match="data that the model was trained on"):
+        Validation.of(model, table, None).recalibrated("our clinic")
 
 
 def test_one_patient_s_many_rows_do_not_make_a_value_common():

@@ -15,9 +15,12 @@ RARE_BELOW = 5
 _OWN_WORDS = re.compile(r"others?\b ?(\(.*\))? ?[:(–-] ?(?!(please )?(specify|state)\W*$)\S")
 
 # A word, or digits that could be a date or a record number. Round numbers are the ends of bands.
-_TELLING = re.compile(r"[^\W\d]{4,}|\d{4,}(?<!00)(?<!99)(?<!01)(?!\d)")
+# A Roman numeral, such as IIIb, is a grade and no word.
+_WORD = r"(?<![^\W\d])(?![ivx]+[a-d]?(?![^\W\d]))[^\W\d]{3,}"
+_TELLING = re.compile(rf"{_WORD}|\d{{4,}}(?<!00)(?<!99)(?<!01)(?!\d)|\d+/\d+/\d+|\d+\.\d+\.\d+")
 _BAND_WORDS = {"none", "never", "more", "less", "fewer", "than", "over", "under", "above", "below"}
 _BAND_WORDS |= {"older", "younger", "least", "most", "plus", "higher", "lower", "greater", "time"}
+_BAND_WORDS |= {"and", "not", "per", "old", "low", "min", "max", "yrs", "hrs"}
 _BAND_WORDS |= {unit + s for unit in ("hour", "day", "week", "month", "year") for s in ("", "s")}
 
 
@@ -35,6 +38,8 @@ def stray_answers(patients: Mapping[str, int]) -> set[str]:
 
     >>> stray_answers({"Stage 1": 40, "Stage 2": 30, "Stage 4b": 1, "2, says her son": 1})
     {'2, says her son'}
+    >>> sorted(stray_answers({"1": 40, "2": 30, "3 (IIIb)": 1, "2 HIV": 1, "3/4/61": 1}))
+    ['2 HIV', '3/4/61']
     """
     if vocabulary.is_scale(list(patients)):
         return set()

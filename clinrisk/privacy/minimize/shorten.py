@@ -97,7 +97,7 @@ def _short_model(
     )
     short_rows = replace(rows, answers=to_short_form(kept, rows.answers))
     weights = np.array(old.weights)[sorted(kept)]
-    refitted = Encoder.fitted(layout, short_rows.answers, 8).scales
+    refitted = Encoder.fitted(layout, short_rows.answers, 8, rows.patients).scales
     originals = (original.encoder.scales[index] for index in sorted(kept))
     encoder = Encoder(scales=tuple(map(_with_original_ends, refitted, originals)))
     identity = old.reset(tuple(weights / weights.sum()))

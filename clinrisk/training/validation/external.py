@@ -38,7 +38,10 @@ from clinrisk.training.validation.overlap import find_overlap
 FEWEST_TO_RECALIBRATE = 25
 FEWEST_FOR_CURVES = 20
 FOLDS = 5
-UNCOVERED = "The model was later recalibrated to other rows, which this step doesn't cover."
+UNCOVERED = (
+    "The model was later recalibrated. This step covers neither that calibration nor the results "
+    "measured with it, even for a patient who was also in the training data."
+)
 # A file within this share of the training data's size may be that data with some rows changed.
 SIMILAR_SIZE = 0.1
 
@@ -145,8 +148,8 @@ class Validation:
         layout, seed = old.layout, old.settings.seed
         if not self.is_matched and is_protected_training_file(rows, old.card):
             raise ClinriskError(
-                "This looks like the data that the model was trained on: it has as many rows, with "
-                "the same mean outcome. Recalibrate to other patients."
+                "This looks like the data that the model was trained on: it has exactly as many "
+                "rows. Recalibrate to other patients."
             )
         is_as_large = abs(len(rows) / old.card.rows - 1) <= SIMILAR_SIZE
         if not self.is_matched and is_as_large and far_above_held_out(self.evaluation, old.card):

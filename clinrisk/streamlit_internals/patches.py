@@ -8,6 +8,7 @@ from streamlit.runtime.pages_manager import PagesManager
 from streamlit.runtime.runtime_util import get_max_widget_state_size_bytes
 from streamlit.web import cli
 from streamlit.web.server.starlette import starlette_server
+from uvicorn.config import HTTP_PROTOCOLS
 
 
 def patch_streamlit() -> None:
@@ -18,6 +19,9 @@ def patch_streamlit() -> None:
     MultiPartParser.spool_max_size = sys.maxsize
     # Otherwise the first request after a start gets "page not found", except for the main page.
     PagesManager.uses_pages_directory = False
+    # httptools drops the body of a request that offers HTTP/2, as Java's client does by default.
+    # h11 reads it, and also limits the size of the headers.
+    HTTP_PROTOCOLS["auto"] = HTTP_PROTOCOLS["h11"]
     # Otherwise 200 MB of a browser's message are read before it is refused as too large.
     starlette_server.get_max_message_size_bytes = get_max_widget_state_size_bytes
 

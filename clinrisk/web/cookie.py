@@ -12,6 +12,7 @@ from starlette.responses import Response
 
 from clinrisk.web.refusals import refusal
 from clinrisk.web.visitors import cookie_name
+from clinrisk.workspace.accounts import sign_out
 
 # Another site can't send a header of its own without our consent, so it can't plant a sign-in.
 TICKET_HEADER = "X-Clinrisk-Ticket"
@@ -36,6 +37,9 @@ def redeem_ticket(request: Request) -> Response:
     token, expires = _TICKETS.pop(request.headers.get(TICKET_HEADER, ""), ("", None))
     if expires is None or expires < time.monotonic():
         return refusal(403, "This ticket was used or has expired. Reload the page, and sign in.")
+    # A browser has one sign-in. Another tab may still hold the one that this cookie replaces.
+    if (replaced := request.cookies.get(cookie_name(), "")) not in ("", token):
+        sign_out(replaced)
     # The browser states its own scheme in Origin, whether or not a proxy reports it.
     secure = request.url.scheme == "https" or request.headers.get("Origin", "").startswith("https:")
     response = Response(status_code=204)

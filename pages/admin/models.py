@@ -18,6 +18,7 @@ from clinrisk.ui.admin.tokens import draw_tokens
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.documents import draw_calculator_download
 from clinrisk.ui.downloads import download_button
+from clinrisk.ui.held import this_tab
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import problems_in_place, when
 from clinrisk.workspace import catalog, models, queue
@@ -51,6 +52,7 @@ def draw_summary(entry: catalog.Entry, origin: str) -> None:
 def draw_version(
     entry: catalog.Entry, published: catalog.Entry | None, origin: str, job: int | None
 ) -> None:
+    this_tab().show(entry)
     is_withdrawn = entry != published and entry.version in models.withdrawn_versions(entry.name)
     badge = " :blue-badge[Published]" if entry == published else ""
     badge += " :red-badge[Withdrawn]" if is_withdrawn else ""

@@ -2,10 +2,12 @@ import pytest
 from starlette.requests import Request
 
 from clinrisk.web import cookie
+from clinrisk.workspace import accounts
 
 
-def redeem(ticket, scheme="http", origin="http://localhost"):
+def redeem(ticket, scheme="http", origin="http://localhost", held=""):
     headers = [(b"x-clinrisk-ticket", ticket.encode()), (b"origin", origin.encode())]
+    headers.append((b"cookie", f"{cookie.cookie_name()}={held}".encode()))
     scope = {"type": "http", "scheme": scheme, "server": ("localhost", 80), "path": "/"}
     return cookie.redeem_ticket(Request(scope | {"headers": headers})).headers.get("Set-Cookie")
 
@@ -14,6 +16,15 @@ def test_a_ticket_sets_the_cookie_once():
     ticket = cookie.issue_ticket("a-token")
     assert "=a-token;" in redeem(ticket)
     assert redeem(ticket) is None
+
+
+def test_a_new_cookie_ends_the_sign_in_that_another_tab_made():
+    accounts.add_account("ana", "a long password", "admin", "test")
+    first, second = (accounts.sign_in("ana", "a long password") for _ in range(2))
+    redeem(cookie.issue_ticket(first), held=first)
+    assert accounts.account_for(first)
+    redeem(cookie.issue_ticket(second), held=first)
+    assert accounts.account_for(second) and not accounts.account_for(first)
 
 
 def test_neither_a_token_nor_an_old_ticket_sets_the_cookie(monkeypatch):

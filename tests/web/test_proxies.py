@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+import httpx
 import pytest
 from starlette.datastructures import Headers
 
@@ -76,3 +77,11 @@ def test_the_signs_of_a_proxy(headers, exposed, monkeypatch):
     local = {"server.address": "127.0.0.1", "server.allowedHosts": ["localhost"]}
     monkeypatch.setattr("streamlit.get_option", local.get)
     assert is_exposed(Headers(headers)) == exposed
+
+
+def test_a_local_post_that_offers_http_2_keeps_its_body(server):
+    headers = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    url = f"{server[0]}/api/v1/models/heart/predict"
+    body = {"answers": {"Sex": "Male"}}
+    reply = httpx.post(url, json=body, headers=headers, trust_env=False, timeout=120)
+    assert reply.json()["answered"] == 1

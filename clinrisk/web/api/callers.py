@@ -68,7 +68,10 @@ async def caller_of(request: Request) -> Caller:
         return Caller()
     scheme, _, secret = (given or "").partition(" ")
     if scheme.lower() != "bearer":
-        raise _needs_token("This request needs a token.")
+        raise _needs_token(
+            "This request needs a token, as does any that may have come over a network or "
+            "through a proxy."
+        )
     try:
         token = await run_in_threadpool(tokens.find_token, secret.strip())
     except ClinriskError as error:

@@ -1,9 +1,6 @@
 "use strict";
 // The likely range, as in clinrisk/explain/likely_range.py and with the same draws.
 
-/** @type {(base64: string) => Uint8Array} */
-const decodeBytes = (base64) => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
-
 /**
  * Inverse transform sampling: the choice that a draw with this rank makes.
  * @type {(weights: number[], rank: number, draws: number) => number}

@@ -20,9 +20,12 @@ function interpolate(x, xs, ys) {
   return ys[next - 1] + share * (ys[next] - ys[next - 1]);
 }
 
+/** @type {(base64: string) => Uint8Array} */
+const decodeBytes = (base64) => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+
 /** @param {string} base64 Little-endian float32. */
 function decodeTensor(base64) {
-  const bytes = new DataView(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)).buffer);
+  const bytes = new DataView(decodeBytes(base64).buffer);
   return new Float32Array(bytes.byteLength / 4).map((_, i) => bytes.getFloat32(4 * i, true));
 }
 

@@ -128,20 +128,19 @@ class PatientResult:
             slots["baseline_share"] = words.of_hundred(baseline)
         return slots
 
-    def _on_dial(self, headline: float) -> str:
+    def on_dial(self, headline: float) -> float:
         """With a baseline, the headline number is a risk while the dial still shows the odds."""
-        level, baseline = (
-            self.assessment.result_format.level(headline),
-            self.assessment.baseline_risk,
-        )
-        if baseline is None:
+        baseline = self.assessment.baseline_risk
+        return headline if baseline is None else float(np.exp(logit(headline) - logit(baseline)))
+
+    def _dial_words(self, headline: float) -> str:
+        level = self.assessment.result_format.level(headline)
+        if self.assessment.baseline_risk is None:
             return level
-        return say.ODDS_WITH_RISK(
-            odds=words.times(np.exp(logit(headline) - logit(baseline))), risk=level
-        )
+        return say.ODDS_WITH_RISK(odds=words.times(self.on_dial(headline)), risk=level)
 
     def _comparisons(self) -> dict[str, Sentence]:
-        level, sentences = self._on_dial, {}
+        level, sentences = self._dial_words, {}
         if self.likely_range:
             low, high = map(level, self.likely_range)
             template = say.LIKELY_SAME if low == high else say.LIKELY_RANGE

@@ -8,8 +8,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from scipy.special import logit
-
 from clinrisk.assessment import sentences
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.patient_result import PatientResult
@@ -134,10 +132,7 @@ def dial_numbers(patient: PatientResult) -> dict[str, float]:
     marks = dict(zip(("likely_low", "likely_high"), patient.likely_range or (), strict=False))
     if patient.peers is not None:
         marks["peers"] = patient.peers
-    # With a baseline risk these are risks, while the dial still shows relative odds.
-    if baseline := patient.assessment.baseline_risk:
-        marks = {name: math.exp(logit(risk) - logit(baseline)) for name, risk in marks.items()}
-    return patient.numbers | marks
+    return patient.numbers | {name: patient.on_dial(mark) for name, mark in marks.items()}
 
 
 def icon_array(risk: float, competing_risk: float = 0.0) -> str:

@@ -71,13 +71,13 @@ def train(
         target: The outcome column. It may be left out if the schema names it.
         schema: A schema, its file, or a shipped schema's name. By default one is guessed.
         positive: The outcome's value or values for the event, where that isn't evident.
-        negative: The value or values that mean no event, where that isn't evident.
+        negative: The value or values that mean no event or censored, where that isn't evident.
         numeric: Whether the outcome is numeric, where that isn't evident.
         time: For a forecast, the column with each patient's time to the event or to censoring.
         horizon: How far ahead to forecast, in that column's unit.
-        time_unit: That unit, such as "days". By default it is taken from the column's name.
-        competing: The outcome's value or values for events that rule the event out. In a forecast,
-            its other values mean censored.
+        time_unit: That unit, such as "days". By default it is taken from the column's name or
+            its cells.
+        competing: The outcome's value or values for events that rule the event out.
         drop: Columns to leave out.
         group: The patient id column. A patient's rows stay on one side of every split.
         case_control: Whether patients were sampled by outcome, so that results are relative odds.

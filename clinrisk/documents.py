@@ -2,15 +2,17 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from clinrisk.assessment.evaluate import Request
 from clinrisk.assessment.identity import Identity
 from clinrisk.assessment.patients import Patients
 from clinrisk.assessment.predictor import Predictor
-from clinrisk.base.errors import ClinriskError, Notify, python_warning
+from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, atomic_output
+from clinrisk.base.notices import python_arguments
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
 from clinrisk.exports.calculator.page import calculator_page
 from clinrisk.fhir.questionnaire import questionnaire
@@ -58,6 +60,10 @@ def write_validation(
     compare: str | Sequence[str] = (),
     by: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
+    time_unit: str | None = None,
+    negative: object = None,
+    competing: object = None,
+    missing: Mapping[str, object] | None = None,
     notify: Notify = python_warning,
 ) -> None:
     """Write a report of a model's results on other patients.
@@ -68,22 +74,23 @@ def write_validation(
         path: An HTML file or a .zip, as for `write_card`.
         name: What to call the model.
         file: What to call the table. By default it is the file's name.
-        horizon: As for `Predictor.evaluate`.
-        compare: As for `Predictor.evaluate`.
-        by: As for `Predictor.evaluate`.
-        keep: As for `Predictor.evaluate`.
+        horizon, compare, by, keep, time_unit, negative, competing, missing: As for
+            `Predictor.evaluate`.
         notify: Receives each warning's text.
 
     Raises:
         ClinriskError: `Predictor.evaluate` would refuse the table, or the file can't be written.
     """
-    model, request = model.at(horizon), Request.of(compare, by, keep)
-    named = request.named_table(model.schema, table, notify)
-    validation = Validation.of(model, named, training_record(model), request.keep, every_row=True)
-    for message in validation.warnings():
-        notify(message)
+    coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
+    coding |= {"negative": negative, "competing": competing}
+    model, request = model.at(horizon), Request.of(compare, by, **coding)
+    named, training = request.named_table(model.schema, table, notify), training_record(model)
+    with naming_cures(python_arguments(coding), notify) as tell:
+        validation = Validation.of(model, named, training, request.coding, every_row=True)
+        for message in validation.warnings():
+            tell(message)
+        measurement = validation.measurement(request.compare, request.by)
     file = file or (Path(table).name if isinstance(table, str | os.PathLike) else "a table")
-    measurement = validation.measurement(request.compare, request.by)
     validation_document(model, measurement, name, file).save(path)
 
 

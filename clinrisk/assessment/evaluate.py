@@ -9,8 +9,7 @@ import pandas as pd
 from clinrisk.assessment.patients import Patients, named_table
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import Notify
-from clinrisk.data.cohort import cohort_to_measure
-from clinrisk.data.filters import parse_rules
+from clinrisk.data.measured import FileCoding, cohort_to_measure
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.metrics import evaluate, verdict
 from clinrisk.evaluation.own_data import OWN_DATA, as_trained, has_checksum, signs_of_own_data
@@ -18,7 +17,7 @@ from clinrisk.evaluation.subgroups import shown_groups
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.card import Card, Evaluation, ExistingScore
-from clinrisk.spec.schema import SYNTHETIC, Filter, Schema
+from clinrisk.spec.schema import SYNTHETIC, Schema
 
 CASE_CONTROL = (
     "This is a case-control model. Its AUROC and calibration slope carry over to other samples; "
@@ -32,18 +31,16 @@ class Request:
 
     compare: list[str]
     by: list[str]
-    keep: list[Filter]
+    coding: FileCoding
 
     @classmethod
-    def of(
-        cls, compare: str | Sequence[str], by: str | Sequence[str], keep: str | Sequence[str]
-    ) -> Self:
-        return cls(_as_list(compare), _as_list(by), parse_rules(_as_list(keep)))
+    def of(cls, compare: str | Sequence[str], by: str | Sequence[str], **coding: Any) -> Self:
+        return cls(_as_list(compare), _as_list(by), FileCoding.of(**coding))
 
     def named_table(
         self, schema: Schema, data: Patients, notify: Notify, **options: Any
     ) -> pd.DataFrame:
-        others = [*schema.subgroups, *self.compare, *self.by, *(rule.column for rule in self.keep)]
+        others = [*schema.subgroups, *self.compare, *self.by, *self.coding.columns]
         return named_table(schema.changed(subgroups=others), data, notify, **options)
 
 
@@ -54,7 +51,8 @@ def _as_list(given: str | Sequence[str]) -> list[str]:
 def evaluation_report(
     ensemble: Ensemble, card: Card, table: pd.DataFrame, request: Request, notify: Notify
 ) -> dict[str, Any]:
-    schema, cohort = ensemble.layout.schema, cohort_to_measure(ensemble.layout, table, request.keep)
+    schema = ensemble.layout.schema
+    cohort = cohort_to_measure(ensemble.layout, card, table, request.coding)
     for message in cohort.warnings():
         notify(message)
     rows, mean = cohort.rows, card.outcome_mean
@@ -74,7 +72,7 @@ def evaluation_report(
         score = existing_score(schema, cohort, name, predicted, mean)
         report.setdefault("compared", {})[name] = _compared(name, score, schema)
     for column in request.by:
-        groups = shown_groups(schema, cohort, column)
+        groups = shown_groups(cohort, column)
         report.setdefault("by", {})[column] = {name: among(groups[name]) for name in groups}
     return report
 

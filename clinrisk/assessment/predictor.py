@@ -1,6 +1,6 @@
 """The public face of a model: tables and files in, results out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,9 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.evaluate import Request, evaluation_report
 from clinrisk.assessment.outputs import explanation_report, result_columns
 from clinrisk.assessment.patients import Patients, named_table, patient_table, with_copies
-from clinrisk.base.errors import ClinriskError, Notify, python_warning
+from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, atomic_output
+from clinrisk.base.notices import python_arguments
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.headers import Headers
 from clinrisk.data.problems import joined_problems
@@ -155,6 +156,10 @@ class Predictor(Model):
         compare: str | Sequence[str] = (),
         by: str | Sequence[str] = (),
         keep: str | Sequence[str] = (),
+        time_unit: str | None = None,
+        negative: object = None,
+        competing: object = None,
+        missing: Mapping[str, object] | None = None,
         notify: Notify = python_warning,
     ) -> dict[str, Any]:
         """Measure discrimination and calibration, or a score's errors, on known outcomes.
@@ -166,6 +171,11 @@ class Predictor(Model):
             compare: Columns that hold an existing score's risks or points.
             by: Columns to give results by.
             keep: Rules for the rows to use, such as "sex=F" or "year<1990".
+            time_unit: The unit of this table's follow-up times, such as "weeks". It is needed if
+                they are several times longer or shorter than the model's own.
+            negative: Further values of the outcome that mean no event, or in a forecast censored.
+            competing: Further values that mean a competing event.
+            missing: Further codes for not known, by column, such as {"status": "Lost"}.
             notify: Receives each warning's text.
 
         Returns:
@@ -176,9 +186,12 @@ class Predictor(Model):
             ClinriskError: The outcome or a named column is absent or unreadable, or `predict` would
                 refuse the table.
         """
-        predictor, request = self.at(horizon), Request.of(compare, by, keep)
+        coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
+        coding |= {"negative": negative, "competing": competing}
+        predictor, request = self.at(horizon), Request.of(compare, by, **coding)
         named = request.named_table(predictor.schema, table, notify)
-        return evaluation_report(predictor.ensemble, predictor.card, named, request, notify)
+        with naming_cures(python_arguments(coding), notify) as tell:
+            return evaluation_report(predictor.ensemble, predictor.card, named, request, tell)
 
     def save(self, path: StrPath) -> None:
         """Write the model file, which `clinrisk.load` opens.

@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from clinrisk.cli.common import load_model, load_model_and_data, say, warn
+from clinrisk.cli.common import load_model, reading_options, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_model, add_out
+from clinrisk.cli.hints import add_coding, given_coding
 from clinrisk.cli.train import save_and_report
 
 
@@ -23,6 +24,7 @@ def register(commands: Commands) -> None:
     for parser in (export, recalibrate):
         add_out(parser)
     add_data(recalibrate)
+    add_coding(recalibrate)
     recalibrate.add_argument("--population", required=True, metavar="TEXT", help="who they are")
 
 
@@ -45,11 +47,15 @@ def run_export(arguments: argparse.Namespace) -> None:
 
 
 def run_recalibrate(arguments: argparse.Namespace) -> None:
+    from clinrisk.assessment.evaluate import Request
     from clinrisk.training.validation.external import Validation
     from clinrisk.workspace.training_records import training_record
 
-    predictor, table = load_model_and_data(arguments)
-    validation = Validation.of(predictor, table, training_record(predictor))
+    predictor, request = load_model(arguments), Request.of((), (), **given_coding(arguments))
+    table = request.named_table(
+        predictor.schema, arguments.data, warn, **reading_options(arguments)
+    )
+    validation = Validation.of(predictor, table, training_record(predictor), request.coding)
     for message in validation.warnings():
         warn(message)
     save_and_report(validation.recalibrated(arguments.population), arguments.out)

@@ -22,7 +22,7 @@ from clinrisk.cli.flags import (
     add_model,
     add_repeatable,
 )
-from clinrisk.cli.hints import REPEATABLE
+from clinrisk.cli.hints import add_coding, given_coding
 
 
 def register(commands: Commands) -> None:
@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
     add_horizon(parser)
     add_compare(parser)
     add_repeatable(parser, "--by", "COL", "also give results by this column")
-    add_repeatable(parser, "--keep", *REPEATABLE["keep"])
+    add_coding(parser)
     text = "also write a report: an HTML file, or a .zip with its figures and tables"
     parser.add_argument("--report", metavar="FILE", help=text)
     add_json(parser)
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     from clinrisk.assessment.evaluate import Request
 
     predictor = load_model_at_horizon(arguments)
-    asked = {name: getattr(arguments, name) for name in ("compare", "by", "keep")}
+    asked = {"compare": arguments.compare, "by": arguments.by, **given_coding(arguments)}
     request, options = Request.of(**asked), reading_options(arguments)
     table = request.named_table(predictor.schema, arguments.data, warn, **options)
     report = predictor.evaluate(table, **asked, notify=warn)

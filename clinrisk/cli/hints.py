@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clinrisk.base.errors import Notify, listing, shorten
 from clinrisk.base.seals import readable
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 REPEATABLE = {
     "positive": ("VALUE", "the outcome's value for the event"),
-    "negative": ("VALUE", "a value that means no event, where that isn't plain"),
+    "negative": ("VALUE", "a value that means no event or censored, where that isn't plain"),
     "competing": ("VALUE", "in a forecast, a value for an event that rules the event out"),
     "drop": ("COL", "leave a column out"),
     "keep": ("RULE", "use only the rows where COL=VALUE, or in a range such as 'year<1990'"),
@@ -26,6 +26,7 @@ REPEATABLE = {
     "subgroup": ("COL", "a column to report results by"),
     "kind": ("COL=KIND", "read a column as a number or a choice"),
 }
+LATER_CODES = ("keep", "negative", "competing", "missing")
 
 
 def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
@@ -42,8 +43,22 @@ def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
         dest = "subgroups" if name == "subgroup" else name
         add_repeatable(group, f"--{name}", metavar, text, dest)
     offer_cures(parser, *REPEATABLE, "target", "schema", "numeric", "time", "horizon", "group")
+    offer_cures(parser, "time_unit")
     if visits:
         add_visits(parser, required=False)
+
+
+def add_coding(parser: argparse.ArgumentParser) -> None:
+    """The flags of a command that reads outcomes for a model that is already trained."""
+    group = parser.add_argument_group("what DATA codes otherwise than the training file")
+    group.add_argument("--time-unit", metavar="U", help="the unit of its follow-up times")
+    for name in LATER_CODES:
+        add_repeatable(group, f"--{name}", *REPEATABLE[name])
+    offer_cures(parser, "time_unit", *LATER_CODES)
+
+
+def given_coding(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("time_unit", *LATER_CODES)}
 
 
 def add_visits(parser: argparse.ArgumentParser, *, required: bool) -> None:

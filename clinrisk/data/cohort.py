@@ -1,29 +1,23 @@
 """The rows of a table that can be learned from or evaluated on, with a count of the rest."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Count, Notice
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.eligibility import exclusions
-from clinrisk.data.filters import filter_rows, for_table
+from clinrisk.data.filters import kept_rows
 from clinrisk.data.layout import Layout
-from clinrisk.data.rare_codes import sealed_schema
 from clinrisk.data.records import joined_records
 from clinrisk.data.split import assign_folds, patient_numbers
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary
-from clinrisk.spec.schema import Filter
+from clinrisk.spec.schema import Schema
 from clinrisk.tables.columns import Columns
-
-# The fewest patients who must reach a horizon, for a model to be measured there.
-FEWEST_TO_MEASURE = 10
 
 
 @dataclass(frozen=True)
@@ -75,6 +69,7 @@ class Cohort:
     """The usable rows of a table. `read` has their problems, under the table's row numbers.
 
     `table` is the table that was read, in which a REDCap record's rows may have been joined.
+    `schema` is what read it, with any codes that were given for this file alone.
     """
 
     read: Answers
@@ -83,6 +78,7 @@ class Cohort:
     left_out: dict[str, int]
     notes: list[str]
     table: pd.DataFrame
+    schema: Schema
 
     @property
     def answers(self) -> Array:
@@ -106,7 +102,7 @@ class Cohort:
 def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = None) -> Cohort:
     """`outcome`, if given, has a value for each of the table's rows in place of the schema's."""
     schema, columns = layout.schema, Columns(table)
-    kept, left_out = filter_rows([r for r in schema.filters if r.column in columns], table)
+    kept, left_out = kept_rows(schema, table)
     notes = [
         f"The table has no column '{rule.column}', so no rows were filtered by it."
         for rule in schema.filters
@@ -142,31 +138,4 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
     read = read.of_rows(kept)
     rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type)
     left_out = {reason: count for reason, count in left_out.items() if count}
-    return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table)
-
-
-def cohort_to_measure(layout: Layout, table: pd.DataFrame, keep: Sequence[Filter] = ()) -> Cohort:
-    """The rows to measure a model on. A yes/no model's follow-up column makes some censored.
-
-    A filter in `keep` replaces the model's filter on that column, so that a model of the years
-    before 1990 can be measured on the years after.
-    """
-    if keep:
-        named = {cells.name_key(rule.column) for rule in keep}
-        others = [r for r in layout.schema.filters if cells.name_key(r.column) not in named]
-        filtered = layout.schema.changed(filters=[*others, *for_table(keep, table)])
-        # A filter's values are part of the warning that a validation stores.
-        layout = Layout(filtered.changed(filters=sealed_schema(filtered, table).filters))
-    timed, notes = layout.schema.as_forecast(), []
-    if timed is not layout.schema:
-        if timed.outcome.follow_up in Columns(table):
-            layout = Layout(timed)
-        else:
-            notes.append(
-                f"The table has no column '{timed.outcome.follow_up}', so every patient was taken "
-                "to be followed for the whole period."
-            )
-    cohort = read_cohort(layout, table)
-    if problem := layout.outcome_type.too_little_follow_up(cohort.outcome, FEWEST_TO_MEASURE):
-        raise ClinriskError(problem)
-    return replace(cohort, notes=cohort.notes + notes)
+    return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table, schema)

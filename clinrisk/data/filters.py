@@ -2,7 +2,9 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,13 +12,16 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.base.notices import Quoted
+from clinrisk.base.notices import Cure, Quoted
 from clinrisk.base.seals import unsealed
-from clinrisk.spec.schema import Filter
+from clinrisk.spec.schema import Filter, Schema
+from clinrisk.tables.amounts import AmountReader
 from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.tables.columns import Columns, Factorized
+from clinrisk.tables.dates import day_number, read_dates
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ROLE = "other column"
 _DATE = r"\d{4}-\d\d-\d\d"
 # The column has no "=", so that in `size=<=20` the value is "<=20".
 _RANGE = re.compile(rf"([^=]+?)\s*([<>]=?)\s*({_DATE}|[-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*")
@@ -57,47 +62,67 @@ def for_table(rules: Iterable[Filter], table: pd.DataFrame) -> list[Filter]:
     return resolved
 
 
-def filter_rows(filters: Sequence[Filter], table: pd.DataFrame) -> tuple[Array, dict[str, int]]:
+def kept_rows(schema: Schema, table: pd.DataFrame) -> tuple[Array, dict[str, int]]:
+    """`filter_rows` with a schema's filters, units and missing codes."""
+    filters = [rule for rule in schema.filters if rule.column in Columns(table)]
+    return filter_rows(filters, table, partial(AmountReader.of_column, schema))
+
+
+def filter_rows(
+    filters: Sequence[Filter], table: pd.DataFrame, reader_of: Callable[[str], AmountReader]
+) -> tuple[Array, dict[str, int]]:
     """Which rows pass the filters, and how many each one removed."""
     columns, kept = Columns(table), np.ones(len(table), dtype=bool)
     removed: dict[str, int] = {}
     for rule in filters:
-        column = Factorized.of(columns.get(rule.column, "column to filter by"))
+        column = columns.get(rule.column, "column to filter by")
         if rule.comparison == "=":
-            values = unsealed(rule.keep or rule.skip, column.values, cells.key)
-            matches = column.rows_with(set(map(cells.key, values)))
+            distinct = Factorized.of(column)
+            values = unsealed(rule.keep or rule.skip, distinct.values, cells.key)
+            matches = distinct.rows_with(set(map(cells.key, values)))
         else:
-            matches = _in_range(rule, column, kept)
+            matches = _in_range(rule, column, reader_of(rule.column), kept)
         passes = matches if rule.keep else ~matches
         removed[rule.reason] = removed.get(rule.reason, 0) + int((kept & ~passes).sum())
         kept &= passes
         if not kept.any():
             raise ClinriskError(
                 f"No row is left after leaving out those where {rule.reason}.",
-                Quoted(f" That column has {listing(column.values[:-1], 12)}."),
+                Quoted(f" That column has {listing(Factorized.of(column).values[:-1], 12)}."),
             )
     return kept, removed
 
 
-def day_numbers(texts: Sequence[str]) -> Array:
-    """The days since 1970 of dates written as 2024-01-31, with any time of day left off."""
-    days = pd.Series(texts, dtype="str").str.extract(f"^({_DATE})", expand=False)
-    dates = pd.to_datetime(days, format="%Y-%m-%d", errors="coerce")
-    return ((dates - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)).to_numpy(float)
-
-
-def _in_range(rule: Filter, column: Factorized, used: Array) -> Array:
+def _in_range(rule: Filter, column: pd.Series, reader: AmountReader, used: Array) -> Array:
     """A mask of the rows in the rule's range. A blank is in no range."""
-    texts = [*column.values, *(rule.keep or rule.skip)]
-    is_date = bool(re.fullmatch(_DATE, texts[-1]))
-    numbers = [cells.number(cells.key(text)) for text in texts]
-    *values, bound = day_numbers(texts) if is_date else np.array(numbers, dtype=float)
-    present = np.bincount(column.row_codes, used, len(values)) > 0
-    if (odd := np.r_[present & ~column.is_blank & np.isnan(values), np.isnan(bound)]).any():
-        needed = "dates like 2024-01-31" if is_date else "numbers"
+    compare, (text,) = COMPARISONS[rule.comparison], rule.keep or rule.skip
+    try:
+        bound = day_number(date.fromisoformat(text)) if re.fullmatch(_DATE, text) else float(text)
+    except ValueError as error:
         raise ClinriskError(
-            f"The range on '{rule.column}' needs {needed}, and got ",
-            Quoted(listing(np.array(texts)[odd]), "other values"),
-            ". Correct those, or filter by values.",
+            f"The range on '{rule.column}' needs a number, or a date like 2024-01-31; got '{text}'."
+        ) from error
+    if isinstance(bound, int):
+        return compare(read_dates([column], reader.missing, used, ROLE)[0].days, bound)
+    amounts = reader.read(column)
+    if (unreadable := used & amounts.unreadable).any():
+        raise ClinriskError(
+            f"The range on '{rule.column}' needs numbers, and got ",
+            amounts.quoted(unreadable),
+            ". Correct those, filter by values, or declare a code for unknown",
+            Cure("missing", amounts.written(unreadable)[0], rule.column, ROLE),
+            ".",
         )
-    return COMPARISONS[rule.comparison](np.array(values), bound)[column.row_codes]
+    inside = compare(amounts.inside_limits, bound)
+    # >90 is surely at least 60, but may or may not be at least 100.
+    is_below = amounts.rows(lambda amount: amount.limit.startswith("<"))
+    farthest = compare(np.where(is_below, -np.inf, np.inf), bound)
+    if (undecided := used & amounts.rows(lambda amount: amount.limit) & (inside != farthest)).any():
+        raise ClinriskError(
+            f"The range on '{rule.column}' can't place ",
+            amounts.quoted(undecided),
+            f" on one side of {text}. Choose another bound, or declare that cell as not known",
+            Cure("missing", amounts.written(undecided)[0], rule.column, ROLE),
+            ".",
+        )
+    return inside

@@ -1,17 +1,21 @@
 """The subgroups that a column defines."""
 
 import itertools
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError
 from clinrisk.data.rare_codes import unsealed_question
 from clinrisk.spec.schema import Choice, Schema
 from clinrisk.spec.vocabulary import in_order, names_category
+from clinrisk.tables.amounts import AmountReader
 from clinrisk.tables.codebook import column_info, spellings
-from clinrisk.tables.columns import Columns, Factorized, parse_numbers
+from clinrisk.tables.columns import Columns, Factorized
+from clinrisk.tables.dates import read_dates
 
 MOST_GROUPS = 60
 MOST_NUMBER_GROUPS = 8
@@ -25,10 +29,13 @@ def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, 
         (q for q in schema.asked if cells.name_key(q.source) == cells.name_key(name)), None
     )
     question = question and unsealed_question(question, Columns(table))
-    missing = question.missing if question else ()
-    numbers, unreadable = parse_numbers(column, missing)
-    if unreadable.any() and (years := _years(column)).notna().sum() == unreadable.sum():
-        column, numbers, unreadable = years, years.to_numpy(), np.zeros(len(years), dtype=bool)
+    reader = AmountReader.of_column(schema, name)
+    amounts, missing = reader.read(column), question.missing if question else reader.missing
+    numbers, unreadable = amounts.inside_limits, amounts.unreadable
+    if unreadable.any():
+        with suppress(ClinriskError):
+            numbers = read_dates([column], missing, np.ones(len(column), dtype=bool))[0].years
+            column, unreadable = pd.Series(numbers), np.zeros(len(column), dtype=bool)
     known = numbers[~np.isnan(numbers)]
     info = column_info(table, name)
     for subgroup, value_labels in schema.subgroup_labels.items():
@@ -58,11 +65,6 @@ def subgroup_masks(schema: Schema, table: pd.DataFrame, name: str) -> dict[str, 
     covered = np.any(list(groups.values()), axis=0)
     groups[NOT_RECORDED] = ~covered | groups.get(NOT_RECORDED, False)
     return {label: mask for label, mask in groups.items() if mask.any()}
-
-
-def _years(dates: pd.Series) -> pd.Series:
-    """The year of each date that is written as 2024-01-31, and NaN for any other cell."""
-    return dates.astype("str").str.extract(r"^(\d{4})-\d\d-\d\d", expand=False).astype(float)
 
 
 def _quartile_groups(numbers: Array, known: Array) -> dict[str, Array]:

@@ -48,6 +48,7 @@ def sealed_schema(schema: Schema, table: pd.DataFrame) -> Schema:
     )
     sealed = schema.changed(
         outcome=outcome,
+        missing={name: sealer.sealed(codes, [name]) for name, codes in schema.missing.items()},
         filters=[sealer.sealed_filter(rule) for rule in schema.filters],
         questions=[_rewritten(question, sealer.sealed) for question in schema.questions],
     )

@@ -27,13 +27,13 @@ def schema_hints(options: Options) -> SchemaHints:
     single = ("target", "numeric", "case_control", "time", "horizon", "time_unit", "group")
     repeatable = ("positive", "negative", "competing", "drop", "subgroups", "compare")
     hints = {name: options[name] for name in single}
-    hints |= {name: _texts(options.get(name)) for name in repeatable}
-    kinds = _by_column(options["kind"], "A column's kind", "site=choice")
+    hints |= {name: texts(options.get(name)) for name in repeatable}
+    kinds = by_column(options["kind"], "A column's kind", "site=choice")
     return SchemaHints(
         **hints,
         validate_by=options.get("validate_by"),
-        rules=[rule for how in ("keep", "skip") for rule in parse_rules(_texts(options[how]), how)],
-        missing=_by_column(options["missing"], "A missing code", "age=999"),
+        rules=[rule for how in ("keep", "skip") for rule in parse_rules(texts(options[how]), how)],
+        missing=by_column(options["missing"], "A missing code", "age=999"),
         kinds={column: kind for column, given in kinds.items() for kind in given},
     )
 
@@ -94,19 +94,20 @@ def _table(
     return data.rename(columns=str)
 
 
-def _texts(values: object) -> list[str]:
+def texts(values: object) -> list[str]:
+    """An option's values, whether it was given one, several or None."""
     several = values if isinstance(values, list | tuple | set) else [values]
     return [tidy(value) for value in several if value is not None]
 
 
-def _by_column(given: object, noun: str, example: str) -> dict[str, list[str]]:
+def by_column(given: object, noun: str, example: str) -> dict[str, list[str]]:
     """Values by column, from a dict or from COL=VALUE pairs as the commands take them."""
     if isinstance(given, Mapping):
-        return {str(column): _texts(values) for column, values in given.items()}
-    by_column: dict[str, list[str]] = {}
-    for pair in _texts(given):
+        return {str(column): texts(codes) for column, codes in given.items()}
+    values: dict[str, list[str]] = {}
+    for pair in texts(given):
         column, equals, value = pair.partition("=")
         if not equals:
             raise ClinriskError(f"{noun} is given with its column, as in {example}; got '{pair}'.")
-        by_column.setdefault(column, []).append(value)
-    return by_column
+        values.setdefault(column, []).append(value)
+    return values

@@ -8,14 +8,14 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.base.notices import Quoted
+from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.base.record import Record
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.schema import SchemaHints
 from clinrisk.spec.schema import Number, Schema
 from clinrisk.tables import codebook
-from clinrisk.tables.columns import Columns, Factorized, parse_numbers
+from clinrisk.tables.amounts import AmountReader
+from clinrisk.tables.columns import Columns, Factorized
 
 
 class VisitTask(Record):
@@ -112,24 +112,26 @@ def _profile(table: pd.DataFrame, column: pd.Series) -> ColumnProfile:
 
 
 def _numbers(table: pd.DataFrame, column: pd.Series) -> Array:
-    values, unreadable = parse_numbers(column, _profile(table, column).missing)
-    if unreadable.any():
+    amounts = AmountReader(missing=_profile(table, column).missing).read(column)
+    if amounts.unreadable.any():
         raise ClinriskError(
             f"'{column.name}' must hold numbers, but holds ",
-            Quoted(listing(column[unreadable].unique()), "other values"),
+            amounts.quoted(amounts.unreadable),
             ". Correct those cells, or choose another column.",
         )
-    return values
+    return amounts.values
 
 
 def _summaries(
     table: pd.DataFrame, column: pd.Series, visits: _Visits, early: Array, *, always_varies: bool
 ) -> dict[str, pd.Series]:
     name, profile = str(column.name), _profile(table, column[early])
-    numbers, unreadable = parse_numbers(column, profile.missing)
-    numeric = not unreadable[early].any() and not profile.info.get("value_labels")
+    amounts = AmountReader("", missing=profile.missing).read(column)
+    # A cell with a unit or a limit stays as it is written, for its question to read.
+    is_text = amounts.rows(lambda amount: amount.problem or amount.limit)
+    numeric = not is_text[early].any() and not profile.info.get("value_labels")
     if numeric:
-        values = pd.Series(numbers)
+        values = pd.Series(amounts.values)
     else:
         distinct = Factorized.of(column)
         texts = pd.Series(distinct.values, dtype="str").mask(distinct.is_blank)

@@ -1,18 +1,22 @@
 """A model beside an existing score, which a column of the table holds for each patient."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.base.notices import Quoted
+from clinrisk.base.errors import ClinriskError, counted
+from clinrisk.base.notices import Cure, stored
 from clinrisk.data.cohort import Cohort
+from clinrisk.data.filters import ROLE
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import RANKING, compare
 from clinrisk.spec.card import SMALLEST_GROUP, ExistingScore
 from clinrisk.spec.schema import Schema
-from clinrisk.tables.columns import Columns, Factorized, parse_numbers
+from clinrisk.spec.units import unit_in_name
+from clinrisk.tables.amounts import AmountReader
+from clinrisk.tables.columns import Columns
 
 POINTS = (
     "It was taken as points, and judged on ranking alone. If it holds percentages, write them with "
@@ -22,29 +26,50 @@ ANOTHER_OUTCOME = "That score predicts another outcome, and was not tested on th
 AS_IT_STANDS = "It is judged as it stands, without recalibration."
 
 
-def read_score(cohort: Cohort, name: str) -> tuple[Array, bool]:
-    """Each row's value or NaN, and whether they are points rather than predictions."""
-    column = Columns(cohort.table).get(name, "column to compare with").iloc[cohort.table_rows]
-    values, unreadable = parse_numbers(column, ())
-    distinct = Factorized.of(column)
-    signs = np.array([value.endswith("%") for value in distinct.values])[distinct.row_codes]
-    values, is_percent = np.where(signs, values / 100, values), signs.any()
-    if unreadable.any():
+def read_score(cohort: Cohort, name: str) -> tuple[Array, bool, list[str]]:
+    """Each row's value or NaN, whether they are points rather than predictions, and any notes."""
+    column = Columns(cohort.table).get(name, "column to compare with")
+    outcome_type = cohort.rows.outcome_type
+    used = np.isin(np.arange(len(column)), cohort.table_rows)
+    reader = AmountReader.of_column(cohort.schema, name)
+    amounts = replace(reader, unit=outcome_type.spec.unit or reader.unit).read(column)
+    if (unreadable := used & amounts.unreadable).any():
         raise ClinriskError(
             f"The score '{name}' should hold numbers, but holds ",
-            Quoted(listing(dict.fromkeys(map(cells.tidy, column[unreadable]))), "other values"),
-            ". Correct those cells, or leave them blank.",
+            amounts.quoted(unreadable),
+            ". Correct those cells, or declare a code for unknown",
+            Cure("missing", amounts.written(unreadable)[0], name, ROLE),
+            ".",
         )
+    values, notes = amounts.values[cohort.table_rows], amounts.limit_notes(name, used)
+    if not outcome_type.has_classes:
+        return values, False, notes
+    has_sign = amounts.rows(lambda amount: amount.unit == "%")[cohort.table_rows]
+    is_percent = _is_percent(name, values, has_sign)
+    values = values / 100 if is_percent else values
     known = values[~np.isnan(values)]
     is_risk = ((known >= 0) & (known <= 1)).all() and (is_percent or (known % 1).any())
-    return values, cohort.rows.outcome_type.has_classes and not is_risk
+    return values, not is_risk, notes
+
+
+def _is_percent(name: str, values: Array, has_sign: Array) -> bool:
+    """Beside 41%, a plain 57.6 is a percentage too, as it would be in a question."""
+    plain = values[~has_sign & ~np.isnan(values)]
+    if not has_sign.any():
+        return unit_in_name(name) == "%" and bool((plain > 1).any())
+    if plain.any() and (plain <= 1).all() and np.median(values[has_sign]) > 1:
+        raise ClinriskError(
+            f"The score '{name}' has percentages, and also plain numbers up to 1, so 0.4 could be "
+            "40% or 0.4%. Write every cell with a % sign, or every cell as a risk from 0 to 1."
+        )
+    return True
 
 
 def existing_score(
     schema: Schema, cohort: Cohort, name: str, predicted: Array, mean: float
 ) -> ExistingScore:
     """Compares on the rows with both values. `predicted` is NaN for a row that is not held out."""
-    values, is_points = read_score(cohort, name)
+    values, is_points, of_cells = read_score(cohort, name)
     published = schema.published_scores.get(name)
     note, caveat = POINTS if is_points else AS_IT_STANDS, ""
     if published and published.ranking_only and cohort.rows.outcome_type.has_classes:
@@ -59,7 +84,7 @@ def existing_score(
         )
     # Only the order of points is judged. As ranks between 0 and 1, they can stand in for risks.
     comparison = compare(rows, ours, _ranks(other) if is_points else other, mean)
-    notes = [note]
+    notes = [note, *map(stored, of_cells)]
     if is_points:
         metrics = {key: value for key, value in comparison.other.metrics.items() if key in RANKING}
         comparison = comparison.changed(

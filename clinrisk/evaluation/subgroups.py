@@ -9,7 +9,6 @@ from clinrisk.data.groups import subgroup_masks
 from clinrisk.data.small_counts import withheld_cells
 from clinrisk.evaluation.table_one import outcome_groups
 from clinrisk.spec.card import SMALLEST_GROUP, Evaluation
-from clinrisk.spec.schema import Schema
 
 SMALL_GROUPS = "Small groups together"
 FEWEST_EVENTS_TO_JUDGE = 50
@@ -17,9 +16,7 @@ FEWEST_EVENTS_TO_JUDGE = 50
 SMALLEST_INTERCEPT, SMALLEST_SLOPE_ERROR = 0.1, 0.1
 
 
-def shown_groups(
-    schema: Schema, cohort: Cohort, column: str, tested: Array | bool = True
-) -> dict[str, Array]:
+def shown_groups(cohort: Cohort, column: str, tested: Array | bool = True) -> dict[str, Array]:
     """Masks of the rows. Groups too small to show are pooled, so that none can be worked out."""
 
     def size(members: Array) -> float:
@@ -29,9 +26,9 @@ def shown_groups(
             patients, cohort.rows.outcome_type.smallest_cell(cohort.outcome[members & tested])
         )
 
-    groups = subgroup_masks(schema, cohort.table.iloc[cohort.table_rows], column)
+    groups = subgroup_masks(cohort.schema, cohort.table.iloc[cohort.table_rows], column)
     pooled = np.zeros(len(cohort.outcome), dtype=bool)
-    if name_key(column) in map(name_key, schema.answer_columns):
+    if name_key(column) in map(name_key, cohort.schema.answer_columns):
         for name in _withheld_in_table_one(groups, cohort):
             pooled |= groups.pop(name)
     for name in sorted(groups, key=lambda name: size(groups[name])):

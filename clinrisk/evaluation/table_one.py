@@ -8,7 +8,7 @@ from clinrisk.data.layout import Item, Layout
 from clinrisk.data.small_counts import withheld_cells
 from clinrisk.outcomes.censoring import COMPETING
 from clinrisk.outcomes.time_to_event import TimeToEvent
-from clinrisk.spec.card import BY_THE_HORIZON, SMALLEST_GROUP, TableOne
+from clinrisk.spec.card import BY_THE_HORIZON, FOLLOW_UP, SMALLEST_GROUP, TableOne
 
 WITHHELD, BLANK, MEDIAN = "withheld", "Blank", "Median (quartiles)"
 # With fewer, a quartile lies too near to one patient's extreme value.
@@ -62,7 +62,7 @@ def _outcome_lines(rows: Rows, masks: list[Array]) -> list[Line]:
     if not isinstance(outcome_type, TimeToEvent):
         return []
     view, times = outcome_type.at_horizon(rows.outcome), rows.outcome["time"]
-    name = f"Follow-up ({spec.time_unit or spec.follow_up})"
+    name = f"{FOLLOW_UP} ({spec.time_unit or spec.follow_up})"
     ends = {"Censored": view.censored} | (
         {"Competing event": view.had(COMPETING)} if spec.competing else {}
     )

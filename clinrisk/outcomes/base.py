@@ -111,7 +111,7 @@ class OutcomeType(ABC):
 
     def _ways_to_declare(self, value: str) -> str:
         cure = Cure("missing", value, self.spec.column, role="numeric outcome")
-        return Notice("declare a missing code in training", cure)
+        return Notice("declare a missing code", cure)
 
     @abstractmethod
     def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:

@@ -73,7 +73,7 @@ class Binary(OutcomeType):
 
     def _ways_to_declare(self, value: str) -> str:
         return Notice(
-            *("say in training which values are the event", Cure("positive")),
+            *("say which values are the event", Cure("positive")),
             *(", no event", Cure("negative")),
             *(" or not known", Cure("missing", value, self.spec.column, role="status")),
         )

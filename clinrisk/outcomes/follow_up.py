@@ -1,112 +1,115 @@
 """Reads each row's length of follow-up, from a column of times or from two of dates."""
 
 import re
+from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT
-from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Count, Cure, Notice, Quoted
 from clinrisk.spec.schema import Outcome
-from clinrisk.tables.columns import LARGEST_NUMBER, Columns, Factorized, codes_in, parse_numbers
+from clinrisk.tables.amounts import AmountReader, Amounts
+from clinrisk.tables.columns import LARGEST_NUMBER, Columns
+from clinrisk.tables.dates import day_number, placeholder_error, read_dates
 
-# A time of day after the date is kept. These are tried on the date, with "/" for any separator.
-DATE_FORMATS = (
-    *("%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"),
-    *("%d/%b/%Y", "%d/%b/%y", "%d%b%Y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y"),
-)
 CODE_GAP = 1.25
 LONGEST_LIFE_DAYS = 125 * DAYS_PER_UNIT["years"]
-_CLOCK = r"[ T](\d{1,2}:\d\d(?::\d\d)?)(?:\.\d+)?(?:Z|\+00:?00)?$"
+ROLE = "follow-up"
 
 
 def read_times(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
     """Each row's time, or NaN where it is blank. An unreadable cell in a `used` row is refused."""
-    column = Columns(table).get(spec.follow_up, "follow-up column")
     if spec.follow_up_start:
-        start = Columns(table).get(spec.follow_up_start, "column of start dates")
-        days = _days(pd.concat([start.astype(object), column.astype(object)]), spec, used)
-        return (days[len(table) :] - days[: len(table)]) / DAYS_PER_UNIT[spec.time_unit]
-    times, unreadable = parse_numbers(column, spec.follow_up_missing)
-    if (unreadable := (unreadable | (times > LARGEST_NUMBER)) & used).any():
-        odd = dict.fromkeys(map(cells.tidy, column[unreadable]))
-        raise ClinriskError(
-            f"The follow-up time '{spec.follow_up}' should hold numbers, but holds ",
-            Quoted(listing(odd), "other values"),
-            f" (first in row {unreadable.argmax() + 1}). Correct those cells, or declare a code "
-            "for unknown",
-            _missing_code(spec, next(iter(odd))),
-            ". If these are end dates, also name the start dates",
-            Cure("start"),
-            ", which in a schema is follow_up_start.",
-        )
+        times = _days_between_dates(spec, table, used) / DAYS_PER_UNIT[spec.time_unit]
+    else:
+        amounts = time_amounts(spec, table)
+        times = amounts.inside_limits
+        if (unreadable := (amounts.unreadable | (times > LARGEST_NUMBER)) & used).any():
+            unit = f" of {spec.time_unit}" if spec.time_unit else ""
+            raise ClinriskError(
+                f"The follow-up time '{spec.follow_up}' should hold numbers{unit}, but holds ",
+                amounts.quoted(unreadable),
+                ". Correct those cells, ",
+                ""
+                if unit
+                else Notice("give the unit of the plain numbers", Cure("time_unit"), ", "),
+                "or declare a code for unknown",
+                _missing_code(spec, amounts.written(unreadable)[0]),
+                ". If these are end dates, also name the start dates",
+                Cure("start"),
+                ", which in a schema is follow_up_start.",
+            )
+    _refuse_impossible(spec, times[used & ~np.isnan(times)])
     return times
 
 
+def time_amounts(spec: Outcome, table: pd.DataFrame) -> Amounts:
+    column = Columns(table).get(spec.follow_up, "follow-up column")
+    return AmountReader(spec.time_unit, missing=spec.follow_up_missing).read(column)
+
+
 def _missing_code(spec: Outcome, code: str | None = None) -> Cure:
-    return Cure("missing", code, spec.follow_up, role="follow-up")
+    return Cure("missing", code, spec.follow_up, ROLE)
 
 
-def odd_time_notes(spec: Outcome, times: Array) -> list[str]:
-    """Warnings of a code for unknown, or of another unit."""
+def _days_between_dates(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
+    names = {spec.follow_up_start: "column of start dates", spec.follow_up: "follow-up column"}
+    columns = [Columns(table).get(name, role) for name, role in names.items()]
+    start, end = read_dates(columns, spec.follow_up_missing, used, ROLE)
+    # A day's grace allows for time zones. Some data sets move all dates forward, to hide them.
+    tomorrow = day_number(date.today()) + 1
+    is_past = (start.days[used] <= tomorrow).sum() > 9 * (start.days[used] > tomorrow).sum()
+    for name, dates in zip(names, (start, end), strict=True):
+        if is_past and (future := used & (dates.days > tomorrow)).any():
+            text = dates.texts[future][dates.days[future].argmax()]
+            raise placeholder_error(name, text, "is in the future", ROLE)
+    return end.days - start.days + (end.clock - start.clock)
+
+
+def _refuse_impossible(spec: Outcome, times: Array) -> None:
+    if (longest := times.max(initial=0)) * DAYS_PER_UNIT.get(
+        spec.time_unit, 0
+    ) <= LONGEST_LIFE_DAYS:
+        return
+    cures: list[str | Cure] = ["Correct the dates."]
+    if not spec.follow_up_start:
+        cures = ["Give the times' true unit", Cure("time_unit"), ", or declare a code for unknown"]
+        cures += [_missing_code(spec, f"{longest:g}" if _is_code(times) else None), "."]
+    raise ClinriskError(
+        f"The follow-up in '{spec.follow_up}' ",
+        Quoted(f"reaches {longest:g} {spec.time_unit}, which", "has a time that"),
+        " is longer than a life. ",
+        *cures,
+    )
+
+
+def _is_code(times: Array) -> bool:
+    """Whether the longest time is like 9999, and far beyond the rest."""
     longest, shorter = times.max(), times[times < times.max()].max(initial=0)
-    if re.fullmatch(r"9{2,}8?|8{3,}|7{3,}", f"{longest:g}") and longest > CODE_GAP * shorter > 0:
-        return [
+    is_nines = re.fullmatch(r"9{2,}8?|8{3,}|7{3,}", f"{longest:g}")
+    return bool(is_nines and longest > CODE_GAP * shorter > 0)
+
+
+def odd_time_notes(spec: Outcome, table: pd.DataFrame, times: Array, kept: Array) -> list[str]:
+    """Warnings of a code for unknown, and of times that were read at a limit."""
+    notes: list[str] = []
+    if spec.follow_up_start:
+        return notes
+    if _is_code(times[kept]):
+        longest = times[kept].max()
+        notes.append(
             Notice(
                 f"'{spec.follow_up}' is ",
                 Quoted(f"{longest:g}", "an extreme number"),
                 " in ",
-                Count(int((times == longest).sum()), "row"),
+                Count(int((times[kept] == longest).sum()), "row"),
                 ", far beyond the rest, and was taken as a time. If it means unknown, declare it "
                 "as a missing code",
                 _missing_code(spec, f"{longest:g}"),
                 ".",
             )
-        ]
-    if longest * DAYS_PER_UNIT.get(spec.time_unit, 0) > LONGEST_LIFE_DAYS:
-        return [
-            Notice(
-                f"'{spec.follow_up}' ",
-                Quoted(f"reaches {longest:g} {spec.time_unit}, which", "has a time that"),
-                " is longer than a life. Check its unit.",
-            )
-        ]
-    return []
-
-
-def _days(dates: pd.Series, spec: Outcome, used: Array) -> Array:
-    """Both columns as days since 1970. One format must fit them all, and give one answer."""
-    distinct = Factorized.of(dates)
-    blank = cells.missing_keys(codes_in(dates, spec.follow_up_missing))
-    needed = np.bincount(distinct.row_codes, np.tile(used, 2), len(distinct.values)) > 0
-    needed &= np.array([key not in blank for key in distinct.keys])
-    texts = pd.Series(distinct.values)[needed]
-    clock = texts.str.extract(_CLOCK, expand=False).fillna("0:00")
-    clock = pd.to_timedelta(clock.where(clock.str.count(":") == 2, clock + ":00"))
-    plain = texts.str.replace(_CLOCK, "", regex=True).str.replace(r"[-./, ]+", "/", regex=True)
-    # A shorter number would be read as a date too, such as the spreadsheet's 440111.
-    plain = plain.mask(plain.str.fullmatch(r"\d{1,7}"))
-    readings = [pd.to_datetime(plain, format=each, errors="coerce") for each in DATE_FORMATS]
-    best = min(readings, key=lambda reading: reading.isna().sum())
-    names = f"'{spec.follow_up_start}' and '{spec.follow_up}'"
-    if best.isna().any():
-        raise ClinriskError(
-            f"{names} should hold dates in one format, but hold ",
-            Quoted(listing(texts[best.isna()]), "other values"),
-            ". Write them as 2024-01-31, or declare a code for unknown",
-            _missing_code(spec),
-            ".",
         )
-    for other in readings:
-        if other.notna().all() and (other != best).any():
-            raise ClinriskError(
-                f"In {names}, a date",
-                Quoted(f" such as '{texts[other != best].iloc[0]}'"),
-                " could have the day or the month first. Write the dates as 2024-01-31.",
-            )
-    days = np.full(len(needed), np.nan)
-    days[needed] = (best + clock - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)
-    return days[distinct.row_codes]
+    return notes + time_amounts(spec, table).limit_notes(spec.follow_up, kept)

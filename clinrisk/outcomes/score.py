@@ -12,7 +12,8 @@ from clinrisk.outcomes.influence import Z_95, Statistic
 from clinrisk.outcomes.results import PredictedScore, Result
 from clinrisk.outcomes.sample_size import rows_for_score
 from clinrisk.spec.card import Estimate
-from clinrisk.tables.columns import LARGEST_NUMBER, parse_numbers
+from clinrisk.tables.amounts import AmountReader, Amounts
+from clinrisk.tables.columns import LARGEST_NUMBER, Columns
 
 # Five scores say about as much as one event does.
 SCORES_PER_EVENT = 5
@@ -40,10 +41,20 @@ class Score(OutcomeType):
         return -np.inf if low is None else low, np.inf if high is None else high
 
     def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
-        (values, unreadable), (low, high) = parse_numbers(column, self.spec.missing), self.limits
+        amounts, (low, high) = self._amounts(column), self.limits
+        values, unreadable = amounts.values, amounts.unreadable
         unreadable |= (np.abs(values) > LARGEST_NUMBER) | (values < low) | (values > high)
         bounded = np.isfinite(self.limits).any()
         return values, unreadable, f"numbers from {low:g} to {high:g}" if bounded else "numbers"
+
+    def _amounts(self, column: pd.Series) -> Amounts:
+        return AmountReader(self.spec.unit or None, missing=self.spec.missing).read(column)
+
+    def reading_notes(
+        self, table: pd.DataFrame, outcome: Array, used: Array, kept: Array
+    ) -> list[str]:
+        name = self.spec.column
+        return self._amounts(Columns(table).get(name)).limit_notes(name, kept)
 
     def classes(self, outcome: Array) -> Array:
         return np.zeros(len(outcome))

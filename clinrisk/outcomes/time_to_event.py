@@ -4,7 +4,6 @@ By its horizon it is a yes/no outcome that is unknown for the censored rows, so 
 `Binary`'s with inverse probability of censoring weights. A competing event is a known "no".
 """
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,8 @@ from clinrisk.outcomes.censoring import CENSORED, COMPETING, EVENT, AtHorizon, t
 from clinrisk.outcomes.follow_up import odd_time_notes, read_times
 from clinrisk.outcomes.influence import Statistic
 from clinrisk.spec.card import Estimate, Evaluation
-from clinrisk.spec.levels import is_misspelling
 from clinrisk.spec.vocabulary import says_death
-from clinrisk.tables.columns import UNREADABLE, Columns, Factorized
+from clinrisk.tables.columns import Columns, Factorized
 
 FEW_AT_RISK = 20
 # Rows without a time are left out, which biases every risk if their share differs between censored
@@ -71,7 +69,7 @@ class TimeToEvent(Binary):
                 " Name any value that rules the event out, such as another cause of death, as a "
                 "competing event",
                 Cure("competing"),
-                ". The rest mean censored.",
+                ".",
             )
         if spec.column and not spec.follow_up:
             return Notice("Name the column with each patient's follow-up time", Cure("time"), ".")
@@ -83,50 +81,40 @@ class TimeToEvent(Binary):
     def read(self, table: pd.DataFrame, used: Array) -> Array:
         causes = super().read(table, used)
         used = used & ~np.isnan(causes)
-        self._refuse_other_coding(Columns(table).get(self.spec.column)[used])
         outcome = timed_outcome(read_times(self.spec, table, used), causes)
         if problem := self._uneven_blanks(outcome[used], RUINOUS_SHARE):
             raise ClinriskError(problem)
         return outcome
 
-    def _refuse_other_coding(self, column: pd.Series) -> None:
-        """Refuse a file with other codes, such as 1 and 2 where the schema lists 0 and 1."""
-        distinct = Factorized.of(column)
-        meanings = self._meanings(distinct)
-        unlisted = [key for key in distinct.keys if key not in meanings]
-        listed = {meanings[key] for key in distinct.keys if key in meanings}
-        if unlisted and self.spec.negative and not {CENSORED, EVENT} <= listed:
-            raise ClinriskError(
-                f"The status '{self.spec.column}' should hold "
-                f"{listing(readable(self.spec.positive))} for the event and "
-                f"{listing(readable(self.spec.negative))} for censored, but this table seems "
-                "to code it otherwise: it has ",
-                Quoted(listing(distinct.values[:-1]), "other values"),
-                ". Recode that column.",
-            )
+    def _ways_to_declare(self, value: str) -> str:
+        return Notice(
+            *("say which values are censored", Cure("negative", value)),
+            *(", a competing event", Cure("competing", value)),
+            *(" or not known", Cure("missing", value, self.spec.column, role="status")),
+        )
 
     def _uneven_blanks(self, outcome: Array, limit: float) -> str | None:
-        blank, is_censored = np.isnan(outcome["time"]), outcome["cause"] == CENSORED
+        blank, is_censored = ~(outcome["time"] >= 0), outcome["cause"] == CENSORED
         if blank.sum() < FEWEST_EVENTS or is_censored.all() or not is_censored.any():
             return None
         censored, others = blank[is_censored].mean(), blank[~is_censored].mean()
         if abs(censored - others) < limit:
             return None
         return (
-            f"The time '{self.spec.follow_up}' is blank in {censored:.0%} of the censored rows and "
-            f"{others:.0%} of those with an event, and leaving them out biases the risks. Fill in "
-            "the time to the event, or else to when the patient was last seen."
+            f"The time '{self.spec.follow_up}' is blank or negative in {censored:.0%} of the "
+            f"censored rows and {others:.0%} of those with an event, and leaving them out biases "
+            "the risks. Fill in the time to the event, or else to when the patient was last seen."
         )
 
     def _parse(self, column: pd.Series) -> tuple[Array, Array, str]:
-        distinct, events = Factorized.of(column), [*self.spec.positive, *self.spec.competing]
-        meanings = self._meanings(distinct)
-        # Censoring a misspelt event would lower every risk.
-        values = distinct.spread(
-            lambda key: meanings.get(key, UNREADABLE if is_misspelling(key, events) else CENSORED)
-        )
-        expected = f"{listing(readable(events))} spelt exactly, or a censored value"
-        return values, values == UNREADABLE, expected
+        values, unreadable, _ = super()._parse(column)
+        spec = self.spec
+        parts = {"the event": spec.positive, "a competing event": spec.competing}
+        expected = [
+            f"{listing(readable(codes))} for {part}" for part, codes in parts.items() if codes
+        ]
+        censored = listing(readable(spec.negative)) or "one other value"
+        return values, unreadable, f"{', '.join(expected)} and {censored} for censored"
 
     def unusable(self, table: pd.DataFrame, outcome: Array) -> dict[str, Array]:
         return super().unusable(table, outcome["cause"]) | {
@@ -137,9 +125,9 @@ class TimeToEvent(Binary):
     def reading_notes(
         self, table: pd.DataFrame, outcome: Array, used: Array, kept: Array
     ) -> list[str]:
-        notes = odd_time_notes(self.spec, outcome["time"][kept])
+        notes = odd_time_notes(self.spec, table, outcome["time"], kept)
         censored = kept & (outcome["cause"] == CENSORED)
-        blank = np.isnan(outcome["time"]) & ~np.isnan(outcome["cause"])
+        blank = ~(outcome["time"] >= 0) & ~np.isnan(outcome["cause"])
         if uneven := self._uneven_blanks(outcome[used & (kept | blank)], UNEVEN_SHARE):
             notes.append(uneven)
         if self.spec.competing and not (outcome["cause"][kept] == COMPETING).any():
@@ -155,21 +143,14 @@ class TimeToEvent(Binary):
                     ". An event there counts as immediate, and a censored row adds nothing.",
                 )
             )
-        distinct = Factorized.of(Columns(table).get(self.spec.column)[censored])
-        counts = Counter[str]()
-        for key, count in zip(distinct.keys[:-1], distinct.counts, strict=False):
-            counts[key] += count
-        is_unlisted = self.spec.negative and counts.keys() - self._meanings(distinct).keys()
-        if len(counts) > 1 or is_unlisted or any(map(says_death, counts)):
-            shown = [f"'{key[:40]}' ({counted(n, 'row')})" for key, n in counts.most_common(8)]
-            listed = ", ".join(shown) + (" and others" if len(counts) > len(shown) else "")
+        statuses = Factorized.of(Columns(table).get(self.spec.column)[censored]).values
+        if deaths := list(filter(says_death, statuses)):
             notes.append(
                 Notice(
                     f"In '{self.spec.column}', ",
-                    Quoted(
-                        f"these count as censored: {listed}", "all but the events count as censored"
-                    ),
-                    ". A value that rules the event out, such as death, is a competing event",
+                    Quoted(listing(deaths), "a value that sounds like a death"),
+                    " counts as censored. A value that rules the event out, such as death, is a "
+                    "competing event",
                     Cure("competing"),
                     ", and censoring it makes the risks too high.",
                 )

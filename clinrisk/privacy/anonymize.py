@@ -15,7 +15,8 @@ from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy.quasi import quasi_columns
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import question_columns
-from clinrisk.tables.columns import Columns, Factorized, parse_numbers
+from clinrisk.tables.amounts import AmountReader
+from clinrisk.tables.columns import Columns, Factorized
 
 MOST_LEVELS = 20
 NOTES = (
@@ -114,7 +115,8 @@ def _smallest_group(groups: Array, patients: Array) -> int:
 
 
 def _numbers(column: pd.Series) -> Array | None:
-    values, unreadable = parse_numbers(column, ())
+    amounts = AmountReader().read(column)
+    values, unreadable = amounts.values, amounts.unreadable
     return values if unreadable.mean() < 0.05 and len(np.unique(values)) > MOST_LEVELS else None
 
 

@@ -11,6 +11,7 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.base.record import Record
 from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.measured import refuse_unlike_follow_up
 from clinrisk.evaluation.metrics import compare
 from clinrisk.evaluation.own_data import has_checksum
 from clinrisk.privacy.anonymize import anonymize
@@ -80,7 +81,9 @@ class PrivacySteps:
 
     @cached_property
     def cohort(self) -> Cohort:
-        return read_cohort(self.predictor.layout, self.table)
+        cohort = read_cohort(self.predictor.layout, self.table)
+        refuse_unlike_follow_up(cohort, self.predictor.card)
+        return cohort
 
     @cached_property
     def _is_training_file(self) -> bool:

@@ -4,11 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt
 
+from clinrisk.base.cells import number
 from clinrisk.base.notices import SMALLEST_GROUP as SMALLEST_GROUP
 from clinrisk.base.record import Record
 
 # In Table 1, the characteristic under which a forecast counts its censored rows.
 BY_THE_HORIZON = "By the horizon"
+FOLLOW_UP = "Follow-up"
 
 
 class Estimate(Record):
@@ -100,6 +102,11 @@ class TableOne(Record):
 
     groups: tuple[str, ...]
     lines: tuple[tuple[str, ...], ...]
+
+    @property
+    def median_follow_up(self) -> float | None:
+        medians = [line[2] for line in self.lines if line[0].startswith(f"{FOLLOW_UP} (")]
+        return number(medians[-1].partition(" ")[0]) if medians else None
 
     def at_any_horizon(self) -> Self:
         """Only what doesn't depend on a forecast's horizon: all rows together, at the start."""

@@ -350,6 +350,8 @@ class Schema(Record):
         compare: The columns that hold existing scores, to measure the model against.
         published_scores: For any of those columns, its title and what the comparison doesn't show.
         validate_by: The column whose sites or periods are each held out in turn.
+        missing: The codes for not known in each column that is neither a question nor the
+            outcome's, such as an existing score.
         excluded: The columns that are left out, each with the reason.
         filters: The rules that select a file's rows.
         eligibility: The rules of who it is for, in training and in use.
@@ -376,6 +378,7 @@ class Schema(Record):
     compare: tuple[str, ...] = ()
     published_scores: dict[str, PublishedScore] = {}
     validate_by: str = ""
+    missing: dict[str, Codes] = {}
     excluded: dict[str, str] = {}
     filters: tuple[Filter, ...] = ()
     eligibility: tuple[Criterion, ...] = ()

@@ -11,8 +11,6 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing, nearest
 from clinrisk.base.seals import ToKey, is_sealed, unsealed
-from clinrisk.spec.units import convert
-from clinrisk.tables.quantities import parse_quantity
 
 UNREADABLE = -1.0
 # Beyond this a value is a code or an error in any unit, and float32 sums would overflow.
@@ -33,6 +31,9 @@ class Factorized:
         except TypeError:
             codes, values = pd.factorize(column.astype("str"))
         codes[codes < 0] = len(values)
+        if pd.api.types.is_timedelta64_dtype(values):
+            days = pd.to_timedelta(values) / pd.Timedelta(days=1)
+            return cls([*(f"{count:.12g} days" for count in days), ""], codes)
         # Iterating the numpy array keeps a float32 0.1 as "0.1".
         return cls([*map(cells.tidy, np.asarray(values)), ""], codes)
 
@@ -92,40 +93,6 @@ class Columns:
             hint = f"Did you mean '{close}'?" if close else f"It has {listing(names, 12)}."
             raise ClinriskError(f"The table has no {role} '{name}'. {hint}")
         return self.table.iloc[:, positions[0]]
-
-
-def parse_numbers(
-    column: pd.Series, missing: tuple[str, ...], unit: str | None = None, subject: str = ""
-) -> tuple[Array, Array]:
-    """A column's numbers (NaN where missing or unreadable), and which cells were unreadable.
-
-    Given the column's `unit`, which may be "", a cell may also have a limit or a unit of its own.
-    `subject` is the column's wording, which may name an analyte.
-    """
-    missing = codes_in(column, missing)
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-        values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-        unreadable = np.isinf(values)
-        codes = [code for code in map(cells.number, missing) if code is not None]
-        values[unreadable | np.isin(values, codes)] = np.nan
-        return values, unreadable
-    blank = cells.missing_keys(missing)
-
-    def meaning(cell: str, key: str) -> float:
-        if key in blank:
-            return np.nan
-        value = cells.number(key)
-        if value is None and unit is not None and (quantity := parse_quantity(cell)):
-            value = quantity.value
-            if quantity.unit:
-                value = convert(value, quantity.unit, unit, subject)
-        return np.inf if value is None else value
-
-    distinct = Factorized.of(column)
-    values = np.array(list(map(meaning, distinct.values, distinct.keys)))[distinct.row_codes]
-    unreadable = np.isinf(values)
-    values[unreadable] = np.nan
-    return values, unreadable
 
 
 def with_synonyms(meanings: dict[str, float], present: list[str]) -> dict[str, float]:

@@ -22,6 +22,8 @@ _QUANTITY = re.compile(
     r"(?: ?(?P<unit>(?:[^\W\d_]|[%‰°'\"]|/[^\W\d_]|(?:[×*] ?|(?<= ))10[\^eE]).{0,24}))?"
 )
 _SECOND_PART = re.compile(rf"([^\d\s]+?)[ ,-]*({_DIGITS}) ?([^\d\s]*)")
+# As pandas and Python write a duration: 441 days 12:00:00.
+_DURATION = re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 # One digit and one letter are more often a stage than a quantity, as in "1c" and "4s".
 _STAGE = re.compile(r"\d[a-z]")
 # The smaller unit that may follow each larger one, as in 5 ft 10 in.
@@ -50,6 +52,9 @@ def parse_quantity(cell: object) -> Quantity | None:
         # The caret keeps 10² from becoming 102.
         text = _SUPERSCRIPTS.sub(r"^\g<0>", cells.plain_punctuation(text)).replace("º", "°")
         text = unicodedata.normalize("NFKC", text)
+    if duration := _DURATION.fullmatch(text):
+        parts = zip(duration.groups(), (1, 24, 1_440, 86_400), strict=True)
+        return Quantity(sum(float(part or 0) / per_day for part, per_day in parts), "days")
     match = _QUANTITY.fullmatch(text.replace("''", '"'))
     if not match or (match["limit"] and match["plus"]):
         return None

@@ -28,6 +28,10 @@ WIZARD_CONTROLS: Controls = {
     "time": "“Follow-up time, or end date” in the Outcome step",
     "start": "“Start date” in the Outcome step",
     "horizon": "“Horizon” in the Outcome step",
+    "time_unit": "“Unit of time” in the Outcome step",
+    "follow-up missing": "“Codes for not known” in the Outcome step",
+    "other column missing": "“Codes for not known” in the Outcome step",
+    "numeric outcome missing": "“Codes for not known” in the Outcome step",
     "competing": "“Which values are competing events?” in the Outcome step",
     "group": "“Patient id” in the Outcome step",
     "skip": "“Use only some rows” in the Outcome step",
@@ -50,7 +54,8 @@ def name_controls(message: str, controls: Controls = READING_CONTROLS) -> str:
         if name is None or cure.value is None or cure.value is True or cure.option == "skip":
             return name
         value = " and ".join(cure.value) if isinstance(cure.value, tuple) else cure.value
-        return f"{value} in {name}"
+        is_by_column = name.startswith("“Codes for not known”")
+        return f"{cure.column}={value} in {name}" if is_by_column else f"{value} in {name}"
 
     return worded(message, control)
 

@@ -1,7 +1,6 @@
 """Reading a time and a status as people record them."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from clinrisk import ClinriskError
@@ -43,22 +42,34 @@ def test_odd_times_are_counted():
     assert any("is 0 in 1 row" in warning for warning in found.warnings)
 
 
-def test_other_statuses_are_censored_and_counted():
-    found = inspected(edited("status", "Lost", "Lost", "moved", None, "RELAPSE "))
-    assert found.cohort.left_out == {"the outcome is blank": 1}
-    assert list(found.cohort.outcome["cause"][:4]) == [0, 0, 0, 1]
-    assert any("'lost' (2 rows), 'moved' (1 row)" in warning for warning in found.warnings)
+def test_the_user_says_what_each_of_several_statuses_means():
+    table = edited("status", "Lost", "Lost", "N/A not first tumor", None, "RELAPSE ")
+    with pytest.raises(ClinriskError, match="holds 'Lost', 'N/A not first tumor'") as refusal:
+        inspected(table, negative=["well"])
+    assert {"negative", "competing", "missing"} <= set(cures(refusal.value.notice))
+    found = inspected(table, negative=["well", "Lost"], missing={"status": ["N/A not first tumor"]})
+    assert found.cohort.left_out == {
+        "the outcome is marked as not known": 1,
+        "the outcome is blank": 1,
+    }
+    assert list(found.cohort.outcome["cause"][:3]) == [0, 0, 1]
+
+
+def test_only_a_plain_word_among_several_statuses_is_censored_unasked():
+    table = TABLE.assign(status=TABLE["status"].replace({"well": "Alive", "death": "Not cancer"}))
+    with pytest.raises(ClinriskError, match="'Alive' for censored, but holds 'Not cancer' "):
+        inspected(table, competing=[])
 
 
 def test_censoring_a_death_is_warned_of():
-    assert "competing" in cures(*inspected(competing=[]).warnings)
+    assert "competing" in cures(*inspected(competing=[], negative=["well", "death"]).warnings)
 
 
 @pytest.mark.parametrize(
     ("table", "hints", "message"),
     [
-        (edited("status", "relaps"), {}, "but holds 'relaps'"),
-        (edited("years", "two"), {}, "should hold numbers, but holds 'two'"),
+        (edited("status", "relaps"), {"negative": ["well"]}, "but holds 'relaps'"),
+        (edited("years", "two"), {}, "should hold numbers of years, but holds 'two'"),
         (TABLE, {"horizon": -1}, "above 0"),
         (TABLE, {"horizon": float("nan")}, "above 0"),
         (TABLE, {"time": None}, "belong to a forecast"),
@@ -83,43 +94,6 @@ def test_what_cannot_be_read_is_refused(table, hints, message):
 )
 def test_what_is_still_needed_is_named(hints, message):
     assert message in inspected(**hints).obstacles[0]
-
-
-def dated(pattern, days=None):
-    start = pd.Timestamp("2001-01-01") + pd.to_timedelta(np.arange(len(TABLE)), "D")
-    days = (TABLE["years"] * 365).round() if days is None else days
-    dates = {"entry": pd.Series(start), "exit": start + pd.to_timedelta(days, "D")}
-    written = {name: own.dt.strftime(pattern) if pattern else own for name, own in dates.items()}
-    return TABLE.drop(columns="years").assign(**written), days
-
-
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        None,
-        "%Y-%m-%d",
-        "%d/%m/%Y",
-        "%m/%d/%y",
-        "%d.%m.%Y",
-        "%d%b%Y",
-        "%Y%m%d",
-        "%b %d, %Y",
-        "%Y-%m-%dT00:00:00",
-    ],
-)
-def test_dates_give_the_days_between_them(pattern):
-    table, days = dated(pattern)
-    found = inspected(table, time="exit", start="entry", horizon=1826)
-    np.testing.assert_array_equal(found.cohort.outcome["time"], days)
-    assert len(found.schema.questions) == 4
-
-
-def test_dates_that_could_be_read_two_ways_are_refused():
-    table = TABLE.assign(entry="01/02/2001", exit="03/04/2005")
-    with pytest.raises(ClinriskError, match="day or the month first"):
-        inspected(table, time="exit", start="entry")
-    with pytest.raises(ClinriskError, match="dates in one format"):
-        inspected(table.assign(exit=44011), time="exit", start="entry")
 
 
 def leaks(table, schema):
@@ -158,13 +132,15 @@ def test_round_times_end_at_the_horizon(horizon, unit, count):
 @pytest.mark.parametrize(
     ("column", "values", "message"),
     [
-        ("status", TABLE["status"].map({"well": 0, "relapse": 1, "death": 2}), "code it otherwise"),
+        ("status", TABLE["status"].map({"well": 0, "relapse": 1, "death": 2}), "but holds"),
         (
             "status",
             TABLE["status"].replace({"well": "relapse", "relapse": "x"}),
-            "code it otherwise",
+            "but holds 'x'",
         ),
-        ("years", TABLE["years"].mask(TABLE["status"] == "well"), "blank in 100% of the censored"),
+        ("years", TABLE["years"].mask(TABLE["status"] == "well"), "in 100% of the censored"),
+        ("years", TABLE["years"].mask(TABLE["status"] == "well", -3), "in 100% of the censored"),
+        ("years", TABLE["years"] * 365, "longer than a life"),
     ],
 )
 def test_a_later_file_that_would_give_wrong_risks_is_refused(column, values, message):
@@ -175,8 +151,8 @@ def test_a_later_file_that_would_give_wrong_risks_is_refused(column, values, mes
 @pytest.mark.parametrize(
     ("table", "warning"),
     [
-        (edited("years", 999, 999), "is 999 in 2 rows"),
-        (TABLE.assign(years=TABLE["years"] * 365), "longer than a life"),
+        (edited("years", 99, 99), "is 99 in 2 rows"),
+        (edited("years", ">5", "<1"), "2 cells read at the limit"),
         (TABLE.assign(status=TABLE["status"].replace("death", "well")), "No row has the competing"),
         (
             TABLE.assign(

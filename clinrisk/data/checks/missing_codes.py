@@ -9,7 +9,8 @@ from clinrisk.data.checks.heaps import heap_warnings
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Number
 from clinrisk.spec.units import unit_of
-from clinrisk.tables.columns import Columns, parse_numbers
+from clinrisk.tables.amounts import AmountReader
+from clinrisk.tables.columns import Columns
 
 _REPEATED = [int(str(digit) * length) for digit in (7, 8, 9) for length in range(2, 7)]
 _NEGATIVE = [-1, -2, -7, -8, -9, -66, -77, -88, -95, -96, -97, -98, -99, -999, -9999]
@@ -26,10 +27,11 @@ def missing_code_warnings(layout: Layout, columns: Columns, rows: Array) -> list
         if isinstance(question, Number):
             explained, unit = (*question.missing, *question.recode), unit_of(question)
         elif all(cells.number(label) is not None for label in item.categories):
-            explained, unit = question.missing, None
+            explained, unit = question.missing, ""
         else:
             continue
-        values = parse_numbers(columns.get(item.column), explained, unit, question.text)[0][rows]
+        reader = AmountReader(unit, question.text, explained)
+        values = reader.read(columns.get(item.column)).values[rows]
         values = values[~np.isnan(values)]
         codes = suspected_codes(values)
         if isinstance(question, Number):

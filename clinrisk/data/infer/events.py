@@ -78,6 +78,10 @@ def plain_absences(events: list[str], values: list[str]) -> list[str]:
     return [v for v in others if v in absences or cells.key(v).startswith("other")]
 
 
+def says_censored(value: str) -> bool:
+    return cells.loose_key(value) in {*_NON_EVENTS, "censored"}
+
+
 def says_no(value: str) -> bool:
     key = cells.loose_key(value)
     return key in _NON_EVENTS or bool(re.match(r"(no|not|non|never|without)\b", key))

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 
+import pandas as pd
+
 from clinrisk.base import cells
-from clinrisk.base.durations import unit_named
+from clinrisk.base.durations import DAYS_PER_UNIT, unit_named
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Cure
 from clinrisk.data.infer import events as meanings
@@ -13,24 +15,28 @@ from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.spec import vocabulary
 from clinrisk.spec.levels import is_misspelling
 from clinrisk.spec.schema import TIME_TO_EVENT, Outcome
+from clinrisk.tables.amounts import own_unit
 from clinrisk.tables.codebook import spellings
 from clinrisk.tables.columns import codes_in
 
 
 def with_follow_up(
-    outcome: Outcome, time: str, start: str, horizon: float | None, unit: str | None
+    outcome: Outcome, column: pd.Series, start: str, horizon: float | None, unit: str | None
 ) -> Outcome:
-    """What is not given stays as the schema has it. The column's name may give the unit."""
+    """What is not given stays as the schema has it. The name or the cells may give the unit."""
     if horizon is not None and not 0 < horizon < math.inf:
         raise ClinriskError(f"The horizon must be a time above 0, got {horizon:g}.")
+    time = str(column.name)
     is_same = cells.name_key(time) == cells.name_key(outcome.follow_up)
-    named = {unit_named(word) for word in vocabulary.words(time) if len(word) > 1} - {None}
-    guess = "days" if start else named.pop() if len(named) == 1 else ""
     stated = (unit_named(unit) or unit.strip()) if unit else outcome.time_unit * is_same
-    time_unit = stated or guess
-    # The schema's horizon doesn't apply to another column in another unit.
-    if outcome.follow_up and not is_same and horizon is None and time_unit != outcome.time_unit:
-        outcome = outcome.changed(follow_up_needed=None, horizon="")
+    time_unit = stated or ("days" if start else written_unit(column))
+    if horizon is None and outcome.follow_up_needed and time_unit != outcome.time_unit:
+        # The schema's advice and wording are for its period, so 120 months become 521.8 weeks.
+        if outcome.time_unit in DAYS_PER_UNIT and time_unit in DAYS_PER_UNIT:
+            ratio = DAYS_PER_UNIT[outcome.time_unit] / DAYS_PER_UNIT[time_unit]
+            outcome = outcome.changed(follow_up_needed=round(outcome.follow_up_needed * ratio, 6))
+        elif not is_same:
+            outcome = outcome.changed(follow_up_needed=None, horizon="")
     return outcome.changed(
         kind=TIME_TO_EVENT,
         follow_up=time,
@@ -42,6 +48,12 @@ def with_follow_up(
     )
 
 
+def written_unit(column: pd.Series) -> str:
+    words = vocabulary.words(str(column.name))
+    named = {unit for word in words if len(word) > 1 and (unit := unit_named(word))}
+    return named.pop() if len(named) == 1 else own_unit(column)
+
+
 def with_statuses(
     outcome: Outcome,
     profile: ColumnProfile,
@@ -49,7 +61,10 @@ def with_statuses(
     negative: Sequence[str],
     competing: Sequence[str],
 ) -> Outcome:
-    """A value that is no event is censored. A misspelling, such as "Deid", is left unlisted."""
+    """The only value that is no event is censored, and so is a plain word such as "Alive".
+
+    Any other value, such as "Lost", is left unlisted, so that reading the column asks about it.
+    """
     if not 0 < len(profile.levels) <= MOST_VALUES:
         raise ClinriskError(
             f"The status '{profile.name}' has {profile.distinct:,} different values. It needs a "
@@ -86,13 +101,14 @@ def with_statuses(
             evident = [label for label in evident if vocabulary.says_death(label)]
         events = open_values if is_rest else evident
     events = meanings.with_other_spellings([e for e in events if e in open_values], open_values)
+    others = [label for label in labels if label not in events + rivals]
     censored = [
         label
-        for label in labels
-        if label not in events + rivals
+        for label in others
         if label in given[2] + stated(outcome.negative)
-        or meanings.says_no(label)
-        or not is_misspelling(label, events + rivals)
+        or meanings.says_censored(label)
+        or not events
+        or (len(others) == 1 and not is_misspelling(label, events + rivals))
     ]
     return outcome.changed(
         column=profile.name,

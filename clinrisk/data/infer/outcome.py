@@ -34,7 +34,7 @@ def infer_outcome(
                 Cure("numeric", True),
                 ".",
             )
-        return Outcome(column=name, kind="numeric", missing=profile.missing)
+        return Outcome(column=name, kind="numeric", missing=profile.missing, unit=profile.unit)
     if len(levels) > MOST_VALUES:
         raise ClinriskError(
             f"The outcome '{name}' has {profile.distinct:,} different values. It needs to be a "

@@ -13,8 +13,9 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.cells import UNKNOWN_ANSWERS
 from clinrisk.spec.vocabulary import in_order
+from clinrisk.tables.amounts import AmountReader
 from clinrisk.tables.codebook import ColumnInfo, spellings
-from clinrisk.tables.columns import Factorized, codes_in, parse_numbers
+from clinrisk.tables.columns import Factorized, codes_in
 from clinrisk.tables.formats import redcap
 from clinrisk.tables.quantities import commonest_unit, is_number
 
@@ -140,7 +141,7 @@ class ColumnProfile:
 
     @cached_property
     def numbers(self) -> Array:
-        values, _ = parse_numbers(self.column, self.missing, self.unit, self.name)
+        values = AmountReader(self.unit, self.name, self.missing).read(self.column).values
         return np.sort(values[~np.isnan(values)])
 
     @property

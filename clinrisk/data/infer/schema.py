@@ -1,7 +1,7 @@
 """Guesses a schema from a table, or adjusts a given one, as the user directs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,7 @@ from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.infer import checkboxes as boxes
 from clinrisk.data.infer import exports, identifiers
 from clinrisk.data.infer import questions as single
-from clinrisk.data.infer.forecast import with_follow_up, with_statuses
+from clinrisk.data.infer.forecast import with_follow_up, with_statuses, written_unit
 from clinrisk.data.infer.outcome import infer_outcome
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.outcomes import outcome_type_of
@@ -29,6 +29,7 @@ from clinrisk.spec.schema import (
     Schema,
     question_columns,
 )
+from clinrisk.tables.amounts import AmountReader
 from clinrisk.tables.codebook import column_info
 from clinrisk.tables.columns import Columns, codes_in
 from clinrisk.tables.formats.limits import MAX_COLUMNS
@@ -75,19 +76,27 @@ class SchemaHints:
 
 
 def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints) -> Schema:
-    source = _Source(table, hints, given.filters if given else ())
+    source = _Source(table, hints, given)
     return source.adjusted(given) if given else source.guessed()
 
 
 class _Source:
-    def __init__(self, table: pd.DataFrame, hints: SchemaHints, filters: Sequence[Filter]) -> None:
+    def __init__(self, table: pd.DataFrame, hints: SchemaHints, given: Schema | None) -> None:
         if table.shape[1] > MAX_COLUMNS:
             raise ClinriskError(f"The table has over {MAX_COLUMNS:,} columns. Select fewer.")
         self.columns, self.hints = Columns(table), hints
-        self.filters = (*filters, *self._filters(table))
-        kept, _ = filter_rows(self.filters, table)
-        self.rows = Columns(table if kept.all() else table[kept])
+        self.filters = (*(given.filters if given else ()), *self._filters(table))
         self.missing = {self.name(column): codes for column, codes in hints.missing.items()}
+
+        def reader_of(name: str) -> AmountReader:
+            reader = AmountReader.of_column(given, name) if given else AmountReader()
+            if cells.name_key(name) == cells.name_key(hints.time):
+                unit = hints.time_unit or reader.unit or written_unit(self.columns.get(name))
+                reader = replace(reader, unit=unit)
+            return replace(reader, missing=(*reader.missing, *_codes_for(self.missing, [name])))
+
+        kept, _ = filter_rows(self.filters, table, reader_of)
+        self.rows = Columns(table if kept.all() else table[kept])
         self.kinds = {self.name(column): kind for column, kind in hints.kinds.items()}
         if wrong := set(self.kinds.values()) - set(KINDS):
             raise ClinriskError(f"A column's kind is number or choice, got {listing(wrong)}.")
@@ -143,10 +152,9 @@ class _Source:
             positive = hints.positive or (stated if hints.negative else ())
             guess = infer_outcome(profile, positive, hints.negative, numeric=hints.numeric)
             coding = {"column", "kind", "positive", "negative", "missing"}
-            outcome = outcome.changed(**guess.model_dump(include=coding))
-        elif declared:
-            negative = [code for code in outcome.negative if code not in declared]
-            outcome = outcome.changed(missing=self.missing[name], negative=negative)
+            outcome = outcome.changed(
+                **guess.model_dump(include=coding), unit=outcome.unit or guess.unit
+            )
         return outcome.changed(case_control=outcome.case_control or hints.case_control)
 
     def _timed(self, outcome: Outcome) -> Outcome:
@@ -170,9 +178,10 @@ class _Source:
                 )
             start = hints.start or ("" if hints.time else outcome.follow_up_start)
             time, start = self.name(time, "follow-up column"), start and self.name(start)
-            outcome = with_follow_up(outcome, time, start, hints.horizon, hints.time_unit)
-        codes = self._missing_in([outcome.follow_up]) + self._missing_in([outcome.follow_up_start])
-        return outcome.changed(follow_up_missing=(*outcome.follow_up_missing, *codes))
+            outcome = with_follow_up(
+                outcome, self.rows.get(time), start, hints.horizon, hints.time_unit
+            )
+        return outcome
 
     def guessed(self) -> Schema:
         outcome = self.outcome(Outcome())
@@ -267,7 +276,7 @@ class _Source:
         questions = [kept for question in schema.questions if (kept := _without(question, gone))]
         names = {question.name for question in questions}
         questions = [
-            _with_missing(question, self._missing_in(question_columns(question)))
+            question
             for question in questions
             if not (isinstance(question, Number) and question.derived)
             or set(question.derived.inputs) <= names
@@ -275,12 +284,6 @@ class _Source:
         base = dict(schema) if questions == list(schema.questions) else dict(schema, examples=())
         excluded = schema.excluded | dict.fromkeys(drop, DROPPED) | self._for_validation()
         return self._schema(base, outcome, questions, patient_id, excluded)
-
-    def _missing_in(self, columns: list[str]) -> list[str]:
-        """The missing codes that the user gave for any of these columns."""
-        keys = set(map(cells.name_key, columns))
-        given = [codes for name, codes in self.missing.items() if cells.name_key(name) in keys]
-        return [code for codes in given for code in codes]
 
     def _schema(
         self,
@@ -318,7 +321,8 @@ class _Source:
         }
         if (site := self.hints.validate_by) is not None:
             fields["validate_by"] = site and self.name(site)
-        return Schema.parse(base | fields, "the table or its schema")
+        schema = Schema.parse(base | fields, "the table or its schema")
+        return with_missing_codes(schema, self.missing)
 
 
 def _column_group(
@@ -377,12 +381,46 @@ def _without(question: Question, gone: set[str]) -> Question | None:
     return question.changed(options=options) if options else None
 
 
-def _with_missing(question: Question, codes: list[str]) -> Question:
-    missing = (*question.missing, *codes)
-    if not isinstance(question, Choice):
-        return question.changed(missing=missing)
-    keys = set(map(cells.key, codes))
-    levels = [
-        level for level in question.levels if not keys & set(map(cells.key, level.file_codes))
-    ]
-    return question.changed(missing=missing, levels=levels)
+def _codes_for(missing: Mapping[str, Sequence[str]], columns: Sequence[str]) -> list[str]:
+    keys = set(map(cells.name_key, columns))
+    return [code for name in missing if cells.name_key(name) in keys for code in missing[name]]
+
+
+def with_missing_codes(
+    schema: Schema, missing: Mapping[str, Sequence[str]], *, keep_levels: bool = False
+) -> Schema:
+    """The schema with further codes for not known, whatever each column is used for.
+
+    A level with such a code is removed. A fitted model needs all of its levels: `keep_levels`.
+    """
+
+    def added(codes: Sequence[str], columns: Sequence[str]) -> list[str]:
+        listed = set(map(cells.key, codes))
+        return [*codes, *(c for c in _codes_for(missing, columns) if cells.key(c) not in listed)]
+
+    def without(codes: Sequence[str], unknown: Sequence[str]) -> list[str]:
+        return [code for code in codes if cells.key(code) not in set(map(cells.key, unknown))]
+
+    outcome, questions = schema.outcome, []
+    for question in schema.questions:
+        fields: dict[str, Any] = {"missing": added(question.missing, question_columns(question))}
+        new = fields["missing"][len(question.missing) :]
+        if isinstance(question, Choice) and not keep_levels:
+            fields["levels"] = [
+                x for x in question.levels if len(without(x.file_codes, new)) == len(x.file_codes)
+            ]
+        questions.append(question.changed(**fields) if new else question)
+    unknown = added(outcome.missing, [outcome.column])
+    outcome = outcome.changed(
+        missing=unknown,
+        negative=without(outcome.negative, unknown),
+        follow_up_missing=added(outcome.follow_up_missing, outcome.columns[1:]),
+    )
+    taken = set(map(cells.name_key, [*schema.answer_columns, *outcome.columns]))
+    others = [name for name in missing if cells.name_key(name) not in taken]
+    return schema.changed(
+        outcome=outcome,
+        questions=questions,
+        examples=schema.examples if questions == list(schema.questions) else (),
+        missing=schema.missing | {n: added(schema.missing.get(n, ()), [n]) for n in others},
+    )

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,8 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import shorten
 from clinrisk.data.problems import Problem, problems_of_cells
 from clinrisk.spec.schema import Number
-from clinrisk.spec.units import convert, find_unit, subject_of, unit_of
-from clinrisk.tables.columns import LARGEST_NUMBER, Factorized, parse_numbers
+from clinrisk.tables.amounts import Amount, AmountReader
+from clinrisk.tables.columns import LARGEST_NUMBER, Factorized
 from clinrisk.tables.quantities import parse_quantity
 
 # Keeps a value on a limit inside it after a change of unit or precision.
@@ -34,92 +33,43 @@ class Reading:
     pooled: list[Problem] = field(default_factory=list)
 
 
-class _Meaning(NamedTuple):
-    value: float = math.nan
-    problem: str = ""
-    limit: str = ""
-
-
 def read_numbers(question: Number, column: pd.Series, *, banded: bool = False) -> Reading:
     """If the numbers will be `banded`, "<5" is just under 5, so that it takes the lower band."""
-    reader = _CellReader(question, banded)
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-        reading = reader.read_numeric(column)
-    else:
-        distinct = Factorized.of(column)
-        values, problems, limits = zip(
-            *map(reader.meaning, distinct.values, distinct.keys), strict=True
+    amounts = AmountReader.of_question(question).read(column)
+    problems, limits = ([""] * len(amounts.texts) for _ in range(2))
+    at_limit = np.full(len(amounts.texts), np.nan)
+    for code, amount in enumerate(amounts.meanings):
+        if amount.problem:
+            problems[code] = f"'{shorten(amounts.texts[code])}' {amount.problem}"
+        elif amount.limit:
+            at_limit[code], limits[code] = _at_limit(question, amounts.texts[code], amount, banded)
+    values = amounts.values
+    if not np.isnan(at_limit).all():
+        values = np.where(
+            np.isnan(at_limit)[amounts.row_codes], values, at_limit[amounts.row_codes]
         )
-        reading = Reading(
-            np.array(values)[distinct.row_codes],
-            problems_of_cells(question.name, problems, distinct.row_codes),
-            problems_of_cells(question.name, limits, distinct.row_codes),
-        )
+    reading = Reading(
+        values,
+        problems_of_cells(question.name, problems, amounts.row_codes),
+        problems_of_cells(question.name, limits, amounts.row_codes),
+    )
     for problem in implausible(question, reading.values, column):
         reading.values[problem.rows] = np.nan
         reading.problems.append(problem)
     return reading
 
 
-class _CellReader:
-    def __init__(self, question: Number, banded: bool) -> None:
-        self.question, self.banded = question, banded
-        self.unit, self.subject = unit_of(question), subject_of(question)
-        self.takes_percent = not self.unit or (self.unit != "%" and self.unit.startswith("%"))
-        self.missing = cells.missing_keys(question.missing)
-        self.recode = {cells.key(code): value for code, value in question.recode.items()}
-
-    def read_numeric(self, column: pd.Series) -> Reading:
-        raw, infinite = parse_numbers(column, self.question.missing)
-        with np.errstate(over="ignore"):
-            values = raw * self.question.scale
-        if self.recode:
-            recoded = Factorized.of(column).spread(lambda key: self.recode.get(key, np.nan))
-            values = np.where(np.isnan(recoded), values, recoded)
-        reasons = ["", "'inf' is not a number"]
-        return Reading(values, problems_of_cells(self.question.name, reasons, infinite.astype(int)))
-
-    def meaning(self, cell: str, key: str) -> _Meaning:
-        if key in self.recode:
-            return _Meaning(self.recode[key])
-        if key in self.missing:
-            return _Meaning()
-        if cell.isascii() and "%" not in cell and (plain := cells.number(key)) is not None:
-            return _Meaning(plain * self.question.scale)
-        if cells.loose_key(cell) in cells.STATED_UNKNOWN | cells.DASHES:
-            return _Meaning()
-        quoted = f"'{shorten(cell)}'"
-        if not (quantity := parse_quantity(cell)):
-            return _Meaning(problem=f"{quoted} is not a number")
-        # A question without a unit takes "45%" as 45, since no conversion could be meant.
-        if not quantity.unit or (quantity.unit == "%" and self.takes_percent):
-            code = cells.key(quantity.value)
-            if not quantity.limit and (code in self.missing or code in self.recode):
-                return _Meaning(self.recode.get(code, math.nan))
-            value: float | None = quantity.value * self.question.scale
-        else:
-            value = convert(quantity.value, quantity.unit, self.unit, self.subject)
-        if value is None:
-            return _Meaning(problem=f"{quoted} {self._why_unconverted(quantity.unit)}")
-        return self._at_limit(quoted, value, quantity.limit) if quantity.limit else _Meaning(value)
-
-    def _why_unconverted(self, unit: str) -> str:
-        if self.unit:
-            return f"can't be converted to {self.unit}"
-        if find_unit(unit):
-            return "has a unit and the question has none: give the number as in the training data"
-        return "is not a number"
-
-    def _at_limit(self, quoted: str, value: float, limit: str) -> _Meaning:
-        low, high = _bounds(self.question)
-        # "<3" is read as 5 if the question's lowest value is 5, since the patient is still extreme.
-        value = max(value, low) if limit.startswith("<") else min(value, high)
-        if len(outside_range(self.question, np.array([value]))):
-            return _Meaning(value)
-        note = f"{quoted} was read as {with_unit(self.question, value)}"
-        if self.banded and limit == "<":
-            value = float(np.nextafter(np.float32(value), np.float32(-np.inf)))
-        return _Meaning(value, limit=note)
+def _at_limit(question: Number, cell: str, amount: Amount, banded: bool) -> tuple[float, str]:
+    """The number that a cell such as <5 counts as, and its flag."""
+    low, high = _bounds(question)
+    # "<3" is read as 5 if the question's lowest value is 5, since the patient is still extreme.
+    value = max(amount.value, low) if amount.limit.startswith("<") else min(amount.value, high)
+    if len(outside_range(question, np.array([value]))):
+        return value, ""
+    flag = f"'{shorten(cell)}' was read as {with_unit(question, value)}"
+    if banded and amount.limit == "<":
+        value = float(np.nextafter(np.float32(value), np.float32(-np.inf)))
+    return value, flag
 
 
 def _bounds(question: Number) -> tuple[float, float]:

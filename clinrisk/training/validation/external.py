@@ -11,8 +11,9 @@ import pandas as pd
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import stored
-from clinrisk.data.cohort import Cohort, Rows, cohort_to_measure
+from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.fingerprints import TrainingRecord
+from clinrisk.data.measured import AS_IN_TRAINING, FileCoding, cohort_to_measure
 from clinrisk.evaluation.existing_score import existing_score
 from clinrisk.evaluation.own_data import (
     checksum,
@@ -27,7 +28,6 @@ from clinrisk.outcomes.censoring import COMPETING
 from clinrisk.outcomes.score import SCORES_PER_EVENT
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK
 from clinrisk.spec.card import Evaluation, Measurement, Recalibration, Sample
-from clinrisk.spec.schema import Filter
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, bias_warnings, calibrate
 from clinrisk.training.summary import summarize_cohort
@@ -66,12 +66,12 @@ class Validation:
         predictor: Predictor,
         table: pd.DataFrame,
         training: TrainingRecord | None,
-        keep: Sequence[Filter] = (),
+        coding: FileCoding = AS_IN_TRAINING,
         *,
         every_row: bool = False,
     ) -> "Validation":
         """The model's training patients are left out, or with `every_row` kept with a warning."""
-        cohort = cohort_to_measure(predictor.layout, table, keep)
+        cohort = cohort_to_measure(predictor.layout, predictor.card, table, coding)
         overlap = find_overlap(predictor, cohort, training)
         seen, notes = overlap.seen, overlap.notes
         if every_row and seen.any():

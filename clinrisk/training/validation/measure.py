@@ -63,7 +63,7 @@ def subgroup_results(
     return {
         column: {
             name: held_out.evaluation(members)
-            for name, members in shown_groups(schema, cohort, column, held_out.tested).items()
+            for name, members in shown_groups(cohort, column, held_out.tested).items()
         }
         for column in columns
     }

@@ -1,27 +1,71 @@
 """For admins: a model on a file from elsewhere. The file stays in memory."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from clinrisk.assessment.predictor import Predictor
-from clinrisk.data.filters import parse_rules
+from clinrisk.base.durations import DAYS_PER_UNIT
+from clinrisk.data.measured import SAME_UNIT, FileCoding
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.report.card import results, summary
 from clinrisk.report.card.page import validation_document
+from clinrisk.spec.schema import Schema
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.validation.external import Validation
 from clinrisk.ui.auth import require_admin
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.documents import draw_downloads
+from clinrisk.ui.messages import READING_CONTROLS, Controls
 from clinrisk.ui.upload import upload_table
-from clinrisk.ui.widgets import draw_warnings, once
+from clinrisk.ui.widgets import draw_warnings, once, problems_in_place
 from clinrisk.workspace import catalog, models
 from clinrisk.workspace.training_records import training_record
 
+CODING = "How this file is coded"
+CONTROLS: Controls = {
+    **READING_CONTROLS,
+    "time_unit": f"“Unit of its times” under {CODING}",
+    "negative": f"“Also means no event” under {CODING}",
+    "competing": f"“Also a competing event” under {CODING}",
+    **{
+        f"{role} missing".strip(): f"“Codes for not known” under {CODING}"
+        for role in ("", "status", "numeric outcome", "follow-up", "other column")
+    },
+}
+
 
 def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
+    with problems_in_place(CONTROLS):
+        _draw(entry, predictor)
+
+
+def _listed(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split(";"))))
+
+
+def _draw_coding(schema: Schema, file_identity: object) -> dict[str, Any]:
+    """The keys name the file, so that what was said of one file is never applied to the next."""
+    outcome, coding = schema.as_forecast().outcome, dict[str, Any]()
+    fields = {"missing": ("Codes for not known", f"e.g. {outcome.column}=9; age=999")}
+    if outcome.kind != "numeric":
+        fields["negative"] = ("Also means no event", "e.g. Lost; Moved away")
+    if outcome.competing:
+        fields["competing"] = ("Also a competing event", "e.g. Accident")
+    with st.expander(CODING), st.container(horizontal=True):
+        if outcome.is_forecast and not outcome.follow_up_start:
+            units = list(DAYS_PER_UNIT) if outcome.time_unit in DAYS_PER_UNIT else [SAME_UNIT]
+            key = f"validate-unit-{file_identity}"
+            coding["time_unit"] = st.selectbox("Unit of its times", units, None, key=key)
+        for name, (label, example) in fields.items():
+            key = f"validate-{name}-{file_identity}"
+            coding[name] = _listed(st.text_input(label, placeholder=example, key=key))
+    return coding
+
+
+def _draw(entry: catalog.Entry, predictor: Predictor) -> None:
     admin = require_admin()
     given = upload_table("A table with this model's columns and its outcome", "validate")
     if given is None:
@@ -33,16 +77,16 @@ def draw_validation(entry: catalog.Entry, predictor: Predictor) -> None:
         compare = st.multiselect("Existing scores", list(table.columns), placeholder="None")
         by = st.multiselect("Results by", list(table.columns), placeholder="No other subgroups")
         rules = st.text_input("Use only rows where", placeholder="e.g. year>=1990; sex=F")
-    keep = parse_rules(filter(None, map(str.strip, rules.split(";"))))
-    identity = (file_identity, entry, keep)
+    coding = FileCoding.of(keep=_listed(rules), **_draw_coding(predictor.schema, file_identity))
+    identity = (file_identity, entry, coding)
 
     def validate() -> Validation:
-        return Validation.of(predictor, table, training_record(predictor), keep)
+        return Validation.of(predictor, table, training_record(predictor), coding)
 
     with st.spinner("Scoring…"):
         validation = once("validation", identity, validate)
     measurement = validation.measurement(compare, by)
-    draw_warnings([*reading_notes(table), *validation.warnings()], most=4)
+    draw_warnings([*reading_notes(table), *validation.warnings()], 4, CONTROLS)
     with st.container(horizontal=True):
         document = partial(validation_document, predictor, measurement, str(entry), upload.name)
         draw_downloads(document, f"{entry.name}-validation")

@@ -8,7 +8,7 @@ import streamlit as st
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT, round_times
-from clinrisk.data.filters import filter_rows
+from clinrisk.data.filters import kept_rows
 from clinrisk.outcomes.censoring import COMPETING, EVENT, AtHorizon, cumulative_incidence
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK, TimeToEvent
 from clinrisk.report.figures.curves import observed_curves
@@ -56,7 +56,7 @@ def draw_follow_up(setup: Setup, outcome: Outcome) -> None:
 
 def draw_observed(setup: Setup, schema: Schema) -> str | None:
     """The observed curve and the numbers at risk. Returns any problem with the horizon."""
-    outcome_type, kept = TimeToEvent(schema.outcome), filter_rows(schema.filters, setup.table)[0]
+    outcome_type, kept = TimeToEvent(schema.outcome), kept_rows(schema, setup.table)[0]
     outcome = outcome_type.read(setup.table, kept)
     kept &= ~np.logical_or.reduce(list(outcome_type.unusable(setup.table, outcome).values()))
     if not (outcome := outcome[kept])["time"].any():

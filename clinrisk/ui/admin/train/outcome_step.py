@@ -11,7 +11,7 @@ import streamlit as st
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
-from clinrisk.data.filters import filter_rows
+from clinrisk.data.filters import kept_rows
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import Outcome, Schema
@@ -52,7 +52,8 @@ def draw(setup: Setup) -> str | None:
     if outcome_type_of(outcome).missing_choice():
         return "Choose which value is the event."
     if unsettled := _unsettled(profile, outcome):
-        return f"Say whether {listing(unsettled)} is the event, no event or not known."
+        meanings = "a competing event, censored" if outcome.is_forecast else "no event"
+        return f"Say whether {listing(unsettled)} is the event, {meanings} or not known."
     if outcome.is_forecast and (unfinished := draw_observed(setup, schema)):
         return unfinished
     st.info(f"Clinicians will read: {plain(wording_of(schema).meaning())} {plain(outcome.not_for)}")
@@ -62,7 +63,7 @@ def draw(setup: Setup) -> str | None:
 def _outcome_profile(setup: Setup, schema: Schema) -> ColumnProfile:
     """The outcome's values in the rows that the filters keep."""
     values = Columns(setup.table).get(schema.outcome.column)
-    kept, _ = filter_rows(schema.filters, setup.table)
+    kept, _ = kept_rows(schema, setup.table)
     info = column_info(setup.table, str(values.name))
     return ColumnProfile(schema.outcome.column, values[kept], info)
 

@@ -8,6 +8,7 @@ import streamlit as st
 
 from clinrisk.base import cells
 from clinrisk.data.filters import parse_rules
+from clinrisk.data.table_options import by_column
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.columns import Columns
@@ -41,11 +42,32 @@ def draw_rows(setup: Setup, schema: Schema) -> None:
             placeholder="None",
         )
         st.caption("These columns are not asked on the form.")
+    _draw_missing_codes(setup, schema)
     hints = setup.choices.hints
     with st.expander("Use only some rows", expanded=bool(hints.keep or hints.rules)):
         _draw_filters(setup)
         for rule in schema.filters:
             st.caption(plain(f"Left out: rows where {rule.reason}."))
+
+
+def _draw_missing_codes(setup: Setup, schema: Schema) -> None:
+    """For the columns that have no list of their own, such as the follow-up time or a score."""
+    declared = setup.choices.hints.missing
+    has_own_list = {*schema.answer_columns, schema.outcome.column * bool(schema.outcome.positive)}
+    pairs = [f"{n}={code}" for n in declared if n not in has_own_list for code in declared[n]]
+
+    def changed(text: str) -> None:
+        with setup.changing() as choices:
+            typed = by_column([p for p in text.split(";") if p.strip()], "A code", "days=9999")
+            others = {name: codes for name, codes in declared.items() if name in has_own_list}
+            choices.hints = replace(choices.hints, missing=others | typed)
+
+    st.text_input(
+        "Codes for not known",
+        placeholder="e.g. days=9999; score=-1",
+        help="For a time, a date, a numeric outcome, an existing score or a filter's column.",
+        **bound("train-other-missing", "; ".join(pairs), changed),
+    )
 
 
 def _columns_picker(

@@ -1,0 +1,174 @@
+"""The rows that a finished model is measured on, or recalibrated to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from clinrisk.base import cells
+from clinrisk.base.durations import DAYS_PER_UNIT, unit_named
+from clinrisk.base.errors import ClinriskError
+from clinrisk.base.notices import Cure
+from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.filters import for_table, parse_rules
+from clinrisk.data.infer.schema import with_missing_codes
+from clinrisk.data.layout import Layout
+from clinrisk.data.rare_codes import sealed_schema
+from clinrisk.data.table_options import by_column, texts
+from clinrisk.outcomes.follow_up import time_amounts
+from clinrisk.spec.card import Card
+from clinrisk.spec.schema import Filter, Outcome, Schema
+from clinrisk.tables.amounts import with_unit
+from clinrisk.tables.codebook import column_info, spellings
+from clinrisk.tables.columns import Columns
+
+# The fewest patients who must reach a horizon, for a model to be measured there.
+FEWEST_TO_MEASURE = 10
+# Follow-up this many times longer or shorter than the model's may be in another unit. The two
+# closest units, weeks and months, differ by a factor of 4.3.
+UNLIKE_FOLLOW_UP = 2.5
+# Confirms that the times are in the model's unit, even if that unit has no name.
+SAME_UNIT = "same"
+
+
+@dataclass(frozen=True)
+class FileCoding:
+    """Which rows of a later file to use, and what it codes otherwise than the training file."""
+
+    keep: Sequence[Filter] = ()
+    time_unit: str | None = None
+    negative: Sequence[str] = ()
+    competing: Sequence[str] = ()
+    missing: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        keep: object = (),
+        time_unit: str | None = None,
+        negative: object = None,
+        competing: object = None,
+        missing: object = None,
+    ) -> Self:
+        """From the options of `evaluate`, as a command or Python gives them."""
+        codes = by_column(missing, "A missing code", "age=999")
+        return cls(parse_rules(texts(keep)), time_unit, texts(negative), texts(competing), codes)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*(rule.column for rule in self.keep), *self.missing]
+
+    def schema_for(self, schema: Schema, table: pd.DataFrame) -> Schema:
+        """The schema that reads this file. Its answer matrix is still the model's."""
+        outcome, columns = schema.outcome, Columns(table)
+        if self.competing and not outcome.competing:
+            raise ClinriskError(
+                "This model has no competing event. Say that those values mean no event",
+                Cure("negative"),
+                ", or leave their rows out",
+                Cure("missing", column=outcome.column, role="status"),
+                ".",
+            )
+        if self.negative and outcome.kind == "numeric":
+            raise ClinriskError("A numeric outcome has no value that means no event.")
+        stated = {"negative": self.negative, "competing": self.competing}
+        info = column_info(table, outcome.column)
+        added = {part: [c for v in stated[part] for c in spellings(info, v)] for part in stated}
+        moved = {cells.key(code) for codes in added.values() for code in codes}
+        coding = {
+            part: [c for c in getattr(outcome, part) if cells.key(c) not in moved]
+            + added.get(part, [])
+            for part in (*added, "missing")
+        }
+        missing = {str(columns.get(name).name): codes for name, codes in self.missing.items()}
+        schema = schema.changed(outcome=outcome.changed(**coding))
+        schema = with_missing_codes(schema, missing, keep_levels=True)
+        if not self.keep:
+            return schema
+        # A rule replaces the model's filter on its column, so that a model of the years before
+        # 1990 can be measured on the years after.
+        named = {cells.name_key(rule.column) for rule in self.keep}
+        others = [rule for rule in schema.filters if cells.name_key(rule.column) not in named]
+        filtered = schema.changed(filters=[*others, *for_table(self.keep, table)])
+        # A filter's values are part of the warning that a validation stores.
+        return filtered.changed(filters=sealed_schema(filtered, table).filters)
+
+
+AS_IN_TRAINING = FileCoding()
+
+
+def cohort_to_measure(
+    layout: Layout, card: Card, table: pd.DataFrame, coding: FileCoding = AS_IN_TRAINING
+) -> Cohort:
+    """A yes/no model's follow-up column, if the table has it, makes some rows censored."""
+    schema = layout.schema if coding == AS_IN_TRAINING else coding.schema_for(layout.schema, table)
+    timed, notes = schema.as_forecast(), []
+    if timed is not schema:
+        if timed.outcome.follow_up in Columns(table):
+            schema = timed
+        else:
+            notes.append(
+                f"The table has no column '{timed.outcome.follow_up}', so every patient was taken "
+                "to be followed for the whole period."
+            )
+    if coding.time_unit:
+        table = _with_time_unit(schema.outcome, table, coding.time_unit)
+    layout = layout if schema is layout.schema else Layout(schema)
+    cohort = read_cohort(layout, table)
+    if not coding.time_unit:
+        refuse_unlike_follow_up(cohort, card)
+    if problem := layout.outcome_type.too_little_follow_up(cohort.outcome, FEWEST_TO_MEASURE):
+        raise ClinriskError(problem)
+    return replace(cohort, notes=cohort.notes + notes)
+
+
+def _with_time_unit(outcome: Outcome, table: pd.DataFrame, given: str) -> pd.DataFrame:
+    """The table with the unit written in its times, which the cell reader then converts."""
+    if not outcome.is_forecast or outcome.follow_up_start:
+        raise ClinriskError(
+            "A time unit is for a column of follow-up times, and this model reads none here. "
+            "Leave the unit out."
+        )
+    unit = unit_named(given) or given.strip()
+    if unit.casefold() in (SAME_UNIT, outcome.time_unit.casefold()):
+        return table
+    if outcome.time_unit not in DAYS_PER_UNIT:
+        raise ClinriskError(
+            f"The model's times are in {outcome.time_unit_words}, so {unit} can't be converted to "
+            "them. Put the times in the training file's unit, and say so",
+            Cure("time_unit", SAME_UNIT),
+            ".",
+        )
+    if unit not in DAYS_PER_UNIT:
+        raise ClinriskError(f"The time unit is one of {', '.join(DAYS_PER_UNIT)}; got '{given}'.")
+    column, table = Columns(table).get(outcome.follow_up, "follow-up column"), table.copy(False)
+    table[column.name] = with_unit(column, unit, outcome.follow_up_missing)
+    return table
+
+
+def refuse_unlike_follow_up(cohort: Cohort, card: Card) -> None:
+    """Plain numbers are taken in the model's unit only if they look like the model's own times."""
+    outcome = cohort.rows.outcome_type.spec
+    if not outcome.is_forecast or outcome.follow_up_start:
+        return
+    has_unit = time_amounts(outcome, cohort.table).rows(lambda amount: amount.unit)
+    times = cohort.outcome["time"][~has_unit[cohort.table_rows]]
+    usual = card.table_one and card.table_one.median_follow_up
+    expected = usual or outcome.follow_up_needed
+    if 2 * len(times) < len(cohort.outcome) or not expected:
+        return
+    median = float(np.median(times))
+    if 1 / UNLIKE_FOLLOW_UP <= median / expected <= UNLIKE_FOLLOW_UP:
+        return
+    unit = outcome.time_unit
+    own = "training data's was" if usual else "model's horizon is"
+    raise ClinriskError(
+        f"The median of '{outcome.follow_up}' is {median:,.4g}, and the {own} "
+        f"{f'{expected:,.4g} {unit}'.strip()}, so these times may be in another unit. Give their "
+        "unit",
+        Cure("time_unit", None if unit else SAME_UNIT),
+        f", even if it is {unit or 'the same'}.",
+        f" A cell may also say its own unit, as in '12 {unit}'." if unit else "",
+    )

@@ -84,7 +84,7 @@ def write_validation(
     coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
     coding |= {"negative": negative, "competing": competing}
     model, request = model.at(horizon), Request.of(compare, by, **coding)
-    named, training = request.named_table(model.schema, table, notify), training_record(model)
+    named, training = request.read(model.schema, table, notify), training_record(model)
     with naming_cures(python_arguments(coding), notify) as tell:
         validation = Validation.of(model, named, training, request.coding, every_row=True)
         for message in validation.warnings():

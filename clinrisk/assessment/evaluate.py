@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from clinrisk.assessment.patients import Patients, named_table
+from clinrisk.assessment.patients import Patients, patient_table
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import Notify
 from clinrisk.data.measured import FileCoding, cohort_to_measure
@@ -37,11 +37,11 @@ class Request:
     def of(cls, compare: str | Sequence[str], by: str | Sequence[str], **coding: Any) -> Self:
         return cls(_as_list(compare), _as_list(by), FileCoding.of(**coding))
 
-    def named_table(
+    def read(
         self, schema: Schema, data: Patients, notify: Notify, **options: Any
     ) -> pd.DataFrame:
         others = [*schema.subgroups, *self.compare, *self.by, *self.coding.columns]
-        return named_table(schema.changed(subgroups=others), data, notify, **options)
+        return patient_table(schema.changed(subgroups=others), data, notify, **options)
 
 
 def _as_list(given: str | Sequence[str]) -> list[str]:

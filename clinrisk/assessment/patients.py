@@ -32,10 +32,9 @@ def patient_table(
             f"The patients must be a pandas DataFrame or a file's path, got {type(data).__name__}. "
             "For one patient, pass pandas.DataFrame([answers]), with the answers as a dict."
         )
-    headers = Headers(schema)
-    columns, roles = [*headers.names, *copied], headers.roles(copied)
+    headers = Headers(schema, copied)
     with naming_cures(_as_call_to_read_table, notify) as tell:
-        return read_table(data, columns=columns, notify=tell, roles=roles, **options)
+        return read_table(data, columns=headers.needed, notify=tell, roles=headers.roles, **options)
 
 
 def _as_call_to_read_table(cure: Cure) -> str | None:
@@ -44,20 +43,11 @@ def _as_call_to_read_table(cure: Cure) -> str | None:
     return f"clinrisk.read_table(path, {as_argument(cure)})" if is_reading else None
 
 
-def named_table(schema: Schema, data: Patients, notify: Notify, **options: Any) -> pd.DataFrame:
-    """The table, with any header in the form's own wording renamed to the schema's column."""
-    table, headers = patient_table(schema, data, notify, **options), Headers(schema)
-    for note in headers.notes(table):
-        notify(note)
-    return headers.renamed(table)
-
-
 def patient_chunks(
     schema: Schema, path: StrPath, notify: Notify, copied: Sequence[str], **options: Any
 ) -> Chunks:
-    headers = Headers(schema)
-    columns, roles = [*headers.names, *copied], headers.roles(copied)
-    return read_chunks(path, columns, notify, roles=roles, **options)
+    headers = Headers(schema, copied)
+    return read_chunks(path, headers.needed, notify, roles=headers.roles, **options)
 
 
 def with_copies(

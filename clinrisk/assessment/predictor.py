@@ -10,7 +10,7 @@ import pandas as pd
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.evaluate import Request, evaluation_report
 from clinrisk.assessment.outputs import explanation_report, result_columns
-from clinrisk.assessment.patients import Patients, named_table, patient_table, with_copies
+from clinrisk.assessment.patients import Patients, patient_table, with_copies
 from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.notices import python_arguments
@@ -85,9 +85,10 @@ class Predictor(Model):
         summary, rows, headers = Answers(self.layout.blank(0)), 0, Headers(self.schema)
         notes: list[str] = []
         for table in chunks.tables:
-            named, notes = headers.renamed(table), headers.notes(table)
-            names = dict(zip(table.columns, named.columns, strict=True))
-            distinct = {names[name]: cells for name, cells in chunks.distinct.items()}
+            match = headers.match(table.columns)
+            named, notes = match.applied(table), match.notes
+            names = {header: target.column for header, target in match.targets.items()}
+            distinct = {names.get(name, name): cells for name, cells in chunks.distinct.items()}
             answers = read_answers(self.layout, named, distinct)
             assessment = Assessment(
                 self, answers, horizon=horizon, baseline_risk=baseline_risk, table=named
@@ -96,11 +97,12 @@ class Predictor(Model):
             yield with_copies(frame, table, copied, notes).set_axis(table.index)
             summary.problems = joined_problems(summary.problems, answers.problems, rows)
             summary.limits = joined_problems(summary.limits, answers.limits, rows)
-            summary.absent, rows = answers.absent, rows + len(table)
+            summary.absent, summary.unused = answers.absent, answers.unused
+            rows += len(table)
         cautions = Assessment.of_nobody(self, horizon=horizon).cautions
         # The most serious come first, since a page may fold the last away.
         serious = [*cautions.warnings.values(), *cautions.horizon_notes]
-        for message in (*serious, *notes, *summary.warnings()):
+        for message in (*serious, *summary.warnings(notes)):
             notify(message)
 
     def explain(
@@ -130,7 +132,9 @@ class Predictor(Model):
         Raises:
             ClinriskError: There is no such row, or `predict` would refuse the table.
         """
-        table = named_table(self.schema, table, notify)
+        table = patient_table(self.schema, table, notify)
+        match = Headers(self.schema).match(table.columns)
+        table = match.applied(table)
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")
         answers = read_answers(self.layout, table).of_rows(np.arange(len(table)) == row - 1)
@@ -144,7 +148,7 @@ class Predictor(Model):
             table=table.iloc[[row - 1]],
         )
         report = explanation_report(assessment, f"the patient in row {row}")
-        for message in answers.warnings():
+        for message in answers.warnings(match.notes):
             notify(message)
         return report
 
@@ -189,7 +193,7 @@ class Predictor(Model):
         coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
         coding |= {"negative": negative, "competing": competing}
         predictor, request = self.at(horizon), Request.of(compare, by, **coding)
-        named = request.named_table(predictor.schema, table, notify)
+        named = request.read(predictor.schema, table, notify)
         with naming_cures(python_arguments(coding), notify) as tell:
             return evaluation_report(predictor.ensemble, predictor.card, named, request, tell)
 

@@ -14,6 +14,8 @@ STATED_UNKNOWN = frozenset(
     {"unknown", "unk", "not known", "don't know", "don’t know", "dont know", "do not know"}
     | {"i don't know", "refused", "missing", "not recorded", "not answered", "prefer not to say"}
     | {"don't know/not sure"}
+    # Stata's and SAS's missing values with a reason: .a to .z, and ._
+    | {f".{tag}" for tag in "abcdefghijklmnopqrstuvwxyz_"}
 )
 # Among numbers a dash is a gap, but among answers it may be a negative result.
 DASHES = frozenset({"-", "--"})

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from clinrisk.assessment.predictor import Predictor
+    from clinrisk.tables.read import Wanted
 
 GROUP_METRICS = ("auroc", "calibration_slope", "mean_risk", "observed_rate", "mae", "bias")
 
@@ -37,7 +38,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def read_data(
-    arguments: argparse.Namespace, columns: list[str] | None = None, *, path: str | None = None
+    arguments: argparse.Namespace, columns: Wanted | None = None, *, path: str | None = None
 ) -> pd.DataFrame:
     from clinrisk.tables.read import read_table
 
@@ -59,8 +60,10 @@ def load_model_at_horizon(arguments: argparse.Namespace) -> Predictor:
 
 
 def load_model_and_data(arguments: argparse.Namespace) -> tuple[Predictor, pd.DataFrame]:
+    from clinrisk.data.headers import Headers
+
     predictor = load_model(arguments)
-    return predictor, read_data(arguments, predictor.schema.columns)
+    return predictor, read_data(arguments, Headers(predictor.schema).needed)
 
 
 def save_csv(table: pd.DataFrame, path: str) -> None:

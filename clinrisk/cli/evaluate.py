@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     predictor = load_model_at_horizon(arguments)
     asked = {"compare": arguments.compare, "by": arguments.by, **given_coding(arguments)}
     request, options = Request.of(**asked), reading_options(arguments)
-    table = request.named_table(predictor.schema, arguments.data, warn, **options)
+    table = request.read(predictor.schema, arguments.data, warn, **options)
     report = predictor.evaluate(table, **asked, notify=warn)
     if arguments.report:
         from clinrisk.documents import write_validation

@@ -139,6 +139,7 @@ def run_coordinate(arguments: argparse.Namespace) -> None:
 
 def run_join(arguments: argparse.Namespace) -> None:
     _check_network(arguments)
+    from clinrisk.data.headers import Headers
     from clinrisk.data.layout import Layout
     from clinrisk.federated.flower.member import take_part
     from clinrisk.federated.invitations import Invitation
@@ -158,7 +159,7 @@ def run_join(arguments: argparse.Namespace) -> None:
         )
     layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
     # The ledger of privacy budgets knows a table by all its columns, whatever the schema reads.
-    table = read_data(arguments, None if budget else layout.schema.columns)
+    table = read_data(arguments, None if budget else Headers(layout.schema).needed)
     cohort = checked_cohort(layout, table, invitation.site, warn)
     rows = cohort.rows
     site: AnySite = Site(layout, rows, trainer)

@@ -136,12 +136,13 @@ def run_noise(arguments: argparse.Namespace) -> None:
 
 def run_audit(arguments: argparse.Namespace) -> None:
     from clinrisk.data.cohort import read_cohort
+    from clinrisk.data.headers import Headers
     from clinrisk.privacy.audit import audit_step
     from clinrisk.privacy.membership import checked_audit
 
     predictor, groups = load_model(arguments), []
     for path in (arguments.members, arguments.others):
-        table = read_data(arguments, predictor.schema.columns, path=path)
+        table = read_data(arguments, Headers(predictor.schema).needed, path=path)
         cohort = read_cohort(predictor.layout, table)
         for message in cohort.warnings():
             warn(Notice(f"{path}: ", message))

@@ -1,6 +1,6 @@
 """The answer matrix of a table or a form, with what could not be used, and the way back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse
 
@@ -10,6 +10,7 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.seals import is_sealed
+from clinrisk.data.headers import Headers, UnusedColumn
 from clinrisk.data.layout import Layout
 from clinrisk.data.problems import Problem, problems_in_rows, row_flags
 from clinrisk.data.rare_codes import unsealed_question
@@ -27,6 +28,8 @@ class Answers(Reading):
 
     # The columns that the table lacks.
     absent: list[str] = field(default_factory=list)
+    # The table's columns that look like one of those.
+    unused: list[UnusedColumn] = field(default_factory=list)
 
     def put(self, items: int | slice, reading: Reading) -> None:
         self.values[:, items] = reading.values
@@ -49,7 +52,12 @@ class Answers(Reading):
 
     @property
     def flagged(self) -> list[Problem]:
-        return [*self.problems, *self.limits, *self.pooled]
+        rows = np.arange(len(self.values))
+        in_every_row = [
+            Problem(column.question, rows, np.full(len(rows), column.flag, dtype=object))
+            for column in self.unused
+        ]
+        return [*in_every_row, *self.problems, *self.limits, *self.pooled]
 
     def flags(self) -> Array:
         """For each row, the text of its problems."""
@@ -61,11 +69,14 @@ class Answers(Reading):
             problems_in_rows(listed, kept) for listed in (self.problems, self.limits, self.pooled)
         )
         values = self.values if kept.all() else self.values[kept]
-        return Answers(values, problems, limits, pooled, self.absent)
+        return Answers(values, problems, limits, pooled, self.absent, self.unused)
 
-    def warnings(self) -> list[str]:
-        """Training pools rare answers on purpose, so a pooled cell gets only a flag."""
-        lines = []
+    def warnings(self, notes: Sequence[str] = ()) -> list[str]:
+        """Training pools rare answers on purpose, so a pooled cell gets only a flag.
+
+        An unused column comes before the `notes`, since a page may fold the last warnings away.
+        """
+        lines = [*(column.warning for column in self.unused), *notes]
         if self.absent:
             lines.append(
                 f"The table has no column for {listing(self.absent, 50)}: "
@@ -102,6 +113,8 @@ def read_answers(
         else:
             column = columns.get(question.source)
             answers.put(items[0].index, read_choice(question, column, whole.get(str(column.name))))
+    if answers.absent:
+        answers.unused = Headers(layout.schema).unused_columns(table.columns)
     answers.derive(layout)
     return answers
 

@@ -11,6 +11,7 @@ from clinrisk.base.notices import Count, Notice
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.eligibility import exclusions
 from clinrisk.data.filters import kept_rows
+from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.data.records import joined_records
 from clinrisk.data.split import assign_folds, patient_numbers
@@ -101,9 +102,11 @@ class Cohort:
 
 def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = None) -> Cohort:
     """`outcome`, if given, has a value for each of the table's rows in place of the schema's."""
+    match = Headers(layout.schema).match(table.columns)
+    table = match.applied(table)
     schema, columns = layout.schema, Columns(table)
     kept, left_out = kept_rows(schema, table)
-    notes = [
+    notes = match.notes + [
         f"The table has no column '{rule.column}', so no rows were filtered by it."
         for rule in schema.filters
         if rule.column not in columns

@@ -1,123 +1,276 @@
-"""The names under which a file that is to be scored may give a model's columns."""
+"""Matches a file's headers to a schema's columns, for every use of a schema on a file."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.spec.schema import Checkboxes, Choice, Number, Option, Question, Schema
-from clinrisk.spec.units import other_units
-from clinrisk.tables.columns import Columns, Factorized, codes_in
+from clinrisk.base.errors import listing, shorten
+from clinrisk.data.header_words import endings, looks_like, spelling, unit_spelled
+from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, Option, Question, Schema
+from clinrisk.spec.units import convert, subject_of, unit_of
+from clinrisk.tables.columns import Factorized, codes_in
 from clinrisk.tables.formats.numbers import ColumnRoles
 from clinrisk.tables.quantities import parse_quantity
 
 
 @dataclass(frozen=True)
-class _Alias:
-    """The schema's column that a header stands for, and the unit that the header states."""
+class _Target:
+    """One of the schema's columns. Only a question's or an option's column has `wordings`."""
 
     column: str
-    question: Question
-    unit: str = ""
+    question: Question | None = None
+    wordings: tuple[str, ...] = ()
+    # The unit that a matching header states.
+    header_unit: str = ""
+
+    @property
+    def numbers(self) -> Number | Bands | None:
+        if isinstance(self.question, Choice):
+            return self.question.bands
+        return self.question if isinstance(self.question, Number) else None
+
+    @property
+    def unit(self) -> str:
+        if isinstance(self.question, Number | Choice) and self.numbers:
+            return unit_of(self.question)
+        return ""
+
+    def stated_unit(self, ending: str) -> str:
+        """The unit that ends a header. The question's own need not be in the table of units."""
+        if self.unit and spelling(ending) == spelling(self.unit):
+            return self.unit
+        return unit_spelled(ending)
+
+    def converts(self, unit: str) -> bool:
+        if not (unit and self.unit and isinstance(self.question, Number | Choice)):
+            return False
+        return convert(1, unit, self.unit, subject_of(self.question)) is not None
+
+
+class UnusedColumn(NamedTuple):
+    """A column that may hold the answers to a question which found no column."""
+
+    question: str
+    flag: str
+    warning: str
+
+
+@dataclass
+class Match:
+    """The headers that stand for a schema's column under another name, and what to say of them."""
+
+    targets: dict[str, _Target] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # The schema's columns that several headers fit, or that a header fits with the wrong unit.
+    rejected: dict[str, tuple[list[str], str]] = field(default_factory=dict)
+
+    def applied(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with these columns added under the schema's names, in the question's unit.
+
+        The file's own names stay, so that a user can still filter or group by them.
+        """
+        if not self.targets:
+            return table
+        named = table.copy(deep=False)
+        for position, header in enumerate(map(str, table.columns)):
+            if target := self.targets.get(header):
+                named[target.column] = _with_unit(table.iloc[:, position], target)
+        return named
 
 
 class Headers:
-    """A column may be headed by the form's own wording, if that fits no other column."""
+    """A column is headed by its name or its label, however spelled, and perhaps by a unit.
 
-    def __init__(self, schema: Schema) -> None:
-        self.schema = schema
-        sources = [question.source for question in schema.asked]
-        taken = set(map(cells.name_key, [*schema.columns, *sources, *schema.excluded]))
-        candidates: dict[str, dict[str, _Alias]] = {}
+    `copied` names further columns that the user asked for.
+    """
+
+    def __init__(self, schema: Schema, copied: Sequence[str] = ()) -> None:
+        self.schema, self.copied = schema, frozenset(map(cells.name_key, copied))
+        self._targets = {cells.name_key(name): _Target(name) for name in schema.columns}
         for question in schema.asked:
-            for header, alias in _aliases(question):
-                for key in {cells.name_key(header), _unaccented(header)} - taken:
-                    candidates.setdefault(key, {}).setdefault(alias.column, alias)
-        self._aliases = {
-            key: fits.popitem()[1] for key, fits in candidates.items() if len(fits) == 1
-        }
-
-    @property
-    def names(self) -> list[str]:
-        """Every header that may matter."""
-        groups = [question.source for question in self.schema.asked]
-        return [*self.schema.columns, *groups, *self._aliases]
-
-    def roles(self, copied: Sequence[str] = ()) -> ColumnRoles:
-        questions = {key: alias.question for key, alias in self._aliases.items()}
-        questions |= {cells.name_key(q.source): q for q in self.schema.asked}
-        numbers = frozenset(
-            key
-            for key, question in questions.items()
-            if isinstance(question, Number) or (isinstance(question, Choice) and question.bands)
-        )
-        codes = frozenset(questions) - numbers
-        return ColumnRoles(numbers, codes, frozenset(map(cells.name_key, copied)))
-
-    def matches(self, table: pd.DataFrame) -> dict[str, _Alias]:
-        """The headers that stand for a column which the table has under no other name."""
-        columns, claims = Columns(table), dict[str, list[tuple[str, _Alias]]]()
-        for header in table.columns:
-            alias = self._aliases.get(cells.name_key(header))
-            if alias and alias.column not in columns:
-                claims.setdefault(alias.column, []).append((header, alias))
-        return dict(headers[0] for headers in claims.values() if len(headers) == 1)
-
-    def notes(self, table: pd.DataFrame) -> list[str]:
-        """A header of one word, such as Weight, doesn't say its unit, so the user is told it."""
-        notes = []
-        for header, alias in self.matches(table).items():
-            if isinstance(alias.question, Number) and not alias.unit and alias.question.unit:
-                notes.append(
-                    f"The column '{header}' was read as '{alias.column}', with plain numbers in "
-                    f"{alias.question.unit}."
+            columns: list[tuple[str, Question | Option]] = [(question.source, question)]
+            if isinstance(question, Checkboxes):
+                columns += [(question.option_column(option), option) for option in question.options]
+            for column, asked in columns:
+                wordings = dict.fromkeys(
+                    filter(None, (column, asked.name, asked.label, asked.short))
                 )
-        return notes
+                self._targets[cells.name_key(column)] = _Target(column, question, tuple(wordings))
+        # A column that only groups or filters the rows may answer a question as well.
+        shared = [*schema.subgroups, *(rule.column for rule in schema.filters)]
+        self._taken = {key for key, target in self._targets.items() if target.question}
+        self._taken |= self._targets.keys() - set(map(cells.name_key, shared))
+        self._taken |= set(map(cells.name_key, schema.excluded))
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, dict[str, _Target]]:
+        """The columns that a header without a unit may stand for. A name comes before a label."""
+        by_name, by_label = defaultdict[str, dict[str, _Target]](dict), defaultdict(dict)
+        for target in self._targets.values():
+            by_name[spelling(target.column)][target.column] = target
+            # Under a label, nothing says whether a number is on the file's scale or the form's.
+            if not target.numbers or target.numbers.scale == 1:
+                for wording in target.wordings:
+                    by_label[spelling(wording)][target.column] = target
+        return {key: targets for key, targets in (by_label | by_name).items() if key}
+
+    @cached_property
+    def _by_stem(self) -> dict[str, dict[str, _Target]]:
+        """The numbers' columns by what may precede a unit, such as "weight" for `weight_kg`."""
+        by_stem = defaultdict[str, dict[str, _Target]](dict)
+        for target in self._targets.values():
+            for wording in target.wordings if target.numbers else ():
+                stems = (
+                    s for s, end in endings(wording) if target.converts(target.stated_unit(end))
+                )
+                by_stem[spelling(next(stems, wording))][target.column] = target
+        return by_stem
+
+    def _fits(self, header: str) -> list[_Target]:
+        """The columns that a header names, each with the header's unit, convertible or not."""
+        if cells.name_key(header) in self._taken:
+            return []
+        if named := self._by_spelling.get(spelling(header)):
+            return list(named.values())
+        for stem, ending in endings(header):
+            targets = self._by_stem.get(spelling(stem), {}).values()
+            fits = [
+                replace(t, header_unit=unit) for t in targets if (unit := t.stated_unit(ending))
+            ]
+            if fits:
+                return [fit for fit in fits if fit.converts(fit.header_unit)] or fits
+        return []
+
+    def match(self, names: Iterable[object]) -> Match:
+        headers, match = list(map(str, names)), Match()
+        present = {cells.name_key(header): header for header in headers}
+        claims = defaultdict[str, list[tuple[str, _Target]]](list)
+        for header in headers:
+            if len(fits := self._fits(header)) == 1:
+                claims[fits[0].column].append((header, fits[0]))
+        for column, claim in claims.items():
+            if own := present.get(cells.name_key(column)):
+                if others := [header for header, _ in claim if header != own]:
+                    match.notes.append(
+                        f"The column '{own}' was read, and not {listing(others)}, which fits the "
+                        "same question. If that is wrong, keep only the right column."
+                    )
+                continue
+            usable = [(h, t) for h, t in claim if not t.header_unit or t.converts(t.header_unit)]
+            if len(usable) > 1:
+                match.rejected[column] = [h for h, _ in usable], "Keep only one of those columns."
+            elif usable:
+                header, target = usable[0]
+                match.targets[header] = target
+                states_unit = any(target.stated_unit(ending) for _, ending in endings(header))
+                if target.unit and not states_unit:
+                    match.notes.append(
+                        f"The column '{header}' was read as '{column}', with plain numbers in "
+                        f"{target.unit}."
+                    )
+            else:
+                header, target = claim[0]
+                wanted = target.unit or "the unit of the training data, which is not recorded"
+                match.rejected[column] = (
+                    [header],
+                    (
+                        f"{target.header_unit} can't be converted to {wanted}. Give the numbers in that "
+                        f"unit, under the name '{column}'."
+                    ),
+                )
+        return match
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with the schema's names, for a caller that leaves the notes to another."""
+        return self.match(table.columns).applied(table)
 
     def renamed(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The table under the schema's names, with any header's unit moved into its cells."""
-        if not (matches := self.matches(table)):
-            return table
-        table = table.rename(columns={header: alias.column for header, alias in matches.items()})
-        for alias in matches.values():
-            if alias.unit:
-                table[alias.column] = _with_unit(table[alias.column], alias)
-        return table
+        """Like `named`, without the file's own columns, which a privacy step would leave exact."""
+        match = self.match(table.columns)
+        return match.applied(table).drop(columns=[c for c in table if str(c) in match.targets])
+
+    def _lookalikes(self, headers: list[str]) -> dict[str, tuple[list[str], str]]:
+        """For each question's column that no header fills: the unused headers like it, and a cure."""
+        match = self.match(headers)
+        filled = set(map(cells.name_key, [*headers, *(t.column for t in match.targets.values())]))
+        derived = [q.source for q in self.schema.questions if isinstance(q, Number) and q.derived]
+        known = {*self._taken, *map(cells.name_key, derived)}
+        unused = [h for h in headers if h not in match.targets and cells.name_key(h) not in known]
+        lookalikes = {}
+        for target in self._targets.values():
+            if not unused or not target.question or _is_filled(target, filled):
+                continue
+            # An option's column starts with its group's name, which says nothing of the option.
+            wordings = [text for text in target.wordings if "___" not in text]
+            alike = [h for h in unused if any(looks_like(h, text) for text in wordings)]
+            unit = f", with plain numbers in {target.unit}" if target.unit else ""
+            cure = (
+                f"If that is the same thing, rename the column to '{target.column}'{unit}. If not, "
+                "add an empty column of that name."
+            )
+            if alike or target.column in match.rejected:
+                lookalikes[target.column] = match.rejected.get(target.column, (alike, cure))
+        return lookalikes
+
+    def unused_columns(self, names: Iterable[object]) -> list[UnusedColumn]:
+        return [
+            UnusedColumn(
+                column,
+                f"unknown, since the column {listing(headers)} was not read",
+                f"'{shorten(column)}' is unknown in every row, though the table has "
+                f"{listing(headers)}, which was not read. {cure}",
+            )
+            for column, (headers, cure) in self._lookalikes(list(map(str, names))).items()
+        ]
+
+    def needed(self, headers: list[str]) -> list[str]:
+        """Those of a file's columns that are read, or that a warning may have to name."""
+        alike = {header for found, _ in self._lookalikes(headers).values() for header in found}
+        wanted = self._targets.keys() | self.copied
+        return [h for h in headers if cells.name_key(h) in wanted or h in alike or self._fits(h)]
+
+    def roles(self, headers: list[str]) -> ColumnRoles:
+        targets = self._targets | {
+            cells.name_key(header): target for header, target in self.match(headers).targets.items()
+        }
+        questions = {key for key, target in targets.items() if _is_whole_question(target)}
+        numbers = frozenset(key for key in questions if targets[key].numbers)
+        # A column that is only named in a warning must not get the file refused.
+        unread = set(map(cells.name_key, self.needed(headers))) - targets.keys()
+        return ColumnRoles(numbers, frozenset(questions - numbers), self.copied | unread)
 
 
-def _unaccented(header: str) -> str:
-    return cells.name_key(cells.without_accents(cells.plain_punctuation(header).casefold()))
+def _is_whole_question(target: _Target) -> bool:
+    return target.question is not None and target.column == target.question.source
 
 
-def _wordings(asked: Question | Option) -> list[str]:
-    return list(filter(None, (asked.name, asked.label, asked.short, asked.column)))
-
-
-def _aliases(question: Question) -> Iterator[tuple[str, _Alias]]:
+def _is_filled(target: _Target, filled: set[str]) -> bool:
+    """A checkbox group comes either as one column or as a column for each option."""
+    columns, question = [target.column], target.question
     if isinstance(question, Checkboxes):
-        for option in question.options:
-            alias = _Alias(question.option_column(option), question)
-            yield from ((wording, alias) for wording in _wordings(option))
-    numbers = question.bands if isinstance(question, Choice) else question
-    # Under the form's wording, nothing says whether a number is on the file's scale or the form's.
-    if getattr(numbers, "scale", 1) != 1:
-        return
-    for wording in _wordings(question):
-        yield wording, _Alias(question.source, question)
-        if isinstance(question, Number) and question.unit:
-            for unit in (question.unit, *other_units(question.unit)):
-                yield f"{wording} ({unit})", _Alias(question.source, question, unit)
+        options = map(question.option_column, question.options)
+        columns += options if _is_whole_question(target) else [question.source]
+    return not filled.isdisjoint(map(cells.name_key, columns))
 
 
-def _with_unit(column: pd.Series, alias: _Alias) -> Array:
+def _with_unit(column: pd.Series, target: _Target) -> pd.Series | Array:
+    """The cells, with the header's unit after each plain number that is not a code."""
+    numbers, unit = target.numbers, target.header_unit
+    if not (unit and numbers and target.question) or (unit == target.unit and numbers.scale == 1):
+        return column
     distinct = Factorized.of(column)
-    missing = set(map(cells.key, codes_in(column, alias.question.missing)))
+    codes = set(map(cells.key, [*codes_in(column, target.question.missing), *numbers.recode]))
     texts = []
     for cell, key in zip(distinct.values, distinct.keys, strict=True):
         quantity = parse_quantity(cell)
-        bare = quantity and not quantity.unit and key not in missing
-        texts.append(f"{cell} {alias.unit}" if bare else cell)
+        texts.append(
+            f"{cell} {unit}" if quantity and not quantity.unit and key not in codes else cell
+        )
     return np.array(texts, dtype=object)[distinct.row_codes]

@@ -11,6 +11,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.seals import ToKey, is_sealed, seal
+from clinrisk.data.headers import Headers
 from clinrisk.data.split import patient_numbers
 from clinrisk.spec.card import SMALLEST_GROUP
 from clinrisk.spec.schema import (
@@ -98,7 +99,7 @@ def _rewritten(question: Question, rewrite: Rewrite) -> Question:
 
 class _Sealer:
     def __init__(self, schema: Schema, table: pd.DataFrame) -> None:
-        self.schema, self.columns = schema, Columns(table)
+        self.schema, self.columns = schema, Columns(Headers(schema).named(table))
         self._counts = cache(self._count_patients)
 
     @cached_property

@@ -18,7 +18,7 @@ from clinrisk.data.visits import VisitTask, by_patient
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.formats.options import READING_OPTIONS
-from clinrisk.tables.read import read_table
+from clinrisk.tables.read import Wanted, read_table
 
 Options = Mapping[str, Any]
 
@@ -75,13 +75,13 @@ def read_with_schema(
         table = read_visits(data, task, options, notify)
         return table, task.described(resolve_schema(table, given, task.directed(hints)))
     # The ledger of privacy budgets knows a table by all its columns, whatever the schema reads.
-    needed = None if options.get("dp_epsilon") else hints.columns_needed(given)
-    table = _table(data, needed and [*needed, *also], options, notify)
+    needed = None if options.get("dp_epsilon") else hints.columns_needed(given, also)
+    table = _table(data, needed, options, notify)
     return table, resolve_schema(table, given, hints)
 
 
 def _table(
-    data: pd.DataFrame | StrPath, columns: list[str] | None, options: Options, notify: Notify
+    data: pd.DataFrame | StrPath, columns: Wanted | None, options: Options, notify: Notify
 ) -> pd.DataFrame:
     reading = {name: options[name] for name in READING_OPTIONS if options[name] is not None}
     if not isinstance(data, pd.DataFrame):

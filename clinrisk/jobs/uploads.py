@@ -6,14 +6,13 @@ import pandas as pd
 
 from clinrisk.base.errors import ignore, shorten
 from clinrisk.data.visits import VisitTask, by_patient
-from clinrisk.tables.formats.numbers import ColumnRoles
-from clinrisk.tables.read import read_table
+from clinrisk.tables.read import RolesOf, Wanted, read_table
 from clinrisk.tables.stack import stack
 from clinrisk.workspace.datasets import Upload
 
 
 def read_upload(
-    upload: Upload, columns: list[str] | None = None, roles: ColumnRoles | None = None
+    upload: Upload, columns: Wanted | None = None, roles: RolesOf | None = None
 ) -> pd.DataFrame:
     """The reader's notes stay with the table, for `codebook.reading_notes`."""
     file = io.BytesIO(upload.content)

@@ -10,6 +10,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.privacy.quasi import quasi_columns
@@ -48,6 +49,7 @@ def anonymize(guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int
     from clinrisk.privacy.toolkit import group_donors
 
     layout = guide.layout
+    table = Headers(layout.schema).renamed(table)
     quasi = quasi_columns(layout, table, names)
     # A row with no outcome is still someone's row, so it is protected and kept.
     cohort = read_cohort(layout, table, np.zeros(len(table)))

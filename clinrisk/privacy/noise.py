@@ -6,6 +6,7 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.answers import read_answers
+from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.privacy.public_schema import schema_fact
 from clinrisk.spec.card import PrivacyRecord
@@ -51,6 +52,7 @@ def noised_answers(
 
 def noised_table(layout: Layout, table: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     """The noise is drawn from the system, so nothing that is saved can rebuild it."""
+    table = Headers(layout.schema).renamed(table)
     exact = read_answers(layout, table).values
     answers = noised_answers(layout, exact, epsilon, np.random.default_rng())
     columns, noised = Columns(table), table.copy()

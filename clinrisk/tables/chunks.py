@@ -17,17 +17,23 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv as arrow_csv
 
-from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.base.files import StrPath, open_input
 from clinrisk.tables.formats import grid, limits, patients, quotes, text
 from clinrisk.tables.formats.damage import damaged_if
 from clinrisk.tables.formats.escapes import unescaped
-from clinrisk.tables.formats.numbers import ColumnRoles, convert_columns
+from clinrisk.tables.formats.numbers import convert_columns
 from clinrisk.tables.formats.options import RowOptions
 from clinrisk.tables.formats.parquet import PARQUET_ERRORS, decoded_sizes
 from clinrisk.tables.formats.unpack import blocks, first_bytes, streamed
-from clinrisk.tables.read import PARQUET_SIGNATURE, parse_marks, read_table
+from clinrisk.tables.read import (
+    PARQUET_SIGNATURE,
+    RolesOf,
+    Wanted,
+    parse_marks,
+    read_table,
+    wanted_columns,
+)
 
 SMALLEST_FILE = 2_000_000
 CHUNK_ROWS = 50_000
@@ -50,11 +56,11 @@ class _NotStreamableError(Exception):
     """The file is irregular, so `read_table` must repair or refuse it."""
 
 
-def read_chunks(path: StrPath, columns: list[str], notify: Notify, **options: Any) -> Chunks:
+def read_chunks(path: StrPath, wanted: Wanted, notify: Notify, **options: Any) -> Chunks:
     """`options` are `read_table`'s. A short or irregular file is read as one chunk."""
     given = {name for name, value in options.items() if value is not None}
     separator, decimal = parse_marks(options.get("separator"), options.get("decimal"))
-    wanted, notes = set(map(cells.name_key, columns)), list[str]()
+    notes: list[str] = []
     try:
         is_long = Path(path).is_file() and Path(path).stat().st_size >= SMALLEST_FILE
         if not is_long or given - STREAMED_OPTIONS:
@@ -68,14 +74,14 @@ def read_chunks(path: StrPath, columns: list[str], notify: Notify, **options: An
         )
     # A refusal of the first rows alone may not hold for the whole file, so `read_table` decides.
     except (_NotStreamableError, ClinriskError):
-        return Chunks([read_table(path, columns=columns, notify=notify, **options)])
+        return Chunks([read_table(path, columns=wanted, notify=notify, **options)])
     for note in notes:
         notify(note)
     return chunks
 
 
-def _selected_columns(names: list[str], wanted: set[str]) -> list[str]:
-    if not (chosen := [name for name in names if cells.name_key(name) in wanted]):
+def _selected_columns(names: list[str], wanted: Wanted) -> list[str]:
+    if not (chosen := wanted_columns(names, wanted)):
         raise _NotStreamableError
     return chosen
 
@@ -105,7 +111,7 @@ def _add_value_counts(counts: dict[str, pa.Table], table: pa.Table) -> None:
 
 
 @damaged_if(*PARQUET_ERRORS)
-def _parquet_chunks(path: StrPath, wanted: set[str]) -> Chunks:
+def _parquet_chunks(path: StrPath, wanted: Wanted) -> Chunks:
     names = _selected_columns(pq.read_schema(path).names, wanted)
     if grid.unique_names(names, []) != names:
         raise _NotStreamableError
@@ -154,11 +160,11 @@ def _streamable_header(path: StrPath, separator: str | None) -> tuple[str, list[
 
 def _text_chunks(
     path: StrPath,
-    wanted: set[str],
+    wanted: Wanted,
     notes: list[str],
     separator: str | None,
     decimal: str | None,
-    roles: ColumnRoles | None,
+    roles: RolesOf | None,
 ) -> Chunks:
     separator, header = _streamable_header(path, separator)
     names = grid.unique_names([unescaped(name.strip()) for name in header], [])
@@ -203,7 +209,7 @@ def _text_chunks(
         notes,
         chosen,
         {name: column["counts"].to_numpy() for name, column in counts.items()},
-        roles,
+        roles(names) if roles else None,
     )
 
     # As categories, a chunk's cells need not be copied as text and hashed again.

@@ -1,7 +1,7 @@
 """The one reader of tables, for the app, the commands and Python."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import IO
 
@@ -23,6 +23,9 @@ from clinrisk.tables.formats.text import read_text
 from clinrisk.tables.formats.unpack import first_bytes, unpacked
 
 Source = StrPath | IO[bytes]
+# The names of the columns to read, or a function that picks them from a file's header.
+Wanted = Iterable[str] | Callable[[list[str]], list[str]]
+RolesOf = Callable[[list[str]], ColumnRoles]
 DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 PARQUET_SIGNATURE = b"PAR1\x15"
@@ -32,7 +35,7 @@ WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def read_table(
     source: Source,
     *,
-    columns: Iterable[str] | None = None,
+    columns: Wanted | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -42,7 +45,7 @@ def read_table(
     multiline: bool | str | None = None,
     dictionary: Source | None = None,
     notify: Notify = python_warning,
-    roles: ColumnRoles | None = None,
+    roles: RolesOf | None = None,
 ) -> pd.DataFrame:
     """Read a path or an open binary file. Its content decides the format, not its name.
 
@@ -65,7 +68,8 @@ def read_table(
         dictionary: A REDCap data dictionary, for wording, levels, ranges and identifiers.
         notify: Called with a sentence for each thing that was skipped, renamed or assumed. By
             default each is a Python warning.
-        roles: Internal: which columns a model reads as numbers, and which as they are written.
+        roles: Internal: given the header, which columns a model reads as numbers, and which as
+            they are written.
 
     Returns:
         The table, with numeric columns as numbers and blank cells as missing values.
@@ -76,12 +80,11 @@ def read_table(
     """
     separator, decimal = parse_marks(separator, decimal)
     rows = RowOptions.parse(header_row, skip_rows, multiline)
-    wanted = set(map(cells.name_key, columns or ()))
     unread: list[str] = []
 
     def select(names: list[str]) -> list[str]:
         # With no match, all are kept, so that a later refusal can say what the file has.
-        chosen = [name for name in names if cells.name_key(name) in wanted] or names
+        chosen = wanted_columns(names, columns or ()) or names
         unread.extend(name for name in names if name not in chosen)
         return chosen
 
@@ -111,8 +114,13 @@ def read_table(
                     table = read_workbook(file, sheet, rows, notes)
                 else:
                     table = read_text(to_utf8(file.read(), encoding, notes), separator, rows, notes)
+                names = list(table)
                 converted = convert_columns(
-                    dict(table), decimal, notes, select(list(table)), roles=roles
+                    dict(table),
+                    decimal,
+                    notes,
+                    select(names),
+                    roles=roles(names) if roles else None,
                 )
                 table = pd.DataFrame(converted, copy=False)
             if table.empty:
@@ -125,6 +133,13 @@ def read_table(
     for note in notes:
         tell(note)
     return table
+
+
+def wanted_columns(names: list[str], wanted: Wanted) -> list[str]:
+    if callable(wanted):
+        return wanted(names)
+    keys = set(map(cells.name_key, wanted))
+    return [name for name in names if cells.name_key(name) in keys]
 
 
 def parse_marks(separator: str | None, decimal: str | None) -> tuple[str | None, str | None]:

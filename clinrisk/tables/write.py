@@ -9,6 +9,18 @@ import pandas as pd
 from clinrisk.tables.formats.escapes import as_text
 from clinrisk.tables.formats.grid import unique_names
 
+# The columns that only some models or options give.
+_OCCASIONAL_RESULTS = {"risk", "relative_odds", "prediction", "low", "high", "competing_risk"}
+_OCCASIONAL_RESULTS |= {
+    "note",
+    "action",
+    "period",
+    "settled",
+    "horizon",
+    "likely_low",
+    "likely_high",
+}
+
 
 def write_csv(
     table: pd.DataFrame, file: BinaryIO, *, encoding: str = "utf-8", header: bool = True
@@ -41,5 +53,16 @@ def join_columns(
 
 def with_results(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """The table, then the results under their own names. The table's `risk` becomes `risk (2)`."""
-    joined, count = join_columns(results, table), results.shape[1]
-    return joined[[*joined.columns[count:], *joined.columns[:count]]]
+    return pd.concat([apart_from_results(table, results), results], axis=1)
+
+
+def apart_from_results(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """The table, with a number after each name that could pass for one of today's results.
+
+    A download that is uploaded again may also have results that today's lack, such as a range.
+    """
+    names, taken = list(table.columns), list(results.columns)
+    if {"answered", "flags", "fingerprint"} <= set(names):
+        earlier = names[max(names.index("answered") - 3, 0) : names.index("fingerprint")]
+        taken += [name for name in earlier if name in _OCCASIONAL_RESULTS and name not in taken]
+    return table.set_axis(unique_names([*taken, *names], [])[len(taken) :], axis=1)

@@ -11,7 +11,7 @@ from clinrisk.data.headers import Headers
 from clinrisk.data.template import column_guide, empty_template
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.tables.codebook import reading_notes
-from clinrisk.tables.write import join_columns, spreadsheet_bytes, with_results
+from clinrisk.tables.write import apart_from_results, join_columns, spreadsheet_bytes, with_results
 from clinrisk.ui.auth import require_clinician
 from clinrisk.ui.clinic.entries import read_baseline
 from clinrisk.ui.clinic.fields import UNSIGNED, load_field_script, number_field
@@ -73,7 +73,7 @@ if given is None:
 inputs = (given[0], entry, baseline.value, period, with_range)
 if st.session_state.get("batch", [None])[0] != inputs:
     with st.spinner("Scoring…"):
-        table = read_upload(given[1], roles=Headers(predictor.schema).roles())
+        table = read_upload(given[1], roles=Headers(predictor.schema).roles)
         notes: list[str] = []
         results = predictor.predict(
             table,
@@ -120,7 +120,9 @@ rows = results.index[flagged | (not only_flagged)]
 # The long texts come last, and the line above the table names the model.
 texts = [name for name in ("action", "flags", "note") if name in results]
 order = [*(name for name in results if name not in (*texts, "model", "fingerprint")), *texts]
-shown = join_columns(results[order], table, rows=rows[:MOST_ROWS_SHOWN])
+shown = join_columns(
+    results[order], apart_from_results(table, results), rows=rows[:MOST_ROWS_SHOWN]
+)
 shown = shown.set_axis(shown.index + 1).rename_axis("row")
 risk_bar = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
 # `horizon` repeats `period`, and stays in the download for those who read it there.

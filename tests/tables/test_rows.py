@@ -159,3 +159,15 @@ def test_the_chunked_reader_agrees(tmp_path, monkeypatch):
         column(with_comments({1800: '"dizzy', 1810: '10"'}, many), "age")
     assert len(column((HEADER + BODY * 150) * 2, "age")) == 3600
     assert column(with_comments({1800: "'+"}, many), "comment")[1800] == "+"
+
+
+@pytest.mark.parametrize("comments", ["#Who\tAge\n#STRING\tNUMBER\n#1\t1\n", "#Who\tAge\n"])
+def test_lines_that_start_with_a_hash_are_skipped_above_the_header(comments):
+    table, notes = read(comments + "ID\tAGE\nP-1\t70\nP-2\t61\n")
+    assert table.to_dict("list") == {"ID": ["P-1", "P-2"], "AGE": [70, 61]} and "Skipped" in notes
+
+
+@pytest.mark.parametrize("rows", ["a,70\nb,61\n", "a,NA\nb,61\n", "a,F\nb,M\n", "#1,F\nb,F\nc,F\n"])
+def test_a_header_may_start_with_a_hash(rows):
+    table, _ = read("#id,x\n" + rows)
+    assert list(table) == ["#id", "x"] and len(table) == rows.count("\n")

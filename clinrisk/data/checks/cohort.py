@@ -10,6 +10,7 @@ from clinrisk.data.checks.follow_up import follow_up_warnings, refuse_incomplete
 from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
 from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.data.unanswered import unopened_rows
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK
@@ -160,16 +161,18 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         schema.outcome.follow_up: f"the {measure} of follow-up",
     }
     reasons = {name_key(name): reason for name, reason in reasons.items()}
+    keys = {str(name): name_key(name) for name in [*table.columns, *unread_columns(table)]}
+    keys |= {name: name_key(t.column) for name, t in Headers(schema).match(keys).targets.items()}
     return {
-        str(name): reasons.get(name_key(name), "not in the schema")
-        for name in [*table.columns, *unread_columns(table)]
-        if name_key(name) not in used
+        name: reasons.get(key, "not in the schema") for name, key in keys.items() if key not in used
     }
 
 
 def trainable_cohort(layout: Layout, table: pd.DataFrame) -> Cohort:
     if layout.schema.patient_id:
-        Columns(table).get(layout.schema.patient_id, "patient id column")
+        Columns(Headers(layout.schema).named(table)).get(
+            layout.schema.patient_id, "patient id column"
+        )
     cohort = read_cohort(layout, table)
     if problems := obstacles(layout, cohort):
         raise ClinriskError(sentences(problems))

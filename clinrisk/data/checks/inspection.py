@@ -9,6 +9,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacles
 from clinrisk.data.cohort import Cohort, read_cohort
+from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import Checkboxes, Choice, Question, Schema
@@ -49,7 +50,7 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
     elif message := layout.outcome_type.missing_choice():
         values = [*outcome.negative, *outcome.positive, *outcome.competing]
         classes = {cells.loose_key(value): float(n) for n, value in enumerate(values)}
-        column = Factorized.of(Columns(table).get(outcome.column))
+        column = Factorized.of(Columns(Headers(schema).named(table)).get(outcome.column))
         classes = with_synonyms(classes, [])
         stand_in = column.spread(lambda key: classes.get(cells.loose_key(key), np.nan))
         blocking = [message]

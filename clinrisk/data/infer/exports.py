@@ -24,6 +24,12 @@ _TOOLS = {
         r"collector_?id",
         r"(start|end)date|date_(created|modified)|ip_?address|customdata\d*|custom_\d+",
     ),
+    "LimeSurvey": (
+        r"lastpage|startlanguage|submitdate",
+        r"seed|token|accesscode|datesubmitted|startdate|datestarted|datestamp"
+        r"|datelastaction|ipaddr(ess)?|refurl|referrerurl|interviewtime|totaltime"
+        r"|grouptime(\d+|:.*)|questiontime:.*",
+    ),
     "ODK": (
         r"(meta[-/:])?instance(id|name)|submitter(id|name)|attachments(present|expected)",
         r"submissiondate|key|status|reviewstate|edits|formversion|start|end|today|deviceid"

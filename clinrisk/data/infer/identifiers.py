@@ -11,6 +11,9 @@ from clinrisk.tables.formats.text import ROW_NAMES
 
 # A "study id" that this many rows share is a study's, and not a patient's.
 MOST_ROWS_EACH = 200
+# A registry's "sequence number" says which of a patient's few tumours a row is.
+MOST_SEQUENCE_LEVELS = 20
+_SEQUENCE = re.compile(r"seq|psu|(seq|sequence|serial|row|rec|interview)(no|nr|num|number)")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{2,4}}|\d{{4}}[-/]\d\d?[-/]\d|\d\d?[- ]?{_MONTH}[- ,]*\d\d"
@@ -28,6 +31,9 @@ def is_identifier(profile: ColumnProfile) -> bool:
         return distinct > min(20, filled / 4) and not shared
     if numeric and not profile.is_whole:
         return False
+    # A survey's SEQNO starts again in each state, so its values repeat.
+    if numeric and _SEQUENCE.fullmatch("".join(vocabulary.words(name))):
+        return distinct > MOST_SEQUENCE_LEVELS
     if vocabulary.names_identifier(name):
         return distinct > filled / 4
     if vocabulary.names_numbering(name) and distinct > max(20, filled / 2):

@@ -10,6 +10,7 @@ from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Cure
 from clinrisk.data.filters import filter_rows, for_table
+from clinrisk.data.headers import Headers
 from clinrisk.data.infer import checkboxes as boxes
 from clinrisk.data.infer import exports, identifiers
 from clinrisk.data.infer import questions as single
@@ -34,6 +35,7 @@ from clinrisk.tables.codebook import column_info
 from clinrisk.tables.columns import Columns, codes_in
 from clinrisk.tables.formats.limits import MAX_COLUMNS
 from clinrisk.tables.formats.redcap import row_markers
+from clinrisk.tables.read import Wanted
 
 DROPPED = "left out on request"
 EXISTING_SCORE = "an existing score, to compare with"
@@ -67,15 +69,24 @@ class SchemaHints:
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
 
-    def columns_needed(self, given: Schema | None) -> list[str] | None:
+    def columns_needed(self, given: Schema | None, also: Sequence[str] = ()) -> Wanted | None:
         """The columns to read from a file: all of them, unless a schema says which."""
         named = [self.target, self.group, *self.drop, *self.keep, *self.missing]
         named += [*self.subgroups, self.time, self.start, *self.compare, self.validate_by]
         named += [rule.column for rule in self.rules]
-        return None if given is None else [*given.columns, *filter(None, named)]
+        return None if given is None else Headers(given, [*filter(None, named), *also]).needed
 
 
 def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints) -> Schema:
+    if given:
+        match = Headers(given).match(table.columns)
+        names = {cells.name_key(header): target.column for header, target in match.targets.items()}
+        table = match.applied(table)
+        hints = replace(
+            hints,
+            drop=[names.get(cells.name_key(name), name) for name in hints.drop],
+            missing={names.get(cells.name_key(n), n): codes for n, codes in hints.missing.items()},
+        )
     source = _Source(table, hints, given)
     return source.adjusted(given) if given else source.guessed()
 

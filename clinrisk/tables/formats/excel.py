@@ -11,6 +11,7 @@ from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.notices import Cure, Notice, Quoted
 from clinrisk.tables.formats import grid, sheet_xml
+from clinrisk.tables.formats.binary_workbooks import refuse_percentages
 from clinrisk.tables.formats.damage import damaged, damaged_if
 from clinrisk.tables.formats.escapes import unescaped
 from clinrisk.tables.formats.limits import check_shape
@@ -56,6 +57,7 @@ def _load_sheet(
     parts = archive.namelist() if archive else []
     is_open_document = "content.xml" in parts
     details = sheet_xml.ods_details(archive) if archive and is_open_document else {}
+    refuse_percentages(file, archive)
     file.seek(0)
     with damaged_if(CalamineError):
         workbook = CalamineWorkbook.from_filelike(file)
@@ -82,11 +84,6 @@ def _load_sheet(
                 Cure("sheet"),
                 ".",
             )
-        )
-    if not details:
-        notes.append(
-            "This kind of workbook is read without its formats, so a cell that shows 65% is 0.65. "
-            "If it has percentages, save it as .xlsx."
         )
     sheet_details = details.get(chosen.name, SheetDetails())
     if not is_open_document:

@@ -42,6 +42,8 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     if not any(counts):
         raise ClinriskError("it is empty. The first row should name the columns.")
     width = max(counts)
+    if comments := _comment_lines(rows, width):
+        return comments
     for index, count in enumerate(counts[:HEADER_SEARCH_ROWS]):
         if count == 0 or (width > 1 and rows[index][0].startswith("# ") and count < width):
             continue
@@ -59,6 +61,21 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
             continue
         return index
     return counts.index(width)
+
+
+def _comment_lines(rows: Sequence[Sequence[str]], width: int) -> int:
+    """How many lines start with # above a row of names. cBioPortal's are as wide as the table.
+
+    A header may start with # too, as in `#id,age`, and then a patient follows it.
+    """
+    count = next((i for i, row in enumerate(rows) if row and not row[0].startswith("#")), 0)
+    if not count or len(_filled(rows[count])) < width or not has_no_numbers(rows[count]):
+        return 0
+    names, below = rows[count], rows[count + 1 :]
+    is_answer = any(cells.key(name) in cells.BLANK | cells.UNKNOWN_ANSWERS for name in names)
+    recurs = any(a == b for row in below if row != names for a, b in zip(names, row, strict=False))
+    is_set_apart = count > 1 or not all(map(has_no_numbers, below))
+    return count if any(rows[:count]) and is_set_apart and not (is_answer or recurs) else 0
 
 
 def _is_title(rows: Sequence[Sequence[str]]) -> bool:

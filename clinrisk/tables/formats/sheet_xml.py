@@ -102,11 +102,15 @@ def xlsx_details(archive: zipfile.ZipFile, sheets: Collection[str]) -> dict[str,
     return details
 
 
+def is_percent_format(code: str) -> bool:
+    """A quoted or escaped sign is only a suffix: it doesn't multiply the number by 100."""
+    return "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", code)
+
+
 def _percent_styles(styles: ElementTree.Element) -> list[int]:
     formats = set(BUILT_IN_PERCENT_FORMATS)
     for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
-        # A quoted or escaped sign is only a suffix: it doesn't multiply the number by 100.
-        if "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", custom.get("formatCode", "")):
+        if is_percent_format(custom.get("formatCode", "")):
             formats.add(custom.get("numFmtId", ""))
     used = styles.iterfind("{*}cellXfs/{*}xf")
     return [index for index, style in enumerate(used) if style.get("numFmtId") in formats]

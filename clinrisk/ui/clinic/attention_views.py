@@ -12,6 +12,7 @@ from clinrisk.assessment.wording import format_of, wording_of
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.eligibility import exclusions
+from clinrisk.data.headers import Headers
 from clinrisk.explain import attention
 from clinrisk.explain.attention import CELLS, received
 from clinrisk.jobs.uploads import read_upload
@@ -162,7 +163,8 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
         return
     identity = (given[0], model)
     if st.session_state.get("attention-rows", [None])[0] != identity:
-        cohort = read_cohort(predictor.layout, read_upload(given[1], predictor.schema.columns))
+        table = read_upload(given[1], Headers(predictor.schema).needed)
+        cohort = read_cohort(predictor.layout, table)
         predicted = predictor.expected_outcome(cohort.answers)
         cells = attention.confusion_cells(cohort.rows, predicted, threshold)
         st.session_state["attention-rows"] = identity, cohort, cells

@@ -124,3 +124,21 @@ def test_a_tools_own_columns_are_left_out(names):
 def test_a_question_with_such_a_name_is_kept():
     table = export({"record_id": range(240), "Status": [1, 2], "chemo_complete": [0, 0, 1]})
     assert list(inspected(table).schema.excluded) == ["record_id"]
+
+
+def test_tagged_missing_values_are_missing():
+    columns = {"crp": [".a", ".A", "._", *np.arange(30) / 7], "smoker": [0, 1, ".z"]}
+    schema = inspected(export(columns)).schema
+    assert schema.question("crp").kind == "number"
+    assert labels(schema.question("smoker")) == ["0", "1"]
+    for name in ("crp", "smoker"):
+        values, flags = read(schema, name, {name: [".b"]})
+        assert np.isnan(values).all() and not any(flags)
+
+
+def test_limesurveys_columns_and_a_sequence_number_are_left_out():
+    columns = {"hx[SQ1]": ["Y", None], "hx[SQ2]": [None, None, "Y"], "lastpage": [2, 3, 3]}
+    columns |= {"seed": np.arange(240) ** 4, "SEQNO": 2022000001 + np.arange(50)}
+    schema = inspected(export(columns | {"Sequence number": [0, 1, 2]})).schema
+    assert set(schema.excluded) == {"lastpage", "seed", "SEQNO"} and not schema.patient_id
+    assert read(schema, "hx", {"hx[SQ1]": ["Y"], "hx[SQ2]": [None]})[0].tolist() == [[1, 0]]

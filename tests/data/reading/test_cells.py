@@ -164,6 +164,6 @@ def test_a_column_may_be_headed_by_its_label_unless_that_is_ambiguous():
     ]
     schema = SCHEMA.changed(questions=questions)
     table = pd.DataFrame({"poids mesure (lb)": ["132", "70 kg"], "Score": [1, 2]})
-    answers = read_answers(Layout(schema), Headers(schema).renamed(table))
+    answers = read_answers(Layout(schema), Headers(schema).named(table))
     np.testing.assert_allclose(answers.values[:, 0], [59.874, 70], atol=1e-3)
     assert answers.absent == ["a", "b"]

@@ -12,6 +12,7 @@ from clinrisk.assessment.wording import wording_of
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.filters import kept_rows
+from clinrisk.data.headers import Headers
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import Outcome, Schema
@@ -62,8 +63,9 @@ def draw(setup: Setup) -> str | None:
 
 def _outcome_profile(setup: Setup, schema: Schema) -> ColumnProfile:
     """The outcome's values in the rows that the filters keep."""
-    values = Columns(setup.table).get(schema.outcome.column)
-    kept, _ = kept_rows(schema, setup.table)
+    table = Headers(schema).named(setup.table)
+    values = Columns(table).get(schema.outcome.column)
+    kept, _ = kept_rows(schema, table)
     info = column_info(setup.table, str(values.name))
     return ColumnProfile(schema.outcome.column, values[kept], info)
 

@@ -14,6 +14,7 @@ from clinrisk.assessment.words import ALREADY_PRESENT
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Notice
 from clinrisk.data.checks.inspection import Inspection, inspect_table
+from clinrisk.data.headers import Headers
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.spec.card import SMALLEST_GROUP
@@ -179,7 +180,7 @@ class Setup:
                 hints = _without_follow_up(hints)
             elif choices.given and not hints.target:
                 hints = replace(hints, target=choices.given.outcome.column or None)
-            if schema and not any(name in Columns(self.table) for name in schema.columns):
+            if schema and not Headers(schema).needed(list(self.table.columns)):
                 raise ClinriskError(
                     f"That schema reads {listing(schema.columns)}, and the data has none of them."
                 )
@@ -272,7 +273,9 @@ class Setup:
         """What to confirm for a future outcome. A forecast measures its own follow-up."""
         if self.timing != FUTURE:
             return (KNOWN_AT_START,) if self.is_future else ()
-        outcome = Columns(self.table).get(self.schema().outcome.column)
+        outcome = Columns(Headers(self.schema()).named(self.table)).get(
+            self.schema().outcome.column
+        )
         if lost := int(outcome.isna().sum()):
             # The statement is stored on the card, which withholds a small count.
             count = f"{lost:,}" if lost >= SMALLEST_GROUP else f"under {SMALLEST_GROUP}"

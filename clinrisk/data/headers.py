@@ -111,15 +111,14 @@ class Headers:
 
     @cached_property
     def _by_spelling(self) -> dict[str, dict[str, _Target]]:
-        """The columns that a header without a unit may stand for. A name comes before a label."""
-        by_name, by_label = defaultdict[str, dict[str, _Target]](dict), defaultdict(dict)
+        """The columns that a header without a unit may stand for."""
+        by_spelling = defaultdict[str, dict[str, _Target]](dict)
         for target in self._targets.values():
-            by_name[spelling(target.column)][target.column] = target
             # Under a label, nothing says whether a number is on the file's scale or the form's.
-            if not target.numbers or target.numbers.scale == 1:
-                for wording in target.wordings:
-                    by_label[spelling(wording)][target.column] = target
-        return {key: targets for key, targets in (by_label | by_name).items() if key}
+            is_scaled = target.numbers and target.numbers.scale != 1
+            for wording in (target.column, *(() if is_scaled else target.wordings)):
+                by_spelling[spelling(wording)][target.column] = target
+        return by_spelling
 
     @cached_property
     def _by_stem(self) -> dict[str, dict[str, _Target]]:
@@ -135,10 +134,13 @@ class Headers:
 
     def _fits(self, header: str) -> list[_Target]:
         """The columns that a header names, each with the header's unit, convertible or not."""
-        if cells.name_key(header) in self._taken:
+        key, spelled = cells.name_key(header), spelling(header)
+        if key in self._taken or not spelled:
             return []
-        if named := self._by_spelling.get(spelling(header)):
-            return list(named.values())
+        targets = self._by_spelling.get(spelled, {}).values()
+        if named := [target for target in targets if cells.name_key(target.column) != key]:
+            # One column's name comes before another's label.
+            return [target for target in named if spelling(target.column) == spelled] or named
         for stem, ending in endings(header):
             targets = self._by_stem.get(spelling(stem), {}).values()
             fits = [
@@ -178,13 +180,11 @@ class Headers:
             else:
                 header, target = claim[0]
                 wanted = target.unit or "the unit of the training data, which is not recorded"
-                match.rejected[column] = (
-                    [header],
-                    (
-                        f"{target.header_unit} can't be converted to {wanted}. Give the numbers in that "
-                        f"unit, under the name '{column}'."
-                    ),
+                cure = (
+                    f"{target.header_unit} can't be converted to {wanted}. Give the numbers in "
+                    f"that unit, under the name '{column}'."
                 )
+                match.rejected[column] = [header], cure
         return match
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -197,7 +197,7 @@ class Headers:
         return match.applied(table).drop(columns=[c for c in table if str(c) in match.targets])
 
     def _lookalikes(self, headers: list[str]) -> dict[str, tuple[list[str], str]]:
-        """For each question's column that no header fills: the unused headers like it, and a cure."""
+        """For each question's column that is absent: the unused headers like it, and a cure."""
         match = self.match(headers)
         filled = set(map(cells.name_key, [*headers, *(t.column for t in match.targets.values())]))
         derived = [q.source for q in self.schema.questions if isinstance(q, Number) and q.derived]

@@ -56,7 +56,7 @@ class _NotStreamableError(Exception):
     """The file is irregular, so `read_table` must repair or refuse it."""
 
 
-def read_chunks(path: StrPath, wanted: Wanted, notify: Notify, **options: Any) -> Chunks:
+def read_chunks(path: StrPath, columns: Wanted, notify: Notify, **options: Any) -> Chunks:
     """`options` are `read_table`'s. A short or irregular file is read as one chunk."""
     given = {name for name, value in options.items() if value is not None}
     separator, decimal = parse_marks(options.get("separator"), options.get("decimal"))
@@ -68,13 +68,13 @@ def read_chunks(path: StrPath, wanted: Wanted, notify: Notify, **options: Any) -
         with open_input(path) as file:
             is_parquet = first_bytes(file).startswith(PARQUET_SIGNATURE)
         chunks = (
-            _parquet_chunks(path, wanted)
+            _parquet_chunks(path, columns)
             if is_parquet
-            else _text_chunks(path, wanted, notes, separator, decimal, options.get("roles"))
+            else _text_chunks(path, columns, notes, separator, decimal, options.get("roles"))
         )
     # A refusal of the first rows alone may not hold for the whole file, so `read_table` decides.
     except (_NotStreamableError, ClinriskError):
-        return Chunks([read_table(path, columns=wanted, notify=notify, **options)])
+        return Chunks([read_table(path, columns=columns, notify=notify, **options)])
     for note in notes:
         notify(note)
     return chunks

@@ -2,6 +2,7 @@
 
 import io
 from functools import lru_cache
+from itertools import takewhile
 from typing import BinaryIO
 
 import pandas as pd
@@ -9,17 +10,8 @@ import pandas as pd
 from clinrisk.tables.formats.escapes import as_text
 from clinrisk.tables.formats.grid import unique_names
 
-# The columns that only some models or options give.
-_OCCASIONAL_RESULTS = {"risk", "relative_odds", "prediction", "low", "high", "competing_risk"}
-_OCCASIONAL_RESULTS |= {
-    "note",
-    "action",
-    "period",
-    "settled",
-    "horizon",
-    "likely_low",
-    "likely_high",
-}
+# The results that may stand before `answered`.
+_HEADLINES = {"risk", "relative_odds", "prediction", "low", "high"}
 
 
 def write_csv(
@@ -62,7 +54,9 @@ def apart_from_results(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFra
     A download that is uploaded again may also have results that today's lack, such as a range.
     """
     names, taken = list(table.columns), list(results.columns)
-    if {"answered", "flags", "fingerprint"} <= set(names):
-        earlier = names[max(names.index("answered") - 3, 0) : names.index("fingerprint")]
-        taken += [name for name in earlier if name in _OCCASIONAL_RESULTS and name not in taken]
+    if {"answered", "flags", "model", "fingerprint"} <= set(names):
+        start = names.index("answered")
+        earlier = [*takewhile(_HEADLINES.__contains__, reversed(names[:start]))]
+        earlier += names[start : names.index("fingerprint")]
+        taken += [name for name in earlier if name not in taken]
     return table.set_axis(unique_names([*taken, *names], [])[len(taken) :], axis=1)

@@ -135,7 +135,7 @@ def test_training_and_evaluation_match_headers_too(tmp_path):
     plain["weight_kg"] = plain["weight_kg"] * 0.45359237
     options = {"schema": SCHEMA, "model": "logistic", "notify": ignore}
     model, expected = clinrisk.train(path, **options), clinrisk.train(plain, **options)
-    np.testing.assert_allclose(model.predict(plain)["risk"], expected.predict(plain)["risk"], 1e-4)
+    np.testing.assert_allclose(*(scored(m, plain)[0]["risk"] for m in (model, expected)), 1e-4)
     assert columns_left_out(SCHEMA, table) == {}
     report = model.evaluate(path, keep="Age (years)>=50", notify=ignore)
     assert report["brier"] == pytest.approx(
@@ -153,7 +153,7 @@ def test_the_follow_up_column_is_matched_by_the_same_rule():
 def test_a_column_under_another_header_is_still_protected():
     noised = noised_table(Layout(SCHEMA), cohort_in_pounds(), 1.0)
     assert set(noised) == {"age", "weight_kg", "vital_status"}
-    other = {"label": "Other", "codes": ["Falconer"], "catch_all": True}
+    other = {"label": "Other", "codes": ["Other", "Falconer"], "catch_all": True}
     job = Choice(name="main_job", levels=["Nurse", other])
     schema = SCHEMA.changed(questions=[job], origin="guessed")
     table = pd.DataFrame({"Main job": ["Nurse"] * 99 + ["Falconer"], "vital_status": 1})

@@ -23,7 +23,7 @@ def xlsb(number, code, *, is_style):
     )
     cell = struct.pack("<BBHH12x", 47, 16, 0xFFFF if is_style else 0, number)
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("xl/workbook.bin", b"")
+        archive.writestr("[Content_Types].xml", b"")
         archive.writestr("xl/styles.bin", custom + cell)
     return file.getvalue()
 

@@ -17,7 +17,8 @@ def test_results_keep_their_names_beside_older_results():
 
 
 def test_no_earlier_result_keeps_a_plain_name_when_a_download_is_scored_again():
-    results = pd.DataFrame({"risk": [0.1], "answered": 2, "flags": "", "fingerprint": "a"})
+    results = pd.DataFrame({"risk": [0.1], "answered": 2, "flags": "", "model": "m"})
+    results["fingerprint"] = "a"
     earlier = results.assign(risk=0.5)
     earlier.insert(3, "likely_low", 0.4)
     download = with_results(pd.DataFrame({"risk": ["mine"], "note": "mine too"}), earlier)

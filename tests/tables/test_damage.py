@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
@@ -58,11 +59,18 @@ def test_a_file_that_is_cut_short_is_called_damaged(way, tmp_path):
     assert count_refusals(content[:end] for end in range(20, len(content), len(content) // 20))
 
 
-# A changed byte can crash ReadStat's SPSS reader or Arrow's Parquet reader, past any `except`.
-@pytest.mark.parametrize("way", sorted({*FILES, *WRITERS} - {"sav", "parquet"}))
+# A changed byte can crash ReadStat's SPSS reader, past any `except`.
+@pytest.mark.parametrize("way", sorted({*FILES, *WRITERS} - {"sav"}))
 def test_a_changed_byte_gives_a_table_or_a_refusal(way, tmp_path):
     content, rng = content_of(way, tmp_path), random.Random(0)
     assert count_refusals(with_a_byte_changed(content, rng) for _ in range(60))
+
+
+def test_no_changed_byte_in_a_parquet_footer_ends_the_process():
+    pq.write_table(pa.table({"age": [61.0, None]}), file := io.BytesIO(), store_schema=False)
+    content = file.getvalue()
+    footer = range(len(content) - 8 - int.from_bytes(content[-8:-4], "little"), len(content))
+    assert count_refusals(content[:at] + b"\0" + content[at + 1 :] for at in footer)
 
 
 @pytest.mark.parametrize("way", ["xlsx", "ods"])

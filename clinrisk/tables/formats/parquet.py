@@ -45,14 +45,15 @@ def decoded_sizes(file: IO[bytes], names: list[str]) -> Iterator[int]:
 
     The metadata counts the values. Only text must be read, and it stays dictionary-encoded.
     """
-    metadata = pq.read_metadata(file)
+    opened = pq.ParquetFile(file, pre_buffer=False, buffer_size=1024)
+    metadata = opened.metadata
     total = stored = 0
     texts = {}
     for index in range(metadata.num_columns):
         leaf = metadata.schema.column(index)
         if leaf.path not in names and leaf.path.split(".")[0] not in names:
             continue
-        chunks = [metadata.row_group(g).column(index) for g in range(metadata.num_row_groups)]
+        chunks = [_column_chunk(opened, group, index) for group in range(metadata.num_row_groups)]
         total += sum(chunk.num_values for chunk in chunks) * max(BYTES_PER_VALUE, leaf.length or 0)
         stored += sum(chunk.total_uncompressed_size for chunk in chunks)
         if leaf.physical_type == "BYTE_ARRAY" and chunks:
@@ -67,6 +68,12 @@ def decoded_sizes(file: IO[bytes], names: list[str]) -> Iterator[int]:
         for batch in parquet.iter_batches(rows, columns=[path], use_threads=False):
             total += sum(map(_text_bytes, batch.columns))
             yield total
+
+
+def _column_chunk(parquet: pq.ParquetFile, group: int, index: int) -> pq.ColumnChunkMetaData:
+    """Arrow aborts the process if asked for damaged metadata, but a read of no rows only raises."""
+    next(parquet.reader.iter_batches(0, [group], [index], use_threads=False), None)
+    return parquet.metadata.row_group(group).column(index)
 
 
 def _text_bytes(array: pa.Array) -> int:

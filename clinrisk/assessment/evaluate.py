@@ -37,9 +37,7 @@ class Request:
     def of(cls, compare: str | Sequence[str], by: str | Sequence[str], **coding: Any) -> Self:
         return cls(_as_list(compare), _as_list(by), FileCoding.of(**coding))
 
-    def read(
-        self, schema: Schema, data: Patients, notify: Notify, **options: Any
-    ) -> pd.DataFrame:
+    def read(self, schema: Schema, data: Patients, notify: Notify, **options: Any) -> pd.DataFrame:
         others = [*schema.subgroups, *self.compare, *self.by, *self.coding.columns]
         return patient_table(schema.changed(subgroups=others), data, notify, **options)
 

@@ -87,8 +87,7 @@ class Predictor(Model):
         for table in chunks.tables:
             match = headers.match(table.columns)
             named, notes = match.applied(table), match.notes
-            names = {header: target.column for header, target in match.targets.items()}
-            distinct = {names.get(name, name): cells for name, cells in chunks.distinct.items()}
+            distinct = {match.column_for(name): cells for name, cells in chunks.distinct.items()}
             answers = read_answers(self.layout, named, distinct)
             assessment = Assessment(
                 self, answers, horizon=horizon, baseline_risk=baseline_risk, table=named

@@ -52,9 +52,7 @@ def run_recalibrate(arguments: argparse.Namespace) -> None:
     from clinrisk.workspace.training_records import training_record
 
     predictor, request = load_model(arguments), Request.of((), (), **given_coding(arguments))
-    table = request.named_table(
-        predictor.schema, arguments.data, warn, **reading_options(arguments)
-    )
+    table = request.read(predictor.schema, arguments.data, warn, **reading_options(arguments))
     validation = Validation.of(predictor, table, training_record(predictor), request.coding)
     for message in validation.warnings():
         warn(message)

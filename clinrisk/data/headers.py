@@ -71,6 +71,18 @@ class Match:
     # The schema's columns that several headers fit, or that a header fits with the wrong unit.
     rejected: dict[str, tuple[list[str], str]] = field(default_factory=dict)
 
+    def column_for(self, name: str) -> str:
+        """The schema's name for a column that a user names, in either way."""
+        return self._columns.get(cells.name_key(name), name)
+
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        return {cells.name_key(header): target.column for header, target in self.targets.items()}
+
+    def header_for(self, column: str) -> str:
+        """The file's name for one of the schema's columns."""
+        return next((h for h, target in self.targets.items() if target.column == column), column)
+
     def applied(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with these columns added under the schema's names, in the question's unit.
 

@@ -13,6 +13,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Cure
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.filters import for_table, parse_rules
+from clinrisk.data.headers import Headers
 from clinrisk.data.infer.schema import with_missing_codes
 from clinrisk.data.layout import Layout
 from clinrisk.data.rare_codes import sealed_schema
@@ -62,6 +63,8 @@ class FileCoding:
 
     def schema_for(self, schema: Schema, table: pd.DataFrame) -> Schema:
         """The schema that reads this file. Its answer matrix is still the model's."""
+        match = Headers(schema).match(table.columns)
+        table = match.applied(table)
         outcome, columns = schema.outcome, Columns(table)
         if self.competing and not outcome.competing:
             raise ClinriskError(
@@ -82,7 +85,10 @@ class FileCoding:
             + added.get(part, [])
             for part in (*added, "missing")
         }
-        missing = {str(columns.get(name).name): codes for name, codes in self.missing.items()}
+        missing = {
+            str(columns.get(match.column_for(name)).name): codes
+            for name, codes in self.missing.items()
+        }
         schema = schema.changed(outcome=outcome.changed(**coding))
         schema = with_missing_codes(schema, missing, keep_levels=True)
         if not self.keep:
@@ -105,8 +111,9 @@ def cohort_to_measure(
     """A yes/no model's follow-up column, if the table has it, makes some rows censored."""
     schema = layout.schema if coding == AS_IN_TRAINING else coding.schema_for(layout.schema, table)
     timed, notes = schema.as_forecast(), []
+    follow_up = Headers(schema).match(table.columns).header_for(schema.outcome.follow_up)
     if timed is not schema:
-        if timed.outcome.follow_up in Columns(table):
+        if follow_up in Columns(table):
             schema = timed
         else:
             notes.append(
@@ -114,7 +121,9 @@ def cohort_to_measure(
                 "to be followed for the whole period."
             )
     if coding.time_unit:
-        table = _with_time_unit(schema.outcome, table, coding.time_unit)
+        table = _with_time_unit(
+            schema.outcome.changed(follow_up=follow_up), table, coding.time_unit
+        )
     layout = layout if schema is layout.schema else Layout(schema)
     cohort = read_cohort(layout, table)
     if not coding.time_unit:

@@ -7,9 +7,9 @@ from clinrisk.assessment.patients import patient_chunks
 from clinrisk.base.errors import ignore
 from clinrisk.data.answers import read_answers
 from clinrisk.data.checks.cohort import columns_left_out
-from clinrisk.data.cohort import cohort_to_measure
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
+from clinrisk.data.measured import FileCoding, cohort_to_measure
 from clinrisk.data.rare_codes import sealed_schema
 from clinrisk.privacy.noise import noised_table
 from clinrisk.spec.schema import Choice, Number, Outcome, Schema
@@ -143,11 +143,15 @@ def test_training_and_evaluation_match_headers_too(tmp_path):
     )
 
 
-def test_the_follow_up_column_is_matched_by_the_same_rule():
-    outcome = SCHEMA.outcome.changed(follow_up="follow_up_time", follow_up_needed=5)
-    table = cohort_in_pounds().assign(**{"Follow-up time": np.arange(1, 201) / 20})
-    cohort = cohort_to_measure(Layout(SCHEMA.changed(outcome=outcome)), table)
-    assert cohort.rows.outcome_type.spec.is_forecast and len(cohort.rows) == 200
+def test_the_follow_up_column_is_matched_by_the_same_rule(heart):
+    outcome = SCHEMA.outcome.changed(
+        follow_up="follow_up_time", follow_up_needed=5, time_unit="years"
+    )
+    table = cohort_in_pounds().assign(**{"Follow-up time": np.arange(1, 201)})
+    layout, coding = Layout(SCHEMA.changed(outcome=outcome)), FileCoding(time_unit="months")
+    cohort = cohort_to_measure(layout, heart.card, table, coding)
+    np.testing.assert_allclose(cohort.outcome["time"][:24], np.arange(1, 25) / 12, 1e-5)
+    assert not any("was read, and not" in warning for warning in cohort.warnings())
 
 
 def test_a_column_under_another_header_is_still_protected():

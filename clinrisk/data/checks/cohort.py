@@ -161,8 +161,9 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         schema.outcome.follow_up: f"the {measure} of follow-up",
     }
     reasons = {name_key(name): reason for name, reason in reasons.items()}
-    keys = {str(name): name_key(name) for name in [*table.columns, *unread_columns(table)]}
-    keys |= {name: name_key(t.column) for name, t in Headers(schema).match(keys).targets.items()}
+    names = [*map(str, table.columns), *unread_columns(table)]
+    match = Headers(schema).match(names)
+    keys = {name: name_key(match.column_for(name)) for name in names}
     return {
         name: reasons.get(key, "not in the schema") for name, key in keys.items() if key not in used
     }

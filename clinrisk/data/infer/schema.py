@@ -80,12 +80,11 @@ class SchemaHints:
 def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints) -> Schema:
     if given:
         match = Headers(given).match(table.columns)
-        names = {cells.name_key(header): target.column for header, target in match.targets.items()}
         table = match.applied(table)
         hints = replace(
             hints,
-            drop=[names.get(cells.name_key(name), name) for name in hints.drop],
-            missing={names.get(cells.name_key(n), n): codes for n, codes in hints.missing.items()},
+            drop=list(map(match.column_for, hints.drop)),
+            missing={match.column_for(name): codes for name, codes in hints.missing.items()},
         )
     source = _Source(table, hints, given)
     return source.adjusted(given) if given else source.guessed()

@@ -16,7 +16,13 @@ from clinrisk.tables.formats.limits import check_bytes, check_shape
 BYTES_PER_VALUE = 8
 BATCH_BYTES = 1 << 27
 # Arrow raises OSError for a bad footer or page, and a name that isn't UTF-8 fails as it is decoded.
-PARQUET_ERRORS: Errors = (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeDecodeError)
+PARQUET_ERRORS: Errors = (
+    OSError,
+    pa.ArrowInvalid,
+    pa.ArrowIndexError,
+    pa.ArrowNotImplementedError,
+    UnicodeDecodeError,
+)
 
 
 @damaged_if(*PARQUET_ERRORS)

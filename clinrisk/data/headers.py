@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
@@ -15,9 +14,8 @@ from clinrisk.base.errors import listing, shorten
 from clinrisk.data.header_words import endings, looks_like, spelling, unit_spelled
 from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, Option, Question, Schema
 from clinrisk.spec.units import convert, subject_of, unit_of
-from clinrisk.tables.columns import Factorized, codes_in
+from clinrisk.tables.amounts import with_unit
 from clinrisk.tables.formats.numbers import ColumnRoles
-from clinrisk.tables.quantities import parse_quantity
 
 
 @dataclass(frozen=True)
@@ -277,12 +275,4 @@ def _with_unit(column: pd.Series, target: _Target) -> pd.Series | Array:
     numbers, unit = target.numbers, target.header_unit
     if not (unit and numbers and target.question) or (unit == target.unit and numbers.scale == 1):
         return column
-    distinct = Factorized.of(column)
-    codes = set(map(cells.key, [*codes_in(column, target.question.missing), *numbers.recode]))
-    texts = []
-    for cell, key in zip(distinct.values, distinct.keys, strict=True):
-        quantity = parse_quantity(cell)
-        texts.append(
-            f"{cell} {unit}" if quantity and not quantity.unit and key not in codes else cell
-        )
-    return np.array(texts, dtype=object)[distinct.row_codes]
+    return with_unit(column, unit, (*target.question.missing, *numbers.recode))

@@ -85,7 +85,7 @@ class Predictor(Model):
         summary, rows, headers = Answers(self.layout.blank(0)), 0, Headers(self.schema)
         notes: list[str] = []
         for table in chunks.tables:
-            match = headers.match(table.columns)
+            match = headers.match(table)
             named, notes = match.applied(table), match.notes
             distinct = {match.column_for(name): cells for name, cells in chunks.distinct.items()}
             answers = read_answers(self.layout, named, distinct)
@@ -132,7 +132,7 @@ class Predictor(Model):
             ClinriskError: There is no such row, or `predict` would refuse the table.
         """
         table = patient_table(self.schema, table, notify)
-        match = Headers(self.schema).match(table.columns)
+        match = Headers(self.schema).match(table)
         table = match.applied(table)
         if not 1 <= row <= len(table):
             raise ClinriskError(f"Choose a row from 1 to {len(table):,}, got {row}.")

@@ -102,7 +102,7 @@ class Cohort:
 
 def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = None) -> Cohort:
     """`outcome`, if given, has a value for each of the table's rows in place of the schema's."""
-    match = Headers(layout.schema).match(table.columns)
+    match = Headers(layout.schema).match(table)
     table = match.applied(table)
     schema, columns = layout.schema, Columns(table)
     kept, left_out = kept_rows(schema, table)

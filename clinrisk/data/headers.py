@@ -15,6 +15,7 @@ from clinrisk.data.header_words import endings, looks_like, spelling, unit_spell
 from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, Option, Question, Schema
 from clinrisk.spec.units import convert, subject_of, unit_of
 from clinrisk.tables.amounts import with_unit
+from clinrisk.tables.codebook import column_info
 from clinrisk.tables.formats.numbers import ColumnRoles
 
 
@@ -25,7 +26,7 @@ class _Target:
     column: str
     question: Question | None = None
     wordings: tuple[str, ...] = ()
-    # The unit that a matching header states.
+    # The unit that the file states for the column's plain numbers.
     header_unit: str = ""
 
     @property
@@ -42,7 +43,7 @@ class _Target:
 
     def stated_unit(self, ending: str) -> str:
         """The unit that ends a header. The question's own need not be in the table of units."""
-        if self.unit and spelling(ending) == spelling(self.unit):
+        if ending and self.unit and spelling(ending) == spelling(self.unit):
             return self.unit
         return unit_spelled(ending)
 
@@ -160,8 +161,28 @@ class Headers:
                 return [fit for fit in fits if fit.converts(fit.header_unit)] or fits
         return []
 
-    def match(self, names: Iterable[object]) -> Match:
-        headers, match = list(map(str, names)), Match()
+    def match(self, table: pd.DataFrame) -> Match:
+        """A row of units below the header, or a codebook, may also state a column's unit."""
+        headers = list(map(str, table.columns))
+        match = self._match_names(headers)
+        for header in headers:
+            target = match.targets.get(header) or self._targets.get(cells.name_key(header))
+            if not target or not target.unit or target.header_unit:
+                continue
+            if unit := target.stated_unit(column_info(table, header).get("unit", "")):
+                column = target.column if header in match.targets else header
+                match.targets[header] = replace(target, column=column, header_unit=unit)
+            elif header in match.targets and not any(
+                target.stated_unit(e) for _, e in endings(header)
+            ):
+                match.notes.append(
+                    f"The column '{header}' was read as '{target.column}', with plain numbers in "
+                    f"{target.unit}."
+                )
+        return match
+
+    def _match_names(self, headers: list[str]) -> Match:
+        match = Match()
         present = {cells.name_key(header): header for header in headers}
         claims = defaultdict[str, list[tuple[str, _Target]]](list)
         for header in headers:
@@ -179,14 +200,7 @@ class Headers:
             if len(usable) > 1:
                 match.rejected[column] = [h for h, _ in usable], "Keep only one of those columns."
             elif usable:
-                header, target = usable[0]
-                match.targets[header] = target
-                states_unit = any(target.stated_unit(ending) for _, ending in endings(header))
-                if target.unit and not states_unit:
-                    match.notes.append(
-                        f"The column '{header}' was read as '{column}', with plain numbers in "
-                        f"{target.unit}."
-                    )
+                match.targets.update(usable)
             else:
                 header, target = claim[0]
                 wanted = target.unit or "the unit of the training data, which is not recorded"
@@ -199,16 +213,17 @@ class Headers:
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with the schema's names, for a caller that leaves the notes to another."""
-        return self.match(table.columns).applied(table)
+        return self.match(table).applied(table)
 
     def renamed(self, table: pd.DataFrame) -> pd.DataFrame:
         """Like `named`, without the file's own columns, which a privacy step would leave exact."""
-        match = self.match(table.columns)
-        return match.applied(table).drop(columns=[c for c in table if str(c) in match.targets])
+        match = self.match(table)
+        replaced = [name for name in table if match.column_for(str(name)) != str(name)]
+        return match.applied(table).drop(columns=replaced)
 
     def _lookalikes(self, headers: list[str]) -> dict[str, tuple[list[str], str]]:
         """For each question's column that is absent: the unused headers like it, and a cure."""
-        match = self.match(headers)
+        match = self._match_names(headers)
         filled = set(map(cells.name_key, [*headers, *(t.column for t in match.targets.values())]))
         derived = [q.source for q in self.schema.questions if isinstance(q, Number) and q.derived]
         known = {*self._taken, *map(cells.name_key, derived)}
@@ -248,7 +263,8 @@ class Headers:
 
     def roles(self, headers: list[str]) -> ColumnRoles:
         targets = self._targets | {
-            cells.name_key(header): target for header, target in self.match(headers).targets.items()
+            cells.name_key(header): target
+            for header, target in self._match_names(headers).targets.items()
         }
         questions = {key for key, target in targets.items() if _is_whole_question(target)}
         numbers = frozenset(key for key in questions if targets[key].numbers)

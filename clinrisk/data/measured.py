@@ -63,7 +63,7 @@ class FileCoding:
 
     def schema_for(self, schema: Schema, table: pd.DataFrame) -> Schema:
         """The schema that reads this file. Its answer matrix is still the model's."""
-        match = Headers(schema).match(table.columns)
+        match = Headers(schema).match(table)
         table = match.applied(table)
         outcome, columns = schema.outcome, Columns(table)
         if self.competing and not outcome.competing:
@@ -111,7 +111,7 @@ def cohort_to_measure(
     """A yes/no model's follow-up column, if the table has it, makes some rows censored."""
     schema = layout.schema if coding == AS_IN_TRAINING else coding.schema_for(layout.schema, table)
     timed, notes = schema.as_forecast(), []
-    follow_up = Headers(schema).match(table.columns).header_for(schema.outcome.follow_up)
+    follow_up = Headers(schema).match(table).header_for(schema.outcome.follow_up)
     if timed is not schema:
         if follow_up in Columns(table):
             schema = timed

@@ -115,6 +115,7 @@ def read_table(
                 else:
                     table = read_text(to_utf8(file.read(), encoding, notes), separator, rows, notes)
                 names = list(table)
+                infos = {n: info for n in names if (info := codebook.column_info(table, n))}
                 converted = convert_columns(
                     dict(table),
                     decimal,

@@ -67,6 +67,14 @@ def test_a_unit_in_the_header_is_the_unit_of_its_cells(heart, header, name, numb
         pd.testing.assert_frame_equal(scored(heart, given)[0], expected)
 
 
+@pytest.mark.parametrize("header", ["Weight", "weight_kg"])
+def test_a_row_of_units_gives_the_unit_too(heart, header, tmp_path):
+    (tmp_path / "a.csv").write_text(f"age,sex,{header}\nyears,,(lb)\n61,Male,210\n61,Male,210\n")
+    results, warnings = scored(heart, tmp_path / "a.csv")
+    assert results.equals(scored(heart, patient(weight_kg="210 lb"))[0])
+    assert "plain numbers" not in " ".join(warnings)
+
+
 def test_a_cells_own_unit_and_a_missing_code_come_before_the_headers_unit():
     table = Headers(SCHEMA).named(pd.DataFrame({"weight_lb": ["220", "70 kg", "999"]}))
     answers = read_answers(Layout(SCHEMA), table)
@@ -114,7 +122,7 @@ def test_a_second_column_beside_the_questions_own_is_reported(heart):
 
 def test_numbered_questions_and_signs_stay_apart():
     schema = SCHEMA.changed(questions=[Number(name=name) for name in ("q11", "cd4", "er")])
-    assert not Headers(schema).match(["q1_1", "CD4+", "ER-"]).targets
+    assert not Headers(schema).match(pd.DataFrame(columns=["q1_1", "CD4+", "ER-"])).targets
 
 
 def test_a_file_in_chunks_is_matched_as_a_whole_file_is(heart, tmp_path, monkeypatch):

@@ -162,7 +162,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     }
     reasons = {name_key(name): reason for name, reason in reasons.items()}
     names = [*map(str, table.columns), *unread_columns(table)]
-    match = Headers(schema).match(names)
+    match = Headers(schema).match(table)
     keys = {name: name_key(match.column_for(name)) for name in names}
     return {
         name: reasons.get(key, "not in the schema") for name, key in keys.items() if key not in used

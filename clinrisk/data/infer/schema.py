@@ -79,7 +79,7 @@ class SchemaHints:
 
 def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints) -> Schema:
     if given:
-        match = Headers(given).match(table.columns)
+        match = Headers(given).match(table)
         table = match.applied(table)
         hints = replace(
             hints,

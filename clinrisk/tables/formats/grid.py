@@ -7,6 +7,8 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, counted, shorten
 from clinrisk.base.notices import Cure, Notice, Quoted
+from clinrisk.spec.units import find_unit
+from clinrisk.tables import codebook
 from clinrisk.tables.formats import patients, surveys
 from clinrisk.tables.formats.escapes import unescaped
 from clinrisk.tables.formats.options import RowOptions
@@ -160,10 +162,17 @@ def named_table(
         notes.append(f"Read {counted(extra, 'more row')} as part of the survey's header.")
         table = table.iloc[extra:]
     detect = options.skip_rows is None
+    units: list[str] = []
     if detect:
         table = patients.drop_repeated_headers(table, [names, *top[:extra]], line_of, notes)
-        table = patients.drop_units(table, line_of, notes)
+        below = patients.drop_units(table, line_of, notes)
+        if len(below) < len(table):
+            units, table = patients.text_rows(table.head(1))[0], below
     table = patients.drop_footer(table, line_of, notes, only_empty=not detect)
     if has_parts:
         names, table = surveys.surveymonkey_columns(names, top[0], table)
-    return table.set_axis(unique_names(names, notes), axis=1).reset_index(drop=True)
+    table = table.set_axis(unique_names(names, notes), axis=1).reset_index(drop=True)
+    stated = zip(table.columns, (find_unit(text.strip("()[] ")) for text in units), strict=False)
+    infos = {name: codebook.ColumnInfo(unit=unit.symbol) for name, unit in stated if unit}
+    codebook.attach(table, infos, [], [])
+    return table

@@ -6,9 +6,11 @@ from urllib.parse import quote
 from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import Identity
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question, Schema
+from clinrisk.spec.units import find_unit, unit_of
 
 Resource = dict[str, Any]
 EXTENSIONS = "http://hl7.org/fhir/StructureDefinition/"
+UCUM = "http://unitsofmeasure.org"
 # It has a system of its own, since one of a group's options may be named "none" too.
 NONE_OF_THESE = {"system": "urn:clinrisk:answer", "code": "none", "display": "None of these"}
 _HELP = {"system": "http://hl7.org/fhir/questionnaire-item-control", "code": "help"}
@@ -39,8 +41,10 @@ def _number(question: Number) -> Resource:
     extensions = [
         _extension(name, valueDecimal=end) for name, end in bounds.items() if end is not None
     ]
-    if unit := question.unit.strip():
-        extensions.append(_extension("questionnaire-unit", valueCoding={"display": unit}))
+    if unit := unit_of(question).strip():
+        # A unit outside the table, such as points, has only its text.
+        code = {"system": UCUM, "code": known.ucum} if (known := find_unit(unit)) else {}
+        extensions.append(_extension("questionnaire-unit", valueCoding=code | {"display": unit}))
     return filled(type="decimal", extension=extensions)
 
 

@@ -1,191 +1,271 @@
-"""Reads a FHIR QuestionnaireResponse into answers by question. An omitted answer is unknown."""
+"""The elements of a FHIR R4 QuestionnaireResponse, and the refusal of one that can't be read.
 
+A refusal starts with `NOT_FHIR` only if R4 forbids what was sent. Any other says what clinrisk
+can't use.
+"""
+
+import json
 import re
-from collections.abc import Iterator
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from clinrisk.base.errors import ClinriskError, listing, shorten
-from clinrisk.data.json_answers import (
-    MOST_LISTED,
-    BadAnswerError,
-    allowed_answers,
-    unknown_question,
-)
-from clinrisk.data.layout import Layout
-from clinrisk.fhir.questionnaire import NONE_OF_THESE, canonical_url, code_of
-from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
+from clinrisk.base.errors import ClinriskError, shorten
+from clinrisk.fhir.questionnaire import Resource, canonical_url
 
+NOT_FHIR = "This is not valid FHIR R4"
 # A version's number has at most nine digits, so it is never taken for a fingerprint.
 FINGERPRINT, _VERSION = "[0-9a-f]{10}", "[0-9]{1,9}"
-# These are copied into the RiskAssessment, so they must be a valid FHIR string and URI.
-_TEXT = Field(default=None, min_length=1, max_length=1_000)
-_URI = Field(default=None, pattern=r"^\S+$", max_length=1_000)
 # A list stops at its first fault, since describing thousands of faults takes seconds.
 _ELEMENTS: Any = Field(default_factory=list, fail_fast=True)
+# Valid elements that may change the meaning of all the others.
+_MODIFIERS = ("modifierExtension", "implicitRules")
+# The kinds of pydantic's faults, besides a wrong type, that break a rule of R4.
+_BREACHES = ("literal_error", "string_pattern_mismatch", "finite_number")
 
 
 class _Element(BaseModel):
     """Any key that R4 doesn't define is refused: a misspelt one would lose an answer silently."""
 
-    model_config = ConfigDict(alias_generator=to_camel, strict=True, str_strip_whitespace=True)
-    # The elements of R4 that change no result, as a regular expression.
-    ignored: ClassVar[str]
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        strict=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        extra="allow",
+    )
+    # The elements of R4 that have no field here, as a regular expression.
+    others: ClassVar[str]
 
-    modifier_extension: list[Any] = Field(default=[], max_length=0)
+    extension: "list[Extension]" = _ELEMENTS
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_other_keys(cls, given: Any) -> Any:
-        read = {field.alias for field in cls.model_fields.values()}
-        for key in given.keys() - read if isinstance(given, dict) else ():
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        # FHIR forbids empty elements, but form tools leave them behind when a field is cleared.
+        given = {key: value for key, value in given.items() if value not in (None, "", [], {})}
+        if "resource_type" in cls.model_fields and given.get("resourceType") != cls.__name__:
+            raise ValueError(f"clinrisk takes one resource, whose resourceType is {cls.__name__}")
+        for key in given.keys() - {field.alias for field in cls.model_fields.values()}:
+            if key in _MODIFIERS:
+                raise ValueError(
+                    f"clinrisk can't use a response with {key}, which may change what the answers "
+                    "mean. Send the answers without it, if it changes nothing"
+                )
             # A key that starts with an underscore holds a primitive value's extensions.
-            if not re.fullmatch(rf"id|extension|_\w+|{cls.ignored}", key):
-                raise ValueError(f"FHIR R4 has no element {shorten(key)!a} here")
+            if not re.fullmatch(rf"id|_\w+|{cls.others}", key):
+                raise ValueError(f"{NOT_FHIR}, which has no element {shorten(key)!a} here")
         return given
 
-
-class Identifier(_Element):
-    ignored = "use|type|period|assigner"
-
-    system: str | None = _URI
-    value: str | None = _TEXT
-
-
-class Reference(_Element):
-    ignored = "type"
-
-    reference: str | None = _URI
-    identifier: Identifier | None = None
-    display: str | None = _TEXT
+    def as_sent(self) -> Resource:
+        return self.model_dump(by_alias=True, exclude_unset=True)
 
 
 class Coding(_Element):
-    ignored = "version|display|userSelected"
+    others = "version|userSelected"
 
-    system: str | None = None
-    code: str | None = None
+    system: str = ""
+    code: str = ""
+    display: str = ""
+
+
+class Extension(_Element):
+    others = r"value[A-Z]\w+"
+
+    url: str = ""
+    value_boolean: bool | None = None
+    value_code: str = ""
+    value_string: str = ""
+    value_coding: Coding | None = None
+
+
+class Primitive(_Element):
+    """The extensions of a primitive value, such as `_valueDecimal` for `valueDecimal`."""
+
+    others = "id"
+
+
+class Identifier(_Element):
+    others = "use|type|period|assigner"
+
+    system: str = Field(default="", pattern=r"^\S+$")
+    value: str = ""
+
+
+class Reference(_Element):
+    others = "id"
+
+    reference: str = ""
+    type: str = ""
+    identifier: Identifier | None = None
+    display: str = ""
+
+
+class Quantity(_Element):
+    others = "id"
+
+    value: float | None = None
+    comparator: Literal["<", "<=", ">=", ">"] | None = None
+    unit: str = ""
+    system: str = ""
+    code: str = ""
 
 
 class ResponseAnswer(_Element):
-    ignored = "value[A-Z][a-zA-Z]+"
+    others = "value(Date|DateTime|Time|Uri|Attachment|Reference)"
 
+    value_boolean: bool | None = None
     value_decimal: float | None = None
     value_integer: int | None = None
+    value_string: str | None = None
     value_coding: Coding | None = None
+    value_quantity: Quantity | None = None
+    of_decimal: Primitive | None = Field(default=None, alias="_valueDecimal")
+    of_integer: Primitive | None = Field(default=None, alias="_valueInteger")
+    of_string: Primitive | None = Field(default=None, alias="_valueString")
+    of_boolean: Primitive | None = Field(default=None, alias="_valueBoolean")
     item: "list[ResponseItem]" = _ELEMENTS
+
+    @model_validator(mode="after")
+    def _check_one_value(self) -> Self:
+        if len(self._values()) > 1:
+            raise ValueError(f"{NOT_FHIR}, in which an answer has at most one value")
+        return self
+
+    def _values(self) -> list[Any]:
+        return [v for name, v in self if name.startswith("value") and v is not None]
+
+    @property
+    def value(self) -> Any:
+        """None if the answer is empty, as is a Quantity that has only its unit."""
+        match value := next(iter(self._values()), None):
+            case Quantity(value=None) | Coding(code="", display="") | "":
+                return None
+            case str() if self.value_string is None:
+                # A date or a URI must not be read as if it were text.
+                return self.model_extra
+        return value
+
+    @property
+    def extensions(self) -> list[Extension]:
+        """Those of the value, and then the answer's own."""
+        parts = [self.value_quantity, self.value_coding, self.of_decimal, self.of_integer]
+        parts += [self.of_string, self.of_boolean]
+        return [each for part in (*parts, self) if part for each in part.extension]
 
 
 class ResponseItem(_Element):
-    ignored = "definition|text"
+    others = "definition"
 
     link_id: str
+    text: str = ""
     answer: list[ResponseAnswer] = _ELEMENTS
     item: "list[ResponseItem]" = _ELEMENTS
 
+    @property
+    def children(self) -> "list[ResponseItem]":
+        """R4 nests a question's items under its answer, and some tools under the question."""
+        return [*self.item, *(nested for answer in self.answer for nested in answer.item)]
+
 
 class QuestionnaireResponse(_Element):
-    ignored = (
-        "meta|language|text|contained|identifier|basedOn|partOf|encounter|authored|author|source"
-    )
+    others = "meta|language|text|basedOn|partOf|author|source"
 
     resource_type: Literal["QuestionnaireResponse"]
-    # A response that was entered in error has no risk to give.
-    status: Literal["in-progress", "completed", "amended", "stopped"]
-    id: str | None = Field(default=None, pattern=r"^[A-Za-z0-9.-]{1,64}$")
-    questionnaire: str | None = None
+    status: Literal["in-progress", "completed", "amended", "entered-in-error", "stopped"]
+    id: str = Field(default="", pattern=r"^[A-Za-z0-9.-]{1,64}$")
+    identifier: Identifier | None = None
+    questionnaire: str = ""
     subject: Reference | None = None
+    encounter: Reference | None = None
+    authored: str = Field(default="", pattern=r"^[0-9]{4}(-[0-9]{2}(-[0-9]{2}(T.+)?)?)?$")
+    contained: list[dict[str, Any]] = _ELEMENTS
     item: list[ResponseItem] = _ELEMENTS
+
+    @model_validator(mode="after")
+    def _check_usable(self) -> Self:
+        if self.status == "entered-in-error":
+            raise ValueError(
+                "clinrisk gives no risk for a response whose status is entered-in-error. Send the "
+                "corrected response"
+            )
+        if self.subject and self._type_of(self.subject) not in ("", "Patient"):
+            raise ValueError(
+                "clinrisk assesses a Patient, and this response's subject is another type of "
+                "resource. Send the patient's own response"
+            )
+        try:
+            json.dumps(self.context, allow_nan=False)
+        except ValueError:
+            raise ValueError(f"{NOT_FHIR}, in which every number is finite") from None
+        return self
+
+    def _type_of(self, subject: Reference) -> str:
+        if subject.reference.startswith("#"):
+            return str(self._by_reference.get(subject.reference, {}).get("resourceType", ""))
+        in_url = re.search(r"(?:^|/)([A-Z][A-Za-z]+)/[^/]+(/_history/[^/]+)?$", subject.reference)
+        return in_url[1] if in_url else subject.type.rpartition("/")[2]
+
+    @property
+    def _by_reference(self) -> dict[str, Resource]:
+        return {f"#{resource.get('id')}": resource for resource in self.contained}
+
+    @property
+    def context(self) -> Resource:
+        """The elements that tie a RiskAssessment to this response, its subject and encounter."""
+        contained, context = self._by_reference, dict[str, Any]()
+        for name, target in (("subject", self.subject), ("encounter", self.encounter)):
+            if target and (sent := target.as_sent()):
+                if target.reference.startswith("#") and target.reference not in contained:
+                    del sent["reference"]
+                context[name] = sent
+        if self.id:
+            context["basis"] = [{"reference": f"QuestionnaireResponse/{self.id}"}]
+        elif self.identifier and self.identifier.value:
+            identifier = self.identifier.as_sent()
+            context["basis"] = [{"type": "QuestionnaireResponse", "identifier": identifier}]
+        # A contained resource comes along if it is referred to, perhaps by another contained one.
+        kept = [context]
+        for resource in kept:
+            references = re.findall(r'"reference": "(#[^"]+)"', json.dumps(resource))
+            kept += [contained.pop(each) for each in references if each in contained]
+        return context | {"contained": kept[1:]}
+
+
+def fault_words(fault: Mapping[str, Any]) -> str:
+    """One of pydantic's faults in a QuestionnaireResponse, in words that are true of FHIR."""
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    if fault["type"] == "missing":
+        return "clinrisk needs this element"
+    if fault["type"] == "recursion_loop":
+        return "clinrisk can't read items that are nested so deeply. Nest them less"
+    if fault["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return f"{NOT_FHIR}, which has an object here"
+    is_breach = fault["type"].endswith("_type") or fault["type"] in _BREACHES
+    return f"{NOT_FHIR if is_breach else 'clinrisk cannot read this'}. {fault['msg']}"
 
 
 def pin_of(response: QuestionnaireResponse, name: str) -> dict[str, int | str]:
     """The `version` or `fingerprint` after the bar in the URL of the answered Questionnaire."""
-    if response.questionnaire in (None, canonical_url(name)):
-        return {}
-    url, _, pin = str(response.questionnaire).partition("|")
-    if url == canonical_url(name) and re.fullmatch(_VERSION, pin):
+    url, _, pin = response.questionnaire.partition("|")
+    if response.questionnaire and url != canonical_url(name):
+        raise ClinriskError(
+            "This response may be to another Questionnaire, since clinrisk knows this model's "
+            f"only by its canonical URL, {canonical_url(name)}. If the response is to that "
+            "Questionnaire, give that URL as `questionnaire`."
+        )
+    if re.fullmatch(_VERSION, pin):
         return {"version": int(pin)}
-    if url == canonical_url(name) and re.fullmatch(FINGERPRINT, pin):
+    if re.fullmatch(FINGERPRINT, pin):
         return {"fingerprint": pin}
-    raise ClinriskError(
-        f"This response is to another Questionnaire. This model's is {canonical_url(name)}, "
-        "which may end with | and a version's number or fingerprint."
-    )
-
-
-def _answered(items: list[ResponseItem]) -> Iterator[ResponseItem]:
-    """A form's software may nest the items in groups of its own."""
-    for item in items:
-        if item.answer:
-            yield item
-        yield from _answered(
-            [*item.item, *(nested for answer in item.answer for nested in answer.item)]
+    if pin:
+        raise ClinriskError(
+            "clinrisk doesn't know the version after the | in `questionnaire`. Give the model's "
+            "version number or its fingerprint there, or nothing for the current version."
         )
-
-
-def _only_value(answer: ResponseAnswer) -> float | Coding | None:
-    values = answer.value_decimal, answer.value_integer, answer.value_coding
-    given = [value for value in values if value is not None]
-    return given[0] if len(given) == 1 else None
-
-
-def _by_code(names: list[str]) -> dict[str, str]:
-    return {code_of(name): name for name in reversed(names)}
-
-
-def _named(value: object, by_code: dict[str, str], system: str) -> str | None:
-    if not isinstance(value, Coding) or value.system not in (None, system):
-        return None
-    return by_code.get(value.code or "")
-
-
-def _is_none(value: object) -> bool:
-    if not isinstance(value, Coding):
-        return False
-    return value.system in (None, NONE_OF_THESE["system"]) and value.code == NONE_OF_THESE["code"]
-
-
-def _answer(question: Question, item: ResponseItem, system: str) -> Any:
-    values = [_only_value(answer) for answer in item.answer]
-    if isinstance(question, Number):
-        if len(values) == 1 and isinstance(values[0], int | float):
-            return values[0]
-        expected = f"one valueDecimal: {allowed_answers(question)}"
-    elif isinstance(question, Choice):
-        labels = [level.label for level in question.levels]
-        if len(values) == 1 and (label := _named(values[0], _by_code(labels), system)):
-            return label
-        expected = f"one valueCoding, with a code of {_codes(labels, system)}"
-    else:
-        assert isinstance(question, Checkboxes)
-        names = [option.name for option in question.options]
-        by_code = _by_code(names)
-        ticked = {_named(value, by_code, system) for value in values}
-        if all(ticked) or (len(values) == 1 and _is_none(values[0])):
-            return {name: name in ticked for name in names}
-        expected = (
-            f"a valueCoding for each option that applies, with codes of {_codes(names, system)}, "
-            f"or the code 'none' of {NONE_OF_THESE['system']} alone"
-        )
-    raise BadAnswerError(
-        question.name, f"'{question.name}' takes {expected}. Leave it out if it is unknown."
-    )
-
-
-def _codes(names: list[str], system: str) -> str:
-    return f"{system} ({listing(map(code_of, names), MOST_LISTED)})"
-
-
-def answers_of(response: QuestionnaireResponse, layout: Layout, name: str) -> dict[str, Any]:
-    """The answers as `read_json_answers` takes them, which then checks their ranges."""
-    questions = {question.name.strip(): question for question in layout.schema.questions}
-    answers: dict[str, Any] = {}
-    for item in _answered(response.item):
-        if not (question := questions.get(item.link_id)):
-            raise unknown_question(layout, item.link_id)
-        if question.name in answers:
-            raise BadAnswerError(question.name, f"'{question.name}' has two items. Send only one.")
-        answers[question.name] = _answer(question, item, canonical_url(name))
-    return answers
+    return {}

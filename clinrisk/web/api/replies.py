@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from clinrisk.base.errors import ClinriskError, shorten
 from clinrisk.data.json_answers import BadAnswerError
+from clinrisk.fhir.response import fault_words
 from clinrisk.fhir.risk_assessment import operation_outcome
 from clinrisk.workspace.catalog import NotServedError
 
@@ -54,13 +55,14 @@ def refusal(
     return Reply({"detail": message, **details}, status, headers)
 
 
-def _faults(error: RequestValidationError) -> str:
+def _faults(request: Request, error: RequestValidationError) -> str:
     faults = []
     for fault in error.errors()[:MOST_FAULTS_NAMED]:
         place = shorten(".".join(map(str, fault["loc"])), 120)
         if isinstance(fault.get("input"), bytes) or fault["type"] == "json_invalid":
             return "The body is not JSON. Send an object, with Content-Type: application/json."
-        faults.append(f"{place}: {fault['msg']}.")
+        is_resource = is_for(request, RISK_ASSESSMENT) and fault["loc"][0] == "body"
+        faults.append(f"{place}: {fault_words(fault) if is_resource else fault['msg']}.")
     return " ".join(faults)
 
 
@@ -68,7 +70,7 @@ async def refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(request, error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return refusal(request, 422, _faults(error))
+        return refusal(request, 422, _faults(request, error))
     if isinstance(error, BadAnswerError):
         where = {"patient": error.patient} if is_for(request, BATCH) else {}
         return refusal(request, 422, str(error), None, question=error.question, **where)

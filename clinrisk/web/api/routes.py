@@ -14,10 +14,12 @@ from clinrisk.assessment.identity import Identity
 from clinrisk.assessment.outputs import explanation_report, result_records, source_keys
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import ClinriskError, ignore
+from clinrisk.data.answers import Answers
 from clinrisk.data.json_answers import read_json_answers
 from clinrisk.data.layout import Layout
+from clinrisk.fhir.answers import read_response
 from clinrisk.fhir.questionnaire import questionnaire
-from clinrisk.fhir.response import QuestionnaireResponse, answers_of, pin_of
+from clinrisk.fhir.response import QuestionnaireResponse, pin_of
 from clinrisk.fhir.risk_assessment import risk_assessment
 from clinrisk.web.api import messages, replies
 from clinrisk.web.api.batching import Batcher
@@ -96,13 +98,13 @@ def _identity(entry: catalog.Entry) -> Identity:
 
 
 def _assess(
-    entry: catalog.Entry, options: messages.Options, patients: list[dict[str, Any]], pause: Pause
+    entry: catalog.Entry, options: messages.Options, patients: list[dict[str, Any]] | Answers, pause: Pause
 ) -> Assessment:
     model, identity = _from_workspace(lambda: catalog.served_predictor(entry)), _identity(entry)
     pause(0)
     return Assessment(
         PacedModel.of(model, pause),
-        read_json_answers(model.layout, patients),
+        patients if isinstance(patients, Answers) else read_json_answers(model.layout, patients),
         identity,
         horizon=options.horizon,
         baseline_risk=options.baseline_risk,
@@ -230,8 +232,9 @@ async def assess_risk(
             if getattr(options, key) not in (None, value):
                 raise ClinriskError(f"The address and the response name two {key}s. Give only one.")
         entry = _entry(worker, name, options.model_copy(update=pin))
-        answers = answers_of(response, Layout(entry.bundle.schema), name)
-        return FhirReply(risk_assessment(_assess(entry, options, [answers], pause), response))
+        reading = read_response(response, Layout(entry.bundle.schema), name)
+        assessment = _assess(entry, options, reading.answers, pause)
+        return FhirReply(risk_assessment(assessment, response, reading.note))
 
     return await worker.run(work)
 

@@ -64,7 +64,7 @@ class _PatientsItems:
         question = self.questions.get(item.link_id)
         if not question:
             is_help = item.link_id.removesuffix("#help") in self.questions
-            if is_help or is_subject_marker(item) or not _has_value(item):
+            if is_help or is_subject_marker(item, is_in_group=bool(groups)) or not _has_value(item):
                 return
         if other := next((group for group in groups if group.is_about_another(question)), None):
             if question:

@@ -14,7 +14,7 @@ _FAMILY = "famil(?:y|ie|le|ia)[a-z]*|relative|household|fhx?"
 _PERSON = (
     "(?:grand|step)?(?:parent|mother|father|child|children|son|daughter)|mum|mom|dad|maternal|"
     "paternal|parental|sibling|brother|sister|twin|aunt|uncle|cousin|niece|nephew|grandma|grandpa|"
-    "spouse|partner|husband|wife|kin|carer|caregiver|guardian|donor|friend|baby|member|"
+    "spouse|partner|husband|wife|kin|carer|caregiver|guardian|donor|friend|baby|"
     "(?:other|another|related|contact) person|someone else|madre|padre|mere|pere|mutter|vater"
 )
 
@@ -49,7 +49,8 @@ class Group:
             for answer in marked.answer
         ]
         subjects = [each.get("reference") for each in references if isinstance(each, dict)]
-        self._has_other_subject = any(each != subject for each in subjects)
+        is_unnamed = not subjects and any(map(_has_own_subject, [item, *item.children]))
+        self._has_other_subject = is_unnamed or any(each != subject for each in subjects)
         self._names_person = not subjects and _names(_PERSON, heading)
         self._names_family = not subjects and _names(_FAMILY, heading)
         # "Personal and family history" is about both the patient and others.
@@ -77,7 +78,7 @@ class Group:
         return True
 
 
-def is_subject_marker(item: ResponseItem) -> bool:
+def is_subject_marker(item: ResponseItem, *, is_in_group: bool) -> bool:
     """Whether an item only says whom the items beside or under it are about."""
     is_reference = ["valueReference" in (answer.model_extra or {}) for answer in item.answer]
-    return any(is_reference) and (_has_own_subject(item) or bool(item.children))
+    return any(is_reference) and ((is_in_group and _has_own_subject(item)) or bool(item.children))

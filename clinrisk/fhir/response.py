@@ -50,7 +50,7 @@ class _Element(BaseModel):
         given = {key: value for key, value in given.items() if value not in (None, "", [], {})}
         if "resource_type" in cls.model_fields and given.get("resourceType") != cls.__name__:
             raise ValueError(f"clinrisk takes one resource, whose resourceType is {cls.__name__}")
-        for key in given.keys() - {field.alias for field in cls.model_fields.values()}:
+        for key in given.keys() - {field.alias or name for name, field in cls.model_fields.items()}:
             if key in _MODIFIERS:
                 raise ValueError(
                     f"clinrisk can't use a response with {key}, which may change what the answers "

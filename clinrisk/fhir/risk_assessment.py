@@ -72,7 +72,9 @@ def _predictions(patient: PatientResult, when: Resource) -> list[Resource]:
     ]
 
 
-def risk_assessment(assessment: Assessment, response: QuestionnaireResponse, unused: str = "") -> Resource:
+def risk_assessment(
+    assessment: Assessment, response: QuestionnaireResponse, unused: str = ""
+) -> Resource:
     """`assessment` has one row, with the response's answers. `unused` says which it lacks."""
     patient = PatientResult(assessment)
     notes = [

@@ -5,11 +5,13 @@ No refusal repeats an answer.
 
 import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from clinrisk.base.cells import code_key
 from clinrisk.base.errors import listing, shorten
 from clinrisk.data.json_answers import MOST_LISTED, BadAnswerError, allowed_answers
 from clinrisk.data.problems import Problem
@@ -130,16 +132,20 @@ def read_number(question: Number, items: list[ResponseItem]) -> tuple[float | No
     return number, reading.limits
 
 
+def _distinctive(texts: Sequence[str]) -> list[tuple[str, float]]:
+    """The texts that only one option has, each with that option's position."""
+    counts = Counter(map(code_key, texts))
+    return [(text, place) for place, text in enumerate(texts) if counts[code_key(text)] == 1]
+
+
 class _Options:
     """Finds the option that a value names. Each option is a Coding of the Questionnaire."""
 
     def __init__(self, codings: list[tuple[str, str, str]]) -> None:
         """`codings` has each option's system, code and display."""
         self._codes = [(system, code_of(code)) for system, code, _ in codings]
-        self._texts = Vocabulary(
-            [(display, place) for place, (_, _, display) in enumerate(codings)],
-            [(code, place) for place, (_, code, _) in enumerate(codings)],
-        )
+        _, codes, displays = zip(*codings, strict=True)
+        self._texts = Vocabulary(_distinctive(displays), _distinctive(codes))
 
     def position(self, value: Any) -> float | None:
         """NaN if the value says that the answer is unknown, and None if it names no option."""

@@ -98,7 +98,10 @@ def _identity(entry: catalog.Entry) -> Identity:
 
 
 def _assess(
-    entry: catalog.Entry, options: messages.Options, patients: list[dict[str, Any]] | Answers, pause: Pause
+    entry: catalog.Entry,
+    options: messages.Options,
+    patients: list[dict[str, Any]] | Answers,
+    pause: Pause,
 ) -> Assessment:
     model, identity = _from_workspace(lambda: catalog.served_predictor(entry)), _identity(entry)
     pause(0)

@@ -86,23 +86,114 @@ def test_the_populations_risk_is_not_filed_as_a_patients(api):
     ("response", "said"),
     [
         ({"item": [AGE, AGE]}, "'age' has two items"),
-        ({"item": [{"linkId": "age", "answer": [{"valueString": "60"}]}]}, "one valueDecimal"),
+        ({"item": [{"linkId": "age", "answer": [{"valueDate": "1960"}]}]}, "one valueDecimal"),
         ({"item": [{"linkId": "age", "answer": [{"valueDecimal": 600}]}]}, "0 to 120"),
         ({"item": [coded("sex", "Male", "Female")]}, "one valueCoding"),
         ({"item": [coded("sex", "Male", system="urn:other")]}, "'Female', 'Male'"),
         ({"item": [coded("conditions", "none", "stroke")]}, "alone"),
         ({"item": [coded("gender", "Male")]}, "no question 'gender'"),
-        ({"item": [AGE | {"modifierExtension": [{"url": "urn:negated"}]}]}, "modifierExtension"),
-        ({"item": [{"linkId": "age", "answers": AGE["answer"]}]}, "no element 'answers'"),
-        ({"item": [AGE], "horizon": 60}, "no element 'horizon'"),
-        ({"status": "entered-in-error"}, "status"),
-        ({"questionnaire": "urn:clinrisk:questionnaire:heart"}, "another Questionnaire"),
         ({"questionnaire": "urn:clinrisk:questionnaire:heart-10y|4"}, "never published"),
     ],
 )
 def test_a_response_that_is_not_clear_gets_an_operation_outcome(api, response, said):
     reply = assess(api, "heart-10y", response)
     assert reply.status_code in (404, 422) and said in reply.json()["issue"][0]["diagnostics"]
+
+
+def answering(**answer):
+    return {"item": [{"linkId": "age", "answer": [answer]}]}
+
+
+UNUSABLE = [
+    (
+        {"item": [AGE | {"modifierExtension": [{"url": "urn:negated", "valueBoolean": True}]}]},
+        "modifierExtension",
+    ),
+    ({"implicitRules": "http://example.org/rules"}, "implicitRules"),
+    ({"status": "entered-in-error"}, "entered-in-error"),
+    ({"questionnaire": "urn:clinrisk:questionnaire:heart"}, "another Questionnaire"),
+    ({"questionnaire": "urn:clinrisk:questionnaire:heart-10y|1.0.0"}, "the version after"),
+    ({"subject": {"reference": "RelatedPerson/7"}}, "assesses a Patient"),
+    (answering(valueQuantity={"value": 60, "unit": "kg"}), "can't convert 'kg' to years"),
+    (answering(valueAttachment={"title": "A scan"}), "one valueDecimal"),
+    ({"authored": "9999-01-01"}, "so late"),
+]
+INVALID = [
+    ({"item": [{"linkId": "age", "answers": AGE["answer"]}]}, "no element 'answers'"),
+    ({"item": [AGE], "horizon": 60}, "no element 'horizon'"),
+    ({"status": "done"}, "status"),
+    ({"authored": "2026-02-30"}, "authored"),
+    ({"item": ["age"]}, "an object"),
+    (answering(valueNumber=60), "no element 'valueNumber'"),
+    (answering(valueDecimal="60"), "valueDecimal"),
+    (answering(valueDecimal=float("nan")), "finite"),
+    (answering(valueDecimal=60, valueInteger=61), "at most one value"),
+    ({"subject": {"extension": [{"url": "urn:a", "valueDecimal": float("nan")}]}}, "finite"),
+]
+
+
+def test_only_a_response_that_breaks_the_specification_is_called_invalid(api):
+    bundle = {"resourceType": "Bundle", "type": "collection"}, "takes one resource"
+    for cases, is_invalid in (([*UNUSABLE, bundle], False), (INVALID, True)):
+        for response, said in cases:
+            reply = assess(api, "heart-10y", response)
+            (issue,) = reply.json()["issue"]
+            assert reply.status_code == 422 and said in issue["diagnostics"]
+            assert ("not valid FHIR" in issue["diagnostics"]) == is_invalid, said
+            assert (issue["code"] == "invalid") == is_invalid
+
+
+def test_the_json_route_refuses_a_number_with_a_unit_and_names_its_own(api):
+    reply = api.post("heart-10y/predict", json={"answers": {"weight_kg": "180 lb"}})
+    assert reply.status_code == 422 and "a number (25 to 400 kg)" in reply.json()["detail"]
+
+
+IN_CONTEXT = {
+    "id": "r1",
+    "authored": "2024-02-29T23:30:00-05:00",
+    "contained": [
+        {"resourceType": "Patient", "id": "p", "managingOrganization": {"reference": "#o"}},
+        {"resourceType": "Organization", "id": "o", "name": "A clinic"},
+        {"resourceType": "Practitioner", "id": "author"},
+    ],
+    "author": {"reference": "#author"},
+    "subject": {"reference": "#p", "type": "Patient", "identifier": {"use": "usual", "value": "7"}},
+    "encounter": {"reference": "Encounter/3"},
+    "item": [AGE],
+}
+
+
+def test_an_assessment_keeps_its_subject_encounter_and_basis(api):
+    found = assess(api, "heart-10y", IN_CONTEXT).json()
+    assert all(found[key] == IN_CONTEXT[key] for key in ("subject", "encounter"))
+    assert found["contained"] == IN_CONTEXT["contained"][:2]
+    assert found["basis"] == [{"reference": "QuestionnaireResponse/r1"}]
+
+
+@pytest.mark.parametrize(
+    ("authored", "horizon", "start", "end"),
+    [
+        (IN_CONTEXT["authored"], 120, "2024-02-29", "2034-02-28"),
+        ("2024-03-01", 18, "2024-03-01", "2025-09-01"),
+        ("2024-03-01", 12.5, "2024-03-01", "2025-03-16"),
+        ("2024-03", 60, "2024-03", "2029-03"),
+    ],
+)
+def test_a_forecasts_period_starts_when_it_was_answered(api, authored, horizon, start, end):
+    found = assess(api, "heart-10y", {"authored": authored, "item": [AGE]}, horizon=horizon).json()
+    assert [each["whenPeriod"] for each in found["prediction"]] == [
+        {"start": start, "end": end}
+    ] * 2
+
+
+def test_a_limit_and_another_persons_answers_are_in_the_notes(api):
+    limit = {"valueQuantity": {"value": 90, "comparator": ">", "unit": "mL/min"}}
+    items = [AGE, {"linkId": "egfr", "answer": [limit]}, {"linkId": "mother", "item": [AGE]}]
+    found = assess(api, "heart-10y", {"item": items}).json()
+    notes = " ".join(note["text"] for note in found["note"])
+    assert "was read as 90" in notes and "under 'mother'" in notes
+    assert found["status"] == "preliminary"
+    assert found["prediction"][0]["whenPeriod"]["start"] == found["occurrenceDateTime"][:10]
 
 
 @needs_node
@@ -116,6 +207,7 @@ def test_every_resource_passes_two_validators(api, tmp_path):
     resources.append(assess(api, "melanoma", moles, baseline_risk=0.02).json())
     resources.append(assess(api, "diabetes-screen", {"item": [coded("diagnosed", "Yes")]}).json())
     assert "prediction" in resources[-2] and "prediction" not in resources[-1]
+    resources += [assess(api, "heart-10y", IN_CONTEXT).json(), *(BLANK | r for r, _ in UNUSABLE)]
     assert "OperationOutcome" not in {each["resourceType"] for each in resources}
     resources += [assess(api, name, {"status": "?"}).json() for name in ("heart", "absent")]
     # A schema with no wording, from a file, which has no version.

@@ -242,7 +242,7 @@ def fault_words(fault: Mapping[str, Any]) -> str:
         return str(fault["ctx"]["error"])
     if fault["type"] == "missing":
         return "clinrisk needs this element"
-    if fault["type"] == "recursion_loop":
+    if "recursion" in fault["type"]:
         return "clinrisk can't read items that are nested so deeply. Nest them less"
     if fault["type"] in ("model_type", "model_attributes_type", "dict_type"):
         return f"{NOT_FHIR}, which has an object here"

@@ -16,7 +16,7 @@ from clinrisk.base.errors import listing, shorten
 from clinrisk.data.json_answers import MOST_LISTED, BadAnswerError, allowed_answers
 from clinrisk.data.problems import Problem
 from clinrisk.data.reading.choices import Vocabulary, is_unknown
-from clinrisk.data.reading.numbers import read_numbers
+from clinrisk.data.reading.numbers import accepted_bounds, read_numbers
 from clinrisk.fhir.questionnaire import NONE_OF_THESE, UCUM, canonical_url, code_of
 from clinrisk.fhir.response import Coding, Extension, Quantity, ResponseItem
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
@@ -112,7 +112,7 @@ def read_number(question: Number, items: list[ResponseItem]) -> tuple[float | No
         raise _refusal(question, expected)
     match value := given[0].value:
         case Quantity():
-            number, limit = value.value, value.comparator or ""
+            number, limit = value.value, str(value.comparator or "")
             unit = _unit_named(question, value.system, value.code, value.unit)
         case str() if is_unknown(value):
             return None, []
@@ -122,7 +122,8 @@ def read_number(question: Number, items: list[ResponseItem]) -> tuple[float | No
             number, unit, limit = value, "", ""
         case _:
             raise _refusal(question, expected)
-    if not (unit := _unit(question, unit, given[0])) and not limit:
+    unit, (low, high) = _unit(question, unit, given[0]), accepted_bounds(question)
+    if not unit and not limit and number is not None and low <= number <= high:
         return number, []
     # A file's scale and codes don't apply to a form's answers.
     on_form = question.changed(unit=unit_of(question), scale=1.0, missing=(), recode={})

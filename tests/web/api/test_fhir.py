@@ -87,7 +87,7 @@ def test_the_populations_risk_is_not_filed_as_a_patients(api):
     [
         ({"item": [AGE, AGE]}, "'age' has two items"),
         ({"item": [{"linkId": "age", "answer": [{"valueDate": "1960"}]}]}, "one valueDecimal"),
-        ({"item": [{"linkId": "age", "answer": [{"valueDecimal": 600}]}]}, "0 to 120"),
+        ({"item": [AGE | {"answer": [{"valueDecimal": 600}]}]}, "0 to 120 years). Leave it out"),
         ({"item": [coded("sex", "Male", "Female")]}, "one valueCoding"),
         ({"item": [coded("sex", "Male", system="urn:other")]}, "'Female', 'Male'"),
         ({"item": [coded("conditions", "none", "stroke")]}, "alone"),

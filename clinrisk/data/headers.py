@@ -114,6 +114,12 @@ class Headers:
                     filter(None, (column, asked.name, asked.label, asked.short))
                 )
                 self._targets[cells.name_key(column)] = _Target(column, question, tuple(wordings))
+        outcome = schema.outcome
+        if outcome.follow_up and outcome.time_unit and not outcome.follow_up_start:
+            # A header states a time's unit as it does a question's.
+            name, missing = outcome.follow_up, outcome.follow_up_missing
+            time = Number(name=name, unit=outcome.time_unit, missing=missing)
+            self._targets[cells.name_key(name)] = _Target(name, time, (name,))
         # A column that only groups or filters the rows may answer a question as well.
         shared = [*schema.subgroups, *(rule.column for rule in schema.filters)]
         self._taken = {key for key, target in self._targets.items() if target.question}
@@ -230,7 +236,8 @@ class Headers:
         unused = [h for h in headers if h not in match.targets and cells.name_key(h) not in known]
         lookalikes = {}
         for target in self._targets.values():
-            if not unused or not target.question or _is_filled(target, filled):
+            is_asked = target.question and target.column != self.schema.outcome.follow_up
+            if not unused or not is_asked or _is_filled(target, filled):
                 continue
             # An option's column starts with its group's name, which says nothing of the option.
             wordings = [text for text in target.wordings if "___" not in text]

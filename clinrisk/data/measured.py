@@ -29,7 +29,7 @@ from clinrisk.tables.columns import Columns
 FEWEST_TO_MEASURE = 10
 # Follow-up this many times longer or shorter than the model's may be in another unit. The two
 # closest units, weeks and months, differ by a factor of 4.3.
-UNLIKE_FOLLOW_UP = 2.5
+UNLIKE_FOLLOW_UP = 3
 # Confirms that the times are in the model's unit, even if that unit has no name.
 SAME_UNIT = "same"
 

@@ -260,3 +260,14 @@ def test_a_later_files_own_statuses_are_declared_for_that_file(model):
     assert model.evaluate(table, **given) == model.evaluate(LATER[:390])
     with pytest.raises(ClinriskError, match="no competing event"):
         model.evaluate(table, competing="Lost")
+
+
+def test_a_header_gives_the_unit_of_a_later_files_times():
+    names = {"days": "follow_up_days"}
+    table = patients(rows=400)[["age", "days", "died"]].rename(columns=names)
+    options = {"time": "follow_up_days", "horizon": 1826, "model": "cox", "notify": ignore}
+    model = clinrisk.train(table, "died", **options)
+    weeks = LATER.assign(days=LATER["days"] / 7).rename(columns={"days": "Follow-up (weeks)"})
+    right = model.evaluate(LATER.rename(columns=names))["observed_rate"]
+    assert model.evaluate(weeks)["observed_rate"] == pytest.approx(right)
+    assert not model.predict(weeks)["flags"].str.contains("ollow").any()

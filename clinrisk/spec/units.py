@@ -17,6 +17,15 @@ class Unit:
     size: float
     offset: float = 0.0
 
+    @property
+    def ucum(self) -> str:
+        """The unit's code in UCUM, which FHIR and laboratory systems use.
+
+        >>> [find_unit(text).ucum for text in ("mmHg", "years", "µmol/L", "kg/m²")]
+        ['mm[Hg]', 'a', 'umol/L', 'kg/m2']
+        """
+        return _UCUM_CODES.get(self.symbol) or self.symbol.translate(str.maketrans("µ²^", "u2*"))
+
 
 MASS_CONCENTRATION, MOLAR_CONCENTRATION = "mass concentration", "molar concentration"
 _POUND, _INCH, _YEAR = 0.45359237, 0.0254, 365.25
@@ -51,11 +60,11 @@ _SIZES: dict[str, dict[str, float]] = {
         "s sec secs second": 1 / 86_400,
         "ms msec millisecond": 1 / 86_400_000,
     },
-    "temperature": {"°C c degc celsius degreesc": 1, "°F f degf fahrenheit degreesf": 5 / 9},
-    "percentage": {"% percent pct": 1, "‰": 0.1},
+    "temperature": {"°C c degc cel celsius degreesc": 1, "°F f degf fahrenheit degreesf": 5 / 9},
+    "percentage": {"% percent pct": 1, "‰ ppth": 0.1},
     "volume": {"L litre liter": 1, "dL": 0.1, "mL cc millilitre milliliter": 1e-3, "fL": 1e-15},
     "pressure": {"mmHg torr": 1, "kPa": 7.500617, "cmH2O": 0.735559},
-    "rate": {"/min bpm beats/min breaths/min permin perminute": 1},
+    "rate": {"/min 1/min bpm beats/min breaths/min permin perminute": 1},
     "body mass index": {"kg/m²": 1},
     "flow": {"mL/min": 1, "mL/s": 60, "L/min": 1e3, "mL/h": 1 / 60},
     "filtration rate": {"mL/min/1.73m² mL/min/1,73m² mL/min/1.73": 1},
@@ -76,13 +85,36 @@ _SIZES: dict[str, dict[str, float]] = {
     "molar ratio": {"mmol/mol": 1},
     # Of a substance to creatinine in urine. A gram of creatinine is 8.84 mmol.
     "creatinine ratio": {"mg/g µg/mg": 1, "mg/mmol g/mol": 8.84},
-    "activity": {"U/L IU/L": 1, "U/mL IU/mL kU/L": 1e3, "mU/L mIU/L µU/mL µIU/mL": 1e-3},
+    "activity": {"U/L IU/L": 1, "U/mL IU/mL kU/L kIU/L": 1e3, "mU/L mIU/L µU/mL µIU/mL": 1e-3},
     "cell count": {
         "10^9/L 10e9/L 10^3/µL 10e3/µL K/µL /nL": 1,
         "10^12/L 10e12/L 10^6/µL 10e6/µL": 1e3,
         "/µL cells/µL /mm3 cells/mm3": 1e-3,
     },
 }
+# The UCUM codes that are more than the symbol in ASCII.
+_UCUM_CODES = {
+    "lb": "[lb_av]",
+    "oz": "[oz_av]",
+    "st": "[stone_av]",
+    "in": "[in_i]",
+    "ft": "[ft_i]",
+    "miles": "[mi_i]",
+    "years": "a",
+    "months": "mo",
+    "weeks": "wk",
+    "days": "d",
+    "hours": "h",
+    "°C": "Cel",
+    "°F": "[degF]",
+    "‰": "[ppth]",
+    "mmHg": "mm[Hg]",
+    "cmH2O": "cm[H2O]",
+    "mL/min/1.73m²": "mL/min/{1.73_m2}",
+    "mEq/L": "meq/L",
+}
+# UCUM puts a remark in braces, as in {beats}/min. The remark doesn't change the unit.
+_ANNOTATION = re.compile(r"\{[^{}]*\}")
 _OFFSETS = {"°F": -32 * 5 / 9}
 # Laboratories shorten mL/min/1.73m² to mL/min, so a cell in either unit answers either question.
 _ABBREVIATED = ("filtration rate", "flow")
@@ -102,6 +134,8 @@ _HBA1C, _HBA1C_SLOPE, _HBA1C_OFFSET = r"a 1 c\b|glyc\w+ ha?emoglobin", 0.09148, 
 
 def _spelling_key(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.replace("º", "°")).casefold().replace("μ", "u")
+    # Without UCUM's brackets, systems and power sign, [lb_av] is lb and 10*9/L is 10^9/L.
+    text = re.sub(r"_(av|i|us)\]|[\[\]{}_]|(?<=10)\*", "", text)
     return re.sub(r"[\s^]|^[x×*](?=\s?10)|\.$", "", text)
 
 
@@ -116,13 +150,17 @@ _UNITS = {
 
 @lru_cache(maxsize=1024)
 def find_unit(text: str) -> Unit | None:
-    """The unit with this spelling, if it is in the table.
+    """The unit with this spelling, if it is in the table. A UCUM code is a spelling.
 
     >>> find_unit("Pounds").symbol, find_unit("umol/l").symbol, find_unit("tablets")
     ('lb', 'µmol/L', None)
     """
-    key = _spelling_key(text)
-    return _UNITS.get(key) or (_UNITS.get(key.removesuffix("s")) if len(key) > 3 else None)
+    # Only the small letter is UCUM's year.
+    key = "years" if text.strip() == "a" else _spelling_key(text)
+    unit = _UNITS.get(key) or (_UNITS.get(key.removesuffix("s")) if len(key) > 3 else None)
+    if not unit and _ANNOTATION.search(text):
+        return find_unit(_ANNOTATION.sub("", text))
+    return unit
 
 
 def other_units(text: str) -> list[str]:
@@ -143,7 +181,8 @@ def convert(value: float, source: str, target: str, subject: str = "") -> float 
     old, new = find_unit(source), find_unit(target)
     if not old or not new:
         same = _spelling_key(source).removesuffix("s") == _spelling_key(target).removesuffix("s")
-        return value if same else None
+        # A remark alone, such as {score}, is a plain number.
+        return value if same or (not target and _ANNOTATION.fullmatch(source)) else None
     dimensions = (old.dimension, new.dimension)
     if old == new or (set(dimensions) == set(_ABBREVIATED) and old.size == new.size):
         return value
@@ -200,7 +239,7 @@ def unit_in_name(name: str) -> str:
     ['lb', 'mg/dL', '', '']
     """
     ending = re.search(r"[(\[]([^()\[\]]+)[)\]]$|\s(\S+/\S+)$", name.strip())
-    if ending and (unit := find_unit(ending[1] or ending[2])):
+    if ending and ending[1] != "a" and (unit := find_unit(ending[1] or ending[2])):
         return unit.symbol
     words = _words(name)
     if len(words) > 2 and (unit := find_unit("/".join(words[-2:]))):
@@ -209,7 +248,9 @@ def unit_in_name(name: str) -> str:
         return ""
     # "Dose mg kg", "walks per week" and "pain at 6 months" end in a unit that isn't their own.
     others = any(
-        word.isdigit() or word in ("per", "last", "past") or (word != "in" and find_unit(word))
+        word.isdigit()
+        or word in ("per", "last", "past")
+        or (word not in ("in", "a") and find_unit(word))
         for word in words[:-1]
     )
     period = unit.dimension == "time" and (len(words[-1]) < 3 or not words[-1].endswith("s"))

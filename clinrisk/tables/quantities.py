@@ -19,7 +19,8 @@ _SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _DIGITS = r"(?:[0-9]+(?:\.[0-9]*|,(?![0-9]{3}(?![0-9]))[0-9]+)?|0,[0-9]+|\.[0-9]+)"
 _QUANTITY = re.compile(
     rf"(?P<limit>[<>]=?)? ?(?P<number>[+-]?{_DIGITS}(?:[eE][+-]?[0-9]+)?)(?P<plus>\+)?"
-    r"(?: ?(?P<unit>(?:[^\W\d_]|[%‰°'\"]|/[^\W\d_]|(?:[×*] ?|(?<= ))10[\^eE]).{0,24}))?"
+    r"(?: ?(?P<unit>(?:[^\W\d_]|[%‰°'\"\[{]|/[^\W\d_]|(?:[×*] ?|(?<= ))10[\^eE*]|(?<= )1/[a-z])"
+    r".{0,32}))?"
 )
 _SECOND_PART = re.compile(rf"([^\d\s]+?)[ ,-]*({_DIGITS}) ?([^\d\s]*)")
 # As pandas and Python write a duration: 441 days 12:00:00.
@@ -59,7 +60,8 @@ def parse_quantity(cell: object) -> Quantity | None:
     if not match or (match["limit"] and match["plus"]):
         return None
     value, unit = float(match["number"].replace(",", ".")), match["unit"] or ""
-    if not math.isfinite(value):
+    # "2a" is a stage, though "2 a" is two years in UCUM.
+    if not math.isfinite(value) or (unit == "a" and not text.endswith(" a")):
         return None
     if unit and not find_unit(unit):
         value, unit = _in_subunit(value, unit) or (value, unit)

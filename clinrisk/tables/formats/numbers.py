@@ -16,12 +16,12 @@ from clinrisk.spec.vocabulary import names_code
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _GROUPING = " \u00a0\u202f'’"
 _LIMIT = "[<>≤≥]=? ?"
-_UNIT_START = "[ \u00a0\u202f]?/?[A-Za-zµμ%‰°×]"
+_UNIT_START = "[ \u00a0\u202f]?/?[A-Za-zµμ%‰°×\\[{]"
 _DIGITS = rf"[+\-−]?(?:\d[\d.,{_GROUPING}]*|[.,]\d*)?\d"
 _QUALIFIED = rf"(?:{_LIMIT})?{_DIGITS}(?:{_UNIT_START}\S*)?"
 _MARKED = re.compile(
     rf"^((?:{_LIMIT})?)([+\-−]?\d*(?:[.,]\d+|[{_GROUPING}]\d{{3}})+)"
-    rf"((?:\+|{_UNIT_START}.*| 10[\^eE⁹³⁶¹].*)?)$"
+    rf"((?:\+|{_UNIT_START}.*| 10[\^*eE⁹³⁶¹].*)?)$"
 )
 
 

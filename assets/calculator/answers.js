@@ -18,7 +18,7 @@ const blankRow = (data) => new Float32Array(data.items.length).fill(NaN);
 /** @type {(value: unknown) => value is Answers} */
 const isRecord = (value) => Object.prototype.toString.call(value) === "[object Object]";
 
-/** @type {(rules: NumberRules, value: number) => boolean} */
+/** @type {(rules: {bounds: number[]}, value: number) => boolean} */
 const isPlausible = ({ bounds }, value) => value >= bounds[0] && value <= bounds[1];
 
 /** @type {(question: Question, row: Row) => boolean} */

@@ -9,37 +9,81 @@
  * @property {string} [problem] Why the text is unreadable.
  * @property {Entry} [reread] The same text in the field's new unit, until one of the two is chosen.
  * @property {boolean} [isConfirmed] Whether `unit` was chosen, although the field's had changed.
+ * @property {string} [stated] The quantity typed, such as "70 lb", if `number` was converted from it.
  */
+
+/** @typedef {Pick<NumberRules, "spellings" | "bounds">} EntryRules */
 
 class Unreadable extends Error {}
 
-/**
- * A number with either decimal mark, or null if the field is blank. A browser's own number field
- * would drop a comma, and read 0,5 as 5.
- * @param {string} typed
- */
-function readNumber(typed) {
-  const text = typed.normalize("NFKC").trim().replace("−", "-");
-  if (!text) return null;
-  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) {
-    const [whole, decimal] = [text.replace(",", ""), text.replace(",", ".")];
-    throw new Unreadable(say(TEMPLATES.AMBIGUOUS_NUMBER, { text, whole, decimal }));
-  }
-  if (!/^[-+]?(\d+[.,]?\d*|[.,]\d+)$/.test(text)) {
-    throw new Unreadable(say(TEMPLATES.NOT_A_NUMBER, { in_unit: "" }));
-  }
-  return Number(text.replace(",", "."));
-}
+// A number whose mark may be a decimal mark or a thousands separator, and whatever follows it.
+const TWO_READINGS = /^([-+]?[1-9]\d{0,2})([.,])(\d{3})(?![\d.,]|[eE][-+]?\d)(.*)$/;
+const QUANTITY = /^([-+]?(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?) ?(.*)$/;
+const SECOND_PART = /^([^\d\s]+?)[ ,-]*(\d+(?:[.,]\d+)?) ?([^\d\s]*)$/;
 
 /**
- * A field's own unit may be typed after the number.
+ * Text with a keyboard's digits, signs and quotes. The caret keeps 10² from becoming 102.
  * @param {string} typed
- * @param {string} unit
  */
-function withoutUnit(typed, unit) {
-  const text = typed.trim();
-  const hasUnit = text.length > unit.length && text.toLowerCase().endsWith(unit.toLowerCase());
-  return hasUnit ? text.slice(0, text.length - unit.length).trim() : text;
+const plainText = (typed) =>
+  typed
+    .replace(/[⁰¹²³⁴-⁹]+/g, "^$&")
+    .replace(/º/g, "°")
+    .replace(/[‘’′´`]/g, "'")
+    .replace(/[“”″]|''/g, '"')
+    .replace(/[‐-―−]/g, "-")
+    .normalize("NFKC")
+    .replace(/\s+/g, " ")
+    .trim();
+
+/**
+ * The form in which clinrisk/spec/units.py looks up a unit.
+ * @param {string} text
+ */
+const spellingKey = (text) =>
+  text
+    .toLowerCase()
+    .replace(/μ/g, "u")
+    .replace(/_(av|i|us)\]|[[\]{}_]/g, "")
+    .replace(/10\*/g, "10")
+    .replace(/[\s^]|^[x×*](?=\s?10)|\.$/g, "");
+
+/** @type {(rules: EntryRules, text: string) => TypedUnit | undefined} */
+function findUnit(rules, text) {
+  const spellings = new Map(Object.entries(rules.spellings));
+  const key = text === "a" ? "years" : spellingKey(text);
+  const unit = spellings.get(key) ?? spellings.get(key.length > 3 ? key.replace(/s$/, "") : key);
+  const withoutRemarks = text.replace(/\{[^{}]*\}/g, "");
+  return unit ?? (withoutRemarks === text ? undefined : findUnit(rules, withoutRemarks));
+}
+
+/** @type {(fieldUnit: string) => Unreadable} */
+const notANumber = (fieldUnit) =>
+  new Unreadable(say(TEMPLATES.NOT_A_NUMBER, { in_unit: fieldUnit && ` in ${fieldUnit}` }));
+
+/**
+ * A number with either decimal mark, and perhaps a unit, or null if the field is blank. A browser's
+ * own number field would drop a comma, and read 0,5 as 5.
+ * @type {(rules: EntryRules, typed: string, fieldUnit: string) => {value: number, unit?: TypedUnit} | null}
+ */
+function readQuantity(rules, typed, fieldUnit) {
+  const text = plainText(typed);
+  if (!text) return null;
+  const [, digits = "NaN", rest = ""] = QUANTITY.exec(text) ?? [];
+  const value = Number(digits.replace(",", "."));
+  // "2a" is a stage, though "2 a" is two years in UCUM.
+  if (!Number.isFinite(value) || /\da$/.test(text)) throw notANumber(fieldUnit);
+  const unit = findUnit(rules, rest);
+  if (unit || !rest) return { value, unit };
+  const [, first = "", second = "", last = ""] = SECOND_PART.exec(rest) ?? [];
+  const larger = findUnit(rules, first);
+  const smaller = larger && findUnit(rules, larger.subunit);
+  if (!larger || !smaller || value < 0) throw notANumber(fieldUnit);
+  const [ratio, extra] = [Math.round(larger.size / smaller.size), Number(second.replace(",", "."))];
+  const isImplied = !last && ["ft", "st"].includes(larger.name);
+  const isNamed = findUnit(rules, last)?.name === smaller.name;
+  if (extra >= ratio || !(isImplied || isNamed)) throw notANumber(fieldUnit);
+  return { value: value * ratio + extra, unit: smaller };
 }
 
 /** @type {(feet: number | null, inches: number | null) => number | null} */
@@ -57,12 +101,43 @@ function totalInches(feet, inches) {
 /** @type {(unit: Unit) => string} */
 const lastUnitName = (unit) => (unit.withFeet ? "in" : unit.name);
 
-/** @type {(unit: Unit, texts: string[]) => Entry} */
-function readEntry(unit, texts) {
+/** @type {(rules: EntryRules, unit: Unit, texts: string[]) => Entry} */
+function readFields(rules, unit, texts) {
+  const numbers = [];
+  for (const [place, name] of ["ft", lastUnitName(unit)].entries()) {
+    const quantity = readQuantity(rules, texts[place], name);
+    const [other, size] = [quantity?.unit, place ? unit.size : 12 * unit.size];
+    if (!quantity || !other || Math.abs(other.size / size - 1) < 1e-9) {
+      numbers.push(quantity?.value ?? null);
+      continue;
+    }
+    // A quantity in another unit is the whole answer, so no feet or inches may stand beside it.
+    if (texts[1 - place].trim()) throw notANumber(name);
+    const number = (quantity.value * other.size + other.zero - unit.zero) / unit.size;
+    return { unit, texts, number, stated: `${significant(quantity.value, 10)} ${other.name}` };
+  }
+  return { unit, texts, number: unit.withFeet ? totalInches(numbers[0], numbers[1]) : numbers[1] };
+}
+
+/** @type {(rules: EntryRules, unit: Unit, texts: string[]) => Entry} */
+function readEntry(rules, unit, texts) {
   try {
-    const feet = readNumber(withoutUnit(texts[0], "ft"));
-    const number = readNumber(withoutUnit(texts[1], lastUnitName(unit)));
-    return { unit, texts, number: unit.withFeet ? totalInches(feet, number) : number };
+    const entry = readFields(rules, unit, texts);
+    for (const [place, typed] of texts.entries()) {
+      const [text, before, mark, after, rest] = TWO_READINGS.exec(plainText(typed)) ?? [];
+      if (!text) continue;
+      const whole = before + after + rest;
+      const asWhole = texts.map((each, i) => (i === place ? whole : each));
+      const areBothPlausible = [entry, readEntry(rules, unit, asWhole)].every(
+        (each) => each.number !== null && isPlausible(rules, inSchemaUnit(each)),
+      );
+      if (mark === "," || areBothPlausible) {
+        // Any other number of decimals than three leaves no doubt.
+        const decimal = `${before}.${after.endsWith("0") ? after.slice(0, 2) : `${after}0`}${rest}`;
+        throw new Unreadable(say(TEMPLATES.AMBIGUOUS_NUMBER, { text, whole, decimal }));
+      }
+    }
+    return entry;
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     return { unit, texts, number: null, problem: error.message };
@@ -70,15 +145,15 @@ function readEntry(unit, texts) {
 }
 
 /**
- * The entry in a field whose unit is now `unit`. Its own unit is in doubt if its text can be read
- * in both: "120" can, and "120 kg" can't. Nor can feet with inches, which are two numbers.
- * @type {(entry: Entry, unit: Unit) => Entry}
+ * The entry in a field whose unit is now `unit`. Its own unit is in doubt if its text could be in
+ * either: "120" could, and "120 kg" couldn't. Nor could feet with inches, which are two numbers.
+ * @type {(rules: EntryRules, entry: Entry, unit: Unit) => Entry}
  */
-function entryUnder(entry, unit) {
-  if (unit === entry.unit || entry.isConfirmed) return entry;
-  const reread = readEntry(unit, ["", entry.texts.join(" ").trim()]);
+function entryUnder(rules, entry, unit) {
+  if (unit === entry.unit || entry.isConfirmed || entry.stated) return entry;
+  const reread = readEntry(rules, unit, ["", entry.texts.join(" ").trim()]);
   if (entry.number === null) return reread;
-  return reread.problem ? entry : { ...entry, reread };
+  return reread.problem || reread.stated ? entry : { ...entry, reread };
 }
 
 /** @type {(entry: Entry) => number} */
@@ -105,8 +180,8 @@ const withUnits = (unit, [feet, last]) =>
   [feet && `${feet} ft`, last && `${last} ${lastUnitName(unit)}`].join(" ").trim();
 
 /** @type {(entry: Entry) => string} */
-function entryWords({ unit, texts, number }) {
-  if (number !== null) return withUnits(unit, textsOf(unit, number));
+function entryWords({ unit, texts, number, stated }) {
+  if (number !== null) return stated ?? withUnits(unit, textsOf(unit, number));
   return `“${unit.withFeet ? withUnits(unit, texts) : texts[1].trim()}”`;
 }
 
@@ -122,3 +197,13 @@ const withConversion = (entry, unit) =>
     typed: entryWords(entry),
     converted: withUnits(unit, textsOf(unit, converted(entry, unit))),
   });
+
+/**
+ * What the entry comes to in a field's unit, or "" if it was typed in that unit.
+ * @type {(entry: Entry, unit: Unit) => string}
+ */
+function conversionNote(entry, unit) {
+  if (!entry.stated && entry.unit === unit) return "";
+  const isSame = entryWords(entry) === withUnits(unit, textsOf(unit, converted(entry, unit)));
+  return isSame ? "" : withConversion(entry, unit);
+}

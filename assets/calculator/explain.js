@@ -117,7 +117,7 @@ function* sampledValues(game, players) {
  * @param {Options} options
  */
 function* contributions(model, row, options) {
-  const isLater = (/** @type {Player} */ parts) => !model.data.items[parts[0][0]].concept;
+  const isLater = (/** @type {Player} */ parts) => !model.data.items[parts[0][0]].peerConcept;
   const players = playersOf(model.data, row).filter(isLater);
   /** @type {Game} */
   const game = (known) => {

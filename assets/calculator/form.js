@@ -25,14 +25,14 @@ const TYPED = new Map();
 
 /**
  * A number's entry under the unit that is chosen now. Its fields are made to show that entry.
- * @type {(field: Element, unit: Unit) => Entry}
+ * @type {(field: Element, rules: NumberRules, unit: Unit) => Entry}
  */
-function showEntry(field, unit) {
+function showEntry(field, rules, unit) {
   const [[feet], [number]] = ["feet", "number"].map((part) => inputsOf(field, part));
   const [texts, last] = [[feet?.value ?? "", number.value], TYPED.get(field)];
   const isRetyped = !last || texts.some((text, i) => text !== last.shown[i]);
-  const typed = isRetyped ? readEntry(unit, texts) : last.entry;
-  const entry = entryUnder(typed, unit);
+  const typed = isRetyped ? readEntry(rules, unit, texts) : last.entry;
+  const entry = entryUnder(rules, typed, unit);
   const inView = entry.reread ?? entry;
   const shown = inView.unit === unit ? inView.texts : textsOf(unit, converted(entry, unit));
   TYPED.set(field, { entry: typed, shown });
@@ -60,7 +60,7 @@ function askWhichUnit(field, { reread, ...typed }, choose) {
 /** @type {(field: HTMLElement, rules: NumberRules, label: string) => Reading} */
 function readNumberField(field, rules, label) {
   const unit = rules.units[field.querySelector("select")?.selectedIndex ?? 0];
-  const entry = showEntry(field, unit);
+  const entry = showEntry(field, rules, unit);
   const typed = entryWords(entry);
   if (entry.problem) {
     return {
@@ -79,7 +79,7 @@ function readNumberField(field, rules, label) {
     const problem = say(TEMPLATES.IMPLAUSIBLE, { expected: unit.expected });
     return { answer: null, typed, problem };
   }
-  return { answer, typed, status: entry.unit === unit ? "" : withConversion(entry, unit) };
+  return { answer, typed, status: conversionNote(entry, unit) };
 }
 
 /** @type {(field: HTMLElement, labels: string[]) => Reading} */
@@ -146,13 +146,11 @@ function rowOf(data, readings) {
 /** @returns {{risk: number | null, problem?: string}} */
 function readBaseline() {
   const text = document.querySelector("input#baseline") ? inputById("baseline").value : "";
-  try {
-    const number = readNumber(withoutUnit(text, "%"));
-    if (number === null) return { risk: null };
-    if (number > 0 && number < 100) return { risk: number / 100 };
-  } catch (error) {
-    if (!(error instanceof Unreadable)) throw error;
-  }
+  const percent = { name: "%", size: 1, zero: 0, withFeet: false, expected: "", subunit: "" };
+  const rules = { spellings: { "%": percent }, bounds: [0, 100] };
+  const { number, problem } = readEntry(rules, percent, ["", text]);
+  if (number === null && !problem) return { risk: null };
+  if (number !== null && number > 0 && number < 100) return { risk: number / 100 };
   return { risk: null, problem: say(TEMPLATES.UNUSED_BASELINE, { typed: text }) };
 }
 

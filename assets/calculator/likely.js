@@ -96,7 +96,7 @@ function finished(steps) {
  * The same row with only its age and sex.
  * @type {(data: PageData, row: Row) => Row}
  */
-const peersForm = ({ items }, row) => row.map((answer, i) => (items[i].concept ? answer : NaN));
+const peersForm = ({ items }, row) => row.map((answer, i) => (items[i].peerConcept ? answer : NaN));
 
 /**
  * The result's numbers, with `peers` if age or sex is answered. Only a full form has its likely

@@ -27,8 +27,8 @@ function numberSlots(data, options, result) {
  * @type {(data: PageData, row: Row) => string}
  */
 function peersLabel({ items }, row) {
-  const answered = items.filter(({ concept }, item) => concept && !Number.isNaN(row[item]));
-  const concepts = answered.map(({ concept }) => concept).sort();
+  const answered = items.filter(({ peerConcept }, i) => peerConcept && !Number.isNaN(row[i]));
+  const concepts = answered.map(({ peerConcept }) => peerConcept).sort();
   return concepts.length ? say(TEMPLATES.PEERS_LABEL, { concepts: concepts.join(" and ") }) : "";
 }
 

@@ -83,9 +83,18 @@
  */
 
 /**
+ * @typedef {object} TypedUnit A unit that may follow a number. Its size and zero are in the schema's.
+ * @property {string} name
+ * @property {number} size
+ * @property {number} zero
+ * @property {string} subunit The smaller unit that may follow it, as in 5 ft 10 in, or "".
+ */
+
+/**
  * @typedef {object} NumberRules
  * @property {string} unit
  * @property {Unit[]} units
+ * @property {Record<string, TypedUnit>} spellings By `spellingKey`.
  * @property {number[]} bounds
  * @property {{inputs: number[], metres: number} | null} derived Body mass index.
  */
@@ -105,7 +114,7 @@
  * @typedef {object} Item
  * @property {number} question
  * @property {string} option
- * @property {"" | "age" | "sex"} concept
+ * @property {"" | "age" | "sex"} peerConcept The fact that the patient's peers share, if it is one.
  * @property {string} flagName
  * @property {string} label
  * @property {string[]} categories

@@ -21,6 +21,7 @@ from clinrisk.cli.flags import (
     add_json,
     add_model,
 )
+from clinrisk.spec.concepts import PEER_CONCEPTS
 
 if TYPE_CHECKING:
     from clinrisk.models.model import Model
@@ -120,7 +121,8 @@ def _print_steps(model: "Model", report: dict[str, Any], arguments: argparse.Nam
     )
     amounts = {name: amount for name, amount in report["contributions"].items() if amount}
     if report["peers"] is not None:
-        first = [q.concept for q in model.schema.questions if q.concept and amounts.pop(q.name, 0)]
+        shared = [q for q in model.schema.questions if q.concept in PEER_CONCEPTS]
+        first = [question.concept for question in shared if amounts.pop(question.name, 0)]
         start, start_label = report["peers"], f"for people of the same {' and '.join(first)}"
     names = sorted(amounts, key=lambda name: -abs(amounts[name]))
     printed = scale.printed_sum(start, [amounts[name] for name in names])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,6 +12,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing, shorten
 from clinrisk.data.header_words import endings, looks_like, spelling, unit_spelled
+from clinrisk.data.reading.choices import plausible_cells
 from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, Option, Question, Schema
 from clinrisk.spec.units import convert, subject_of, unit_of
 from clinrisk.tables.amounts import with_unit
@@ -277,7 +278,17 @@ class Headers:
         numbers = frozenset(key for key in questions if targets[key].numbers)
         # A column that is only named in a warning must not get the file refused.
         unread = set(map(cells.name_key, self.needed(headers))) - targets.keys()
-        return ColumnRoles(numbers, frozenset(questions - numbers), self.copied | unread)
+        plausible = {
+            key: partial(_plausible, target)
+            for key, target in targets.items()
+            if target.numbers and target.numbers.max is not None
+        }
+        return ColumnRoles(numbers, frozenset(questions - numbers), self.copied | unread, plausible)
+
+
+def _plausible(target: _Target, column: pd.Series) -> Array:
+    assert target.question
+    return plausible_cells(target.question, pd.Series(_with_unit(column, target)))
 
 
 def _is_whole_question(target: _Target) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.outcomes import outcome_type_of
+from clinrisk.spec.concepts import PEER_CONCEPTS
 from clinrisk.spec.schema import (
     METRES_PER_UNIT,
     Checkboxes,
@@ -80,7 +81,7 @@ class Layout:
         }
         self.asked = [item for item in self.items if item.index not in self.derived]
         # The items that define a patient's peers.
-        self.is_age_or_sex = np.array([i.question.concept in ("age", "sex") for i in self.items])
+        self.is_age_or_sex = np.array([i.question.concept in PEER_CONCEPTS for i in self.items])
 
     def blank(self, rows: int = 1) -> Array:
         return np.full((rows, len(self.items)), np.nan, dtype=np.float32)

@@ -4,8 +4,10 @@ import math
 import re
 from dataclasses import dataclass, field
 
+from clinrisk.data.reading.numbers import accepted_bounds
+from clinrisk.spec.concepts import CREATININE, HEIGHT
 from clinrisk.spec.schema import METRES_PER_UNIT, Number
-from clinrisk.spec.units import convert, find_unit, subject_of
+from clinrisk.spec.units import convert, find_unit, subject_of, unit_of
 
 # Each lab value's two customary units. The first pair whose conversion fits the question is used.
 LAB_UNITS = (("mg/dL", "mmol/L"), ("mg/dL", "µmol/L"), ("%", "mmol/mol"), ("mg/g", "mg/mmol"))
@@ -19,6 +21,8 @@ class Unit:
     size: float = 1.0
     with_feet: bool = False
     zero: float = 0.0
+    # What is asked in this unit. Its concept and its range help to read what is typed.
+    question: Number | None = field(default=None, compare=False, repr=False)
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -36,6 +40,20 @@ class Unit:
 
     def to_schema(self, number: float) -> float:
         return number * self.size + self.zero
+
+    def from_other(self, number: float, other: str) -> float | None:
+        """A number that is in another unit, in this unit. None if a file's cell would not be."""
+        if not self.question:
+            return convert(number, other, self.name)
+        return convert(
+            number, other, self.name or unit_of(self.question), subject_of(self.question)
+        )
+
+    def is_plausible(self, number: float | None) -> bool:
+        if number is None or not self.question:
+            return False
+        low, high = accepted_bounds(self.question)
+        return low <= self.to_schema(number) <= high
 
     def from_schema(self, value: float) -> float:
         """A value that is in the schema's unit, to a tenth of this one, or a hundredth under 10.
@@ -63,8 +81,7 @@ class Unit:
 
 
 def is_height(question: Number) -> bool:
-    named = "height" in f"{question.name} {question.label}".casefold()
-    return named and question.unit in METRES_PER_UNIT
+    return HEIGHT.is_named_in(subject_of(question)) and question.unit in METRES_PER_UNIT
 
 
 def _is_girth(question: Number) -> bool:
@@ -81,20 +98,24 @@ def entry_unit(question: Number, *, us: bool) -> Unit:
         name = "in" if us else "cm"
     else:
         name = "lb" if us and question.unit == "kg" else question.unit
-    return Unit(name, convert(1, name, question.unit) or 1.0, with_feet=us and is_height(question))
+    size = convert(1, name, question.unit) or 1.0
+    return Unit(name, size, with_feet=us and is_height(question), question=question)
 
 
 def lab_units(question: Number) -> list[Unit]:
     """The question's own unit and the other customary one, or nothing if it has no other."""
     native, subject = find_unit(question.unit), subject_of(question)
     # Creatinine alone is reported in micromoles.
-    unusual = "mmol/L" if "creat" in subject else "µmol/L"
+    unusual = "mmol/L" if CREATININE.is_named_in(subject) else "µmol/L"
     for pair in LAB_UNITS:
         if native and native.symbol in pair and unusual not in pair:
             other = pair[pair[0] == native.symbol]
             zero, one = (convert(value, other, native.symbol, subject) for value in (0, 1))
             if zero is not None and one is not None:
-                return [Unit(native.symbol), Unit(other, one - zero, zero=zero)]
+                return [
+                    Unit(native.symbol, question=question),
+                    Unit(other, one - zero, zero=zero, question=question),
+                ]
     return []
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Final, Literal, Self
 
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from clinrisk.base.cells import BLANK, code_key, key, name_key
 from clinrisk.base.durations import DAYS_PER_UNIT, duration_words
@@ -15,6 +15,7 @@ from clinrisk.base.files import StrPath, atomic_output, open_input
 from clinrisk.base.record import FORMAT_VERSION, Record, check_format_version
 from clinrisk.base.seals import readable
 from clinrisk.spec.clinical import Action, Criterion, PublishedScore
+from clinrisk.spec.concepts import CONCEPTS, PEER_CONCEPTS
 
 MAX_QUESTIONS = 500
 MAX_SCHEMA_BYTES = 20_000_000
@@ -70,10 +71,18 @@ class _Asked(Record):
 
 
 class _Question(_Asked):
-    # The clinical fact that the question asks for.
-    concept: Literal["", "age", "sex"] = ""
+    # The clinical fact that the question asks for, by its name in the table of concepts.
+    concept: str = ""
     section: str = ""
     missing: Codes = ()
+
+    @field_validator("concept")
+    @classmethod
+    def _check_concept(cls, concept: str) -> str:
+        if concept and concept not in CONCEPTS:
+            known = listing(CONCEPTS, len(CONCEPTS))
+            raise ValueError(f"'{concept}' is not a known concept; choose from {known}")
+        return concept
 
     @property
     def source(self) -> str:
@@ -437,7 +446,9 @@ class Schema(Record):
             for name in (question.name, *question.derived.inputs)
         }
         for question in marked:
-            if isinstance(question, Checkboxes) or question.name in in_derived:
+            # An explanation takes age and sex first, which would part them from a derived number.
+            splits_derived = question.concept in PEER_CONCEPTS and question.name in in_derived
+            if isinstance(question, Checkboxes) or splits_derived:
                 raise ValueError(
                     f"'{question.name}' can't have the concept '{question.concept}': give it to "
                     "the number or choice question that asks for that fact"

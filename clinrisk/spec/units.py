@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
+from clinrisk.spec.concepts import conversion_of, words_of
 from clinrisk.spec.schema import Bands, Choice, Number
 
 
@@ -27,7 +28,6 @@ class Unit:
         return _UCUM_CODES.get(self.symbol) or self.symbol.translate(str.maketrans("µ²^", "u2*"))
 
 
-MASS_CONCENTRATION, MOLAR_CONCENTRATION = "mass concentration", "molar concentration"
 _POUND, _INCH, _YEAR = 0.45359237, 0.0254, 365.25
 
 # By dimension: each unit's size, under its symbol and its other spellings. Plurals are implied.
@@ -68,7 +68,7 @@ _SIZES: dict[str, dict[str, float]] = {
     "body mass index": {"kg/m²": 1},
     "flow": {"mL/min": 1, "mL/s": 60, "L/min": 1e3, "mL/h": 1 / 60},
     "filtration rate": {"mL/min/1.73m² mL/min/1,73m² mL/min/1.73": 1},
-    MASS_CONCENTRATION: {
+    "mass concentration": {
         "mg/dL mg%": 1,
         "g/dL": 1e3,
         "g/L mg/mL": 100,
@@ -80,7 +80,7 @@ _SIZES: dict[str, dict[str, float]] = {
         "ng/L": 1e-7,
         "pg/mL": 1e-7,
     },
-    MOLAR_CONCENTRATION: {"mmol/L": 1, "µmol/L": 1e-3, "nmol/L": 1e-6, "pmol/L": 1e-9},
+    "molar concentration": {"mmol/L": 1, "µmol/L": 1e-3, "nmol/L": 1e-6, "pmol/L": 1e-9},
     "charge concentration": {"mEq/L": 1},
     "molar ratio": {"mmol/mol": 1},
     # Of a substance to creatinine in urine. A gram of creatinine is 8.84 mmol.
@@ -119,17 +119,18 @@ _OFFSETS = {"°F": -32 * 5 / 9}
 # Laboratories shorten mL/min/1.73m² to mL/min, so a cell in either unit answers either question.
 _ABBREVIATED = ("filtration rate", "flow")
 
-# The mg/dL in 1 mmol/L, which follows from the molar mass, by the words that name the analyte.
-_ANALYTES = {
-    r"glucose|\b(gluc?|fpg|fbg)\b|blood sugar": 18.016,
-    r"cholesterol|\b(t?chol|totchol|hdlc?|ldlc?)\b": 38.67,
-    r"triglycerid|\btrigs?\b": 88.57,
-    r"creatinin|\bcreat\b": 1_000 / 88.4,
+# At the end of a name these are more often a word or an abbreviation, as in `cystatin_c`,
+# `prior_mi` and `kidney_stone`. So is any single letter.
+_ALSO_WORDS = {"in", "ins", "st", "stone", "mi", "foot", "feet", "cc", "gm", "fl"}
+# Such an ending is a unit only after a word for something that the unit can measure.
+_MEASURED = {
+    "temperature": r"temp|fever|\bdeg",
+    "length": r"height|length|dist|walk|circ|waist|\bhips?\b|girth|diam|size|depth|width|stature"
+    r"|altitude|elevation|\b(ht|hgt)\b",
+    "mass": r"weight|mass|dose|intake|\b(b?wt|wgt|bw|fat|protein|fib(re|er)|salt|sugar|alcohol)\b",
+    "volume": r"vol|capacity|fluid|output|intake|loss|\b(fev|fvc|mcv|mpv|urine|water)\b",
+    "time": r"time|dur|interval|latency|delay|stay|sleep|follow|\b(age|los|qtc?|qrs|a?ptt?)\b",
 }
-
-
-# The master equation from HbA1c in mmol/mol (IFCC) to HbA1c in % (NGSP).
-_HBA1C, _HBA1C_SLOPE, _HBA1C_OFFSET = r"a 1 c\b|glyc\w+ ha?emoglobin", 0.09148, 2.152
 
 
 def _spelling_key(text: str) -> str:
@@ -163,6 +164,16 @@ def find_unit(text: str) -> Unit | None:
     return unit
 
 
+def spellings_for(target: str, subject: str) -> dict[str, str]:
+    """Each unit that converts to `target`, by each spelling in the form that is looked up."""
+    symbols = {_spelling_key(target): target} | {key: unit.symbol for key, unit in _UNITS.items()}
+    return {
+        key: symbol
+        for key, symbol in symbols.items()
+        if key and convert(1, symbol, target, subject) is not None
+    }
+
+
 def other_units(text: str) -> list[str]:
     """The symbols of the other units that measure the same thing."""
     given = find_unit(text)
@@ -173,7 +184,8 @@ def other_units(text: str) -> list[str]:
 def convert(value: float, source: str, target: str, subject: str = "") -> float | None:
     """A value in another unit, or None if the two don't measure the same thing.
 
-    Moles and mass convert only if `subject`, the question's wording, names the analyte.
+    Moles and mass convert only if `subject`, the question's wording, names a concept that has
+    such a conversion.
 
     >>> convert(212, "°F", "C"), convert(2, "mmol/L", "mg/dL", "HDL"), convert(1, "kg", "cm")
     (100.0, 77.34, None)
@@ -186,38 +198,31 @@ def convert(value: float, source: str, target: str, subject: str = "") -> float 
     dimensions = (old.dimension, new.dimension)
     if old == new or (set(dimensions) == set(_ABBREVIATED) and old.size == new.size):
         return value
-    if {old.symbol, new.symbol} == {"%", "mmol/mol"} and re.search(
-        _HBA1C, " ".join(_words(subject))
-    ):
-        if new.symbol == "%":
-            return value * _HBA1C_SLOPE + _HBA1C_OFFSET
-        return (value - _HBA1C_OFFSET) / _HBA1C_SLOPE
-    base = value * old.size + old.offset
-    if old.dimension != new.dimension:
-        factor = _analyte_factor(subject)
-        if not factor or set(dimensions) != {MASS_CONCENTRATION, MOLAR_CONCENTRATION}:
+    if old.dimension == new.dimension:
+        converted = _rescaled(value, old, new)
+    elif conversion := conversion_of(subject):
+        first, second = (_UNITS[_spelling_key(u)] for u in (conversion.source, conversion.target))
+        slope, intercept = conversion.slope, conversion.intercept
+        if dimensions == (first.dimension, second.dimension):
+            converted = _rescaled(_rescaled(value, old, first) * slope + intercept, second, new)
+        elif dimensions == (second.dimension, first.dimension):
+            converted = _rescaled((_rescaled(value, old, second) - intercept) / slope, first, new)
+        else:
             return None
-        base = base * factor if old.dimension == MOLAR_CONCENTRATION else base / factor
+    else:
+        return None
     # Rounding keeps 12 months from falling just short of a band that starts at 1 year.
-    return float(f"{(base - new.offset) / new.size:.12g}")
+    return float(f"{converted:.12g}")
 
 
-def _words(text: str) -> list[str]:
-    """The words of a label, or of a name in snake case or camel case."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=In)(?=[A-Z])", " ", text)
-    return re.findall(r"°?[^\W\d_]+|\d+|%", spaced.casefold())
-
-
-@lru_cache(maxsize=1024)
-def _analyte_factor(subject: str) -> float | None:
-    words = " ".join(_words(subject))
-    factors = [factor for pattern, factor in _ANALYTES.items() if re.search(pattern, words)]
-    return factors[0] if len(factors) == 1 else None
+def _rescaled(value: float, old: Unit, new: Unit) -> float:
+    return (value * old.size + old.offset - new.offset) / new.size
 
 
 def subject_of(question: Number | Choice) -> str:
-    """The words that may say what a question measures."""
-    return " ".join(_words(f"{question.name} {question.label} {question.short}"))
+    """The words that say what a question measures: its concept's name, or else its wording."""
+    wording = question.concept or f"{question.name} {question.label} {question.short}"
+    return " ".join(words_of(wording))
 
 
 def unit_of(question: Number | Choice) -> str:
@@ -237,14 +242,21 @@ def unit_in_name(name: str) -> str:
 
     >>> [unit_in_name(name) for name in ("Weight (lbs)", "chol_mg_dl", "hours_per_week", "age")]
     ['lb', 'mg/dL', '', '']
+    >>> [unit_in_name(name) for name in ("temp_c", "LDL-C", "height_m", "tnm_m")]
+    ['°C', '', 'm', '']
     """
+    words = words_of(name)
     ending = re.search(r"[(\[]([^()\[\]]+)[)\]]$|\s(\S+/\S+)$", name.strip())
-    if ending and ending[1] != "a" and (unit := find_unit(ending[1] or ending[2])):
-        return unit.symbol
-    words = _words(name)
+    if ending and (unit := find_unit(spelling := ending[1] or ending[2])):
+        # Brackets make a unit likely, but not in "Sex (M)" or "Lipoprotein (a)".
+        is_letter = spelling.isalpha() and len(spelling) == 1 and spelling not in "gmLshd"
+        return "" if is_letter and not _can_measure(unit, words[:-1]) else unit.symbol
     if len(words) > 2 and (unit := find_unit("/".join(words[-2:]))):
         return unit.symbol
-    if len(words) < 2 or not (unit := find_unit(words[-1])):
+    if len(words) < 2 or not (unit := find_unit(last := words[-1])):
+        return ""
+    is_word = last in _ALSO_WORDS or (last.isalpha() and len(last) == 1)
+    if is_word and not _can_measure(unit, words[:-1]):
         return ""
     # "Dose mg kg", "walks per week" and "pain at 6 months" end in a unit that isn't their own.
     others = any(
@@ -253,5 +265,9 @@ def unit_in_name(name: str) -> str:
         or (word not in ("in", "a") and find_unit(word))
         for word in words[:-1]
     )
-    period = unit.dimension == "time" and (len(words[-1]) < 3 or not words[-1].endswith("s"))
+    period = unit.dimension == "time" and (len(last) < 3 or not last.endswith("s"))
     return "" if others or period else unit.symbol
+
+
+def _can_measure(unit: Unit, words: list[str]) -> bool:
+    return bool(re.search(_MEASURED[unit.dimension], " ".join(words)))

@@ -88,18 +88,6 @@ def names_date(name: str) -> bool:
     return "date" in used or bool(used & _DATED and used <= _DATED | {"day", "dt", "of", "time"})
 
 
-def names_age(name: str) -> bool:
-    """Whether it is a person's age, in years for all that the name says."""
-    used = set(words(name))
-    others = {"days", "day", "d", "weeks", "wk", "wks", "months", "month", "mo", "m", "hours"}
-    others |= {"gestational", "gest", "x", "squared"}
-    return ("age" in used or {"how", "old"} <= used) and not used & others
-
-
-def names_height(name: str) -> bool:
-    return words(name)[:1] in (["height"], ["ht"])
-
-
 def names_censoring(name: str) -> bool:
     return any(re.fullmatch(r"cnsr|cens|censor(ed|ing)?", word) for word in words(name))
 

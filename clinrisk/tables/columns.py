@@ -11,6 +11,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, listing, nearest
 from clinrisk.base.seals import ToKey, is_sealed, unsealed
+from clinrisk.spec.concepts import SEX
 
 UNREADABLE = -1.0
 # Beyond this a value is a code or an error in any unit, and float32 sums would overflow.
@@ -95,14 +96,48 @@ class Columns:
         return self.table.iloc[:, positions[0]]
 
 
-def with_synonyms(meanings: dict[str, float], present: list[str]) -> dict[str, float]:
-    """Let Y, TRUE and so on stand for a declared Yes, and likewise for No."""
+def with_synonyms(
+    meanings: dict[str, float], present: list[str], subject: str = ""
+) -> dict[str, float]:
+    """The meanings of the declared keys, and of the other ways to write the same answers.
+
+    `present` has the keys of the column's cells, and `subject` is the column's wording.
+
+    >>> with_synonyms({"0": 0, "1": 1}, [])["true"], with_synonyms({"male": 0, "f": 1}, [])["m"]
+    (1, 0)
+    """
+    return _sexes(meanings, present, subject) | _yes_and_no(meanings, present) | meanings
+
+
+def _yes_and_no(meanings: dict[str, float], present: list[str]) -> dict[str, float]:
+    """Let Y, TRUE and so on stand for a declared Yes or a bare 1, and likewise for No."""
     # 1 means yes only beside 0. In a column of 1 and 2, either number may mean yes.
     binary = {key for key in present if cells.number(key) is not None} <= {"0", "1"}
     binary &= not any(cells.number(key) is not None for key in meanings)
-    widened = dict(meanings)
+    # Beside a label such as "Never", the code 1 need not mean yes.
+    is_bare = meanings.keys() <= {"0", "1"}
+    synonyms: dict[str, float] = {}
     for words, digit in ((cells.YES, "1"), (cells.NO, "0")):
-        declared = {meanings[word] for word in words if word in meanings}
+        declared = {meanings[key] for key in ({digit} if is_bare else words) if key in meanings}
         if len(declared) == 1:
-            widened = dict.fromkeys(words | {digit} if binary else words, declared.pop()) | widened
-    return widened
+            synonyms |= dict.fromkeys(words | {digit} if binary else words, declared.pop())
+    return synonyms
+
+
+def _sexes(meanings: dict[str, float], present: list[str], subject: str) -> dict[str, float]:
+    """Let M and "man" stand for a declared Male, and so on, where both sexes are declared."""
+    declared = [spellings & meanings.keys() for spellings in SEX.spellings]
+    levels = [{meanings[key] for key in keys} for keys in declared]
+    # Levels M and F alone could be mother and father.
+    is_sex = SEX.is_named_in(subject) or any(len(key) > 1 for keys in declared for key in keys)
+    if not is_sex or any(len(level) != 1 for level in levels):
+        return {}
+    synonyms = {
+        key: meaning
+        for spellings, (meaning,) in zip(SEX.spellings, levels, strict=True)
+        for key in spellings
+    }
+    # In Spanish, beside H or V for a man, M is a woman.
+    if not {"h", "v"}.isdisjoint(present):
+        del synonyms["m"]
+    return synonyms

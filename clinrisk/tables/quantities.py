@@ -28,8 +28,8 @@ _DURATION = re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 # One digit and one letter are more often a stage than a quantity, as in "1c" and "4s".
 _STAGE = re.compile(r"\d[a-z]")
 # The smaller unit that may follow each larger one, as in 5 ft 10 in.
-_SUBUNITS = {"ft": "in", "st": "lb", "lb": "oz", "m": "cm", "hours": "min", "years": "months"}
-_SUBUNITS |= {"weeks": "days", "min": "s"}
+SUBUNITS = {"ft": "in", "st": "lb", "lb": "oz", "m": "cm", "hours": "min", "years": "months"}
+SUBUNITS |= {"weeks": "days", "min": "s"}
 
 
 class Quantity(NamedTuple):
@@ -72,9 +72,9 @@ def _in_subunit(value: float, rest: str) -> tuple[float, str] | None:
     """A quantity in two parts, such as 5 and "ft 10 in", as a total in the smaller unit."""
     parts = _SECOND_PART.fullmatch(rest)
     larger = find_unit(parts[1]) if parts else None
-    if not parts or not larger or larger.symbol not in _SUBUNITS or value < 0:
+    if not parts or not larger or larger.symbol not in SUBUNITS or value < 0:
         return None
-    smaller, extra = _SUBUNITS[larger.symbol], float(parts[2].replace(",", "."))
+    smaller, extra = SUBUNITS[larger.symbol], float(parts[2].replace(",", "."))
     named = find_unit(parts[3]) == find_unit(smaller)
     implied = not parts[3] and larger.symbol in ("ft", "st")
     ratio = convert(1, larger.symbol, smaller)

@@ -13,7 +13,7 @@ import clinrisk
 from clinrisk.assessment import words
 from clinrisk.assessment.wording import format_of
 from clinrisk.base.errors import ignore
-from clinrisk.report.entry_units import UnitChoice
+from clinrisk.report.entry_units import UnitChoice, entry_unit, lab_units
 from clinrisk.ui.clinic.draft import Draft
 from clinrisk.ui.clinic.entries import read_entry
 from tests.browser.calculator import calculated, open_calculator
@@ -69,7 +69,7 @@ def test_the_form_gives_predicts_risk_in_any_unit_and_at_any_horizon(page, heart
     expect(field(page, "Horizon")).to_have_value("Within 10 years")
 
 
-@pytest.mark.parametrize("text", ["1,234", "6o", "-3", "130", "1e2"])
+@pytest.mark.parametrize("text", ["1,234", "6o", "-3", "130", "60 kg"])
 def test_a_number_that_cant_be_used_is_marked_and_leaves_no_older_result(page, heart, text):
     field(page, "Male").check()
     field(page, "Age").fill("60")
@@ -138,6 +138,45 @@ def test_a_change_of_unit_has_the_same_words_and_numbers_as_on_assess(page, hear
         expect(buttons).to_have_text(
             [reread.as_one_number, entry.with_conversion(reread.unit)] if reread else []
         )
+
+
+def test_typed_text_is_read_as_on_assess(page, heart):
+    texts = ["1.200", "1,200", "1.234 mg/g", "1.2340", "1234,567", "0,125", ",5", "1e2", "1 000"]
+    texts += ["70 kg", "154lbs", "154 [lb_av]", "11 st 3", "11 stones 3 lb", "11 st 14", "2.500 g"]
+    texts += ["5'10\"", "5 ft 10 in", "1,78 m", "1.780 m", "70 in", "66 a", "66a", "800 months"]
+    texts += ["48 mmol/mol", "6.5%", "5,2 mmol/L", "90 µmol/l", "30 mg/mmol{creat}", "20 kPa"]
+    texts += ["150 mm[Hg]", "45 mL/min/{1.73_m2}", "45 ml/min/1.73 m²", "45 mL/min", "10²", "<5"]
+    texts += ["5 constructor", "120/80", "−3", "kg", ""]
+    cases, expected = [], []
+    for item in heart.layout.asked:
+        if item.categories:
+            continue
+        question = item.question
+        units = lab_units(question) or [entry_unit(question, us=us) for us in (False, True)]
+        for (place, unit), text in itertools.product(enumerate(dict.fromkeys(units)), texts):
+            for fields in [("", text), (text, ""), ("5", text)][: 3 if unit.with_feet else 1]:
+                entry = read_entry(unit, fields if unit.with_feet else (text,))
+                cases.append([item.question_index, place, fields])
+                is_read = entry.number is not None
+                words = [str(entry), entry.conversion_note(unit)] if is_read else [entry.problem]
+                expected.append([pytest.approx(entry.value) if is_read else None, *words])
+    found = page.evaluate(
+        """(cases) => {
+            const { questions } = checkedModel().data;
+            return cases.map(([question, place, texts]) => {
+                const rules = questions[question].number, unit = rules.units[place];
+                const entry = readEntry(rules, unit, texts);
+                return entry.number === null
+                    ? [null, entry.problem ?? ""]
+                    : [inSchemaUnit(entry), entryWords(entry), conversionNote(entry, unit)];
+            });
+        }""",
+        cases,
+    )
+    assert [case for case in zip(cases, found, expected, strict=True) if case[1] != case[2]] == []
+    field(page, "Weight").press_sequentially("154 lb")
+    expect(page.get_by_text("154 lb, which is 69.9 kg")).to_be_visible()
+    expect(field(page, "Weight")).to_have_value("154 lb")
 
 
 def test_the_keyboard_reaches_the_advice_and_the_reason_for_no_number(page, tmp_path):

@@ -10,10 +10,9 @@ import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.infer.profile import ColumnProfile
-from clinrisk.spec import vocabulary
 from clinrisk.spec.card import SMALLEST_GROUP
+from clinrisk.spec.concepts import AGE, HEIGHT, OLDEST_AGE
 
-OLDEST_AGE = 125.0
 # Most slips of a unit or of a decimal mark change a number by at least this factor.
 WIDENING = 10.0
 HEADROOM = 3.0
@@ -38,7 +37,7 @@ def _from_values(profile: ColumnProfile) -> tuple[float, float]:
     values = _without_errors(profile.numbers)
     low, median, high = values[0], float(np.median(values)), values[-1]
     wording = f"{profile.name} {profile.info.get('label', '')}"
-    if vocabulary.names_age(wording) and profile.unit in ("", "years") and _are_years(values):
+    if AGE.is_named_in(wording) and profile.unit in ("", "years") and _are_years(values):
         return 0.0, OLDEST_AGE
     # The limits follow the tenth value from each end, and so not one patient's extreme.
     inward = min(SMALLEST_GROUP - 1, (len(values) - 1) // 2)
@@ -50,7 +49,7 @@ def _from_values(profile: ColumnProfile) -> tuple[float, float]:
         )
     if high < NARROW_RATIO * low:
         return _round_down(median / NARROW_WIDENING), _round_up(median * NARROW_WIDENING)
-    if vocabulary.names_height(profile.name) and high < 2 * low:
+    if HEIGHT.is_named_in(profile.name) and high < 2 * low:
         return _round_down(median / WIDENING), _round_up(median * 2)
     return 0.0, _beyond(high, WIDENING * (usual_high or 1))
 

@@ -14,7 +14,8 @@ from clinrisk.data.problems import Problem, problems_of_cells
 from clinrisk.data.reading.numbers import Reading, as_written, read_numbers
 from clinrisk.data.reading.ranges import Ranges
 from clinrisk.spec.levels import catch_all_position
-from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number
+from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, Question
+from clinrisk.spec.units import subject_of
 from clinrisk.tables.columns import Factorized, with_synonyms
 
 Spellings = Sequence[tuple[str, float]]
@@ -96,7 +97,8 @@ class CodedReader:
         distinct = Factorized.of(column)
         present = (distinct if whole is None else Factorized.of(whole)).keys
         declared = {k: v for k, v in self.vocabulary.by_key.items() if k not in self.missing}
-        synonyms = with_synonyms(declared, [key for key in present if key not in self.missing])
+        answers = [key for key in present if key not in self.missing]
+        synonyms = with_synonyms(declared, answers, subject_of(self.choice) if self.choice else "")
         is_text = not pd.api.types.is_numeric_dtype(column)
         confusable = {} if is_text else self._confusable_as_numbers()
         values, unmatched = np.full(len(distinct.values), np.nan), 0
@@ -205,6 +207,14 @@ def _read_bands(question: Choice, bands: Bands, column: pd.Series) -> Reading:
         np.isnan(reading.values), by_label, band_of(reading.values, bands.cuts)
     )
     return reading
+
+
+def plausible_cells(question: Question, column: pd.Series) -> Array:
+    """A mask of the cells that a number, or a choice with bands, would use."""
+    if isinstance(question, Choice):
+        return ~np.isnan(read_choice(question, column, None).values)
+    assert isinstance(question, Number)
+    return ~np.isnan(read_numbers(question, column).values)
 
 
 def band_of(values: Array, cuts: tuple[float, ...]) -> Array:

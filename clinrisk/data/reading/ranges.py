@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from clinrisk.base import cells
+from clinrisk.spec.concepts import AGE, OLDEST_AGE
 from clinrisk.spec.schema import Choice
 from clinrisk.spec.units import convert, find_unit, subject_of, unit_of
 from clinrisk.tables.quantities import parse_quantity
 
-OLDEST_AGE = 120
 # A band with no upper end stops at this multiple of its start. Beyond it, a number is more likely
 # a missing-data code or in another unit.
 OPEN_BAND_FACTOR = 10
@@ -96,7 +96,7 @@ class Ranges:
             return None
         subject = subject_of(question)
         labels = " ".join(level.label for level in question.levels)
-        is_age = re.search(r"\b(age|older|younger)\b", f"{subject} {labels}".casefold())
+        is_age = AGE.is_named_in(subject) or AGE.is_named_in(labels)
         unit = "".join(units) or unit_of(question)
         oldest = OLDEST_AGE if is_age and unit in ("", "years") else None
         starts = sorted(band.low for band, _ in bands)

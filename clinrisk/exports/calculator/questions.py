@@ -12,6 +12,8 @@ from clinrisk.data.reading.numbers import accepted_bounds, with_unit
 from clinrisk.models.model import Model
 from clinrisk.report.entry_units import entry_unit, expected_range, lab_units
 from clinrisk.spec.schema import METRES_PER_UNIT, Checkboxes, Number, Question
+from clinrisk.spec.units import convert, spellings_for, subject_of, unit_of
+from clinrisk.tables.quantities import SUBUNITS
 
 
 def _units(question: Number) -> list[dict[str, Any]]:
@@ -28,6 +30,17 @@ def _units(question: Number) -> list[dict[str, Any]]:
     ]
 
 
+def _spellings(question: Number) -> dict[str, dict[str, Any]]:
+    """The units that may follow a typed number, so that the scripts need no table of their own."""
+    target, subject = unit_of(question), subject_of(question)
+    spellings = {}
+    for spelling, symbol in spellings_for(target, subject).items():
+        zero, one = (convert(value, symbol, target, subject) or 0.0 for value in (0, 1))
+        subunit = SUBUNITS.get(symbol, "")
+        spellings[spelling] = {"name": symbol, "size": one - zero, "zero": zero, "subunit": subunit}
+    return spellings
+
+
 def _number(layout: Layout, question: Number, index: int) -> dict[str, Any]:
     derived = None
     if inputs := layout.derived.get(index):
@@ -37,6 +50,7 @@ def _number(layout: Layout, question: Number, index: int) -> dict[str, Any]:
     return {
         "unit": question.unit,
         "units": _units(question),
+        "spellings": _spellings(question),
         "bounds": accepted_bounds(question),
         "derived": derived,
     }
@@ -74,7 +88,7 @@ def item_data(model: Model, item: Item) -> dict[str, Any]:
     return {
         "question": item.question_index,
         "option": item.option.name if item.option else "",
-        "concept": question.concept,
+        "peerConcept": question.concept if model.layout.is_age_or_sex[item.index] else "",
         "flagName": flag_name(item),
         "label": item.label,
         "categories": item.categories,

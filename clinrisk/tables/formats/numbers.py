@@ -1,8 +1,8 @@
 """Turns columns of text into numbers, whichever decimal mark the file uses."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,10 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Cure, Quoted
 from clinrisk.spec.vocabulary import names_code
+
+# Where no question gives a range, a column of at least this many different numbers, each with
+# three decimals, is a measurement in a fixed format, such as the pH of blood.
+FEWEST_IN_FIXED_FORMAT = 10
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _GROUPING = " \u00a0\u202f'’"
@@ -23,6 +27,8 @@ _MARKED = re.compile(
     rf"^((?:{_LIMIT})?)([+\-−]?\d*(?:[.,]\d+|[{_GROUPING}]\d{{3}})+)"
     rf"((?:\+|{_UNIT_START}.*| 10[\^*eE⁹³⁶¹].*)?)$"
 )
+
+CellTest = Callable[[pd.Series], Array]
 
 
 def _matches(texts: pd.Series, pattern: str) -> Array:
@@ -41,12 +47,13 @@ class ColumnRoles:
 
     The names are `cells.name_key`s. `numbers` are read as numbers however few they hold. `codes`
     keep their spelling, so that 250.10 is not 250.1. `copied` also keep words such as NA, unless
-    they have one of the other roles.
+    they have one of the other roles. `plausible` tests which cells a column's question would use.
     """
 
     numbers: frozenset[str] = frozenset()
     codes: frozenset[str] = frozenset()
     copied: frozenset[str] = frozenset()
+    plausible: Mapping[str, CellTest] = field(default_factory=dict)
 
 
 @dataclass
@@ -178,16 +185,29 @@ def convert_columns(
         elif name not in numeric or key in roles.codes:
             converted[name] = column.as_text(column.texts)
         else:
-            converted[name] = column.converted(decimal or _decimal_mark(column, in_file, notes))
+            mark = decimal or _decimal_mark(column, in_file, notes, roles.plausible.get(key))
+            converted[name] = column.converted(mark)
     return converted
 
 
-def _decimal_mark(column: _Column, in_file: set[str], notes: list[str]) -> str:
+def _may_be_thousands(column: _Column, dots: pd.Series, plausible: CellTest | None) -> pd.Series:
+    """Those of the cells such as 1.200 that could as well be 1200."""
+    if plausible:
+        return dots[plausible(dots) & plausible(dots.str.replace(".", "", n=1))]
+    is_fixed_format = FEWEST_IN_FIXED_FORMAT <= len(dots) == column.numeric.sum()
+    return dots[:0] if is_fixed_format or names_code(column.name) else dots
+
+
+def _decimal_mark(
+    column: _Column, in_file: set[str], notes: list[str], plausible: CellTest | None
+) -> str:
     in_column = column.marks()
     if len(in_column) == 1:
         return next(iter(in_column))
     commas, dots = column.ambiguous(","), column.ambiguous(".")
-    if commas.empty and (dots.empty or "," not in in_file):
+    if not in_file and not dots.empty:
+        dots = _may_be_thousands(column, dots, plausible)
+    if commas.empty and (dots.empty or in_file == {"."}):
         return "."
     text = (dots if commas.empty else commas).iloc[0]
     if len(in_file) == 1:

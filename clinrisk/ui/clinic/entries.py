@@ -4,13 +4,18 @@ These are text fields, because a browser's number field drops a comma and so rea
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 from clinrisk.assessment import sentences
+from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, shorten
 from clinrisk.report.entry_units import Unit
-from clinrisk.spec.units import convert
-from clinrisk.tables.quantities import parse_quantity
+from clinrisk.spec.units import convert, find_unit
+from clinrisk.tables.quantities import Quantity, parse_quantity
+
+# A number whose mark may be a decimal mark or a thousands separator, and whatever follows it.
+_TWO_READINGS = re.compile(r"([-+]?[1-9]\d{0,2})([.,])(\d{3})(?![\d.,]|[eE][-+]?\d)(.*)")
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Entry:
     reread: "Entry | None" = None
     # Whether the clinician has said that `unit` was meant, although the form's unit had changed.
     is_confirmed: bool = False
+    # The quantity that was typed, such as "70 lb", if `number` was converted from its unit.
+    stated: str = ""
 
     @property
     def value(self) -> float | None:
@@ -34,16 +41,16 @@ class Entry:
     def under(self, unit: Unit) -> "Entry":
         """The entry on a form whose unit is now `unit`.
 
-        Its unit is in doubt if its text can be read in both: "120" can, and "120 kg" can't. Nor can
-        feet with inches, which are two numbers.
+        Its unit is in doubt if its text could be in either: "120" could, and "120 kg" couldn't. Nor
+        could feet with inches, which are two numbers.
         """
-        if unit == self.unit or self.is_confirmed:
+        if unit == self.unit or self.is_confirmed or self.stated:
             return self
         text = " ".join(self.texts).strip()
         reread = read_entry(unit, ("", text) if unit.with_feet else (text,))
         if self.problem:
             return reread
-        return self if reread.problem else replace(self, reread=reread)
+        return self if reread.problem or reread.stated else replace(self, reread=reread)
 
     def converted(self, unit: Unit) -> float:
         """The number in another unit, rounded."""
@@ -53,6 +60,12 @@ class Entry:
     def with_conversion(self, unit: Unit) -> str:
         return sentences.CONVERTED(typed=self, converted=unit.words(self.converted(unit)))
 
+    def conversion_note(self, unit: Unit) -> str:
+        """What the entry comes to in a field's unit, or "" if it was typed in that unit."""
+        if self.reread or not (self.stated or self.unit != unit):
+            return ""
+        return "" if str(self) == unit.words(self.converted(unit)) else self.with_conversion(unit)
+
     @property
     def as_one_number(self) -> str:
         """Inches are left as typed: "176 in" is easier to recognize than "14 ft 8 in"."""
@@ -60,20 +73,58 @@ class Entry:
 
     def __str__(self) -> str:
         if self.number is not None:
-            return self.unit.words(self.number)
+            return self.stated or self.unit.words(self.number)
         parts = zip(self.texts, self.unit.fields, strict=True)
         in_units = " ".join(f"{text} {name}" for text, name in parts if text)
         return f"“{shorten(in_units if self.unit.with_feet else self.texts[0], 30)}”"
 
 
 def read_entry(unit: Unit, texts: tuple[str, ...], *, needs_inches: bool = False) -> Entry:
-    """With `needs_inches`, feet alone are an unfinished entry and not a whole number of feet."""
+    """With `needs_inches`, feet alone are an unfinished entry and not a whole number of feet.
+
+    >>> read_entry(Unit("kg"), (",5",)).number, read_entry(Unit("kg"), ("500 g",)).number
+    (0.5, 0.5)
+    """
     try:
-        numbers = [read_number(text, name) for text, name in zip(texts, unit.fields, strict=True)]
-        number = _inches(numbers[0], numbers[1], needs_inches) if unit.with_feet else numbers[0]
+        entry = _read(unit, texts, needs_inches)
+        for place, text in enumerate(texts):
+            if not (match := _TWO_READINGS.fullmatch(_plain(text))):
+                continue
+            before, mark, after, rest = match.groups()
+            as_whole = (*texts[:place], before + after + rest, *texts[place + 1 :])
+            numbers = entry.number, read_entry(unit, as_whole).number
+            if mark == "," or all(map(unit.is_plausible, numbers)):
+                # Any other number of decimals than three leaves no doubt.
+                decimals = after[:2] if after.endswith("0") else f"{after}0"
+                readings = {"whole": before + after + rest, "decimal": f"{before}.{decimals}{rest}"}
+                raise ClinriskError(sentences.AMBIGUOUS_NUMBER(text=match[0], **readings))
     except ClinriskError as error:
         return Entry(unit, texts, problem=str(error))
+    return entry
+
+
+def _read(unit: Unit, texts: tuple[str, ...], needs_inches: bool) -> Entry:
+    numbers: list[float | None] = []
+    for text, name in zip(texts, unit.fields, strict=True):
+        quantity = _quantity(text, name)
+        if not quantity or _is_in_fields_unit(quantity, unit, name):
+            numbers.append(quantity.value if quantity else None)
+            continue
+        # A quantity in another unit is the whole answer, so no feet or inches may stand beside it.
+        is_alone = sum(bool(each.strip()) for each in texts) == 1
+        number, other = unit.from_other(quantity.value, quantity.unit), find_unit(quantity.unit)
+        if number is None or not other or not is_alone:
+            raise _not_a_number(name)
+        return Entry(unit, texts, number, stated=Unit(other.symbol).words(quantity.value))
+    number = _inches(numbers[0], numbers[1], needs_inches) if unit.with_feet else numbers[0]
     return Entry(unit, texts, number)
+
+
+def _is_in_fields_unit(quantity: Quantity, unit: Unit, name: str) -> bool:
+    if not quantity.unit:
+        return True
+    one = convert(1, quantity.unit, name) if unit.with_feet else unit.from_other(1, quantity.unit)
+    return one == 1
 
 
 def read_baseline(text: str) -> Entry:
@@ -84,26 +135,24 @@ def read_baseline(text: str) -> Entry:
     return Entry(entry.unit, entry.texts, problem=sentences.BAD_BASELINE)
 
 
-def read_number(text: str, unit: str = "") -> float | None:
-    """A number with either decimal mark, and perhaps its field's unit. None if it is blank.
+def _plain(text: str) -> str:
+    """Text with a keyboard's digits and signs. A power keeps its raised digits."""
+    wide = re.sub("[\uff01-\uff5e]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    return cells.plain_punctuation(cells.tidy(wide))
 
-    >>> read_number("0,5"), read_number(",5"), read_number("2.5%", "%"), read_number(" ")
-    (0.5, 0.5, 2.5, None)
-    """
-    if not (text := text.strip()):
+
+def _quantity(text: str, field_unit: str) -> Quantity | None:
+    """A number with either decimal mark, and perhaps a unit. None if the text is blank."""
+    if not (text := _plain(text)):
         return None
-    quantity = parse_quantity(re.sub(r"^,", "0,", text))
-    if (
-        quantity
-        and not quantity.limit
-        and (not quantity.unit or convert(1, quantity.unit, unit) == 1)
-    ):
-        return quantity.value
-    if re.fullmatch(r"[-+]?\d+,\d{3}", text):
-        whole, decimal = text.replace(",", ""), text.replace(",", ".")
-        raise ClinriskError(sentences.AMBIGUOUS_NUMBER(text=text, whole=whole, decimal=decimal))
-    in_unit = f" in {unit}" if unit else ""
-    raise ClinriskError(sentences.NOT_A_NUMBER(in_unit=in_unit))
+    quantity = parse_quantity(re.sub(r"^([-+]?\d*),(?=\d)", r"\1.", text))
+    if not quantity or quantity.limit:
+        raise _not_a_number(field_unit)
+    return quantity
+
+
+def _not_a_number(field_unit: str) -> ClinriskError:
+    return ClinriskError(sentences.NOT_A_NUMBER(in_unit=f" in {field_unit}" if field_unit else ""))
 
 
 def _inches(feet: float | None, inches: float | None, needs_inches: bool) -> float | None:

@@ -178,8 +178,8 @@ class Form:
                 )
             if not self.is_ask_next:
                 draw_units()
-        if entry and entry.unit != unit and not entry.reread:
-            st.caption(plain(entry.with_conversion(unit)))
+        if entry and (note := entry.conversion_note(unit)):
+            st.caption(plain(note))
         if entry and entry.reread:
             self._ask_which_unit(item, entry, entry.reread)
         elif entry and entry.problem:

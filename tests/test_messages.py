@@ -138,7 +138,8 @@ def test_evaluation_names_no_option_of_training(run, tmp_path):
     with pytest.raises(ClinriskError, match="holds 'maybe'") as refusal:
         clinrisk.load(MODEL).evaluate(table)
     said = run("evaluate", MODEL, path)[2]
-    assert "holds 'maybe'" in said and not re.search(ANY_OPTION, f"{said} {refusal.value}")
+    assert '--missing "ill=maybe"' in said and 'missing={"ill": "maybe"}' in str(refusal.value)
+    assert "positive" not in f"{said} {refusal.value}"
     assert '--missing "ill=maybe"' in run("inspect", path, "--target", "ill", "--positive", 1)[2]
 
 

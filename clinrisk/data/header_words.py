@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import product
 
 from clinrisk.base import cells
+from clinrisk.spec.concepts import concepts_in
 from clinrisk.spec.units import find_unit
 
 # These signs tell one column from another, as in `CD4+`, `ER-` and `age>65`.
@@ -94,6 +95,9 @@ def looks_like(header: str, wording: str) -> bool:
     if not given or not asked:
         return False
     if _abbreviates("".join(_words(header)), _words(wording)):
+        return True
+    # A fact may have another name, as `Gender` and `A1c` are.
+    if len(given) == len(asked) == 1 and set(concepts_in(given[0])) & set(concepts_in(asked[0])):
         return True
     # By itself, `dia` could be the start of anything.
     if len(given) == 1 and len(given[0]) < 4:

@@ -90,6 +90,7 @@ def test_a_cells_own_unit_and_a_missing_code_come_before_the_headers_unit():
         (["Weight (catty)"], "weight_kg", "rename the column to 'weight_kg'"),
         (["SBP"], "systolic", "plain numbers in mmHg"),
         (["Serum cholestrol"], "total_cholesterol", "rename"),
+        (["A1c"], "hba1c", "rename"),
         (["HadStroke"], "conditions___stroke", "rename"),
     ],
 )

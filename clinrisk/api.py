@@ -11,6 +11,7 @@ from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_war
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.notices import python_arguments
 from clinrisk.base.progress import Reporter, silent
+from clinrisk.data.checks.reporting import refuse_subgroups
 from clinrisk.data.table_options import read_with_schema
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget, Settings
@@ -19,6 +20,7 @@ from clinrisk.training.fit import fit
 from clinrisk.training.recipe import for_training
 from clinrisk.training.trainer import Trainer
 from clinrisk.workspace.catalog import load_schema
+from clinrisk.workspace.descriptions import described_for
 
 
 def train(
@@ -43,6 +45,7 @@ def train(
     visit: str | None = None,
     up_to: float | None = None,
     at: float | None = None,
+    population: str | None = None,
     subgroups: str | Sequence[str] = (),
     compare: str | Sequence[str] = (),
     validate_by: str | None = None,
@@ -89,6 +92,8 @@ def train(
             `group` then names the patient, and `target` the numeric outcome.
         up_to: The last visit to use.
         at: The visit at which to predict the outcome.
+        population: Who the patients are, such as "adults at our clinic". On other data than its
+            own, a shipped schema loses its population, credit, summary and caveats.
         subgroups: Columns to report results by.
         compare: Columns that hold an existing score's risks or points. They are not asked.
         validate_by: A column whose sites or periods are each also held out in turn.
@@ -114,11 +119,13 @@ def train(
     options = dict(locals())
     with naming_cures(python_arguments({*options, *Settings.model_fields}), notify) as tell:
         given = schema if schema is None or isinstance(schema, Schema) else load_schema(schema)
+        if dp_epsilon is not None:
+            refuse_subgroups(subgroups, "DP-SGD")
         table, resolved = read_with_schema(data, given, options, tell)
         return train_on_schema(
             Trainer(device, tell),
             table,
-            resolved,
+            described_for(table, resolved, tell, population),
             settings,
             Budget.given(dp_epsilon, dp_delta),
             progress,

@@ -1,6 +1,7 @@
 """Lengths of time: their units, their wording, and round values of them."""
 
 import math
+import re
 
 DAYS_PER_UNIT = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 _SPELLINGS = {
@@ -49,8 +50,15 @@ def duration_words(time: float, unit: str) -> str:
     ('5 years', '1 year', '30 days')
     """
     count, unit = in_plainest_unit(time, unit)
-    is_singular = count == 1 and unit in DAYS_PER_UNIT
-    return f"{count:,.6g} {unit.removesuffix('s') if is_singular else unit}"
+    return f"{count:,.6g} {singular(unit) if count == 1 else unit}"
+
+
+def singular(unit: str) -> str:
+    """
+    >>> singular("quarters"), singular("units of 'cycles'"), singular("ms")
+    ('quarter', "unit of 'cycles'", 'ms')
+    """
+    return re.sub(r"(?<=[a-z]{2}[^\Wsu])s(?= of |$)", "", unit, count=1)
 
 
 def round_times(horizon: float, unit: str) -> list[float]:

@@ -10,6 +10,28 @@ from clinrisk.base.errors import ClinriskError
 # The version that this release writes. Schemas, models and federated runs share one numbering,
 # because they embed the same records.
 FORMAT_VERSION = 3
+# By pydantic's type of error, whose own messages speak of Python's types.
+_PROBLEMS = {
+    "value_error": "{error}",
+    "extra_forbidden": "no such setting; check its spelling",
+    "missing": "this must be given",
+    "string_too_short": "this can't be empty",
+    "too_short": "give at least {min_length}",
+    "too_long": "give at most {max_length}",
+    "greater_than": "give a number above {gt:,.12g}",
+    "greater_than_equal": "give a number of {ge:,.12g} or more",
+    "less_than": "give a number below {lt:,.12g}",
+    "less_than_equal": "give a number of {le:,.12g} or less",
+    "literal_error": "choose {expected}",
+    "union_tag_invalid": "its {discriminator} must be one of {expected_tags}",
+    "union_tag_not_found": "give its {discriminator}",
+}
+# By the first word of any other type, such as int_parsing.
+_WANTED = {"int": "a whole number", "bool": "true or false", "string": "text"}
+_WANTED |= dict.fromkeys(("float", "finite"), "a number") | dict.fromkeys(
+    ("tuple", "list"), "a list"
+)
+_WANTED |= dict.fromkeys(("dict", "model"), "a table of keys and values")
 
 
 class Record(BaseModel):
@@ -39,6 +61,13 @@ def check_format_version(version: object, source: object) -> None:
         )
 
 
+def _in_plain_words(problem: Mapping[str, Any]) -> str:
+    if template := _PROBLEMS.get(problem["type"]):
+        return template.format(**problem.get("ctx", {}))
+    wanted = _WANTED.get(problem["type"].partition("_")[0])
+    return f"give {wanted}" if wanted else "this value can't be used"
+
+
 def _describe(fields: Mapping[str, Any], problem: Mapping[str, Any]) -> str:
     place, node = [], fields
     for step in problem["loc"]:
@@ -53,7 +82,5 @@ def _describe(fields: Mapping[str, Any], problem: Mapping[str, Any]) -> str:
             place.append(f"'{name}'" if name else f"entry {step + 1}")
         else:
             place.append(step)
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "extra_forbidden":
-        message = "no such setting; check its spelling"
+    message = _in_plain_words(problem)
     return f"{' > '.join(place)}: {message}" if place else message

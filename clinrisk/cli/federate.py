@@ -18,6 +18,7 @@ from clinrisk.cli.train import (
     add_budget,
     add_model_settings,
     add_network_settings,
+    add_population,
     chosen_settings,
     save_and_report,
 )
@@ -36,6 +37,7 @@ def register(commands: Commands) -> None:
     add("--parts", type=int, metavar="N", help="with one file: split it into N sites")
     add_reading(federate)
     add_hints(federate, visits=False)
+    add_population(federate)
 
     coordinate = add_command(
         commands, "coordinate", run_coordinate, "lead a real federation, or resume one"
@@ -84,12 +86,15 @@ def _plan(arguments: argparse.Namespace) -> FederationPlan:
 
 
 def run_federate(arguments: argparse.Namespace) -> None:
+    from clinrisk.data.checks.reporting import refuse_subgroups
     from clinrisk.data.infer.schema import resolve_schema
     from clinrisk.data.table_options import schema_hints
     from clinrisk.federated.simulation import simulate
     from clinrisk.tables.stack import source_names, stack
     from clinrisk.training.trainer import Trainer
+    from clinrisk.workspace.descriptions import described_for
 
+    refuse_subgroups(arguments.subgroups, "A federation")
     files, plan = arguments.files, _plan(arguments)
     if (len(files) > 1) + bool(arguments.site) + (arguments.parts is not None) != 1:
         raise ClinriskError(
@@ -102,7 +107,7 @@ def run_federate(arguments: argparse.Namespace) -> None:
         table, sites = stack(dict(zip(source_names(files), tables, strict=True)), "site")
     if isinstance(sites, str) and not given:
         hints = replace(hints, drop=[*hints.drop, sites])
-    schema = resolve_schema(table, given, hints)
+    schema = described_for(table, resolve_schema(table, given, hints), warn, arguments.population)
     trainer = Trainer(arguments.device, warn)
     predictor = simulate(trainer, table, schema, plan, sites, ProgressPrinter())
     save_and_report(predictor, arguments.out)
@@ -122,6 +127,7 @@ def _check_network(arguments: argparse.Namespace) -> None:
 
 def run_coordinate(arguments: argparse.Namespace) -> None:
     _check_network(arguments)
+    from clinrisk.data.checks.reporting import unreported_notice
     from clinrisk.data.layout import Layout
     from clinrisk.federated.coordinator import Coordinator
     from clinrisk.federated.flower.hub import open_hub
@@ -130,6 +136,8 @@ def run_coordinate(arguments: argparse.Namespace) -> None:
 
     plan, schema, folder = _plan(arguments), load_schema(arguments.schema), Path(arguments.folder)
     public_name = arguments.public_name or arguments.host
+    if unreported := unreported_notice(schema):
+        warn(unreported)
     run = open_run(folder, schema, arguments.site, public_name, arguments.port)
     say(f"Send each site its own file from {folder / 'invitations'}, by a private channel.")
     with open_hub(run, folder, arguments.host, arguments.timeout, say) as sites:

@@ -42,9 +42,11 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from clinrisk.data.checks.reporting import refuse_subgroups
     from clinrisk.studies.runner import run_study
     from clinrisk.studies.study import Options
 
+    refuse_subgroups(arguments.subgroups, "A study")
     given = {n: v for n in Options.model_fields if (v := getattr(arguments, n)) is not None}
     options = Options.parse(given, "the study's flags")
     table, schema = read_described(arguments, warn, *filter(None, [options.site]))

@@ -64,6 +64,7 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "train", run, "train, calibrate and measure a model")
     add_out(parser, "model file")
     add_hints(parser, visits=False)
+    add_population(parser)
     measuring = parser.add_argument_group("measuring the model")
     add_compare(measuring)
     add = measuring.add_argument
@@ -76,6 +77,12 @@ def register(commands: Commands) -> None:
     add_visits(parser, required=False)
     add_network_settings(parser)
     parser.usage = "%(prog)s DATA --target COL --out FILE [options]"
+
+
+def add_population(parser: argparse.ArgumentParser) -> None:
+    text = "who the patients are, such as 'adults at our clinic'"
+    parser.add_argument("--population", metavar="TEXT", help=text)
+    offer_cures(parser, "population")
 
 
 def add_budget(parser: argparse._ActionsContainer) -> None:
@@ -142,14 +149,19 @@ class ProgressPrinter:
 
 def run(arguments: argparse.Namespace) -> None:
     from clinrisk.api import train_on_schema
+    from clinrisk.data.checks.reporting import refuse_subgroups
     from clinrisk.spec.settings import Budget
     from clinrisk.training.recipe import check_choices
     from clinrisk.training.trainer import Trainer
+    from clinrisk.workspace.descriptions import described_for
 
     settings = chosen_settings(arguments)
     budget = Budget.given(arguments.dp_epsilon, arguments.dp_delta)
     check_choices(settings)
+    if budget:
+        refuse_subgroups(arguments.subgroups, "DP-SGD")
     table, schema = read_described(arguments, warn)
+    schema = described_for(table, schema, warn, arguments.population)
     trainer, guessed = Trainer(arguments.device, warn), not arguments.schema
     say(describe_schema(schema) if guessed else describe_outcome(schema))
     predictor = train_on_schema(

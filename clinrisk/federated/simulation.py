@@ -13,6 +13,7 @@ from clinrisk.base.notices import stored
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.data.rare_codes import sealed_schema
@@ -96,6 +97,7 @@ def simulate(
     else:
         masks = stratified_sites(cohort.rows, sites, plan.choices.get("seed", 0))
     warnings = [*cohort.warnings(), *data_warnings(layout, cohort)]
+    warnings += filter(None, [unreported_notice(schema)])
     for name, members in masks.items():
         known = np.count_nonzero(~np.isnan(cohort.answers[members]), axis=0)
         if absent := [item.column for item in layout.asked if not known[item.index]]:

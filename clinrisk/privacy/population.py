@@ -1,17 +1,16 @@
 """Whom a retrained model describes: its parent's patients, or those of another file."""
 
 from clinrisk.assessment.predictor import Predictor
-from clinrisk.base.notices import Cure, Notice
 from clinrisk.data.cohort import Cohort
 from clinrisk.evaluation.own_data import has_checksum, is_protected_training_file
 from clinrisk.spec.schema import Schema
 from clinrisk.training.validation.overlap import find_overlap
+from clinrisk.workspace.descriptions import for_other_data
 from clinrisk.workspace.training_records import training_record
 
 # A file counts as the training file if the matching rows are this share of both. A file of only the
 # women in the training data, for example, does not count.
 SAME_SHARE = 0.95
-OTHER_FILE = "This is not the file that the model was trained on, as far as can be told"
 
 
 def is_training_file(predictor: Predictor, cohort: Cohort) -> bool:
@@ -32,21 +31,4 @@ def retrained_schema(
         return schema.changed(outcome=outcome.changed(population=population)), []
     if recalibration and has_checksum(cohort.rows, recalibration.checksum):
         population = population or outcome.population
-    texts = {
-        "population": "" if population else outcome.population,
-        "credit": schema.credit,
-        "summary": schema.summary,
-    }
-    lost = ", ".join(name for name, text in texts.items() if text)
-    warning = f"{OTHER_FILE}, so the new model drops what described that file: its {lost}."
-    if not population:
-        warning = Notice(warning, " Say who these patients are", Cure("population"), ".")
-    new = schema.changed(
-        credit="",
-        summary="",
-        outcome=outcome.changed(population=population),
-        published_scores={
-            column: score.changed(caveat="") for column, score in schema.published_scores.items()
-        },
-    )
-    return new, [warning] if lost else []
+    return for_other_data(schema, population)

@@ -207,6 +207,8 @@ class Outcome(Record):
     """What is predicted. A draft may leave out the column or the event, which training asks for."""
 
     column: str = ""
+    # The codebook's label for the column, which stands in for wording that is not given.
+    label: str = ""
     kind: Literal["binary", "numeric", "time-to-event"] = "binary"
     positive: Codes = ()
     negative: Codes = ()
@@ -236,12 +238,16 @@ class Outcome(Record):
     @property
     def text(self) -> str:
         if self.wording or self.kind == "numeric":
-            return self.wording or self.column
-        return f"{self.column} = {' or '.join(readable(self.positive))}"
+            return self.wording or self.label or self.column
+        return self._having(self.positive)
 
     @property
     def competing_text(self) -> str:
-        return self.competing_wording or f"{self.column} = {' or '.join(readable(self.competing))}"
+        return self.competing_wording or self._having(self.competing)
+
+    def _having(self, values: Codes) -> str:
+        name = f"“{self.label}”" if self.label else self.column
+        return f"{name} = {' or '.join(readable(values))}"
 
     @property
     def is_forecast(self) -> bool:

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from clinrisk.evaluation.metrics import METRIC_TITLES
 from clinrisk.report.figures.style import BLUE, GREY, LEGEND, ORANGE, finish, labelled_axis, literal
-from clinrisk.studies.study import Study
+from clinrisk.studies.study import Study, label_words
 
 AXIS_TITLES = {"auroc": "AUROC (higher is better)", "mae": "Mean absolute error (lower is better)"}
 COLOURS = (BLUE, ORANGE, GREY)
@@ -26,7 +26,10 @@ def _epsilon_curve(study: Study) -> go.Figure:
     for (model, rows), colour in zip(study.table().groupby("model", sort=False), cycle(COLOURS)):
         noised = rows[rows["epsilon"] != "no noise"]
         figure.add_scatter(
-            x=noised["epsilon"], y=noised[study.metric], name=model, line_color=colour
+            x=noised["epsilon"],
+            y=noised[study.metric],
+            name=label_words("model", model),
+            line_color=colour,
         )
         for level in rows.drop(noised.index)[study.metric]:
             figure.add_hline(level, line={"color": colour, "dash": "dot", "width": 1})
@@ -42,7 +45,7 @@ def _privacy_against_performance(study: Study) -> go.Figure:
                 x=at_step["attack_auroc"],
                 y=at_step[study.metric],
                 text=at_step["quasi_identifiers"].replace("none", ""),
-                name=f"{model}, {step}",
+                name=f"{label_words('model', model)}, {step}",
                 mode="markers+text",
                 textposition="bottom center" if step == "then minimized" else "top center",
                 marker={"color": colour, "symbol": SYMBOLS[step], "size": 10},
@@ -54,7 +57,7 @@ def _privacy_against_performance(study: Study) -> go.Figure:
 
 def _forest_plot(study: Study) -> go.Figure:
     table = study.table()
-    names = [", ".join(map(str, row)) for row in table[list(study.labels)].to_numpy()]
+    names = [", ".join(label_words(n, row[n]) for n in study.labels) for row in study.results]
     values = table[study.metric]
     figure = go.Figure().add_scatter(
         x=values,

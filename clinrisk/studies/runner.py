@@ -16,6 +16,7 @@ from clinrisk.base.notices import Notice, stored
 from clinrisk.base.progress import Reporter, part_of, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
 from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.thresholds import at_threshold
@@ -23,7 +24,7 @@ from clinrisk.federated.simulation import without_column
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.studies import STUDIES
-from clinrisk.studies.study import Arm, Options, Study, StudyContext, StudyDesign
+from clinrisk.studies.study import Arm, Options, Study, StudyContext, StudyDesign, label_words
 from clinrisk.training.recipe import for_training
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.cross_validation import (
@@ -52,6 +53,7 @@ def prepare(
     """Check the data and design the arms, so that a study that can't run says so beforehand."""
     if kind not in STUDIES:
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
+    options.refuse_unused(kind)
     if kind == "federation":
         refuse_forecast(schema)
     else:
@@ -81,6 +83,7 @@ def run_study(
     context, design = prepare(kind, table, schema, options, notify)
     rows, trainer, outcome_type = context.cohort.rows, context.trainer, context.layout.outcome_type
     notes = [*design.notes, *data_warnings(context.layout, context.cohort)]
+    notes += filter(None, [unreported_notice(schema)])
     for note in notes:
         notify(note)
     tests = k_fold(rows, design.folds, options.seed + 1)
@@ -118,7 +121,8 @@ def _run_arms(
     """Each arm with its predictions and its own measures, and why any arm was left out."""
     finished, left_out = [], list[str]()
     for number, arm in enumerate(arms):
-        name, measured = ", ".join(map(str, arm.labels.values())), list[dict[str, float]]()
+        name = ", ".join(label_words(*label) for label in arm.labels.items())
+        measured = list[dict[str, float]]()
         part = part_of(report, number / len(arms), (number + 1) / len(arms), name)
         try:
             held_out = cross_validate(rows, tests, partial(_train_and_measure, arm, measured), part)

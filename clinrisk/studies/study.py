@@ -8,11 +8,26 @@ import pandas as pd
 from pydantic import Field
 
 from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.record import Record
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.spec.kinds import KINDS
 from clinrisk.training.trainer import Trainer
+
+# The options that only one study reads.
+OWN_STUDY = {"widths": "ablation", "vary": "ablation", "epsilons": "epsilon"}
+OWN_STUDY |= {"k": "privacy", "agreement": "privacy", "site": "federation", "parts": "federation"}
+
+
+def label_words(name: str, value: object) -> str:
+    """One label of a study's row, as a reader sees it.
+
+    >>> label_words("model", "naive-bayes"), label_words("epsilon", 0.5)
+    ('naive Bayes', '0.5')
+    """
+    return KINDS[str(value)].title if name == "model" and value in KINDS else str(value)
 
 
 class Options(Record):
@@ -34,6 +49,17 @@ class Options(Record):
     parts: int | None = None
     preset: str | None = None
     device: str = "auto"
+
+    def refuse_unused(self, study: str) -> None:
+        given = self.model_dump(exclude_defaults=True)
+        if unused := [name for name in given if OWN_STUDY.get(name, study) != study]:
+            raise ClinriskError(
+                f"{listing(unused)} would have no effect on the {study} study. Leave that out."
+            )
+        if self.site and self.parts:
+            raise ClinriskError(
+                "Give either the column that names the sites, or a number of parts."
+            )
 
 
 @dataclass(frozen=True)

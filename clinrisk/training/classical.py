@@ -18,7 +18,7 @@ from clinrisk.data.cohort import Rows
 from clinrisk.models.classical import Classical, Preprocessor
 from clinrisk.models.features import Features
 from clinrisk.spec.card import SMALLEST_GROUP
-from clinrisk.spec.kinds import Tuning
+from clinrisk.spec.kinds import IMPUTERS, Tuning
 from clinrisk.spec.settings import Settings
 
 MOST_CELLS = 400_000_000
@@ -58,8 +58,9 @@ def _check_size(rows: int, columns: int, settings: Settings) -> None:
     too_wide = settings.imputer != "mean" and columns > MOST_IMPUTED_COLUMNS
     if too_wide or rows * columns > MOST_CELLS:
         raise ClinriskError(
-            f"{rows:,} rows by {columns:,} encoded columns is too large for '{settings.model}' "
-            f"with the {settings.imputer} imputer. Choose a network, or use fewer questions."
+            f"{rows:,} rows by {columns:,} encoded columns is too large for the {settings.title} "
+            f"with the {IMPUTERS[settings.imputer].title}. Choose a network, or use fewer "
+            "questions."
         )
 
 

@@ -34,6 +34,7 @@ WIZARD_CONTROLS: Controls = {
     "numeric outcome missing": "“Codes for not known” in the Outcome step",
     "competing": "“Which values are competing events?” in the Outcome step",
     "group": "“Patient id” in the Outcome step",
+    "population": "“Among whom” in the Outcome step",
     "skip": "“Use only some rows” in the Outcome step",
     "drop": "“Use” in the Questions step",
     "missing": "“Missing codes” in the Questions step",

@@ -8,4 +8,12 @@ admin = open_job_page("Federation", "federate", federation.draw_result)
 if current_setup().step == 0:
     federation.draw_site_files(current_setup())
 steps = ["Sites", "Results"]
-draw_wizard(steps, federation.draw_choice, "Start the federation", federation.submit, admin)
+draw_wizard(
+    steps,
+    federation.draw_choice,
+    "Start the federation",
+    federation.submit,
+    admin,
+    reports_in_detail=False,
+    can_forecast=False,
+)

@@ -12,11 +12,11 @@ admin = open_job_page("Privacy", "privacy", privacy.draw_result)
 left, right = st.columns(2, gap="large")
 with left:
     entry = privacy.choose_version()
-    step = privacy.choose_step()
+    predictor = predictor_for(entry)
+    step = privacy.choose_step(predictor)
     st.caption("Each step makes a new version, which you can publish or take through another step.")
 
 with right, problems_in_place():
-    predictor = predictor_for(entry)
     data = privacy.choose_data(step, entry, predictor)
     if data is None:
         st.info(f"Upload the data to go on. Once the step starts, it is kept for {KEPT_DAYS} days.")

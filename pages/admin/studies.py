@@ -5,4 +5,7 @@ from clinrisk.ui.admin.job import open_job_page
 from clinrisk.ui.admin.train.wizard import draw_wizard
 
 admin = open_job_page("Studies", "study", study.draw_result)
-draw_wizard(["Study", "Results"], study.draw_choice, "Start the study", study.submit, admin)
+steps = ["Study", "Results"]
+draw_wizard(
+    steps, study.draw_choice, "Start the study", study.submit, admin, reports_in_detail=False
+)

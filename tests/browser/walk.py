@@ -7,10 +7,13 @@ The walk keeps its own record of what was chosen. After each step the screen, th
 import contextlib
 import io
 import random
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
+from clinrisk.assessment.wording import wording_of
 from clinrisk.cli.main import main
 from clinrisk.workspace import accounts, catalog, models, queue
 from tests.fixtures import stored_model
@@ -19,12 +22,19 @@ from tests.planted import planted_table
 PASSWORD = "correct horse"
 OUTCOMES = ("ill", "unwell")
 UNITS = ("kg", "lb")
+# Each file has both outcomes, so that the admin can change from one to the other.
+COLUMNS = 9
 STEPS = ("Data", "Outcome", "Questions", "Checks", "Model")
 GAUGE_SHOWS = "risk => Math.abs(document.querySelector('.gauge')?.dataset.value - risk) < 1e-6"
 
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True).locator("visible=true").last
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
 
 
 def idle(page):
@@ -133,6 +143,12 @@ class Clinician:
         return pd.read_csv(risks)["risk"][0]
 
 
+@dataclass
+class Words:
+    title: str = ""
+    wording: str = ""
+
+
 class Admin:
     def __init__(self, page, address, rng, clinician):
         self.page, self.rng, self.clinician = page, rng, clinician
@@ -140,7 +156,8 @@ class Admin:
         page.get_by_label("User name").fill("ana")
         page.get_by_label("Password", exact=True).fill(PASSWORD)
         button(page, "Sign in").click()
-        self.step, self.files = 0, 0
+        # What is done within a move, which the walk lists too.
+        self.step, self.files, self.done = 0, 0, []
         self.change_file()
 
     def press(self, name):
@@ -148,18 +165,19 @@ class Admin:
         target.dblclick() if self.rng.random() < 0.5 else target.click()
 
     def change_file(self):
-        while self.step:
-            self.back()
-            self.check()
+        self.go_to("Data")
         self.files += 1
-        self.outcome, self.title, rows = self.rng.choice(OUTCOMES), "", 400 + self.files
-        table = planted_table(rows, seed=self.files).rename(columns={"ill": self.outcome})
+        # The words are by outcome. A rule is the lowest age and its reason.
+        self.outcome, self.words, self.rules, self.typed_rule = None, {}, [], None
+        rows = 400 + self.files
+        table = planted_table(rows, seed=self.files)
+        table["unwell"] = np.where(np.roll(table["ill"], 1) == "Yes", "Yes", "No")
         self.file = {"name": f"file-{self.files}.csv", "mimeType": "text/csv"}
         expect(self.page.get_by_text("A table with a row")).to_be_visible()
         self.page.locator("input[type=file]").first.set_input_files(
             self.file | {"buffer": table.to_csv(index=False).encode()}
         )
-        expect(self.page.get_by_text(f"{rows} rows and 8 columns")).to_be_visible()
+        expect(self.page.get_by_text(f"{rows} rows and {COLUMNS} columns")).to_be_visible()
 
     def back(self):
         if self.step:
@@ -170,17 +188,56 @@ class Admin:
         if STEPS[self.step] == "Model":
             self.train_and_publish()
             return
-        if STEPS[self.step] == "Outcome" and not self.title:
-            self.page.get_by_role("combobox", name="Outcome column").click()
-            self.page.get_by_role("option", name=self.outcome, exact=True).click()
-            title, self.title = self.page.get_by_label("Title"), f"Study {self.files}"
-            expect(title).to_have_value("")
-            idle(self.page)
-            title.fill(self.title)
-            title.press("Enter")
+        if STEPS[self.step] == "Outcome" and not self.outcome:
+            self.change_outcome()
+        if STEPS[self.step] == "Questions" and self.typed_rule:
+            self.press("Add the rule")
+            self.rules, self.typed_rule = [*self.rules, self.typed_rule], None
             self.check()
         self.press("Next")
         self.step += 1
+
+    def go_to(self, name):
+        while STEPS[self.step] != name:
+            self.back() if self.step > STEPS.index(name) else self.forward()
+            self.check()
+
+    def enter(self, label, text):
+        field = self.page.get_by_label(label, exact=True)
+        field.fill(text)
+        field.press("Enter")
+
+    def change_outcome(self):
+        """A new outcome starts without words, and an earlier one gets its own back."""
+        self.go_to("Outcome")
+        self.outcome = self.rng.choice([name for name in OUTCOMES if name != self.outcome])
+        words = self.words.setdefault(self.outcome, Words())
+        choose(self.page, "Outcome column", self.outcome)
+        self.check()
+        if not words.title:
+            words.title = f"Study {self.files} of {self.outcome}"
+            self.enter("Title", words.title)
+            self.check()
+            words.wording = f"being {self.outcome}"
+            self.enter("The outcome, in words", words.wording)
+            self.check()
+
+    def open_rules(self):
+        tab = self.page.get_by_role("tab", name="Who it is for")
+        tab.click()
+        expect(tab).to_have_attribute("aria-selected", "true")
+        idle(self.page)
+
+    def type_rule(self):
+        """It is left unadded, so it must outlast whatever comes next, and hold back Next."""
+        self.go_to("Questions")
+        if not self.typed_rule:
+            choose(self.page, "Add a rule on", "age")
+        # The clinician's patients are 30 or more, so each still gets a number.
+        age = self.rng.randrange(21, 30)
+        self.typed_rule = age, f"Rule {len(self.rules) + 1} is for those of {age} or more."
+        self.enter("Lowest included", str(age))
+        self.enter("The reason to show", self.typed_rule[1])
 
     def reload(self):
         self.page.reload()
@@ -194,19 +251,44 @@ class Admin:
         publish = button(self.page, f"Publish as {name}")
         publish.wait_for(timeout=300_000)
         job, *earlier = self.jobs()
+        words = self.words[self.outcome]
         schema = job.request["schema"]
         assert earlier == jobs and self.file["name"] in job.title
-        assert (schema["title"], schema["outcome"]["column"]) == (self.title, self.outcome)
+        assert (schema["title"], schema["outcome"]["column"]) == (words.title, self.outcome)
         assert (job.request["name"], job.request["settings"]["model"]) == (name, "logistic")
         idle(self.page)
+        if self.rng.random() < 0.7:
+            words = self.correct_wording(words)
+        expect(self.page.get_by_text(self.meaning(words))).to_be_visible()
         if publish.is_disabled():
             self.page.get_by_test_id("stCheckbox").last.click()
         self.press(f"Publish as {name}")
         expect(self.page.get_by_text("Published as")).to_be_visible()
         assert len(models.list_versions()) == versions + 1
-        assert catalog.current()[name].title == self.title
+        saved = catalog.current()[name].bundle.schema
+        assert (saved.title, saved.outcome.wording) == (words.title, words.wording)
+        assert saved.outcome.column == self.outcome
+        assert [(rule.min, rule.reason) for rule in saved.eligibility] == self.rules
+        expect(self.page.get_by_text(wording_of(saved).meaning())).to_be_visible()
+        self.done.append("Admin.publish")
         self.clinician.follow_the_published_version(name)
         button(self.page, "Back to the set-up").click()
+
+    def correct_wording(self, words):
+        """On Results, with a reload before the model is published."""
+        corrected = Words(words.title, f"{words.wording} as corrected")
+        self.page.get_by_text("Correct the wording or the name").click()
+        self.enter("The outcome, in words", corrected.wording)
+        expect(self.page.get_by_text(self.meaning(corrected))).to_be_visible()
+        self.page.reload()
+        expect(self.page.get_by_text(self.meaning(corrected))).to_be_visible()
+        expect(self.page.get_by_role("button", name="Publish as")).to_be_visible()
+        idle(self.page)
+        self.done.append("Admin.correct_wording")
+        return corrected
+
+    def meaning(self, words):
+        return f"The chance of {words.wording or f'{self.outcome} = Yes'}."
 
     def jobs(self):
         return queue.recent_jobs("train", 1_000)
@@ -214,9 +296,24 @@ class Admin:
     def check(self):
         expect(self.page.locator("ol.steps [aria-current]")).to_have_text(STEPS[self.step])
         if STEPS[self.step] == "Data":
-            expect(self.page.get_by_text(f"{400 + self.files} rows and 8 columns")).to_be_visible()
-        elif STEPS[self.step] == "Outcome" and self.title:
-            expect(self.page.get_by_label("Title")).to_have_value(self.title)
+            size = f"{400 + self.files} rows and {COLUMNS} columns"
+            expect(self.page.get_by_text(size)).to_be_visible()
+        elif STEPS[self.step] == "Outcome" and self.outcome:
+            words = self.words[self.outcome]
+            expect(self.page.get_by_role("combobox", name="Outcome column")).to_have_value(
+                self.outcome
+            )
+            expect(self.page.get_by_text(self.meaning(words))).to_be_visible()
+            expect(self.page.get_by_label("Title")).to_have_value(words.title)
+        elif STEPS[self.step] == "Questions":
+            self.open_rules()
+            for _, reason in self.rules:
+                expect(self.page.get_by_text(f"“{reason}”")).to_be_visible()
+            expect(button(self.page, "Next")).to_be_enabled(enabled=not self.typed_rule)
+            if self.typed_rule:
+                expect(self.page.get_by_label("The reason to show")).to_have_value(
+                    self.typed_rule[1]
+                )
         elif STEPS[self.step] == "Model":
             name = self.page.get_by_label("Name", exact=True)
             expect(name).to_have_value(f"{self.outcome}-local")
@@ -224,7 +321,7 @@ class Admin:
 
 
 def walk(context, address, folder, seed, steps):
-    """Returns the names of the steps taken."""
+    """Returns the names of the steps taken, and then of what the admin did within them."""
     accounts.add_account("ana", PASSWORD, "admin", "test")
     for outcome, kind in zip(OUTCOMES, ("logistic", "mlp"), strict=True):
         models.add_version(f"{outcome}-local", stored_model(kind), "test", publish=True)
@@ -235,6 +332,7 @@ def walk(context, address, folder, seed, steps):
     moves |= {clinician.new_patient: 1, clinician.reload: 1, admin.forward: 10}
     moves |= {clinician.weigh_and_switch_units: 3}
     moves |= {admin.back: 2, admin.reload: 2, admin.change_file: 1}
+    moves |= {admin.change_outcome: 2, admin.type_rule: 2}
     taken = []
     while len(taken) < steps:
         (move,) = rng.choices(list(moves), list(moves.values()))
@@ -246,4 +344,4 @@ def walk(context, address, folder, seed, steps):
         except Exception as error:
             error.add_note(f"Seed {seed}, after {taken}")
             raise
-    return taken
+    return taken + admin.done

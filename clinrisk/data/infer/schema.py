@@ -87,7 +87,22 @@ def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints
             missing={match.column_for(name): codes for name, codes in hints.missing.items()},
         )
     source = _Source(table, hints, given)
-    return source.adjusted(given) if given else source.guessed()
+    return source.adjusted(given) if given else source.guessed({})
+
+
+def with_guessed_questions(table: pd.DataFrame, given: Schema, hints: SchemaHints) -> Schema:
+    """The given schema's outcome, rows and description, with the questions of a fresh guess."""
+    columns = Columns(table)
+    patient_id, site = (
+        name if name and name in columns else None for name in (given.patient_id, given.validate_by)
+    )
+    hints = replace(
+        hints,
+        group=patient_id if hints.group is None else hints.group,
+        validate_by=site if hints.validate_by is None else hints.validate_by,
+        compare=[*(name for name in given.compare if name in columns), *hints.compare],
+    )
+    return _Source(table, hints, given).guessed(dict(given, eligibility=(), examples=()))
 
 
 class _Source:
@@ -143,6 +158,8 @@ class _Source:
                 f"The schema's outcome is '{outcome.column}', not '{name}'. Leave the target "
                 "out, or edit the schema's outcome along with its wording."
             )
+        if not outcome.column:
+            outcome = outcome.changed(label=column_info(self.columns.table, name).get("label", ""))
         declared = self.missing.get(name, ())
         self.missing[name] = [*outcome.missing, *declared]
         outcome = self._timed(outcome)
@@ -193,8 +210,8 @@ class _Source:
             )
         return outcome
 
-    def guessed(self) -> Schema:
-        outcome = self.outcome(Outcome())
+    def guessed(self, base: dict[str, Any]) -> Schema:
+        outcome = self.outcome(base.get("outcome", Outcome()))
         names = [str(name) for name in self.columns.table.columns]
         profiles = [self.profile(name) for name in names if name not in outcome.columns]
         bookkeeping = exports.bookkeeping(profiles)
@@ -240,7 +257,7 @@ class _Source:
                 else:
                     by_column[profile.name] = result
         questions = [by_column[name] for name in names if name in by_column]
-        return self._schema({"origin": "guessed"}, outcome, questions, patient_id, excluded)
+        return self._schema(base | {"origin": "guessed"}, outcome, questions, patient_id, excluded)
 
     def _patient_id(self, profiles: list[ColumnProfile]) -> str:
         if self.hints.group is not None:

@@ -74,7 +74,7 @@ def _period(wording: Wording) -> dict[str, Any]:
     return {
         "own": wording.period,
         "unit": unit,
-        "one": unit.removesuffix("s") if unit in durations.DAYS_PER_UNIT else unit,
+        "one": durations.singular(unit),
         "larger": list(durations.plainer_units(unit).items()),
         "tolerance": durations.TOLERANCE,
     }

@@ -2,26 +2,31 @@
 
 import streamlit as st
 
+from clinrisk.base.errors import listing
+from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.simulation import MOST_SITES
 from clinrisk.jobs.uploads import read_upload, stacked_upload
 from clinrisk.models.bundle import Bundle
 from clinrisk.report.card import results
 from clinrisk.report.card.privacy import step_blocks
-from clinrisk.spec.kinds import FEDERATED, KINDS, kinds_for
+from clinrisk.spec.kinds import FEDERATED, kinds_for
 from clinrisk.studies.runner import prepare
 from clinrisk.studies.study import Options, Study
 from clinrisk.tables.stack import source_names
 from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.admin.study import draw_study
-from clinrisk.ui.admin.train.model_step import draw_name, option
+from clinrisk.ui.admin.train.model_step import draw_name, kind_title, option
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.held import this_tab
+from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_synthetic_banner, draw_warnings, once, problems_in_place
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import Upload
 
+AT_RANDOM = "None: split the rows at random"
 MODES = {
     "concurrent": "Every site trains at once, and their weights are averaged after each pass.",
     "incremental": "The model goes from site to site.",
@@ -54,30 +59,31 @@ def draw_choice(setup: Setup) -> str | None:
     schema, table = setup.schema(), setup.table
     others = [column for column in table.columns if column != schema.outcome.column]
     columns = [column for column in others if 2 <= table[column].nunique() <= MOST_SITES]
+    refuse_forecast(schema)
     with st.container(horizontal=True):
+        sites = [*columns, AT_RANDOM]
+        named = schema.validate_by if schema.validate_by in columns else None
         site = st.selectbox(
             "The column that names the sites",
-            columns,
+            sites,
             None,
-            placeholder="None: split the rows at random",
+            placeholder="Choose a column, or random parts",
             help="It is not asked on the form.",
             width=300,
-            **option(setup, "federation-site", None, columns),
+            **option(setup, "federation-site", named, [*sites, None]),
         )
-        parts = st.selectbox(
-            "Stratified parts",
-            (2, 3, 4),
-            disabled=bool(site),
-            width=150,
-            **option(setup, "federation-parts", 2),
-        )
+        parts = None
+        if site == AT_RANDOM:
+            binding = option(setup, "federation-parts", 2)
+            parts = st.selectbox("Stratified parts", (2, 3, 4), width=150, **binding)
         kinds = [kind for kind in kinds_for(schema.outcome.kind) if kind in FEDERATED]
+        own = setup.settings.get("model")
         model = st.selectbox(
             "Kind of model",
             kinds,
-            format_func=lambda kind: KINDS[kind].title,
+            format_func=kind_title,
             width=240,
-            **option(setup, "federation-model", kinds[0], kinds),
+            **option(setup, "federation-model", own if own in kinds else kinds[0], kinds),
         )
     notes = list(MODES.values())
     mode = st.radio(
@@ -92,9 +98,14 @@ def draw_choice(setup: Setup) -> str | None:
         label, help="It takes several times as long.", **option(setup, "federation-compare", True)
     )
     draw_name(setup, compared=False)
-    fields = {"site": site, "models": [model], "device": setup.device}
+    if not site:
+        return "Say which column names the sites, or split the rows at random."
+    fields = {"models": [model], "device": setup.device}
+    fields |= {"parts": parts} if parts else {"site": site}
     options = Options.parse(fields, "the options")
-    prepare("federation", table, schema, options)
+    names = prepare("federation", table, schema, options)[1].groups
+    st.write(f"It will train at **{len(names)} sites**: {plain(listing(names))}.")
+    draw_warnings(list(filter(None, [unreported_notice(schema)])))
     plan = FederationPlan.parse({"mode": mode, "choices": {"model": model}}, "the options")
     st.session_state["federation"] = {
         "plan": plan.model_dump(mode="json"),

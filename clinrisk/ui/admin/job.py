@@ -48,6 +48,9 @@ def open_job_page(title: str, kind: str, draw_result: Callable[[queue.Job, str],
     job = queue.get_job(int(requested)) if requested.isdecimal() and len(requested) < 10 else None
     if job and job.kind == kind:
         this_tab().show(job.id)
+        if setup := st.session_state.get("setup"):
+            # The uploader leaves the screen, and must not come back as if its file were taken out.
+            setup.renew("file_key")
         st.caption(
             plain(f"Job {job.id}: {job.title}, started by {job.owner} at {when(job.created)}.")
         )
@@ -85,7 +88,8 @@ def _draw_live(job_id: int) -> None:
         ahead = sum(other.id < job.id for other in queue.active_jobs())
         text = f"Queued behind {counted(ahead, 'other')}" if ahead else "Starting"
     elif progress:
-        text = f"{plain(progress['stage'].capitalize())} · {time_left(progress['seconds_left'])}"
+        stage = progress["stage"][:1].upper() + progress["stage"][1:]
+        text = f"{plain(stage)} · {time_left(progress['seconds_left'])}"
     else:
         text = "Reading and checking the data"
     st.progress(min(1.0, progress.get("done", 0.0)), text)

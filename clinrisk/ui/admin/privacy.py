@@ -9,6 +9,8 @@ import streamlit as st
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, ignore
+from clinrisk.data.checks.cohort import obstacles
+from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.cohort import read_cohort
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.jobs.supervisor import submit_job
@@ -17,7 +19,7 @@ from clinrisk.models.bundle import Bundle
 from clinrisk.privacy.ledger import Patients
 from clinrisk.privacy.minimize.shorten import check_minimizable
 from clinrisk.privacy.noise import noised_ranges
-from clinrisk.privacy.population import OTHER_FILE, is_training_file
+from clinrisk.privacy.population import is_training_file
 from clinrisk.privacy.public_schema import FOR_DP_SGD, FOR_NOISE, require_public
 from clinrisk.privacy.quasi import PRESETS, preset
 from clinrisk.privacy.retrain import UNPROTECTED
@@ -26,6 +28,7 @@ from clinrisk.report.blocks import Heading, comparison_blocks
 from clinrisk.report.card import results
 from clinrisk.report.card.privacy import step_blocks
 from clinrisk.spec.card import Comparison, PrivacyRecord
+from clinrisk.spec.kinds import FEDERATED, KINDS
 from clinrisk.spec.schema import Schema
 from clinrisk.spec.settings import Budget
 from clinrisk.ui.admin.budget import confirm_spending
@@ -33,10 +36,12 @@ from clinrisk.ui.admin.publish import draw_publishing
 from clinrisk.ui.blocks import draw_blocks
 from clinrisk.ui.downloads import download_button
 from clinrisk.ui.held import this_tab
+from clinrisk.ui.messages import for_app
 from clinrisk.ui.upload import upload_table
 from clinrisk.ui.widgets import bound, draw_synthetic_banner, draw_warnings, once
 from clinrisk.workspace import catalog, models, queue
 from clinrisk.workspace.datasets import Upload
+from clinrisk.workspace.descriptions import OTHER_FILE
 
 STEPS = {
     "anonymize": ("Anonymize", "Hide each patient in a group of k, and retrain on that table."),
@@ -56,6 +61,8 @@ class Data:
     is_training_file: bool
     warnings: list[str]
     patients: Patients
+    # Why no model can be trained on these rows.
+    obstacles: list[str]
 
 
 def _remembered(name: str, default: str, options: Collection[str]) -> dict[str, Any]:
@@ -77,12 +84,35 @@ def choose_version() -> catalog.Entry:
     return entries[st.selectbox("Model", list(entries), width=420, **binding)]
 
 
-def choose_step() -> str:
-    notes = [note for _, note in STEPS.values()]
-    binding = _remembered("step", "anonymize", STEPS)
-    return st.radio(
-        "Step", list(STEPS), format_func=lambda s: STEPS[s][0], captions=notes, **binding
-    )
+def _check_step(step: str, predictor: Predictor) -> None:
+    """Refuse a step that this model can't take, whatever the data and the options."""
+    if step == "minimize":
+        check_minimizable(predictor, agreement=0.9)
+    elif step == "noise":
+        noised_ranges(predictor.layout, epsilon=1)
+    elif step == "dp":
+        refuse_forecast(predictor.schema)
+        if predictor.settings.model not in FEDERATED:
+            kinds = ", ".join(KINDS[kind].title for kind in FEDERATED)
+            raise ClinriskError(
+                f"The {predictor.settings.title} doesn't learn by gradient steps. Train one of "
+                f"these first: {kinds}."
+            )
+
+
+def choose_step(predictor: Predictor) -> str:
+    refusals = {}
+    for step in STEPS:
+        try:
+            _check_step(step, predictor)
+        except ClinriskError as error:
+            refusals[step] = error.notice
+    steps = [step for step in STEPS if step not in refusals]
+    notes, binding = [STEPS[step][1] for step in steps], _remembered("step", "anonymize", steps)
+    chosen = st.radio("Step", steps, format_func=lambda s: STEPS[s][0], captions=notes, **binding)
+    for step, refusal in refusals.items():
+        st.caption(f"**{STEPS[step][0]} is not offered for this model.** {for_app(refusal)}")
+    return chosen
 
 
 def choose_data(step: str, entry: catalog.Entry, predictor: Predictor) -> Data | None:
@@ -102,7 +132,8 @@ def choose_data(step: str, entry: catalog.Entry, predictor: Predictor) -> Data |
         cohort = read_cohort(predictor.layout, table)
         is_same = is_training_file(predictor, cohort)
         patients = Patients.of(predictor.schema, cohort, upload.sha256)
-        return Data(upload, table, source, is_same, cohort.warnings(), patients)
+        untrainable = obstacles(predictor.layout, cohort)
+        return Data(upload, table, source, is_same, cohort.warnings(), patients, untrainable)
 
     with st.spinner("Reading…"):
         data = once("privacy-data", (identities, entry), read)
@@ -142,6 +173,8 @@ def _confirm_schema(schema: Schema, why: str) -> bool:
 def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
     layout, table = predictor.layout, data.table
     fields: dict[str, Any] = {"step": step, "source": data.source}
+    if step in RETRAINING and data.obstacles:
+        raise ClinriskError(data.obstacles[0])
     if step == "anonymize":
         chosen = st.segmented_control(
             "Start from",
@@ -164,16 +197,11 @@ def choose_request(step: str, predictor: Predictor, data: Data) -> Request:
         fields["agreement"] = st.slider("Agreement (%)", 70, 100, 90, help=text, width=420) / 100
         if not all(map(is_askable, layout.items)):
             fields["care_markers"] = st.checkbox("Never ask about care received, such as scans")
-        check_minimizable(predictor, fields["agreement"])
     elif step == "noise":
         label = "Epsilon of each number (less is more noise)"
         fields["epsilon"] = st.number_input(label, 0.01, 1000.0, 0.7, 0.1, width=320)
-        noised_ranges(layout, fields["epsilon"])
         fields["public_schema"] = _confirm_schema(layout.schema, FOR_NOISE)
     elif step == "dp":
-        from clinrisk.federated.plan import FederationPlan
-
-        FederationPlan(choices={"model": predictor.settings.model}).check(private=True)
         with st.container(horizontal=True):
             label = "Epsilon (less is more private)"
             fields["epsilon"] = st.number_input(label, 0.05, 100.0, 1.0, 0.5, width=240)

@@ -11,6 +11,7 @@ from clinrisk.models.bundle import SUFFIX, Bundle
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema
 from clinrisk.ui.downloads import download_button
+from clinrisk.ui.held import held_for
 from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import bound, problems_in_place
 from clinrisk.workspace import catalog, models, queue
@@ -113,7 +114,9 @@ def _draw_corrections(job: queue.Job, schema: Schema) -> tuple[Schema, str]:
     """The schema and the name, as corrected. No field here changes a prediction."""
     outcome = schema.outcome
     given = {"name": job.request["name"], **dict(schema), **dict(outcome)}
-    texts: dict[str, Any] = st.session_state.setdefault(f"corrections-{job.id}", {})
+    # Held for the sign-in, so that a reload finds them.
+    held = held_for(st.session_state["token"])
+    texts: dict[str, Any] = held.setdefault(f"corrections-{job.id}", {})
 
     def text(label: str, field: str) -> str:
         key, value = f"correct-{job.id}-{field}", texts.get(field, given[field])

@@ -2,16 +2,19 @@
 
 import streamlit as st
 
+from clinrisk.base.errors import counted
+from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.report.blocks import Finding
 from clinrisk.spec.kinds import KINDS, kinds_for
+from clinrisk.spec.schema import Schema
 from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.figure import study_figure
 from clinrisk.studies.runner import prepare
 from clinrisk.studies.study import Options, Study
 from clinrisk.tables.write import spreadsheet_bytes
 from clinrisk.ui.admin.study_tables import GAP, study_tables
-from clinrisk.ui.admin.train.model_step import option
+from clinrisk.ui.admin.train.model_step import kind_title, option
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks, show_savable
 from clinrisk.ui.downloads import download_button
@@ -19,28 +22,38 @@ from clinrisk.ui.widgets import draw_warnings, problems_in_place
 from clinrisk.workspace import queue
 from clinrisk.workspace.datasets import job_upload
 
+# The setting that a study varies, which a kind must have to take part.
+VARIED = {"imputation": "imputer", "ablation": "width"}
+
+
+def _kinds_in(study: str, schema: Schema) -> list[str]:
+    kinds = kinds_for(schema.outcome.kind)
+    return [kind for kind in kinds if study not in VARIED or VARIED[study] in KINDS[kind].settings]
+
 
 def draw_choice(setup: Setup) -> str | None:
     # The Federation page runs its own study, since it must ask about the sites.
-    studies = {name: note for name, (_, note) in STUDIES.items() if name != "federation"}
+    schema = setup.schema()
+    suited = {name: _kinds_in(name, schema) for name in STUDIES if name != "federation"}
+    studies = {name: STUDIES[name][1] for name, kinds in suited.items() if kinds}
     notes = list(studies.values())
     kind = st.radio(
         "Study",
         list(studies),
         format_func=str.capitalize,
         captions=notes,
-        **option(setup, "study-kind", "compare"),
+        **option(setup, "study-kind", "compare", studies),
     )
 
     def number(label: str, key: str, least: int, most: int | None, blank: str) -> int | None:
         binding = option(setup, key, None)
         return st.number_input(label, least, most, None, placeholder=blank, width=180, **binding)
 
-    schema = setup.schema()
     with st.container(horizontal=True):
-        default, kinds = "The study's own", kinds_for(schema.outcome.kind)
+        default, kinds = "The study's own", suited[kind]
+        binding = option(setup, "study-models", [], kinds)
         models = st.multiselect(
-            "Kinds of model", kinds, placeholder=default, **option(setup, "study-models", [], kinds)
+            "Kinds of model", kinds, format_func=kind_title, placeholder=default, **binding
         )
         folds = number("Folds", "study-folds", 2, 20, default)
         rows = number("Rows, at most", "study-rows", 50, None, "All")
@@ -51,7 +64,9 @@ def draw_choice(setup: Setup) -> str | None:
     options = Options.parse(fields, "the study's options")
     design = prepare(kind, setup.table, schema, options)[1]
     draw_warnings([note for note in design.notes if note.startswith("Left out")])
-    st.write(f"It will train **{len(design.arms)} models** on each of **{design.folds} folds**.")
+    draw_warnings(list(filter(None, [unreported_notice(schema)])))
+    arms = counted(len(design.arms), "model")
+    st.write(f"It will train **{arms}** on each of **{design.folds} folds**.")
     st.session_state["study"] = {"study": kind, "options": options.model_dump(mode="json")}
     return None
 

@@ -5,9 +5,8 @@ from typing import Any
 import pandas as pd
 
 from clinrisk.evaluation.metrics import METRIC_TITLES
-from clinrisk.spec.kinds import KINDS
 from clinrisk.studies.runner import AT_THRESHOLD
-from clinrisk.studies.study import Study
+from clinrisk.studies.study import Study, label_words
 
 GAP = "Behind the best"
 HEADINGS = METRIC_TITLES | {
@@ -29,7 +28,7 @@ def study_tables(study: Study) -> list[tuple[str, pd.DataFrame]]:
     title = METRIC_TITLES[metric]
     labels = pd.DataFrame(
         [
-            {_heading(name): _label(name, row[name]) for name in study.labels}
+            {_heading(name): label_words(name, row[name]) for name in study.labels}
             for row in study.results
         ]
     )
@@ -73,7 +72,3 @@ def study_tables(study: Study) -> list[tuple[str, pd.DataFrame]]:
 
 def _heading(name: str) -> str:
     return HEADINGS.get(name) or name.replace("_", " ").capitalize()
-
-
-def _label(name: str, value: object) -> str:
-    return KINDS[str(value)].title if name == "model" and value in KINDS else str(value)

@@ -16,9 +16,10 @@ def test_from_a_file_of_visits_to_the_published_winner():
     visits = visits_table(200, 0).query("id >= 60 or visit < 4")
     upload(app, "A table", "v.csv", visits.to_csv(index=False).encode())
     for name, column in {"patient": "id", "visit": "visit", "score": "qol"}.items():
-        app.selectbox(key=f"visits-{name}").set_value(column)
-    app.number_input(key="visits-up_to").set_value(2)
-    app.number_input(key="visits-at").set_value(4)
+        app.selectbox(key=f"visits-{name}").set_value(column).run()
+    app.number_input(key="visits-up_to").set_value(2).run()
+    assert widget(app.button, "Next").disabled
+    app.number_input(key="visits-at").set_value(4).run()
     assert "200 rows" in page_text(click(app, "Make a row"))
     widget(click(app, "Next").checkbox, KNOWN_AT_START).check().run()
     assert not any("is complete" in box.label for box in app.checkbox)

@@ -4,11 +4,13 @@ import numpy as np
 import streamlit as st
 
 from clinrisk.assessment.wording import wording_of
+from clinrisk.base.errors import counted
 from clinrisk.data.layout import Layout
 from clinrisk.report.figures.training import distribution, missingness
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import show_savable
 from clinrisk.ui.messages import WIZARD_CONTROLS, for_app
+from clinrisk.ui.text import plain
 from clinrisk.ui.widgets import draw_warnings
 
 
@@ -18,7 +20,8 @@ def draw(setup: Setup) -> str | None:
     cohort, layout = inspection.cohort, Layout(inspection.schema)
     outcome = cohort.outcome
     summary, groups = wording_of(inspection.schema).groups(outcome)
-    st.write(f"**{len(outcome):,} of {inspection.rows:,} rows** will be used, and {summary}.")
+    used = f"{len(outcome):,} of {counted(inspection.rows, 'row')}"
+    st.write(f"**{used}** will be used, and {plain(summary)}.")
     for obstacle in inspection.obstacles:
         st.error(for_app(obstacle, WIZARD_CONTROLS))
     draw_warnings(inspection.warnings, controls=WIZARD_CONTROLS)

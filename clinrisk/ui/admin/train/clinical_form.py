@@ -6,12 +6,13 @@ from typing import Any
 import streamlit as st
 
 from clinrisk.assessment.words import criterion_words
+from clinrisk.base.errors import ClinriskError
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.clinical import Action, Criterion
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Schema
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.text import plain
-from clinrisk.ui.widgets import bound, callback_state
+from clinrisk.ui.widgets import bound
 
 ACTION_FIELDS = {
     "above": ("At or above it", "e.g. Offer an HbA1c."),
@@ -39,36 +40,73 @@ def _draw_eligibility(setup: Setup, schema: Schema) -> None:
             others = [other for other in schema.eligibility if other != rule]
             remove = partial(setup.set_about, "eligibility", others)
             st.button("Remove", f"remove-{number}-{hash(rule)}", on_click=remove)
+    _draw_new_rule(setup, schema)
+
+
+def _typed_rule(setup: Setup, schema: Schema) -> dict[str, Any]:
+    """What is typed for a new rule, of the fields that its question takes."""
+    typed = setup.choices.rule
+    question = next((q for q in schema.questions if q.name == typed.get("question")), None)
+    if question is None:
+        return {}
+    rule = {"question": question.name, "reason": typed.get("reason", "")}
+    if isinstance(question, Number):
+        return rule | {"min": typed.get("min"), "max": typed.get("max")}
+    return rule | {"excludes": [x for x in typed.get("excludes", ()) if x in _answers(question)]}
+
+
+def _draw_new_rule(setup: Setup, schema: Schema) -> None:
+    typed = _typed_rule(setup, schema)
+
+    def field(name: str) -> dict[str, Any]:
+        def changed(value: Any) -> None:
+            setup.choices.rule[name] = value
+
+        return bound(f"train-rule-{name}", typed.get(name), changed)
+
     names = [question.name for question in schema.questions]
-    if not (name := st.selectbox("Add a rule on", names, None, key="train-rule-question")):
+    st.selectbox("Add a rule on", names, None, **field("question"))
+    if not typed:
         return
-    question, keys = schema.question(name), dict[str, str]()
+    question = schema.question(typed["question"])
+    if isinstance(question, Number):
+        with st.container(horizontal=True):
+            for name, label in (("min", "Lowest included"), ("max", "Highest included")):
+                st.number_input(label, value=None, step=1.0, format="%g", **field(name))
+    else:
+        answers = _answers(question)
+        label = "Not for those who answer"
+        st.multiselect(label, answers, format_func=answers.__getitem__, **field("excludes"))
+    example = "e.g. It is for adults aged 20 or more."
+    st.text_input("The reason to show", placeholder=example, **field("reason"))
+    with st.container(horizontal=True):
+        add, discard = st.button("Add the rule"), st.button("Discard it")
+    # Not in a callback, which could run before that of a field that was left by this same click.
+    if add:
+        _add_rule(setup, typed)
+    elif discard:
+        setup.choices.rule = {}
+    if add or discard:
+        st.rerun()
 
-    def key(field: str) -> str:
-        return keys.setdefault(field, f"train-rule-{field}-{name}-{len(schema.eligibility)}")
 
-    def add() -> None:
-        fields = {field: callback_state()[widget] for field, widget in keys.items()}
-        with setup.changing() as choices:
-            rule = Criterion.parse(fields | {"question": name}, "the rule")
-            choices.about["eligibility"] = list(dict.fromkeys([*schema.eligibility, rule]))
-
-    with st.form(f"train-rule-{name}", border=False):
-        if isinstance(question, Number):
-            with st.container(horizontal=True):
-                for field, label in (("min", "Lowest included"), ("max", "Highest included")):
-                    st.number_input(label, value=None, step=1.0, format="%g", key=key(field))
-        else:
-            st.multiselect("Not for those who answer", _answers(question), key=key("excludes"))
-        example = "e.g. It is for adults aged 20 or more."
-        st.text_input("The reason to show", placeholder=example, key=key("reason"))
-        st.form_submit_button("Add the rule", on_click=add)
+def _add_rule(setup: Setup, typed: dict[str, Any]) -> None:
+    with setup.changing() as choices:
+        if not typed.get("excludes") and typed.get("min") is None and typed.get("max") is None:
+            raise ClinriskError("Say whom the rule leaves out, by a limit or by their answers.")
+        if not typed["reason"].strip():
+            raise ClinriskError(
+                "Give the rule a reason. A clinician reads it in place of a number."
+            )
+        rules = [*setup.schema().eligibility, Criterion.parse(typed, "the rule")]
+        choices.about["eligibility"], choices.rule = list(dict.fromkeys(rules)), {}
 
 
-def _answers(question: Choice | Checkboxes) -> list[str]:
+def _answers(question: Choice | Checkboxes) -> dict[str, str]:
+    """Each answer as a rule names it, and as the form shows it."""
     if isinstance(question, Choice):
-        return [level.label for level in question.levels]
-    return [option.name for option in question.options]
+        return {level.label: level.label for level in question.levels}
+    return {option.name: option.text for option in question.options}
 
 
 def _typed_action(setup: Setup, schema: Schema) -> dict[str, Any]:
@@ -78,10 +116,14 @@ def _typed_action(setup: Setup, schema: Schema) -> dict[str, Any]:
     return given | setup.choices.action
 
 
-def unfinished_action(setup: Setup, schema: Schema) -> str | None:
-    typed = _typed_action(setup, schema)
-    if typed.get("threshold") is not None and _takes_action(schema) and not schema.outcome.action:
-        return "Give the action threshold its words and its reason, or clear it."
+def unfinished_clinical(setup: Setup, schema: Schema) -> str | None:
+    """Whatever is typed here must reach the schema, or be discarded by the user."""
+    rule = _typed_rule(setup, schema)
+    if any(value not in (None, "", []) for name, value in rule.items() if name != "question"):
+        return f"Add the rule on '{rule['question']}' under “Who it is for”, or discard it."
+    is_begun = any(_typed_action(setup, schema).values())
+    if is_begun and _takes_action(schema) and not schema.outcome.action:
+        return "Give the action threshold its risk, its words and its reason, or clear it."
     return None
 
 
@@ -116,3 +158,7 @@ def _draw_action(setup: Setup, schema: Schema) -> None:
     )
     for name, (label, example) in ACTION_FIELDS.items():
         st.text_input(label, placeholder=example, **field(name, ""))
+    if any(typed.values()) and st.button("Clear the threshold"):
+        with setup.changing() as choices:
+            choices.action, choices.outcome["action"] = {}, None
+        st.rerun()

@@ -7,13 +7,14 @@ from typing import Any
 
 import streamlit as st
 
-from clinrisk.base.errors import ignore
+from clinrisk.base.errors import counted, ignore
 from clinrisk.data.synthetic import melanoma_schema, synthetic_cohort
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.tables.formats.redcap import is_checkbox, row_markers
 from clinrisk.tables.write import write_csv
-from clinrisk.ui.admin.train.setup import Choices, Setup
+from clinrisk.ui.admin.train.choices import Choices
+from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.admin.train.visits_form import draw_visits_form
 from clinrisk.ui.text import plain
 from clinrisk.ui.upload import FORMATS, draw_reading_options
@@ -23,6 +24,10 @@ from clinrisk.workspace.datasets import KEPT_DAYS, Upload
 
 SAMPLE_ROWS = 1_000
 SAMPLE_NAME = "synthetic melanoma cohort"
+REPLACES = (
+    "This replaces the outcome, the wording, the rules and the changes to questions that you have "
+    "made so far. A population and a source that you typed are kept."
+)
 
 
 def draw(setup: Setup) -> str | None:
@@ -39,27 +44,35 @@ def draw(setup: Setup) -> str | None:
         st.button("Use the synthetic melanoma cohort", on_click=_use_sample, args=(setup,))
         if setup.upload:
             draw_reuse(setup)
-        if setup.earlier and setup.earlier.upload and setup.earlier.upload.name != SAMPLE_NAME:
-            st.button(
-                plain(f"Use the choices made for {setup.earlier.upload.name}"),
-                on_click=setup.take_over_earlier,
-            )
+        earlier = setup.earlier and setup.earlier.upload
+        if setup.upload and earlier and earlier.name != SAMPLE_NAME:
+            label = plain(f"Use the choices made for {earlier.name}")
+            st.button(label, on_click=setup.take_over_earlier)
     if not setup.upload:
         st.caption(f"Once you train on it, the file is kept in the workspace for {KEPT_DAYS} days.")
         return "Upload a file, or take the sample."
     rows, columns = setup.table.shape
-    st.write(f"**{plain(setup.upload.name)}**: {rows:,} rows and {columns:,} columns.")
+    size = f"{counted(rows, 'row')} and {counted(columns, 'column')}"
+    st.write(f"**{plain(setup.upload.name)}**: {size}.")
     draw_warnings(reading_notes(setup.table))
     st.dataframe(setup.table.head(5).astype("str"), hide_index=True, placeholder="")
-    draw_visits_form(setup, setup.upload)
+    unfinished = draw_visits_form(setup, setup.upload)
     if setup.offered != setup.upload and setup.offered.content == setup.upload.content:
         return "Correct the reading options or the dictionary."
     setup.schema()
-    return None
+    return unfinished
 
 
 def _offer_file(setup: Setup, key: str) -> None:
+    # An uploader that has left the screen also reports that it is empty.
+    if not key.endswith(setup.file_key):
+        return
     if not (file := callback_state()[key]):
+        if setup.upload and setup.offered.content != setup.upload.content:
+            # That file could not be read, so the table is still an earlier file's.
+            setup.offered = setup.upload
+        else:
+            setup.put_file_aside()
         return
     setup.file_ids.add(file.file_id)
     before, setup.offered = setup.offered, Upload(file.name, file.getvalue())
@@ -117,21 +130,27 @@ def _use_sample(setup: Setup) -> None:
     write_csv(synthetic_cohort(SAMPLE_ROWS, seed=1), file)
     upload = Upload(SAMPLE_NAME, file.getvalue())
     setup.use_table(upload, read_upload(upload))
-    setup.choices, setup.name = Choices(given=melanoma_schema()), "melanoma-sample"
-    setup.chosen_timing = None
+    setup.choices = Choices()
+    setup.adopt(melanoma_schema())
+    setup.name = "melanoma-sample"
     setup.renew("file_key")
 
 
 def draw_reuse(setup: Setup) -> None:
     with st.popover("Retrain an existing model"):
-        st.caption("Takes its questions, codes and wording, and its name for the new version.")
+        st.caption(f"Takes its questions, codes, wording, kind and name. {REPLACES}")
         for entry in catalog.usable(ignore).values():
             label = plain(f"{entry.title} ({entry.name})")
             st.button(label, on_click=_reuse, args=(setup, entry))
 
 
 def _reuse(setup: Setup, entry: catalog.Entry) -> None:
-    setup.adopt(entry.bundle.schema)
+    bundle = entry.bundle
+    setup.adopt(bundle.schema, bundle.card)
     if not setup.problem:
         setup.name = entry.name
-        st.toast(f"Using the schema of {entry.name}. Check its population and credit in step 2.")
+        # The other settings follow the new table's size.
+        recipe = {"preset", "imputer", "neighbours"} - bundle.settings.unused
+        setup.settings = bundle.settings.model_dump(include=recipe, exclude_defaults=True)
+        setup.settings["model"] = bundle.settings.model
+        st.toast(f"Using the schema of {entry.name}.")

@@ -33,6 +33,16 @@ ADVANCED = {
     "neighbours": "Its neighbours",
     "seed": "Seed",
 }
+SETTING_TITLES = {"adamw": "AdamW", "rmsprop": "RMSprop", "knn": "Nearest neighbours", "cpu": "CPU"}
+
+
+def _setting_title(value: str) -> str:
+    return SETTING_TITLES.get(value, value.capitalize())
+
+
+def kind_title(kind: str) -> str:
+    text = KINDS[kind].title if kind in KINDS else "another kind"
+    return text[0].upper() + text[1:]
 
 
 def _unused(setup: Setup) -> set[str]:
@@ -49,7 +59,7 @@ def chosen_settings(setup: Setup) -> dict[str, Any]:
 
 def _setting(setup: Setup, name: str, default: object = None) -> dict[str, Any]:
     value = setup.settings.get(name, default)
-    return bound(f"train-{name}", value, partial(setup.settings.__setitem__, name))
+    return bound(f"train-{name}", value, lambda new: setup.settings.update({name: new}))
 
 
 def option(setup: Setup, name: str, default: Any, among: Any = None) -> dict[str, Any]:
@@ -59,7 +69,7 @@ def option(setup: Setup, name: str, default: Any, among: Any = None) -> dict[str
         value = [each for each in value if each in among]
     elif among is not None and value not in among:
         value = default
-    return bound(name, value, partial(setup.options.__setitem__, name))
+    return bound(name, value, lambda new: setup.options.update({name: new}))
 
 
 def _draw_kinds(setup: Setup) -> None:
@@ -72,21 +82,19 @@ def _draw_kinds(setup: Setup) -> None:
     def changed(kind: str) -> None:
         setup.settings["model"] = others[0] if kind == OTHER else kind
 
-    def title(kind: str) -> str:
-        text = KINDS[kind].title if kind in KINDS else "another kind"
-        return text[0].upper() + text[1:]
-
     # A single other kind needs no list of its own.
     main, others = (kinds, []) if len(others) < 2 else (main, others)
     st.radio(
         "Kind of model",
         [*main, OTHER] if others else main,
-        format_func=title,
+        format_func=kind_title,
         captions=[KINDS[kind].note for kind in main] + ([OTHER_NOTE] if others else []),
         **bound("train-kind", model if model in main else OTHER, changed),
     )
     if model in others:
-        st.selectbox("Which kind", others, format_func=title, width=340, **_setting(setup, "model"))
+        st.selectbox(
+            "Which kind", others, format_func=kind_title, width=340, **_setting(setup, "model")
+        )
         st.caption(KINDS[model].note)
 
 
@@ -129,13 +137,14 @@ def _draw_advanced(setup: Setup, defaults: Settings) -> None:
             arguments.update(placeholder=str(default), width=190, disabled=name in unused)
             if isinstance(default, str):
                 options = get_args(Settings.model_fields[name].annotation)
-                st.selectbox(label, options, index=None, **arguments)
+                arguments["placeholder"] = _setting_title(default)
+                st.selectbox(label, options, None, _setting_title, **arguments)
             elif isinstance(default, int):
                 st.number_input(label, value=None, step=1, **arguments)
             else:
                 st.number_input(label, value=None, step=default / 5, format="%g", **arguments)
         arguments = bound("train-device", setup.device, partial(setattr, setup, "device"))
-        st.selectbox("Device", ["auto", "cpu"], width=190, **arguments)
+        st.selectbox("Device", ["auto", "cpu"], 0, _setting_title, width=190, **arguments)
 
 
 def submit(setup: Setup, admin: str) -> int:

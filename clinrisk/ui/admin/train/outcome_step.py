@@ -9,8 +9,8 @@ import pandas as pd
 import streamlit as st
 
 from clinrisk.assessment.wording import wording_of
-from clinrisk.base import cells
-from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.errors import ClinriskError, counted, listing
+from clinrisk.data.checks.follow_up import refuse_forecast
 from clinrisk.data.filters import kept_rows
 from clinrisk.data.headers import Headers
 from clinrisk.data.infer.profile import ColumnProfile
@@ -18,7 +18,8 @@ from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.codebook import column_info, spellings
-from clinrisk.tables.columns import Columns, codes_in
+from clinrisk.tables.columns import Columns
+from clinrisk.ui.admin.train.choices import values_in
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.forecast_form import draw_follow_up, draw_observed
 from clinrisk.ui.admin.train.rows_form import draw_rows
@@ -48,6 +49,8 @@ def draw(setup: Setup) -> str | None:
         draw_rows(setup, schema)
     with right:
         _draw_wording(setup, schema)
+    if not setup.can_forecast:
+        refuse_forecast(schema)
     if setup.timing == FORECAST and not (outcome.is_forecast and outcome.follow_up_needed):
         return "Choose the follow-up time and the horizon."
     if outcome_type_of(outcome).missing_choice():
@@ -98,20 +101,11 @@ def _draw_event(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
     )
 
 
-def _values_in(profile: ColumnProfile, codes: Iterable[str]) -> list[str]:
-    keys = set(map(cells.key, codes_in(profile.column, codes)))
-    return [
-        level
-        for level in in_order(list(profile.levels))
-        if keys & set(map(cells.key, spellings(profile.info, level)))
-    ]
-
-
 def _unsettled(profile: ColumnProfile, outcome: Outcome) -> list[str]:
     """The values that are neither the event, nor its absence, nor missing."""
     if outcome.kind == "numeric":
         return []
-    settled = _values_in(
+    settled = values_in(
         profile, [*outcome.positive, *outcome.negative, *outcome.competing, *outcome.missing]
     )
     others = [level for level in in_order(list(profile.levels)) if level not in settled]
@@ -128,11 +122,11 @@ def _unsettled(profile: ColumnProfile, outcome: Outcome) -> list[str]:
 
 def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> None:
     levels, hints = in_order(list(profile.levels)), setup.choices.hints
-    events, rivals = (_values_in(profile, part) for part in (outcome.positive, outcome.competing))
-    unknown = _values_in(profile, hints.missing.get(profile.name, ()))
+    events, rivals = (values_in(profile, part) for part in (outcome.positive, outcome.competing))
+    unknown = values_in(profile, hints.missing.get(profile.name, ()))
 
     def describe(level: str) -> str:
-        return f"{spellings(profile.info, level)[0]} ({profile.levels[level]:,} rows)"
+        return f"{spellings(profile.info, level)[0]} ({counted(profile.levels[level], 'row')})"
 
     def choose(positive: list[str], negative: Iterable[str], missing: Iterable[str]) -> None:
         negative = [value for value in negative if value not in positive]
@@ -166,7 +160,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         )
     if not events or len(others) < 2:
         return
-    absences = _values_in(profile, outcome.negative)
+    absences = values_in(profile, outcome.negative)
     st.multiselect(
         "Which values mean censored?" if outcome.is_forecast else "Which values mean no event?",
         others,
@@ -184,7 +178,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         format_func=describe,
         placeholder="None",
         help="Their rows are left out, and counted.",
-        **bound("train-not-known", _values_in(profile, outcome.missing), choose_unknown),
+        **bound("train-not-known", values_in(profile, outcome.missing), choose_unknown),
     )
 
 
@@ -197,7 +191,9 @@ def _outcome_field(setup: Setup, outcome: Outcome, name: str) -> dict[str, Any]:
 
 
 def _draw_timing(setup: Setup, outcome: Outcome) -> None:
-    timings = [timing for timing in TIMINGS if timing != FORECAST or outcome.kind != "numeric"]
+    # A forecast that was set up on another page stays listed, so that the choice shows.
+    has_forecast = outcome.kind != "numeric" and (setup.can_forecast or setup.timing == FORECAST)
+    timings = [timing for timing in TIMINGS if timing != FORECAST or has_forecast]
     st.radio(
         "When does the outcome occur?",
         timings,
@@ -212,8 +208,12 @@ def _draw_timing(setup: Setup, outcome: Outcome) -> None:
         st.text_input("Period", placeholder="e.g. within 5 years", **arguments)
     for statement in setup.statements():
         ticked = setup.confirmations.get(statement, False)
-        confirm = partial(setup.confirmations.__setitem__, statement)
+        confirm = partial(_confirm, setup, statement)
         st.checkbox(statement, **bound(statement, ticked, confirm))
+
+
+def _confirm(setup: Setup, statement: str, ticked: bool) -> None:
+    setup.confirmations[statement] = ticked
 
 
 def _draw_wording(setup: Setup, schema: Schema) -> None:
@@ -238,5 +238,7 @@ def _draw_wording(setup: Setup, schema: Schema) -> None:
     for name, label, example in fields:
         arguments = _outcome_field(setup, schema.outcome, name)
         st.text_input(label, placeholder=f"e.g. {example}", **arguments)
+    if (given := setup.choices.given) and given.notice:
+        st.text_input("The caution above the form", **about("notice"))
     st.text_input("Source of the data", placeholder="Who collected it, and when", **about("credit"))
     st.checkbox("The data is synthetic", **about("synthetic"))

@@ -8,8 +8,8 @@ import streamlit as st
 from clinrisk.base.errors import ClinriskError
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Schema
-from clinrisk.ui.admin.train.clinical_form import draw_clinical, unfinished_action
-from clinrisk.ui.admin.train.data_step import draw_reuse
+from clinrisk.ui.admin.train.clinical_form import draw_clinical, unfinished_clinical
+from clinrisk.ui.admin.train.data_step import REPLACES, draw_reuse
 from clinrisk.ui.admin.train.schema_table import apply_edit, schema_table
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.clinic.draft import Draft
@@ -23,11 +23,13 @@ def draw(setup: Setup) -> str | None:
     with st.container(horizontal=True):
         download_button("Download the schema", schema.to_toml(), "schema.toml")
         with st.popover("Upload a schema"):
+            st.caption(REPLACES)
             label = "A schema file (.toml)"
             st.file_uploader(label, key="train-schema", on_change=_upload, args=(setup,))
         draw_reuse(setup)
-        if setup.choices.given:
-            st.button("Guess from the data", on_click=setup.adopt, args=(None,))
+        if _has_given_questions(setup):
+            text = "Replaces the schema's questions by a guess. The Outcome step stays as it is."
+            st.button("Guess from the data", help=text, on_click=setup.guess_questions)
     tabs = ["Schema", "Who it is for, and the action", "The clinician's form"]
     editor, clinical, preview = st.tabs(tabs, key="train-tabs", on_change="rerun")
     with editor:
@@ -40,7 +42,11 @@ def draw(setup: Setup) -> str | None:
             draft = st.session_state["train-preview"] = Draft(Layout(schema))
         with preview, st.container(width=760):
             Form(draft).draw()
-    return unfinished_action(setup, schema)
+    return unfinished_clinical(setup, schema)
+
+
+def _has_given_questions(setup: Setup) -> bool:
+    return setup.choices.given is not None and setup.choices.has_given_questions
 
 
 def _upload(setup: Setup) -> None:
@@ -99,7 +105,7 @@ def _draw_editor(setup: Setup, schema: Schema) -> None:
     table = table.sort_values(
         "Column", key=lambda column: column.map(editor.names.index), ignore_index=True
     )
-    source = "From the chosen schema" if setup.choices.given else "Guessed from the data"
+    source = "From the chosen schema" if _has_given_questions(setup) else "Guessed from the data"
     st.caption(
         f"{source}. Double-click a cell to change it. Under Levels, reorder the answers, or reword "
         "one as `1 = Male`. A value outside Min and Max counts as unknown."

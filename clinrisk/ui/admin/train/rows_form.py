@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from clinrisk.base import cells
+from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.data.filters import parse_rules
 from clinrisk.data.table_options import by_column
 from clinrisk.spec.schema import Schema
@@ -28,6 +29,19 @@ def draw_rows(setup: Setup, schema: Schema) -> None:
         lambda column: setup.set_hints(group=column or ""),
         placeholder="None: each row is another patient",
     )
+    if setup.reports_in_detail:
+        _draw_reporting(setup, schema)
+    elif unreported := unreported_notice(schema):
+        st.info(plain(unreported))
+    _draw_missing_codes(setup, schema)
+    hints = setup.choices.hints
+    with st.expander("Use only some rows", expanded=bool(hints.keep or hints.rules)):
+        _draw_filters(setup)
+        for rule in schema.filters:
+            st.caption(plain(f"Left out: rows where {rule.reason}."))
+
+
+def _draw_reporting(setup: Setup, schema: Schema) -> None:
     set_subgroups = partial(setup.set_about, "subgroups")
     _columns_picker(setup, "Report results by", schema.subgroups, set_subgroups)
     with st.expander("Compare and validate", expanded=bool(schema.compare or schema.validate_by)):
@@ -42,12 +56,6 @@ def draw_rows(setup: Setup, schema: Schema) -> None:
             placeholder="None",
         )
         st.caption("These columns are not asked on the form.")
-    _draw_missing_codes(setup, schema)
-    hints = setup.choices.hints
-    with st.expander("Use only some rows", expanded=bool(hints.keep or hints.rules)):
-        _draw_filters(setup)
-        for rule in schema.filters:
-            st.caption(plain(f"Left out: rows where {rule.reason}."))
 
 
 def _draw_missing_codes(setup: Setup, schema: Schema) -> None:

@@ -9,7 +9,7 @@ from clinrisk.base import cells
 from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.data.infer.schema import DROPPED
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question, Schema, question_columns
-from clinrisk.ui.admin.train.setup import Choices
+from clinrisk.ui.admin.train.choices import Choices
 
 FIELDS = {
     "Wording": "label",
@@ -76,7 +76,7 @@ def apply_edit(choices: Choices, schema: Schema, name: str, heading: str, value:
         if not isinstance(question, Checkboxes):
             choices.hints = replace(hints, missing={**hints.missing, question.source: codes})
     elif heading == "Levels":
-        choices.questions.setdefault(name, {}).update(_relabelled(question, _parts(value)))
+        _relabel(choices, schema, question, _parts(value))
     elif heading in ("Unit", "Min", "Max") and not isinstance(question, Number):
         raise ClinriskError(f"Only a number has a unit and a range, and '{name}' is not one.")
     else:
@@ -102,7 +102,7 @@ def _parts(text: str | None) -> list[str]:
     return [part for part in map(cells.tidy, (text or "").split("|")) if part]
 
 
-def _relabelled(question: Question, entries: list[str]) -> dict[str, Any]:
+def _relabel(choices: Choices, schema: Schema, question: Question, entries: list[str]) -> None:
     """Each entry is an existing level, or `existing = new wording`."""
     names = _level_names(question)
     pairs = [(entry, "") if entry in names else entry.partition(" = ")[::2] for entry in entries]
@@ -115,9 +115,22 @@ def _relabelled(question: Question, entries: list[str]) -> dict[str, Any]:
             f"List each level of '{question.name}' once ({listing(names) or 'a number has none'}). "
             "Reorder them, or reword one as: 1 = Male"
         )
-    if isinstance(question, Choice):
-        levels = {x.label: x.changed(codes=x.file_codes) for x in question.levels}
-        return {"levels": [levels[old].changed(label=new or old) for old, new in pairs]}
-    assert isinstance(question, Checkboxes)
-    options = dict(zip(names, question.options, strict=True))
-    return {"options": [options[old].changed(label=new or old) for old, new in pairs]}
+    labels = {old: new or old for old, new in pairs}
+    edits = choices.questions.setdefault(question.name, {})
+    if isinstance(question, Checkboxes):
+        options = dict(zip(names, question.options, strict=True))
+        edits["options"] = {options[old].name: new for old, new in labels.items()}
+        return
+    assert isinstance(question, Choice)
+    levels = {x.label: x.changed(codes=x.file_codes) for x in question.levels}
+    edits["levels"] = [levels[old].changed(label=new) for old, new in labels.items()]
+    # A rule names a level by its label.
+    choices.about["eligibility"] = [
+        rule.changed(excludes=[labels[old] for old in rule.excludes])
+        if rule.question == question.name
+        else rule
+        for rule in schema.eligibility
+    ]
+    if choices.rule.get("question") == question.name:
+        excluded = choices.rule.get("excludes", ())
+        choices.rule["excludes"] = [labels[old] for old in excluded if old in labels]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,12 +15,16 @@ from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Notice
 from clinrisk.data.checks.inspection import Inspection, inspect_table
 from clinrisk.data.headers import Headers
-from clinrisk.data.infer.schema import SchemaHints, resolve_schema
+from clinrisk.data.infer.profile import ColumnProfile
+from clinrisk.data.infer.schema import resolve_schema, with_guessed_questions
 from clinrisk.jobs.supervisor import submit_job
-from clinrisk.spec.card import SMALLEST_GROUP
-from clinrisk.spec.schema import Choice, Outcome, Question, Schema
+from clinrisk.spec.card import SMALLEST_GROUP, Card
+from clinrisk.spec.schema import Schema
+from clinrisk.tables.codebook import column_info
 from clinrisk.tables.columns import Columns
+from clinrisk.ui.admin.train.choices import COLUMN_HINTS, FOLLOW_UP_HINTS, Choices, values_in
 from clinrisk.workspace.datasets import Upload
+from clinrisk.workspace.descriptions import described_for, for_other_data
 
 PRESENT, FUTURE, FORECAST = "present", "future", "forecast"
 KNOWN_AT_START = "Every predictor was known at the start of follow-up."
@@ -29,23 +33,21 @@ FOLLOW_UP_INCOMPLETE = (
     "Follow-up is incomplete: {lost} of {rows:,} rows have no outcome and are left out, so the "
     "model speaks only for patients who stay. Every other outcome is known for the whole period."
 )
-# What the user says of the file itself still holds when its schema is replaced.
-OF_THE_FILE = ("synthetic", "credit", "population")
 
 
 def _new_key() -> str:
     return uuid.uuid4().hex
 
 
-@dataclass
-class Choices:
-    given: Schema | None = None
-    hints: SchemaHints = field(default_factory=SchemaHints)
-    about: dict[str, Any] = field(default_factory=dict)
-    outcome: dict[str, Any] = field(default_factory=dict)
-    questions: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # The action threshold's fields as typed, which may not yet be complete.
-    action: dict[str, Any] = field(default_factory=dict)
+class Subject(NamedTuple):
+    """What the words are about: an outcome column, and its values that are the event."""
+
+    column: str = ""
+    # None for a numeric outcome, and empty until the event is chosen.
+    event: tuple[str, ...] | None = ()
+
+    def __str__(self) -> str:
+        return f"{self.column} = {' or '.join(self.event)}" if self.event else self.column
 
 
 @dataclass
@@ -66,8 +68,16 @@ class Setup:
     options: dict[str, Any] = field(default_factory=dict)
     # The set-up of the file before this one, which the user may take over.
     earlier: "Setup | None" = None
-    # The last refused change, shown once.
+    # The choices as they stood when the user left each outcome, the latest last.
+    set_aside: dict[Subject, "Setup"] = field(default_factory=dict)
+    subject: Subject = field(default_factory=Subject)
+    # Whether the page that is open measures its model by subgroup, existing score and site, and
+    # whether it can forecast.
+    reports_in_detail: bool = True
+    can_forecast: bool = True
+    # The last refused change, and what the last change took away. Each is shown once.
     problem: str = ""
+    notes: list[str] = field(default_factory=list)
     # The ids of the uploaders' own copies, which go with the set-up's file.
     file_ids: set[str] = field(default_factory=set)
     # New keys empty the uploaders and the table editor, which can't be set.
@@ -80,16 +90,67 @@ class Setup:
     @contextmanager
     def changing(self) -> Iterator[Choices]:
         """A transaction: the choices are rolled back if they don't give a valid schema."""
-        before = deepcopy(self.choices)
+        before = self.copy()
         try:
             yield self.choices
+            if self.inputs != before.inputs:
+                self._follow_subject(before)
+                self._follow_competing(before)
             self.schema()
         except ClinriskError as error:
-            self.choices, self.problem = before, error.notice
+            vars(self).update(vars(before), problem=error.notice)
+
+    def _current_subject(self) -> Subject:
+        outcome = self._untyped_schema().outcome
+        if not outcome.column:
+            return Subject()
+        name = str(Columns(self.table).get(outcome.column).name)
+        if outcome.kind == "numeric":
+            return Subject(name, None)
+        return Subject(name, self._values(name, outcome.positive))
+
+    def _values(self, column: str, codes: tuple[str, ...]) -> tuple[str, ...]:
+        values, info = Columns(self.table).get(column), column_info(self.table, column)
+        return tuple(values_in(ColumnProfile(column, values, info), codes))
+
+    def _follow_competing(self, before: "Setup") -> None:
+        new = self.schema().outcome
+        if self.subject != before.subject or not (new.column and new.competing_wording):
+            return
+        old = before.schema().outcome
+        was, now = (self._values(self.subject.column, each.competing) for each in (old, new))
+        if was and was != now and old.competing_wording == new.competing_wording:
+            self.choices.outcome["competing_wording"] = ""
+            self.notes.append(f"“{old.competing_wording}” was for {listing(was)}, and is cleared.")
+
+    def _follow_subject(self, before: "Setup") -> None:
+        """Words written for depression must never describe insomnia, so each event has its own."""
+        old, new = self.subject, self._current_subject()
+        if new.column == old.column and new.event == ():
+            return
+        self.subject = new
+        is_first = not old.column or (new.column == old.column and old.event == ())
+        if new == old or (is_first and not self.set_aside):
+            return
+        if old.column:
+            self.set_aside.pop(old, None)
+            self.set_aside[old] = Setup(confirmations=before.confirmations)
+            self.set_aside[old]._take_choices(before)
+        if is_first and old.column and new not in self.set_aside:
+            return
+        earlier = self.set_aside.get(new, Setup(choices=Choices(has_given_words=False)))
+        self.choices.take_words(earlier.choices)
+        self.name = earlier.name
+        if old.column and (before.name or before.choices.has_words):
+            self.notes.append(
+                f"The title, wording, threshold, expected directions and name were for “{old}”, so "
+                "they are set aside. They return if you choose that outcome again."
+            )
 
     def copy(self) -> "Setup":
         """An independent copy. It shares the table and what derives from it, which never change."""
-        shared = (self.table, self.earlier, self._resolved, self._inspection)
+        shared: list[object] = [self.table, self.earlier, self._resolved, self._inspection]
+        shared += [self.upload, self.offered, self.choices.given, *self.set_aside.values()]
         return deepcopy(self, {id(part): part for part in shared})
 
     @property
@@ -107,12 +168,12 @@ class Setup:
         setup = self.copy()
         setup.go_to(self.step)
         setup.earlier = None
-        setup.renew("file_key")
         return setup
 
     def go_to(self, step: int) -> None:
         self.step, self.offered = step, self.upload or self.offered
         self.renew("editor_key")
+        self.renew("file_key")
 
     def renew(self, key: str) -> None:
         setattr(self, key, _new_key())
@@ -127,15 +188,14 @@ class Setup:
             choices.about[name] = value
 
     def choose_target(self, target: str | None) -> None:
+        """A column that was the outcome before gets its event, period and follow-up back."""
         with self.changing() as choices:
-            choices.hints = replace(
-                choices.hints, target=target, positive=(), negative=(), competing=(), numeric=False
-            )
-            choices.action = {}
-            for name in ("unit", "min", "max", "last_score", "action"):
-                choices.outcome.pop(name, None)
-            if choices.given:
-                choices.given = choices.given.changed(outcome=Outcome())
+            left = (setup for on, setup in reversed(self.set_aside.items()) if on.column == target)
+            earlier = next(left, Setup())
+            choices.take_column(earlier.choices)
+            choices.hints = replace(choices.hints, target=target)
+            self.chosen_timing = earlier.chosen_timing
+            self.confirmations = dict(earlier.confirmations)
 
     def choose_timing(self, timing: str) -> None:
         with self.changing() as choices:
@@ -157,7 +217,7 @@ class Setup:
 
     def _drop_follow_up(self) -> None:
         choices = self.choices
-        choices.hints = _without_follow_up(choices.hints)
+        choices.clear_hints(FOLLOW_UP_HINTS)
         if choices.given:
             choices.given = choices.given.changed(outcome=choices.given.outcome.without_follow_up())
 
@@ -171,84 +231,131 @@ class Setup:
         if given := self.choices.given:
             self.choices.given = given.changed(outcome=given.outcome.changed(competing=()))
 
-    def adopt(self, schema: Schema | None) -> None:
-        """Start from a schema, or from a fresh guess."""
+    def adopt(self, schema: Schema, card: Card | None = None) -> None:
+        """Start from a schema. `card` is of the model that the schema comes from."""
         with self.changing() as choices:
-            hints = choices.hints
-            if schema and schema.outcome.column:
-                hints = replace(hints, target=None, positive=(), negative=(), numeric=False)
-                hints = _without_follow_up(hints)
-            elif choices.given and not hints.target:
-                hints = replace(hints, target=choices.given.outcome.column or None)
-            if schema and not Headers(schema).needed(list(self.table.columns)):
+            if not Headers(schema).needed(list(self.table.columns)):
                 raise ClinriskError(
                     f"That schema reads {listing(schema.columns)}, and the data has none of them."
                 )
-            choices.given, choices.questions = schema and schema.as_forecast(), {}
-            choices.hints = replace(hints, kinds={})
-            if schema and schema.outcome.column:
-                choices.about, choices.outcome = (
-                    {name: value for name, value in typed.items() if name in OF_THE_FILE}
-                    for typed in (choices.about, choices.outcome)
-                )
-                choices.action = {}
-                # A schema that doesn't fit is refused here, before the confirmations are lost.
-                self.schema()
-                self.chosen_timing, self.confirmations = None, {}
+            schema = described_for(
+                self.table, schema, self.notes.append, choices.outcome.get("population"), card
+            )
+            if schema.outcome.column:
+                choices.clear_hints(COLUMN_HINTS)
+                choices.keep_only_the_files_words()
+                self.chosen_timing, self.confirmations, self.subject = None, {}, Subject()
+            elif choices.given and choices.given.outcome.column:
+                schema = schema.changed(outcome=choices.given.outcome)
+            choices.has_given_words |= not self.subject.column
+            choices.given, choices.has_given_questions = schema.as_forecast(), True
+            choices.questions, self.set_aside = {}, {}
+            choices.clear_hints(["kinds"])
+            self.subject = self._current_subject()
         self.renew("editor_key")
+
+    def guess_questions(self) -> None:
+        """Replace the given schema's questions. The outcome stays, with each edit that fits."""
+        rules, edits = self.schema().eligibility, self.choices.questions
+        with self.changing() as choices:
+            columns = Columns(self.table)
+            drop = [name for name in choices.hints.drop if name in columns]
+            choices.has_given_questions, choices.hints = False, replace(choices.hints, drop=drop)
+            choices.questions, choices.about["eligibility"] = {}, []
+        if self.choices.has_given_questions:
+            return
+        asked, lost = {question.name for question in self.schema().questions}, []
+        for name, fields in edits.items():
+            with self.changing() as choices:
+                choices.questions[name] = fields
+            if name not in asked or name not in self.choices.questions:
+                lost.append(f"your changes to '{name}'")
+        for rule in rules:
+            with self.changing() as choices:
+                choices.about["eligibility"].append(rule)
+            if rule not in self.schema().eligibility:
+                lost.append(f"the rule on '{rule.question}' (“{rule.reason}”)")
+        self.problem = ""
+        if lost:
+            self.notes.append(f"Dropped, since the guessed questions differ: {'; '.join(lost)}.")
+        self.renew("editor_key")
+
+    def put_file_aside(self) -> None:
+        """Let go of the rows. Only the file's name and choices are kept, to offer for the next."""
+        if self.upload and self.choices != Choices():
+            name, count = self.upload.name, self.upload.deletions_before
+            trace = Upload(name, b"", parts=self.upload.checksums, deletions_before=count)
+            self.earlier = Setup(upload=trace)
+            self.earlier._take_choices(self)
+        self._take_choices(Setup())
+        self.upload, self.offered, self.table = None, Upload("", b""), pd.DataFrame()
+        self._resolved = self._inspection = None
 
     def use_table(self, upload: Upload, table: pd.DataFrame) -> None:
         """Take a file. A new file resets the choices. Rereading a file keeps those that fit."""
         if self.upload and self.upload.content != upload.content:
-            if self.choices != Choices():
-                # Only the earlier file's name and choices are kept, and none of its rows.
-                name, count = self.upload.name, self.upload.deletions_before
-                trace = Upload(name, b"", parts=self.upload.checksums, deletions_before=count)
-                self.earlier = Setup(upload=trace)
-                self.earlier._take_choices(self)
-            self._take_choices(Setup())
+            self.put_file_aside()
         self.upload = self.offered = upload
         self.table, self._resolved, self._inspection = table, None, None
-        self.confirmations = {}
+        self.confirmations, self.set_aside = {}, {}
         try:
             self.schema()
+            self.subject = self._current_subject()
         except ClinriskError as error:
             if self.choices != Choices():
-                self.choices = Choices(about=self.choices.about, outcome=self.choices.outcome)
-                self.choices.about.pop("eligibility", None)
-                unfit = "The earlier choices of columns don't fit this reading. "
+                self.start_afresh()
+                unfit = "The earlier choices don't fit this reading, and were dropped. "
                 self.problem = Notice(unfit, error.notice)
 
+    def start_afresh(self) -> None:
+        """Drop every choice about the columns, and keep what was said of the file itself."""
+        self.choices = Choices(about=self.choices.about, outcome=self.choices.outcome)
+        self.choices.keep_only_the_files_words()
+        self.name, self.chosen_timing, self.subject = "", None, Subject()
+
     def _take_choices(self, other: "Setup") -> None:
-        for name in ("choices", "name", "chosen_timing", "settings", "device", "options"):
+        names = ("choices", "subject", "name", "chosen_timing", "settings", "device", "options")
+        for name in names:
             setattr(self, name, deepcopy(getattr(other, name)))
 
     def take_over_earlier(self) -> None:
         """Apply the choices that were made for the file before, if they fit this one."""
-        if not self.earlier:
+        if not self.earlier or not self.earlier.upload:
             return
         before = self.copy()
         self._take_choices(self.earlier)
+        choices, notes = self.choices, list[str]()
+        if self.upload and self.upload.sha256 not in self.earlier.upload.parts:
+            if choices.given:
+                typed = choices.outcome.get("population", "")
+                choices.given, notes = for_other_data(choices.given, typed, "This is another file")
+            if choices.outcome.get("population") or choices.about.get("credit"):
+                notes.append("Check that “Among whom” and the source also describe this file.")
         try:
             self.schema()
         except ClinriskError as error:
             self._take_choices(before)
             self.problem = Notice("The earlier choices don't fit this file. ", error.notice)
         else:
-            self.earlier, self.confirmations = None, {}
+            self.earlier, self.confirmations, self.set_aside, self.notes = None, {}, {}, notes
+            self.subject = self._current_subject()
+
+    @property
+    def inputs(self) -> tuple[object, ...]:
+        return self.choices.given, self.choices.hints, self.choices.has_given_questions
+
+    def _untyped_schema(self) -> Schema:
+        if not self._resolved or self._resolved[0] != self.inputs:
+            given, hints = self.choices.given, self.choices.hints
+            if given and not self.choices.has_given_questions:
+                schema = with_guessed_questions(self.table, given, hints)
+            else:
+                schema = resolve_schema(self.table, given, hints)
+            self._resolved = deepcopy(self.inputs), schema
+        return self._resolved[1]
 
     def schema(self) -> Schema:
-        choices = self.choices
-        inputs = (choices.given, choices.hints)
-        if not self._resolved or self._resolved[0] != inputs:
-            self._resolved = deepcopy(inputs), resolve_schema(self.table, *inputs)
-        schema = self._resolved[1]
-        questions = [_edited(q, choices.questions.get(q.name, {})) for q in schema.questions]
-        examples = () if choices.questions else schema.examples
-        outcome = schema.outcome.changed(**choices.outcome)
-        return schema.changed(
-            **choices.about, outcome=outcome, questions=questions, examples=examples
-        )
+        return self.choices.applied_to(self._untyped_schema())
 
     def inspection(self) -> Inspection:
         schema = self.schema()
@@ -312,19 +419,3 @@ class Setup:
     def model_name(self) -> str:
         slug = re.sub(r"[^a-z0-9]+", "-", self.schema().outcome.column.lower()).strip("-")
         return self.name or f"{slug[:40] or 'model'}-local"
-
-
-def _without_follow_up(hints: SchemaHints) -> SchemaHints:
-    return replace(hints, time=None, start=None, horizon=None, time_unit=None, competing=())
-
-
-def _edited(question: Question, edits: dict[str, Any]) -> Question:
-    edits = {name: value for name, value in edits.items() if name in type(question).model_fields}
-    if isinstance(question, Choice) and "levels" in edits:
-        # The levels may have changed since, as when one was declared missing.
-        current = {level.file_codes for level in question.levels}
-        kept = [level for level in edits["levels"] if level.file_codes in current]
-        named = {level.file_codes for level in kept}
-        added = [level for level in question.levels if level.file_codes not in named]
-        edits["levels"] = kept + added
-    return question.changed(**edits) if edits else question

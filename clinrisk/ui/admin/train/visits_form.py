@@ -1,6 +1,7 @@
 """In step 1: turns a file with a row for each visit into one with a row for each patient."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -8,39 +9,58 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.data.infer.schema import SchemaHints
 from clinrisk.data.visits import VisitTask
 from clinrisk.jobs.uploads import read_upload
-from clinrisk.ui.admin.train.setup import Choices, Setup
-from clinrisk.ui.widgets import callback_state
+from clinrisk.ui.admin.train.setup import Setup
+from clinrisk.ui.widgets import bound
 from clinrisk.workspace.datasets import Upload
 
 COLUMNS = {"patient": "Patient id", "visit": "Visit number or time", "score": "Score to predict"}
 TIMES = {"up_to": "Use visits up to", "at": "Predict at visit"}
+RESTART = "The columns change, so the outcome and the questions start afresh."
 
 
-def draw_visits_form(setup: Setup, upload: Upload) -> None:
+def draw_visits_form(setup: Setup, upload: Upload) -> str | None:
+    """Returns what must be done about fields that are filled in, but not yet applied."""
     if "visits" in upload.options:
         options = {name: value for name, value in upload.options.items() if name != "visits"}
         original = replace(upload, options=options)
-        st.button("Back to a row for each visit", on_click=_use, args=(setup, original))
-        return
-    with st.expander("The file has a row for each visit"), st.form("visits", border=False):
-        st.caption("Predict the score at a later visit from everything up to an earlier one.")
-        with st.container(horizontal=True):
-            for name, label in COLUMNS.items():
-                st.selectbox(label, list(setup.table.columns), index=None, key=f"visits-{name}")
-            for name, label in TIMES.items():
-                st.number_input(label, value=None, step=1.0, format="%g", key=f"visits-{name}")
-        st.form_submit_button(
-            "Make a row for each patient", on_click=_reshape, args=(setup, upload)
+        st.button(
+            "Back to a row for each visit", help=RESTART, on_click=_use, args=(setup, original)
+        )
+        return None
+    typed, columns = setup.options.setdefault("visits", {}), list(setup.table.columns)
+    given = {name: typed.get(name) if typed.get(name) in columns else None for name in COLUMNS}
+    given |= {name: typed.get(name) for name in TIMES}
+    is_begun = any(value is not None for value in given.values())
+
+    def field(name: str) -> dict[str, Any]:
+        return bound(
+            f"visits-{name}",
+            given[name],
+            lambda value: setup.options["visits"].update({name: value}),
         )
 
+    with st.expander("The file has a row for each visit", expanded=is_begun):
+        st.caption(f"Predict the score at a later visit from all up to an earlier one. {RESTART}")
+        with st.container(horizontal=True):
+            for name, label in COLUMNS.items():
+                st.selectbox(label, columns, index=None, **field(name))
+            for name, label in TIMES.items():
+                st.number_input(label, value=None, step=1.0, format="%g", **field(name))
+        with st.container(horizontal=True):
+            if st.button("Make a row for each patient"):
+                _reshape(setup, upload, given)
+                st.rerun()
+            if is_begun and st.button("Clear the fields"):
+                typed.clear()
+                st.rerun()
+    return "Make a row for each patient, or clear the fields on visits." if is_begun else None
 
-def _reshape(setup: Setup, upload: Upload) -> None:
-    state = callback_state()
-    given = {name: state[f"visits-{name}"] for name in COLUMNS | TIMES}
+
+def _reshape(setup: Setup, upload: Upload, given: dict[str, Any]) -> None:
     if None in given.values():
         setup.problem = "Fill in all five fields about the visits."
         return
-    task = VisitTask(**given)
+    task = VisitTask.parse(given, "the fields about the visits")
     _use(setup, replace(upload, options=upload.options | {"visits": task.model_dump()}), task)
 
 
@@ -50,11 +70,13 @@ def _use(setup: Setup, upload: Upload, task: VisitTask | None = None) -> None:
     except ClinriskError as error:
         setup.problem = error.notice
         return
-    setup.choices, setup.chosen_timing = Choices(about=setup.choices.about), None
+    setup.start_afresh()
+    if not task:
+        setup.options.pop("visits", None)
     if task:
         setup.choices.hints = task.directed(SchemaHints())
     setup.use_table(upload, table)
     if task:
         with setup.changing() as choices:
             outcome = task.described(setup.schema()).outcome
-            choices.outcome = outcome.model_dump(include={"wording", "horizon", "last_score"})
+            choices.outcome |= outcome.model_dump(include={"wording", "horizon", "last_score"})

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from clinrisk.base.notices import sentences
 from clinrisk.report.rendering import render
 from clinrisk.streamlit_internals.sessions import remove_upload_of_this_tab
 from clinrisk.ui.admin.train import checks_step, data_step, outcome_step, questions_step
@@ -52,10 +53,18 @@ def _remove_file(setup: Setup) -> None:
 
 
 def draw_wizard(
-    names: list[str], last_step: Step, action: str, submit: Callable[[Setup, str], int], admin: str
+    names: list[str],
+    last_step: Step,
+    action: str,
+    submit: Callable[[Setup, str], int],
+    admin: str,
+    *,
+    reports_in_detail: bool = True,
+    can_forecast: bool = True,
 ) -> None:
     """`names` follow the first steps' names. `submit` queues the job and returns its number."""
     setup, steps = current_setup(), [*FIRST_STEPS.values(), last_step]
+    setup.reports_in_detail, setup.can_forecast = reports_in_detail, can_forecast
     st.html(render("steps.html", names=[*FIRST_STEPS, *names], current=setup.step))
     if setup.step and setup.upload:
         st.caption(plain(f"File: {setup.upload.name}"))
@@ -68,7 +77,9 @@ def draw_wizard(
         held_for(st.session_state["token"])["setup"] = setup
     if setup.problem:
         message.error(for_app(setup.problem, WIZARD_CONTROLS))
-        setup.problem = ""
+    elif setup.notes:
+        message.warning(for_app(sentences(setup.notes), WIZARD_CONTROLS))
+    setup.problem, setup.notes = "", []
 
     last = setup.step == len(steps) - 1
     with st.container(horizontal=True, vertical_alignment="center", key="step-buttons"):
@@ -86,4 +97,4 @@ def draw_wizard(
         if not setup.step and setup.uploads and st.button("Remove the file", help=REMOVAL):
             _remove_file(setup)
         if unfinished:
-            st.caption(unfinished)
+            st.caption(plain(unfinished))

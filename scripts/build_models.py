@@ -12,19 +12,20 @@ from typing import Any
 
 import pandas as pd
 
-from clinrisk.api import train
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.files import QUESTIONNAIRES
 from clinrisk.cli.common import warn
 from clinrisk.cli.train import ProgressPrinter, save_and_report
+from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.data.synthetic import synthetic_cohort
 from clinrisk.privacy.steps import PrivacySteps, Request
 from clinrisk.spec.card import Sample
 from clinrisk.tables.read import read_table
+from clinrisk.training.fit import fit
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.external import Validation
 from clinrisk.training.validation.measure import with_caveats
-from clinrisk.workspace.catalog import SHIPPED_FOLDER, load
+from clinrisk.workspace.catalog import SHIPPED_FOLDER, load, load_schema
 
 SYNTHETIC = "the synthetic cohort"
 SHORT_AGREEMENT = 0.92
@@ -61,8 +62,8 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def read(file: str) -> pd.DataFrame:
-    return read_table(Path(os.environ["CLINRISK_DATA"]) / file, notify=warn)
+def read(file: str, columns: list[str] | None = None) -> pd.DataFrame:
+    return read_table(Path(os.environ["CLINRISK_DATA"]) / file, columns=columns, notify=warn)
 
 
 def check_threshold(predictor: Predictor, table: pd.DataFrame) -> None:
@@ -107,13 +108,10 @@ def build(name: str) -> None:
         build_heart_short()
         return
     file, settings = RECIPES[name]
-    predictor = train(
-        synthetic_cohort(12_000) if file == SYNTHETIC else Path(os.environ["CLINRISK_DATA"]) / file,
-        schema=name,
-        notify=warn,
-        progress=ProgressPrinter(),
-        **settings,
-    )
+    table = synthetic_cohort(12_000) if file == SYNTHETIC else read(file, load_schema(name).columns)
+    # Not by `train`, which keeps a shipped description only for the rows of the present model.
+    schema = resolve_schema(table, load_schema(name), SchemaHints()).as_forecast()
+    predictor = fit(Trainer(notify=warn), table, schema, settings, ProgressPrinter()).predictor
     if name == "diabetes-screen":
         check_threshold(predictor, read(file))
     if name in VALIDATIONS:

@@ -99,6 +99,19 @@ def test_choices_survive_double_clicks_a_cancelled_job_and_a_reload(tab):
     assert (job.request["name"], job.request["settings"]) == ("mine", {"model": "logistic"})
 
 
+def test_escape_closes_a_list_and_keeps_its_choice(tab):
+    field = tab.get_by_role("combobox", name="Outcome column")
+    for typed in ("", "x1"):
+        field.click()
+        field.press_sequentially(typed)
+        expect(tab.get_by_role("listbox")).to_be_visible()
+        for _ in range(2):
+            tab.keyboard.press("Escape")
+        expect(tab.get_by_role("listbox")).to_have_count(0)
+        expect(field).to_have_value("ill")
+        expect(field).to_be_focused()
+
+
 def test_the_table_keeps_its_scroll_and_every_keystroke(tab):
     advance(tab, 1)
     grid = tab.locator(".stDataFrame")

@@ -10,7 +10,7 @@ from clinrisk.spec.card import Estimate
 from clinrisk.workspace import catalog, models, queue
 from tests.fixtures import stored_model
 from tests.jobs.running import submit, work_here
-from tests.pages.app import click, page_text, signed_in, upload, widget
+from tests.pages.app import click, page_text, signed_in, start, upload, widget
 from tests.planted import planted_table
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_supervisor")]
@@ -39,7 +39,10 @@ def test_a_model_at_chance_needs_a_confirmation_and_its_wording_can_be_corrected
     assert widget(app.button, "Publish as").disabled
     for label, text in (("Title", "Diabetes"), ("The outcome", "diabetes"), ("Name", "sugar")):
         widget(app.text_input, label).set_value(text).run()
-    assert "The chance of diabetes" in page_text(app)
+    token, app = app.session_state["token"], start()
+    app.session_state["token"] = token
+    app.switch_page("pages/admin/train.py").query_params["job"] = str(job.id)
+    assert "The chance of diabetes" in page_text(app.run())
     widget(app.checkbox, "Publish it anyway").check().run()
     assert "Published as sugar, version 1" in page_text(click(app, "Publish as sugar"))
     schema = clinrisk.load("sugar").schema

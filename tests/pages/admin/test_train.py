@@ -1,10 +1,12 @@
 import pytest
 
 import clinrisk
+from clinrisk.models.bundle import Bundle
 from clinrisk.ui.admin.train.setup import FOLLOW_UP_COMPLETE, KNOWN_AT_START
 from clinrisk.ui.held import held_for
-from clinrisk.workspace import queue
+from clinrisk.workspace import models, queue
 from clinrisk.workspace.datasets import list_datasets
+from tests.fixtures import stored_model
 from tests.jobs.running import work_here
 from tests.pages.app import click, page_text, signed_in, start, upload, widget
 from tests.planted import SCHEMA, planted_table
@@ -155,3 +157,30 @@ def test_starting_twice_queues_one_job(app):
     widget(click(app, "Back to the").text_input, "Name").set_value("other").run()
     click(app, "Start training")
     assert len(queue.active_jobs()) == 2
+
+
+def test_a_typed_rule_outlasts_back_and_holds_back_next(app):
+    widget(click(app, "Next").selectbox, "Add a rule on").set_value("age").run()
+    widget(app.number_input, "Lowest included").set_value(40).run()
+    assert "Give the rule a reason" in page_text(click(app, "Add the rule"))
+    click(click(app, "Back"), "Next")
+    assert widget(app.number_input, "Lowest included").value == 40
+    assert widget(app.button, "Next").disabled
+    assert not widget(click(app, "Discard it").button, "Next").disabled
+
+
+def test_taking_the_file_out_lets_go_of_its_rows(no_supervisor):
+    app = signed_in("pages/admin/train.py")
+    upload(app, "A table", "d.csv", CSV)
+    widget(app.file_uploader, "A table").set_value(None).run()
+    assert app.session_state["setup"].table.empty and widget(app.button, "Next").disabled
+
+
+def test_retraining_takes_the_models_kind_but_not_its_patients(app):
+    bundle = Bundle.from_bytes(stored_model("tree"), "m")
+    schema = bundle.schema.changed(outcome=bundle.schema.outcome.changed(population="Danes"))
+    models.add_version("planted", bundle.reworded(schema).to_bytes(), "test", publish=True)
+    upload(click(app, "Back"), "A table", "e.csv", CSV + CSV.splitlines()[1])
+    assert "drops what described that file: its population" in page_text(click(app, "planted"))
+    setup = app.session_state["setup"]
+    assert setup.settings == {"model": "tree"} and not setup.schema().outcome.population

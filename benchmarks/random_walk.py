@@ -20,4 +20,4 @@ if __name__ == "__main__":
         context = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_context()
         with serving(folder / "home") as address:
             taken = walk(context, address, folder, seed, steps)
-    print(f"All agreed over {steps} steps: {dict(Counter(taken))}")
+    print(f"All agreed over {len(taken)} steps: {dict(Counter(taken))}")

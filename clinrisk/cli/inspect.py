@@ -2,7 +2,7 @@
 
 import argparse
 
-from clinrisk.base.errors import ClinriskError
+from clinrisk.base.errors import ClinriskError, counted
 from clinrisk.cli.common import print_json, save_csv, say, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json, add_out
 from clinrisk.cli.hints import (
@@ -59,7 +59,7 @@ def run_inspect(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(report)
         return
-    print(f"{report['rows']:,} rows, of which {report['rows_used']:,} can be used.")
+    print(f"{counted(report['rows'], 'row')}, of which {report['rows_used']:,} can be used.")
     print(describe_schema(schema, inspection.excluded))
     print("Warnings:" if report["warnings"] else "No warnings.")
     for warning in report["warnings"]:
@@ -73,7 +73,7 @@ def run_visits(arguments: argparse.Namespace) -> None:
     assert task
     table = read_visits(arguments.data, task, vars(arguments), warn)
     save_csv(table, arguments.out)
-    say(f"Wrote {len(table):,} patients to {arguments.out}.")
+    say(f"Wrote {counted(len(table), 'patient')} to {arguments.out}.")
 
 
 def run_synthesize(arguments: argparse.Namespace) -> None:

@@ -127,7 +127,7 @@ class Binary(OutcomeType):
 
     def describe_size(self, patients: int, outcome: Array) -> str:
         events = round(patients * self.classes(outcome).mean())
-        return f"{patients:,} patients with {events:,} events"
+        return f"{patients:,} patients with {counted(events, 'event')}"
 
     def link(self, predicted: Any) -> Any:
         return logit(predicted)
@@ -219,8 +219,9 @@ class Binary(OutcomeType):
             )
         if 0 < rarer < FEW_EVENTS:
             notes.append(
-                f"Only {rarer} rows have the rarer outcome. Under {FEW_EVENTS}, the figures are "
-                "imprecise and their intervals are approximate."
+                f"Only {counted(rarer, 'row')} {'has' if rarer == 1 else 'have'} the rarer "
+                f"outcome. Under {FEW_EVENTS}, the figures are imprecise and their intervals are "
+                "approximate."
             )
         return Evaluation(n=len(outcome), events=events, metrics=metrics, notes=tuple(notes))
 

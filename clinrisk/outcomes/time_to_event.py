@@ -235,7 +235,7 @@ class TimeToEvent(Binary):
         competing = f", {view.had(COMPETING).sum():,} had a competing event" * (self.causes > 1)
         notes = [
             f"These are risks {self.spec.period}, allowing for censoring: "
-            f"{view.censored.sum():,} rows were censored before then{competing}, and "
+            f"{counted(view.censored.sum(), 'row')} had been censored before then{competing}, and "
             f"{view.at_risk:,} were still at risk."
         ]
         if view.at_risk < FEW_AT_RISK and view.censored.any():

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import pandas as pd
 import plotly.graph_objects as go
 
+from clinrisk.base.errors import counted
 from clinrisk.evaluation.metrics import METRIC_TITLES, half_blank_verdict, verdict
 from clinrisk.spec.card import Comparison, Estimate, Evaluation, Sample
 
@@ -85,7 +86,7 @@ def metrics_table(columns: dict[str, dict[str, Estimate]], corner: str = MEASURE
 
 def sample_note(evaluation: Evaluation, *notes: str) -> str:
     events = "" if evaluation.events is None else f", {evaluation.events:,} with the event"
-    return " ".join([f"{evaluation.n:,} rows{events}.", *notes, *evaluation.notes])
+    return " ".join([f"{counted(evaluation.n, 'row')}{events}.", *notes, *evaluation.notes])
 
 
 def evaluation_blocks(evaluation: Evaluation, half_blank: Evaluation | None = None) -> list[Block]:

@@ -9,7 +9,6 @@ import io
 import random
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -156,8 +155,7 @@ class Admin:
         page.get_by_label("User name").fill("ana")
         page.get_by_label("Password", exact=True).fill(PASSWORD)
         button(page, "Sign in").click()
-        # What is done within a move, which the walk lists too.
-        self.step, self.files, self.done = 0, 0, []
+        self.step, self.files = 0, 0
         self.change_file()
 
     def press(self, name):
@@ -170,8 +168,8 @@ class Admin:
         # The words are by outcome. A rule is the lowest age and its reason.
         self.outcome, self.words, self.rules, self.typed_rule = None, {}, [], None
         rows = 400 + self.files
-        table = planted_table(rows, seed=self.files)
-        table["unwell"] = np.where(np.roll(table["ill"], 1) == "Yes", "Yes", "No")
+        table = self.table = planted_table(rows, seed=self.files)
+        table["unwell"] = planted_table(rows, seed=0)["ill"]
         self.file = {"name": f"file-{self.files}.csv", "mimeType": "text/csv"}
         expect(self.page.get_by_text("A table with a row")).to_be_visible()
         self.page.locator("input[type=file]").first.set_input_files(
@@ -242,6 +240,10 @@ class Admin:
     def reload(self):
         self.page.reload()
 
+    def publish(self):
+        self.go_to("Model")
+        self.train_and_publish()
+
     def train_and_publish(self):
         name, jobs, versions = f"{self.outcome}-local", self.jobs(), len(models.list_versions())
         self.page.get_by_text("Logistic regression", exact=True).click()
@@ -257,9 +259,8 @@ class Admin:
         assert (schema["title"], schema["outcome"]["column"]) == (words.title, self.outcome)
         assert (job.request["name"], job.request["settings"]["model"]) == (name, "logistic")
         idle(self.page)
-        if self.rng.random() < 0.7:
-            words = self.correct_wording(words)
         expect(self.page.get_by_text(self.meaning(words))).to_be_visible()
+        words = self.correct_wording(words)
         if publish.is_disabled():
             self.page.get_by_test_id("stCheckbox").last.click()
         self.press(f"Publish as {name}")
@@ -270,7 +271,6 @@ class Admin:
         assert saved.outcome.column == self.outcome
         assert [(rule.min, rule.reason) for rule in saved.eligibility] == self.rules
         expect(self.page.get_by_text(wording_of(saved).meaning())).to_be_visible()
-        self.done.append("Admin.publish")
         self.clinician.follow_the_published_version(name)
         button(self.page, "Back to the set-up").click()
 
@@ -284,7 +284,6 @@ class Admin:
         expect(self.page.get_by_text(self.meaning(corrected))).to_be_visible()
         expect(self.page.get_by_role("button", name="Publish as")).to_be_visible()
         idle(self.page)
-        self.done.append("Admin.correct_wording")
         return corrected
 
     def meaning(self, words):
@@ -305,6 +304,8 @@ class Admin:
             )
             expect(self.page.get_by_text(self.meaning(words))).to_be_visible()
             expect(self.page.get_by_label("Title")).to_have_value(words.title)
+            events = (self.table[self.outcome] == "Yes").sum()
+            expect(self.page.get_by_text(f"Yes ({events} rows)")).to_be_visible()
         elif STEPS[self.step] == "Questions":
             self.open_rules()
             for _, reason in self.rules:
@@ -321,7 +322,7 @@ class Admin:
 
 
 def walk(context, address, folder, seed, steps):
-    """Returns the names of the steps taken, and then of what the admin did within them."""
+    """Returns the names of the steps taken. The last step publishes whatever was set up."""
     accounts.add_account("ana", PASSWORD, "admin", "test")
     for outcome, kind in zip(OUTCOMES, ("logistic", "mlp"), strict=True):
         models.add_version(f"{outcome}-local", stored_model(kind), "test", publish=True)
@@ -332,10 +333,11 @@ def walk(context, address, folder, seed, steps):
     moves |= {clinician.new_patient: 1, clinician.reload: 1, admin.forward: 10}
     moves |= {clinician.weigh_and_switch_units: 3}
     moves |= {admin.back: 2, admin.reload: 2, admin.change_file: 1}
-    moves |= {admin.change_outcome: 2, admin.type_rule: 2}
+    moves |= {admin.change_outcome: 2, admin.type_rule: 2, admin.publish: 1}
     taken = []
     while len(taken) < steps:
         (move,) = rng.choices(list(moves), list(moves.values()))
+        move = admin.publish if len(taken) == steps - 1 else move
         taken.append(move.__qualname__)
         try:
             move()
@@ -344,4 +346,4 @@ def walk(context, address, folder, seed, steps):
         except Exception as error:
             error.add_note(f"Seed {seed}, after {taken}")
             raise
-    return taken + admin.done
+    return taken

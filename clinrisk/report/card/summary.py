@@ -8,6 +8,7 @@ from scipy.special import logit
 
 from clinrisk.assessment.cautions import UNMEASURED
 from clinrisk.assessment.wording import wording_of
+from clinrisk.base.errors import counted
 from clinrisk.evaluation.metrics import METRIC_TITLES, RANKING, clear_differences, comparisons
 from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibration
@@ -91,7 +92,7 @@ def headline_figures(measurement: Measurement, schema: Schema) -> dict[str, tupl
             figures[METRIC_TITLES[name]] = f"{estimate.value:#.3g}", interval
     if "observed_rate" in metrics and not schema.outcome.case_control:
         rates = f"{metrics['mean_risk'].value:.1%} / {metrics['observed_rate'].value:.1%}"
-        events = f"{measurement.evaluation.events:,} events{wording_of(schema).by_when}"
+        events = f"{counted(measurement.evaluation.events, 'event')}{wording_of(schema).by_when}"
         figures["Predicted / observed"] = rates, events
     return figures
 

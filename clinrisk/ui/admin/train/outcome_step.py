@@ -128,6 +128,9 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
     def describe(level: str) -> str:
         return f"{spellings(profile.info, level)[0]} ({counted(profile.levels[level], 'row')})"
 
+    # A list keeps the text of what is chosen, so other counts need a new list.
+    key = f"train-{hash(tuple(map(describe, levels)))}"
+
     def choose(positive: list[str], negative: Iterable[str], missing: Iterable[str]) -> None:
         negative = [value for value in negative if value not in positive]
         missing = [value for value in missing if value not in [*positive, *negative]]
@@ -146,7 +149,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         levels,
         format_func=describe,
         help="To change it, add the new one, then remove the old.",
-        **bound("train-event", events, lambda values: choose(values, hints.negative, unknown)),
+        **bound(f"{key}-event", events, lambda values: choose(values, hints.negative, unknown)),
     )
     others = [level for level in levels if level not in events]
     if events and others and outcome.is_forecast:
@@ -156,7 +159,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
             format_func=describe,
             placeholder="None",
             help="A competing event rules the event out, as death from another cause does.",
-            **bound("train-competing", list(rivals), choose_rivals),
+            **bound(f"{key}-competing", list(rivals), choose_rivals),
         )
     if not events or len(others) < 2:
         return
@@ -166,7 +169,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         others,
         format_func=describe,
         help="To take one out, choose it in another of these lists.",
-        **bound("train-no-event", absences, lambda values: choose(events, values, unknown)),
+        **bound(f"{key}-no-event", absences, lambda values: choose(events, values, unknown)),
     )
 
     def choose_unknown(values: list[str]) -> None:
@@ -178,7 +181,7 @@ def _draw_meanings(setup: Setup, outcome: Outcome, profile: ColumnProfile) -> No
         format_func=describe,
         placeholder="None",
         help="Their rows are left out, and counted.",
-        **bound("train-not-known", values_in(profile, outcome.missing), choose_unknown),
+        **bound(f"{key}-not-known", values_in(profile, outcome.missing), choose_unknown),
     )
 
 

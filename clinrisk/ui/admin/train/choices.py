@@ -42,10 +42,11 @@ class Choices:
     action: dict[str, Any] = field(default_factory=dict)
     rule: dict[str, Any] = field(default_factory=dict)
 
+    def given_for_this_event(self) -> Schema | None:
+        return self.given and (self.given if self.has_given_words else _without_words(self.given))
+
     def applied_to(self, schema: Schema) -> Schema:
         """The schema that was guessed or given, with all that was typed."""
-        if not self.has_given_words:
-            schema = _without_words(schema)
         questions = [_edited(q, self.questions.get(q.name, {})) for q in schema.questions]
         examples = () if self.questions else schema.examples
         outcome = schema.outcome.changed(**self.outcome)

@@ -342,11 +342,14 @@ class Setup:
 
     @property
     def inputs(self) -> tuple[object, ...]:
-        return self.choices.given, self.choices.hints, self.choices.has_given_questions
+        """All that the guess, or the reading of a given schema, depends on."""
+        choices = self.choices
+        is_reworded = choices.given and not choices.has_given_words
+        return choices.given, choices.hints, choices.has_given_questions, is_reworded
 
     def _untyped_schema(self) -> Schema:
         if not self._resolved or self._resolved[0] != self.inputs:
-            given, hints = self.choices.given, self.choices.hints
+            given, hints = self.choices.given_for_this_event(), self.choices.hints
             if given and not self.choices.has_given_questions:
                 schema = with_guessed_questions(self.table, given, hints)
             else:

@@ -41,7 +41,7 @@ def test_from_mgus_to_a_curve(page, address, home, run, real_data, tmp_path):
     page.keyboard.press("Enter")
     expect(page.get_by_text("Choose which value is the event.")).to_be_visible()
     pick_several(page, "Which value is the event", "progression")
-    expect(page.get_by_role("columnheader", name="At risk")).to_be_visible()
+    expect(page.get_by_text("Say whether 'death' is")).to_be_visible()
     pick_several(page, "Which values are competing", "death")
     expect(page.get_by_role("cell", name="72.4%")).to_be_visible()
     page.get_by_text("Every predictor was known").click()

@@ -92,7 +92,7 @@ def headline_figures(measurement: Measurement, schema: Schema) -> dict[str, tupl
             figures[METRIC_TITLES[name]] = f"{estimate.value:#.3g}", interval
     if "observed_rate" in metrics and not schema.outcome.case_control:
         rates = f"{metrics['mean_risk'].value:.1%} / {metrics['observed_rate'].value:.1%}"
-        events = f"{counted(measurement.evaluation.events, 'event')}{wording_of(schema).by_when}"
+        events = counted(measurement.evaluation.events or 0, "event") + wording_of(schema).by_when
         figures["Predicted / observed"] = rates, events
     return figures
 

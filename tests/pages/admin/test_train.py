@@ -70,7 +70,7 @@ def test_the_sample_needs_no_choices_and_stays_synthetic():
 
 def test_a_model_that_does_not_fit_the_file_is_not_reused(app):
     click(click(app, "Next"), "Heart disease")
-    assert "the data has none of them" in page_text(app)
+    assert "no outcome column 'HeartDisease'" in page_text(app)
     assert app.session_state["setup"].model_name() == "ill-local"
 
 

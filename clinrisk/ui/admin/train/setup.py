@@ -104,13 +104,17 @@ class Setup:
         outcome = self._untyped_schema().outcome
         if not outcome.column:
             return Subject()
-        name = str(Columns(self.table).get(outcome.column).name)
+        name = str(Columns(self._named_table()).get(outcome.column).name)
         if outcome.kind == "numeric":
             return Subject(name, None)
         return Subject(name, self._values(name, outcome.positive))
 
+    def _named_table(self) -> pd.DataFrame:
+        return Headers(self._untyped_schema()).named(self.table)
+
     def _values(self, column: str, codes: tuple[str, ...]) -> tuple[str, ...]:
-        values, info = Columns(self.table).get(column), column_info(self.table, column)
+        table = self._named_table()
+        values, info = Columns(table).get(column), column_info(table, column)
         return tuple(values_in(ColumnProfile(column, values, info), codes))
 
     def _follow_competing(self, before: "Setup") -> None:

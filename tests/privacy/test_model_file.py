@@ -101,7 +101,7 @@ def test_a_subgroup_s_size_does_not_give_a_withheld_count_back():
     table["smoker"] = np.repeat(["Never", "Former", "Current"], [800, 97, 3])
     # Never-smokers have the fewest events, but it is the former smokers that Table 1 withholds.
     table["ill"] = np.repeat(["Yes", "No", "Yes", "No"], [15, 785, 50, 50])
-    groups = shown_groups(LAYOUT.schema, read_cohort(LAYOUT, table), "smoker")
+    groups = shown_groups(read_cohort(LAYOUT, table), "smoker")
     assert {name: mask.sum() for name, mask in groups.items()} == {"Never": 800, SMALL_GROUPS: 100}
 
 

@@ -61,6 +61,7 @@ def write_validation(
     by: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
     time_unit: str | None = None,
+    positive: object = None,
     negative: object = None,
     competing: object = None,
     missing: Mapping[str, object] | None = None,
@@ -74,7 +75,7 @@ def write_validation(
         path: An HTML file or a .zip, as for `write_card`.
         name: What to call the model.
         file: What to call the table. By default it is the file's name.
-        horizon, compare, by, keep, time_unit, negative, competing, missing: As for
+        horizon, compare, by, keep, time_unit, positive, negative, competing, missing: As for
             `Predictor.evaluate`.
         notify: Receives each warning's text.
 
@@ -82,7 +83,7 @@ def write_validation(
         ClinriskError: `Predictor.evaluate` would refuse the table, or the file can't be written.
     """
     coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
-    coding |= {"negative": negative, "competing": competing}
+    coding |= {"positive": positive, "negative": negative, "competing": competing}
     model, request = model.at(horizon), Request.of(compare, by, **coding)
     named, training = request.read(model.schema, table, notify), training_record(model)
     with naming_cures(python_arguments(coding), notify) as tell:

@@ -131,7 +131,7 @@ def test_a_reading_option_is_named_where_it_is_taken(run, tmp_path):
     assert "a comma (--decimal comma) or" in run("predict", MODEL, path)[2]
 
 
-def test_evaluation_names_no_option_of_training(run, tmp_path):
+def test_evaluation_names_its_own_options(run, tmp_path):
     table = planted_table(200, seed=0).astype({"ill": str})
     table.loc[[3, 4], "ill"] = "maybe", "perhaps"
     table.to_csv(path := tmp_path / "d.csv", index=False)
@@ -139,7 +139,7 @@ def test_evaluation_names_no_option_of_training(run, tmp_path):
         clinrisk.load(MODEL).evaluate(table)
     said = run("evaluate", MODEL, path)[2]
     assert '--missing "ill=maybe"' in said and 'missing={"ill": "maybe"}' in str(refusal.value)
-    assert "positive" not in f"{said} {refusal.value}"
+    assert "--positive" in said and "--positive" not in str(refusal.value)
     assert '--missing "ill=maybe"' in run("inspect", path, "--target", "ill", "--positive", 1)[2]
 
 

@@ -160,6 +160,7 @@ class Predictor(Model):
         by: str | Sequence[str] = (),
         keep: str | Sequence[str] = (),
         time_unit: str | None = None,
+        positive: object = None,
         negative: object = None,
         competing: object = None,
         missing: Mapping[str, object] | None = None,
@@ -176,7 +177,8 @@ class Predictor(Model):
             keep: Rules for the rows to use, such as "sex=F" or "year<1990".
             time_unit: The unit of this table's follow-up times, such as "weeks". It is needed if
                 they are several times longer or shorter than the model's own.
-            negative: Further values of the outcome that mean no event, or in a forecast censored.
+            positive: Further values of the outcome that mean the event.
+            negative: Further values that mean no event, or in a forecast censored.
             competing: Further values that mean a competing event.
             missing: Further codes for not known, by column, such as {"status": "Lost"}.
             notify: Receives each warning's text.
@@ -190,7 +192,7 @@ class Predictor(Model):
                 refuse the table.
         """
         coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
-        coding |= {"negative": negative, "competing": competing}
+        coding |= {"positive": positive, "negative": negative, "competing": competing}
         predictor, request = self.at(horizon), Request.of(compare, by, **coding)
         named = request.read(predictor.schema, table, notify)
         with naming_cures(python_arguments(coding), notify) as tell:

@@ -13,7 +13,7 @@ BLANK = frozenset({"", "?", ".", "na", "n/a", "#n/a", "n.a", "n.a.", "null", "na
 STATED_UNKNOWN = frozenset(
     {"unknown", "unk", "not known", "don't know", "don’t know", "dont know", "do not know"}
     | {"i don't know", "refused", "missing", "not recorded", "not answered", "prefer not to say"}
-    | {"don't know/not sure"}
+    | {"don't know/not sure", "blank(s)"}
     # Stata's and SAS's missing values with a reason: .a to .z, and ._
     | {f".{tag}" for tag in "abcdefghijklmnopqrstuvwxyz_"}
 )

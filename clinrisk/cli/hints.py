@@ -26,7 +26,7 @@ REPEATABLE = {
     "subgroup": ("COL", "a column to report results by"),
     "kind": ("COL=KIND", "read a column as a number or a choice"),
 }
-LATER_CODES = ("keep", "negative", "competing", "missing")
+LATER_CODES = ("keep", "positive", "negative", "competing", "missing")
 
 
 def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:

@@ -137,6 +137,7 @@ def run_noise(arguments: argparse.Namespace) -> None:
 def run_audit(arguments: argparse.Namespace) -> None:
     from clinrisk.data.cohort import read_cohort
     from clinrisk.data.headers import Headers
+    from clinrisk.data.measured import refuse_unlike_follow_up
     from clinrisk.privacy.audit import audit_step
     from clinrisk.privacy.membership import checked_audit
 
@@ -144,6 +145,7 @@ def run_audit(arguments: argparse.Namespace) -> None:
     for path in (arguments.members, arguments.others):
         table = read_data(arguments, Headers(predictor.schema).needed, path=path)
         cohort = read_cohort(predictor.layout, table)
+        refuse_unlike_follow_up(cohort, predictor.card)
         for message in cohort.warnings():
             warn(Notice(f"{path}: ", message))
         groups.append(cohort)

@@ -97,7 +97,8 @@ def looks_like(header: str, wording: str) -> bool:
     if _abbreviates("".join(_words(header)), _words(wording)):
         return True
     # A fact may have another name, as `Gender` and `A1c` are.
-    if len(given) == len(asked) == 1 and set(concepts_in(given[0])) & set(concepts_in(asked[0])):
+    facts = (set(concepts_in(" ".join(_words(text)))) for text in (header, wording))
+    if len(given) == len(asked) == 1 and set.intersection(*facts):
         return True
     # By itself, `dia` could be the start of anything.
     if len(given) == 1 and len(given[0]) < 4:

@@ -1,11 +1,13 @@
 """Matches a file's headers to a schema's columns, for every use of a schema on a file."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from clinrisk.base import cells
@@ -17,7 +19,10 @@ from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, Option, Ques
 from clinrisk.spec.units import convert, subject_of, unit_of
 from clinrisk.tables.amounts import with_unit
 from clinrisk.tables.codebook import column_info
+from clinrisk.tables.columns import Factorized
 from clinrisk.tables.formats.numbers import ColumnRoles
+
+_UNIT_COLUMN = re.compile(r"(?i:[\W_](units?|uom))$|(?<=[a-z])Units?$")
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,9 @@ class _Target:
     wordings: tuple[str, ...] = ()
     # The unit that the file states for the column's plain numbers.
     header_unit: str = ""
+    # The file's column that gives each row's unit, as `weight_unit` does.
+    unit_column: str = ""
+    is_time: bool = False
 
     @property
     def numbers(self) -> Number | Bands | None:
@@ -93,7 +101,10 @@ class Match:
         named = table.copy(deep=False)
         for position, header in enumerate(map(str, table.columns)):
             if target := self.targets.get(header):
-                named[target.column] = _with_unit(table.iloc[:, position], target)
+                column = table.iloc[:, position]
+                if target.unit_column:
+                    column = _with_each_unit(column, table[target.unit_column], target)
+                named[target.column] = _with_unit(column, target)
         return named
 
 
@@ -120,7 +131,7 @@ class Headers:
             # A header states a time's unit as it does a question's.
             name, missing = outcome.follow_up, outcome.follow_up_missing
             time = Number(name=name, unit=outcome.time_unit, missing=missing)
-            self._targets[cells.name_key(name)] = _Target(name, time, (name,))
+            self._targets[cells.name_key(name)] = _Target(name, time, (name,), is_time=True)
         # A column that only groups or filters the rows may answer a question as well.
         shared = [*schema.subgroups, *(rule.column for rule in schema.filters)]
         self._taken = {key for key, target in self._targets.items() if target.question}
@@ -174,10 +185,14 @@ class Headers:
         match = self._match_names(headers)
         for header in headers:
             target = match.targets.get(header) or self._targets.get(cells.name_key(header))
-            if not target or not target.unit or target.header_unit:
+            if not target or not target.unit:
                 continue
-            if unit := target.stated_unit(column_info(table, header).get("unit", "")):
-                column = target.column if header in match.targets else header
+            column = target.column if header in match.targets else header
+            if units := self._unit_column(header, target, headers):
+                match.targets[header] = replace(target, column=column, unit_column=units)
+            elif target.header_unit:
+                continue
+            elif unit := target.stated_unit(column_info(table, header).get("unit", "")):
                 match.targets[header] = replace(target, column=column, header_unit=unit)
             elif header in match.targets and not any(
                 target.stated_unit(e) for _, e in endings(header)
@@ -187,6 +202,17 @@ class Headers:
                     f"{target.unit}."
                 )
         return match
+
+    def _unit_column(self, header: str, target: _Target, headers: list[str]) -> str:
+        for other in filter(_UNIT_COLUMN.search, headers):
+            stem, own = (
+                spelling(_UNIT_COLUMN.sub("", other)),
+                self._targets.get(cells.name_key(other)),
+            )
+            is_named = stem == spelling(header) or target.column in self._by_stem.get(stem, {})
+            if is_named and not (own and own.question):
+                return other
+        return ""
 
     def _match_names(self, headers: list[str]) -> Match:
         match = Match()
@@ -237,8 +263,7 @@ class Headers:
         unused = [h for h in headers if h not in match.targets and cells.name_key(h) not in known]
         lookalikes = {}
         for target in self._targets.values():
-            is_asked = target.question and target.column != self.schema.outcome.follow_up
-            if not unused or not is_asked or _is_filled(target, filled):
+            if not unused or not target.question or target.is_time or _is_filled(target, filled):
                 continue
             # An option's column starts with its group's name, which says nothing of the option.
             wordings = [text for text in target.wordings if "___" not in text]
@@ -267,6 +292,7 @@ class Headers:
         """Those of a file's columns that are read, or that a warning may have to name."""
         alike = {header for found, _ in self._lookalikes(headers).values() for header in found}
         wanted = self._targets.keys() | self.copied
+        alike |= set(filter(_UNIT_COLUMN.search, headers))
         return [h for h in headers if cells.name_key(h) in wanted or h in alike or self._fits(h)]
 
     def roles(self, headers: list[str]) -> ColumnRoles:
@@ -307,6 +333,17 @@ def _is_filled(target: _Target, filled: set[str]) -> bool:
 def _with_unit(column: pd.Series, target: _Target) -> pd.Series | Array:
     """The cells, with the header's unit after each plain number that is not a code."""
     numbers, unit = target.numbers, target.header_unit
-    if not (unit and numbers and target.question) or (unit == target.unit and numbers.scale == 1):
+    if not (unit and numbers and target.question):
+        return column
+    # A time keeps even the model's own unit, which tells that the unit was stated.
+    if unit == target.unit and numbers.scale == 1 and not target.is_time:
         return column
     return with_unit(column, unit, (*target.question.missing, *numbers.recode))
+
+
+def _with_each_unit(column: pd.Series, units: pd.Series, target: _Target) -> pd.Series:
+    distinct, written = Factorized.of(units), column.astype(object)
+    for code in np.flatnonzero(~distinct.is_blank):
+        rows = distinct.row_codes == code
+        written[rows] = _with_unit(column[rows], replace(target, header_unit=distinct.values[code]))
+    return written

@@ -10,7 +10,7 @@ import pandas as pd
 from clinrisk.base import cells
 from clinrisk.base.durations import DAYS_PER_UNIT, unit_named
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.notices import Cure
+from clinrisk.base.notices import Cure, Notice
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.filters import for_table, parse_rules
 from clinrisk.data.headers import Headers
@@ -21,6 +21,7 @@ from clinrisk.data.table_options import by_column, texts
 from clinrisk.outcomes.follow_up import time_amounts
 from clinrisk.spec.card import Card
 from clinrisk.spec.schema import Filter, Outcome, Schema
+from clinrisk.spec.units import convert
 from clinrisk.tables.amounts import with_unit
 from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.tables.columns import Columns
@@ -40,6 +41,7 @@ class FileCoding:
 
     keep: Sequence[Filter] = ()
     time_unit: str | None = None
+    positive: Sequence[str] = ()
     negative: Sequence[str] = ()
     competing: Sequence[str] = ()
     missing: dict[str, list[str]] = field(default_factory=dict)
@@ -49,13 +51,15 @@ class FileCoding:
         cls,
         keep: object = (),
         time_unit: str | None = None,
+        positive: object = None,
         negative: object = None,
         competing: object = None,
         missing: object = None,
     ) -> Self:
         """From the options of `evaluate`, as a command or Python gives them."""
         codes = by_column(missing, "A missing code", "age=999")
-        return cls(parse_rules(texts(keep)), time_unit, texts(negative), texts(competing), codes)
+        rules = parse_rules(texts(keep))
+        return cls(rules, time_unit, texts(positive), texts(negative), texts(competing), codes)
 
     @property
     def columns(self) -> list[str]:
@@ -74,9 +78,9 @@ class FileCoding:
                 Cure("missing", column=outcome.column, role="status"),
                 ".",
             )
-        if self.negative and outcome.kind == "numeric":
-            raise ClinriskError("A numeric outcome has no value that means no event.")
-        stated = {"negative": self.negative, "competing": self.competing}
+        if (self.positive or self.negative) and outcome.kind == "numeric":
+            raise ClinriskError("A numeric outcome has no event, so leave out the values of one.")
+        stated = {"positive": self.positive, "negative": self.negative, "competing": self.competing}
         info = column_info(table, outcome.column)
         added = {part: [c for v in stated[part] for c in spellings(info, v)] for part in stated}
         moved = {cells.key(code) for codes in added.values() for code in codes}
@@ -111,7 +115,8 @@ def cohort_to_measure(
     """A yes/no model's follow-up column, if the table has it, makes some rows censored."""
     schema = layout.schema if coding == AS_IN_TRAINING else coding.schema_for(layout.schema, table)
     timed, notes = schema.as_forecast(), []
-    follow_up = Headers(schema).match(table).header_for(schema.outcome.follow_up)
+    match = Headers(schema).match(table)
+    follow_up = match.header_for(schema.outcome.follow_up)
     if timed is not schema:
         if follow_up in Columns(table):
             schema = timed
@@ -121,6 +126,12 @@ def cohort_to_measure(
                 "to be followed for the whole period."
             )
     if coding.time_unit:
+        stated = match.targets[follow_up].header_unit if follow_up in match.targets else ""
+        if stated and stated != unit_named(coding.time_unit):
+            raise ClinriskError(
+                f"The file says that '{follow_up}' is in {stated}, and the time unit was given as "
+                f"{coding.time_unit}. Leave the time unit out, or correct the header."
+            )
         table = _with_time_unit(
             schema.outcome.changed(follow_up=follow_up), table, coding.time_unit
         )
@@ -162,22 +173,28 @@ def refuse_unlike_follow_up(cohort: Cohort, card: Card) -> None:
     outcome = cohort.rows.outcome_type.spec
     if not outcome.is_forecast or outcome.follow_up_start:
         return
-    has_unit = time_amounts(outcome, cohort.table).rows(lambda amount: amount.unit)
-    times = cohort.outcome["time"][~has_unit[cohort.table_rows]]
-    usual = card.table_one and card.table_one.median_follow_up
-    expected = usual or outcome.follow_up_needed
-    if 2 * len(times) < len(cohort.outcome) or not expected:
-        return
-    median = float(np.median(times))
-    if 1 / UNLIKE_FOLLOW_UP <= median / expected <= UNLIKE_FOLLOW_UP:
-        return
-    unit = outcome.time_unit
-    own = "training data's was" if usual else "model's horizon is"
-    raise ClinriskError(
-        f"The median of '{outcome.follow_up}' is {median:,.4g}, and the {own} "
-        f"{f'{expected:,.4g} {unit}'.strip()}, so these times may be in another unit. Give their "
-        "unit",
-        Cure("time_unit", None if unit else SAME_UNIT),
+    amounts, unit = time_amounts(outcome, cohort.table), outcome.time_unit
+    is_plain = ~amounts.rows(lambda amount: amount.unit)[cohort.table_rows]
+    in_other = amounts.rows(lambda amount: amount.unit and convert(1, amount.unit, unit) != 1)
+    cure = Notice(
+        *("Give their unit", Cure("time_unit", None if unit else SAME_UNIT)),
         f", even if it is {unit or 'the same'}.",
-        f" A cell may also say its own unit, as in '12 {unit}'." if unit else "",
+        " A header may give the unit too, in brackets after the column's name." if unit else "",
     )
+    if 0 < is_plain.sum() < in_other[cohort.table_rows].sum():
+        raise ClinriskError(
+            f"Most times in '{outcome.follow_up}' are written with another unit than {unit}, and "
+            "some have none. ",
+            cure,
+        )
+    usual = card.table_one and card.table_one.median_follow_up
+    if is_plain.mean() < 0.5 or not (expected := usual or outcome.follow_up_needed):
+        return
+    median = float(np.median(cohort.outcome["time"][is_plain]))
+    if not 1 / UNLIKE_FOLLOW_UP <= median / expected <= UNLIKE_FOLLOW_UP:
+        own = "training data's was" if usual else "model's horizon is"
+        raise ClinriskError(
+            f"The median of '{outcome.follow_up}' is {median:,.4g}, and the {own} "
+            f"{f'{expected:,.4g} {unit}'.strip()}, so these times may be in another unit. ",
+            cure,
+        )

@@ -17,6 +17,7 @@ _PERSON = (
     "spouse|partner|husband|wife|kin|carer|caregiver|guardian|donor|friend|baby|"
     "(?:other|another|related|contact) person|someone else|madre|padre|mere|pere|mutter|vater"
 )
+_NOBODY = r"family (medicine|practice|doctor|physician|planning)|child (turcotte )?pugh"
 
 
 def _names(people: str, text: str) -> bool:
@@ -26,7 +27,7 @@ def _names(people: str, text: str) -> bool:
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
     words = " ".join(re.findall("[a-z]+", without_accents(spaced)))
-    return bool(re.search(rf"\b(?:{people})s?\b", words))
+    return bool(re.search(rf"\b(?:{people})s?\b", re.sub(_NOBODY, "", words)))
 
 
 def _has_own_subject(item: ResponseItem) -> bool:

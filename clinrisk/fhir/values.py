@@ -21,10 +21,12 @@ from clinrisk.fhir.questionnaire import NONE_OF_THESE, UCUM, canonical_url, code
 from clinrisk.fhir.response import Coding, Extension, Quantity, ResponseItem
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question
 from clinrisk.spec.units import convert, find_unit, subject_of, unit_in_name, unit_of
+from clinrisk.tables.columns import with_synonyms
 from clinrisk.tables.quantities import parse_quantity
 
 # The endings of the extensions and code systems that give the reason for a missing value.
 _ABSENT = ("/data-absent-reason", "/iso21090-nullFlavor", "/v3-NullFlavor", "/v3/NullFlavor")
+_GENDER = "http://hl7.org/fhir/administrative-gender"
 
 
 class _Given(NamedTuple):
@@ -32,7 +34,8 @@ class _Given(NamedTuple):
 
     value: Any
     extensions: list[Extension]
-    item_text: str
+    # The texts of the item and of the display items under it.
+    item_texts: list[str]
 
 
 def _refusal(question: Question, expected: str) -> BadAnswerError:
@@ -46,6 +49,7 @@ def _refusal(question: Question, expected: str) -> BadAnswerError:
 def _given(question: Question, items: list[ResponseItem]) -> Iterator[_Given]:
     """The answers that are not empty."""
     for item in items:
+        shown = [child.text for child in item.children if not (child.answer or child.children)]
         for answer in item.answer:
             value, extensions = answer.value, [*answer.extensions, *item.extension]
             is_absent = any(extension.url.endswith(_ABSENT) for extension in extensions)
@@ -56,7 +60,7 @@ def _given(question: Question, items: list[ResponseItem]) -> Iterator[_Given]:
             if is_absent and value is not None:
                 raise _refusal(question, "a value or a reason for its absence, and not both")
             if is_absent or value is not None:
-                yield _Given(value, extensions, item.text)
+                yield _Given(value, extensions, [item.text, *shown])
 
 
 def _unit_named(question: Number, system: str, code: str, text: str) -> str:
@@ -87,8 +91,11 @@ def _unit(question: Number, of_value: str, given: _Given) -> str:
     stated = list(filter(None, [of_value, *_extension_units(question, given.extensions)]))
     if not stated:
         # A form whose author reworded the item as "Weight (lb)" may or may not convert to kg.
-        shown = unit_in_name(given.item_text) if given.item_text != question.text else ""
-        if shown and convert(1, shown, own, subject) not in (None, 1):
+        texts = [text for text in given.item_texts if text and text != question.text]
+        words = [word for text in texts for word in re.findall(r"(?i)how many (\w+)", text)]
+        named = [*map(unit_in_name, texts), *filter(find_unit, [*texts, *words])]
+        others = (u for u in named if u and convert(1, u, own, subject) not in (None, 1))
+        if shown := next(others, ""):
             expected = f"{own}, whereas the item's text says {shown}: give a valueQuantity"
             raise _refusal(question, expected)
         return ""
@@ -97,10 +104,23 @@ def _unit(question: Number, of_value: str, given: _Given) -> str:
     if any(1 not in (convert(1, other, unit), convert(1, other, own)) for other in outer):
         raise _refusal(question, f"one unit, and was given {listing(dict.fromkeys(stated))}")
     if convert(1, unit, own, subject) is None and (own or unit != "%"):
-        named = "its unit" if isinstance(given.value, str) else f"'{shorten(unit)}'"
-        expected = f"a number in {own}, and clinrisk can't convert {named} to {own}"
+        written = "its unit" if isinstance(given.value, str) else f"'{shorten(unit)}'"
+        expected = f"a number in {own}, and clinrisk can't convert {written} to {own}"
         raise _refusal(question, expected if own else "a number with no unit")
     return known.symbol if (known := find_unit(unit)) else ""
+
+
+def _has_two_readings(question: Number, text: str) -> bool:
+    """Whether 1.200 could be both 1.2 and 1200 for this question."""
+    if not re.fullmatch(r"\D*[1-9]\d{0,2}\.\d{3}(?!\d).*", text):
+        return False
+    readings = pd.Series([text, text.replace(".", "", 1)])
+    return not pd.isna(read_numbers(_on_form(question), readings).values).any()
+
+
+def _on_form(question: Number) -> Number:
+    """A file's scale and codes don't apply to a form's answers."""
+    return question.changed(unit=unit_of(question), scale=1.0, missing=(), recode={})
 
 
 def read_number(question: Number, items: list[ResponseItem]) -> tuple[float | None, list[Problem]]:
@@ -116,6 +136,8 @@ def read_number(question: Number, items: list[ResponseItem]) -> tuple[float | No
             unit = _unit_named(question, value.system, value.code, value.unit)
         case str() if is_unknown(value):
             return None, []
+        case str() if _has_two_readings(question, value):
+            raise _refusal(question, f"{expected}. A point before three digits may mark thousands")
         case str() if quantity := parse_quantity(value):
             number, unit, limit = quantity.value, quantity.unit, quantity.limit.replace("+", ">=")
         case int() | float() if not isinstance(value, bool):
@@ -125,9 +147,7 @@ def read_number(question: Number, items: list[ResponseItem]) -> tuple[float | No
     unit, (low, high) = _unit(question, unit, given[0]), accepted_bounds(question)
     if not unit and not limit and number is not None and low <= number <= high:
         return number, []
-    # A file's scale and codes don't apply to a form's answers.
-    on_form = question.changed(unit=unit_of(question), scale=1.0, missing=(), recode={})
-    reading = read_numbers(on_form, pd.Series([f"{limit}{number} {unit}".strip()]))
+    reading = read_numbers(_on_form(question), pd.Series([f"{limit}{number} {unit}".strip()]))
     if math.isnan(number := float(reading.values[0])):
         raise _refusal(question, expected)
     return number, reading.limits
@@ -147,6 +167,7 @@ class _Options:
         self._codes = [(system, code_of(code)) for system, code, _ in codings]
         _, codes, displays = zip(*codings, strict=True)
         self._texts = Vocabulary(_distinctive(displays), _distinctive(codes))
+        self._synonyms = with_synonyms(self._texts.by_key, [])
 
     def position(self, value: Any) -> float | None:
         """NaN if the value says that the answer is unknown, and None if it names no option."""
@@ -163,6 +184,8 @@ class _Options:
 
     def _by_text(self, text: str) -> float | None:
         position = self._texts.meaning(text)
+        if position is None and text.strip().isalpha():
+            position = self._synonyms.get(code_key(text))
         return math.nan if position is None and is_unknown(text) else position
 
     def _by_coding(self, coding: Coding) -> float | None:
@@ -171,6 +194,9 @@ class _Options:
             if coding.code == code and coding.system in ("", system):
                 # A display that names another option leaves the meaning in doubt.
                 return position if shown in (None, position) else None
+        if coding.system == _GENDER:
+            by_code = self._by_text(coding.code)
+            return by_code if shown in (None, by_code) else None
         # Another system's code, such as SNOMED CT's, is read by its display. Another model's isn't.
         is_ours = coding.system.startswith(canonical_url(""))
         return None if is_ours and (coding.code or coding.system != self._codes[0][0]) else shown

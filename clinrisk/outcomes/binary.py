@@ -88,7 +88,7 @@ class Binary(OutcomeType):
         meanings = listed(spec.positive, 1) | listed(spec.negative, 0) | listed(spec.competing, 2)
         missing = listed(spec.missing, np.nan)
         meanings = with_synonyms(meanings, [key for key in distinct.keys if key not in missing])
-        meanings = dict.fromkeys(cells.BLANK, np.nan) | meanings | missing
+        meanings = dict.fromkeys(cells.BLANK | cells.STATED_UNKNOWN, np.nan) | meanings | missing
         loose = {cells.loose_key(key): meaning for key, meaning in meanings.items()}
         unlisted = {key: cells.loose_key(key) for key in distinct.keys if key not in meanings}
         return meanings | {key: loose[plain] for key, plain in unlisted.items() if plain in loose}

@@ -88,8 +88,8 @@ class TimeToEvent(Binary):
 
     def _ways_to_declare(self, value: str) -> str:
         return Notice(
-            *("say which values are censored", Cure("negative", value)),
-            *(", a competing event", Cure("competing", value)),
+            *("say which values are the event", Cure("positive"), ", censored", Cure("negative")),
+            *(", a competing event", Cure("competing")),
             *(" or not known", Cure("missing", value, self.spec.column, role="status")),
         )
 

@@ -94,6 +94,10 @@ CONCEPTS = {
         Concept("ldl_cholesterol", _LDL, conversion=_CHOLESTEROL),
         Concept("triglycerides", r"triglycerid|\btrigs?\b", conversion=_by_molar_mass(885.7)),
         CREATININE,
+        Concept("weight", r"\b(weight|wt)\b", unless=r"\b(birth|loss|gain|change)\b"),
+        Concept("pulse", r"\b(pulse|heart rate)\b", unless="pressure"),
+        Concept("egfr", r"\be? ?gfr\b|glomerular filtration"),
+        Concept("uacr", r"\bu? ?acr\b|albumin (to )?creatinine"),
     )
 }
 # A patient's peers are the people who share these facts.

@@ -23,8 +23,12 @@ _QUANTITY = re.compile(
     r".{0,32}))?"
 )
 _SECOND_PART = re.compile(rf"([^\d\s]+?)[ ,-]*({_DIGITS}) ?([^\d\s]*)")
-# As pandas and Python write a duration: 441 days 12:00:00.
-_DURATION = re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
+# Days, hours, minutes and seconds: 441 days 12:00:00, 441d 12H 0M 0S or P441DT12H.
+_DURATIONS = [
+    re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)"),
+    re.compile(r"(\d+)d (\d+)H (\d+)M (\d+(?:\.\d+)?)S"),
+    re.compile(r"P(\d+)D(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?"),
+]
 # One digit and one letter are more often a stage than a quantity, as in "1c" and "4s".
 _STAGE = re.compile(r"\d[a-z]")
 # The smaller unit that may follow each larger one, as in 5 ft 10 in.
@@ -53,7 +57,7 @@ def parse_quantity(cell: object) -> Quantity | None:
         # The caret keeps 10² from becoming 102.
         text = _SUPERSCRIPTS.sub(r"^\g<0>", cells.plain_punctuation(text)).replace("º", "°")
         text = unicodedata.normalize("NFKC", text)
-    if duration := _DURATION.fullmatch(text):
+    if duration := next(filter(None, (form.fullmatch(text) for form in _DURATIONS)), None):
         parts = zip(duration.groups(), (1, 24, 1_440, 86_400), strict=True)
         return Quantity(sum(float(part or 0) / per_day for part, per_day in parts), "days")
     match = _QUANTITY.fullmatch(text.replace("''", '"'))

@@ -67,6 +67,8 @@ TIMES = [
     lambda days: (days / 365.25).map("{:.11f} yrs".format).where(days % 2 == 0, days.astype(str)),
     lambda days: days.map(lambda n: f"{n // 7} weeks {n % 7} days"),
     lambda days: days.map("{} days 00:00:00".format),
+    lambda days: days.map("P{}D".format),
+    lambda days: days.map("{}d 0H 0M 0S".format),
     lambda days: pd.to_timedelta(days, "D"),
 ]
 PATTERNS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%y", "%d%b%Y", "%d-%b-%y", "%Y%m%d"]
@@ -224,6 +226,23 @@ def test_a_later_file_in_another_unit_is_refused_until_the_unit_is_given(model, 
     assert model.evaluate(in_cells)["observed_rate"] == pytest.approx(right)
 
 
+def test_plain_times_among_times_in_another_unit_are_not_taken_in_the_models(model):
+    weeks = (LATER["days"] / 7).astype(str)
+    with pytest.raises(ClinriskError, match="some have none"):
+        model.evaluate(LATER.assign(days=weeks.where(LATER.index % 4 == 0, weeks + " weeks")))
+
+
+@pytest.mark.parametrize("step", ["minimize", "audit"])
+def test_a_privacy_step_refuses_times_in_another_unit(model, step, tmp_path, capsys):
+    model.save(saved := str(tmp_path / "m.clinrisk"))
+    LATER.assign(days=LATER["days"] * 7).to_csv(data := str(tmp_path / "d.csv"), index=False)
+    flags = {
+        "minimize": [data, "--agreement", "0.9", "--out", f"{saved}.short"],
+        "audit": ["--members", data, "--others", data],
+    }
+    assert main([step, saved, *flags[step]]) == 2 and "another unit" in capsys.readouterr().err
+
+
 def test_short_follow_up_is_confirmed_by_giving_the_models_own_unit(model):
     short = LATER.assign(
         days=LATER["days"].clip(upper=365), died=LATER["died"] * (LATER["days"] < 365)
@@ -232,6 +251,8 @@ def test_short_follow_up_is_confirmed_by_giving_the_models_own_unit(model):
         model.evaluate(short, horizon=365)
     rate = model.evaluate(short, horizon=365, time_unit="days")["observed_rate"]
     assert rate == pytest.approx(short["died"].mean())
+    by_header = short.rename(columns={"days": "days (d)"})
+    assert model.evaluate(by_header, horizon=365)["observed_rate"] == rate
 
 
 def test_recalibration_converts_the_files_unit(model, tmp_path, capsys):
@@ -254,10 +275,14 @@ def test_recalibration_converts_the_files_unit(model, tmp_path, capsys):
 def test_a_later_files_own_statuses_are_declared_for_that_file(model):
     odd = LATER["died"].astype(str).mask((LATER["died"] == 0) & (LATER.index < 50), "Lost")
     table = LATER.assign(died=odd.mask(LATER.index >= 390, "Not first tumor"))
-    with pytest.raises(ClinriskError, match='censored \\(negative="Lost"\\)'):
+    with pytest.raises(ClinriskError, match=r"censored \(negative="):
         model.evaluate(table)
     given = {"negative": "Lost", "missing": {"died": "Not first tumor"}, "notify": ignore}
     assert model.evaluate(table, **given) == model.evaluate(LATER[:390])
+    other_codes = LATER.assign(died=(LATER["died"] + 1).mask(LATER.index >= 390, "Unknown"))
+    assert model.evaluate(other_codes, positive=2, negative=1, notify=ignore) == model.evaluate(
+        LATER[:390]
+    )
     with pytest.raises(ClinriskError, match="no competing event"):
         model.evaluate(table, competing="Lost")
 
@@ -270,4 +295,6 @@ def test_a_header_gives_the_unit_of_a_later_files_times():
     weeks = LATER.assign(days=LATER["days"] / 7).rename(columns={"days": "Follow-up (weeks)"})
     right = model.evaluate(LATER.rename(columns=names))["observed_rate"]
     assert model.evaluate(weeks)["observed_rate"] == pytest.approx(right)
+    with pytest.raises(ClinriskError, match="is in weeks, and the time unit was given as days"):
+        model.evaluate(weeks, time_unit="days")
     assert not model.predict(weeks)["flags"].str.contains("ollow").any()

@@ -75,6 +75,17 @@ def test_a_row_of_units_gives_the_unit_too(heart, header, tmp_path):
     assert "plain numbers" not in " ".join(warnings)
 
 
+@pytest.mark.parametrize(
+    ("header", "units"), [("weight_kg", "weight_unit"), ("Weight", "WeightUnits")]
+)
+def test_a_column_of_units_gives_each_rows_unit(heart, header, units, tmp_path):
+    table = patient(**{header: [210, 80], units: ["lbs", None]})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    expected = scored(heart, patient(weight_kg=["210 lb", "80"]))[0]
+    for given in (table, tmp_path / "a.csv"):
+        pd.testing.assert_frame_equal(scored(heart, given)[0], expected)
+
+
 def test_a_cells_own_unit_and_a_missing_code_come_before_the_headers_unit():
     table = Headers(SCHEMA).named(pd.DataFrame({"weight_lb": ["220", "70 kg", "999"]}))
     answers = read_answers(Layout(SCHEMA), table)
@@ -91,6 +102,10 @@ def test_a_cells_own_unit_and_a_missing_code_come_before_the_headers_unit():
         (["SBP"], "systolic", "plain numbers in mmHg"),
         (["Serum cholestrol"], "total_cholesterol", "rename"),
         (["A1c"], "hba1c", "rename"),
+        (["GFR"], "egfr", "rename"),
+        (["ACR (mg/mmol)"], "uacr", "rename"),
+        (["heart_rate"], "pulse", "rename"),
+        (["wt"], "weight_kg", "rename"),
         (["HadStroke"], "conditions___stroke", "rename"),
     ],
 )

@@ -200,3 +200,24 @@ def test_the_questionnaires_units_have_ucum_codes():
     }
     assert units["systolic"] == {"system": UCUM, "code": "mm[Hg]", "display": "mmHg"}
     assert (units["age"]["code"], units["mood"]) == ("a", {"display": "points"})
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        item("systolic", {"valueString": "1.200"}),
+        item("weight", {"valueDecimal": 200}, text="How many pounds do you weigh?"),
+        item("weight", {"valueDecimal": 200}, item=[{"linkId": "weight-unit", "text": "lb"}]),
+    ],
+)
+def test_a_number_with_two_readings_is_refused(given):
+    with pytest.raises(ClinriskError, match=r"thousands|text says"):
+        read(given)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [{"valueString": "M"}, coding("male", system="http://hl7.org/fhir/administrative-gender")],
+)
+def test_sex_is_read_in_its_usual_spellings(value):
+    assert answers(group("Family medicine intake", item("sex", value))) == answers(MALE)

@@ -16,6 +16,7 @@ from clinrisk.data.checks.cohort import trainable_cohort
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.layout import Item, Layout
+from clinrisk.data.measured import refuse_unlike_follow_up
 from clinrisk.evaluation.own_data import is_in_training_order
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.models.ensemble import Ensemble
@@ -75,6 +76,8 @@ def minimize(
     """With `care_markers` or `drop`, agreement is with the full model when those are unknown."""
     parent, layout, seed = predictor.ensemble, predictor.layout, predictor.settings.seed
     check_minimizable(predictor, agreement)
+    if predictor.is_forecast:
+        refuse_unlike_follow_up(read_cohort(layout, table), predictor.card)
     banned, cohort = banned_items(layout, drop, care_markers), trainable_cohort(layout, table)
     tests, sample, how = _tests(predictor, cohort.rows)
     masks = [mask for mask, _ in tests]

@@ -28,6 +28,7 @@ CODING = "How this file is coded"
 CONTROLS: Controls = {
     **READING_CONTROLS,
     "time_unit": f"“Unit of its times” under {CODING}",
+    "positive": f"“Also means the event” under {CODING}",
     "negative": f"“Also means no event” under {CODING}",
     "competing": f"“Also a competing event” under {CODING}",
     **{
@@ -51,6 +52,7 @@ def _draw_coding(schema: Schema, file_identity: object) -> dict[str, Any]:
     outcome, coding = schema.as_forecast().outcome, dict[str, Any]()
     fields = {"missing": ("Codes for not known", f"e.g. {outcome.column}=9; age=999")}
     if outcome.kind != "numeric":
+        fields["positive"] = ("Also means the event", "e.g. Deceased")
         fields["negative"] = ("Also means no event", "e.g. Lost; Moved away")
     if outcome.competing:
         fields["competing"] = ("Also a competing event", "e.g. Accident")

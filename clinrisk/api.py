@@ -20,7 +20,7 @@ from clinrisk.training.fit import fit
 from clinrisk.training.recipe import for_training
 from clinrisk.training.trainer import Trainer
 from clinrisk.workspace.catalog import load_schema
-from clinrisk.workspace.descriptions import described_for
+from clinrisk.workspace.descriptions import described_for, refuse_other_time_unit
 
 
 def train(
@@ -122,6 +122,8 @@ def train(
         if dp_epsilon is not None:
             refuse_subgroups(subgroups, "DP-SGD")
         table, resolved = read_with_schema(data, given, options, tell)
+        if not time_unit:
+            refuse_other_time_unit(table, resolved)
         return train_on_schema(
             Trainer(device, tell),
             table,

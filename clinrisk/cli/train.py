@@ -153,7 +153,7 @@ def run(arguments: argparse.Namespace) -> None:
     from clinrisk.spec.settings import Budget
     from clinrisk.training.recipe import check_choices
     from clinrisk.training.trainer import Trainer
-    from clinrisk.workspace.descriptions import described_for
+    from clinrisk.workspace.descriptions import described_for, refuse_other_time_unit
 
     settings = chosen_settings(arguments)
     budget = Budget.given(arguments.dp_epsilon, arguments.dp_delta)
@@ -161,6 +161,8 @@ def run(arguments: argparse.Namespace) -> None:
     if budget:
         refuse_subgroups(arguments.subgroups, "DP-SGD")
     table, schema = read_described(arguments, warn)
+    if not arguments.time_unit:
+        refuse_other_time_unit(table, schema)
     schema = described_for(table, schema, warn, arguments.population)
     trainer, guessed = Trainer(arguments.device, warn), not arguments.schema
     say(describe_schema(schema) if guessed else describe_outcome(schema))

@@ -140,7 +140,8 @@ def cohort_to_measure(
     if not coding.time_unit:
         refuse_unlike_follow_up(cohort, card)
     if problem := layout.outcome_type.too_little_follow_up(cohort.outcome, FEWEST_TO_MEASURE):
-        raise ClinriskError(problem)
+        unit = Notice(" Check the unit that was given", Cure("time_unit"), ".")
+        raise ClinriskError(problem, unit if coding.time_unit else "")
     return replace(cohort, notes=cohort.notes + notes)
 
 

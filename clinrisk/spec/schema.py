@@ -438,7 +438,11 @@ class Schema(Record):
         _refuse_repeats("question", (question.name for question in self.questions))
         others = filter(None, [*self.outcome.columns, self.patient_id, self.validate_by])
         columns = [*others, *self.answer_columns]
-        _refuse_repeats("column (outcome, follow-up, id, site or answer)", map(name_key, columns))
+        if twice := [name for name, count in Counter(map(name_key, columns)).items() if count > 1]:
+            raise ValueError(
+                f"the column {listing(twice)} has two uses, and may appear once: as the outcome, "
+                "a time, an id, a site or an answer"
+            )
         return self
 
     @model_validator(mode="after")

@@ -6,6 +6,7 @@ from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.base.notices import Cure, Notice
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.layout import Layout
+from clinrisk.data.measured import refuse_unlike_follow_up
 from clinrisk.evaluation.own_data import has_checksum, has_same_counts, is_protected_training_file
 from clinrisk.spec.card import Card
 from clinrisk.spec.schema import Schema
@@ -60,6 +61,16 @@ def described_for(
     return schema.changed(
         outcome=schema.outcome.changed(population=population or schema.outcome.population)
     )
+
+
+def refuse_other_time_unit(table: pd.DataFrame, schema: Schema, card: Card | None = None) -> None:
+    """A schema's time unit is that of its first data, and is not assumed of unlike times."""
+    if schema.outcome.is_forecast and (cards := [card] if card else _shipped_cards(schema)):
+        try:
+            cohort = read_cohort(Layout(schema), table)
+        except ClinriskError:
+            return
+        refuse_unlike_follow_up(cohort, cards[0])
 
 
 def _shipped_cards(schema: Schema) -> list[Card]:

@@ -81,6 +81,9 @@ def test_the_outcome_step_shows_the_follow_up_and_refuses_a_late_horizon(no_supe
     widget(app.number_input, "Horizon").set_value(7).run()
     app.checkbox(key=KNOWN_AT_START).check().run()
     assert "Choose a horizon of 6 or less" in page_text(app) and widget(app.button, "Next").disabled
+    assert not widget(app.number_input, "Horizon").set_value(1826).run().exception
+    widget(app.text_input, "Codes for not known").set_value("year=99").run()
+    assert widget(app.text_input, "Codes for not known").value == "year=99"
     widget(app.number_input, "Horizon").set_value(4).run()
     censored = ((TABLE["status"] == "well") & (TABLE["years"] < 4)).sum()
     assert f"{censored} of 900 rows" in page_text(app)
@@ -91,3 +94,27 @@ def test_the_outcome_step_shows_the_follow_up_and_refuses_a_late_horizon(no_supe
     assert not app.session_state["setup"].schema().outcome.competing
     widget(app.radio, "When").set_value("present").run()
     assert "years" in [q.name for q in app.session_state["setup"].schema().questions]
+
+
+WEEKS = cohort(900, seed=4).eval("years = years * 365.25 / 7").to_csv(index=False).encode()
+
+
+def test_retraining_asks_for_the_unit_of_unlike_times(model, no_supervisor):
+    app = opened(model, "pages/admin/train.py")
+    upload(
+        app, "A table", "d.csv", cohort(900, seed=4).eval("years = years * 12").to_csv().encode()
+    )
+    next(button for button in app.button if "(relapse)" in button.label).click().run()
+    click(app, "Next").checkbox(key=KNOWN_AT_START).check().run()
+    assert "may be in another unit" in page_text(app) and widget(app.button, "Next").disabled
+    widget(app.selectbox, "Unit of time").set_value("months").run()
+    assert app.session_state["setup"].schema().outcome.follow_up_needed == 60
+    assert not widget(app.button, "Next").disabled
+
+
+def test_a_validation_names_the_control_for_its_time_unit(model):
+    app = opened(model, "pages/clinic/card.py")
+    upload(app, "A table", "new.csv", WEEKS)
+    assert "Unit of its times" in app.error[0].value
+    widget(app.selectbox, "Unit of its times").set_value("weeks").run()
+    assert not app.error and "Which answers have shifted" in page_text(app)

@@ -32,7 +32,7 @@ def test_format_1_still_opens():
         ("min = 0.0", "min = 500", "'age'.*min must be below max"),
         ("min = 0.0", "minimum = 0", "minimum: no such setting"),
         ('"Former"', '"never"', "'never' appears twice"),
-        ('name = "age"', 'name = "ILL"', "'ill' appears twice"),
+        ('name = "age"', 'name = "ILL"', "'ill' has two uses"),
         ('unit = "kg"', 'unit = "lb"', "a weight in kg"),
         ("[outcome]", "[outcome", "not valid TOML"),
     ],

@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import clinrisk
@@ -34,3 +35,9 @@ def test_a_shipped_description_stays_only_with_its_own_rows(shipped):
     assert "Say who these patients are (population=...)" in warnings[0]
     assert trained(1, population="our wards").schema.outcome.population == "our wards"
     assert trained(1, DESCRIBED.changed(credit="Ours.")).schema.outcome.population == "US adults"
+
+
+def test_a_shipped_schemas_time_unit_is_not_assumed_of_unlike_times():
+    table = pd.DataFrame({"age": 60, "status": "Alive", "follow_up_months": range(400, 500)})
+    with pytest.raises(clinrisk.ClinriskError, match=r"another unit.*time_unit="):
+        clinrisk.train(table, schema="heart-10y", notify=ignore)

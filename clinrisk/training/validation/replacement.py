@@ -1,5 +1,7 @@
 """Compares a new model fairly with the model that it would replace, on patients new to both."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -23,9 +25,14 @@ def compare_with_predecessor(
     """Raises ClinriskError with the reason where no fair comparison exists."""
     cohort, new_schema = run.cohort, run.predictor.schema
     rows = cohort.table.iloc[cohort.table_rows]
-    old_outcome = old.outcome_type.read(rows, np.ones(len(rows), dtype=bool))
+    old_type, new = old.outcome_type, new_schema.outcome
+    if old_type.spec.is_forecast and old_type.spec.period == new.period:
+        # The user has said this file's unit, in which the same period is another number.
+        in_file = new.model_dump(include={"time_unit", "follow_up_needed", "follow_up_missing"})
+        old_type = replace(old_type, spec=old_type.spec.changed(**in_file))
+    old_outcome = old_type.read(rows, np.ones(len(rows), dtype=bool))
     same_type = type(old.outcome_type) is type(run.predictor.outcome_type)
-    same_type &= old.outcome_type.spec.follow_up_needed == new_schema.outcome.follow_up_needed
+    same_type &= old_type.spec.follow_up_needed == new.follow_up_needed
     if not same_type or not np.array_equal(old_outcome, cohort.outcome):
         raise ClinriskError("The two models don't predict the same outcome.")
     read = read_answers(old.layout, rows)
@@ -44,7 +51,7 @@ def compare_with_predecessor(
 
     new_rows = cohort.rows.take(fresh)
     patients = len(np.unique(new_rows.patients))
-    smallest_cell = old.outcome_type.smallest_cell(new_rows.outcome)
+    smallest_cell = old_type.smallest_cell(new_rows.outcome)
     if patients < FEWEST_PATIENTS or smallest_cell < FEWEST_EVENTS:
         raise ClinriskError(
             f"Only {counted(patients, 'held-out patient')} in this file weren't in its data. "

@@ -7,6 +7,7 @@ from typing import Any
 from clinrisk.base import cells
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.schema import SchemaHints
+from clinrisk.spec.clinical import Criterion
 from clinrisk.spec.schema import Checkboxes, Choice, Outcome, Question, Schema
 from clinrisk.spec.vocabulary import in_order
 from clinrisk.tables.codebook import spellings
@@ -34,6 +35,8 @@ class Choices:
     has_given_questions: bool = True
     # False while the event is not the one that the given schema was written for.
     has_given_words: bool = True
+    # Why the given schema's time unit may not be this file's. It stands until a unit is chosen.
+    unit_doubt: str = ""
     hints: SchemaHints = field(default_factory=SchemaHints)
     about: dict[str, Any] = field(default_factory=dict)
     outcome: dict[str, Any] = field(default_factory=dict)
@@ -97,6 +100,17 @@ def values_in(profile: ColumnProfile, codes: Iterable[str]) -> list[str]:
         for level in in_order(list(profile.levels))
         if keys & set(map(cells.key, spellings(profile.info, level)))
     ]
+
+
+def rule_for(schema: Schema, rule: Criterion, written_for: Schema) -> Criterion:
+    """The rule with this schema's labels for the same codes, which may have been reworded."""
+    old = written_for.question(rule.question)
+    new = next((question for question in schema.questions if question.name == old.name), None)
+    if not (isinstance(old, Choice) and isinstance(new, Choice)):
+        return rule
+    codes = {code for x in old.levels if x.label in rule.excludes for code in x.file_codes}
+    labels = [level.label for level in new.levels if codes & set(level.file_codes)]
+    return rule.changed(excludes=labels) if labels else rule
 
 
 def _taking(own: dict[str, Any], other: dict[str, Any], names: Collection[str]) -> dict[str, Any]:

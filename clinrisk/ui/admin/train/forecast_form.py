@@ -16,7 +16,7 @@ from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks, show_savable
-from clinrisk.ui.messages import for_app
+from clinrisk.ui.messages import WIZARD_CONTROLS, for_app
 from clinrisk.ui.widgets import bound
 
 CURVE_POINTS = 300
@@ -50,12 +50,20 @@ def draw_follow_up(setup: Setup, outcome: Outcome) -> None:
         )
         text = "How far ahead to forecast. A clinician can choose a shorter time."
         st.number_input("Horizon", value=None, step=1.0, format="%g", help=text, **horizon)
-        unit = bound("train-time-unit", outcome.time_unit or None, lambda u: change(time_unit=u))
+        shown = None if _unit_doubt(setup) else outcome.time_unit or None
+        unit = bound("train-time-unit", shown, lambda u: change(time_unit=u))
         st.selectbox("Unit of time", units, index=None, **unit)
+
+
+def _unit_doubt(setup: Setup) -> str:
+    return "" if setup.choices.hints.time_unit else setup.choices.unit_doubt
 
 
 def draw_observed(setup: Setup, schema: Schema) -> str | None:
     """The observed curve and the numbers at risk. Returns any problem with the horizon."""
+    if doubt := _unit_doubt(setup):
+        st.warning(for_app(doubt, WIZARD_CONTROLS))
+        return "Choose the unit of time."
     outcome_type, kept = TimeToEvent(schema.outcome), kept_rows(schema, setup.table)[0]
     outcome = outcome_type.read(setup.table, kept)
     kept &= ~np.logical_or.reduce(list(outcome_type.unusable(setup.table, outcome).values()))
@@ -73,7 +81,7 @@ def draw_observed(setup: Setup, schema: Schema) -> str | None:
         marked = [
             time for time in round_times(view.horizon, schema.outcome.time_unit) if time <= last
         ]
-        draw_blocks([_life_table(outcome, marked, schema.outcome)], "at-risk")
+        draw_blocks([_life_table(outcome, marked or [last], schema.outcome)], "at-risk")
     st.write(
         f"**{view.censored.mean():.0%} are censored** before the horizon: {view.censored.sum():,} "
         f"of {len(outcome):,} rows. They count for as long as they were followed."

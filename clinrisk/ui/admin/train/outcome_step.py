@@ -56,8 +56,13 @@ def draw(setup: Setup) -> str | None:
     if outcome_type_of(outcome).missing_choice():
         return "Choose which value is the event."
     if unsettled := _unsettled(profile, outcome):
+        each = "each of " * (len(unsettled) > 1)
         meanings = "a competing event, censored" if outcome.is_forecast else "no event"
-        return f"Say whether {listing(unsettled)} is the event, {meanings} or not known."
+        return f"Say whether {each}{listing(unsettled)} is the event, {meanings} or not known."
+    if outcome.kind == "binary" and len(values_in(profile, outcome.positive)) == len(
+        profile.levels
+    ):
+        return "At least one value must mean no event."
     if outcome.is_forecast and (unfinished := draw_observed(setup, schema)):
         return unfinished
     st.info(f"Clinicians will read: {plain(wording_of(schema).meaning())} {plain(outcome.not_for)}")

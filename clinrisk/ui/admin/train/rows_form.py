@@ -67,14 +67,18 @@ def _draw_missing_codes(setup: Setup, schema: Schema) -> None:
     def changed(text: str) -> None:
         with setup.changing() as choices:
             typed = by_column([p for p in text.split(";") if p.strip()], "A code", "days=9999")
+            typed = {
+                n: [c for part in parts for c in part.split(", ")] for n, parts in typed.items()
+            }
             others = {name: codes for name, codes in declared.items() if name in has_own_list}
             choices.hints = replace(choices.hints, missing=others | typed)
+        setup.refused_codes = text if setup.problem else ""
 
     st.text_input(
         "Codes for not known",
         placeholder="e.g. days=9999; score=-1",
         help="For a time, a date, a numeric outcome, an existing score or a filter's column.",
-        **bound("train-other-missing", "; ".join(pairs), changed),
+        **bound("train-other-missing", setup.refused_codes or "; ".join(pairs), changed),
     )
 
 

@@ -22,9 +22,15 @@ from clinrisk.spec.card import SMALLEST_GROUP, Card
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.codebook import column_info
 from clinrisk.tables.columns import Columns
-from clinrisk.ui.admin.train.choices import COLUMN_HINTS, FOLLOW_UP_HINTS, Choices, values_in
+from clinrisk.ui.admin.train.choices import (
+    COLUMN_HINTS,
+    FOLLOW_UP_HINTS,
+    Choices,
+    rule_for,
+    values_in,
+)
 from clinrisk.workspace.datasets import Upload
-from clinrisk.workspace.descriptions import described_for, for_other_data
+from clinrisk.workspace.descriptions import described_for, for_other_data, refuse_other_time_unit
 
 PRESENT, FUTURE, FORECAST = "present", "future", "forecast"
 KNOWN_AT_START = "Every predictor was known at the start of follow-up."
@@ -71,6 +77,10 @@ class Setup:
     # The choices as they stood when the user left each outcome, the latest last.
     set_aside: dict[Subject, "Setup"] = field(default_factory=dict)
     subject: Subject = field(default_factory=Subject)
+    # The choices as they stood when the user last changed a forecast to another timing.
+    last_forecast: tuple[Subject, Choices] | None = None
+    # Missing codes that were typed and refused, which stay in their field to be corrected.
+    refused_codes: str = ""
     # Whether the page that is open measures its model by subgroup, existing score and site, and
     # whether it can forecast.
     reports_in_detail: bool = True
@@ -96,6 +106,7 @@ class Setup:
             if self.inputs != before.inputs:
                 self._follow_subject(before)
                 self._follow_competing(before)
+                self._follow_period(before)
             self.schema()
         except ClinriskError as error:
             vars(self).update(vars(before), problem=error.notice)
@@ -126,6 +137,28 @@ class Setup:
         if was and was != now and old.competing_wording == new.competing_wording:
             self.choices.outcome["competing_wording"] = ""
             self.notes.append(f"“{old.competing_wording}” was for {listing(was)}, and is cleared.")
+
+    def _follow_period(self, before: "Setup") -> None:
+        """A threshold, and a title such as "Relapse in 5 years", were written for one horizon."""
+        if self.subject != before.subject or self.choices.given != before.choices.given:
+            return
+        old, new = before.schema(), self.schema()
+        is_timed = (
+            old.outcome.time_unit and old.outcome.follow_up_needed and new.outcome.is_forecast
+        )
+        if not is_timed or old.outcome.period == new.outcome.period:
+            return
+        lost = []
+        if new.outcome.action:
+            self.choices.outcome["action"], self.choices.action = None, {}
+            lost.append(f"the threshold of {100 * new.outcome.action.threshold:g}%")
+        if re.search(r"(?i)\b(hour|day|week|month|year)s?\b", new.title):
+            self.choices.about["title"] = ""
+            lost.append(f"the title “{new.title}”")
+        if lost:
+            self.notes.append(
+                f"The period was {old.outcome.period}. Cleared: {' and '.join(lost)}."
+            )
 
     def _follow_subject(self, before: "Setup") -> None:
         """Words written for depression must never describe insomnia, so each event has its own."""
@@ -203,7 +236,14 @@ class Setup:
 
     def choose_timing(self, timing: str) -> None:
         with self.changing() as choices:
+            if self.timing == FORECAST:
+                self.last_forecast = self.subject, deepcopy(choices)
             self._drop_follow_up()
+            if timing == FORECAST and self.last_forecast and self.last_forecast[0] == self.subject:
+                earlier = self.last_forecast[1]
+                choices.take_column(earlier)
+                if words := earlier.outcome.get("competing_wording"):
+                    choices.outcome["competing_wording"] = words
             choices.outcome["horizon"] = ALREADY_PRESENT if timing == PRESENT else ""
             if timing == FORECAST:
                 choices.outcome["case_control"] = False
@@ -242,6 +282,11 @@ class Setup:
                 raise ClinriskError(
                     f"That schema reads {listing(schema.columns)}, and the data has none of them."
                 )
+            try:
+                choices.unit_doubt = ""
+                refuse_other_time_unit(self.table, schema, card)
+            except ClinriskError as error:
+                choices.unit_doubt = error.notice
             schema = described_for(
                 self.table, schema, self.notes.append, choices.outcome.get("population"), card
             )
@@ -260,7 +305,7 @@ class Setup:
 
     def guess_questions(self) -> None:
         """Replace the given schema's questions. The outcome stays, with each edit that fits."""
-        rules, edits = self.schema().eligibility, self.choices.questions
+        given, edits = self.schema(), self.choices.questions
         with self.changing() as choices:
             columns = Columns(self.table)
             drop = [name for name in choices.hints.drop if name in columns]
@@ -274,7 +319,7 @@ class Setup:
                 choices.questions[name] = fields
             if name not in asked or name not in self.choices.questions:
                 lost.append(f"your changes to '{name}'")
-        for rule in rules:
+        for rule in (rule_for(self.schema(), each, given) for each in given.eligibility):
             with self.changing() as choices:
                 choices.about["eligibility"].append(rule)
             if rule not in self.schema().eligibility:
@@ -301,7 +346,7 @@ class Setup:
             self.put_file_aside()
         self.upload = self.offered = upload
         self.table, self._resolved, self._inspection = table, None, None
-        self.confirmations, self.set_aside = {}, {}
+        self.confirmations, self.set_aside, self.last_forecast = {}, {}, None
         try:
             self.schema()
             self.subject = self._current_subject()

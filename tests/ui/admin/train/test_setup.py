@@ -5,7 +5,7 @@ from clinrisk.assessment.wording import wording_of
 from clinrisk.spec.clinical import Action, Criterion, PublishedScore
 from clinrisk.tables.codebook import attach
 from clinrisk.ui.admin.train.schema_table import apply_edit
-from clinrisk.ui.admin.train.setup import FUTURE, KNOWN_AT_START, Setup
+from clinrisk.ui.admin.train.setup import FORECAST, FUTURE, KNOWN_AT_START, Setup
 from clinrisk.workspace.datasets import Upload
 from tests.planted import SCHEMA, planted_table
 from tests.simulated_hazards import cohort
@@ -125,3 +125,40 @@ def test_the_codebooks_label_names_the_outcome():
     assert setup.schema().outcome.text == "“Depressed at baseline?” = Yes"
     setup.choose_target("sleepless")
     assert setup.schema().outcome.text == "sleepless = Yes"
+
+
+def relapse_forecast():
+    setup = started(cohort(300))
+    setup.choose_target("status")
+    setup.set_follow_up(
+        time="years", start="", horizon=5, positive=["relapse"], competing=["death"]
+    )
+    setup.set_about("title", "Relapse in 5 years")
+    setup.choices.outcome |= {"action": ACTION, "competing_wording": "a death"}
+    return setup
+
+
+def test_another_horizon_clears_what_was_written_for_the_first():
+    setup = relapse_forecast()
+    setup.set_follow_up(time="years", start="", horizon=1)
+    assert not setup.schema().title and not setup.schema().outcome.action
+    assert "threshold of 20% and the title “Relapse in 5 years”" in setup.notes[0]
+
+
+def test_a_forecast_returns_after_a_click_on_another_timing():
+    setup = relapse_forecast()
+    before = setup.schema().outcome
+    setup.choose_timing(FUTURE)
+    setup.choose_timing(FORECAST)
+    assert setup.schema().outcome == before
+
+
+def test_a_rule_on_a_reworded_level_survives_a_guess():
+    question = SCHEMA.question("smoker")
+    levels = [{"label": f"{x.label} smoker", "codes": x.file_codes} for x in question.levels]
+    questions = [q.changed(levels=levels) if q is question else q for q in SCHEMA.questions]
+    rule = SMOKERS.changed(excludes=["Current smoker"])
+    setup = started()
+    setup.adopt(SCHEMA.changed(questions=questions, eligibility=[rule]))
+    setup.guess_questions()
+    assert setup.schema().eligibility == (SMOKERS,)

@@ -31,6 +31,7 @@ OPTIONS = {
     "forecast": {
         **{"target": "status", "positive": "Died", "time": "days", "horizon": 1000},
         "competing": ["Transplant", "zqxrival abroad"],
+        "negative": ["Alive", "zqxstatus, moved away"],
     },
 }
 
@@ -126,7 +127,7 @@ def test_no_marker_leaves_with_a_model(kind, suffix, tmp_path):
         **OPTIONS[kind],
         model={"event": "logistic", "score": "ridge", "forecast": "cox"}[kind],
         drop=sorted(others),
-        missing={"score": "zqxscore", "days": "zqxdays", "glucose": "zqxlab haemolysed"},
+        missing={"score": "zqxscore", "days": ["zqxdays", 73519], "glucose": "zqxlab haemolysed"},
         skip="patient_id=zqx7",
         subgroups=["ward", "smoker"],
         notify=shown.append,

@@ -72,7 +72,7 @@ def with_items(items):
 
 EXCESSES = {
     "empty items": ("risk-assessment", with_items(",".join(["{}"] * 690_000)), 413, "parts"),
-    "nested items": ("risk-assessment", with_items(nested(300)), 422, "depth"),
+    "nested items": ("risk-assessment", with_items(nested(300)), 422, "so deeply"),
     "nested arrays": ("predict", "[" * 19_000, 422, "too deeply"),
     "nested batch": ("batch", '{"patients":' + "[" * 300_000, 422, "too deeply"),
     "long answer": ("explain", {"answers": {"age": [0] * 30_000}}, 413, "parts"),

@@ -20,6 +20,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.durations import round_times
 from clinrisk.base.errors import listing
 from clinrisk.base.seals import readable
+from clinrisk.data.cohort import Rows
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary, CaseControl
@@ -97,7 +98,7 @@ class Wording(ABC):
         """The sentences of a result, by role. "brief" goes beside the number on a phone."""
 
     @abstractmethod
-    def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
+    def groups(self, rows: Rows) -> tuple[str, dict[str, Array]]:
         """A summary of some outcomes, and masks of two groups of them to plot apart."""
 
     def sample_mean(self, mean: float, population: float) -> str:
@@ -141,8 +142,9 @@ class RiskWording(Wording):
             "brief": sentences.POPULATION_BRIEF,
         }
 
-    def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
-        summary = f"{int(outcome.sum()):,} of them ({outcome.mean():.1%}) have the event"
+    def groups(self, rows: Rows) -> tuple[str, dict[str, Array]]:
+        outcome, weighted = rows.outcome, " with the weights" * (rows.sampling is not None)
+        summary = f"{int(outcome.sum()):,} of them ({rows.mean:.1%}{weighted}) have the event"
         return summary, {"Without the event": outcome == 0, "With the event": outcome == 1}
 
 
@@ -193,8 +195,8 @@ class ForecastWording(RiskWording):
             templates |= {"competing": sentences.COMPETING, "neither": sentences.NEITHER}
         return templates
 
-    def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
-        view = TimeToEvent(self.outcome).at_horizon(outcome)
+    def groups(self, rows: Rows) -> tuple[str, dict[str, Array]]:
+        view = rows.at_horizon
         events = view.had(EVENT)
         summary = (
             f"{events.sum():,} of them have the event {self.outcome.period} "
@@ -260,7 +262,8 @@ class ScoreWording(Wording):
             "brief": sentences.POPULATION_BRIEF,
         }
 
-    def groups(self, outcome: Array) -> tuple[str, dict[str, Array]]:
+    def groups(self, rows: Rows) -> tuple[str, dict[str, Array]]:
+        outcome = rows.outcome
         median = np.median(outcome)
         halves = {"Score up to the median": outcome <= median, "Above it": outcome > median}
         return f"their median score is {median:g}", halves

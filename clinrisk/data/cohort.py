@@ -1,5 +1,6 @@
 """The rows of a table that can be learned from or evaluated on, with a count of the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,33 +14,53 @@ from clinrisk.data.eligibility import exclusions
 from clinrisk.data.filters import kept_rows
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
+from clinrisk.data.leaving import relative_leaving
 from clinrisk.data.records import joined_records
 from clinrisk.data.split import assign_folds, patient_numbers
+from clinrisk.data.weights import normalized, read_weights
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary
+from clinrisk.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.columns import Columns
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Answers of shape (rows, items), each row's outcome, and a number for each row's patient."""
+    """Answers of shape (rows, items), each row's outcome, and a number for each row's patient.
+
+    `sampling` has each row's sampling weight, or is None if the rows count alike.
+    """
 
     answers: Array
     outcome: Array
     patients: Array
     outcome_type: OutcomeType
+    sampling: Array | None = None
 
     @classmethod
     def of_outcomes(cls, outcome: Array, outcome_type: OutcomeType) -> "Rows":
         """Independent rows whose answers are not at hand."""
         return cls(np.empty((len(outcome), 0)), outcome, np.arange(len(outcome)), outcome_type)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        answers, outcome, patients = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("answers", "outcome", "patients")
+        )
+        weights = [part.sampling for part in parts if part.sampling is not None]
+        sampling = np.concatenate(weights) if weights else None
+        return cls(answers, outcome, patients, parts[0].outcome_type, sampling)
+
     def __len__(self) -> int:
         return len(self.outcome)
 
     def take(self, rows: Array) -> "Rows":
-        return Rows(self.answers[rows], self.outcome[rows], self.patients[rows], self.outcome_type)
+        sampling = None if self.sampling is None else self.sampling[rows]
+        parts = self.answers[rows], self.outcome[rows], self.patients[rows]
+        return Rows(*parts, self.outcome_type, sampling)
 
     def sample(self, most: int, seed: int) -> "Rows":
         return self.take(np.random.default_rng(seed).permutation(len(self))[:most])
@@ -51,11 +72,37 @@ class Rows:
     @property
     def mean(self) -> float:
         """The mean outcome. For a forecast, the cumulative incidence at the horizon."""
-        return self.outcome_type.mean(self.outcome)
+        return self.outcome_type.mean(self.outcome, self.sampling)
+
+    @property
+    def weighted(self) -> tuple[Array, Array]:
+        """Each row's outcome as a number, and its weight in a measure, with a mean of 1."""
+        return self.outcome_type.weighted(self.outcome, self.sampling)
+
+    @property
+    def population_weights(self) -> Array:
+        return self.outcome_type.population_weights(self.outcome, self.sampling)
+
+    @property
+    def fitting_weights(self) -> Array:
+        """The sampling weights, on the scale at which a likelihood is as sure as these rows allow.
+
+        That is Rao and Scott's correction for the mean outcome. A prior or a penalty then has its
+        usual strength, whatever the sum of the weights.
+        """
+        if self.sampling is None:
+            return np.ones(len(self))
+        errors = (self.weighted[0] - self.mean) ** 2 + 1e-12
+        return self.sampling * (self.sampling @ errors) / (self.sampling**2 @ errors)
+
+    @property
+    def at_horizon(self) -> AtHorizon:
+        """For a forecast's rows."""
+        return TimeToEvent(self.outcome_type.spec).at_horizon(self.outcome, self.sampling)
 
     def settled(self) -> "Rows":
         """The rows whose outcome is known by the horizon, with that outcome as a number."""
-        values, weights = self.outcome_type.weighted(self.outcome)
+        values, weights = self.weighted
         if weights.all() and values is self.outcome:
             return self
         return replace(self, outcome=values).take(weights > 0)
@@ -133,12 +180,21 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
     for reason, unusable in reader.unusable(table, outcome).items():
         left_out[reason] = int((kept & unusable).sum())
         kept &= ~unusable
+    weights = read_weights(schema, table, kept) if schema.weight and kept.any() else None
+    if weights is not None:
+        left_out["the sampling weight is blank or 0"] = int((kept & ~(weights > 0)).sum())
+        kept &= weights > 0
     if not kept.any():
         raise ClinriskError(
             f"No row has a value for {layout.outcome_type.columns_in_words}. Fill in that column."
         )
     notes += reader.reading_notes(table, outcome, used, kept)
     read = read.of_rows(kept)
-    rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type)
+    sampling = None if weights is None else normalized(weights[kept])
+    rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type, sampling)
+    if isinstance(reader, TimeToEvent):
+        rows.outcome["leaving"] = relative_leaving(
+            layout, read.values, rows.at_horizon, rows.patients
+        )
     left_out = {reason: count for reason, count in left_out.items() if count}
     return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table, schema)

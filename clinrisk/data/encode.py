@@ -29,7 +29,12 @@ class Encoder(Record):
 
     @classmethod
     def fitted(
-        cls, layout: Layout, answers: Array, bins: int, patients: Array | None = None
+        cls,
+        layout: Layout,
+        answers: Array,
+        bins: int,
+        patients: Array | None = None,
+        sampling: Array | None = None,
     ) -> Self:
         """An item with too few answers, or none, gets its scale from the schema alone.
 
@@ -40,9 +45,26 @@ class Encoder(Record):
             for index in layout.numbers:
                 pairs = pd.DataFrame({"patient": patients, "number": answers[:, index]})
                 answers[pairs.duplicated().to_numpy(), index] = np.nan
-        return cls(
-            scales=tuple(fitted_scale(item, answers[:, item.index], bins) for item in layout.items)
-        )
+        scales = [fitted_scale(item, answers[:, item.index], bins) for item in layout.items]
+        if sampling is not None:
+            scales = [_weighted(*pair, sampling) for pair in zip(scales, answers.T, strict=True)]
+        return cls(scales=tuple(scales))
+
+
+def _weighted(scale: ItemEncoding, column: Array, sampling: Array) -> ItemEncoding:
+    """Centred on the population, since a blank stands for the mean. Knots go by the rows."""
+    known = ~np.isnan(column)
+    if known.sum() < 2 * SMALLEST_GROUP:
+        return scale
+    values, weights = column[known], sampling[known] / sampling[known].mean()
+    if scale.knots:
+        mean = float(np.average(values.clip(scale.knots[0], scale.knots[-1]), weights=weights))
+        return scale.changed(mean=round(mean, 2 - _magnitude(scale.spread)))
+    levels, size = values.astype(int), len(scale.shares)
+    rows, totals = np.bincount(levels, minlength=size), np.bincount(levels, weights, size)
+    factors = np.where(rows < SMALLEST_GROUP, 1, totals / rows.clip(min=1))
+    shares = factors * scale.shares
+    return scale.changed(shares=tuple(shares / shares.sum()))
 
 
 def _declared(item: Item, bins: int) -> ItemEncoding:

@@ -127,10 +127,11 @@ class Headers:
                 )
                 self._targets[cells.name_key(column)] = _Target(column, question, tuple(wordings))
         outcome = schema.outcome
-        if outcome.follow_up and outcome.time_unit and not outcome.follow_up_start:
+        for name in (
+            outcome.columns[1:] if outcome.time_unit and not outcome.follow_up_start else ()
+        ):
             # A header states a time's unit as it does a question's.
-            name, missing = outcome.follow_up, outcome.follow_up_missing
-            time = Number(name=name, unit=outcome.time_unit, missing=missing)
+            time = Number(name=name, unit=outcome.time_unit, missing=outcome.follow_up_missing)
             self._targets[cells.name_key(name)] = _Target(name, time, (name,), is_time=True)
         # A column that only groups or filters the rows may answer a question as well.
         shared = [*schema.subgroups, *(rule.column for rule in schema.filters)]

@@ -191,7 +191,8 @@ def refuse_unlike_follow_up(cohort: Cohort, card: Card) -> None:
     usual = card.table_one and card.table_one.median_follow_up
     if is_plain.mean() < 0.5 or not (expected := usual or outcome.follow_up_needed):
         return
-    median = float(np.median(cohort.outcome["time"][is_plain]))
+    times, weights = cohort.outcome["time"][is_plain], cohort.rows.fitting_weights[is_plain]
+    median = float(np.quantile(times, 0.5, weights=weights, method="inverted_cdf"))
     if not 1 / UNLIKE_FOLLOW_UP <= median / expected <= UNLIKE_FOLLOW_UP:
         own = "training data's was" if usual else "model's horizon is"
         raise ClinriskError(

@@ -39,7 +39,7 @@ Rewrite = Callable[[Sequence[str], Sequence[str], ToKey], tuple[str, ...]]
 def sealed_schema(schema: Schema, table: pd.DataFrame) -> Schema:
     """The schema to store with a model of this table. It reads every table as the given one."""
     sealer, outcome = _Sealer(schema, table), schema.outcome
-    status, times = [outcome.column], [outcome.follow_up, outcome.follow_up_start]
+    status, times = [outcome.column], outcome.columns[1:]
     outcome = outcome.changed(
         positive=sealer.sealed(outcome.positive, status, fewest=FEWEST_FOR_EVENT),
         competing=sealer.sealed(outcome.competing, status, fewest=FEWEST_FOR_EVENT),

@@ -1,12 +1,14 @@
 """Held-out predictions in bands, each large enough to reveal nobody."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
+from clinrisk.outcomes import influence
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.card import SMALLEST_GROUP, Band, Estimate
 
@@ -27,15 +29,33 @@ def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
         is_large = np.diff(totals[:, [0, cut, -1]]).min() >= SMALLEST_GROUP
         stops[1:1] = [cut] if is_large else []
     ends = [end for part in pairwise(stops) for end in _band_starts(totals, predicted, *part)]
-    parts = zip(np.split(outcome, ends[1:]), np.split(predicted, ends[1:]), strict=True)
     starts = [None, *(float(f"{(predicted[e - 1] + predicted[e]) / 2:.5g}") for e in ends[1:])]
     if action and len(stops) > 2:
         starts[ends.index(stops[1])] = action.threshold
-    mean, spread = rows.outcome_type.mean, rows.outcome_type.spread
-    return tuple(
-        Band(start=start, n=len(y), predicted=p.mean(), observed=mean(y), spread=spread(y))
-        for start, (y, p) in zip(starts, parts, strict=True)
-    )
+    ordered = replace(rows, answers=rows.answers[:, :0]).take(order)
+    (values, weights), population = ordered.weighted, ordered.population_weights
+    is_truncated = rows.outcome.dtype.names and rows.outcome["entry"].any()
+    bands = []
+    for start, part in zip(starts, np.split(np.arange(len(rows)), ends[1:]), strict=True):
+        own, y, squares = ordered.take(part), values[part], weights[part] ** 2
+        # Too few of one band's rows are at risk early on, so late entry takes all rows' weights.
+        observed = (
+            influence.mean(y, weights[part])
+            if is_truncated
+            else outcome_type.observed(own.outcome, own.sampling)
+        )
+        band = Band(
+            start=start,
+            n=len(part),
+            predicted=np.average(predicted[part], weights=population[part]),
+            observed=observed.value,
+            spread=np.linalg.norm(observed.influence) * np.sqrt(len(part)),
+        )
+        if is_truncated or rows.sampling is not None:
+            sums = (squares @ y, squares @ (1 - y)) if outcome_type.has_classes else None
+            band = band.changed(weight=population[part].sum(), squares=sums)
+        bands.append(band)
+    return tuple(bands)
 
 
 def _band_starts(totals: Array, predicted: Array, first: int, stop: int) -> list[int]:
@@ -57,7 +77,7 @@ def _band_starts(totals: Array, predicted: Array, first: int, stop: int) -> list
 def prediction_spread(bands: Sequence[Band]) -> float:
     if not bands:
         return 0.0
-    sizes, means = np.array([(band.n, band.predicted) for band in bands]).T
+    sizes, means = np.array([(band.size, band.predicted) for band in bands]).T
     return float(np.sqrt(np.cov(means, aweights=sizes, ddof=0)))
 
 
@@ -68,11 +88,15 @@ def similar_bands(bands: Sequence[Band], value: float, outcome_type: OutcomeType
     return bands[first : last + 1]
 
 
+def band_columns(bands: Sequence[Band]) -> Array:
+    """Shape (5, bands): rows, sizes, mean predictions, observed means and their spreads."""
+    return np.array([(b.n, b.size, b.predicted, b.observed, b.spread) for b in bands]).T
+
+
 def pooled(bands: Sequence[Band], outcome_type: OutcomeType) -> tuple[int, float, Estimate]:
     """The rows, the mean prediction and the observed mean of some bands."""
-    table = np.array([(band.n, band.predicted, band.observed, band.spread) for band in bands])
-    sizes, predicted, observed, spreads = table.T
-    n, mean = sizes.sum(), np.average(observed, weights=sizes)
-    variance = np.average(spreads**2 + (observed - mean) ** 2, weights=sizes)
+    rows, sizes, predicted, observed, spreads = band_columns(bands)
+    n, mean = rows.sum(), np.average(observed, weights=sizes)
+    variance = n * (sizes / sizes.sum()) ** 2 / rows @ (spreads**2 + (observed - mean) ** 2)
     estimate = outcome_type.mean_interval(n, mean, variance)
     return int(n), float(np.average(predicted, weights=sizes)), estimate

@@ -2,6 +2,7 @@
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
+from clinrisk.data.weights import effective_rows
 from clinrisk.outcomes import OUTCOME_TYPES
 from clinrisk.outcomes.influence import Statistic
 from clinrisk.spec.card import Comparison, Evaluation, Measurement
@@ -33,10 +34,10 @@ def evaluate(
 def _statistics(
     rows: Rows, predicted: Array, mean: float, margins: Array | None, ranking: Array | None
 ) -> dict[str, Statistic]:
-    statistics = rows.outcome_type.statistics(rows.outcome, predicted, mean, margins)
+    statistics = rows.outcome_type.statistics(rows.outcome, predicted, mean, margins, rows.sampling)
     if ranking is None:
         return statistics
-    ranked = rows.outcome_type.statistics(rows.outcome, ranking, mean, None)
+    ranked = rows.outcome_type.statistics(rows.outcome, ranking, mean, None, rows.sampling)
     return statistics | {name: ranked[name] for name in RANKING if name in ranked}
 
 
@@ -53,7 +54,14 @@ def compare(
 
 def _summary(rows: Rows, statistics: dict[str, Statistic]) -> Evaluation:
     metrics = {name: statistic.estimate(rows.patients) for name, statistic in statistics.items()}
-    return rows.outcome_type.evaluation(rows.outcome, metrics)
+    evaluation = rows.outcome_type.evaluation(rows.outcome, metrics, rows.sampling)
+    if rows.sampling is None:
+        return evaluation
+    note = (
+        "These figures use the sampling weights, which leave an effective sample size of "
+        f"{effective_rows(rows.sampling):,.0f}. Counts are of rows."
+    )
+    return evaluation.changed(notes=[note, *evaluation.notes])
 
 
 def score_title(schema: Schema, column: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.spec.card import Card, Estimate, Evaluation
@@ -23,8 +24,13 @@ def checksum(rows: Rows) -> str:
     return f"{_unordered(rows)}-{_order(rows)}"
 
 
+def recorded(outcome: Array) -> Array:
+    """The outcomes as columns of numbers: for a forecast, the times and the causes."""
+    return np.c_[outcome["time"], outcome["cause"]] if outcome.dtype.names else outcome[:, None]
+
+
 def _unordered(rows: Rows) -> str:
-    outcome = np.ascontiguousarray(rows.outcome)[:, None].view(np.float64)
+    outcome = recorded(rows.outcome)
     # Adding zero turns -0.0 into 0.0, and NaN has several encodings too.
     parts = (np.nan_to_num(rows.answers, nan=np.inf) + 0, outcome + 0)
     raw = np.hstack([np.ascontiguousarray(part).view(np.uint8) for part in parts])
@@ -32,12 +38,12 @@ def _unordered(rows: Rows) -> str:
 
 
 def _order(rows: Rows) -> str:
-    return hashlib.sha256(rows.outcome.tobytes()).hexdigest()[:ORDER_DIGITS]
+    return hashlib.sha256(recorded(rows.outcome).tobytes()).hexdigest()[:ORDER_DIGITS]
 
 
 def _ordered(rows: Rows) -> str:
     """The checksum that older model files hold, which changes with the order of the rows."""
-    return hashlib.sha256(rows.answers.tobytes() + rows.outcome.tobytes()).hexdigest()
+    return hashlib.sha256(rows.answers.tobytes() + recorded(rows.outcome).tobytes()).hexdigest()
 
 
 def has_checksum(rows: Rows, stored: str) -> bool:
@@ -55,7 +61,14 @@ def as_trained(rows: Rows, outcome_type: OutcomeType) -> Rows:
 def has_same_counts(rows: Rows, card: Card) -> bool:
     """Whether there are as many rows as in training, with the same mean outcome."""
     mean = card.training_mean
-    return len(rows) == card.rows and mean is not None and math.isclose(rows.mean, mean)
+    return len(rows) == card.rows and mean is not None and _has_mean(rows, mean)
+
+
+def _has_mean(rows: Rows, mean: float) -> bool:
+    # A card may hold the estimate that doesn't allow for who is censored.
+    is_timed = rows.outcome.dtype.names
+    plain = rows.at_horizon.unadjusted.incidence().value if is_timed else rows.mean
+    return math.isclose(rows.mean, mean) or math.isclose(plain, mean)
 
 
 def is_in_training_order(rows: Rows, card: Card) -> bool:
@@ -94,7 +107,7 @@ def _is_recalibration_file(rows: Rows, card: Card) -> bool:
     if not (recalibration := card.recalibration):
         return False
     # A short form reads the same file as other answers, but with the same counts.
-    same_counts = len(rows) == recalibration.rows and math.isclose(rows.mean, card.outcome_mean)
+    same_counts = len(rows) == recalibration.rows and _has_mean(rows, card.outcome_mean)
     return same_counts or has_checksum(rows, recalibration.checksum)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clinrisk.base.arrays import Array
+from clinrisk.evaluation.bands import band_columns
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.influence import Z_95
 from clinrisk.spec.card import Band
@@ -32,8 +33,7 @@ def smooth_calibration(bands: Sequence[Band], outcome_type: OutcomeType) -> Arra
     """
     if len(bands) < FEWEST_BANDS:
         return np.empty((4, 0))
-    table = np.array([(band.n, band.predicted, band.observed, band.spread) for band in bands])
-    sizes, predicted, observed, spreads = table.T
+    rows, sizes, predicted, observed, spreads = band_columns(bands)
     x = outcome_type.link(predicted.clip(1e-9, 1 - 1e-9) if outcome_type.has_classes else predicted)
     count = 4 if len(bands) >= FEWEST_FOR_FOUR_KNOTS else 3 * (len(bands) >= FEWEST_FOR_SPLINE)
     centre, scale = x.mean(), x.std()
@@ -44,7 +44,7 @@ def smooth_calibration(bands: Sequence[Band], outcome_type: OutcomeType) -> Arra
         gradient, curvature = outcome_type.derivatives(design @ weights, observed)
         inverse = np.linalg.pinv(design.T * sizes * curvature @ design)
         weights -= inverse @ (sizes * gradient @ design)
-    covariance = inverse @ (design.T * sizes * spreads**2 @ design) @ inverse
+    covariance = inverse @ (design.T * (sizes * spreads) ** 2 / rows @ design) @ inverse
     grid = np.linspace(x[0], x[-1], POINTS)
     shown = _restricted_cubic_spline((grid - centre) / scale, knots)
     fitted = shown @ weights

@@ -53,8 +53,10 @@ def miscalibration(evaluation: Evaluation) -> str | None:
     level = metrics.get("calibration_intercept")
     if level and level.low * level.high > 0 and abs(level.value) >= SMALLEST_INTERCEPT:
         given, seen = metrics["mean_risk"].value, metrics["observed_rate"].value
-        way = "low" if level.value > 0 else "high"
-        faults.append(f"run {way} ({given:.1%} predicted, {seen:.1%} observed)")
+        # With censoring, the intercept rests on fewer rows than the mean risk, and may disagree.
+        if (seen > given) == (level.value > 0) and f"{given:.1%}" != f"{seen:.1%}":
+            way = "low" if seen > given else "high"
+            faults.append(f"run {way} ({given:.1%} predicted, {seen:.1%} observed)")
     slope = metrics.get("calibration_slope")
     if slope and not slope.low <= 1 <= slope.high and abs(slope.value - 1) >= SMALLEST_SLOPE_ERROR:
         way = "extreme" if slope.value < 1 else "moderate"

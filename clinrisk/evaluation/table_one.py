@@ -19,10 +19,11 @@ Line = tuple[str, ...]
 def table_one(layout: Layout, rows: Rows) -> TableOne:
     groups = outcome_groups(rows)
     masks = [np.ones(len(rows), dtype=bool), *groups.values()]
-    lines = [("Rows", "", *(f"{mask.sum():,}" for mask in masks))]
+    lines: list[Line] = [("Rows", "", *(f"{mask.sum():,}" for mask in masks))]
     for item in layout.items:
-        lines += _item_lines(item, rows.answers[:, item.index], masks)
-    return TableOne(groups=("Overall", *groups), lines=(*lines, *_outcome_lines(rows, masks)))
+        lines += _item_lines(item, rows.answers[:, item.index], masks, rows.sampling)
+    lines += _outcome_lines(rows, masks)
+    return TableOne(groups=("Overall", *groups), lines=lines, is_weighted=rows.sampling is not None)
 
 
 def outcome_groups(rows: Rows) -> dict[str, Array]:
@@ -40,16 +41,18 @@ def _by_outcome(rows: Rows) -> dict[str, Array]:
     return {"With the event": events, others: ~events}
 
 
-def _item_lines(item: Item, values: Array, masks: list[Array]) -> list[Line]:
+def _item_lines(
+    item: Item, values: Array, masks: list[Array], sampling: Array | None
+) -> list[Line]:
     unit, blank = getattr(item.question, "unit", ""), np.isnan(values)
     name = f"{item.label} ({unit})" if unit else item.label
     if not item.categories:
-        (blanks,) = _counts([blank], masks, is_partition=False)
-        lines = [(name, MEDIAN, *(_quartiles(values[mask & ~blank]) for mask in masks))]
+        (blanks,) = _counts([blank], masks, sampling, is_partition=False)
+        lines = [(name, MEDIAN, *(_quartiles(values, mask & ~blank, sampling) for mask in masks))]
         return lines + ([(name, BLANK, *blanks)] if blank.any() else [])
     levels = {label: values == level for level, label in enumerate(item.categories)}
     labels = [*levels, *([BLANK] if blank.any() else [])]
-    counts = _counts([*levels.values(), blank], masks, is_partition=True)
+    counts = _counts([*levels.values(), blank], masks, sampling, is_partition=True)
     lines = [(name, label, *cells) for label, cells in zip(labels, counts, strict=False)]
     # An option's "No" is what the other lines leave.
     return lines[1:] if item.option else lines
@@ -58,7 +61,9 @@ def _item_lines(item: Item, values: Array, masks: list[Array]) -> list[Line]:
 def _outcome_lines(rows: Rows, masks: list[Array]) -> list[Line]:
     outcome_type, spec = rows.outcome_type, rows.outcome_type.spec
     if not outcome_type.has_classes:
-        return [(spec.text, MEDIAN, *(_quartiles(rows.outcome[mask]) for mask in masks))]
+        return [
+            (spec.text, MEDIAN, *(_quartiles(rows.outcome, mask, rows.sampling) for mask in masks))
+        ]
     if not isinstance(outcome_type, TimeToEvent):
         return []
     view, times = outcome_type.at_horizon(rows.outcome), rows.outcome["time"]
@@ -66,26 +71,36 @@ def _outcome_lines(rows: Rows, masks: list[Array]) -> list[Line]:
     ends = {"Censored": view.censored} | (
         {"Competing event": view.had(COMPETING)} if spec.competing else {}
     )
-    counts = _counts(list(ends.values()), masks, is_partition=False)
+    counts = _counts(list(ends.values()), masks, rows.sampling, is_partition=False)
     return [
-        (name, MEDIAN, *(_quartiles(times[mask]) for mask in masks)),
+        (name, MEDIAN, *(_quartiles(times, mask, rows.sampling) for mask in masks)),
         *((BY_THE_HORIZON, label, *cells) for label, cells in zip(ends, counts, strict=True)),
     ]
 
 
-def _quartiles(values: Array) -> str:
-    if len(values) < FEWEST_FOR_QUARTILES:
+def _quartiles(values: Array, mask: Array, sampling: Array | None) -> str:
+    if len(values := values[mask].astype(np.float64)) < FEWEST_FOR_QUARTILES:
         return WITHHELD if len(values) else ""
+    shares = [0.5, 0.25, 0.75]
+    if sampling is None:
+        quartiles = np.quantile(values, shares)
+    else:
+        quartiles = np.quantile(values, shares, weights=sampling[mask], method="inverted_cdf")
+        # A heavy weight must not make a quartile of one patient's extreme value.
+        outer = SMALLEST_GROUP / 2 / len(values)
+        quartiles = quartiles.clip(*np.quantile(values, [outer, 1 - outer]))
     median, low, high = (
         np.format_float_positional(value, 4, unique=False, fractional=False, trim="-")
         if abs(value) < 1e4
         else f"{value:.0f}"
-        for value in np.quantile(values.astype(np.float64), [0.5, 0.25, 0.75])
+        for value in quartiles
     )
     return f"{median} ({low} to {high})"
 
 
-def _counts(levels: list[Array], masks: list[Array], *, is_partition: bool) -> list[list[str]]:
+def _counts(
+    levels: list[Array], masks: list[Array], sampling: Array | None, *, is_partition: bool
+) -> list[list[str]]:
     """Counts of 1 to 9 are withheld, and so is any cell that would reveal such a count."""
     counts = np.array([[(level & mask).sum() for mask in masks] for level in levels])
     hidden = withheld_cells(counts, is_partition=is_partition)
@@ -94,9 +109,13 @@ def _counts(levels: list[Array], masks: list[Array], *, is_partition: bool) -> l
         hidden |= withheld_cells([mask.sum() for mask in masks] - counts, is_partition=False)
     cells = np.full(counts.shape, WITHHELD, dtype=object)
     for column, mask in enumerate(masks):
-        in_group, hide, rows = counts[:, column], hidden[:, column], mask.sum()
-        cells[~hide, column] = [f"{count:,} ({count / rows:.1%})" for count in in_group[~hide]]
+        in_group, hide = counts[:, column], hidden[:, column]
+        weights = mask if sampling is None else mask * sampling
+        shares = np.array([weights[level].sum() for level in levels]) / weights.sum()
+        shown = zip(in_group[~hide], shares[~hide], strict=True)
+        cells[~hide, column] = [f"{count:,} ({share:.1%})" for count, share in shown]
         # The withheld cells' sum follows from the others anyway, and is close to the largest.
         if is_partition and hide.any() and (rest := in_group[hide].sum()) >= 3 * SMALLEST_GROUP:
-            cells[(counts[:, 0] * hide).argmax(), column] = f"up to {rest:,} ({rest / rows:.1%})"
+            largest = (counts[:, 0] * hide).argmax()
+            cells[largest, column] = f"up to {rest:,} ({shares[hide].sum():.1%})"
     return cells.tolist()

@@ -58,8 +58,10 @@ def at_threshold(
 
 def at_band_edges(bands: Sequence[Band]) -> pd.DataFrame:
     """Exact at each band's lower edge. The first row flags everyone."""
-    sizes = np.array([band.n for band in bands])
-    events = np.round(sizes * [band.observed for band in bands]).astype(int)
+    sizes = np.array([band.size for band in bands])
+    events = sizes * [band.observed for band in bands]
+    if bands[0].weight is None:
+        events = np.round(events).astype(int)
     tp, fp = (part[::-1].cumsum()[::-1] for part in (events, sizes - events))
     thresholds = np.array([band.start or 0.0 for band in bands])
     return threshold_measures(thresholds, tp, fp, events.sum(), sizes.sum())
@@ -68,11 +70,16 @@ def at_band_edges(bands: Sequence[Band]) -> pd.DataFrame:
 def diagnostic_accuracy(bands: Sequence[Band], chosen: int) -> dict[str, Estimate]:
     """Sensitivity, specificity and the predictive values, with Wilson's intervals.
 
-    Censoring makes the rows count for fewer, by the ratio of the bands' variances.
+    Censoring makes the rows count for fewer, by the ratio of the bands' variances. So do
+    weights, by their sums of squares.
     """
     counts = at_band_edges(bands).iloc[chosen]
     binomial = sum(band.n * band.observed * (1 - band.observed) for band in bands)
     efficiency = min(1.0, binomial / (sum(band.n * band.spread**2 for band in bands) or 1))
+    squares: dict[str, float] = {}
+    for cells, part in ((("tp", "fp"), bands[chosen:]), (("fn", "tn"), bands[:chosen])):
+        sums = np.reshape([band.squares for band in part if band.squares], (-1, 2)).sum(axis=0)
+        squares |= dict(zip(cells, sums, strict=True))
     measures = {
         "Sensitivity": ("tp", "fn"),
         "Specificity": ("tn", "fp"),
@@ -83,7 +90,17 @@ def diagnostic_accuracy(bands: Sequence[Band], chosen: int) -> dict[str, Estimat
     for name, (right, wrong) in measures.items():
         if rows := counts[right] + counts[wrong]:
             share = counts[right] / rows
-            estimates[name] = Binary().mean_interval(rows * efficiency, share, share * (1 - share))
+            effective = rows * efficiency
+            if squares[right] + squares[wrong]:
+                variance = squares[right] * (1 - share) ** 2 + squares[wrong] * share**2
+                is_mixed = 0 < share < 1
+                ratio = (
+                    share * (1 - share) / variance
+                    if is_mixed
+                    else 1 / (squares[right] + squares[wrong])
+                )
+                effective = rows**2 * ratio
+            estimates[name] = Binary().mean_interval(effective, share, share * (1 - share))
     return estimates
 
 

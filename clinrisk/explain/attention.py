@@ -17,7 +17,7 @@ FAMILY_WISE_ERROR = 0.05
 
 def confusion_cells(rows: Rows, risk: Array, threshold: float) -> Array:
     """Each row's cell of the confusion matrix, as an index into CELLS. A censored row has none."""
-    outcome, weights = rows.outcome_type.weighted(rows.outcome)
+    outcome, weights = rows.weighted
     return np.where(weights > 0, 2 * (outcome == 0) + (risk < threshold), NO_CELL)
 
 

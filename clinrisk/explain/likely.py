@@ -47,6 +47,11 @@ def _rounded(counts: Array) -> Array:
     return (counts / COUNT_STEP).round() * COUNT_STEP
 
 
+def _mean_weight(weighted: Array, counts: Array) -> Array:
+    """To two significant digits or so, since the small-count rules go by rows and not by weight."""
+    return np.exp(np.log(weighted.clip(min=1e-12) / counts.clip(min=1e-12)).round(2))
+
+
 @dataclass(frozen=True)
 class LatentClasses:
     """Shapes: sizes (classes,), shares (classes, possible answers of all items)."""
@@ -55,9 +60,13 @@ class LatentClasses:
     shares: Array
 
     @classmethod
-    def fitted(cls, encoder: Encoder, answers: Array, seed: int) -> "LatentClasses":
+    def fitted(
+        cls, encoder: Encoder, answers: Array, seed: int, weights: Array | None = None
+    ) -> "LatentClasses":
         rng, possible = np.random.default_rng(seed), possible_answers(encoder)
-        answers = answers[rng.permutation(len(answers))[:MOST_ROWS]]
+        weights = np.ones(len(answers)) if weights is None else weights
+        chosen = rng.permutation(np.flatnonzero(weights))[:MOST_ROWS]
+        answers, weights = answers[chosen], weights[chosen, None] / weights[chosen].mean()
         for index, scale in enumerate(encoder.scales):
             if scale.shares:
                 answers[:, index] = without_small_counts(answers[:, index], len(scale.shares))
@@ -66,8 +75,9 @@ class LatentClasses:
         posterior = rng.dirichlet(np.ones(classes), one_hot.shape[0])
         for _ in range(EM_ITERATIONS):
             # The M step, with pseudocounts so that no probability is 0, and then the E step.
-            shares = _shares(possible, (one_hot.T @ posterior).T + 0.5)
-            posterior = cls(posterior.sum(axis=0) + 1, shares)._posterior(one_hot)
+            members = posterior * weights
+            shares = _shares(possible, (one_hot.T @ members).T + 0.5)
+            posterior = cls(members.sum(axis=0) + 1, shares)._posterior(one_hot)
         posterior = posterior[:, posterior.sum(axis=0) >= SMALLEST_GROUP]
         counts, sizes = (one_hot.T @ posterior).T, posterior.sum(axis=0)
         # A small count is suppressed: it becomes its expected count under independence.
@@ -75,8 +85,11 @@ class LatentClasses:
         overall[overall < SMALLEST_GROUP] = SMALLEST_GROUP / 2
         expected = np.outer(sizes / sizes.sum(), overall).clip(max=SMALLEST_GROUP / 2)
         # The others are rounded, or a class's size less its other counts would give that back.
-        counts = np.where(counts < SMALLEST_GROUP, expected, _rounded(counts))
-        return cls(_rounded(sizes), _shares(possible, counts))
+        members = posterior * weights
+        class_weights = _mean_weight(members.sum(axis=0), sizes)
+        weighted = _rounded(counts) * _mean_weight((one_hot.T @ members).T, counts)
+        counts = np.where(counts < SMALLEST_GROUP, expected * class_weights[:, None], weighted)
+        return cls(_rounded(sizes) * class_weights, _shares(possible, counts))
 
     def _posterior(self, one_hot: sparse.csr_array) -> Array:
         return softmax(one_hot @ np.log(self.shares).T + np.log(self.sizes), axis=1)

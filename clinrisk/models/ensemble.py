@@ -99,7 +99,7 @@ class Ensemble:
     def _observed_base(self, rows: Rows) -> Any:
         return rows.outcome_type.link(rows.mean)
 
-    def population_base(self, held_out: CalibrationSample, outcome: Array) -> Any:
+    def population_base(self, held_out: CalibrationSample, rows: Rows) -> Any:
         """The calibration's `base`, corrected where the held-out rows show that it is biased."""
         return self.calibration.base
 
@@ -111,7 +111,8 @@ class Ensemble:
 
     def observed_targets(self, rows: Rows) -> tuple[Array, Array]:
         """What calibration fits each row to, and the row's weight."""
-        return rows.outcome_type.weighted(rows.outcome)
+        values, weights = rows.weighted
+        return values, weights * rows.fitting_weights.mean()
 
     def expected_targets(self, answers: Array) -> Array:
         """The expectation of `observed_targets` for these forms, according to this model."""

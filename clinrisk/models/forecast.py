@@ -12,7 +12,6 @@ from clinrisk.models.calibration import CalibrationSample, ScoreDistortion
 from clinrisk.models.ensemble import ROWS_AT_ONCE, Ensemble
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.hazards import TimeGrid, expected_counts, incidence, logits_of
-from clinrisk.outcomes.censoring import AtHorizon
 from clinrisk.outcomes.influence import Z_95
 from clinrisk.outcomes.results import CompetingRisks, Result, Risk
 
@@ -68,23 +67,30 @@ class ForecastEnsemble(Ensemble):
         return CompetingRisks(risk, competing[0].clip(max=1 - risk)) if competing else Risk(risk)
 
     def observed_targets(self, rows: Rows) -> tuple[Array, Array]:
-        return self.grid.counts(rows.outcome, len(self.grid.offsets)), np.ones(len(rows))
+        """Calibration sees only the score, so drop-out that the answers explain needs weights."""
+        counts, ends = self.grid.counts(rows.outcome, len(self.grid.offsets)), self.grid.ends
+        view, middles = replace(rows.at_horizon, horizon=ends[-1]), (np.r_[0, ends[:-1]] + ends) / 2
+        counts *= np.column_stack([view.staying_weights(time) for time in middles])[:, None, None]
+        return counts, rows.fitting_weights
 
     def expected_targets(self, answers: Array) -> Array:
         return expected_counts(self._calibrated(answers)).astype(np.float32)
 
     def _observed_base(self, rows: Rows) -> Any:
-        return self.grid.observed_logits(rows.outcome, len(self.grid.offsets)).tolist()
+        return self.grid.observed_logits(
+            rows.outcome, len(self.grid.offsets), rows.sampling
+        ).tolist()
 
-    def population_base(self, held_out: CalibrationSample, outcome: Array) -> Any:
+    def population_base(self, held_out: CalibrationSample, rows: Rows) -> Any:
         """The mean of the patients' curves (the g-formula), if the observed curve clearly differs.
 
-        Where leaving the study depends on the answers, the Aalen-Johansen estimate is biased, while
-        each patient's hazards are not.
+        Weights can't make up for a group that has all left before the horizon, while that group's
+        hazards can still be estimated.
         """
-        curves = incidence(self.calibration.apply(held_out.scores, held_out.answered)).mean(axis=0)
-        view = AtHorizon(outcome, self.grid.ends[-1])
-        if view.is_estimable and view.censored.any():
+        view = replace(rows.at_horizon, horizon=self.grid.ends[-1])
+        if view.is_estimable and view.censored.any() and not rows.outcome["entry"].any():
+            curves = incidence(self.calibration.apply(held_out.scores, held_out.answered))
+            curves = np.average(curves, axis=0, weights=rows.sampling)
             for cause, curve in enumerate(curves, start=1):
                 observed = view.incidence(cause)
                 margin = max(Z_95 * float(np.linalg.norm(observed.influence)), SMALLEST_BIAS)

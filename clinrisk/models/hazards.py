@@ -69,12 +69,16 @@ class TimeGrid(Record):
         return np.array(self.offsets) + by_term.transpose(0, 2, 1) @ self.basis(by_term.shape[1])
 
     def counts(self, outcome: Array, causes: int) -> Array:
-        """A row censored within an interval counts for the share that it was followed."""
+        """A row that enters or is censored within an interval counts for its share of it."""
         ends = np.array(self.ends)
         starts, times = np.r_[0, ends[:-1]], outcome["time"][:, None]
         within = np.searchsorted(ends, times) == np.arange(len(ends))
         within &= outcome["cause"][:, None] != CENSORED
-        failures = ((times - starts) / (ends - starts)).clip(0, 1) * ~within
+        entered, followed = (
+            ((time - starts) / (ends - starts)).clip(0, 1)
+            for time in (outcome["entry"][:, None], times)
+        )
+        failures = (followed - entered) * ~within
         counts = np.empty((len(outcome), 2, causes, len(ends)), dtype=np.float32)
         for cause in reversed(range(causes)):
             counts[:, 0, cause] = within & (outcome["cause"][:, None] == cause + 1)
@@ -82,9 +86,9 @@ class TimeGrid(Record):
             failures = failures + counts[:, 0, cause]
         return counts
 
-    def observed_logits(self, outcome: Array, causes: int) -> Array:
+    def observed_logits(self, outcome: Array, causes: int, sampling: Array | None) -> Array:
         """The logits, of shape (causes, intervals), that give the Aalen-Johansen estimate."""
-        return logits_of(cumulative_incidence(outcome, np.array(self.ends))[:causes])
+        return logits_of(cumulative_incidence(outcome, np.array(self.ends), sampling)[:causes])
 
     def at(self, curves: Array, times: Array) -> Array:
         """Interpolate curves from (..., intervals) to (..., times). All start at 0."""

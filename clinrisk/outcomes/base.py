@@ -2,7 +2,8 @@
 
 Arrays have shape (rows,). `outcome` holds observed values (for a forecast, records of a time and a
 cause), `linear` the linear predictor (on the scale of the link function), and `predicted` the
-expected outcome. `margins` are the half-widths of prediction intervals.
+expected outcome. `margins` are the half-widths of prediction intervals. `sampling` has the
+sampling weights, or is None if every row counts alike. Counts and sizes always go by the rows.
 """
 
 from abc import ABC, abstractmethod
@@ -16,6 +17,7 @@ from clinrisk.base import cells
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.notices import Cure, Notice, Quoted
+from clinrisk.outcomes import influence
 from clinrisk.outcomes.influence import Statistic
 from clinrisk.outcomes.results import Result
 from clinrisk.spec.card import Estimate, Evaluation
@@ -124,9 +126,13 @@ class OutcomeType(ABC):
 
     # The sample.
 
-    def weighted(self, outcome: Array) -> tuple[Array, Array]:
+    def weighted(self, outcome: Array, sampling: Array | None = None) -> tuple[Array, Array]:
         """Each row's outcome as a number, and its weight, which is 0 where that is censored."""
-        return outcome, np.ones(len(outcome))
+        return outcome, self.population_weights(outcome, sampling)
+
+    def population_weights(self, outcome: Array, sampling: Array | None = None) -> Array:
+        """The weights, with a mean of 1, under which the rows' answers are the population's."""
+        return np.ones(len(outcome)) if sampling is None else sampling / sampling.mean()
 
     def without_times(self, outcome: Array) -> Array:
         """Each row's outcome as one number. For a forecast, that is how its follow-up ended."""
@@ -136,12 +142,12 @@ class OutcomeType(ABC):
         """Each row's follow-up time, if the outcome has one."""
         return None
 
-    def mean(self, outcome: Array) -> float:
-        return float(outcome.mean())
+    def observed(self, outcome: Array, sampling: Array | None = None) -> Statistic:
+        """The population's mean outcome. For a forecast, the cumulative incidence."""
+        return influence.mean(outcome, sampling, is_share=self.has_classes)
 
-    def spread(self, outcome: Array) -> float:
-        """The standard error of the mean, times the root of the number of rows."""
-        return float(outcome.std())
+    def mean(self, outcome: Array, sampling: Array | None = None) -> float:
+        return float(np.average(outcome, weights=sampling))
 
     def strata(self, outcome: Array) -> Array:
         """The values that every fold should have the same distribution of."""
@@ -225,15 +231,22 @@ class OutcomeType(ABC):
 
     @abstractmethod
     def statistics(
-        self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
+        self,
+        outcome: Array,
+        predicted: Array,
+        training_mean: float,
+        margins: Array | None,
+        sampling: Array | None = None,
     ) -> dict[str, Statistic]:
         """Each statistic in `metrics` that can be computed on these rows."""
 
     @abstractmethod
-    def tuning_loss(self, linear: Array, outcome: Array) -> float:
+    def tuning_loss(self, linear: Array, outcome: Array, weights: Array) -> float:
         """What a hyperparameter is chosen to minimize, from uncalibrated output."""
 
-    def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
+    def evaluation(
+        self, outcome: Array, metrics: dict[str, Estimate], sampling: Array | None = None
+    ) -> Evaluation:
         return Evaluation(n=len(outcome), metrics=metrics)
 
     @abstractmethod

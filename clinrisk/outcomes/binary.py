@@ -149,10 +149,17 @@ class Binary(OutcomeType):
         return Risk(expit(linear))
 
     def statistics(
-        self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
+        self,
+        outcome: Array,
+        predicted: Array,
+        training_mean: float,
+        margins: Array | None,
+        sampling: Array | None = None,
     ) -> dict[str, Statistic]:
-        by_name = self._weighted_statistics(outcome, predicted, np.ones(len(outcome)))
-        by_name["mean_risk"] = influence.mean(predicted, is_share=True)
+        by_name = self._weighted_statistics(
+            outcome, predicted, self.population_weights(outcome, sampling)
+        )
+        by_name["mean_risk"] = influence.mean(predicted, sampling, is_share=True)
         return {name: by_name[name] for name in self.metrics if name in by_name}
 
     def _weighted_statistics(
@@ -201,10 +208,12 @@ class Binary(OutcomeType):
             coefficients = coefficients + step
         return None
 
-    def tuning_loss(self, linear: Array, outcome: Array) -> float:
-        return -influence.auroc(outcome, linear).value
+    def tuning_loss(self, linear: Array, outcome: Array, weights: Array) -> float:
+        return -influence.auroc(outcome, linear, weights).value
 
-    def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
+    def evaluation(
+        self, outcome: Array, metrics: dict[str, Estimate], sampling: Array | None = None
+    ) -> Evaluation:
         events, rarer = int(self.classes(outcome).sum()), int(self.smallest_cell(outcome))
         notes = []
         if rarer == 0:

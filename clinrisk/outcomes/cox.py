@@ -1,42 +1,80 @@
-"""Cox's partial likelihood for one cause, with Breslow's rule for ties."""
+"""Cox's partial likelihood, with Efron's rule for ties, delayed entry and weights."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from clinrisk.base.arrays import Array
-from clinrisk.outcomes.censoring import AtHorizon
+from clinrisk.outcomes.censoring import RiskSets
+
+
+class _Terms(NamedTuple):
+    """The likelihood has a term for each event. All but `ratios` and `events` go by those terms."""
+
+    # By row: the weighted hazard ratio, and the weight if the row has the event.
+    ratios: Array
+    events: Array
+    # The index of each term's time, and the mean weight of the events that are tied then.
+    times: Array
+    weights: Array
+    # Of d tied events, the k-th finds k / d of each of them already gone from the risk set.
+    gone: Array
+    at_risk: Array
 
 
 class PartialLikelihood:
-    """Follow-up ends at the horizon. The other cause counts as censoring."""
+    """`events` masks the rows that end in the event. Any other ending counts as censoring.
+
+    Weighted ties are treated as in R's survival package (Therneau and Grambsch, 2000).
+    """
 
     has_intercept = False
 
-    def __init__(self, view: AtHorizon, cause: int) -> None:
-        self.events = view.had(cause).astype(np.float64)
-        self.curvature = self.events.mean()
-        self.rank = np.unique(view.outcome["time"].clip(max=view.horizon), return_inverse=True)[1]
+    def __init__(self, sets: RiskSets, events: Array, weights: Array | float = 1.0) -> None:
+        self.sets, self.events, self.weights = sets, events, weights * sets.is_ever_at_risk
+        self.curvature = float(np.mean(self.weights * events))
+
+    def _terms(self, linear: Array, used: Array) -> _Terms:
+        sets, weights = self.sets, self.weights * used
+        ratios, events = np.exp(linear) * weights, weights * self.events
+        tied = sets.ending(events > 0).astype(int)
+        times = np.repeat(np.arange(len(tied)), tied)
+        gone = (np.arange(len(times)) - (tied.cumsum() - tied)[times]) / tied[times]
+        at_risk = sets.total(ratios)[times] - gone * sets.ending(ratios * self.events)[times]
+        mean_weights = sets.ending(events)[times] / tied[times]
+        return _Terms(ratios, events, times, mean_weights, gone, at_risk.clip(min=1e-300))
+
+    def _over_terms(self, terms: _Terms, by_term: Array) -> Array:
+        """For each row, the sum over the terms, each by how far the row is in its risk set."""
+        sums = np.zeros((2, len(self.sets.times), *by_term.shape[1:]))
+        np.add.at(sums[0], terms.times, by_term)
+        np.add.at(sums[1], terms.times, (by_term.T * terms.gone).T)
+        return self.sets.while_at_risk(sums[0]) - (sums[1][self.sets.last].T * self.events).T
 
     def __call__(self, linear: Array, used: Array) -> tuple[float, Array]:
         """The negative log-likelihood of the `used` rows, and its gradient by `linear`."""
-        linear, events = (linear - linear.max()).clip(min=-300), self.events * used
-        ratios = np.exp(linear) * used
-        at_risk = np.bincount(self.rank, ratios)[::-1].cumsum()[::-1].clip(min=1e-300)
-        n_events = np.bincount(self.rank, events)
-        loss = n_events @ np.log(at_risk) - events @ linear
-        return float(loss), ratios * (n_events / at_risk).cumsum()[self.rank] - events
+        linear = _shifted(linear)
+        terms = self._terms(linear, used)
+        loss = terms.weights @ np.log(terms.at_risk) - terms.events @ linear
+        hazards = self._over_terms(terms, terms.weights / terms.at_risk)
+        return float(loss), terms.ratios * hazards - terms.events
 
     def derivatives(self, design: Array, coefficients: Array) -> tuple[float, Array, Array]:
         """The loss, each row's gradient (minus its score residual), and the Hessian."""
-        linear = design @ coefficients
-        loss, residuals = self(linear, np.ones(len(design)))
-        ratios, times = np.exp((linear - linear.max()).clip(min=-300)), self.rank.max() + 1
-        sums = np.zeros((times, design.shape[1]))
-        np.add.at(sums, self.rank, design * ratios[:, None])
-        at_risk = np.bincount(self.rank, ratios)[::-1].cumsum()[::-1]
-        means = sums[::-1].cumsum(axis=0)[::-1] / at_risk[:, None]
-        n_events = np.bincount(self.rank, self.events)
-        cumulative_means = (means * (n_events / at_risk)[:, None]).cumsum(axis=0)
-        gradients = design * residuals[:, None] + means[self.rank] * self.events[:, None]
-        gradients -= cumulative_means[self.rank] * ratios[:, None]
-        hessian = design.T * (residuals + self.events) @ design - means.T * n_events @ means
+        sets, linear, everyone = self.sets, _shifted(design @ coefficients), np.ones(len(design))
+        (loss, residuals), terms = self(linear, everyone), self._terms(linear, everyone)
+        weighted = design * terms.ratios[:, None]
+        of_events = sets.ending(weighted * self.events[:, None])[terms.times]
+        means = sets.total(weighted)[terms.times] - terms.gone[:, None] * of_events
+        means /= terms.at_risk[:, None]
+        tied_means = np.zeros((len(sets.times), design.shape[1]))
+        np.add.at(tied_means, terms.times, means / np.bincount(terms.times)[terms.times, None])
+        expected = self._over_terms(terms, means * (terms.weights / terms.at_risk)[:, None])
+        gradients = design * residuals[:, None] + tied_means[sets.last] * terms.events[:, None]
+        gradients -= expected * terms.ratios[:, None]
+        hessian = design.T * (residuals + terms.events) @ design - means.T * terms.weights @ means
         return loss, gradients, hessian
+
+
+def _shifted(linear: Array) -> Array:
+    return (linear - linear.max()).clip(min=-300)

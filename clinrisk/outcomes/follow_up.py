@@ -21,52 +21,63 @@ ROLE = "follow-up"
 
 
 def read_times(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
-    """Each row's time, or NaN where it is blank. An unreadable cell in a `used` row is refused."""
+    """Shape (2, rows): each row's follow-up time and its entry time, or NaN where one is blank.
+
+    An unreadable cell in a `used` row is refused.
+    """
+    names = list(filter(None, [spec.follow_up, spec.entry]))
     if spec.follow_up_start:
-        times = _days_between_dates(spec, table, used) / DAYS_PER_UNIT[spec.time_unit]
+        times = _since_start(spec, table, names, used)
     else:
-        amounts = time_amounts(spec, table)
-        times = amounts.inside_limits
-        if (unreadable := (amounts.unreadable | (times > LARGEST_NUMBER)) & used).any():
-            unit = f" of {spec.time_unit}" if spec.time_unit else ""
-            raise ClinriskError(
-                f"The follow-up time '{spec.follow_up}' should hold numbers{unit}, but holds ",
-                amounts.quoted(unreadable),
-                ". Correct those cells, ",
-                ""
-                if unit
-                else Notice("give the unit of the plain numbers", Cure("time_unit"), ", "),
-                "or declare a code for unknown",
-                _missing_code(spec, amounts.written(unreadable)[0]),
-                ". If these are end dates, also name the start dates",
-                Cure("start"),
-                ", which in a schema is follow_up_start.",
-            )
-    _refuse_impossible(spec, times[used & ~np.isnan(times)])
-    return times
+        times = [_lengths(spec, table, name, used) for name in names]
+    _refuse_impossible(spec, times[0][used & ~np.isnan(times[0])])
+    # Whoever was observed before time 0 is at risk from the start.
+    return np.array([times[0], times[1].clip(min=0) if spec.entry else np.zeros(len(table))])
 
 
-def time_amounts(spec: Outcome, table: pd.DataFrame) -> Amounts:
-    column = Columns(table).get(spec.follow_up, "follow-up column")
+def time_amounts(spec: Outcome, table: pd.DataFrame, name: str = "") -> Amounts:
+    role = "column of entry times" if name and name == spec.entry else "follow-up column"
+    column = Columns(table).get(name or spec.follow_up, role)
     return AmountReader(spec.time_unit, missing=spec.follow_up_missing).read(column)
+
+
+def _lengths(spec: Outcome, table: pd.DataFrame, name: str, used: Array) -> Array:
+    amounts = time_amounts(spec, table, name)
+    times = amounts.inside_limits
+    if (unreadable := (amounts.unreadable | (times > LARGEST_NUMBER)) & used).any():
+        unit = f" of {spec.time_unit}" if spec.time_unit else ""
+        raise ClinriskError(
+            f"The {'entry' if name == spec.entry else 'follow-up'} time '{name}' should hold "
+            f"numbers{unit}, but holds ",
+            amounts.quoted(unreadable),
+            ". Correct those cells, ",
+            "" if unit else Notice("give the unit of the plain numbers", Cure("time_unit"), ", "),
+            "or declare a code for unknown",
+            Cure("missing", amounts.written(unreadable)[0], name, ROLE),
+            ". If these are dates, also name the start dates",
+            Cure("start"),
+            ", which in a schema is follow_up_start.",
+        )
+    return times
 
 
 def _missing_code(spec: Outcome, code: str | None = None) -> Cure:
     return Cure("missing", code, spec.follow_up, ROLE)
 
 
-def _days_between_dates(spec: Outcome, table: pd.DataFrame, used: Array) -> Array:
-    names = {spec.follow_up_start: "column of start dates", spec.follow_up: "follow-up column"}
-    columns = [Columns(table).get(name, role) for name, role in names.items()]
-    start, end = read_dates(columns, spec.follow_up_missing, used, ROLE)
+def _since_start(spec: Outcome, table: pd.DataFrame, names: list[str], used: Array) -> list[Array]:
+    names = [spec.follow_up_start, *names]
+    columns = [Columns(table).get(name, "column of dates") for name in names]
+    start, *ends = read_dates(columns, spec.follow_up_missing, used, ROLE)
     # A day's grace allows for time zones. Some data sets move all dates forward, to hide them.
     tomorrow = day_number(date.today()) + 1
     is_past = (start.days[used] <= tomorrow).sum() > 9 * (start.days[used] > tomorrow).sum()
-    for name, dates in zip(names, (start, end), strict=True):
+    for name, dates in zip(names, (start, *ends), strict=True):
         if is_past and (future := used & (dates.days > tomorrow)).any():
             text = dates.texts[future][dates.days[future].argmax()]
             raise placeholder_error(name, text, "is in the future", ROLE)
-    return end.days - start.days + (end.clock - start.clock)
+    unit = DAYS_PER_UNIT[spec.time_unit]
+    return [(end.days - start.days + (end.clock - start.clock)) / unit for end in ends]
 
 
 def _refuse_impossible(spec: Outcome, times: Array) -> None:

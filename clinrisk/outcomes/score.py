@@ -1,5 +1,6 @@
 """A numeric score, with the identity link and the Gaussian likelihood."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,25 +106,31 @@ class Score(OutcomeType):
         return PredictedScore(predicted, *self._interval(predicted, margins))
 
     def statistics(
-        self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
+        self,
+        outcome: Array,
+        predicted: Array,
+        training_mean: float,
+        margins: Array | None,
+        sampling: Array | None = None,
     ) -> dict[str, Statistic]:
-        squared = influence.mean((predicted - outcome) ** 2)
+        mean = partial(influence.mean, weights=sampling)
+        squared = mean((predicted - outcome) ** 2)
         root = np.sqrt(squared.value)
         by_name = {
             "rmse": Statistic(root, squared.influence / (2 * root or 1)),
-            "mae": influence.mean(np.abs(predicted - outcome)),
-            "dummy_mae": influence.mean(np.abs(training_mean - outcome)),
-            "bias": influence.mean(predicted - outcome),
+            "mae": mean(np.abs(predicted - outcome)),
+            "dummy_mae": mean(np.abs(training_mean - outcome)),
+            "bias": mean(predicted - outcome),
         }
         if margins is not None:
             low, high = self._interval(predicted, margins)
             inside = (low <= outcome) & (outcome <= high)
-            by_name["coverage"] = influence.mean(inside.astype(float), is_share=True)
-            by_name["interval_width"] = influence.mean(high - low)
+            by_name["coverage"] = mean(inside.astype(float), is_share=True)
+            by_name["interval_width"] = mean(high - low)
         return by_name
 
-    def tuning_loss(self, linear: Array, outcome: Array) -> float:
-        return np.abs(linear - outcome).mean()
+    def tuning_loss(self, linear: Array, outcome: Array, weights: Array) -> float:
+        return float(np.average(np.abs(linear - outcome), weights=weights))
 
     def mean_interval(self, rows: float, mean: float, variance: float) -> Estimate:
         margin = Z_95 * np.sqrt(variance / rows)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.base.notices import Count, Cure, Notice, Quoted
+from clinrisk.base.notices import Count, Cure, Notice, Quoted, stored
 from clinrisk.base.seals import readable
 from clinrisk.outcomes import influence
 from clinrisk.outcomes.base import FEWEST_EVENTS
@@ -24,6 +24,10 @@ from clinrisk.spec.vocabulary import says_death
 from clinrisk.tables.columns import Columns, Factorized
 
 FEW_AT_RISK = 20
+# With delayed entry, this many must have entered within this share of the time to the horizon.
+FEWEST_EARLY, UNOBSERVED_SHARE = 5, 0.1
+# A smaller difference in a risk is not worth a warning.
+NOTABLE_BIAS = 0.005
 # Rows without a time are left out, which biases every risk if their share differs between censored
 # rows and events. A difference of the first size gives a warning, and of the second an error.
 UNEVEN_SHARE, RUINOUS_SHARE = 0.05, 0.5
@@ -46,8 +50,8 @@ class TimeToEvent(Binary):
     def network_outputs(self, terms_of_time: int) -> int:
         return self.causes * terms_of_time
 
-    def at_horizon(self, outcome: Array) -> AtHorizon:
-        return AtHorizon(outcome, self.horizon)
+    def at_horizon(self, outcome: Array, sampling: Array | None = None) -> AtHorizon:
+        return AtHorizon(outcome, self.horizon, sampling)
 
     @property
     def columns_in_words(self) -> str:
@@ -57,6 +61,7 @@ class TimeToEvent(Binary):
         return super().as_json() | {
             "competing": list(self.spec.competing),
             "time": self.spec.follow_up,
+            "entry": self.spec.entry or None,
             "horizon": self.spec.follow_up_needed,
             "time_unit": self.spec.time_unit or None,
         }
@@ -81,7 +86,8 @@ class TimeToEvent(Binary):
     def read(self, table: pd.DataFrame, used: Array) -> Array:
         causes = super().read(table, used)
         used = used & ~np.isnan(causes)
-        outcome = timed_outcome(read_times(self.spec, table, used), causes)
+        times, entry = read_times(self.spec, table, used)
+        outcome = timed_outcome(times, causes, entry)
         if problem := self._uneven_blanks(outcome[used], RUINOUS_SHARE):
             raise ClinriskError(problem)
         return outcome
@@ -120,6 +126,9 @@ class TimeToEvent(Binary):
         return super().unusable(table, outcome["cause"]) | {
             "the follow-up time is blank or not known": np.isnan(outcome["time"]),
             "the follow-up time is negative": outcome["time"] < 0,
+            "the entry time is blank or not known": np.isnan(outcome["entry"]),
+            "follow-up ends at or before the entry time": (outcome["entry"] > 0)
+            & (outcome["time"] <= outcome["entry"]),
         }
 
     def reading_notes(
@@ -157,8 +166,13 @@ class TimeToEvent(Binary):
             )
         return notes
 
-    def weighted(self, outcome: Array) -> tuple[Array, Array]:
-        return self.classes(outcome), self.at_horizon(outcome).weights
+    def weighted(self, outcome: Array, sampling: Array | None = None) -> tuple[Array, Array]:
+        return self.classes(outcome), self.at_horizon(outcome, sampling).weights
+
+    def population_weights(self, outcome: Array, sampling: Array | None = None) -> Array:
+        if outcome["entry"].any():
+            return self.at_horizon(outcome, sampling).weights
+        return super().population_weights(outcome, sampling)
 
     def without_times(self, outcome: Array) -> Array:
         return outcome["cause"]
@@ -166,12 +180,11 @@ class TimeToEvent(Binary):
     def times(self, outcome: Array) -> Array:
         return outcome["time"]
 
-    def mean(self, outcome: Array) -> float:
-        return float(np.mean(np.multiply(*self.weighted(outcome))))
+    def observed(self, outcome: Array, sampling: Array | None = None) -> Statistic:
+        return self.at_horizon(outcome, sampling).incidence()
 
-    def spread(self, outcome: Array) -> float:
-        incidence = self.at_horizon(outcome).incidence()
-        return float(np.linalg.norm(incidence.influence) * np.sqrt(len(outcome)))
+    def mean(self, outcome: Array, sampling: Array | None = None) -> float:
+        return float(np.mean(np.multiply(*self.weighted(outcome, sampling))))
 
     def strata(self, outcome: Array) -> Array:
         """By cause and then by time, so that every fold has as many at risk."""
@@ -182,10 +195,12 @@ class TimeToEvent(Binary):
         return self.at_horizon(outcome).had(EVENT).astype(np.float64)
 
     def class_shares(self, outcome: Array) -> Array:
-        return super().class_shares(self.classes(outcome)) * ~self.at_horizon(outcome).censored
+        return super().class_shares(self.classes(outcome)) * self.at_horizon(outcome).is_known
 
     def too_little_follow_up(self, outcome: Array, fewest: int) -> str | None:
         view = self.at_horizon(outcome)
+        if problem := self._unobserved_start(view):
+            return problem
         if view.at_risk >= fewest or (view.at_risk and not view.censored.any()):
             return None
         longest = np.sort(outcome["time"])[-fewest:][0]
@@ -199,35 +214,73 @@ class TimeToEvent(Binary):
             f"an event, and it takes {fewest}. {cure}"
         )
 
+    def _unobserved_start(self, view: AtHorizon) -> str | None:
+        """With delayed entry, a risk from time 0 needs patients who were observed that early."""
+        entries, sets = np.sort(view.outcome["entry"]), view.risk_sets
+        if not entries.any():
+            return None
+        under_observation = sets.total(np.ones(len(entries)))
+        has_event = sets.ending(view.outcome["cause"] != CENSORED) > 0
+        is_thin = has_event & (under_observation < FEWEST_EARLY) & (sets.times < np.median(entries))
+        early = entries[:FEWEST_EARLY][-1]
+        if early <= UNOBSERVED_SHARE * self.horizon and not is_thin.any():
+            return None
+        return Notice(
+            f"By '{self.spec.entry}', hardly anyone is under observation at the start",
+            Quoted(f", since the first {FEWEST_EARLY} patients have entered only by {early:.4g}"),
+            f". So the risk from time 0 to {self.horizon:g} can't be estimated. If the times are "
+            "ages, give the time since entry as the follow-up, and ask the age at entry as a "
+            "question. Otherwise count all times from a later start.",
+        )
+
     def confidence(self, linear: Array, outcome: Array) -> Array:
         return super().confidence(linear, self.classes(outcome))
 
     def statistics(
-        self, outcome: Array, predicted: Array, training_mean: float, margins: Array | None
+        self,
+        outcome: Array,
+        predicted: Array,
+        training_mean: float,
+        margins: Array | None,
+        sampling: Array | None = None,
     ) -> dict[str, Statistic]:
-        view, by_name = self.at_horizon(outcome), {}
+        view, by_name = self.at_horizon(outcome, sampling), {}
         if view.is_estimable:
             weighted = self._weighted_statistics(self.classes(outcome), predicted, view.weights)
             by_name = {name: view.corrected(statistic) for name, statistic in weighted.items()}
             if 0 < training_mean < 1:
-                by_name["net_benefit"] = self.net_benefit(outcome, predicted, training_mean)
-        by_name["mean_risk"] = influence.mean(predicted, is_share=True)
+                by_name["net_benefit"] = self.net_benefit(
+                    outcome, predicted, training_mean, sampling
+                )
+        # Late entrants are survivors, so their mean risk is not that of everyone at time 0.
+        is_truncated = outcome["entry"].any() and view.is_estimable
+        mean_risk = influence.mean(
+            predicted, view.weights if is_truncated else sampling, is_share=True
+        )
+        by_name["mean_risk"] = view.corrected(mean_risk) if is_truncated else mean_risk
         return {name: by_name[name] for name in self.metrics if name in by_name}
 
-    def net_benefit(self, outcome: Array, predicted: Array, threshold: float) -> Statistic:
+    def net_benefit(
+        self, outcome: Array, predicted: Array, threshold: float, sampling: Array | None
+    ) -> Statistic:
         """As Vickers and others (2008) define it, from the incidence among those flagged."""
         flagged, odds = predicted >= threshold, threshold / (1 - threshold)
         if not flagged.any():
             return Statistic(0.0, np.zeros(len(outcome)))
-        share = influence.mean(flagged.astype(np.float64))
-        incidence = self.at_horizon(outcome[flagged]).incidence()
+        if outcome["entry"].any():
+            view, gains = self.at_horizon(outcome, sampling), self.classes(outcome) * (1 + odds)
+            return view.corrected(influence.mean(flagged * (gains - odds), view.weights))
+        share = influence.mean(flagged.astype(np.float64), sampling)
+        incidence = self.observed(outcome[flagged], None if sampling is None else sampling[flagged])
         each = incidence.value * (1 + odds) - odds
         influences = share.influence * each
         influences[flagged] += share.value * (1 + odds) * incidence.influence
         return Statistic(share.value * each, influences)
 
-    def evaluation(self, outcome: Array, metrics: dict[str, Estimate]) -> Evaluation:
-        evaluation, view = super().evaluation(outcome, metrics), self.at_horizon(outcome)
+    def evaluation(
+        self, outcome: Array, metrics: dict[str, Estimate], sampling: Array | None = None
+    ) -> Evaluation:
+        evaluation, view = super().evaluation(outcome, metrics), self.at_horizon(outcome, sampling)
         if not view.is_estimable:
             return evaluation.changed(
                 notes=["Nobody was followed to the horizon, so it is unmeasured."]
@@ -238,6 +291,22 @@ class TimeToEvent(Binary):
             f"{counted(view.censored.sum(), 'row')} had been censored before then{competing}, and "
             f"{view.at_risk:,} were still at risk."
         ]
+        if late := int((outcome["entry"] > 0).sum()):
+            notes.append(
+                stored(Notice("They allow for the delayed entry of ", Count(late, "row"), "."))
+            )
+        notes += censoring_notes(view.incidence().value, view)
         if view.at_risk < FEW_AT_RISK and view.censored.any():
             notes.append("With so few at risk, the intervals are too narrow.")
         return evaluation.changed(notes=[*notes, *evaluation.notes])
+
+
+def censoring_notes(rate: float, view: AtHorizon) -> list[str]:
+    """A note if `rate`, which allows for who is censored, differs notably from the plain rate."""
+    plain = view.unadjusted.incidence().value
+    if abs(rate - plain) < NOTABLE_BIAS:
+        return []
+    return [
+        f"Who is censored seems to depend on the answers. Allowing for that, the event's rate is "
+        f"{rate:.1%}, where the plain Aalen-Johansen estimate is {plain:.1%}."
+    ]

@@ -48,7 +48,17 @@ class Band(Record):
     n: int
     predicted: float
     observed: float
+    # The standard error of `observed`, times the root of `n`.
     spread: float
+    # With sampling weights or delayed entry: the sum of the rows' weights, which average 1 over
+    # all bands, and the sums of squared weights of the rows with the event and without it.
+    weight: float | None = None
+    squares: tuple[float, float] | None = None
+
+    @property
+    def size(self) -> float:
+        """What the band counts for in the population."""
+        return self.n if self.weight is None else self.weight
 
 
 def _check_starts(bands: tuple[Band, ...]) -> tuple[Band, ...]:
@@ -102,6 +112,8 @@ class TableOne(Record):
 
     groups: tuple[str, ...]
     lines: tuple[tuple[str, ...], ...]
+    # Whether its shares and quartiles use sampling weights. Its counts are always of rows.
+    is_weighted: bool = False
 
     @property
     def median_follow_up(self) -> float | None:

@@ -224,6 +224,8 @@ class Outcome(Record):
     # The column of times, or of end dates if `follow_up_start` names one of start dates.
     follow_up: str = ""
     follow_up_start: str = ""
+    # The column with the time, or the date, at which each patient came under observation.
+    entry: str = ""
     follow_up_missing: Codes = ()
     # A forecast's horizon, in `time_unit`.
     follow_up_needed: float | None = Field(default=None, gt=0)
@@ -255,7 +257,7 @@ class Outcome(Record):
 
     @property
     def columns(self) -> list[str]:
-        return list(filter(None, [self.column, self.follow_up, self.follow_up_start]))
+        return list(filter(None, [self.column, self.follow_up, self.follow_up_start, self.entry]))
 
     @property
     def period(self) -> str:
@@ -285,6 +287,7 @@ class Outcome(Record):
             competing=(),
             follow_up="",
             follow_up_start="",
+            entry="",
             follow_up_needed=None,
         )
 
@@ -292,8 +295,8 @@ class Outcome(Record):
     def _check_forecast(self) -> Self:
         if self.is_forecast and self.case_control:
             raise ValueError("a case-control sample has no follow-up to forecast from")
-        if not self.is_forecast and (self.competing or self.follow_up_start):
-            raise ValueError(f"competing and follow_up_start need kind = '{TIME_TO_EVENT}'")
+        if not self.is_forecast and (self.competing or self.follow_up_start or self.entry):
+            raise ValueError(f"competing, follow_up_start and entry need kind = '{TIME_TO_EVENT}'")
         if self.follow_up_start and self.time_unit not in DAYS_PER_UNIT:
             raise ValueError(f"with dates, time_unit is one of {', '.join(DAYS_PER_UNIT)}")
         return self
@@ -361,6 +364,7 @@ class Schema(Record):
             training sealed a rare code, or "unknown" in an older model. Differential privacy needs
             "declared", the default, or a confirmation.
         patient_id: The column that identifies a patient, whose rows stay in one fold.
+        weight: The column of sampling weights, with which the rows stand for a population.
         subgroups: The columns by which performance is also reported.
         compare: The columns that hold existing scores, to measure the model against.
         published_scores: For any of those columns, its title and what the comparison doesn't show.
@@ -387,6 +391,7 @@ class Schema(Record):
     credit: str = ""
     origin: Literal["declared", "guessed", "sealed", "unknown"] = "declared"
     patient_id: str = ""
+    weight: str = ""
     subgroups: tuple[str, ...] = ()
     # For a subgroup column that is not a question: the label of each of its codes.
     subgroup_labels: dict[str, dict[str, str]] = {}
@@ -423,7 +428,7 @@ class Schema(Record):
                 answers += [*question.unknown_options, question.form_status, *question.form_fields]
         others = [self.outcome.column, self.patient_id, *(rule.column for rule in self.filters)]
         names = [*answers, *others, *self.outcome.columns, *self.subgroups]
-        names += [*self.compare, self.validate_by]
+        names += [*self.compare, self.validate_by, self.weight]
         return list(dict.fromkeys(filter(None, names)))
 
     def as_forecast(self) -> Self:
@@ -436,12 +441,14 @@ class Schema(Record):
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         _refuse_repeats("question", (question.name for question in self.questions))
-        others = filter(None, [*self.outcome.columns, self.patient_id, self.validate_by])
+        others = filter(
+            None, [*self.outcome.columns, self.patient_id, self.validate_by, self.weight]
+        )
         columns = [*others, *self.answer_columns]
         if twice := [name for name, count in Counter(map(name_key, columns)).items() if count > 1]:
             raise ValueError(
                 f"the column {listing(twice)} has two uses, and may appear once: as the outcome, "
-                "a time, an id, a site or an answer"
+                "a time, an id, a site, a weight or an answer"
             )
         return self
 

@@ -147,7 +147,7 @@ def _results(
     held_out: HeldOut, best: HeldOut, metric: str, groups: dict[str, Array], extra: dict[str, float]
 ) -> dict[str, Any]:
     metrics, outcome_type = held_out.evaluation().metrics, held_out.rows.outcome_type
-    outcome, weights = outcome_type.weighted(held_out.rows.outcome)
+    outcome, weights = held_out.rows.weighted
     higher, lower = (best, held_out) if outcome_type.higher_is_better else (held_out, best)
     gap = higher.compared_with(lower.predicted).differences[metric]
     columns: dict[str, Any] = {metric: metrics[metric].value}

@@ -110,7 +110,7 @@ class AmountReader:
                 unit = unit_of(question) if getattr(numbers, "scale", 0) == 1 else ""
                 return cls(unit or None, subject_of(question), question.missing)
         outcome = schema.outcome
-        if key in map(cells.name_key, (outcome.follow_up, outcome.follow_up_start)):
+        if key in map(cells.name_key, outcome.columns[1:]):
             return cls(outcome.time_unit or None, missing=outcome.follow_up_missing)
         listed = [codes for n, codes in schema.missing.items() if cells.name_key(n) == key]
         return cls(missing=tuple(code for codes in listed for code in codes))

@@ -8,8 +8,10 @@ import numpy as np
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
 from clinrisk.data.hide import hidden_copy
+from clinrisk.data.weights import effective_rows
 from clinrisk.models.calibration import COVERAGE, KNOTS, CalibrationSample
 from clinrisk.models.ensemble import Ensemble
+from clinrisk.outcomes.time_to_event import censoring_notes
 
 BLANK_COPIES = 4
 FEWEST_BLANK_FORMS = 1_500
@@ -44,26 +46,20 @@ def calibrate(
     """
     whole = whole_sample(folds)
     first = fitted_to(uncalibrated, [whole])
-    answers = np.concatenate([fold.rows.answers for fold in folds])
-    outcome = np.concatenate([fold.rows.outcome for fold in folds])
-    base = first.population_base(whole, outcome)
+    rows = Rows.joined([fold.rows for fold in folds])
+    base = first.population_base(whole, rows)
     uncalibrated = replace(uncalibrated, calibration=uncalibrated.calibration.changed(base=base))
     # Every member scores every copy, which can cost an ensemble more than its training did.
-    needed = math.ceil(FEWEST_BLANK_FORMS / len(answers))
+    needed = math.ceil(FEWEST_BLANK_FORMS / len(rows))
     copies = min(needed, BLANK_COPIES) if len(folds) > 1 else BLANK_COPIES
-    blanks = blank_sample(first, answers, seed, copies, sections=sections)
+    blanks = blank_sample(
+        first, rows.answers, seed, copies, sections=sections, weights=rows.population_weights
+    )
     return with_margins(fitted_to(uncalibrated, [whole, blanks]), folds, seed)
 
 
-def bias_warnings(population: float, observed: float) -> list[str]:
-    """The two rates differ only where `calibrate` corrected a forecast for dependent censoring."""
-    if population == observed:
-        return []
-    return [
-        f"Who is censored seems to depend on the answers: the observed rate is {observed:.1%}, but "
-        f"{population:.1%} allowing for them. The model and its empty form allow for that. The "
-        "card's observed rates and calibration don't, so they may look worse than they are."
-    ]
+def bias_warnings(population: float, rows: Rows) -> list[str]:
+    return censoring_notes(population, rows.at_horizon) if rows.outcome.dtype.names else []
 
 
 def fitted_to(ensemble: Ensemble, samples: list[CalibrationSample]) -> Ensemble:
@@ -94,26 +90,34 @@ def blank_sample(
     copies: int = BLANK_COPIES,
     most: int | None = MOST_COPIED_ROWS,
     sections: float = 0.0,
+    weights: Array | None = None,
 ) -> CalibrationSample:
-    copied = answers[np.random.default_rng(seed).permutation(len(answers))[:most]]
+    chosen = np.random.default_rng(seed).permutation(len(answers))[:most]
+    copied, weights = answers[chosen], None if weights is None else np.tile(weights[chosen], copies)
     forms = hidden_copy(
         calibrated.layout, np.tile(copied, (copies, 1)), seed, skew=1.5, sections=sections
     )
     targets = np.concatenate([calibrated.expected_targets(copied)] * copies)
-    return sample_of(calibrated, forms, targets)
+    return sample_of(calibrated, forms, targets, weights)
 
 
 def with_margins(ensemble: Ensemble, folds: list[HeldOutFold], seed: int) -> Ensemble:
     """Add a numeric outcome's split conformal intervals, at each knot of the share answered."""
     if not ensemble.layout.outcome_type.has_interval:
         return ensemble
-    margins = [conformal_margin(errors) for errors in errors_by_knot(ensemble, folds, seed)]
+    folds = [replace(f, rows=f.rows.sample(MOST_COPIED_ROWS // len(folds), seed)) for f in folds]
+    sampling = Rows.joined([fold.rows for fold in folds]).sampling
+    by_knot = errors_by_knot(ensemble, folds, seed, None)
+    margins = [conformal_margin(errors, sampling) for errors in by_knot]
     return replace(ensemble, calibration=ensemble.calibration.changed(margins=margins))
 
 
-def conformal_margin(errors: Array) -> float:
-    level = min(1.0, COVERAGE * (len(errors) + 1) / len(errors))
-    return float(np.quantile(errors, level, method="higher"))
+def conformal_margin(errors: Array, sampling: Array | None = None) -> float:
+    rows = len(errors) if sampling is None else effective_rows(sampling)
+    level = min(1.0, COVERAGE * (rows + 1) / rows)
+    if sampling is None:
+        return float(np.quantile(errors, level, method="higher"))
+    return float(np.quantile(errors, level, weights=sampling, method="inverted_cdf"))
 
 
 def errors_by_knot(

@@ -29,10 +29,10 @@ def fit_classical(
     features: Features, rows: Rows, folds: Array, settings: Settings, report: Reporter
 ) -> list[Classical]:
     """Member k is fitted without fold k. The imputer never sees the outcome."""
-    answers, target = rows.answers, rows.outcome
+    answers = rows.answers
     _check_size(len(answers), int(features.informative.sum()), settings)
     held_out = [folds == fold for fold in range(settings.members)]
-    outcome = np.concatenate([target[test] for test in held_out])
+    tested = Rows.joined([rows.take(test) for test in held_out])
     best: tuple[float, list[Classical]] = (np.inf, [])
     with warnings.catch_warnings():
         # A candidate that hasn't converged is judged on the held-out rows like any other.
@@ -43,15 +43,20 @@ def fit_classical(
         for done, candidate in enumerate(candidates):
             report(Progress(done / len(candidates)))
             members = [
-                Classical(preprocessor, clone(candidate).fit(inputs[~test], target[~test]))
+                Classical(preprocessor, _fitted(candidate, inputs[~test], rows.take(~test)))
                 for test in held_out
             ]
             scores = np.concatenate(
                 [m.score(inputs[test]) for m, test in zip(members, held_out, strict=True)]
             )
-            loss = rows.outcome_type.tuning_loss(scores, outcome)
+            loss = rows.outcome_type.tuning_loss(scores, tested.outcome, tested.fitting_weights)
             best = min(best, (loss, members), key=lambda pair: pair[0])
     return best[1]
+
+
+def _fitted(candidate: Any, inputs: Array, rows: Rows) -> Any:
+    weights = {} if rows.sampling is None else {"sample_weight": rows.fitting_weights}
+    return clone(candidate).fit(inputs, rows.outcome, **weights)
 
 
 def _check_size(rows: int, columns: int, settings: Settings) -> None:

@@ -110,7 +110,7 @@ def fit(
     )
     report(Progress(1.0, "summarizing the cohort"))
     population = ensemble.population_mean(rows)
-    for message in bias_warnings(population, rows.mean):
+    for message in bias_warnings(population, rows):
         trainer.notify(message)
         warnings.append(message)
     card = Card(

@@ -41,16 +41,18 @@ class GeneralizedLinear:
 
     def __init__(self, rows: Rows) -> None:
         self.outcome_type, self.outcome = rows.outcome_type, rows.outcome
-        self.curvature = rows.outcome.var()
+        self.weights = rows.fitting_weights
+        self.curvature = float(np.mean(self.weights * (rows.outcome - rows.mean) ** 2))
 
     def __call__(self, linear: Array, used: Array) -> tuple[float, Array]:
-        losses = self.outcome_type.negative_log_likelihood(linear, self.outcome)
-        return float(losses @ used), self.outcome_type.derivatives(linear, self.outcome)[0] * used
+        weights, outcome_type = self.weights * used, self.outcome_type
+        loss = float(outcome_type.negative_log_likelihood(linear, self.outcome) @ weights)
+        return loss, outcome_type.derivatives(linear, self.outcome)[0] * weights
 
     def derivatives(self, design: Array, coefficients: Array) -> tuple[float, Array, Array]:
         linear = design @ coefficients
-        gradient, curvature = self.outcome_type.derivatives(linear, self.outcome)
-        loss = float(self.outcome_type.negative_log_likelihood(linear, self.outcome).sum())
+        loss, gradient = self(linear, np.ones(len(linear)))
+        curvature = self.weights * self.outcome_type.derivatives(linear, self.outcome)[1]
         return loss, design * gradient[:, None], design.T * curvature @ design
 
 

@@ -53,7 +53,7 @@ def _fit_members(
     layout: Layout, rows: Rows, folds: Array, settings: Settings, device: str, report: Reporter
 ) -> Ensemble:
     """An ensemble that is not yet calibrated. Member k is fitted without fold k."""
-    encoder = Encoder.fitted(layout, rows.answers, settings.bins, rows.patients)
+    encoder = Encoder.fitted(layout, rows.answers, settings.bins, rows.patients, rows.sampling)
     objective = objective_of(rows.outcome_type)(layout, encoder, rows, settings)
     members: Sequence[Member]
     additive: Sequence[Network] = ()

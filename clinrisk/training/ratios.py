@@ -56,7 +56,7 @@ def _is_common(term: Term, answers: Array) -> bool:
 
 
 def _maximized(likelihood: LinearLikelihood, design: Array, rows: Rows) -> tuple[Array, Array]:
-    """Newton's method. The standard errors are cluster-robust if patients repeat."""
+    """Newton's method. The standard errors are robust if patients repeat or have weights."""
     if likelihood.has_intercept:
         design = np.column_stack([design, np.ones(len(rows))])
     weights, jitter = np.zeros(design.shape[1]), JITTER * np.eye(design.shape[1])
@@ -73,7 +73,7 @@ def _maximized(likelihood: LinearLikelihood, design: Array, rows: Rows) -> tuple
             break
     inverse = np.linalg.inv(hessian + jitter)
     errors = np.sqrt(inverse.diagonal().clip(min=0))
-    if len(np.unique(rows.patients)) < len(rows):
+    if rows.sampling is not None or len(np.unique(rows.patients)) < len(rows):
         influences = pd.DataFrame(gradients).groupby(rows.patients).sum().to_numpy() @ inverse
         robust = np.linalg.norm(influences, axis=0)
         return weights, np.where(errors < LARGEST_STANDARD_ERROR, robust, np.inf)

@@ -15,7 +15,12 @@ from clinrisk.spec.settings import Settings
 
 
 def choose_settings(
-    choices: Mapping[str, Any], layout: Layout, outcome: Array, *, on_gpu: bool = False
+    choices: Mapping[str, Any],
+    layout: Layout,
+    outcome: Array,
+    sampling: Array | None = None,
+    *,
+    on_gpu: bool = False,
 ) -> Settings:
     """The defaults for a table with these outcomes, overridden by whatever the user chose."""
     choices = {name: value for name, value in choices.items() if value is not None}
@@ -27,7 +32,9 @@ def choose_settings(
             "Leave that out."
         )
     questions, kind = len(layout.schema.questions), wanted.kind
-    task = Task(rows, questions, outcome_type.spec.kind, outcome_type.mean(outcome), on_gpu)
+    task = Task(
+        rows, questions, outcome_type.spec.kind, outcome_type.mean(outcome, sampling), on_gpu
+    )
     defaults: dict[str, Any] = {"members": 1 if rows >= LARGE_TABLE else 5}
     if wanted.preset == "paper" and kind.paper_defaults:
         defaults |= kind.paper_defaults(task)

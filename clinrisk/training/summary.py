@@ -46,7 +46,7 @@ def summarize_cohort(folds: list[HeldOutFold], rows: Rows, seed: int) -> CohortS
     curves = [
         np.mean([_hiding_curve(hiding, r, counts) for r in group], axis=0) for group in rankings
     ]
-    classes = LatentClasses.fitted(encoder, rows.answers, seed)
+    classes = LatentClasses.fitted(encoder, rows.answers, seed, rows.population_weights)
     rare = [
         (item.index, level)
         for item in layout.items

@@ -48,7 +48,9 @@ class Trainer:
             return work()
 
     def settings(self, choices: Mapping[str, Any], layout: Layout, rows: Rows) -> Settings:
-        return choose_settings(choices, layout, rows.outcome, on_gpu=self.device.name != CPU.name)
+        return choose_settings(
+            choices, layout, rows.outcome, rows.sampling, on_gpu=self.device.name != CPU.name
+        )
 
     def device_for(self, settings: Settings) -> Device:
         """The exact solver and scikit-learn use the CPU, whatever was chosen."""

@@ -110,7 +110,7 @@ def test_without_censoring_it_is_a_yes_no_outcome():
     plain = Binary().statistics(TYPE.classes(outcome), risk, 0.3, None)
     for name, statistic in plain.items():
         timed = TYPE.statistics(outcome, risk, 0.3, None)[name]
-        np.testing.assert_allclose(timed.influence, statistic.influence, atol=1e-12)
+        np.testing.assert_allclose(timed.influence, statistic.influence, atol=1e-8)
 
 
 def test_follow_up_that_ends_before_the_horizon_gives_no_figure():

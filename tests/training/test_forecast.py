@@ -19,8 +19,8 @@ from clinrisk import ClinriskError
 from clinrisk.base.errors import ignore
 from clinrisk.data.layout import Layout
 from clinrisk.outcomes.censoring import AtHorizon, timed_outcome
+from clinrisk.outcomes.cox import PartialLikelihood
 from clinrisk.report.card.page import card_document
-from clinrisk.training.cox import PartialLikelihood
 from tests.simulated_hazards import FLAGS, HORIZON, cohort, true_curves
 from tests.training.fitting import ensemble_of, measure_on_one_split, validation
 
@@ -84,13 +84,16 @@ def test_on_any_form_curves_rise_and_causes_sum_to_at_most_1(values):
 def test_the_partial_likelihood_gives_scikit_survivals_coefficients():
     table = cohort(800).assign(years=lambda table: table["years"].round(1))
     design, is_event = table[QUESTIONS].to_numpy(float), table["status"] == "relapse"
-    likelihood = PartialLikelihood(AtHorizon(timed_outcome(table["years"], is_event), 99), 1)
+    view = AtHorizon(timed_outcome(table["years"], is_event), 99)
+    likelihood = PartialLikelihood(view.risk_sets, view.had(1))
 
     def objective(weights):
         loss, gradient = likelihood(design @ weights, np.ones(len(table)))
         return loss, gradient @ design
 
-    expected = CoxPHSurvivalAnalysis().fit(design, Surv.from_arrays(is_event, table["years"]))
+    expected = CoxPHSurvivalAnalysis(ties="efron").fit(
+        design, Surv.from_arrays(is_event, table["years"])
+    )
     found = minimize(objective, np.zeros(4), jac=True).x
     np.testing.assert_allclose(found, expected.coef_, atol=1e-4)
 

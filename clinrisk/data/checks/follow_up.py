@@ -63,7 +63,7 @@ def refuse_incomplete_follow_up(schema: Schema, cohort: Cohort) -> None:
     if outcome.as_forecast() is outcome or outcome.follow_up_needed is None:
         return
     used = np.isin(np.arange(len(cohort.table)), cohort.table_rows)
-    times, is_event = read_times(outcome, cohort.table, used)[used], cohort.outcome == 1
+    times, is_event = read_times(outcome, cohort.table, used)[0, used], cohort.outcome == 1
     early = int((~is_event & ~(times >= outcome.follow_up_needed)).sum())
     late = int((is_event & (times > outcome.follow_up_needed)).sum())
     if early or late:

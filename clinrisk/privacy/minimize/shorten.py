@@ -97,15 +97,19 @@ def _short_model(
     )
     short_rows = replace(rows, answers=to_short_form(kept, rows.answers))
     weights = np.array(old.weights)[sorted(kept)]
-    refitted = Encoder.fitted(layout, short_rows.answers, 8, rows.patients).scales
+    refitted = Encoder.fitted(layout, short_rows.answers, 8, rows.patients, rows.sampling).scales
     originals = (original.encoder.scales[index] for index in sorted(kept))
     encoder = Encoder(scales=tuple(map(_with_original_ends, refitted, originals)))
     identity = old.reset(tuple(weights / weights.sum()))
     items = tuple(sources(kept, searched))
     mapping = ShortFormMapping(form=original.layout.schema, encoder=original.encoder, sources=items)
     start = replace(original, layout=layout, encoder=encoder, calibration=identity, full=mapping)
-    whole = sample_of(start, short_rows.answers, original.expected_targets(rows.answers))
-    blanks = blank_sample(fitted_to(start, [whole]), short_rows.answers, seed, copies=2)
+    whole = sample_of(
+        start, short_rows.answers, original.expected_targets(rows.answers), rows.population_weights
+    )
+    blanks = blank_sample(
+        fitted_to(start, [whole]), short_rows.answers, seed, copies=2, weights=whole.weights
+    )
     short = fitted_to(start, [whole, blanks])
     # Errors on the model's training rows are too small, so the full form's margin is a floor.
     margins = with_margins(short, [HeldOutFold(short, short_rows)], seed).calibration.margins

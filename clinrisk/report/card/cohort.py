@@ -29,4 +29,10 @@ def table_one_blocks(table: TableOne | None, training: TableOne | None, title: s
         frame = pd.concat([before, frame], axis=1).fillna("")
         names = frame.index.get_level_values(0)
         frame = frame.iloc[pd.factorize(names)[0].argsort(kind="stable")]
-    return [heading, frame.droplevel(2).reset_index(), NOTE]
+    parts = {"this table": table} if not training else {"this file": table, "training": training}
+    weighted = [
+        f"For {name}, shares and quartiles use the sampling weights, and counts are of rows."
+        for name, part in parts.items()
+        if part.is_weighted
+    ]
+    return [heading, frame.droplevel(2).reset_index(), NOTE, *weighted]

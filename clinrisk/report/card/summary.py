@@ -43,6 +43,7 @@ FROM_BANDS = (
     "outcome. The calibration curve is a spline through them, with its 95% band."
 )
 ESTIMATED_COUNTS = "These counts are estimates, which share out the censored rows by their risk."
+WEIGHTED_COUNTS = "The counts are weighted: they are those of a random sample with as many rows."
 # The other measures depend on the prevalence, which a case-control sample doesn't give.
 FREE_OF_PREVALENCE = ("Sensitivity", "Specificity", MEASURES["balanced_accuracy"])
 
@@ -169,6 +170,7 @@ def at_threshold(
         facts(leading, f"At {shown}", "Value (95% interval)"),
         pd.DataFrame(matrix, columns=[f"Counts at {shown}", "Flagged", "Not flagged"]),
         *([ESTIMATED_COUNTS] if schema.outcome.is_forecast else []),
+        *([WEIGHTED_COUNTS] if measurement.bands[0].weight else []),
         _default_reason(model, usual),
         Folded("Accuracy, F1 and other measures", [facts(others, "Measure", "Value"), *plots]),
     ]

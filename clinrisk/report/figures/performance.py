@@ -114,7 +114,7 @@ def calibration_plot(bands: Sequence[Band], raw: Sequence[Band]) -> go.Figure:
     figure.add_scatter(x=[0, top], y=[0, top], mode="lines", line=GUIDE, showlegend=False)
     for name, own, colour, dash in shown:
         _add_points(figure, own, name=name, line={"color": colour, "dash": dash})
-        sizes = [band.n for band in own]
+        sizes = [band.size for band in own]
         _add_histogram(figure, own, sizes, top, marker_color=colour, yaxis="y2", showlegend=False)
     return finish(
         figure,
@@ -131,7 +131,7 @@ def risks_by_outcome(bands: Sequence[Band]) -> go.Figure:
     figure = go.Figure()
     groups = (("Without the event", BLUE, False), ("With the event", ORANGE, True))
     for name, colour, event in groups:
-        counts = [band.n * (band.observed if event else 1 - band.observed) for band in bands]
+        counts = [band.size * (band.observed if event else 1 - band.observed) for band in bands]
         _add_histogram(figure, bands, counts, _top(bands), name=name, marker_color=colour)
     axes = {"xaxis": _percent("Predicted risk"), "yaxis": _percent("Share of the group")}
     return finish(figure, HEIGHT + 60, barmode="overlay", **axes, **LEGEND)

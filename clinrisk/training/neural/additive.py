@@ -70,14 +70,14 @@ def _basis_terms(knots: tuple[float, ...], shares: Array) -> dict[str, Array]:
 class _Effect:
     """One item's value at each of its levels or knots."""
 
-    def __init__(self, scale: ItemEncoding, column: Array) -> None:
+    def __init__(self, scale: ItemEncoding, column: Array, weights: Array) -> None:
         self.size = size = len(scale.knots or scale.shares)
         places = np.interp(column, scale.knots, range(size)) if scale.knots else column
         # An unknown answer points past the end, where the value is 0.
         self.lower = np.nan_to_num(places, nan=size).astype(np.int32)
         fraction = np.nan_to_num(places - self.lower).astype(np.float32)
         self.fraction = fraction if scale.knots else None
-        counts = self._sums(np.ones(len(column))) + 1e-6
+        counts = self._sums(weights) + 1e-6
         shares = counts / counts.sum()
         terms = _basis_terms(scale.knots, shares)
         basis = np.hstack(list(terms.values()))
@@ -191,13 +191,13 @@ def as_network(layout: Layout, outputs: list[Additive]) -> Network:
 
 
 def row_weights(rows: Rows) -> Array:
-    """The inverse design effect of each row, from the outcome's intraclass correlation."""
+    """The fitting weights over each row's design effect, from the intraclass correlation."""
     _, patient, counts = np.unique(rows.patients, return_inverse=True, return_counts=True)
-    values = rows.outcome_type.weighted(rows.outcome)[0]
+    values = rows.weighted[0]
     centred = values - values.mean()
     cross_products = (np.bincount(patient, centred) ** 2).sum() - centred @ centred
     correlation = cross_products / max((counts * (counts - 1)).sum() * centred.var(), 1e-9)
-    return 1 / (1 + (counts[patient] - 1) * np.clip(correlation, 0, 1))
+    return rows.fitting_weights / (1 + (counts[patient] - 1) * np.clip(correlation, 0, 1))
 
 
 def errors_and_precisions(linear: Array, rows: Rows, weights: Array) -> tuple[Array, Array]:
@@ -213,7 +213,8 @@ def likelihood_of(rows: Rows) -> Likelihood:
 
 def fit_additive(encoder: Encoder, rows: Rows, likelihood: Likelihood | None = None) -> Additive:
     """Fit by backfitting, to the standardized outcome or else to a likelihood centred on 0."""
-    effects = list(map(_Effect, encoder.scales, rows.answers.T))
+    weights = rows.fitting_weights
+    effects = [_Effect(*pair, weights) for pair in zip(encoder.scales, rows.answers.T, strict=True)]
     intercept = 0.0 if likelihood else float(rows.outcome_type.link(rows.mean))
     linear, likelihood = np.full(len(rows), intercept), likelihood or likelihood_of(rows)
     for sweep in range(SWEEPS):

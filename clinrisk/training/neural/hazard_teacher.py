@@ -22,9 +22,9 @@ from clinrisk.training.neural.teacher import fit_teacher
 PRIOR_EVENTS = 0.1
 
 
-def marginal_logits(counts: Array) -> Array:
+def marginal_logits(counts: Array, weights: Array) -> Array:
     """Everyone's logits taken together, of shape (causes, intervals)."""
-    successes, failures = counts.sum(axis=0, dtype=np.float64) + PRIOR_EVENTS
+    successes, failures = np.einsum("r,r...->...", weights, counts) + PRIOR_EVENTS
     return logit(successes / (successes + failures))
 
 
@@ -77,7 +77,7 @@ class AdditiveCause:
 def fit_causes(encoder: Encoder, grid: TimeGrid, rows: Rows, terms: int) -> list[AdditiveCause]:
     counts, weights = grid.counts(rows.outcome, len(grid.offsets)), row_weights(rows)
     basis, causes = grid.basis(terms), []
-    for cause, baseline in enumerate(marginal_logits(counts)):
+    for cause, baseline in enumerate(marginal_logits(counts, rows.fitting_weights)):
         likelihood = _CauseLikelihood(counts[:, :, cause], baseline, weights)
         level = fit_additive(encoder, rows, likelihood)
         # The changes with time are small, so a quadratic approximation of the likelihood serves.

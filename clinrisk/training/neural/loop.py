@@ -18,7 +18,7 @@ from clinrisk.data.layout import Layout
 from clinrisk.models.networks.network import Network
 from clinrisk.spec.settings import Settings
 from clinrisk.training.neural.losses import Loss
-from clinrisk.training.neural.samplers import epoch_order
+from clinrisk.training.neural.samplers import draw_by_weight, epoch_order
 
 ROWS_HIDDEN_AT_ONCE = 16_384
 # After a short warm-up, the attentive network often never finds an interaction.
@@ -27,6 +27,7 @@ FEWEST_CHECKS = 4
 MOST_CHECKS = 20
 FEWEST_STEPS_BETWEEN_CHECKS = 16
 MOST_ROWS_CHECKED = 20_000
+REPEATS_CHECKED = 3
 PATIENCE_SHARE = 0.5
 DIVERGED = "Training diverged: the loss is not finite. Lower the learning rate."
 Batch = tuple[Tensor, Tensor]
@@ -58,7 +59,7 @@ def train_network(
     check_every = max(math.ceil(steps / count), FEWEST_STEPS_BETWEEN_CHECKS)
     best_loss, best_step, best_state = math.inf, 0, None
     recent: list[Tensor] = []
-    checks = rows_to_check(layout, held_out.sample(MOST_ROWS_CHECKED, seed), settings)
+    checks = rows_to_check(layout, _representative(held_out, seed), settings)
 
     generator = torch.Generator(device).manual_seed(seed)
     losses = take_steps(
@@ -129,6 +130,16 @@ def take_steps(
         yield batch_loss.detach()
 
 
+def _representative(rows: Rows, seed: int) -> Rows:
+    """Rows that count alike in the loss. With sampling weights, the heavy rows are repeated."""
+    if rows.sampling is None:
+        return rows.sample(MOST_ROWS_CHECKED, seed)
+    count = min(REPEATS_CHECKED * len(rows), MOST_ROWS_CHECKED)
+    return rows.take(
+        draw_by_weight(rows.sampling, count, torch.Generator().manual_seed(seed)).numpy()
+    )
+
+
 def rows_to_check(layout: Layout, rows: Rows, settings: Settings) -> tuple[Array, Array]:
     """The rows as they are and, if training hides answers, a part-blank copy of them too."""
     forms = [rows.answers]
@@ -154,7 +165,11 @@ def shuffled_batches(
     teacher = outcome if soft_targets is None else torch.from_numpy(soft_targets).to(outcome)
     size, share, skew = settings.batch_size, settings.hidden_share, settings.hidden_skew
     for _ in range(settings.epochs):
-        order = epoch_order(outcome, size, settings.positive_share, generator)
+        if rows.sampling is None:
+            order = epoch_order(outcome, size, settings.positive_share, generator)
+        else:
+            drawn = draw_by_weight(rows.sampling, len(rows), generator)
+            order = drawn[epoch_order(outcome[drawn], size, settings.positive_share, generator)]
         for chunk in order.split(size * max(1, ROWS_HIDDEN_AT_ONCE // size)):
             complete = answers[chunk]
             shown = hide_some_rows(

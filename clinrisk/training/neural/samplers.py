@@ -1,7 +1,23 @@
 """The order in which an epoch visits the rows."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from clinrisk.base.arrays import Array
+
+
+def draw_by_weight(weights: Array, count: int, generator: torch.Generator) -> Tensor:
+    """Row numbers, by systematic resampling: a row that is due 2.3 visits gets 2 or 3.
+
+    In expectation that is the weighted loss, and no heavy row makes one batch's gradient jump.
+    """
+    device = generator.device
+    order = torch.randperm(len(weights), generator=generator, device=device).cpu().numpy()
+    offset = torch.rand(1, generator=generator, device=device).item()
+    totals = weights[order].cumsum()
+    places = np.searchsorted(totals[:-1], (np.arange(count) + offset) * totals[-1] / count)
+    return torch.as_tensor(order[places], device=device)
 
 
 def epoch_order(

@@ -18,9 +18,9 @@ from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.models.hazard_calibration import HazardCalibration
 from clinrisk.models.hazards import TimeGrid, expected_counts
 from clinrisk.models.networks.network import terms_of_time
+from clinrisk.outcomes.cox import PartialLikelihood
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.settings import Settings
-from clinrisk.training.cox import PartialLikelihood
 from clinrisk.training.neural import losses
 from clinrisk.training.neural.hazard_teacher import fit_causes, marginal_logits
 from clinrisk.training.objectives.base import AdditiveStart, Objective
@@ -39,7 +39,7 @@ class HazardObjective(Objective):
         outcome_type = TimeToEvent(rows.outcome_type.spec)
         self.causes, self.terms = outcome_type.causes, terms_of_time(settings)
         grid = TimeGrid.fitted(rows.outcome, outcome_type.horizon)
-        marginal = marginal_logits(grid.counts(rows.outcome, self.causes))
+        marginal = marginal_logits(grid.counts(rows.outcome, self.causes), rows.fitting_weights)
         self.grid = grid.changed(offsets=self.distortion.apply(marginal).tolist())
         # Copied to each device once, and not at every step.
         constants = self.grid.offsets, self.grid.basis(self.terms)
@@ -54,9 +54,11 @@ class HazardObjective(Objective):
 
     @staticmethod
     def linear_likelihoods(rows: Rows) -> list[PartialLikelihood]:
-        outcome_type = TimeToEvent(rows.outcome_type.spec)
-        view = outcome_type.at_horizon(rows.outcome)
-        return [PartialLikelihood(view, cause + 1) for cause in range(outcome_type.causes)]
+        view, causes = rows.at_horizon, TimeToEvent(rows.outcome_type.spec).causes
+        return [
+            PartialLikelihood(view.risk_sets, view.had(cause + 1), rows.fitting_weights)
+            for cause in range(causes)
+        ]
 
     def targets(self) -> Array:
         return self.grid.counts(self.rows.outcome, self.causes)

@@ -194,7 +194,7 @@ class Validation:
             f"{old.card.rows:,} rows of {fitted_to}."
         )
         mean = ensemble.population_mean(rows)
-        shown = [*self.warnings(), *bias_warnings(mean, rows.mean)]
+        shown = [*self.warnings(), *bias_warnings(mean, rows)]
         warnings = [f"In recalibration: {stored(warning)}" for warning in shown]
         measurement = measure(
             layout,

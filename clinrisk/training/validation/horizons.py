@@ -12,7 +12,7 @@ from clinrisk.data.small_counts import is_small
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import evaluate
 from clinrisk.models.forecast import ForecastEnsemble
-from clinrisk.outcomes.censoring import EVENT, AtHorizon
+from clinrisk.outcomes.censoring import EVENT
 from clinrisk.outcomes.time_to_event import TimeToEvent
 from clinrisk.spec.card import SMALLEST_GROUP, EarlierHorizon, RiskGroup
 from clinrisk.training.validation.cross_validation import HeldOut
@@ -63,9 +63,12 @@ def risk_groups(rows: Rows, times: Array, curves: Array) -> list[RiskGroup]:
     """Each group joins whole bands of risk, so that it has ten rows of each outcome."""
     sizes = np.array([band.n for band in make_bands(rows, curves[:, -1])])
     parts = np.array_split(sizes, min(MOST_RISK_GROUPS, len(sizes)))
+    population = rows.population_weights
     order, groups = np.argsort(curves[:, -1], kind="stable"), []
     by_group = np.split(order, np.cumsum([part.sum() for part in parts])[:-1])
-    over_time = [[AtHorizon(rows.outcome[members], time) for time in times] for members in by_group]
+    over_time = [
+        [replace(rows.take(m).at_horizon, horizon=time) for time in times] for m in by_group
+    ]
     events = np.array([[view.had(EVENT).sum() for view in views] for views in over_time])
     for members, views, hidden in zip(by_group, over_time, _withheld_points(events), strict=True):
         observed = [
@@ -73,7 +76,7 @@ def risk_groups(rows: Rows, times: Array, curves: Array) -> list[RiskGroup]:
             for view, is_hidden in zip(views, hidden, strict=True)
             if view.is_estimable
         ]
-        predicted = curves[members].mean(axis=0)
+        predicted = np.average(curves[members], axis=0, weights=population[members])
         groups.append(
             RiskGroup(
                 n=len(members), times=tuple(times), predicted=predicted, observed=tuple(observed)

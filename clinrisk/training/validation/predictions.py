@@ -28,7 +28,17 @@ def held_out_predictions(
     if by_site:
         results[f"{name}_by_site"] = by_site.predicted
     columns = Columns(cohort.table)
-    names = [n for n in (schema.patient_id, schema.validate_by, *schema.compare) if n]
+    names = [
+        n
+        for n in (
+            schema.patient_id,
+            schema.validate_by,
+            schema.weight,
+            schema.outcome.entry,
+            *schema.compare,
+        )
+        if n
+    ]
     copies = pd.DataFrame({n: columns.get(n).iloc[cohort.table_rows].array for n in names})
     table = join_columns(pd.DataFrame(results), copies)
     return table[held_out.tested | (by_site.tested if by_site else False)]

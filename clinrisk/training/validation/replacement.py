@@ -11,6 +11,7 @@ from clinrisk.base.notices import stored
 from clinrisk.data.answers import read_answers
 from clinrisk.data.fingerprints import Fingerprints, hash_answers, hash_ids
 from clinrisk.evaluation.metrics import compare
+from clinrisk.evaluation.own_data import recorded
 from clinrisk.outcomes.base import FEWEST_EVENTS
 from clinrisk.spec.card import Comparison
 from clinrisk.tables.columns import Columns
@@ -33,7 +34,7 @@ def compare_with_predecessor(
     old_outcome = old_type.read(rows, np.ones(len(rows), dtype=bool))
     same_type = type(old.outcome_type) is type(run.predictor.outcome_type)
     same_type &= old_type.spec.follow_up_needed == new.follow_up_needed
-    if not same_type or not np.array_equal(old_outcome, cohort.outcome):
+    if not same_type or not np.array_equal(*map(recorded, (old_outcome, cohort.outcome))):
         raise ClinriskError("The two models don't predict the same outcome.")
     read = read_answers(old.layout, rows)
     old_id = old.schema.patient_id

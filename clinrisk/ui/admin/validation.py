@@ -97,7 +97,8 @@ def _draw(entry: catalog.Entry, predictor: Predictor) -> None:
 
     st.subheader("Which answers have shifted", anchor=False)
     st.caption("The shift is the standardized difference. Under 0.1 either way is negligible.")
-    shifts = answer_shifts(predictor.layout, predictor.encoder, validation.cohort.answers)
+    rows = validation.cohort.rows
+    shifts = answer_shifts(predictor.layout, predictor.encoder, rows.answers, rows.fitting_weights)
     st.dataframe(shifts, hide_index=True, placeholder="")
 
     st.subheader("Recalibrate", anchor=False)

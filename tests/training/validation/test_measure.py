@@ -58,7 +58,9 @@ def test_recalibration_mends_a_shifted_population(trained):
         new.card.development.others["the model before recalibration"].differences["log_loss"].high
         < 0
     )
-    shifts = answer_shifts(model.layout, model.ensemble.encoder, answers_of(fresh))
+    shifts = answer_shifts(
+        model.layout, model.ensemble.encoder, answers_of(fresh), np.ones(len(fresh))
+    )
     assert shifts["Answer"].iloc[0] == "age: mean"
     assert shifts["Shift"].iloc[0] > 0.5 > 0.1 > shifts["Shift"].iloc[1:].abs().max()
 

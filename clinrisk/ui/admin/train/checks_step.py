@@ -19,7 +19,7 @@ def draw(setup: Setup) -> str | None:
         inspection = setup.inspection()
     cohort, layout = inspection.cohort, Layout(inspection.schema)
     outcome = cohort.outcome
-    summary, groups = wording_of(inspection.schema).groups(outcome)
+    summary, groups = wording_of(inspection.schema).groups(inspection.cohort.rows)
     used = f"{len(outcome):,} of {counted(inspection.rows, 'row')}"
     st.write(f"**{used}** will be used, and {plain(summary)}.")
     for obstacle in inspection.obstacles:

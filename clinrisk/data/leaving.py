@@ -5,13 +5,14 @@ row is taken to be as likely to leave as any other.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Layout
-from clinrisk.outcomes.censoring import CENSORED, AtHorizon
+from clinrisk.outcomes.censoring import CENSORED, COMPETING, EVENT, AtHorizon
 from clinrisk.outcomes.cox import PartialLikelihood
 
 FEWEST_CENSORED = 20
@@ -22,6 +23,8 @@ Z_TO_JOIN, MOST_TERMS = 2.0, 30
 RIDGE, NEWTON_STEPS = 2.0, 8
 # A smaller standard deviation of the log hazard ratios can be clear, and moves no figure.
 SMALLEST_SPREAD = 0.15
+# Weights are unsteady once over this share of the rows has under this chance of staying.
+SLIM_SHARE, SLIM_CHANCE = 0.01, 0.05
 
 
 def relative_leaving(layout: Layout, answers: Array, view: AtHorizon, patients: Array) -> Array:
@@ -52,7 +55,26 @@ def relative_leaving(layout: Layout, answers: Array, view: AtHorizon, patients: 
         return alike
     design = np.column_stack([term for z, term in strongest if z >= Z_TO_JOIN])
     linear = design @ _ridge_fit(censoring, design)
-    return np.exp(linear - np.median(linear)) if linear.std() >= SMALLEST_SPREAD else alike
+    outcome = view.outcome.copy()
+    outcome["leaving"] = np.exp(linear - np.median(linear))
+    is_useful = linear.std() >= SMALLEST_SPREAD and _is_worth_its_noise(
+        replace(view, outcome=outcome)
+    )
+    return outcome["leaving"] if is_useful else alike
+
+
+def _is_worth_its_noise(view: AtHorizon) -> bool:
+    """Where a group has nearly all left, a few rows stand for it, and only a clear bias is worse.
+
+    That happens when recent patients can't yet have reached the horizon, and the year is an answer.
+    """
+    if not view.is_dependent:
+        return False
+    if (view.chance_of_staying < SLIM_CHANCE).mean() <= SLIM_SHARE:
+        return True
+    plain = view.unadjusted
+    adjusted = {cause: view.incidence(cause).estimate() for cause in (EVENT, COMPETING)}
+    return any(not x.low <= plain.incidence(cause).value <= x.high for cause, x in adjusted.items())
 
 
 def _terms(layout: Layout, answers: Array) -> Iterator[Array]:

@@ -153,6 +153,11 @@ class AtHorizon:
         own = self.outcome["leaving"] * (baseline[until] - baseline[self.risk_sets.first]).clip(0)
         return np.exp(np.minimum(own, average[until] + np.log(MOST_EXTRA_WEIGHT)))
 
+    @property
+    def chance_of_staying(self) -> Array:
+        """Each row's chance of not being censored before the horizon, if nothing else ends it."""
+        return 1 / self._inverse_staying(len(self.risk_sets.times) - 1)
+
     def staying_weights(self, time: float) -> Array:
         """The IPCW at a time, with a mean of 1 among the rows that are then at risk."""
         is_at_risk = self.outcome["time"] >= time

@@ -18,7 +18,9 @@ from clinrisk.data.eligibility import deciding_items
 from clinrisk.data.hide import hidden_copy
 from clinrisk.data.layout import Item
 from clinrisk.evaluation.metrics import evaluate
+from clinrisk.outcomes.influence import Statistic
 from clinrisk.report.blocks import with_interval
+from clinrisk.spec.card import Estimate
 from tests.generated_patients import patient_result
 
 ADA_POINTS = 5
@@ -39,18 +41,31 @@ def forms_of(model: Predictor, rows: Rows) -> dict[str, Array]:
     return forms | {"half blank": hidden_copy(model.layout, rows.answers, 0, 0.5)}
 
 
+def observed_over_expected(rows: Rows, predicted: Array) -> Estimate:
+    """The interval is taken on the log scale."""
+    statistics = rows.outcome_type.statistics(rows.outcome, predicted, 0, None, rows.sampling)
+    observed, expected = (
+        Statistic(np.log(each.value), each.influence / each.value)
+        for each in (statistics["observed_rate"], statistics["mean_risk"])
+    )
+    logs = (observed - expected).estimate(rows.patients)
+    return Estimate(**{name: np.exp(value) for name, value in logs})
+
+
 def calibration(name: str, horizon: float | None, test: pd.DataFrame) -> list[dict[str, object]]:
     model = clinrisk.load(name).at(horizon)
     rows, results = read_cohort(model.layout, test).rows, []
     for form, answers in forms_of(model, rows).items():
         found = evaluate(rows, model.expected_outcome(answers)).metrics
         values = {key: found[key].value for key in ("auroc", "brier", "mean_risk", "observed_rate")}
+        ratio = observed_over_expected(rows, model.expected_outcome(answers))
         label = f"`{name}`" + (f", {horizon:g} months" if horizon else "")
         results.append(
             {
                 "model": label,
                 "form": form,
                 **values,
+                "observed / expected": with_interval(ratio),
                 "slope": with_interval(found["calibration_slope"]),
             }
         )
@@ -58,7 +73,7 @@ def calibration(name: str, horizon: float | None, test: pd.DataFrame) -> list[di
 
 
 def screening(model: Predictor, test: pd.DataFrame) -> pd.DataFrame:
-    """The cases found and the people tested, among those who have an ADA score."""
+    """The cases found and the people tested, weighted, among those who have an ADA score."""
     rows, action = (
         test.dropna(subset=["undiagnosed_diabetes", "ada_score"]),
         model.schema.outcome.action,
@@ -66,14 +81,20 @@ def screening(model: Predictor, test: pd.DataFrame) -> pd.DataFrame:
     assert action
     risk, is_case = model.predict(rows)["risk"], rows["undiagnosed_diabetes"] == 1
     by_ada = rows["ada_score"] >= ADA_POINTS
-    matching = np.sort(risk[is_case])[(~by_ada[is_case]).sum()]
     rules = {
         "The ADA's test, at 5 points": by_ada,
-        "The model, at its own threshold": risk >= action.threshold,
-        "The model, at the ADA's sensitivity here": risk >= matching,
+        "The model, as shipped": risk >= action.threshold,
     }
+    is_white = rows["ethnicity"] == "White"
+    groups = {"cases found": is_case, "among White patients": is_case & is_white}
+    groups |= {"among others": is_case & ~is_white, "tested": risk.notna()}
+    weights = rows[model.schema.weight]
     return pd.DataFrame(
-        {"rule": name, "cases found": sent[is_case].mean(), "tested": sent.mean()}
+        {"rule": name}
+        | {
+            title: np.average(sent[among], weights=weights[among])
+            for title, among in groups.items()
+        }
         for name, sent in rules.items()
     )
 

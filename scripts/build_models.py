@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
@@ -18,10 +19,13 @@ from clinrisk.cli.common import warn
 from clinrisk.cli.train import ProgressPrinter, save_and_report
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.data.synthetic import synthetic_cohort
+from clinrisk.evaluation.existing_score import read_score
 from clinrisk.privacy.steps import PrivacySteps, Request
 from clinrisk.spec.card import Sample
 from clinrisk.tables.read import read_table
-from clinrisk.training.fit import fit
+from clinrisk.training.calibrate import held_out_by_member
+from clinrisk.training.fit import TrainingRun, fit
+from clinrisk.training.members import member_folds
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.external import Validation
 from clinrisk.training.validation.measure import with_caveats
@@ -66,13 +70,22 @@ def read(file: str, columns: list[str] | None = None) -> pd.DataFrame:
     return read_table(Path(os.environ["CLINRISK_DATA"]) / file, columns=columns, notify=warn)
 
 
-def check_threshold(predictor: Predictor, table: pd.DataFrame) -> None:
-    """The schema's threshold must find as many of the training rows' cases as the ADA's test."""
-    cases = table[(table["undiagnosed_diabetes"] == 1) & table["ada_score"].notna()]
-    missed = (cases["ada_score"] < ADA_POINTS).mean()
-    found = (
-        math.floor(1_000 * predictor.predict(cases, notify=warn)["risk"].quantile(missed)) / 1_000
-    )
+def check_threshold(run: TrainingRun) -> None:
+    """The schema's threshold must find as many training cases as the ADA's test, by weight.
+
+    A network gives the cases that it was fitted to higher risks than new cases. So each case is
+    scored by the member that never saw it.
+    """
+    predictor, rows = run.predictor, run.cohort.rows
+    folds, risks = member_folds(rows, predictor.settings), np.full(len(rows), np.nan)
+    for number, fold in enumerate(held_out_by_member(predictor.ensemble, rows, folds)):
+        risks[folds == number] = fold.ensemble.predict(fold.rows.answers)
+    points = read_score(run.cohort, "ada_score")[0]
+    is_case = (rows.outcome == 1) & ~np.isnan(points + risks)
+    weights = rows.fitting_weights[is_case]
+    missed = np.average(points[is_case] < ADA_POINTS, weights=weights)
+    matching = np.quantile(risks[is_case], missed, weights=weights, method="inverted_cdf")
+    found = math.floor(1_000 * matching) / 1_000
     action = predictor.schema.outcome.action
     if not action or action.threshold != found:
         sys.exit(f"Set the threshold in diabetes-screen.toml to {found}, and run this again.")
@@ -111,9 +124,10 @@ def build(name: str) -> None:
     table = synthetic_cohort(12_000) if file == SYNTHETIC else read(file, load_schema(name).columns)
     # Not by `train`, which keeps a shipped description only for the rows of the present model.
     schema = resolve_schema(table, load_schema(name), SchemaHints()).as_forecast()
-    predictor = fit(Trainer(notify=warn), table, schema, settings, ProgressPrinter()).predictor
+    run = fit(Trainer(notify=warn), table, schema, settings, ProgressPrinter())
+    predictor = run.predictor
     if name == "diabetes-screen":
-        check_threshold(predictor, read(file))
+        check_threshold(run)
     if name in VALIDATIONS:
         predictor = with_validation(predictor, *VALIDATIONS[name])
     save_and_report(predictor, str(SHIPPED_FOLDER / f"{name}.clinrisk"))

@@ -13,6 +13,7 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.notices import python_arguments
+from clinrisk.evaluation.missed import threshold_of
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
 from clinrisk.exports.calculator.page import calculator_page
 from clinrisk.fhir.questionnaire import questionnaire
@@ -39,11 +40,11 @@ def write_card(
         ClinriskError: The threshold doesn't apply, or the file can't be written.
     """
     development, chosen = model.card.development, None
-    gives_risks = has_threshold(development, model.schema) and not model.schema.outcome.case_control
     if threshold is not None:
-        if not (gives_risks and 0 < threshold < 1):
+        threshold_of(model.schema, threshold)
+        if not has_threshold(development, model.schema):
             raise ClinriskError(
-                "A threshold is a risk between 0 and 1 (0.1 for 10%), for a model that gives risks."
+                "This card has too few results to show at a threshold. Leave it out."
             )
         chosen = default_edge(at_band_edges(development.bands), threshold)
     card_document(model, name, chosen).save(path)
@@ -59,6 +60,7 @@ def write_validation(
     horizon: float | None = None,
     compare: str | Sequence[str] = (),
     by: str | Sequence[str] = (),
+    threshold: float | None = None,
     keep: str | Sequence[str] = (),
     time_unit: str | None = None,
     positive: object = None,
@@ -75,8 +77,8 @@ def write_validation(
         path: An HTML file or a .zip, as for `write_card`.
         name: What to call the model.
         file: What to call the table. By default it is the file's name.
-        horizon, compare, by, keep, time_unit, positive, negative, competing, missing: As for
-            `Predictor.evaluate`.
+        horizon, compare, by, threshold, keep, time_unit, positive, negative, competing, missing:
+            As for `Predictor.evaluate`.
         notify: Receives each warning's text.
 
     Raises:
@@ -84,13 +86,13 @@ def write_validation(
     """
     coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
     coding |= {"positive": positive, "negative": negative, "competing": competing}
-    model, request = model.at(horizon), Request.of(compare, by, **coding)
+    model, request = model.at(horizon), Request.of(compare, by, threshold, **coding)
     named, training = request.read(model.schema, table, notify), training_record(model)
     with naming_cures(python_arguments(coding), notify) as tell:
         validation = Validation.of(model, named, training, request.coding, every_row=True)
         for message in validation.warnings():
             tell(message)
-        measurement = validation.measurement(request.compare, request.by)
+        measurement = validation.measurement(request.compare, request.by, threshold)
     file = file or (Path(table).name if isinstance(table, str | os.PathLike) else "a table")
     validation_document(model, measurement, name, file).save(path)
 

@@ -11,12 +11,15 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import Notify
 from clinrisk.data.measured import FileCoding, cohort_to_measure
 from clinrisk.evaluation.existing_score import existing_score
+from clinrisk.evaluation.flagging import RATE_TITLES, has_both_outcomes
+from clinrisk.evaluation.gaps import gaps_verdict
 from clinrisk.evaluation.metrics import evaluate, verdict
+from clinrisk.evaluation.missed import cut_off_note, threshold_of, who_is_missed
 from clinrisk.evaluation.own_data import OWN_DATA, as_trained, has_checksum, signs_of_own_data
-from clinrisk.evaluation.subgroups import shown_groups
+from clinrisk.evaluation.subgroups import shown_groups, without_outcomes
 from clinrisk.models.ensemble import Ensemble
 from clinrisk.outcomes import outcome_type_of
-from clinrisk.spec.card import Card, Evaluation, ExistingScore
+from clinrisk.spec.card import AtThreshold, Card, Evaluation, ExistingScore, Rates, RuleResults
 from clinrisk.spec.schema import SYNTHETIC, Schema
 
 CASE_CONTROL = (
@@ -32,10 +35,17 @@ class Request:
     compare: list[str]
     by: list[str]
     coding: FileCoding
+    threshold: float | None = None
 
     @classmethod
-    def of(cls, compare: str | Sequence[str], by: str | Sequence[str], **coding: Any) -> Self:
-        return cls(_as_list(compare), _as_list(by), FileCoding.of(**coding))
+    def of(
+        cls,
+        compare: str | Sequence[str],
+        by: str | Sequence[str],
+        threshold: float | None = None,
+        **coding: Any,
+    ) -> Self:
+        return cls(_as_list(compare), _as_list(by), FileCoding.of(**coding), threshold)
 
     def read(self, schema: Schema, data: Patients, notify: Notify, **options: Any) -> pd.DataFrame:
         others = [*schema.subgroups, *self.compare, *self.by, *self.coding.columns]
@@ -50,6 +60,7 @@ def evaluation_report(
     ensemble: Ensemble, card: Card, table: pd.DataFrame, request: Request, notify: Notify
 ) -> dict[str, Any]:
     schema = ensemble.layout.schema
+    threshold = threshold_of(schema, request.threshold)
     cohort = cohort_to_measure(ensemble.layout, card, table, request.coding)
     for message in cohort.warnings():
         notify(message)
@@ -63,16 +74,52 @@ def evaluation_report(
         report["period"] = schema.outcome.period
 
     def among(members: Array) -> dict[str, Any]:
-        in_group = evaluate(rows.take(members), predicted[members], mean, margins[members])
-        return _flat(in_group, schema)
+        own = rows.take(members)
+        in_group = evaluate(own, predicted[members], mean, margins[members])
+        return _flat(in_group if has_both_outcomes(own) else without_outcomes(in_group), schema)
 
-    for name in request.compare:
-        score = existing_score(schema, cohort, name, predicted, mean)
+    scores = {
+        name: existing_score(schema, cohort, name, predicted, mean) for name in request.compare
+    }
+    by = {column: shown_groups(cohort, column).unpooled() for column in request.by}
+    for name, score in scores.items():
         report.setdefault("compared", {})[name] = _compared(name, score, schema)
-    for column in request.by:
-        groups = shown_groups(cohort, column)
-        report.setdefault("by", {})[column] = {name: among(groups[name]) for name in groups}
+    for column, groups in by.items():
+        report.setdefault("by", {})[column] = {n: among(mask) for n, mask in groups.masks.items()}
+    if missed := who_is_missed(schema, cohort, predicted, threshold, scores, by, for_card=False):
+        _add_missed(report, missed, schema)
+    elif rows.outcome_type.has_classes:
+        groups_shown = [group for each in report.get("by", {}).values() for group in each.values()]
+        for results in (report, *groups_shown):
+            _add_rates(results, {})
+        report["threshold"] = None
     return report
+
+
+def _add_rates(results: dict[str, Any], rates: Rates) -> None:
+    results |= {name: rates[name].value if name in rates else None for name in RATE_TITLES}
+    results.setdefault("intervals", {}).update({n: [r.low, r.high] for n, r in rates.items()})
+
+
+def _add_rule(results: dict[str, Any], rule: RuleResults) -> None:
+    results["threshold"] = rule.cut_off
+    _add_rates(results, rule.overall)
+    for column, groups in rule.groups.items():
+        by_group = results.setdefault("by", {}).setdefault(column, {})
+        for name, rates in groups.items():
+            _add_rates(by_group.setdefault(name, {}), rates)
+
+
+def _add_missed(report: dict[str, Any], missed: AtThreshold, schema: Schema) -> None:
+    _add_rule(report, missed.model)
+    report["gaps"] = [gap.model_dump() | {"score": gap.score or None} for gap in missed.gaps]
+    report["verdict"] = gaps_verdict(missed, schema)
+    for name, score in missed.scores.items():
+        compared = report["compared"][name]
+        _add_rule(compared, score.other)
+        _add_rule(compared["model"], score.ours)
+        compared["notes"].append(cut_off_note(score))
+        compared["verdict"] = f"{compared['verdict']} {gaps_verdict(missed, schema, name)}".strip()
 
 
 def _flat(evaluation: Evaluation, schema: Schema) -> dict[str, Any]:

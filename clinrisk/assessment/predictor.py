@@ -158,6 +158,7 @@ class Predictor(Model):
         horizon: float | None = None,
         compare: str | Sequence[str] = (),
         by: str | Sequence[str] = (),
+        threshold: float | None = None,
         keep: str | Sequence[str] = (),
         time_unit: str | None = None,
         positive: object = None,
@@ -174,6 +175,8 @@ class Predictor(Model):
             horizon: For a forecast, the time to measure at, as for `predict`.
             compare: Columns that hold an existing score's risks or points.
             by: Columns to give results by.
+            threshold: The risk from which a patient is flagged, for `sensitivity`, `specificity`
+                and `flagged`. By default it is the model's action threshold.
             keep: Rules for the rows to use, such as "sex=F" or "year<1990".
             time_unit: The unit of this table's follow-up times, such as "weeks". It is needed if
                 they are several times longer or shorter than the model's own.
@@ -193,7 +196,7 @@ class Predictor(Model):
         """
         coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
         coding |= {"positive": positive, "negative": negative, "competing": competing}
-        predictor, request = self.at(horizon), Request.of(compare, by, **coding)
+        predictor, request = self.at(horizon), Request.of(compare, by, threshold, **coding)
         named = request.read(predictor.schema, table, notify)
         with naming_cures(python_arguments(coding), notify) as tell:
             return evaluation_report(predictor.ensemble, predictor.card, named, request, tell)

@@ -74,6 +74,18 @@ def save_csv(table: pd.DataFrame, path: str) -> None:
 
 
 def print_report(report: dict[str, Any]) -> None:
+    _print_results(report)
+    _print_comparisons(report)
+    for column, groups in report.get("by", {}).items():
+        print(
+            f"\nBy '{column}':" if groups else f"\nNo group in '{column}' is large enough to show."
+        )
+        print_groups(groups)
+    if report.get("threshold"):
+        _print_missed(report)
+
+
+def _print_results(report: dict[str, Any]) -> None:
     from clinrisk.evaluation.metrics import METRIC_TITLES
 
     events = f", {report['events']:,} with the event" if "events" in report else ""
@@ -85,9 +97,14 @@ def print_report(report: dict[str, Any]) -> None:
             print(f"{title:<34}{report[name]:>8.4f}   95% interval {low:.4f} to {high:.4f}")
     for note in report["notes"]:
         print(note)
+
+
+def _print_comparisons(report: dict[str, Any]) -> None:
+    from clinrisk.evaluation.metrics import METRIC_TITLES
+
     for name, score in report.get("compared", {}).items():
         print(f"\n'{name}', as it stands:")
-        print_report(score)
+        _print_results(score)
         for metric, title in METRIC_TITLES.items():
             if (key := f"{metric}_difference") in score:
                 low, high = score["intervals"][key]
@@ -96,11 +113,40 @@ def print_report(report: dict[str, Any]) -> None:
                     f"{high:+.4f})"
                 )
         print(score["verdict"])
-    for column, groups in report.get("by", {}).items():
-        print(
-            f"\nBy '{column}':" if groups else f"\nNo group in '{column}' is large enough to show."
-        )
-        print_groups(groups)
+
+
+def _print_missed(report: dict[str, Any]) -> None:
+    print(f"\nWho is missed at a threshold of {100 * report['threshold']:.4g}% (95% intervals):")
+    _print_rates({"model": report})
+    for name, score in report.get("compared", {}).items():
+        print(f"\nBeside '{name}' from {score['threshold']:g}, on the rows that have that score:")
+        _print_rates({"model": score["model"], "score": score})
+    if report["verdict"]:
+        print(f"\n{report['verdict']}")
+
+
+def _print_rates(rules: dict[str, dict[str, Any]]) -> None:
+    from clinrisk.evaluation.flagging import RATE_TITLES
+
+    def cell(results: dict[str, Any], rate: str) -> str:
+        if results[rate] is None:
+            return "too few"
+        low, high = results["intervals"][rate]
+        return f"{results[rate]:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+
+    lines = [["", "", *RATE_TITLES.values()]]
+    sections = {"All rows": rules} | {
+        f"{column}: {name}": {rule: results["by"][column][name] for rule, results in rules.items()}
+        for column, groups in rules["model"].get("by", {}).items()
+        for name in groups
+    }
+    for title, by_rule in sections.items():
+        for rule, results in by_rule.items():
+            cells = [cell(results, rate) for rate in RATE_TITLES]
+            lines.append([title if rule == "model" else "", rule * (len(rules) > 1), *cells])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def print_groups(groups: dict[str, dict[str, Any]]) -> None:

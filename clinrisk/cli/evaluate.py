@@ -32,6 +32,8 @@ def register(commands: Commands) -> None:
     add_horizon(parser)
     add_compare(parser)
     add_repeatable(parser, "--by", "COL", "also give results by this column")
+    text = "the risk from which a patient is flagged (default: the model's action threshold)"
+    parser.add_argument("--threshold", type=float, metavar="R", help=text)
     add_coding(parser)
     text = "also write a report: an HTML file, or a .zip with its figures and tables"
     parser.add_argument("--report", metavar="FILE", help=text)
@@ -43,6 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     predictor = load_model_at_horizon(arguments)
     asked = {"compare": arguments.compare, "by": arguments.by, **given_coding(arguments)}
+    asked["threshold"] = arguments.threshold
     request, options = Request.of(**asked), reading_options(arguments)
     table = request.read(predictor.schema, arguments.data, warn, **options)
     report = predictor.evaluate(table, **asked, notify=warn)

@@ -1,50 +1,114 @@
 """Which subgroups are large enough to show, and which of them a model gets wrong."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 import numpy as np
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.cells import name_key
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.groups import subgroup_masks
+from clinrisk.data.groups import NOT_RECORDED, subgroup_masks
 from clinrisk.data.small_counts import withheld_cells
 from clinrisk.evaluation.table_one import outcome_groups
 from clinrisk.spec.card import SMALLEST_GROUP, Evaluation
+from clinrisk.spec.schema import Choice
 
-SMALL_GROUPS = "Small groups together"
+POOLED = "Pooled"
+MOST_NAMED = 12
+# With this many patients, a group's mean risk and its share flagged are worth a row.
+LARGE_GROUP = 50
+OUTCOMES_WITHHELD = "Too few rows have one of the outcomes to show any figure that rests on them."
 FEWEST_EVENTS_TO_JUDGE = 50
 # A smaller error can be statistically clear in a large table, and still matter to no patient.
 SMALLEST_INTERCEPT, SMALLEST_SLOPE_ERROR = 0.1, 0.1
 
 
-def shown_groups(cohort: Cohort, column: str, tested: Array | bool = True) -> dict[str, Array]:
-    """Masks of the rows. Groups too small to show are pooled, so that none can be worked out."""
+@dataclass(frozen=True)
+class Groups:
+    """A column's groups, as masks of the rows. No row is in two of `masks`."""
+
+    masks: dict[str, Array]
+    # The pool's members that are large, for figures that say nothing of the outcome.
+    large_in_pool: dict[str, Array]
+    # The pool's other rows, and their name.
+    rest_of_pool: Array
+    rest_name: str = ""
+
+    def take(self, rows: Array) -> "Groups":
+        masks = {name: members[rows] for name, members in self.masks.items()}
+        return Groups(masks, {}, self.rest_of_pool[rows])
+
+    def unpooled(self) -> "Groups":
+        """For the holder of the file: the large members in place of their pool."""
+        if not self.large_in_pool:
+            return self
+        pool = np.any([self.rest_of_pool, *self.large_in_pool.values()], axis=0)
+        masks = {name: mask for name, mask in self.masks.items() if not (mask & pool).any()}
+        rest = {self.rest_name: self.rest_of_pool} if self.rest_of_pool.any() else {}
+        return Groups(masks | self.large_in_pool | rest, {}, np.zeros_like(pool))
+
+
+def shown_groups(cohort: Cohort, column: str, tested: Array | bool = True) -> Groups:
+    """Groups too small to show are pooled, so that none can be worked out."""
+
+    def patients(members: Array) -> int:
+        # One patient's many visits don't make a group.
+        return len(np.unique(cohort.rows.patients[members & tested]))
 
     def size(members: Array) -> float:
-        # One patient's many visits don't make a group.
-        patients = len(np.unique(cohort.rows.patients[members & tested]))
-        return min(
-            patients, cohort.rows.outcome_type.smallest_cell(cohort.outcome[members & tested])
+        cell = cohort.rows.outcome_type.smallest_cell(cohort.outcome[members & tested])
+        return min(patients(members), cell)
+
+    def union(names: Iterable[str]) -> Array:
+        return np.any(
+            [np.zeros(len(cohort.outcome), bool), *map(groups.__getitem__, names)], axis=0
         )
 
+    def pool_name(names: Iterable[str]) -> str:
+        # A level is on the form anyway. Any other rare value could be one patient's own.
+        members = [name for name in groups if name in names]
+        named = [n for n in members if n in levels or patients(groups[n]) >= SMALLEST_GROUP]
+        named = named[:MOST_NAMED]
+        others = ["other values" if named else "rare values"] * (len(named) < len(members))
+        return f"{POOLED}: {'; '.join([*named, *others])}"
+
     groups = subgroup_masks(cohort.schema, cohort.table.iloc[cohort.table_rows], column)
-    pooled = np.zeros(len(cohort.outcome), dtype=bool)
+    levels = {NOT_RECORDED}
+    for question in cohort.schema.asked:
+        if isinstance(question, Choice) and name_key(question.source) == name_key(column):
+            levels |= {level.label for level in question.levels}
+    withheld = {}
     if name_key(column) in map(name_key, cohort.schema.answer_columns):
-        for name in _withheld_in_table_one(groups, cohort):
-            pooled |= groups.pop(name)
-    for name in sorted(groups, key=lambda name: size(groups[name])):
-        short = (pooled & tested).any() and size(pooled) < SMALLEST_GROUP
+        withheld = _withheld_in_table_one(groups, cohort)
+    pooled = [name for name, cells in withheld.items() if cells.any()]
+    for name in sorted((n for n in groups if n not in pooled), key=lambda n: size(groups[n])):
+        short = (union(pooled) & tested).any() and size(union(pooled)) < SMALLEST_GROUP
         if short or size(groups[name]) < SMALLEST_GROUP:
-            pooled |= groups.pop(name)
-    if groups and size(pooled) >= SMALLEST_GROUP:
-        groups[SMALL_GROUPS] = pooled
-    return groups
+            pooled.append(name)
+    masks = {name: members for name, members in groups.items() if name not in pooled}
+    if masks and size(union(pooled)) >= SMALLEST_GROUP:
+        masks[pool_name(pooled)] = union(pooled)
+    countable = [name for name in pooled if name not in withheld or not withheld[name][0]]
+    large = [name for name in countable if patients(groups[name]) >= LARGE_GROUP]
+    if large and 0 < patients(union(set(pooled) - set(large))) < SMALLEST_GROUP:
+        large.remove(min(large, key=lambda name: patients(groups[name])))
+    rest = set(pooled) - set(large)
+    in_order = {name: members for name, members in groups.items() if name in large}
+    return Groups(masks, in_order, union(rest), pool_name(rest))
 
 
-def _withheld_in_table_one(groups: dict[str, Array], cohort: Cohort) -> list[str]:
-    """Such a group's size and events would give a smaller group's back, by subtraction."""
+def _withheld_in_table_one(groups: dict[str, Array], cohort: Cohort) -> dict[str, Array]:
+    """Whether each group's size, and its count of each outcome, would give a small count back."""
     masks = [True, *outcome_groups(cohort.rows).values()]
     counts = np.array([[(members & mask).sum() for mask in masks] for members in groups.values()])
-    return [name for name, row in zip(groups, withheld_cells(counts), strict=True) if row.any()]
+    return dict(zip(groups, withheld_cells(counts), strict=True))
+
+
+def without_outcomes(evaluation: Evaluation) -> Evaluation:
+    """What can be shown of a group whose events are too few, or would give away another's."""
+    metrics = {name: value for name, value in evaluation.metrics.items() if name == "mean_risk"}
+    return Evaluation(n=evaluation.n, metrics=metrics, notes=(OUTCOMES_WITHHELD,))
 
 
 def miscalibration(evaluation: Evaluation) -> str | None:

@@ -99,6 +99,43 @@ class ExistingScore(Record):
     caveat: str = ""
 
 
+# Sensitivity, specificity and the share flagged. A rate is absent if it is withheld or unknown.
+Rates = dict[str, Estimate]
+
+
+class RuleResults(Record):
+    """What follows from flagging every row at or above a cut-off. `groups` is by column."""
+
+    cut_off: float
+    overall: Rates
+    groups: dict[str, dict[str, Rates]]
+
+
+class ScoreAtThreshold(Record):
+    """A model and an existing score, each at its cut-off, on the rows that have the score."""
+
+    ours: RuleResults
+    other: RuleResults
+    # The score's cut-off is the schema's, the model's threshold, or one that flags as many rows.
+    basis: Literal["published", "model", "matched"]
+
+
+class Gap(Record):
+    """A group in which a model finds clearly fewer cases than `score`, or than in other groups."""
+
+    column: str
+    group: str
+    score: str = ""
+
+
+class AtThreshold(Record):
+    """Who is found and who is missed. `scores` is by column, and the largest gap is first."""
+
+    model: RuleResults
+    scores: dict[str, ScoreAtThreshold] = {}
+    gaps: tuple[Gap, ...] = ()
+
+
 class SiteValidation(Record):
     """Each site or period, as measured by a model that was fitted to all the others."""
 
@@ -176,6 +213,7 @@ class Measurement(Record):
     # Other comparisons, keyed like the baselines, such as "the full form".
     others: dict[str, Comparison] = {}
     subgroups: dict[str, dict[str, Evaluation]] = {}
+    at_threshold: AtThreshold | None = None
     by_site: SiteValidation | None = None
     earlier_horizons: tuple[EarlierHorizon, ...] = ()
     risk_groups: tuple[RiskGroup, ...] = ()

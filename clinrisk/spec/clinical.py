@@ -44,3 +44,5 @@ class PublishedScore(Record):
     caveat: str = ""
     # For risks of another outcome, whose calibration here would mean nothing.
     ranking_only: bool = False
+    # The score is positive from this value: its points, or its risk between 0 and 1.
+    threshold: float | None = None

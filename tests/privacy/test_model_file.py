@@ -10,7 +10,7 @@ from clinrisk.data.encode import Encoder, fitted_scale
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.data.infer.ranges import possible_range
 from clinrisk.data.small_counts import is_small
-from clinrisk.evaluation.subgroups import SMALL_GROUPS, shown_groups
+from clinrisk.evaluation.subgroups import shown_groups
 from clinrisk.evaluation.table_one import table_one
 from clinrisk.explain.attention import confusion_cells
 from clinrisk.explain.likely import LatentClasses
@@ -102,7 +102,8 @@ def test_a_subgroup_s_size_does_not_give_a_withheld_count_back():
     # Never-smokers have the fewest events, but it is the former smokers that Table 1 withholds.
     table["ill"] = np.repeat(["Yes", "No", "Yes", "No"], [15, 785, 50, 50])
     groups = shown_groups(read_cohort(LAYOUT, table), "smoker")
-    assert {name: mask.sum() for name, mask in groups.items()} == {"Never": 800, SMALL_GROUPS: 100}
+    sizes = {name: mask.sum() for name, mask in (groups.masks | groups.large_in_pool).items()}
+    assert sizes == {"Never": 800, "Pooled: Former; Current": 100}
 
 
 def test_a_number_s_scale_holds_no_patient_s_value_and_no_exact_mean():

@@ -4,6 +4,7 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.report.blocks import Block, Heading
 from clinrisk.report.card import description, results, summary
 from clinrisk.report.card.effects import direction_blocks, effect_blocks
+from clinrisk.report.card.missed import missed_blocks
 from clinrisk.report.card.privacy import privacy
 from clinrisk.report.card.tripod import checklist
 from clinrisk.report.document import Document
@@ -30,6 +31,7 @@ def card_document(predictor: Predictor, name: str, chosen: int | None = None) ->
         *description.data(predictor),
         *results.performance(development, schema),
         *results.subgroups(development),
+        *missed_blocks(development, schema),
         *results.validations(predictor),
         Heading("Effects", "22"),
         *effect_blocks(predictor, predictor.layout.asked),
@@ -49,7 +51,7 @@ def validation_document(
 ) -> Document:
     schema, warnings = predictor.schema, list(measurement.warnings)
     blocks: list[Block] = [
-        *_opening(measurement, predictor, None),
+        *_opening(measurement, predictor, summary.measured_threshold(measurement)),
         *([Heading("Warnings", "7")] if warnings else []),
         warnings,
         *description.purpose(predictor)[:2],

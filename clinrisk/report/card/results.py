@@ -17,6 +17,7 @@ from clinrisk.report.blocks import (
     subgroup_block,
 )
 from clinrisk.report.card.cohort import table_one_blocks
+from clinrisk.report.card.missed import missed_blocks
 from clinrisk.report.card.summary import opening
 from clinrisk.report.figures import performance as plots
 from clinrisk.report.figures.curves import risk_group_curves
@@ -125,6 +126,7 @@ def validation_details(measurement: Measurement, model: Model) -> list[Block]:
         About(measurement.sample, table_one),
         *performance(measurement, model.schema),
         *(subgroups(measurement) if measurement.subgroups else []),
+        *missed_blocks(measurement, model.schema),
     ]
 
 
@@ -135,7 +137,8 @@ def subgroups(measurement: Measurement) -> list[Block]:
     blocks: list[Block] = [
         *map(Finding, miscalibrated_groups(measurement.subgroups)),
         "With 95% intervals. Groups with under 10 rows of either outcome are "
-        "pooled. AUROC within an age group is lower by nature, since age can't rank its members.",
+        "pooled, with another group if need be. A large member of the pool also has its own row, "
+        "without its events. AUROC within an age group is lower by nature, since age can't rank its members.",
         *(subgroup_block(column, groups) for column, groups in measurement.subgroups.items()),
     ]
     return [heading, About(measurement.sample, blocks)]

@@ -9,6 +9,7 @@ from scipy.special import logit
 from clinrisk.assessment.cautions import UNMEASURED
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import counted
+from clinrisk.evaluation.gaps import gaps_verdict
 from clinrisk.evaluation.metrics import METRIC_TITLES, RANKING, clear_differences, comparisons
 from clinrisk.evaluation.readiness import against_chance
 from clinrisk.evaluation.subgroups import miscalibration
@@ -53,7 +54,7 @@ def has_threshold(measurement: Measurement, schema: Schema) -> bool:
 
 
 def overall_verdict(measurement: Measurement, schema: Schema) -> str:
-    """Against chance, on calibration, and against every baseline and score."""
+    """Against chance, on calibration, against every baseline and score, and on who is missed."""
     if not measurement.evaluation.metrics:
         return UNMEASURED
     by_finding: dict[str, list[str]] = {
@@ -77,10 +78,11 @@ def overall_verdict(measurement: Measurement, schema: Schema) -> str:
     if against_chance(measurement.evaluation).is_concern:
         against = ["is no better than chance"]
     fault = miscalibration(measurement.evaluation) or "show no marked miscalibration"
-    return (
+    overall = (
         f"On {measurement.sample.title} ({measurement.evaluation.n:,} rows), this model "
         f"{' but '.join(against) or 'is better than chance'}, and its results {fault}."
     ) + ("" if measurement.sample.is_unseen else " It may have learned from some of these rows.")
+    return f"{overall} {gaps_verdict(measurement.at_threshold, schema)}".strip()
 
 
 def headline_figures(measurement: Measurement, schema: Schema) -> dict[str, tuple[str, str]]:
@@ -121,6 +123,13 @@ def default_threshold(measurement: Measurement, model: Described) -> int:
     action = model.schema.outcome.action
     risk = action.threshold if action else model.card.outcome_mean
     return default_edge(at_band_edges(measurement.bands), risk)
+
+
+def measured_threshold(measurement: Measurement) -> int | None:
+    """The band nearest to the threshold at which the measurement says who is missed."""
+    if not (measurement.at_threshold and measurement.bands):
+        return None
+    return default_edge(at_band_edges(measurement.bands), measurement.at_threshold.model.cut_off)
 
 
 def threshold_label(model: Described, threshold: float) -> str:

@@ -19,7 +19,7 @@ from clinrisk.training.validation.cross_validation import Fold, HeldOut, cross_v
 def site_masks(layout: Layout, cohort: Cohort) -> dict[str, Array]:
     """Each site's test set. A column with too few usable sites is refused before any training."""
     column = layout.schema.validate_by
-    sites = shown_groups(cohort, column)
+    sites = shown_groups(cohort, column).masks
     if len(sites) < 2:
         raise ClinriskError(
             f"Holding out by '{column}' takes two groups with 10 rows of each outcome. Choose "

@@ -32,7 +32,7 @@ from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, bias_warnings, calibrate
 from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.validation.cross_validation import HeldOut, cross_validate, k_fold
-from clinrisk.training.validation.measure import measure, subgroup_results
+from clinrisk.training.validation.measure import by_group_and_score, measure
 from clinrisk.training.validation.overlap import find_overlap
 
 FEWEST_TO_RECALIBRATE = 25
@@ -130,17 +130,21 @@ class Validation:
             return measurement.changed(bands=(), risk_groups=())
         return measurement
 
-    def measurement(self, compare: Sequence[str] = (), by: Sequence[str] = ()) -> Measurement:
+    def measurement(
+        self, compare: Sequence[str] = (), by: Sequence[str] = (), threshold: float | None = None
+    ) -> Measurement:
         """The results, with these columns as further existing scores and subgroups."""
         held_out, schema, usual = self.held_out, self.predictor.schema, self._measurement
-        scores = {
+        if not (compare or by) and threshold is None:
+            return usual
+        scores = usual.scores | {
             name: existing_score(
                 schema, self.cohort, name, held_out.predicted, held_out.training_mean
             )
             for name in compare
         }
-        subgroups = subgroup_results(schema, self.cohort, held_out, by)
-        return usual.changed(scores=usual.scores | scores, subgroups=usual.subgroups | subgroups)
+        fields = by_group_and_score(schema, self.cohort, held_out, by, scores, threshold)
+        return usual.changed(**fields)
 
     def recalibrated(self, population: str) -> Predictor:
         """The same members under a new calibration, with its results cross-validated here."""

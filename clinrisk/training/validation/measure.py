@@ -11,11 +11,11 @@ from clinrisk.data.cohort import Cohort
 from clinrisk.data.layout import Layout
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.existing_score import existing_score
-from clinrisk.evaluation.subgroups import shown_groups
+from clinrisk.evaluation.missed import threshold_of, who_is_missed
+from clinrisk.evaluation.subgroups import shown_groups, without_outcomes
 from clinrisk.spec.card import (
     SMALLEST_GROUP,
     Comparison,
-    Evaluation,
     ExistingScore,
     Measurement,
     Sample,
@@ -34,7 +34,7 @@ def measure(
     """`extras` are further fields of the measurement, such as its comparisons."""
     schema, tested = layout.schema, held_out.tested
     rows = held_out.rows.take(tested)
-    subgroups = [column for column in schema.subgroups if column in Columns(cohort.table)]
+    scores = _existing_scores(schema, cohort, held_out, sample)
     return Measurement(
         sample=sample,
         method=method,
@@ -42,8 +42,7 @@ def measure(
         half_blank=held_out.evaluation(forms=HALF_BLANK),
         bands=make_bands(rows, held_out.predicted[tested]),
         raw_bands=make_bands(rows, held_out.raw[tested]) if layout.outcome_type.has_classes else (),
-        subgroups=subgroup_results(schema, cohort, held_out, subgroups),
-        scores=_existing_scores(schema, cohort, held_out, sample),
+        **by_group_and_score(schema, cohort, held_out, (), scores),
         **results_over_time(held_out),
         **extras,
     )
@@ -57,16 +56,28 @@ def carried_forward(layout: Layout, held_out: HeldOut) -> dict[str, Comparison]:
     return {CARRIED_FORWARD: held_out.compared_with(last)} if enough else {}
 
 
-def subgroup_results(
-    schema: Schema, cohort: Cohort, held_out: HeldOut, columns: Iterable[str]
-) -> dict[str, dict[str, Evaluation]]:
-    return {
-        column: {
-            name: held_out.evaluation(members)
-            for name, members in shown_groups(cohort, column, held_out.tested).items()
+def by_group_and_score(
+    schema: Schema,
+    cohort: Cohort,
+    held_out: HeldOut,
+    columns: Iterable[str],
+    scores: dict[str, ExistingScore],
+    threshold: float | None = None,
+) -> dict[str, Any]:
+    """Fields of a `Measurement`, for the schema's subgroups and these further columns."""
+    usual = [column for column in schema.subgroups if column in Columns(cohort.table)]
+    by = {column: shown_groups(cohort, column, held_out.tested) for column in (*usual, *columns)}
+    subgroups = {
+        column: {name: held_out.evaluation(members) for name, members in groups.masks.items()}
+        | {
+            name: without_outcomes(held_out.evaluation(members))
+            for name, members in groups.large_in_pool.items()
         }
-        for column in columns
+        for column, groups in by.items()
     }
+    threshold = threshold_of(schema, threshold)
+    missed = who_is_missed(schema, cohort, held_out.predicted, threshold, scores, by, for_card=True)
+    return {"subgroups": subgroups, "scores": scores, "at_threshold": missed}
 
 
 def _existing_scores(

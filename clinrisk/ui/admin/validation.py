@@ -8,6 +8,7 @@ import streamlit as st
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.durations import DAYS_PER_UNIT
 from clinrisk.data.measured import SAME_UNIT, FileCoding
+from clinrisk.evaluation.missed import gives_risks
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.jobs.uploads import read_upload
 from clinrisk.report.card import results, summary
@@ -67,6 +68,24 @@ def _draw_coding(schema: Schema, file_identity: object) -> dict[str, Any]:
     return coding
 
 
+def _draw_threshold(schema: Schema, entry: catalog.Entry) -> float | None:
+    if not gives_risks(schema):
+        return None
+    action = schema.outcome.action
+    percent = st.number_input(
+        "Threshold (%)",
+        0.001,
+        99.999,
+        None,
+        step=1.0,
+        format="%g",
+        placeholder=f"The model's: {100 * action.threshold:g}" if action else "None",
+        help="Patients at or above this risk are flagged. The results then show who is missed.",
+        key=f"validate-threshold-{entry}",
+    )
+    return None if percent is None else percent / 100
+
+
 def _draw(entry: catalog.Entry, predictor: Predictor) -> None:
     admin = require_admin()
     given = upload_table("A table with this model's columns and its outcome", "validate")
@@ -79,6 +98,7 @@ def _draw(entry: catalog.Entry, predictor: Predictor) -> None:
         compare = st.multiselect("Existing scores", list(table.columns), placeholder="None")
         by = st.multiselect("Results by", list(table.columns), placeholder="No other subgroups")
         rules = st.text_input("Use only rows where", placeholder="e.g. year>=1990; sex=F")
+        threshold = _draw_threshold(predictor.schema, entry)
     coding = FileCoding.of(keep=_listed(rules), **_draw_coding(predictor.schema, file_identity))
     identity = (file_identity, entry, coding)
 
@@ -87,13 +107,14 @@ def _draw(entry: catalog.Entry, predictor: Predictor) -> None:
 
     with st.spinner("Scoring…"):
         validation = once("validation", identity, validate)
-    measurement = validation.measurement(compare, by)
+    measurement = validation.measurement(compare, by, threshold)
     draw_warnings([*reading_notes(table), *validation.warnings()], 4, CONTROLS)
     with st.container(horizontal=True):
         document = partial(validation_document, predictor, measurement, str(entry), upload.name)
         draw_downloads(document, f"{entry.name}-validation")
+    chosen = summary.measured_threshold(measurement)
     details = results.validation_details(measurement, predictor)
-    draw_blocks([*summary.opening(measurement, predictor), *details], "validation")
+    draw_blocks([*summary.opening(measurement, predictor, chosen), *details], "validation")
 
     st.subheader("Which answers have shifted", anchor=False)
     st.caption("The shift is the standardized difference. Under 0.1 either way is negligible.")

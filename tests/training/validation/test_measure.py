@@ -5,7 +5,6 @@ from sklearn.metrics import roc_auc_score
 
 import clinrisk
 from clinrisk import ClinriskError
-from clinrisk.evaluation.subgroups import SMALL_GROUPS
 from clinrisk.explain.shift import answer_shifts
 from clinrisk.training.fit import fit
 from clinrisk.training.trainer import Trainer
@@ -20,7 +19,10 @@ def test_subgroups_match_their_rows_and_small_ones_are_pooled():
     run = fit(Trainer(), table, SCHEMA.changed(subgroups=["ward", "age"]), {"model": "logistic"})
     card = run.predictor.card
     wards = card.development.subgroups["ward"]
-    assert {name: own.n for name, own in wards.items()} == {"large": 1_700, SMALL_GROUPS: 300}
+    assert {name: own.n for name, own in wards.items()} == {
+        "large": 1_700,
+        "Pooled: small; other values": 300,
+    }
     expected = roc_auc_score(events_of(table)[300:], run.held_out[300:])
     assert wards["large"].metrics["auroc"].value == pytest.approx(expected)
     assert sum(own.n for own in card.development.subgroups["age"].values()) == 2_000

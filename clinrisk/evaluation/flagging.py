@@ -14,6 +14,7 @@ from clinrisk.outcomes.influence import Statistic
 from clinrisk.spec.card import SMALLEST_GROUP, Rates
 
 RATE_TITLES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "flagged": "Flagged"}
+LEAST_ROOM = SMALLEST_GROUP / 2
 # A statistic, and how many rows of equal weight would make it as precise.
 Share = tuple[Statistic, float]
 
@@ -82,17 +83,32 @@ def withheld_rates(counts: Array) -> Array:
     `counts` has shape (groups, 3, any), as `Flagged.counts` gives them, for groups that divide the
     rows. For example, a sensitivity of 95% among 60 cases would give back 3 missed cases.
     """
-    hidden = is_small(counts).any(axis=2)
-    for rate in range(len(RATE_TITLES)):
-        if rate == 2:
-            # The share flagged and the specificity together give the sensitivity, and so on.
-            hidden[:, 2] |= hidden[:, 0] != hidden[:, 1]
-        # The total less the groups that are shown is the sum of the withheld groups.
-        for group in np.argsort(counts[:, 2].sum(axis=1), kind="stable"):
-            if not is_small(counts[hidden[:, rate], rate].sum(axis=0)).any():
-                break
-            hidden[group, rate] = True
+    sizes = counts[:, 2].sum(axis=1)
+    # With the share flagged, either of sensitivity and specificity gives the other away.
+    by_outcome = _with_cover(counts[:, :2].reshape(len(counts), -1), sizes)
+    return np.column_stack([by_outcome, by_outcome, _with_cover(counts[:, 2], sizes)])
+
+
+def _with_cover(counts: Array, sizes: Array) -> Array:
+    """The total less the groups that are shown is the sum of the withheld groups' counts."""
+    hidden = is_small(counts).any(axis=1)
+    for group in np.argsort(sizes, kind="stable"):
+        hidden[group] |= is_small(counts[hidden].sum(axis=0)).any()
     return hidden
+
+
+def misses_few(counts: Array) -> Array:
+    """A mask of the groups of which a card may say that under 10 cases are missed.
+
+    The withheld groups' sum is known. If that is 11, for example, the words would show that one
+    group has 1 missed case and the other has 10. So the sum must leave each count some room.
+    """
+    hidden, missed = withheld_rates(counts)[:, 0], counts[:, 0, 1]
+    few = hidden & (missed < SMALLEST_GROUP)
+    room_below = missed[hidden].sum() - SMALLEST_GROUP * (hidden & ~few).sum()
+    room_above = (SMALLEST_GROUP - 1) * few.sum() - missed[few].sum()
+    has_room = min(room_below, np.inf if (hidden & ~few).any() else room_above) >= LEAST_ROOM
+    return few & has_room & (counts[:, 0, :2].sum(axis=1) >= 2 * SMALLEST_GROUP)
 
 
 def has_both_outcomes(rows: Rows) -> bool:

@@ -11,7 +11,7 @@ from clinrisk.evaluation.flagging import Flagged, has_both_outcomes
 from clinrisk.evaluation.metrics import score_title
 from clinrisk.evaluation.subgroups import Groups
 from clinrisk.outcomes.influence import Statistic
-from clinrisk.spec.card import AtThreshold, Gap, Rates
+from clinrisk.spec.card import SMALLEST_GROUP, AtThreshold, Gap, RuleResults
 from clinrisk.spec.schema import Schema
 
 # The most that the chance of naming any gap can be, over all the groups, when there is none.
@@ -80,22 +80,29 @@ def against_score(
                 yield Gap(column=column, group=name, score=score_name), shortfall.value, variance
 
 
-def gap_sentence(gap: Gap, results: AtThreshold, schema: Schema) -> str:
-    def against(name: str, ours: Rates, other: Rates) -> str:
-        shown = name in ours and name in other
-        return f"{ours[name].value:.0%} against {other[name].value:.0%}" if shown else ""
+def _found(rule: RuleResults, gap: Gap) -> str:
+    if rate := rule.groups[gap.column][gap.group].get("sensitivity"):
+        return f" ({rate.value:.0%})"
+    is_few = gap.group in rule.few_missed.get(gap.column, ())
+    return f" (under {SMALLEST_GROUP} missed)" if is_few else ""
 
-    start = f"Where '{gap.column}' is {gap.group}, the model finds clearly fewer of the cases than"
+
+def gap_sentence(gap: Gap, results: AtThreshold, schema: Schema) -> str:
+    start = f"Where '{gap.column}' is {gap.group}, the model finds clearly fewer of the cases"
     if not gap.score:
-        ours = results.model.groups[gap.column][gap.group]
-        found = against("sensitivity", ours, results.model.overall)
-        return f"{start} in the other groups{f' ({found} overall)' if found else ''}."
+        overall = results.model.overall.get("sensitivity")
+        usual = f" ({overall.value:.0%} over all groups)" if overall else ""
+        return f"{start}{_found(results.model, gap)} than in the other groups{usual}."
     score = results.scores[gap.score]
-    ours, other = (rule.groups[gap.column][gap.group] for rule in (score.ours, score.other))
-    found, flagged = (against(name, ours, other) for name in ("sensitivity", "flagged"))
+    ours, other = (
+        r.groups[gap.column][gap.group].get("flagged") for r in (score.ours, score.other)
+    )
+    cost = ""
+    if ours and other:
+        cost = f" The model flags {ours.value:.0%} of that group, and the score {other.value:.0%}."
     return (
-        f"{start} {score_title(schema, gap.score)} does{f' ({found})' if found else ''}"
-        f"{f', and flags {flagged} of the group' if flagged else ''}."
+        f"{start}{_found(score.ours, gap)} than {score_title(schema, gap.score)} "
+        f"does{_found(score.other, gap)}.{cost}"
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from clinrisk.evaluation.flagging import (
     Flagged,
     has_both_outcomes,
     matching_cut_off,
+    misses_few,
     withheld_rates,
 )
 from clinrisk.evaluation.subgroups import Groups
@@ -72,21 +74,25 @@ class _Rule:
             parts = [self.used, *(self.used ^ other for other in others)]
             return np.hstack([self.everyone.counts(members & part) for part in parts])
 
-        groups: dict[str, dict[str, Rates]] = {}
+        groups, few_missed = dict[str, dict[str, Rates]](), {}
         for column, each in by.items():
-            masks, groups[column] = each.masks, {}
-            if masks:
-                hidden = withheld_rates(np.array([counts(members) for members in masks.values()]))
-                groups[column] = dict(
-                    zip(masks, map(self._rates, masks.values(), hidden), strict=True)
-                )
+            groups[column], in_pool = {}, each.large_in_pool
             # A pool's flagged rows less those of its large members are those of the rest.
-            parts = [*each.large_in_pool.values(), each.rest_of_pool]
+            parts = [*in_pool.values(), each.rest_of_pool]
             is_telling = any(is_small(counts(members)[2]).any() for members in parts)
-            for name, members in each.large_in_pool.items():
+            if each.masks:
+                table = np.array([counts(members) for members in each.masks.values()])
+                hidden = withheld_rates(table)
+                for (name, members), hide in zip(each.masks.items(), hidden, strict=True):
+                    groups[column][name] = self._rates(members, hide)
+                    is_telling |= hide[2] and (members & each.pool).any()
+                few_missed[column] = tuple(compress(each.masks, misses_few(table)))
+            for name, members in in_pool.items():
                 groups[column][name] = self._rates(members, (True, True, is_telling))
         overall = self._rates(self.used, withheld_rates(self.everyone.counts(self.used)[None])[0])
-        return RuleResults(cut_off=self.cut_off, overall=overall, groups=groups)
+        return RuleResults(
+            cut_off=self.cut_off, overall=overall, groups=groups, few_missed=few_missed
+        )
 
 
 def who_is_missed(

@@ -34,19 +34,25 @@ class Groups:
     # The pool's other rows, and their name.
     rest_of_pool: Array
     rest_name: str = ""
+    # The column's values, in their own order.
+    order: tuple[str, ...] = ()
+
+    @property
+    def pool(self) -> Array:
+        return np.any([self.rest_of_pool, *self.large_in_pool.values()], axis=0)
 
     def take(self, rows: Array) -> "Groups":
         masks = {name: members[rows] for name, members in self.masks.items()}
-        return Groups(masks, {}, self.rest_of_pool[rows])
+        return Groups(masks, {}, self.pool[rows])
 
     def unpooled(self) -> "Groups":
         """For the holder of the file: the large members in place of their pool."""
         if not self.large_in_pool:
             return self
-        pool = np.any([self.rest_of_pool, *self.large_in_pool.values()], axis=0)
-        masks = {name: mask for name, mask in self.masks.items() if not (mask & pool).any()}
+        every = self.masks | self.large_in_pool
+        masks = {name: every[name] for name in self.order if name in every}
         rest = {self.rest_name: self.rest_of_pool} if self.rest_of_pool.any() else {}
-        return Groups(masks | self.large_in_pool | rest, {}, np.zeros_like(pool))
+        return Groups(masks | rest, {}, self.rest_of_pool)
 
 
 def shown_groups(cohort: Cohort, column: str, tested: Array | bool = True) -> Groups:
@@ -95,7 +101,7 @@ def shown_groups(cohort: Cohort, column: str, tested: Array | bool = True) -> Gr
         large.remove(min(large, key=lambda name: patients(groups[name])))
     rest = set(pooled) - set(large)
     in_order = {name: members for name, members in groups.items() if name in large}
-    return Groups(masks, in_order, union(rest), pool_name(rest))
+    return Groups(masks, in_order, union(rest), pool_name(rest), tuple(groups))
 
 
 def _withheld_in_table_one(groups: dict[str, Array], cohort: Cohort) -> dict[str, Array]:

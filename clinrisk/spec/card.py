@@ -109,6 +109,8 @@ class RuleResults(Record):
     cut_off: float
     overall: Rates
     groups: dict[str, dict[str, Rates]]
+    # By column: groups whose sensitivity is withheld, and in which under 10 cases are missed.
+    few_missed: dict[str, tuple[str, ...]] = {}
 
 
 class ScoreAtThreshold(Record):

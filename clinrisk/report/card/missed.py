@@ -9,7 +9,7 @@ from clinrisk.evaluation.metrics import score_title
 from clinrisk.evaluation.missed import cut_off_note
 from clinrisk.evaluation.table_one import WITHHELD
 from clinrisk.report.blocks import About, Block, Finding, Folded, Heading
-from clinrisk.spec.card import Estimate, Measurement, Rates, RuleResults
+from clinrisk.spec.card import SMALLEST_GROUP, Measurement, Rates, RuleResults
 from clinrisk.spec.schema import Schema
 
 HOW_TO_READ = (
@@ -38,27 +38,27 @@ def missed_blocks(measurement: Measurement, schema: Schema) -> list[Block]:
     return [Heading("Who is missed", "14, 23a"), About(measurement.sample, [*blocks, HOW_TO_READ])]
 
 
-def _percent(rate: Estimate | None) -> str:
-    return f"{rate.value:.0%} ({100 * rate.low:.0f} to {100 * rate.high:.0f})" if rate else WITHHELD
+def _cells(rates: Rates, has_few_missed: bool = False) -> list[str]:
+    cells = dict.fromkeys(RATE_TITLES, WITHHELD)
+    if has_few_missed:
+        cells["sensitivity"] = f"under {SMALLEST_GROUP} missed"
+    for name, rate in rates.items():
+        cells[name] = f"{rate.value:.0%} ({100 * rate.low:.0f} to {100 * rate.high:.0f})"
+    return list(cells.values())
 
 
 def _tables(rules: dict[str, RuleResults]) -> list[Block]:
-    """One table for all rows, and one for each column of subgroups."""
-
-    def table(corner: str, groups: dict[str, list[Rates]]) -> pd.DataFrame:
-        headings = [
-            f"{title}, {rule.lower()}" if len(rules) > 1 else title
-            for title in RATE_TITLES.values()
-            for rule in rules
-        ]
-        lines = [
-            (name, *(_percent(rates.get(rate)) for rate in RATE_TITLES for rates in by_rule))
-            for name, by_rule in groups.items()
-        ]
-        return pd.DataFrame(lines, columns=[corner, *headings])
-
-    tables: list[Block] = [table("Overall", {"All": [rule.overall for rule in rules.values()]})]
+    """One table for all rows, and one for each column of subgroups. Each rule has its own line."""
+    lines = {"Overall": [("All", who, *_cells(rule.overall)) for who, rule in rules.items()]}
     for column, names in rules["Model"].groups.items():
-        groups = {name: [rule.groups[column][name] for rule in rules.values()] for name in names}
-        tables += [table(column, groups)] if groups else []
-    return tables
+        lines[f"By {column}"] = [
+            (name, who, *_cells(rule.groups[column][name], name in rule.few_missed.get(column, ())))
+            for name in names
+            for who, rule in rules.items()
+        ]
+    tables = [
+        pd.DataFrame(rows, columns=[corner, "Rule", *RATE_TITLES.values()])
+        for corner, rows in lines.items()
+        if rows
+    ]
+    return [table if len(rules) > 1 else table.drop(columns="Rule") for table in tables]

@@ -136,9 +136,9 @@ def subgroups(measurement: Measurement) -> list[Block]:
         return [heading, "None were recorded. A schema names them under 'subgroups'."]
     blocks: list[Block] = [
         *map(Finding, miscalibrated_groups(measurement.subgroups)),
-        "With 95% intervals. Groups with under 10 rows of either outcome are "
-        "pooled, with another group if need be. A large member of the pool also has its own row, "
-        "without its events. AUROC within an age group is lower by nature, since age can't rank its members.",
+        "With 95% intervals. Groups with under 10 rows of either outcome are pooled, with another "
+        "group if need be. A large member of the pool also has its own row, without its events. "
+        "AUROC within an age group is lower by nature, since age can't rank its members.",
         *(subgroup_block(column, groups) for column, groups in measurement.subgroups.items()),
     ]
     return [heading, About(measurement.sample, blocks)]

@@ -104,11 +104,13 @@ def misses_few(counts: Array) -> Array:
     group has 1 missed case and the other has 10. So the sum must leave each count some room.
     """
     hidden, missed = withheld_rates(counts)[:, 0], counts[:, 0, 1]
-    few = hidden & (missed < SMALLEST_GROUP)
-    room_below = missed[hidden].sum() - SMALLEST_GROUP * (hidden & ~few).sum()
-    room_above = (SMALLEST_GROUP - 1) * few.sum() - missed[few].sum()
-    has_room = min(room_below, np.inf if (hidden & ~few).any() else room_above) >= LEAST_ROOM
-    return few & has_room & (counts[:, 0, :2].sum(axis=1) >= 2 * SMALLEST_GROUP)
+    # Among fewer cases, the words would say little, or that under 10 are found.
+    has_many = hidden & (counts[:, 0, :2].sum(axis=1) >= 2 * SMALLEST_GROUP)
+    few = has_many & (missed < SMALLEST_GROUP)
+    room = missed[hidden].sum() - SMALLEST_GROUP * (has_many & ~few).sum()
+    if (few == hidden).all():
+        room = min(room, (SMALLEST_GROUP - 1) * few.sum() - missed[few].sum())
+    return few & (room >= LEAST_ROOM)
 
 
 def has_both_outcomes(rows: Rows) -> bool:

@@ -22,7 +22,14 @@ from clinrisk.evaluation.flagging import (
 )
 from clinrisk.evaluation.subgroups import Groups
 from clinrisk.outcomes import outcome_type_of
-from clinrisk.spec.card import AtThreshold, ExistingScore, Rates, RuleResults, ScoreAtThreshold
+from clinrisk.spec.card import (
+    AtThreshold,
+    Estimate,
+    ExistingScore,
+    Rates,
+    RuleResults,
+    ScoreAtThreshold,
+)
 from clinrisk.spec.schema import Schema
 
 
@@ -67,6 +74,13 @@ class _Rule:
                 groups[column][name] = self._rates(members, (is_sparse, is_sparse, False))
         return RuleResults(cut_off=self.cut_off, overall=self._rates(self.used), groups=groups)
 
+    def _rounded(self, members: Array, hidden: Sequence[bool] | Array) -> Rates:
+        """To whole percentages. All the digits of a rate would give its denominator back."""
+        return {
+            name: Estimate(**{key: round(value, 2) for key, value in rate.model_dump().items()})
+            for name, rate in self._rates(members, hidden).items()
+        }
+
     def stored(self, by: Mapping[str, Groups], others: Sequence[Array] = ()) -> RuleResults:
         """For a card. `others` are masks of other rows on which the card has this rule's rates."""
 
@@ -84,12 +98,12 @@ class _Rule:
                 table = np.array([counts(members) for members in each.masks.values()])
                 hidden = withheld_rates(table)
                 for (name, members), hide in zip(each.masks.items(), hidden, strict=True):
-                    groups[column][name] = self._rates(members, hide)
+                    groups[column][name] = self._rounded(members, hide)
                     is_telling |= hide[2] and (members & each.pool).any()
                 few_missed[column] = tuple(compress(each.masks, misses_few(table)))
             for name, members in in_pool.items():
-                groups[column][name] = self._rates(members, (True, True, is_telling))
-        overall = self._rates(self.used, withheld_rates(self.everyone.counts(self.used)[None])[0])
+                groups[column][name] = self._rounded(members, (True, True, is_telling))
+        overall = self._rounded(self.used, withheld_rates(self.everyone.counts(self.used)[None])[0])
         return RuleResults(
             cut_off=self.cut_off, overall=overall, groups=groups, few_missed=few_missed
         )

@@ -138,6 +138,7 @@ def test_a_card_does_not_give_back_three_missed_cases():
     shown = [name for name, rates in three.groups["area"].items() if "sensitivity" in rates]
     # North covers for South, whose count would follow from the total.
     assert shown == ["West"] and "specificity" not in three.groups["area"]["South"]
+    assert three.overall["sensitivity"].value == round(537 / 600, 2)
     assert (three.few_missed, eight.few_missed) == ({"area": ("South",)},) * 2
     exact = planted(missed_in_south=3)[0].model.groups["area"]["South"]
     assert exact["sensitivity"].value == pytest.approx(197 / 200)
@@ -152,7 +153,7 @@ def test_few_missed_is_not_said_where_the_sum_would_give_the_count(missed):
 @pytest.fixture(scope="module")
 def clinic():
     table = planted_table(3_000, 5)
-    table["old"] = true_risk(table)
+    table["old"] = np.nan_to_num(true_risk(table), nan=0.2)
     table["ward"] = np.repeat(["Quiet", "Busy", "Main"], [400, 600, 2_000])
     table.loc[:399, "ill"] = np.repeat(["Yes", "No"], [3, 397])
     return table

@@ -9,6 +9,7 @@ from clinrisk.evaluation.thresholds import at_band_edges
 from clinrisk.report.blocks import Block
 from clinrisk.report.card import description, results, summary
 from clinrisk.report.card.effects import direction_blocks, effect_blocks
+from clinrisk.report.card.missed import missed_blocks
 from clinrisk.report.card.page import card_document
 from clinrisk.report.card.privacy import privacy
 from clinrisk.report.card.tripod import checklist
@@ -116,7 +117,9 @@ views = {
         if predictor.card.validations
         else {}
     ),
-    "Subgroups": blocks_of("subgroups", lambda: results.subgroups(development)),
+    "Subgroups": blocks_of(
+        "subgroups", lambda: [*missed_blocks(development, schema), *results.subgroups(development)]
+    ),
     "Effects": draw_effects,
     "Data": blocks_of("data", lambda: description.data(predictor)),
     "Privacy": blocks_of("privacy", lambda: privacy(predictor)),

@@ -153,7 +153,7 @@ def test_few_missed_is_not_said_where_the_sum_would_give_the_count(missed):
 @pytest.fixture(scope="module")
 def clinic():
     table = planted_table(3_000, 5)
-    table["old"] = np.nan_to_num(true_risk(table), nan=0.2)
+    table["old"] = true_risk(table)
     table["ward"] = np.repeat(["Quiet", "Busy", "Main"], [400, 600, 2_000])
     table.loc[:399, "ill"] = np.repeat(["Yes", "No"], [3, 397])
     return table
@@ -162,7 +162,7 @@ def clinic():
 def test_evaluate_gives_the_rates_overall_by_group_and_for_a_score(trained, clinic, capsys):
     model, asked = trained("logistic"), {"by": "ward", "compare": "old", "notify": ignore}
     report = model.evaluate(clinic, threshold=CUT, **asked)
-    table = clinic.assign(ill=(clinic["ill"] == "Yes").astype(int))
+    table = clinic.drop(columns="weight").assign(ill=(clinic["ill"] == "Yes").astype(int))
     ours = table.assign(risk=model.predict(clinic, notify=ignore)["risk"])
     for results, rows in ((report, ours), (report["compared"]["old"], table.eval("risk = old"))):
         for shown, part in ((results, rows), (results["by"]["ward"]["Busy"], rows[400:1_000])):

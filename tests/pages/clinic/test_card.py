@@ -3,11 +3,14 @@ import re
 import pytest
 
 import clinrisk
+from clinrisk.assessment.predictor import Predictor
+from clinrisk.models.bundle import Bundle
 from clinrisk.report.card.page import card_document
 from clinrisk.workspace import catalog, models
 from tests.fixtures import stored_model
 from tests.pages.app import click, page_text, signed_in, start, upload, widget
 from tests.planted import SCHEMA, planted_table
+from tests.training.fitting import validation
 
 PAGE = "pages/clinic/card.py"
 
@@ -34,6 +37,16 @@ def test_the_slider_drives_the_confusion_matrix_and_heart_has_its_subgroups():
         assert group in page_text(app)
 
 
+def test_the_page_shows_who_is_missed():
+    model = Predictor.from_bundle(Bundle.from_bytes(stored_model("logistic"), "m"))
+    measurement = validation(model, planted_table(900, 4)).measurement(threshold=0.25)
+    content = model.with_card(measurements=[measurement]).to_bundle().to_bytes()
+    models.add_version("planted", content, "test", publish=True)
+    app = start()
+    app.session_state["chosen_model"] = "planted"
+    assert "The model flags a risk of 25% or more" in page_text(app.switch_page(PAGE).run())
+
+
 def test_an_admin_validates_and_recalibrates():
     models.add_version("planted", stored_model("logistic"), "test", publish=True)
     app = click(signed_in(PAGE), "**planted")
@@ -41,6 +54,9 @@ def test_an_admin_validates_and_recalibrates():
     upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
     widget(app.multiselect, "Results by").set_value(["ward"]).run()
     assert "<td>west</td><td>450</td>" in page_text(app)
+    assert "Who is missed" not in page_text(app)
+    widget(app.number_input, "Threshold").set_value(25).run()
+    assert "The model flags a risk of 25% or more" in page_text(app)
     widget(app.text_input, "Who these").set_value("our wards")
     assert "Saved as planted, version 2" in page_text(click(app, "Save as"))
     assert catalog.current()["planted"].version == 1

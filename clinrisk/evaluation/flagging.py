@@ -91,7 +91,7 @@ def withheld_rates(counts: Array) -> Array:
 
 def _with_cover(counts: Array, sizes: Array) -> Array:
     """The total less the groups that are shown is the sum of the withheld groups' counts."""
-    hidden = is_small(counts).any(axis=1)
+    hidden = np.asarray(is_small(counts).any(axis=1))
     for group in np.argsort(sizes, kind="stable"):
         hidden[group] |= is_small(counts[hidden].sum(axis=0)).any()
     return hidden

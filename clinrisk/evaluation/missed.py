@@ -99,7 +99,7 @@ class _Rule:
                 hidden = withheld_rates(table)
                 for (name, members), hide in zip(each.masks.items(), hidden, strict=True):
                     groups[column][name] = self._rounded(members, hide)
-                    is_telling |= hide[2] and (members & each.pool).any()
+                    is_telling |= bool(hide[2] and (members & each.pool).any())
                 few_missed[column] = tuple(compress(each.masks, misses_few(table)))
             for name, members in in_pool.items():
                 groups[column][name] = self._rounded(members, (True, True, is_telling))

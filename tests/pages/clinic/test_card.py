@@ -3,8 +3,6 @@ import re
 import pytest
 
 import clinrisk
-from clinrisk.assessment.predictor import Predictor
-from clinrisk.models.bundle import Bundle
 from clinrisk.report.card.page import card_document
 from clinrisk.workspace import catalog, models
 from tests.fixtures import stored_model
@@ -37,8 +35,8 @@ def test_the_slider_drives_the_confusion_matrix_and_heart_has_its_subgroups():
         assert group in page_text(app)
 
 
-def test_the_page_shows_who_is_missed():
-    model = Predictor.from_bundle(Bundle.from_bytes(stored_model("logistic"), "m"))
+def test_the_page_shows_who_is_missed(trained):
+    model = trained("logistic")
     measurement = validation(model, planted_table(900, 4)).measurement(threshold=0.25)
     content = model.with_card(measurements=[measurement]).to_bundle().to_bytes()
     models.add_version("planted", content, "test", publish=True)

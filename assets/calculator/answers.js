@@ -69,13 +69,15 @@ function derive({ inputs: [height, weight], metres }, row) {
 /**
  * @param {PageData} data
  * @param {unknown} answers
- * @returns {{row: Row, flags: string[]}}
+ * @returns {{row: Row, flags: string[], notes: string[]}}
  * @throws {BadAnswer}
  */
 function readAnswers(data, answers) {
   if (!isRecord(answers)) throw new TypeError("Give the answers as an object, by question.");
   const row = blankRow(data);
+  const retired = new Map(data.retired.filter(([name]) => Object.keys(answers).includes(name)));
   for (const [name, answer] of Object.entries(answers)) {
+    if (retired.has(name)) continue;
     const question = data.questions.find((each) => each.name === name);
     if (!question) throw new BadAnswer(name, `This model has no question '${name}'.`);
     if (answer === null || answer === undefined) continue;
@@ -96,7 +98,7 @@ function readAnswers(data, answers) {
       flags.push(nothingTicked);
     }
   }
-  return { row, flags };
+  return { row, flags, notes: [...retired.values()] };
 }
 
 /**

@@ -45,7 +45,7 @@ function unusualFlags(data, row) {
  * @param {Result} result
  * @returns {Reply}
  */
-function replyOf(data, { row, flags }, options, result) {
+function replyOf(data, { row, flags, notes }, options, result) {
   const [answered, reason] = [countAnswered(data, row), exclusion(data, row)];
   const [action, reasons] = [actionAt(data, options), unchecked(data, row)];
   const advice =
@@ -53,11 +53,11 @@ function replyOf(data, { row, flags }, options, result) {
   const allFlags = [
     ...flags,
     ...unusualFlags(data, row),
-    ...(answered ? [] : [TEMPLATES.NO_ANSWERS_FLAG]),
+    ...(answered ? [] : [say(TEMPLATES.NO_ANSWERS_FLAG, data.reference)]),
     ...(reasons ? [TEMPLATES.UNCHECKED_FLAG + reasons] : []),
     ...(advice?.ask ? [[...advice.status, " ", ...advice.ask].join("")] : []),
   ].map((flag, place, all) => (place < all.length - 1 ? flag.replace(/\.$/, "") : flag));
-  const note = data.warnings.map(([, warning]) => warning).join(" ");
+  const note = [...data.warnings.map(([, warning]) => warning), ...notes].join(" ");
   const omitted = ["peers", ...(options.range === false ? ["likely_low", "likely_high"] : [])];
   const numbers = Object.entries(result).filter(([name]) => !omitted.includes(name));
   return {

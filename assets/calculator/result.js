@@ -82,7 +82,7 @@ function forecastCurves(model, patient) {
     incidence(model, row),
   );
   const curves = riskCurves(patientCurve, populationCurve, times, patient.view.ticks);
-  return [curves, element("p", "quiet", TEMPLATES.CURVE_KEY)];
+  return [curves, element("p", "quiet", say(TEMPLATES.CURVE_KEY, model.data.reference))];
 }
 
 /**

@@ -26,10 +26,11 @@ function numberSlots(data, options, result) {
  * Such as "People of this age and sex", or "" if neither is answered.
  * @type {(data: PageData, row: Row) => string}
  */
-function peersLabel({ items }, row) {
+function peersLabel({ items, reference }, row) {
   const answered = items.filter(({ peerConcept }, i) => peerConcept && !Number.isNaN(row[i]));
   const concepts = answered.map(({ peerConcept }) => peerConcept).sort();
-  return concepts.length ? say(TEMPLATES.PEERS_LABEL, { concepts: concepts.join(" and ") }) : "";
+  const slots = { ...reference, concepts: concepts.join(" and ") };
+  return concepts.length ? say(TEMPLATES.PEERS_LABEL, slots) : "";
 }
 
 /** @type {(data: PageData, patient: Patient, result: Result) => Sentences} */

@@ -207,6 +207,8 @@
  * @property {string} unit A numeric outcome's.
  * @property {Fitted} fitted
  * @property {Question[]} questions
+ * @property {[string, string][]} retired Each question that is no longer asked, with its note.
+ * @property {{people: string, where: string}} reference Whom the model's averages describe.
  * @property {Item[]} items
  * @property {Rule[]} rules
  * @property {Action | null} action

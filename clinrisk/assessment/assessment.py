@@ -12,9 +12,10 @@ from clinrisk.assessment import sentences
 from clinrisk.assessment.advice import Advice, asking_order
 from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import UNNAMED, Identity
+from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.unusual import Unusual, find_unusual
 from clinrisk.assessment.wording import Wording, wording_of
-from clinrisk.assessment.words import ResultFormat
+from clinrisk.assessment.words import ResultFormat, retired_notes
 from clinrisk.base.arrays import Array
 from clinrisk.base.caching import cached_property
 from clinrisk.data.answers import Answers
@@ -65,7 +66,7 @@ class Assessment:
 
     @cached_property
     def wording(self) -> Wording:
-        return wording_of(self.model.schema)
+        return wording_of(self.model.schema, reference_of(self.model.card))
 
     @cached_property
     def result_format(self) -> ResultFormat:
@@ -108,7 +109,7 @@ class Assessment:
 
     @cached_property
     def has_result(self) -> Array:
-        """An empty form's number is the population's, and must not pass for the patient's own."""
+        """An empty form's number is an average, and must not pass for the patient's own."""
         return self.is_eligible & (self.answered > 0)
 
     @cached_property
@@ -155,11 +156,19 @@ class Assessment:
         unusual = [each.as_problem(self.answers.values, self.table) for each in self.unusual]
         return [*self.answers.flagged, *unusual]
 
+    @property
+    def no_answers_flag(self) -> str:
+        return str(sentences.NO_ANSWERS_FLAG(people=self.wording.reference.people))
+
+    def retired_notes(self, row: int) -> list[str]:
+        """These are no flags, since nothing is wrong with the patient's answers or result."""
+        return retired_notes(self.model.schema, self.answers.retired.get(row, ()))
+
     @cached_property
     def flags(self) -> Array:
         columns = [
             row_flags(self.flagged, len(self.answered)),
-            np.where(self.answered == 0, str(sentences.NO_ANSWERS_FLAG), ""),
+            np.where(self.answered == 0, self.no_answers_flag, ""),
             [reasons and sentences.UNCHECKED_FLAG + reasons for reasons in self.unchecked],
             [advice.flag if advice else "" for advice in self.advice],
             np.full(len(self.answered), self.identity.outdated),

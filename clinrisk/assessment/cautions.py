@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from clinrisk.assessment import sentences
+from clinrisk.assessment.reference import Reference, reference_of
 from clinrisk.assessment.sentences import Sentence
 from clinrisk.assessment.wording import wording_of
 from clinrisk.evaluation.readiness import against_chance
@@ -25,6 +26,7 @@ class Cautions:
     """These need no weights, so a blank form can show them before the model has loaded."""
 
     schema: Schema
+    reference: Reference
     is_measured: bool = True
     # The verdict on a model that was measured, and did no better than chance.
     weakness: str = ""
@@ -34,12 +36,12 @@ class Cautions:
 
     @classmethod
     def of(cls, schema: Schema, card: Card) -> Self:
-        evaluation = card.development.evaluation
+        evaluation, reference = card.development.evaluation, reference_of(card)
         if not evaluation.metrics:
-            return cls(schema, is_measured=False, has_rough_range=card.is_private)
+            return cls(schema, reference, is_measured=False, has_rough_range=card.is_private)
         verdict = against_chance(evaluation)
         weakness = verdict.text if verdict.is_concern else ""
-        return cls(schema, weakness=weakness, has_rough_range=card.is_private)
+        return cls(schema, reference, weakness=weakness, has_rough_range=card.is_private)
 
     def at(self, schema: Schema, card: Card) -> Self:
         """The same model's cautions, given its schema and its card at an earlier horizon."""
@@ -63,7 +65,7 @@ class Cautions:
     def guidance(self) -> list[Sentence]:
         """What the number is, what it is not for, and what to do next."""
         outcome = self.schema.outcome
-        meaning = wording_of(self.schema).meaning()
+        meaning = wording_of(self.schema, self.reference).meaning()
         return [
             Sentence.of([f"{meaning} ", outcome.not_for] if outcome.not_for else [meaning]),
             *(Sentence.of([note]) for note in self.horizon_notes),

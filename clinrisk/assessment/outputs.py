@@ -37,13 +37,17 @@ def result_records(assessment: Assessment, *, with_range: bool = True) -> list[d
     columns = result_columns(assessment, with_range=with_range)
     if assessment.model.schema.eligibility:
         columns["unchecked"] = assessment.unchecked
-    return [
+    records = [
         {
             name: None if isinstance(value, float) and math.isnan(value) else value
             for name, value in zip(columns, row, strict=True)
         }
         for row in zip(*(column.tolist() for column in columns.values()), strict=True)
     ]
+    for row in assessment.answers.retired:
+        notes = [*assessment.cautions.warnings.values(), *assessment.retired_notes(row)]
+        records[row]["note"] = " ".join(notes)
+    return records
 
 
 def source_keys(assessment: Assessment) -> dict[str, Any]:
@@ -66,8 +70,9 @@ def explanation_report(assessment: Assessment, who: str = "this patient") -> dic
     layout, names = model.layout, [question.name for question in model.schema.questions]
     notes = [*assessment.cautions.warnings.values(), *assessment.cautions.horizon_notes]
     notes += [row_flags([problem], 1)[0] for problem in assessment.flagged]
+    notes += assessment.retired_notes(0)
     if not patient.answered:
-        notes.append(sentences.NO_ANSWERS_FLAG)
+        notes.append(assessment.no_answers_flag)
     if reasons := assessment.unchecked[0]:
         notes.append(sentences.UNCHECKED(reasons=reasons))
     advice = assessment.advice[0]

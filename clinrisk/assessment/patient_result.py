@@ -146,7 +146,9 @@ class PatientResult:
             template = say.LIKELY_SAME if low == high else say.LIKELY_RANGE
             sentences["range"] = template(low=low, high=high)
         if self.peers is not None:
-            label = words.peers_label(self.model.layout, self.row)
+            label = words.peers_label(
+                self.model.layout, self.row, self.assessment.wording.reference
+            )
             sentences["peers"] = say.PEERS(peers_label=label, peers=level(self.peers))
         return sentences
 
@@ -166,8 +168,9 @@ class PatientResult:
 
     def reasons(self, *, open_groups: bool) -> Reasons:
         layout, explanation, assessment = self.model.layout, self.explanation, self.assessment
+        wording = assessment.wording
         return Reasons(
-            words.peers_label(layout, self.row) or assessment.wording.reference,
+            words.peers_label(layout, self.row, wording.reference) or wording.empty_form_label,
             explanation.baseline if explanation.peers is None else explanation.peers,
             reasons_of(
                 layout, self.row, explanation.by_item, self.describe, open_groups=open_groups
@@ -203,7 +206,7 @@ class PatientResult:
 
     @cached_property
     def curves(self) -> tuple[Array, Array, Array]:
-        """A forecast's times, and the risk by each for this patient and for the population."""
+        """A forecast's times, and the risk by each for this patient and for an empty form."""
         times, curves = self.model.curves(np.stack([self.row, self.model.layout.blank()[0]]))
         return times, curves[0, 0], curves[1, 0]
 

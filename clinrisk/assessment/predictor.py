@@ -11,11 +11,12 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.evaluate import Request, evaluation_report
 from clinrisk.assessment.outputs import explanation_report, result_columns
 from clinrisk.assessment.patients import Patients, patient_table, with_copies
+from clinrisk.assessment.words import retired_notes
 from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.notices import python_arguments
 from clinrisk.data.answers import Answers, read_answers
-from clinrisk.data.headers import Headers
+from clinrisk.data.headers import Headers, Match
 from clinrisk.data.problems import joined_problems
 from clinrisk.models.model import Model
 from clinrisk.tables.chunks import Chunks
@@ -86,7 +87,7 @@ class Predictor(Model):
         notes: list[str] = []
         for table in chunks.tables:
             match = headers.match(table)
-            named, notes = match.applied(table), match.notes
+            named, notes = match.applied(table), self._notes(match)
             distinct = {match.column_for(name): cells for name, cells in chunks.distinct.items()}
             answers = read_answers(self.layout, named, distinct)
             assessment = Assessment(
@@ -103,6 +104,9 @@ class Predictor(Model):
         serious = [*cautions.warnings.values(), *cautions.horizon_notes]
         for message in (*serious, *summary.warnings(notes)):
             notify(message)
+
+    def _notes(self, match: Match) -> list[str]:
+        return [*retired_notes(self.schema, match.retired), *match.notes]
 
     def explain(
         self,
@@ -147,7 +151,7 @@ class Predictor(Model):
             table=table.iloc[[row - 1]],
         )
         report = explanation_report(assessment, f"the patient in row {row}")
-        for message in answers.warnings(match.notes):
+        for message in answers.warnings(self._notes(match)):
             notify(message)
         return report
 

@@ -32,16 +32,23 @@ class Template(str):
         return Sentence.of(part.format_map(slots) for part in self.split("**"))
 
 
+# Whom a model's averages describe. `Reference` chooses among these.
+WHOLE_POPULATION = Template("the whole population")
+SAMPLE_PEOPLE = Template("the people{where}")
+IN_SAMPLE = Template(" in {sample}")
+THIS_STUDY = Template("this study")
+RECALIBRATION_FILE = Template("the recalibration file")
+
 # The result. `Wording` chooses among these for each type of outcome.
 RISK = Template("Risk{by_when}: {risk}.")
 PERIOD = Template("{period}")
 PEOPLE = Template("**{share} people with these answers** {event}.")
 COMPETING = Template("{competing_share} have {competing} first.")
 NEITHER = Template("{neither_share} have neither.")
-POPULATION_RISK = Template("Whole population: **{population}**, {population_share}.")
-POPULATION_BRIEF = Template("Whole population: {population}")
+POPULATION_RISK = Template("{reference}: **{population}**, {population_share}.")
+POPULATION_BRIEF = Template("{reference}: {population}")
 ODDS = Template("**{odds} times the odds** of {comparator}.")
-ODDS_BRIEF = Template("The odds of an average person")
+ODDS_BRIEF = Template("The odds of an average person{where}")
 PEOPLE_FROM_BASELINE = Template(
     "**{share} people with these answers** ({risk}) have {outcome}, over the period of the "
     "given baseline."
@@ -52,9 +59,9 @@ PREDICTION = Template(
     "**Predicted {outcome}: {prediction}.** About 9 of 10 such patients score between {low} and "
     "{high}."
 )
-POPULATION_MEAN = Template("Whole population: **{population}**.")
+POPULATION_MEAN = Template("{reference}: **{population}**.")
 PEERS = Template("{peers_label}: **{peers}**.")
-PEERS_LABEL = Template("People of this {concepts}")
+PEERS_LABEL = Template("People of this {concepts}{where}")
 LIKELY_RANGE = Template("Likely range once the open questions are answered: **{low} to {high}**.")
 LIKELY_SAME = Template("The open questions are unlikely to move this result.")
 ODDS_WITH_RISK = Template("{odds}× ({risk})")
@@ -64,7 +71,7 @@ UNDER_ONE_OF_HUNDRED = Template("fewer than 1 of 100")
 NEARLY_ALL_OF_HUNDRED = Template("more than 99 of 100")
 ICONS_COMPETING = Template("{share}, and {count} with a competing event")
 CURVE = Template("Risk within {points}")
-CURVE_KEY = Template("The solid line is this patient, and the dashed one the population.")
+CURVE_KEY = Template("The solid line is this patient, and the dashed one {people}.")
 
 # The advice.
 AT_OR_ABOVE = Template("At or above the {threshold} threshold.")
@@ -106,10 +113,11 @@ UNUSED_UNREADABLE = Template("{label}: {typed} (unreadable)")
 UNUSED_IMPLAUSIBLE = Template("{label}: {typed} (implausible)")
 UNUSED_UNIT_IN_DOUBT = Template("{label}: {reread} or {typed} (unit not confirmed)")
 NOT_USED_LABEL = Template("{count} not used")
+RETIRED = Template("'{name}' is unused, since this model no longer asks it. {reason}")
 
 # The same cautions in a row's `flags`.
 NOT_FOR_FLAG = Template("not for this patient: ")
-NO_ANSWERS_FLAG = Template("no usable answers: this is the population's figure")
+NO_ANSWERS_FLAG = Template("no usable answers: this is the figure for {people}")
 UNCHECKED_FLAG = Template("not yet checked: ")
 BEYOND_THE_DATA = Template("is beyond nearly all of the training data, and counts as {edge}")
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from clinrisk.assessment import sentences, words
+from clinrisk.assessment.reference import STUDY, Reference
 from clinrisk.assessment.sentences import Template
 from clinrisk.assessment.words import (
     ALREADY_PRESENT,
@@ -36,17 +37,21 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Wording(ABC):
     outcome: Outcome
+    reference: Reference
 
     mean_title: ClassVar[str]
-    # These complete "Among similar people, ..." and name what an empty form stands for.
+    # This completes "Among similar people, ...".
     observed: ClassVar[str]
-    reference: ClassVar[str] = "Whole population"
     # Says who is in neither of the groups by outcome.
     ungrouped: ClassVar[str] = ""
 
     @property
     def among(self) -> str:
-        return f", among {self.outcome.population}" if self.outcome.population else ""
+        return f", among {self.reference.named(self.outcome.population)}"
+
+    @property
+    def empty_form_label(self) -> str:
+        return self.reference.label
 
     @property
     def horizon(self) -> float | None:
@@ -77,6 +82,7 @@ class Wording(ABC):
         return {
             "outcome": self.outcome.text,
             "by_when": self.by_when,
+            "reference": self.reference.label,
             "population": self.sample_format.level(population),
         }
 
@@ -206,7 +212,11 @@ class ForecastWording(RiskWording):
 
 
 class OddsWording(RiskWording):
-    observed, reference = "the observed odds were", "Average person"
+    observed = "the observed odds were"
+
+    @property
+    def empty_form_label(self) -> str:
+        return f"Average person{self.reference.where}"
 
     def meaning(self) -> str:
         return (
@@ -224,6 +234,7 @@ class OddsWording(RiskWording):
         return {
             "outcome": self.outcome.text,
             "by_when": "",
+            "where": self.reference.where,
             "comparator": words.comparator(self.outcome),
         }
 
@@ -277,8 +288,8 @@ WORDINGS: dict[type[OutcomeType], type[Wording]] = {
 }
 
 
-def wording_of(schema: Schema) -> Wording:
-    return WORDINGS[type(outcome_type_of(schema.outcome))](schema.outcome)
+def wording_of(schema: Schema, reference: Reference = STUDY) -> Wording:
+    return WORDINGS[type(outcome_type_of(schema.outcome))](schema.outcome, reference)
 
 
 def format_of(model: "Model", baseline_risk: float | None = None) -> ResultFormat:

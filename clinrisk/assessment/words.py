@@ -1,13 +1,14 @@
 """How numbers and answers are written. The same words go wherever the number goes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from clinrisk.assessment import sentences
+from clinrisk.assessment.reference import Reference
 from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Item, Layout
 from clinrisk.spec.clinical import Criterion
@@ -96,6 +97,15 @@ def comparator(outcome: Outcome) -> str:
     return f"an average person{matching}"
 
 
+def retired_notes(schema: Schema, names: Collection[str]) -> list[str]:
+    """What is said of answers to these questions, which the schema no longer asks."""
+    return [
+        str(sentences.RETIRED(name=name, reason=reason))
+        for name, reason in schema.retired.items()
+        if name in names
+    ]
+
+
 def criterion_words(schema: Schema, rule: Criterion) -> str:
     question = schema.question(rule.question)
     if isinstance(question, Checkboxes):
@@ -161,11 +171,11 @@ def answer_lines(layout: Layout, row: Array, describe: Describe = item_answer) -
     return [question_statement(layout, each, row, describe) for each in layout.schema.questions]
 
 
-def peers_label(layout: Layout, row: Array) -> str:
+def peers_label(layout: Layout, row: Array, reference: Reference) -> str:
     """Such as "People of this age and sex", or "" if neither is answered."""
     items = compress(layout.items, layout.is_age_or_sex & ~np.isnan(row))
     concepts = " and ".join(sorted(item.question.concept for item in items))
-    return concepts and sentences.PEERS_LABEL(concepts=concepts)
+    return concepts and sentences.PEERS_LABEL(concepts=concepts, where=reference.where)
 
 
 @dataclass(frozen=True)

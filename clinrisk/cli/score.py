@@ -112,8 +112,10 @@ def run_explain(arguments: argparse.Namespace) -> None:
 
 
 def _print_steps(model: "Model", report: dict[str, Any], arguments: argparse.Namespace) -> None:
+    from clinrisk.assessment.reference import reference_of
     from clinrisk.assessment.wording import format_of
 
+    where = reference_of(model.card).where
     scale, start, start_label = (
         format_of(model, arguments.baseline_risk),
         report["baseline"],
@@ -123,7 +125,7 @@ def _print_steps(model: "Model", report: dict[str, Any], arguments: argparse.Nam
     if report["peers"] is not None:
         shared = [q for q in model.schema.questions if q.concept in PEER_CONCEPTS]
         first = [question.concept for question in shared if amounts.pop(question.name, 0)]
-        start, start_label = report["peers"], f"for people of the same {' and '.join(first)}"
+        start, start_label = report["peers"], f"for people of the same {' and '.join(first)}{where}"
     names = sorted(amounts, key=lambda name: -abs(amounts[name]))
     printed = scale.printed_sum(start, [amounts[name] for name in names])
     print(*report["notes"], f"{printed.start:>8}  {start_label}", sep="\n")

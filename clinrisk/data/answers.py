@@ -30,6 +30,8 @@ class Answers(Reading):
     absent: list[str] = field(default_factory=list)
     # The table's columns that look like one of those.
     unused: list[UnusedColumn] = field(default_factory=list)
+    # By row, the retired questions that a program answered.
+    retired: dict[int, set[str]] = field(default_factory=dict)
 
     def put(self, items: int | slice, reading: Reading) -> None:
         self.values[:, items] = reading.values

@@ -76,6 +76,8 @@ class Match:
 
     targets: dict[str, _Target] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # The retired questions for which the table has a column.
+    retired: list[str] = field(default_factory=list)
     # The schema's columns that several headers fit, or that a header fits with the wrong unit.
     rejected: dict[str, tuple[list[str], str]] = field(default_factory=dict)
 
@@ -138,6 +140,8 @@ class Headers:
         self._taken = {key for key, target in self._targets.items() if target.question}
         self._taken |= self._targets.keys() - set(map(cells.name_key, shared))
         self._taken |= set(map(cells.name_key, schema.excluded))
+        self._taken |= set(map(cells.name_key, schema.retired))
+        self._retired = {spelling(name): name for name in schema.retired}
 
     @cached_property
     def _by_spelling(self) -> dict[str, dict[str, _Target]]:
@@ -184,6 +188,7 @@ class Headers:
         """A row of units below the header, or a codebook, may also state a column's unit."""
         headers = list(map(str, table.columns))
         match = self._match_names(headers)
+        match.retired = [self._retired[s] for s in map(spelling, headers) if s in self._retired]
         for header in headers:
             target = match.targets.get(header) or self._targets.get(cells.name_key(header))
             if not target or not target.unit:
@@ -294,6 +299,7 @@ class Headers:
         alike = {header for found, _ in self._lookalikes(headers).values() for header in found}
         wanted = self._targets.keys() | self.copied
         alike |= set(filter(_UNIT_COLUMN.search, headers))
+        alike |= {header for header in headers if spelling(header) in self._retired}
         return [h for h in headers if cells.name_key(h) in wanted or h in alike or self._fits(h)]
 
     def roles(self, headers: list[str]) -> ColumnRoles:

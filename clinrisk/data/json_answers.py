@@ -83,6 +83,8 @@ def _values(items: list[Item], answer: Any) -> list[float] | None:
 
 def _read_patient(layout: Layout, answers: Mapping[str, Any], row: Array) -> None:
     for name, answer in answers.items():
+        if name in layout.schema.retired:
+            continue
         if not (items := layout.by_question.get(name)):
             raise unknown_question(layout, name)
         if answer is None:
@@ -101,6 +103,9 @@ def read_json_answers(layout: Layout, patients: Sequence[Mapping[str, Any]]) -> 
             error.patient = position
             raise
     answers = typed_answers(layout, given)
+    for position, patient in enumerate(patients):
+        if retired := layout.schema.retired.keys() & patient.keys():
+            answers.retired[position] = retired
     for problem in answers.problems:
         name = problem.question
         refused = BadAnswerError(name, refusal_message(layout.schema.question(name)))

@@ -53,7 +53,7 @@ def federated_card(
     if evaluation.metrics:
         is_noised = any(site["budget"] for site in described.values())
         note = (
-            f"The population's figure is from {'noised' if is_noised else 'rounded'} counts of all "
+            f"An empty form's figure is from {'noised' if is_noised else 'rounded'} counts of all "
             f"{rows:,} rows, so it can differ from what is observed in these."
         )
         evaluation = evaluation.changed(notes=(*evaluation.notes, note))

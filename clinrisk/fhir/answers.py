@@ -40,6 +40,7 @@ class _PatientsItems:
         self.questions = {question.name.strip(): question for question in layout.schema.questions}
         self.by_question: dict[str, list[ResponseItem]] = {}
         self.other_people: dict[str, None] = {}
+        self.retired: dict[str, None] = {}
         self._parents: dict[str, Group | None] = {}
         self._visit(response.item, [])
 
@@ -63,7 +64,11 @@ class _PatientsItems:
     def _take(self, item: ResponseItem, groups: list[Group]) -> None:
         question = self.questions.get(item.link_id)
         if not question:
-            is_help = item.link_id.removesuffix("#help") in self.questions
+            retired = self.layout.schema.retired
+            if item.link_id in retired:
+                self.retired[item.link_id] = None
+                return
+            is_help = item.link_id.removesuffix("#help") in {*self.questions, *retired}
             if is_help or is_subject_marker(item, is_in_group=bool(groups)) or not _has_value(item):
                 return
         if other := next((group for group in groups if group.is_about_another(question)), None):
@@ -90,7 +95,7 @@ def _has_value(item: ResponseItem) -> bool:
 def read_response(response: QuestionnaireResponse, layout: Layout, name: str) -> ResponseReading:
     """`name` is the model's."""
     found, system = _PatientsItems(layout, response), canonical_url(name)
-    given: dict[str, Any] = {}
+    given: dict[str, Any] = dict(found.retired)
     limits: list[Problem] = []
     for question in layout.schema.questions:
         if not (items := found.by_question.get(question.name)):

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import Identity
+from clinrisk.assessment.reference import STUDY, Reference
 from clinrisk.spec.schema import Checkboxes, Choice, Number, Question, Schema
 from clinrisk.spec.units import find_unit, unit_of
 
@@ -74,7 +75,7 @@ def _item(question: Question, system: str) -> Resource:
     return item
 
 
-def questionnaire(schema: Schema, identity: Identity) -> Resource:
+def questionnaire(schema: Schema, identity: Identity, reference: Reference = STUDY) -> Resource:
     url = canonical_url(identity.name)
     reasons = dict.fromkeys(rule.reason for rule in schema.eligibility)
     return filled(
@@ -87,7 +88,7 @@ def questionnaire(schema: Schema, identity: Identity) -> Resource:
         experimental=schema.synthetic or schema.demonstration,
         subjectType=["Patient"],
         description=f"{identity.outdated} {schema.summary}",
-        purpose=" ".join([*reasons, *Cautions(schema).all]),
+        purpose=" ".join([*reasons, *Cautions(schema, reference).all]),
         copyright=schema.credit,
         item=[_item(question, url) for question in schema.asked],
     )

@@ -82,6 +82,7 @@ def risk_assessment(
         patient.text(*ADVICE_ROLES),
         patient.text("answered"),
         unused,
+        *assessment.retired_notes(0),
         patient.text("unchecked"),
         assessment.answers.flags()[0],
         *patient.unusual_answers,

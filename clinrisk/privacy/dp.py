@@ -28,7 +28,7 @@ from clinrisk.training.trainer import Trainer
 
 NOTES = (
     "Covered, for adding or removing any one patient: the weights, where each number lies, the "
-    "scaling of answers, the population's figure, the calibration, and every result on this "
+    "scaling of answers, an empty form's figure, the calibration, and every result on this "
     "card.",
     "Left out: early stopping, checksums, counts of blanks and of rows left out, warnings, "
     "subgroups, the logistic baseline, and cohort averages of attention and importance.",

@@ -104,6 +104,7 @@ def report_page(patient: PatientResult, remarks: Remarks = NO_REMARKS) -> str:
         icon_array=icon_array(*risks) if risks else "",
         has_competing="competing_risk" in numbers,
         over_time=patient.over_time(),
+        reference=assessment.wording.reference.label,
         by_when=assessment.wording.by_when,
         cautions=_cautions(patient),
         reasons=reasons,

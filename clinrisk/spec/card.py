@@ -223,8 +223,10 @@ class Card(Record):
     trained_on: str
     # The number of training rows.
     rows: PositiveInt
-    # The population's figure: the mean outcome of the training rows, or of the recalibration's.
+    # An empty form's figure: the mean outcome of the training rows, or of the recalibration's.
     outcome_mean: float
+    # Whether those same rows had sampling weights, and so stand for a whole population.
+    is_weighted: bool = False
     data_checksum: str = ""
     file_checksum: str = ""
     device: str

@@ -372,6 +372,8 @@ class Schema(Record):
         missing: The codes for not known in each column that is neither a question nor the
             outcome's, such as an existing score.
         excluded: The columns that are left out, each with the reason.
+        retired: The questions that are no longer asked, each with the reason as a sentence. An
+            answer to a retired question is accepted and not used, with a note that says why.
         filters: The rules that select a file's rows.
         eligibility: The rules of who it is for, in training and in use.
         outcome: What is predicted, and how a file codes it.
@@ -400,6 +402,7 @@ class Schema(Record):
     validate_by: str = ""
     missing: dict[str, Codes] = {}
     excluded: dict[str, str] = {}
+    retired: dict[Name, Name] = {}
     filters: tuple[Filter, ...] = ()
     eligibility: tuple[Criterion, ...] = ()
     outcome: Outcome = Outcome()
@@ -449,6 +452,16 @@ class Schema(Record):
             raise ValueError(
                 f"the column {listing(twice)} has two uses, and may appear once: as the outcome, "
                 "a time, an id, a site, a weight or an answer"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_retired(self) -> Self:
+        in_use = set(map(name_key, [*(q.name for q in self.questions), *self.answer_columns]))
+        if asked := [name for name in self.retired if name_key(name) in in_use]:
+            raise ValueError(
+                f"{listing(asked)} is both a question and retired; remove the question, or take "
+                "its name out of `retired`"
             )
         return self
 

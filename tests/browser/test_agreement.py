@@ -13,6 +13,7 @@ from tests.displayed import one_of_each_sort, unsaid
 from tests.fixtures import FIXTURES
 from tests.generated_patients import generated, largest_gap
 from tests.planted import SCHEMA, SCORE_SCHEMA, planted_table, scored_table
+from tests.retired import ANSWERS, NOTE, retired_model
 
 
 def test_every_output_agrees_on_every_shipped_model(page, address, tmp_path):
@@ -115,3 +116,11 @@ def test_the_calculators_reasons_and_attention_are_pythons(page, tmp_path, name,
     assert found == pytest.approx(expected["contributions"], abs=tolerance)
     assert sum(found.values()) == pytest.approx(expected["risk"] - expected["baseline"], abs=1e-6)
     assert np.allclose(attention, expected["attention"]["weights"], atol=1e-5)
+
+
+def test_the_calculator_accepts_a_retired_question(page, tmp_path):
+    model, sent = retired_model(), ANSWERS | {"smoking": "Current"}
+    open_calculator(page, model, tmp_path)
+    without, noted = calculated(page, [ANSWERS, sent])
+    assert noted == without | {"note": NOTE}
+    assert differences(page, model, [sent, {"smoking": None}]) == []

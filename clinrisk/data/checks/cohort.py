@@ -157,6 +157,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         **dict.fromkeys(derived, "computed from other answers"),
         schema.patient_id: "the patient id",
         **schema.excluded,
+        **schema.retired,
         schema.outcome.follow_up_start: "the start of follow-up",
         schema.outcome.follow_up: f"the {measure} of follow-up",
     }

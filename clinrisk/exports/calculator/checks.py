@@ -71,6 +71,7 @@ def check_data(model: Model) -> list[dict[str, Any]]:
     if model.schema.outcome.case_control:
         options.append({"baseline_risk": BASELINE_RISK})
     patients = [write_json_answers(model.layout, row) for row in _forms(model)]
+    patients[0] |= dict.fromkeys(model.schema.retired)
     return [
         check
         for turn, chosen in enumerate(options)

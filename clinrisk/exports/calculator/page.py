@@ -4,6 +4,7 @@ import base64
 import hashlib
 import math
 import zlib
+from dataclasses import asdict
 from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
@@ -65,7 +66,7 @@ def _wording(wording: Wording, baseline_risk: float | None) -> dict[str, Any]:
     return {
         "templates": wording.templates(has_baseline=baseline_risk is not None),
         "changeUnit": wording.result_format(baseline_risk).change_unit,
-        "reference": wording.reference,
+        "reference": wording.empty_form_label,
     }
 
 
@@ -97,6 +98,10 @@ def _data(horizons: list[Assessment]) -> dict[str, Any]:
         "fitted": fitted_data(model),
         "questions": [question_data(layout, question) for question in model.schema.questions],
         "items": [item_data(model, item) for item in layout.items],
+        "retired": [
+            [name, *words.retired_notes(model.schema, [name])] for name in model.schema.retired
+        ],
+        "reference": asdict(assessment.wording.reference),
         "rules": rule_data(layout),
         "action": outcome.action and outcome.action.model_dump(),
         "askingOrder": [model.schema.questions.index(each) for each in asking_order(model)],

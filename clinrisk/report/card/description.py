@@ -6,6 +6,7 @@ from clinrisk.assessment import words
 from clinrisk.assessment.cautions import DISCLAIMER
 from clinrisk.assessment.evaluate import CASE_CONTROL
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import listing
 from clinrisk.base.seals import readable
@@ -45,9 +46,11 @@ def limits(predictor: Model) -> list[str]:
 
 def purpose(predictor: Predictor) -> list[Block]:
     schema, card, outcome = predictor.schema, predictor.card, predictor.schema.outcome
+    weights = "sampling weights were used" if card.is_weighted else "no sampling weights"
     summary = {
-        "The result": wording_of(schema).meaning(),
+        "The result": wording_of(schema, reference_of(card)).meaning(),
         "Population": outcome.population or NOT_STATED,
+        "Its averages describe": f"{reference_of(card).label} ({weights})",
         "Who it is for": "; ".join(
             words.criterion_words(schema, rule) for rule in schema.eligibility
         ),

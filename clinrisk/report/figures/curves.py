@@ -38,11 +38,14 @@ def _figure(traces: list[go.Scatter], outcome: Outcome, height: int, title: str 
     return go.Figure(traces, frame(height) | LEGEND | axes | {"hovermode": "x unified"})
 
 
-def patient_curve(times: Array, own: Array, population: Array, outcome: Outcome) -> go.Figure:
+def patient_curve(
+    times: Array, own: Array, average: Array, label: str, outcome: Outcome
+) -> go.Figure:
+    """`label` says whose the `average` curve is."""
     x = (times * _time_scale(outcome)[0]).round(3).tolist()
     lines = [
         ("This patient", own, {"color": ORANGE, "width": 3}),
-        ("Whole population", population, {"color": BLUE, "dash": "dash"}),
+        (label, average, {"color": BLUE, "dash": "dash"}),
     ]
     traces = [go.Scatter(x=x, y=y.tolist(), mode="lines", name=n, line=s) for n, y, s in lines]
     return _figure(traces, outcome, 190)

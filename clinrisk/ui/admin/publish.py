@@ -4,10 +4,12 @@ from typing import Any
 
 import streamlit as st
 
+from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.wording import wording_of
 from clinrisk.assessment.words import ALREADY_PRESENT
 from clinrisk.evaluation.readiness import Verdict
 from clinrisk.models.bundle import SUFFIX, Bundle
+from clinrisk.spec.card import Card
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Schema
 from clinrisk.ui.downloads import download_button
@@ -62,7 +64,7 @@ def draw_publishing(job: queue.Job, bundle: Bundle, admin: str) -> None:
 
 
 def _draw_published(entry: catalog.Entry) -> None:
-    _draw_wording(entry.bundle.schema, entry.name)
+    _draw_wording(entry.bundle.schema, entry.bundle.card, entry.name)
     st.info(f"Published as {entry}. Clinicians can choose it on Assess now.")
     with st.container(horizontal=True):
         if st.button("Open it on Assess", type="primary"):
@@ -77,7 +79,7 @@ def _draw_unpublished(
     preview = st.container()
     schema, name = _draw_corrections(job, bundle.schema)
     with preview:
-        _draw_wording(schema, name)
+        _draw_wording(schema, bundle.card, name)
     models.check_name(name)
     content = queue.job_model(job.id)
     if schema != bundle.schema:
@@ -103,9 +105,9 @@ def _draw_download(content: bytes, name: str) -> None:
     download_button("Download the model file", content, name + SUFFIX)
 
 
-def _draw_wording(schema: Schema, name: str) -> None:
-    outcome = schema.outcome
-    lines = [schema.summary, wording_of(schema).meaning(), outcome.not_for, outcome.next_step]
+def _draw_wording(schema: Schema, card: Card, name: str) -> None:
+    outcome, meaning = schema.outcome, wording_of(schema, reference_of(card)).meaning()
+    lines = [schema.summary, meaning, outcome.not_for, outcome.next_step]
     st.caption("Clinicians will read")
     st.write(f"**{plain(schema.title or name)}**  \n{plain(' '.join(filter(None, lines)))}")
 

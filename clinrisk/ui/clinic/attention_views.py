@@ -8,6 +8,7 @@ import streamlit as st
 
 from clinrisk.assessment import words
 from clinrisk.assessment.predictor import Predictor
+from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.wording import format_of, wording_of
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import read_cohort
@@ -146,7 +147,7 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
     rate = plain(f"{threshold:.1%}{wording_of(predictor.schema).by_when}")
     st.caption(
         f"Attention received, averaged over all members. “Positive” is a result at or above the "
-        f"population's rate of {rate}. "
+        f"rate among {reference_of(predictor.card).people}, {rate}. "
         f"A group of under 10 is withheld. {wording_of(predictor.schema).ungrouped}"
     )
     counts = zip(CELLS, cohort_summary.cell_rows, strict=True)

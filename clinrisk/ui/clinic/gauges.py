@@ -83,7 +83,8 @@ def _draw_risk(patient: PatientResult, draft: Draft) -> None:
 def _draw_forecast(patient: PatientResult, draft: Draft) -> None:
     _draw_risk(patient, draft)
     points = "; ".join(f"{duration}: {risk}" for duration, risk, _ in patient.over_time())
-    figure = patient_curve(*patient.curves, patient.model.schema.outcome)
+    wording = patient.assessment.wording
+    figure = patient_curve(*patient.curves, wording.reference.label, wording.outcome)
     show_figure(figure, "curve", sentences.CURVE(points=points))
 
 

@@ -4,6 +4,7 @@ import uuid
 
 import streamlit as st
 
+from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.wording import wording_of
 from clinrisk.report.rendering import render
 from clinrisk.ui.text import plain
@@ -54,10 +55,10 @@ def draw_picker(entries: dict[str, catalog.Entry]) -> catalog.Entry:
         for group, members in groups.items():
             st.markdown(f"**{plain(group)}**")
             for entry in members:
-                schema = entry.bundle.schema
+                schema, reference = entry.bundle.schema, reference_of(entry.bundle.card)
                 st.button(
                     f"**{label(entry)}**{' ✓' if entry == chosen else ''}  \n"
-                    + plain(schema.summary or wording_of(schema).meaning()),
+                    + plain(schema.summary or wording_of(schema, reference).meaning()),
                     key=f"pick-{entry.name}",
                     type="tertiary",
                     width="stretch",

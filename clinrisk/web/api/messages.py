@@ -13,7 +13,8 @@ PatientAnswers = Annotated[
     dict[str, Any],
     Field(
         description="By question: a number, a choice's label, or for a checkbox group an object "
-        "of true or false by option. Null or absent is unknown.",
+        "of true or false by option. Null or absent is unknown. An answer to one of the "
+        "model's `retired` questions is accepted and unused, and the reply's note says so.",
         examples=[{"age": 58, "sex": "Male"}],
     ),
 ]
@@ -124,6 +125,9 @@ class ModelDescription(_Listed):
     eligibility: list[Criterion]
     action: Action | None
     questions: list[QuestionDescription]
+    retired: dict[str, str] | None = Field(
+        default=None, description="The questions that it no longer asks, each with the reason."
+    )
 
 
 class _Estimates(BaseModel):
@@ -152,7 +156,9 @@ class Result(_Estimates):
     )
     likely_high: float | None = Field(default=None, description="Its 95th percentile.")
     note: str | None = Field(
-        default=None, description="If the model is synthetic, unmeasured or no better than chance."
+        default=None,
+        description="If the model is synthetic, unmeasured or no better than chance, or if a "
+        "retired question was answered.",
     )
     unchecked: str | None = Field(
         default=None, description="The rules of who it is for that the answers leave open."
@@ -185,7 +191,10 @@ class Attention(BaseModel):
 
 class Explanation(_Estimates, _FromModel):
     baseline: float
-    peers: float | None = Field(description="The result for people of the same age and sex.")
+    peers: float | None = Field(
+        description="The result for people of the same age and sex, among those whom the model's "
+        "cautions name."
+    )
     contributions: dict[str, float]
     options: dict[str, dict[str, float]]
     attention: Attention | None

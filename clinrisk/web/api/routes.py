@@ -12,6 +12,7 @@ from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.cautions import Cautions
 from clinrisk.assessment.identity import Identity
 from clinrisk.assessment.outputs import explanation_report, result_records, source_keys
+from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.data.answers import Answers
@@ -166,6 +167,7 @@ def _description(entry: catalog.Entry) -> Reply:
             messages.QuestionDescription.of(question).model_dump(exclude_unset=True)
             for question in schema.asked
         ],
+        **({"retired": schema.retired} if schema.retired else {}),
     }
     return Reply(entry.describe() | details)
 
@@ -212,7 +214,8 @@ async def get_questionnaire(
 
     def work(_: Pause) -> FhirReply:
         entry = _entry(worker, name, pin)
-        return FhirReply(questionnaire(entry.bundle.schema, _identity(entry)))
+        reference = reference_of(entry.bundle.card)
+        return FhirReply(questionnaire(entry.bundle.schema, _identity(entry), reference))
 
     return await worker.run(work)
 

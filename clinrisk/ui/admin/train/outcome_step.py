@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from clinrisk.assessment.reference import POPULATION, STUDY
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.checks.follow_up import refuse_forecast
@@ -65,7 +66,8 @@ def draw(setup: Setup) -> str | None:
         return "At least one value must mean no event."
     if outcome.is_forecast and (unfinished := draw_observed(setup, schema)):
         return unfinished
-    st.info(f"Clinicians will read: {plain(wording_of(schema).meaning())} {plain(outcome.not_for)}")
+    meaning = wording_of(schema, POPULATION if schema.weight else STUDY).meaning()
+    st.info(f"Clinicians will read: {plain(meaning)} {plain(outcome.not_for)}")
     return setup.unconfirmed()
 
 

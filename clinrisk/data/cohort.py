@@ -80,6 +80,11 @@ class Rows:
         return self.outcome_type.weighted(self.outcome, self.sampling)
 
     @property
+    def has_unequal_weights(self) -> bool:
+        """A column of ones makes the rows no more like a population than they were."""
+        return self.sampling is not None and bool(np.ptp(self.sampling))
+
+    @property
     def population_weights(self) -> Array:
         return self.outcome_type.population_weights(self.outcome, self.sampling)
 

@@ -117,7 +117,7 @@ def fit(
         **build_info(),
         rows=len(rows),
         outcome_mean=population,
-        is_weighted=rows.sampling is not None,
+        is_weighted=rows.has_unequal_weights,
         data_checksum=checksum(rows),
         rows_left_out=stored_counts(cohort.left_out),
         columns_left_out=columns_left_out(schema, table),

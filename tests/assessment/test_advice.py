@@ -184,8 +184,9 @@ def test_the_explanation_starts_from_people_of_the_same_age_and_sex(heart):
     assert sum(amounts.values()) == pytest.approx(report["risk"] - report["baseline"], abs=1e-6)
     patient = patient_of(heart, answers)
     reasons = patient.reasons(open_groups=True)
-    assert (reasons.start_label, len(reasons.steps)) == ("People of this age and sex", 3)
-    assert patient.sentences["peers"] == f"People of this age and sex: {words.percent(peers)}."
+    label = f"People of this age and sex{'' if heart.card.is_weighted else ' in this study'}"
+    assert (reasons.start_label, len(reasons.steps)) == (label, 3)
+    assert patient.sentences["peers"] == f"{label}: {words.percent(peers)}."
     assert heart.explain(pd.DataFrame([{"egfr": 40}]), notify=ignore)["peers"] is None
 
 

@@ -66,8 +66,13 @@ def test_an_unweighted_model_speaks_of_its_study(plain):
     assert "whole population" not in said.lower()
 
 
+def test_a_column_of_ones_is_no_claim_to_a_population():
+    assert "People in this study: " in all_said(trained_on(PLAIN.assign(weight=1)))
+
+
 def test_recalibration_without_weights_ends_the_claim(weighted):
-    said = all_said(validation(weighted, PLAIN).recalibrated("our clinic"))
+    model = weighted.with_schema(weighted.schema.changed(weight=""))
+    said = all_said(validation(model, PLAIN).recalibrated("our clinic"))
     assert "among the people in the recalibration file (our clinic)." in said
     assert "whole population" not in said.lower()
 

@@ -211,7 +211,7 @@ class Validation:
         card = old.card.for_changed_model(
             measurement,
             outcome_mean=mean,
-            is_weighted=rows.sampling is not None,
+            is_weighted=rows.has_unequal_weights,
             warnings=(*old.card.warnings, *warnings),
             recalibration=recalibration,
             privacy=[

@@ -3,6 +3,7 @@
 import pytest
 
 from clinrisk.workspace import catalog, models
+from tests import retired
 from tests.fixtures import stored_model
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_token")]
@@ -86,3 +87,17 @@ def test_a_shipped_model_is_refused_under_a_fingerprint_that_it_no_longer_has(ap
         reply = api.post(f"{name}/predict", json={"answers": {}, "fingerprint": "0" * 10, **pin})
         assert reply.status_code == 404 and fingerprint in reply.json()["detail"]
     assert api.get(name, params={"fingerprint": ""}).status_code == 422
+
+
+def test_every_route_accepts_a_retired_question(api):
+    models.add_version("small", retired.retired_model().to_bundle().to_bytes(), "ana", publish=True)
+    sent = retired.ANSWERS | {"smoking": "Never"}
+    item = {"linkId": "smoking", "answer": [{"valueString": "Never"}]}
+    for route, body in {
+        "predict": {"answers": sent},
+        "explain": {"answers": sent},
+        "batch": {"patients": [sent]},
+        "risk-assessment": RESPONSE | {"item": [item]},
+    }.items():
+        assert retired.NOTE in api.post(f"small/{route}", json=body).text, route
+    assert api.get("small").json()["retired"] == retired.SCHEMA.retired

@@ -135,7 +135,7 @@ def _default_reason(model: Described, usual: str) -> str:
         exact = threshold_label(model, action.threshold)
         nearest = "" if exact == usual else f" The nearest that these rows can show is {usual}."
         return f"The model's action threshold is {exact}. {action.reason}{nearest}"
-    nearest = f"the prevalence ({model.card.outcome_mean:.1%})"
+    nearest = f"the average risk ({model.card.outcome_mean:.1%})"
     nearest = "an average person's odds" if model.schema.outcome.case_control else nearest
     return (
         f"The default threshold, {usual}, is the band edge nearest {nearest}. It flags those at "

@@ -287,7 +287,7 @@ class Admin:
         return corrected
 
     def meaning(self, words):
-        return f"The chance of {words.wording or f'{self.outcome} = Yes'}, among the people in this study"
+        return f"The chance of {words.wording or f'{self.outcome} = Yes'}, among the people"
 
     def jobs(self):
         return queue.recent_jobs("train", 1_000)

@@ -3,6 +3,7 @@
 import argparse
 from functools import partial
 
+from clinrisk.base.errors import ClinriskError
 from clinrisk.cli.common import print_json, save_csv, warn
 from clinrisk.cli.flags import Commands, add_command, add_data, add_json
 from clinrisk.cli.hints import add_hints, read_described
@@ -14,7 +15,7 @@ PRINTED_COLUMNS = 12
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "study", run, "measure many ways to train on the same folds")
+    parser = add_command(commands, "study", run, "compare ways to train, or measure stability")
     parser.add_argument("study", choices=STUDIES, metavar="KIND", help=", ".join(STUDIES))
     add_data(parser)
     add_hints(parser)
@@ -33,6 +34,11 @@ def register(commands: Commands) -> None:
     add("--site", metavar="COL", help="for federation: the column that names the sites")
     text = "for federation: stratified sites (default: 2, 3 and 4)"
     add("--parts", type=int, metavar="N", help=text)
+    text = "for stability: at least 40 (default: 100 for a linear kind, otherwise 40)"
+    add("--refits", type=int, metavar="N", help=text)
+    text = "for stability (default: the schema's, or else the average outcome)"
+    add("--threshold", type=float, metavar="R", help=text)
+    add("--predictions-out", metavar="FILE", help="for stability: each patient's results, as CSV")
     add("--folds", type=int, metavar="N", help="folds of the cross-validation")
     add("--rows", type=int, metavar="N", help="use a random sample of about this many rows")
     add("--preset", metavar="NAME", help="paper: the papers' settings for the networks")
@@ -44,20 +50,34 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from clinrisk.data.checks.reporting import refuse_subgroups
     from clinrisk.studies.runner import run_study
-    from clinrisk.studies.study import Options
+    from clinrisk.studies.stability import Stability, run_stability
+    from clinrisk.studies.study import Options, Study
 
     refuse_subgroups(arguments.subgroups, "A study")
+    if arguments.predictions_out and arguments.study != "stability":
+        raise ClinriskError("Only the stability study has --predictions-out. Leave that out.")
     given = {n: v for n in Options.model_fields if (v := getattr(arguments, n)) is not None}
     options = Options.parse(given, "the study's flags")
     table, schema = read_described(arguments, warn, *filter(None, [options.site]))
-    study = run_study(
-        arguments.study, table, schema, options, notify=warn, report=ProgressPrinter()
-    )
+    study: Study | Stability
+    if arguments.study == "stability":
+        refitted = run_stability(table, schema, options, notify=warn, report=ProgressPrinter())
+        study = refitted.study
+        opening = f"{study.heading}\n{study.summary}"
+        closing = "--predictions-out gives each patient's results."
+        if arguments.predictions_out:
+            save_csv(refitted.patients, arguments.predictions_out)
+    else:
+        study = run_study(
+            arguments.study, table, schema, options, notify=warn, report=ProgressPrinter()
+        )
+        opening = f"{study.folds}-fold cross-validation on {study.n:,} rows"
+        closing = "--json and --out give every column."
     if arguments.out:
         save_csv(study.table(), arguments.out)
     if arguments.json:
         print_json(study.model_dump(mode="json"))
         return
-    print(f"{study.folds}-fold cross-validation on {study.n:,} rows")
+    print(opening)
     print(study.table().iloc[:, :PRINTED_COLUMNS].round(4).to_string(index=False))
-    print(*study.notes, "--json and --out give every column.", sep="\n")
+    print(*study.notes, closing, sep="\n")

@@ -7,5 +7,6 @@ STUDIES = {
     "ablation": ("models", "The networks at several widths, and by loss and optimizer."),
     "epsilon": ("privacy", "What Laplace noise on the numeric columns costs, by its epsilon."),
     "privacy": ("privacy", "Three sets of quasi-identifiers, anonymized and then minimized."),
+    "stability": ("stability", "How far each patient's result moves over bootstrap refits."),
     "federation": ("federation", "Both federated schemes, beside pooling and each site alone."),
 }

@@ -2,14 +2,17 @@
 
 from itertools import cycle
 
+import pandas as pd
 import plotly.graph_objects as go
 
 from clinrisk.evaluation.metrics import METRIC_TITLES
 from clinrisk.report.figures.style import BLUE, GREY, LEGEND, ORANGE, finish, labelled_axis, literal
+from clinrisk.studies.stability import Stability
 from clinrisk.studies.study import Study, label_words
 
 AXIS_TITLES = {"auroc": "AUROC (higher is better)", "mae": "Mean absolute error (lower is better)"}
 COLOURS = (BLUE, ORANGE, GREY)
+MOST_PATIENTS_DRAWN = 1_500
 SYMBOLS = {"original": "circle", "anonymized": "square-open", "then minimized": "diamond-open"}
 
 
@@ -78,3 +81,40 @@ def _forest_plot(study: Study) -> go.Figure:
         yaxis=labelled_axis(names, 56) | {"autorange": "reversed"},
         xaxis_title=f"{METRIC_TITLES[study.metric]}, with its 95% interval. The best is in orange",
     )
+
+
+def instability_figure(study: Stability, patients: pd.DataFrame | None) -> go.Figure:
+    """The ends of the 95% ranges against the original model's results."""
+    ends = {"high": ("Upper end", ORANGE), "low": ("Lower end", BLUE)}
+    figure = _against_original(study, patients, ends)
+    span = (study.table() if patients is None else patients)[study.result].agg(["min", "max"])
+    figure.add_scatter(x=span, y=span, mode="lines", name="No change", line_color=GREY)
+    return figure.update_yaxes(title="Refitted models", tickformat=figure.layout.xaxis.tickformat)
+
+
+def changed_side_figure(study: Stability, patients: pd.DataFrame | None) -> go.Figure:
+    figure = _against_original(study, patients, {"changed_side": ("Groups' means", BLUE)})
+    return figure.update_yaxes(title="Share of refits", tickformat=".0%", rangemode="tozero")
+
+
+def _against_original(
+    study: Stability, patients: pd.DataFrame | None, series: dict[str, tuple[str, str]]
+) -> go.Figure:
+    """For each column, a dot for each patient and a line through the groups' means."""
+    figure, groups = go.Figure(), study.table()
+    if patients is not None:
+        patients = patients.sample(min(len(patients), MOST_PATIENTS_DRAWN), random_state=0)
+    for column, (name, colour) in series.items():
+        if patients is not None:
+            figure.add_scatter(
+                x=patients[study.result],
+                y=patients[column],
+                mode="markers",
+                marker={"color": colour, "size": 4, "opacity": 0.35},
+                showlegend=False,
+                hoverinfo="skip",
+            )
+        figure.add_scatter(x=groups[study.result], y=groups[column], name=name, line_color=colour)
+    figure.add_vline(study.threshold, line={"color": GREY, "dash": "dot", "width": 1})
+    axis = {"title": "Original model. Dotted: the threshold"}
+    return finish(figure, 380, xaxis=axis | {"tickformat": ".1~%" * study.is_risk}, **LEGEND)

@@ -61,14 +61,26 @@ def prepare(
     layout = Layout(without_column(schema, options.site))
     cohort = trainable_cohort(layout, table)
     notes = synthetic_notice(schema) + cohort.warnings()
-    if options.rows and options.rows < len(cohort.outcome):
-        notes.append(f"A random sample of about {options.rows:,} of {len(cohort.outcome):,} rows.")
-        table = table.iloc[_sampled_rows(cohort, options.rows, options.seed)]
+    file_rows, usable = cohort.table_rows, len(cohort.outcome)
+    if options.rows and options.rows < usable:
+        notes.append(f"A random sample of about {options.rows:,} of {usable:,} rows.")
+        sampled = _sampled_rows(cohort, options.rows, options.seed)
+        table = table.iloc[sampled]
         cohort = trainable_cohort(layout, table)
-    context = StudyContext(layout, table, cohort, options, Trainer(options.device, notify))
+        file_rows = sampled[cohort.table_rows]
+    trainer = Trainer(options.device, notify)
+    context = StudyContext(layout, table, cohort, options, trainer, file_rows, usable)
     module = import_module(f"clinrisk.studies.{STUDIES[kind][0]}")
     design: StudyDesign = getattr(module, kind)(context)
     return context, replace(design, notes=notes + design.notes, folds=options.folds or design.folds)
+
+
+def announced_notes(context: StudyContext, design: StudyDesign, notify: Notify) -> list[str]:
+    notes = [*design.notes, *data_warnings(context.layout, context.cohort)]
+    notes += filter(None, [unreported_notice(context.layout.schema)])
+    for note in notes:
+        notify(note)
+    return notes
 
 
 def run_study(
@@ -82,10 +94,7 @@ def run_study(
 ) -> Study:
     context, design = prepare(kind, table, schema, options, notify)
     rows, trainer, outcome_type = context.cohort.rows, context.trainer, context.layout.outcome_type
-    notes = [*design.notes, *data_warnings(context.layout, context.cohort)]
-    notes += filter(None, [unreported_notice(schema)])
-    for note in notes:
-        notify(note)
+    notes = announced_notes(context, design, notify)
     tests = k_fold(rows, design.folds, options.seed + 1)
     finished, left_out = trainer.run(lambda: _run_arms(design.arms, rows, tests, report))
     if not finished:

@@ -19,6 +19,9 @@ from clinrisk.training.trainer import Trainer
 # The options that only one study reads.
 OWN_STUDY = {"widths": "ablation", "vary": "ablation", "epsilons": "epsilon"}
 OWN_STUDY |= {"k": "privacy", "agreement": "privacy", "site": "federation", "parts": "federation"}
+OWN_STUDY |= {"refits": "stability", "threshold": "stability"}
+# Even the lowest and the highest of much fewer refits would span less than a 95% range.
+FEWEST_REFITS = 40
 
 
 def label_words(name: str, value: object) -> str:
@@ -47,6 +50,8 @@ class Options(Record):
     # The column that names each row's site, or else a number of stratified parts.
     site: str | None = None
     parts: int | None = None
+    refits: int | None = Field(default=None, ge=FEWEST_REFITS, le=2_000)
+    threshold: float | None = Field(default=None, allow_inf_nan=False)
     preset: str | None = None
     device: str = "auto"
 
@@ -64,7 +69,7 @@ class Options(Record):
 
 @dataclass(frozen=True)
 class Arm:
-    """One row of the table. `train` takes a mask of the cohort's rows."""
+    """One row of the table. `train` takes a mask of the cohort's rows, or their indices."""
 
     labels: dict[str, Any]
     train: Callable[[Array], Ensemble]
@@ -92,6 +97,9 @@ class StudyContext:
     cohort: Cohort
     options: Options
     trainer: Trainer
+    # Where each of the cohort's rows is in the file, and how many were usable before any sampling.
+    file_rows: Array
+    usable_rows: int
 
     def choices(self, **choices: Any) -> dict[str, Any]:
         given = {"seed": self.options.seed, "preset": self.options.preset} | choices

@@ -142,7 +142,8 @@ def _sample_size_warnings(layout: Layout, cohort: Cohort) -> list[str]:
     return [
         f"Too few {outcome_type.sample_unit}: by Riley's sample-size criteria, "
         f"{counted(parameters, 'parameter')} need about {enough}, and the table has {present}. "
-        "The model may overfit: ask fewer questions, or add patients."
+        "The model may overfit, and a patient's result could be far different with another sample: "
+        "the stability study shows how far. Ask fewer questions, or add patients."
     ]
 
 

@@ -1,5 +1,7 @@
 """Choosing a study, and reading its result."""
 
+from typing import Any
+
 import streamlit as st
 
 from clinrisk.base.errors import counted
@@ -8,11 +10,13 @@ from clinrisk.jobs.supervisor import submit_job
 from clinrisk.report.blocks import Finding
 from clinrisk.spec.kinds import KINDS, kinds_for
 from clinrisk.spec.schema import Schema
+from clinrisk.spec.settings import Settings
 from clinrisk.spec.studies import STUDIES
 from clinrisk.studies.figure import study_figure
 from clinrisk.studies.runner import prepare
-from clinrisk.studies.study import Options, Study
+from clinrisk.studies.study import FEWEST_REFITS, Options, Study
 from clinrisk.tables.write import spreadsheet_bytes
+from clinrisk.ui.admin.study_stability import draw_stability
 from clinrisk.ui.admin.study_tables import GAP, study_tables
 from clinrisk.ui.admin.train.model_step import kind_title, option
 from clinrisk.ui.admin.train.setup import Setup
@@ -49,15 +53,22 @@ def draw_choice(setup: Setup) -> str | None:
         binding = option(setup, key, None)
         return st.number_input(label, least, most, None, placeholder=blank, width=180, **binding)
 
+    fields: dict[str, Any] = {"device": setup.device}
     with st.container(horizontal=True):
         default, kinds = "The study's own", suited[kind]
-        binding = option(setup, "study-models", [], kinds)
-        models = st.multiselect(
-            "Kinds of model", kinds, format_func=kind_title, placeholder=default, **binding
-        )
-        folds = number("Folds", "study-folds", 2, 20, default)
-        rows = number("Rows, at most", "study-rows", 50, None, "All")
-    fields = {"models": models, "folds": folds, "rows": rows, "device": setup.device}
+        if kind == "stability":
+            binding = option(setup, "study-model", Settings().model, kinds)
+            model = st.selectbox("Kind of model", kinds, format_func=kind_title, **binding)
+            fields["models"] = [model]
+            fields["refits"] = number("Refits", "study-refits", FEWEST_REFITS, 2_000, default)
+            fields["threshold"] = _draw_threshold(setup, schema)
+        else:
+            binding = option(setup, "study-models", [], kinds)
+            fields["models"] = st.multiselect(
+                "Kinds of model", kinds, format_func=kind_title, placeholder=default, **binding
+            )
+            fields["folds"] = number("Folds", "study-folds", 2, 20, default)
+        fields["rows"] = number("Rows, at most", "study-rows", 50, None, "All")
     if kind == "epsilon" and schema.origin != "declared":
         label = "I have checked the guessed ranges, and they are public"
         fields["public_schema"] = st.checkbox(label, **option(setup, "study-public", False))
@@ -66,9 +77,22 @@ def draw_choice(setup: Setup) -> str | None:
     draw_warnings([note for note in design.notes if note.startswith("Left out")])
     draw_warnings(list(filter(None, [unreported_notice(schema)])))
     arms = counted(len(design.arms), "model")
-    st.write(f"It will train **{arms}** on each of **{design.folds} folds**.")
+    runs = "bootstrap samples" if kind == "stability" else "folds"
+    st.write(f"It will train **{arms}** on each of **{design.folds} {runs}**.")
     st.session_state["study"] = {"study": kind, "options": options.model_dump(mode="json")}
     return None
+
+
+def _draw_threshold(setup: Setup, schema: Schema) -> float | None:
+    outcome = schema.outcome
+    if outcome.case_control:
+        return None
+    label, scale = ("Threshold", 1) if outcome.kind == "numeric" else ("Threshold, in %", 100)
+    blank = f"{100 * outcome.action.threshold:g}" if outcome.action else "The average"
+    binding = option(setup, f"study-threshold-{scale}", None)
+    limits = (None, None) if outcome.kind == "numeric" else (0.01, 99.99)
+    typed = st.number_input(label, *limits, None, placeholder=blank, width=180, **binding)
+    return None if typed is None else typed / scale
 
 
 def submit(setup: Setup, admin: str) -> int:
@@ -92,6 +116,9 @@ def draw_study(study: Study) -> None:
 
 
 def draw_result(job: queue.Job, admin: str) -> None:
+    if job.result["study"] == "stability":
+        draw_stability(job)
+        return
     study = Study.model_validate(job.result)
     if study.best and st.button(
         f"Train the winner: {KINDS[study.best['model']].title}", type="primary"

@@ -106,4 +106,7 @@ class ForecastEnsemble(Ensemble):
     def equation_parts(self, forms: Array) -> tuple[Array, Array, Array]:
         empty = np.array(self.calibration.empty)
         offsets, raised = self.calibration.apply(np.stack([empty, empty + 1]), np.ones(2))
-        return (self.score(forms) - empty)[..., 0].T, offsets, raised - offsets
+        # With the mean slope in the coefficients, they are on the scale of log hazard ratios.
+        slopes = raised - offsets
+        mean = slopes.mean(axis=1, keepdims=True).clip(min=1e-9)
+        return mean * (self.score(forms) - empty)[..., 0].T, offsets, slopes / mean

@@ -14,7 +14,7 @@ from clinrisk.explain.effects import typical_form
 from clinrisk.models.equation import Equation, equation_of, has_equation
 from clinrisk.models.forecast import ForecastEnsemble
 from clinrisk.report.blocks import Block, Folded, Heading
-from clinrisk.spec.card import Estimate
+from clinrisk.report.ratios import TermEffect, ratio_column, ratio_name, ratio_notes
 from clinrisk.spec.kinds import KINDS
 
 CAUSES = ("event", "competing")
@@ -27,11 +27,6 @@ CURVE = (
     "In each interval, a cause's hazard is 1 / (1 + exp(-(coefficient + slope * LP))), with that "
     "cause's LP. Start with S = 1 and a risk of 0. For each interval in turn, add S * the event's "
     "hazard to the risk, then multiply S by (1 - hazard) for each cause."
-)
-UNPENALIZED = (
-    "The model's coefficients are shrunk and calibrated, so they have no valid intervals. The last "
-    "column is from an ordinary, unpenalized fit to the training rows, with a blank as the mean. "
-    "It is per unit or against the first level, and empty where the rows can't give it."
 )
 
 
@@ -49,19 +44,6 @@ def formula(predictor: Predictor) -> str:
     )
 
 
-def _ratio_name(predictor: Predictor) -> str:
-    if not predictor.outcome_type.has_classes:
-        return "difference"
-    return "hazard_ratio" if predictor.is_forecast else "odds_ratio"
-
-
-def _ratio(predictor: Predictor, cause: int, term: Term) -> list[float]:
-    fitted = predictor.card.coefficients
-    estimate: Estimate | None = fitted[cause].get(term.name) if fitted else None
-    values = np.array([estimate.value, estimate.low, estimate.high] if estimate else [np.nan] * 3)
-    return list(np.exp(values.clip(max=700)) if predictor.outcome_type.has_classes else values)
-
-
 def equation_table(predictor: Predictor) -> pd.DataFrame:
     """Everything that a spreadsheet needs, at full precision. The last lines say how to use it."""
     if not has_equation(predictor.ensemble, predictor.settings):
@@ -70,11 +52,7 @@ def equation_table(predictor: Predictor) -> pd.DataFrame:
             f"This model ({predictor.settings.title}) has no linear equation. The kinds that do "
             f"are {linear}, except as a short form with an imputer. Its card has its effect plots."
         )
-    equation, name, lines = (
-        equation_of(predictor.ensemble),
-        _ratio_name(predictor),
-        list[dict[str, Any]](),
-    )
+    equation, lines = equation_of(predictor.ensemble), list[dict[str, Any]]()
     for number, cause in enumerate(CAUSES[: len(equation.intercepts)]):
         cause_column = {"cause": cause} if predictor.is_forecast else {}
         lines.append(
@@ -85,15 +63,18 @@ def equation_table(predictor: Predictor) -> pd.DataFrame:
         ):
             line = {"term": "level" if term.answer else "number", "column": term.item.column}
             limits = {} if term.answer else dict(zip(("min", "max"), ends, strict=True))
-            ratio = dict(zip((name, "low", "high"), _ratio(predictor, number, term), strict=True))
+            ratio = TermEffect(predictor, number, term, value).columns()
             lines.append(
                 cause_column | line | {"level": term.answer, "coefficient": value} | limits | ratio
             )
     lines += _interval_lines(predictor, equation)
-    lines += [{"term": "note", "note": note} for note in (TERMS, formula(predictor), UNPENALIZED)]
-    order = ["cause", "term", "column", "level", "coefficient", "min", "max", name, "low", "high"]
+    notes = (TERMS, formula(predictor), *ratio_notes(predictor))
+    lines += [{"term": "note", "note": note} for note in notes]
+    order = ["cause", "term", "column", "level", "coefficient", "min", "max"]
+    order += [ratio_column(predictor), "low", "high", "until", "slope"]
+    order += ["measure", "when_clipped", "in_equation", "note"]
     table = pd.DataFrame(lines)
-    return table[[column for column in [*order, "until", "slope", "note"] if column in table]]
+    return table[[column for column in order if column in table]]
 
 
 def _interval_lines(predictor: Predictor, equation: Equation) -> list[dict[str, Any]]:
@@ -116,7 +97,7 @@ def equation_blocks(predictor: Predictor) -> list[Block]:
     design, blocks = equation.design(form[None])[0], list[Block]()
     for cause in range(len(equation.intercepts)):
         heading = Heading("The equation" + (" of the competing event" if cause else ""), "22")
-        blocks += [heading, _readable(predictor, equation, cause, design)]
+        blocks += [heading, _coefficient_table(equation, cause, design)]
     linear = equation.intercepts + equation.coefficients @ design
     result = format_of(predictor).level(predictor.headline()(form[None])[0])
     example = (
@@ -125,45 +106,45 @@ def equation_blocks(predictor: Predictor) -> list[Block]:
         + (f" ({linear[1]:.4f} for the competing event)" if len(linear) > 1 else "")
         + f", and a result of {result}."
     )
-    blocks += [f"{TERMS} {formula(predictor)}", example, UNPENALIZED]
+    blocks += [f"{TERMS} {formula(predictor)}", example]
     if intervals := _interval_lines(predictor, equation):
         hazards = expit(equation.offsets + equation.slopes * linear[:, None]).ravel()
         table = pd.DataFrame(intervals).drop(columns="term").assign(**{"example's hazard": hazards})
         blocks.append(Folded("The intervals", [table.round(6).rename(columns=str.capitalize)]))
-    return blocks
+    for cause in range(len(equation.intercepts)):
+        title = f"{ratio_name(predictor).capitalize()}s"
+        blocks.append(Heading(title + (" of the competing event" if cause else ""), "22"))
+        blocks.append(_ratio_table(predictor, equation, cause))
+    return [*blocks, *ratio_notes(predictor)]
 
 
-def _readable(
-    predictor: Predictor, equation: Equation, cause: int, design: np.ndarray
-) -> pd.DataFrame:
-    ratio = f"{_ratio_name(predictor).replace('_', ' ').capitalize()} (95% interval)"
+def _term_cells(term: Term, limits: np.ndarray) -> list[str]:
+    item = term.item
+    if term.answer:
+        return [item.label, f"{term.answer}, against {item.categories[0]}"]
+    unit = getattr(item.question, "unit", "") or "unit"
+    return [item.label, f"per {unit}, {limits[0]:g} to {limits[1]:g}"]
+
+
+def _coefficient_table(equation: Equation, cause: int, design: np.ndarray) -> pd.DataFrame:
     intercept = f"{equation.intercepts[cause]:.6g}"
-    lines = [("Intercept", "", intercept, "1", intercept, "")]
-    for term, value, (low, high), example in zip(
+    lines = [["Intercept", "", intercept, "1", intercept]]
+    for term, value, limits, example in zip(
         equation.terms, equation.coefficients[cause], equation.limits, design, strict=True
     ):
-        item, ratio_and_ends = term.item, _ratio(predictor, cause, term)
-        unit = getattr(item.question, "unit", "") or "unit"
-        what = (
-            f"{term.answer}, against {item.categories[0]}"
-            if term.answer
-            else f"per {unit}, {low:g} to {high:g}"
+        numbers = [f"{value:.6g}", f"{example:.6g}", f"{value * example + 0:.4f}"]
+        lines.append(_term_cells(term, limits) + numbers)
+    return pd.DataFrame(lines, columns=["Question", "Term", "Coefficient", "Example", "Product"])
+
+
+def _ratio_table(predictor: Predictor, equation: Equation, cause: int) -> pd.DataFrame:
+    lines = [
+        _term_cells(term, limits) + TermEffect(predictor, cause, term, value).cells()
+        for term, value, limits in zip(
+            equation.terms, equation.coefficients[cause], equation.limits, strict=True
         )
-        interval = (
-            ""
-            if np.isnan(ratio_and_ends[0])
-            else "{:.4g} ({:.4g} to {:.4g})".format(*ratio_and_ends)
-        )
-        lines.append(
-            (
-                item.label,
-                what,
-                f"{value:.6g}",
-                f"{example:.6g}",
-                f"{value * example + 0:.4f}",
-                interval,
-            )
-        )
-    return pd.DataFrame(
-        lines, columns=["Question", "Term", "Coefficient", "Example", "Product", ratio]
-    )
+    ]
+    ordinary = f"{ratio_name(predictor).capitalize()} (95% interval)"
+    headings = ["Question", "Term", ordinary, "When clipped", "In the equation", "Why they differ"]
+    table = pd.DataFrame(lines, columns=headings)
+    return table.loc[:, (table != "").any()]

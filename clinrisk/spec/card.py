@@ -217,6 +217,16 @@ class Recalibration(Record):
     training_population: str = ""
 
 
+class OrdinaryFit(Record):
+    """How a card's `coefficients` were fitted. The defaults describe a card without this record."""
+
+    ties: Literal["Breslow", "Efron"] = "Breslow"
+    is_weighted: bool = False
+    has_entry: bool = False
+    # The same fit, with each number clipped as the model clips it.
+    clipped: tuple[dict[str, Estimate], ...] = ()
+
+
 class Card(Record):
     """A model's provenance and its measurements."""
 
@@ -238,6 +248,7 @@ class Card(Record):
     table_one: TableOne | None = None
     # For a linear kind: each cause's unpenalized coefficients, by term.
     coefficients: tuple[dict[str, Estimate], ...] = ()
+    ordinary_fit: OrdinaryFit = OrdinaryFit()
     warnings: tuple[str, ...] = ()
     confirmations: tuple[str, ...] = ()
     lineage: tuple[str, ...] = ()

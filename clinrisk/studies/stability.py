@@ -207,6 +207,10 @@ def _groups(original: Array, patients: Array) -> Array:
     return (ranks * count // len(ranks))[patient_of_row]
 
 
+def _significant(value: float, digits: int) -> str:
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
 def _summary(
     context: StudyContext, means: dict[str, float], threshold: float, source: ThresholdSource
 ) -> str:
@@ -215,10 +219,9 @@ def _summary(
         noun, cut = "risk", f"{100 * threshold:.3g}%"
         moved, wide = f"{100 * difference:.2g} percentage points", f"{100 * width:.3g} points"
     else:
-        unit = context.layout.schema.outcome.unit
-        noun = "prediction"
+        noun, unit = "prediction", context.layout.schema.outcome.unit
         moved, wide, cut = (
-            f"{np.format_float_positional(value, digits, fractional=False, trim='-')} {unit}".strip()
+            f"{_significant(value, digits)} {unit}".strip()
             for value, digits in ((difference, 2), (width, 3), (threshold, 4))
         )
     return (

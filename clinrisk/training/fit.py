@@ -30,7 +30,7 @@ from clinrisk.spec.settings import Settings
 from clinrisk.tables.codebook import reading_notes
 from clinrisk.training.calibrate import HeldOutFold, bias_warnings, held_out_by_member
 from clinrisk.training.members import additive_twin, member_folds
-from clinrisk.training.ratios import unpenalized_coefficients
+from clinrisk.training.ratios import ordinary_fits
 from clinrisk.training.summary import summarize_cohort
 from clinrisk.training.trainer import Trainer
 from clinrisk.training.validation.by_site import site_masks, site_results, validate_by_site
@@ -124,7 +124,7 @@ def fit(
         warnings=(*map(stored, [*reading_notes(table), *warnings]), *trainer.notices),
         blanks=blank_counts(layout, rows),
         table_one=table_one(layout, rows),
-        coefficients=unpenalized_coefficients(layout, rows) if settings.kind.has_equation else (),
+        **(ordinary_fits(layout, ensemble.encoder, rows) if settings.kind.has_equation else {}),
         measurements=(measurement,),
     )
     if scheme.refit:

@@ -1,18 +1,23 @@
 """A linear model's unpenalized coefficients with Wald intervals, for odds and hazard ratios.
 
 The model's own coefficients are shrunk, averaged and calibrated, so they have no valid intervals.
-These are the ordinary maximum likelihood estimates for the same terms and rows.
+These are the ordinary maximum likelihood estimates for the same terms and rows. They are
+fitted twice, since clipping the numbers, as the model does, can change a ratio more than shrinkage.
 """
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.data.cohort import Rows
+from clinrisk.data.encode import Encoder
 from clinrisk.data.layout import Layout
 from clinrisk.data.terms import Term, terms_of
 from clinrisk.outcomes.influence import Z_95
-from clinrisk.spec.card import SMALLEST_GROUP, Estimate
+from clinrisk.spec.card import SMALLEST_GROUP, Estimate, OrdinaryFit
 from clinrisk.training.linear import LinearLikelihood
 from clinrisk.training.objectives import objective_of
 
@@ -23,6 +28,21 @@ JITTER = 1e-7
 LARGEST_STANDARD_ERROR = 20.0
 
 
+def ordinary_fits(layout: Layout, encoder: Encoder, rows: Rows) -> dict[str, Any]:
+    """The card's fields for the fit to the numbers as recorded, and to the clipped numbers."""
+    clipped = rows.answers.copy()
+    for index in layout.numbers:
+        knots = encoder.scales[index].knots
+        clipped[:, index] = clipped[:, index].clip(knots[0], knots[-1])
+    fit = OrdinaryFit(
+        ties="Efron",
+        is_weighted=rows.sampling is not None,
+        has_entry=bool(layout.schema.outcome.entry),
+        clipped=unpenalized_coefficients(layout, replace(rows, answers=clipped)),
+    )
+    return {"coefficients": unpenalized_coefficients(layout, rows), "ordinary_fit": fit}
+
+
 def unpenalized_coefficients(layout: Layout, rows: Rows) -> tuple[dict[str, Estimate], ...]:
     """For each cause, by term. A term that is rare, collinear or separating is left out."""
     terms, outcome_type = terms_of(layout), rows.outcome_type
@@ -31,7 +51,10 @@ def unpenalized_coefficients(layout: Layout, rows: Rows) -> tuple[dict[str, Esti
     is_common = [_is_common(term, rows.answers) for term in terms]
     table = pd.DataFrame(design)
     spreads = table.std().replace(0, 1).fillna(1).to_numpy()
-    design = ((table - table.mean()) / spreads).fillna(0).to_numpy()
+    # A blank stands for the population's mean, as it does in the model.
+    shares = table.notna().mul(rows.population_weights, axis=0)
+    means = (table * shares).sum() / shares.sum()
+    design = ((table - means) / spreads).fillna(0).to_numpy()
     units = outcome_type.standardization(rows.outcome)[1] / spreads
     by_cause = []
     for likelihood in objective_of(outcome_type).linear_likelihoods(rows):

@@ -98,7 +98,9 @@ def test_cox_regression_with_a_competing_event(tmp_path):
     for own, status in zip(causes, ("relapse", "death"), strict=True):
         events = (TABLE["status"] == status) & (TABLE["years"] <= 5)
         assert_ratios(
-            own, "hazard_ratio", sm.PHReg(TABLE["years"].clip(upper=5), DESIGN, events).fit()
+            own,
+            "hazard_ratio",
+            sm.PHReg(TABLE["years"].clip(upper=5), DESIGN, events, ties="efron").fit(),
         )
     assert "Worked example" in card_document(model, "m").html()
 
@@ -130,3 +132,60 @@ def test_a_short_form_has_an_equation_too(tmp_path):
 def test_other_kinds_say_that_they_have_none(tmp_path):
     with pytest.raises(ClinriskError, match="has no linear equation"):
         clinrisk.export(clinrisk.load("heart"), "equation", tmp_path / "e.csv")
+
+
+def notes(sheet):
+    return " ".join(sheet.query("term == 'note'")["note"])
+
+
+@pytest.mark.parametrize(
+    ("target", "kind", "name"),
+    [("ill", "logistic", "odds_ratio"), ("score", "ridge", "difference")],
+)
+def test_a_gap_that_extreme_values_cause_is_put_down_to_clipping(target, kind, name, tmp_path):
+    table = TABLE[[*QUESTIONS, target]].copy()
+    table.loc[table[target].astype(float).nsmallest(4).index, "marker"] = 25
+    sheet = exported(clinrisk.train(table, target, model=kind, notify=ignore), tmp_path)
+    line = sheet.query("column == 'marker'").iloc[0]
+    design = DESIGN.assign(marker=table["marker"].clip(line["min"], line["max"]))
+    regression, ratio = (sm.Logit, np.exp) if kind == "logistic" else (sm.OLS, float)
+    fit = regression(table[target], sm.add_constant(design)).fit(disp=0)
+    assert line["when_clipped"] == pytest.approx(ratio(fit.params["marker"]), rel=1e-4)
+    assert line["in_equation"] == pytest.approx(ratio(line["coefficient"]))
+    assert line["in_equation"] == pytest.approx(line["when_clipped"], rel=0.05)
+    assert line[name] < 0.8 * line["in_equation"]
+    assert line["note"].startswith(f"Clipping the numbers: from {line[name]:.4g} to")
+
+
+def test_cox_ratios_of_a_real_file_are_lifelines(real_data, tmp_path):
+    lifelines = pytest.importorskip("lifelines")
+    table = pd.read_csv(real_data / "mgus.csv").drop(columns="id")
+    flags = {"positive": "progression", "competing": "death", "time": "months", "horizon": 120}
+    model = clinrisk.train(table, "status", model="cox", notify=ignore, **flags)
+    sheet = exported(model, tmp_path)
+    design = table.drop(columns=["status", "months"]).assign(sex=table["sex"] == "M").astype(float)
+    died = (table["status"] == "death") & (table["months"] <= 120)
+    design = design.fillna(design.mean()).assign(months=table["months"].clip(upper=120), died=died)
+    fit = lifelines.CoxPHFitter().fit(design, "months", "died")
+    lines = sheet.query("cause == 'competing' and term in ('number', 'level')").set_index("column")
+    expected = np.exp(np.column_stack([fit.params_, fit.confidence_intervals_]))
+    np.testing.assert_allclose(lines[["hazard_ratio", "low", "high"]], expected, rtol=1e-3)
+    np.testing.assert_allclose(lines["in_equation"], lines["when_clipped"], rtol=0.03)
+    assert lines.loc["creat", "note"].startswith("Clipping the numbers: from 1.072 to 1.2")
+    np.testing.assert_allclose(sheet.groupby("cause")["slope"].mean(), 1)
+    assert set(lines["measure"]) == {"cause-specific hazard ratio"}
+    assert "Efron's method, and follow-up is censored at the horizon, 120" in notes(sheet)
+    assert "Cause-specific hazard ratio (95% interval)" in card_document(model, "m").html()
+
+
+def test_the_notes_say_how_this_model_was_fitted(tmp_path):
+    table = TABLE[[*QUESTIONS, "status", "years"]][:400].assign(w=np.arange(400) % 3 + 1)
+    flags = {"time": "years", "horizon": 5, "positive": ["relapse", "death"]}
+    schema = clinrisk.train(
+        table.drop(columns="w"), "status", model="cox", notify=ignore, **flags
+    ).schema
+    model = clinrisk.train(table, schema=schema.changed(weight="w"), model="cox", notify=ignore)
+    text = notes(exported(model, tmp_path))
+    assert "robust (sandwich)" in text and "cause-specific" not in text
+    # A card from before Efron's method was used has no record of the fit.
+    assert "Breslow's method" in notes(exported(model.with_card(ordinary_fit={}), tmp_path))

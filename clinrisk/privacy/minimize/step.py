@@ -114,7 +114,9 @@ def minimize(
         f"played no part in making the short form. {how}",
         others={"the full form": held_out.compared_with(by_full)},
     )
-    card = predictor.card.for_changed_model(measurement, coefficients=(), privacy=(*earlier, step))
+    card = predictor.card.for_changed_model(
+        measurement, coefficients=(), ordinary_fit={}, privacy=(*earlier, step)
+    )
     return Predictor(short, predictor.settings, card, summarize_cohort(folds, reread.rows, seed))
 
 

@@ -6,6 +6,7 @@ from clinrisk.workspace import queue
 from tests.jobs.running import work_here
 from tests.pages.app import click, page_text, signed_in, traces, upload, widget
 from tests.planted import visits_table
+from tests.studies.test_stability import patients
 
 pytestmark = pytest.mark.usefixtures("no_supervisor")
 
@@ -43,3 +44,25 @@ def test_from_a_file_of_visits_to_the_published_winner():
     click(app, "Publish as")
     model = clinrisk.load("qol-at-visit-4-local")
     assert model.settings.model == "ridge" and "60 of 200" in model.card.confirmations[1]
+
+
+@pytest.mark.slow
+def test_stability_keeps_patients_results_only_as_long_as_the_upload(monkeypatch):
+    app = signed_in("pages/admin/studies.py")
+    table = patients(200)[["a", "b", "c", "ill"]].rename(columns={"ill": "outcome"})
+    upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
+    for _ in range(4):
+        click(app, "Next")
+    widget(app.radio, "Study").set_value("stability").run()
+    widget(app.selectbox, "Kind of model").set_value("logistic").run()
+    widget(app.number_input, "Refits").set_value(40).run()
+    widget(app.number_input, "Threshold").set_value(25).run()
+    assert "40 bootstrap samples" in page_text(app)
+    click(app, "Start the study")
+    job = work_here(queue.active_jobs()[0].id)
+    assert "change side of 25% (the threshold that you gave)" in page_text(app.run())
+    assert len(job.result["results"]) == 10 and queue.job_table(job.id).count(b"\n") == 201
+    assert sum(trace.get("mode") == "markers" for trace in traces(app, "scatter")) == 3
+    monkeypatch.setattr(queue, "job_table", lambda job_id: None)
+    lines = traces(app.run(), "scatter")
+    assert lines and not any(trace.get("mode") == "markers" for trace in lines)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from lifelines import CoxPHFitter
 from scipy.special import expit
 
 import clinrisk
@@ -157,8 +158,8 @@ def test_a_gap_that_extreme_values_cause_is_put_down_to_clipping(target, kind, n
     assert line["note"].startswith(f"Clipping the numbers: from {line[name]:.4g} to")
 
 
+@pytest.mark.filterwarnings("ignore::pandas.errors.Pandas4Warning")
 def test_cox_ratios_of_a_real_file_are_lifelines(real_data, tmp_path):
-    lifelines = pytest.importorskip("lifelines")
     table = pd.read_csv(real_data / "mgus.csv").drop(columns="id")
     flags = {"positive": "progression", "competing": "death", "time": "months", "horizon": 120}
     model = clinrisk.train(table, "status", model="cox", notify=ignore, **flags)
@@ -166,7 +167,7 @@ def test_cox_ratios_of_a_real_file_are_lifelines(real_data, tmp_path):
     design = table.drop(columns=["status", "months"]).assign(sex=table["sex"] == "M").astype(float)
     died = (table["status"] == "death") & (table["months"] <= 120)
     design = design.fillna(design.mean()).assign(months=table["months"].clip(upper=120), died=died)
-    fit = lifelines.CoxPHFitter().fit(design, "months", "died")
+    fit = CoxPHFitter().fit(design, "months", "died")
     lines = sheet.query("cause == 'competing' and term in ('number', 'level')").set_index("column")
     expected = np.exp(np.column_stack([fit.params_, fit.confidence_intervals_]))
     np.testing.assert_allclose(lines[["hazard_ratio", "low", "high"]], expected, rtol=1e-3)

@@ -42,6 +42,7 @@ def study(table, schema, model="logistic", **options):
     return run_stability(table, schema, options, notify=ignore)
 
 
+@pytest.mark.slow
 def test_risks_move_as_the_delta_method_says_and_less_with_more_patients():
     table = patients(1_600)
     large, small = study(table, schema(ILL | {"action": ACTION})), study(table[:200], schema())
@@ -84,6 +85,7 @@ def test_a_patients_copies_keep_their_rows_their_weight_and_one_fold():
     assert (drawn.groupby(indices // 2).nunique() == 1).all().all()
 
 
+@pytest.mark.slow
 def test_the_command_forecasts_and_keeps_patients_out_of_the_json(run, tmp_path):
     table = cohort(400).assign(patient_id=np.arange(400) + 7_000)
     table.to_csv(tmp_path / "d.csv", index=False)

@@ -90,8 +90,8 @@ def _draw_threshold(setup: Setup, schema: Schema) -> float | None:
     label, scale = ("Threshold", 1) if outcome.kind == "numeric" else ("Threshold, in %", 100)
     blank = f"{100 * outcome.action.threshold:g}" if outcome.action else "The average"
     binding = option(setup, f"study-threshold-{scale}", None)
-    limits = (None, None) if outcome.kind == "numeric" else (0.01, 99.99)
-    typed = st.number_input(label, *limits, None, placeholder=blank, width=180, **binding)
+    low, high = (None, None) if outcome.kind == "numeric" else (0.01, 99.99)
+    typed = st.number_input(label, low, high, None, placeholder=blank, width=180, **binding)
     return None if typed is None else typed / scale
 
 

@@ -51,7 +51,8 @@ def test_stability_keeps_patients_results_only_as_long_as_the_upload(monkeypatch
     app = signed_in("pages/admin/studies.py")
     table = patients(200)[["a", "b", "c", "ill"]].rename(columns={"ill": "outcome"})
     upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
-    for _ in range(4):
+    widget(click(app, "Next").selectbox, "").set_value("outcome").run()
+    for _ in range(3):
         click(app, "Next")
     widget(app.radio, "Study").set_value("stability").run()
     widget(app.selectbox, "Kind of model").set_value("logistic").run()

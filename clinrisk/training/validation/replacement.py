@@ -34,7 +34,7 @@ def compare_with_predecessor(
     old_outcome = old_type.read(rows, np.ones(len(rows), dtype=bool))
     same_type = type(old.outcome_type) is type(run.predictor.outcome_type)
     same_type &= old_type.spec.follow_up_needed == new.follow_up_needed
-    if not same_type or not np.array_equal(*map(recorded, (old_outcome, cohort.outcome))):
+    if not same_type or not np.array_equal(recorded(old_outcome), recorded(cohort.outcome)):
         raise ClinriskError("The two models don't predict the same outcome.")
     read = read_answers(old.layout, rows)
     old_id = old.schema.patient_id

@@ -35,8 +35,11 @@ def train(
     horizon: float | None = None,
     time_unit: str | None = None,
     competing: object = None,
+    weight: str | None = None,
+    entry: str | None = None,
     drop: str | Sequence[str] = (),
     group: str | None = None,
+    repeats: bool = False,
     case_control: bool = False,
     keep: str | Sequence[str] = (),
     skip: str | Sequence[str] = (),
@@ -81,8 +84,13 @@ def train(
         time_unit: That unit, such as "days". By default it is taken from the column's name or
             its cells.
         competing: The outcome's value or values for events that rule the event out.
+        weight: The column of sampling weights, or "none" to use no weights.
+        entry: For a forecast, the column with the time at which each patient came under
+            observation, in the unit of `time`, or "none".
         drop: Columns to leave out.
         group: The patient id column. A patient's rows stay on one side of every split.
+        repeats: For a forecast, confirms that each of a patient's rows is a follow-up of its own,
+            as for two eyes.
         case_control: Whether patients were sampled by outcome, so that results are relative odds.
         keep: Rules for the rows to use, such as "sex=F" or "year<1990".
         skip: Such rules for the rows to leave out.

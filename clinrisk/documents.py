@@ -63,6 +63,8 @@ def write_validation(
     threshold: float | None = None,
     keep: str | Sequence[str] = (),
     time_unit: str | None = None,
+    weight: str | None = None,
+    entry: str | None = None,
     positive: object = None,
     negative: object = None,
     competing: object = None,
@@ -79,12 +81,14 @@ def write_validation(
         file: What to call the table. By default it is the file's name.
         horizon, compare, by, threshold, keep, time_unit, positive, negative, competing, missing:
             As for `Predictor.evaluate`.
+        weight, entry: Likewise.
         notify: Receives each warning's text.
 
     Raises:
         ClinriskError: `Predictor.evaluate` would refuse the table, or the file can't be written.
     """
     coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
+    coding |= {"weight": weight, "entry": entry}
     coding |= {"positive": positive, "negative": negative, "competing": competing}
     model, request = model.at(horizon), Request.of(compare, by, threshold, **coding)
     named, training = request.read(model.schema, table, notify), training_record(model)

@@ -12,13 +12,15 @@ from clinrisk.base.errors import ClinriskError, listing, python_warning
 from clinrisk.base.files import StrPath
 from clinrisk.data.answers import read_answers
 from clinrisk.data.checks.cohort import trainable_cohort
+from clinrisk.data.checks.design import absent_warnings
+from clinrisk.data.infer.design import without_absent
 from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.data.layout import Layout
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.training.trainer import Trainer
 from clinrisk.workspace.catalog import load_schema
 
-TARGET = "(outcome)"
+TARGET, WEIGHT = "(outcome)", "(sample_weight)"
 
 
 class _Estimator(BaseEstimator):
@@ -68,7 +70,7 @@ class _Estimator(BaseEstimator):
             tags.classifier_tags.multi_class = False
         return tags
 
-    def _fit(self, X: Any, target: Array, outcome: Outcome) -> Self:
+    def _fit(self, X: Any, target: Array, outcome: Outcome, weights: Any) -> Self:
         table = _table(X)
         if len(table) != len(target):
             raise ClinriskError(f"X has {len(table):,} rows, but y has {len(target):,}.")
@@ -80,9 +82,19 @@ class _Estimator(BaseEstimator):
             for name, reason in given.excluded.items():
                 python_warning(f"The column '{name}' is left out: {reason}.")
         schema = given if isinstance(given, Schema) else load_schema(given)
-        layout = Layout(schema.changed(outcome=outcome, filters=()))
+        schema = schema.changed(outcome=outcome, filters=())
+        if weights is not None:
+            if np.shape(weights) != (len(table),):
+                raise ClinriskError(
+                    f"sample_weight needs a number for each of X's {len(table):,} rows."
+                )
+            schema, table = (
+                schema.changed(weight=WEIGHT),
+                table.assign(**{WEIGHT: np.asarray(weights)}),
+            )
+        layout = Layout(without_absent(schema, table))
         cohort = trainable_cohort(layout, table.assign(**{TARGET: target}))
-        for message in cohort.warnings():
+        for message in [*cohort.warnings(), *absent_warnings(layout.schema)]:
             python_warning(message)
         self.schema_ = layout.schema
         self.ensemble_ = Trainer(device, python_warning).train(layout, cohort.rows, settings)
@@ -104,15 +116,20 @@ class RiskClassifier(ClassifierMixin, _Estimator):
         f"A calibrated classifier. The second in `classes_` is the event. {_Estimator.__doc__}"
     )
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to X of shape (rows, columns), with text or NaN, and y of two classes."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to X of shape (rows, columns), with text or NaN, and y of two classes.
+
+        `sample_weight` has sampling weights, of which only the ratios matter.
+        """
         labels = np.asarray(y).ravel()
         if pd.isna(labels).any():
             raise ClinriskError("y has blanks. Leave those rows out of X and y.")
         self.classes_, events = np.unique(labels, return_inverse=True)
         if len(self.classes_) != 2:
             raise ClinriskError(f"y must have two classes, got {listing(self.classes_)}.")
-        return self._fit(X, events, Outcome(column=TARGET, positive=("1",), negative=("0",)))
+        return self._fit(
+            X, events, Outcome(column=TARGET, positive=("1",), negative=("0",)), sample_weight
+        )
 
     def predict_proba(self, X: Any) -> Array:
         """Return the probability of each class in `classes_`, in shape (rows, 2)."""
@@ -128,9 +145,14 @@ class RiskClassifier(ClassifierMixin, _Estimator):
 class ScoreRegressor(RegressorMixin, _Estimator):
     __doc__ = f"A regressor of one numeric score. {_Estimator.__doc__}"
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to X of shape (rows, columns), with text or NaN, and y of shape (rows,)."""
-        return self._fit(X, np.asarray(y).ravel(), Outcome(column=TARGET, kind="numeric"))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to X of shape (rows, columns), with text or NaN, and y of shape (rows,).
+
+        `sample_weight` has sampling weights, of which only the ratios matter.
+        """
+        return self._fit(
+            X, np.asarray(y).ravel(), Outcome(column=TARGET, kind="numeric"), sample_weight
+        )
 
     def predict(self, X: Any) -> Array:
         """Return each row's expected score, in shape (rows,)."""

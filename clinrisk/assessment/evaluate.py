@@ -49,7 +49,9 @@ class Request:
 
     def read(self, schema: Schema, data: Patients, notify: Notify, **options: Any) -> pd.DataFrame:
         others = [*schema.subgroups, *self.compare, *self.by, *self.coding.columns]
-        return patient_table(schema.changed(subgroups=others), data, notify, **options)
+        return patient_table(
+            schema.changed(subgroups=others), data, notify, with_outcomes=True, **options
+        )
 
 
 def _as_list(given: str | Sequence[str]) -> list[str]:

@@ -22,7 +22,13 @@ Patients: TypeAlias = pd.DataFrame | StrPath
 
 
 def patient_table(
-    schema: Schema, data: Patients, notify: Notify, copied: Sequence[str] = (), **options: Any
+    schema: Schema,
+    data: Patients,
+    notify: Notify,
+    copied: Sequence[str] = (),
+    *,
+    with_outcomes: bool = False,
+    **options: Any,
 ) -> pd.DataFrame:
     """A table as it is, or the columns of a file that matter. `options` are `read_table`'s."""
     if isinstance(data, pd.DataFrame):
@@ -33,8 +39,9 @@ def patient_table(
             "For one patient, pass pandas.DataFrame([answers]), with the answers as a dict."
         )
     headers = Headers(schema, copied)
+    needed = headers.needed_with_outcomes if with_outcomes else headers.needed
     with naming_cures(_as_call_to_read_table, notify) as tell:
-        return read_table(data, columns=headers.needed, notify=tell, roles=headers.roles, **options)
+        return read_table(data, columns=needed, notify=tell, roles=headers.roles, **options)
 
 
 def _as_call_to_read_table(cure: Cure) -> str | None:

@@ -165,6 +165,8 @@ class Predictor(Model):
         threshold: float | None = None,
         keep: str | Sequence[str] = (),
         time_unit: str | None = None,
+        weight: str | None = None,
+        entry: str | None = None,
         positive: object = None,
         negative: object = None,
         competing: object = None,
@@ -184,6 +186,9 @@ class Predictor(Model):
             keep: Rules for the rows to use, such as "sex=F" or "year<1990".
             time_unit: The unit of this table's follow-up times, such as "weeks". It is needed if
                 they are several times longer or shorter than the model's own.
+            weight: The column of sampling weights, or "none". By default the model's own column is
+                used if the table has it.
+            entry: Likewise, the column of the times at which patients came under observation.
             positive: Further values of the outcome that mean the event.
             negative: Further values that mean no event, or in a forecast censored.
             competing: Further values that mean a competing event.
@@ -199,6 +204,7 @@ class Predictor(Model):
                 refuse the table.
         """
         coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
+        coding |= {"weight": weight, "entry": entry}
         coding |= {"positive": positive, "negative": negative, "competing": competing}
         predictor, request = self.at(horizon), Request.of(compare, by, threshold, **coding)
         named = request.read(predictor.schema, table, notify)

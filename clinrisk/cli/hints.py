@@ -38,27 +38,40 @@ def add_hints(parser: argparse.ArgumentParser, *, visits: bool = True) -> None:
     group.add_argument("--time", metavar="COL", help="the follow-up time, to make a forecast")
     group.add_argument("--horizon", type=float, metavar="H", help="how far ahead, in its unit")
     group.add_argument("--time-unit", metavar="U", help="that unit, such as days or months")
+    _add_design(parser, group)
     group.add_argument("--group", metavar="COL", help="the patient id")
+    text = "in a forecast, each of a patient's rows is its own follow-up, as for two eyes"
+    group.add_argument("--repeats", action="store_true", help=text)
     for name, (metavar, text) in REPEATABLE.items():
         dest = "subgroups" if name == "subgroup" else name
         add_repeatable(group, f"--{name}", metavar, text, dest)
     offer_cures(parser, *REPEATABLE, "target", "schema", "numeric", "time", "horizon", "group")
-    offer_cures(parser, "time_unit")
+    offer_cures(parser, "time_unit", "repeats")
     if visits:
         add_visits(parser, required=False)
+
+
+def _add_design(parser: argparse.ArgumentParser, group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--weight", metavar="COL", help="the sampling weights, or none")
+    text = "the time at which each patient came under observation, or none"
+    group.add_argument("--entry", metavar="COL", help=text)
+    offer_cures(parser, "weight", "entry")
 
 
 def add_coding(parser: argparse.ArgumentParser) -> None:
     """The flags of a command that reads outcomes for a model that is already trained."""
     group = parser.add_argument_group("what DATA codes otherwise than the training file")
-    group.add_argument("--time-unit", metavar="U", help="the unit of its follow-up times")
+    group.add_argument("--time-unit", metavar="U", help="the unit of its follow-up and entry times")
+    _add_design(parser, group)
     for name in LATER_CODES:
         add_repeatable(group, f"--{name}", *REPEATABLE[name])
     offer_cures(parser, "time_unit", *LATER_CODES)
 
 
 def given_coding(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("time_unit", *LATER_CODES)}
+    return {
+        name: getattr(arguments, name) for name in ("time_unit", "weight", "entry", *LATER_CODES)
+    }
 
 
 def add_visits(parser: argparse.ArgumentParser, *, required: bool) -> None:
@@ -87,7 +100,9 @@ def describe_outcome(schema: Schema) -> str:
     from clinrisk.assessment.wording import wording_of
 
     coding = wording_of(schema.as_forecast()).coding() if schema.outcome.column else "not chosen."
-    return f"Outcome: {coding}"
+    design = {"Sampling weight": schema.weight, "Entry time": schema.outcome.entry}
+    lines = [f"{role}: {name}" for role, name in design.items() if name]
+    return "\n".join([f"Outcome: {coding}", *lines])
 
 
 def describe_schema(schema: Schema, excluded: dict[str, str] | None = None) -> str:

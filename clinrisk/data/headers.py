@@ -15,6 +15,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.base.errors import listing, shorten
 from clinrisk.data.header_words import endings, looks_like, spelling, unit_spelled
 from clinrisk.data.reading.choices import plausible_cells
+from clinrisk.spec.design_names import may_name_design
 from clinrisk.spec.schema import Bands, Checkboxes, Choice, Number, Option, Question, Schema
 from clinrisk.spec.units import convert, subject_of, unit_of
 from clinrisk.tables.amounts import with_unit
@@ -302,6 +303,11 @@ class Headers:
         alike |= {header for header in headers if spelling(header) in self._retired}
         return [h for h in headers if cells.name_key(h) in wanted or h in alike or self._fits(h)]
 
+    def needed_with_outcomes(self, headers: list[str]) -> list[str]:
+        """Those, and the columns that could be weights or entry times, which must not be missed."""
+        needed = set(self.needed(headers))
+        return [h for h in headers if h in needed or (needed and may_name_design(h))]
+
     def roles(self, headers: list[str]) -> ColumnRoles:
         targets = self._targets | {
             cells.name_key(header): target
@@ -310,7 +316,7 @@ class Headers:
         questions = {key for key, target in targets.items() if _is_whole_question(target)}
         numbers = frozenset(key for key in questions if targets[key].numbers)
         # A column that is only named in a warning must not get the file refused.
-        unread = set(map(cells.name_key, self.needed(headers))) - targets.keys()
+        unread = set(map(cells.name_key, self.needed_with_outcomes(headers))) - targets.keys()
         plausible = {
             key: partial(_plausible, target)
             for key, target in targets.items()

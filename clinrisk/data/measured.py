@@ -11,9 +11,15 @@ from clinrisk.base import cells
 from clinrisk.base.durations import DAYS_PER_UNIT, unit_named
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Cure, Notice
+from clinrisk.data.checks.design import (
+    absent_warnings,
+    repeated_in_forecast,
+    unsettled_in_later_file,
+)
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.filters import for_table, parse_rules
 from clinrisk.data.headers import Headers
+from clinrisk.data.infer import design
 from clinrisk.data.infer.schema import with_missing_codes
 from clinrisk.data.layout import Layout
 from clinrisk.data.rare_codes import sealed_schema
@@ -45,6 +51,9 @@ class FileCoding:
     negative: Sequence[str] = ()
     competing: Sequence[str] = ()
     missing: dict[str, list[str]] = field(default_factory=dict)
+    # Each names a column, or is "none". By default the model's own column is used, if it is there.
+    weight: str | None = None
+    entry: str | None = None
 
     @classmethod
     def of(
@@ -55,15 +64,45 @@ class FileCoding:
         negative: object = None,
         competing: object = None,
         missing: object = None,
+        weight: str | None = None,
+        entry: str | None = None,
     ) -> Self:
         """From the options of `evaluate`, as a command or Python gives them."""
         codes = by_column(missing, "A missing code", "age=999")
         rules = parse_rules(texts(keep))
-        return cls(rules, time_unit, texts(positive), texts(negative), texts(competing), codes)
+        statuses = texts(positive), texts(negative), texts(competing)
+        return cls(rules, time_unit, *statuses, codes, weight, entry)
 
     @property
     def columns(self) -> list[str]:
-        return [*(rule.column for rule in self.keep), *self.missing]
+        named = filter(None, (self.weight, self.entry))
+        return [*(rule.column for rule in self.keep), *self.missing, *named]
+
+    def with_design(self, schema: Schema, table: pd.DataFrame) -> Schema:
+        """The schema with this file's weights and entry times, and with what is unsettled."""
+        outcome, weight = schema.outcome, schema.weight
+        if self.weight is not None:
+            weight = design.named_column(table, self.weight, "weight")
+        if weight and outcome.case_control:
+            raise ClinriskError("A case-control model gives relative odds, so it takes no weights.")
+        if self.entry is not None:
+            unit = unit_named(self.time_unit or "") or outcome.time_unit
+            entry = design.named_column(table, self.entry, "entry")
+            outcome = design.with_entry(outcome, entry, unit)
+        # What the training file lacked says nothing of this file.
+        excluded = {
+            n: why for n, why in schema.excluded.items() if why not in design.ABSENT.values()
+        }
+        new = schema.changed(weight=weight, outcome=outcome, excluded=excluded)
+        new = design.without_absent(new, table)
+        named, names = Headers(new).named(table), design.unmentioned(new, table)
+        unsettled = {
+            name: design.UNSETTLED[option]
+            for name, option in design.lookalikes(named, names, new.outcome, new.weight).items()
+            if getattr(self, option) is None and not outcome.case_control
+        }
+        new = new.changed(excluded=new.excluded | unsettled)
+        return schema if new == schema else new
 
     def schema_for(self, schema: Schema, table: pd.DataFrame) -> Schema:
         """The schema that reads this file. Its answer matrix is still the model's."""
@@ -114,7 +153,7 @@ def cohort_to_measure(
 ) -> Cohort:
     """A yes/no model's follow-up column, if the table has it, makes some rows censored."""
     schema = layout.schema if coding == AS_IN_TRAINING else coding.schema_for(layout.schema, table)
-    timed, notes = schema.as_forecast(), []
+    timed, notes = schema.as_forecast(), list[str]()
     match = Headers(schema).match(table)
     follow_up = match.header_for(schema.outcome.follow_up)
     if timed is not schema:
@@ -125,16 +164,16 @@ def cohort_to_measure(
                 f"The table has no column '{timed.outcome.follow_up}', so every patient was taken "
                 "to be followed for the whole period."
             )
+    schema = coding.with_design(schema, table)
     if coding.time_unit:
-        stated = match.targets[follow_up].header_unit if follow_up in match.targets else ""
-        if stated and stated != unit_named(coding.time_unit):
-            raise ClinriskError(
-                f"The file says that '{follow_up}' is in {stated}, and the time unit was given as "
-                f"{coding.time_unit}. Leave the time unit out, or correct the header."
-            )
-        table = _with_time_unit(
-            schema.outcome.changed(follow_up=follow_up), table, coding.time_unit
-        )
+        for name in [follow_up, *filter(None, [match.header_for(schema.outcome.entry)])]:
+            stated = match.targets[name].header_unit if name in match.targets else ""
+            if stated and stated != unit_named(coding.time_unit):
+                raise ClinriskError(
+                    f"The file says that '{name}' is in {stated}, and the time unit was given as "
+                    f"{coding.time_unit}. Leave the time unit out, or correct the header."
+                )
+            table = _with_time_unit(schema.outcome, name, table, coding.time_unit)
     layout = layout if schema is layout.schema else Layout(schema)
     cohort = read_cohort(layout, table)
     if not coding.time_unit:
@@ -142,10 +181,12 @@ def cohort_to_measure(
     if problem := layout.outcome_type.too_little_follow_up(cohort.outcome, FEWEST_TO_MEASURE):
         unit = Notice(" Check the unit that was given", Cure("time_unit"), ".")
         raise ClinriskError(problem, unit if coding.time_unit else "")
+    notes += absent_warnings(schema) + unsettled_in_later_file(schema)
+    notes += [] if schema.repeats else repeated_in_forecast(schema, cohort)
     return replace(cohort, notes=cohort.notes + notes)
 
 
-def _with_time_unit(outcome: Outcome, table: pd.DataFrame, given: str) -> pd.DataFrame:
+def _with_time_unit(outcome: Outcome, name: str, table: pd.DataFrame, given: str) -> pd.DataFrame:
     """The table with the unit written in its times, which the cell reader then converts."""
     if not outcome.is_forecast or outcome.follow_up_start:
         raise ClinriskError(
@@ -164,7 +205,7 @@ def _with_time_unit(outcome: Outcome, table: pd.DataFrame, given: str) -> pd.Dat
         )
     if unit not in DAYS_PER_UNIT:
         raise ClinriskError(f"The time unit is one of {', '.join(DAYS_PER_UNIT)}; got '{given}'.")
-    column, table = Columns(table).get(outcome.follow_up, "follow-up column"), table.copy(False)
+    column, table = Columns(table).get(name, "follow-up column"), table.copy(False)
     table[column.name] = with_unit(column, unit, outcome.follow_up_missing)
     return table
 

@@ -24,7 +24,16 @@ Options = Mapping[str, Any]
 
 
 def schema_hints(options: Options) -> SchemaHints:
-    single = ("target", "numeric", "case_control", "time", "horizon", "time_unit", "group")
+    single: tuple[str, ...] = (
+        "target",
+        "numeric",
+        "case_control",
+        "time",
+        "horizon",
+        "time_unit",
+        "group",
+    )
+    single += ("weight", "entry", "repeats")
     repeatable = ("positive", "negative", "competing", "drop", "subgroups", "compare")
     hints = {name: options[name] for name in single}
     hints |= {name: texts(options.get(name)) for name in repeatable}

@@ -17,7 +17,7 @@ from clinrisk.base.errors import ClinriskError
 from clinrisk.base.files import StrPath, atomic_output, open_input, private_folder
 from clinrisk.base.notices import Cure
 from clinrisk.base.record import FORMAT_VERSION, Record, check_format_version
-from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.federated.journal import Journal
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.schema import MAX_SCHEMA_BYTES, Schema
@@ -67,7 +67,7 @@ def open_run(
     folder: Path, schema: Schema, sites: Sequence[str], name: str, port: int
 ) -> FederatedRun:
     """Resumes the run in this folder, or starts a new run. Either way it writes the invitations."""
-    refuse_forecast(schema)
+    refuse_for_sites(schema)
     if message := outcome_type_of(schema.outcome).missing_choice():
         raise ClinriskError("The schema must name the outcome and its event. ", message)
     names = {site.lower() for site in sites if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,47}", site)}

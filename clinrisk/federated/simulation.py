@@ -12,7 +12,7 @@ from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.notices import stored
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
-from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
@@ -88,7 +88,7 @@ def simulate(
     report: Reporter = silent,
 ) -> Predictor:
     """`sites` is the column that names each row's site, or a number of stratified parts."""
-    refuse_forecast(schema)
+    refuse_for_sites(schema)
     schema = sealed_schema(schema, table)
     layout = Layout(without_column(schema, sites if isinstance(sites, str) else None))
     cohort = trainable_cohort(layout, table)

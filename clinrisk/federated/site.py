@@ -11,7 +11,8 @@ import torch
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, Notify, counted, listing
 from clinrisk.base.notices import Notice
-from clinrisk.data.checks.follow_up import refuse_forecast, refuse_incomplete_follow_up
+from clinrisk.data.checks.design import refuse_for_sites
+from clinrisk.data.checks.follow_up import refuse_incomplete_follow_up
 from clinrisk.data.cohort import Cohort, Rows, read_cohort
 from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
@@ -49,7 +50,7 @@ CALLS["misfit"] = "loss_and_derivatives"
 def checked_cohort(layout: Layout, table: pd.DataFrame, name: str, notify: Notify) -> Cohort:
     """A site's cohort, if its file follows the agreed schema."""
     try:
-        refuse_forecast(layout.schema)
+        refuse_for_sites(layout.schema)
         cohort = read_cohort(layout, table)
         refuse_incomplete_follow_up(layout.schema, cohort)
     except ClinriskError as error:

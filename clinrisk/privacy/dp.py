@@ -11,7 +11,7 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
 from clinrisk.base.progress import Reporter, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
-from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.cohort import Rows
 from clinrisk.data.layout import Layout
 from clinrisk.federated.coordinator import Coordinator
@@ -62,7 +62,7 @@ def fit_private(
 ) -> PrivateRun:
     """`public_schema` and `spend_again` are the user's confirmations."""
     plan = FederationPlan(choices=dict(choices))
-    refuse_forecast(schema)
+    refuse_for_sites(schema)
     plan.check(private=True)
     require_public(schema, FOR_DP_SGD, confirmed=public_schema)
     layout, facts = Layout(schema), schema_fact(schema)

@@ -65,6 +65,7 @@ class Kind:
     private: dict[str, Any] = field(default_factory=dict)
     has_equation: bool = False
     keeps_rows: bool = False
+    takes_weights: bool = True
     # Beyond this, its time or memory is out of all proportion.
     most_rows: float = math.inf
 
@@ -206,6 +207,7 @@ KINDS = {
             "algorithm": ["brute"],
         },
         keeps_rows=True,
+        takes_weights=False,
         most_rows=50_000,
     ),
     "svm": Kind(
@@ -238,5 +240,6 @@ IMPUTERS = {
 FEDERATED = tuple(name for name, kind in KINDS.items() if kind.federated)
 
 
-def kinds_for(outcome_kind: str) -> list[str]:
-    return [name for name, kind in KINDS.items() if kind.predicts(outcome_kind)]
+def kinds_for(outcome_kind: str, *, weighted: bool = False) -> list[str]:
+    able = (name for name, kind in KINDS.items() if kind.predicts(outcome_kind))
+    return [name for name in able if KINDS[name].takes_weights or not weighted]

@@ -365,6 +365,8 @@ class Schema(Record):
             "declared", the default, or a confirmation.
         patient_id: The column that identifies a patient, whose rows stay in one fold.
         weight: The column of sampling weights, with which the rows stand for a population.
+        repeats: Whether, in a forecast, each of a patient's rows is a follow-up of its own, as for
+            two eyes. Otherwise several rows for a patient stop training.
         subgroups: The columns by which performance is also reported.
         compare: The columns that hold existing scores, to measure the model against.
         published_scores: For any of those columns, its title and what the comparison doesn't show.
@@ -394,6 +396,7 @@ class Schema(Record):
     origin: Literal["declared", "guessed", "sealed", "unknown"] = "declared"
     patient_id: str = ""
     weight: str = ""
+    repeats: bool = False
     subgroups: tuple[str, ...] = ()
     # For a subgroup column that is not a question: the label of each of its codes.
     subgroup_labels: dict[str, dict[str, str]] = {}

@@ -15,7 +15,7 @@ from clinrisk.base.errors import ClinriskError, Notify, ignore
 from clinrisk.base.notices import Notice, stored
 from clinrisk.base.progress import Reporter, part_of, silent
 from clinrisk.data.checks.cohort import data_warnings, trainable_cohort
-from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.layout import Layout
@@ -55,7 +55,7 @@ def prepare(
         raise ClinriskError(f"A study is one of {', '.join(STUDIES)}, got '{kind}'.")
     options.refuse_unused(kind)
     if kind == "federation":
-        refuse_forecast(schema)
+        refuse_for_sites(schema)
     else:
         schema = for_training(schema, options.models)
     layout = Layout(without_column(schema, options.site))

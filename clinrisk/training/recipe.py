@@ -26,6 +26,12 @@ def choose_settings(
     choices = {name: value for name, value in choices.items() if value is not None}
     wanted, rows, outcome_type = check_choices(choices), len(outcome), layout.outcome_type
     _check_suitable(wanted, outcome_type, rows)
+    if sampling is not None and not wanted.kind.takes_weights:
+        raise ClinriskError(
+            f"The kind '{wanted.model}' can't honour sampling weights. Choose another",
+            Cure("model", outcome_type.baseline_kind),
+            ".",
+        )
     if ignored := outcome_type.unused_settings & set(choices):
         raise ClinriskError(
             f"{listing(sorted(ignored))} would have no effect on {outcome_type.noun}. "

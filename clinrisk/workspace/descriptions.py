@@ -5,6 +5,7 @@ import pandas as pd
 from clinrisk.base.errors import ClinriskError, Notify
 from clinrisk.base.notices import Cure, Notice
 from clinrisk.data.cohort import read_cohort
+from clinrisk.data.infer.design import without_absent
 from clinrisk.data.layout import Layout
 from clinrisk.data.measured import refuse_unlike_follow_up
 from clinrisk.evaluation.own_data import has_checksum, has_same_counts, is_protected_training_file
@@ -67,7 +68,7 @@ def refuse_other_time_unit(table: pd.DataFrame, schema: Schema, card: Card | Non
     """A schema's time unit is that of its first data, and is not assumed of unlike times."""
     if schema.outcome.is_forecast and (cards := [card] if card else _shipped_cards(schema)):
         try:
-            cohort = read_cohort(Layout(schema), table)
+            cohort = read_cohort(Layout(without_absent(schema, table)), table)
         except ClinriskError:
             return
         refuse_unlike_follow_up(cohort, cards[0])

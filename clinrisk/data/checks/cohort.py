@@ -6,6 +6,7 @@ import pandas as pd
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.base.notices import Count, Cure, Notice, sentences
+from clinrisk.data.checks.design import absent_warnings, design_obstacles
 from clinrisk.data.checks.follow_up import follow_up_warnings, refuse_incomplete_follow_up
 from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
@@ -24,7 +25,8 @@ FEWEST_PATIENTS = 50
 
 def obstacles(layout: Layout, cohort: Cohort) -> list[str]:
     """Why no model could be both fitted and measured on these rows."""
-    name, outcome, problems = layout.schema.outcome.column, cohort.outcome, []
+    name, outcome = layout.schema.outcome.column, cohort.outcome
+    problems = design_obstacles(layout.schema, cohort)
     patients = len(np.unique(cohort.rows.patients))
     if patients < FEWEST_PATIENTS:
         problems.append(
@@ -56,6 +58,7 @@ def data_warnings(layout: Layout, cohort: Cohort) -> list[str]:
     """What doesn't stop training, but could make its result wrong."""
     settled = cohort.rows.settled()
     return [
+        *absent_warnings(layout.schema),
         *leakage_warnings(layout, settled.answers, settled.outcome),
         *follow_up_warnings(layout, cohort.rows),
         *_duplicate_warnings(layout.schema, cohort),
@@ -159,6 +162,8 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         schema.patient_id: "the patient id",
         **schema.excluded,
         **schema.retired,
+        schema.weight: "the sampling weight",
+        schema.outcome.entry: "the entry time",
         schema.outcome.follow_up_start: "the start of follow-up",
         schema.outcome.follow_up: f"the {measure} of follow-up",
     }

@@ -75,12 +75,3 @@ def refuse_incomplete_follow_up(schema: Schema, cohort: Cohort) -> None:
             Cure("model", "cox"),
             ", and the networks and the additive kind can forecast too.",
         )
-
-
-def refuse_forecast(schema: Schema) -> None:
-    if schema.outcome.is_forecast:
-        raise ClinriskError(
-            "DP-SGD and federation can't make a forecast: its intervals, baseline hazard and "
-            "measures need every patient's exact time in one place. Train it without them, or use "
-            "a yes/no outcome for patients whose follow-up is complete."
-        )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.data.checks.cohort import columns_left_out, data_warnings, obstacles
+from clinrisk.data.checks.design import design_obstacles
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
@@ -35,6 +36,7 @@ class Inspection:
             "rows_left_out": self.cohort.left_out,
             "outcome": coding if outcome.column else None,
             "patient_id": schema.patient_id or None,
+            "weight": schema.weight or None,
             "features": [_feature(question) for question in schema.questions],
             "excluded": [{"name": name, "reason": why} for name, why in self.excluded.items()],
             "warnings": self.obstacles + self.warnings,
@@ -60,6 +62,8 @@ def inspect_table(table: pd.DataFrame, schema: Schema) -> Inspection:
     warnings = reading_notes(table) + cohort.warnings() + data_warnings(layout, cohort)
     if outcome.column and not blocking:
         blocking = obstacles(layout, cohort)
+    else:
+        blocking += design_obstacles(layout.schema, cohort)
     excluded = columns_left_out(schema, table)
     return Inspection(schema, len(table), cohort, excluded, warnings, blocking)
 

@@ -12,7 +12,7 @@ from clinrisk.base.notices import Cure
 from clinrisk.data.filters import filter_rows, for_table
 from clinrisk.data.headers import Headers
 from clinrisk.data.infer import checkboxes as boxes
-from clinrisk.data.infer import exports, identifiers
+from clinrisk.data.infer import design, exports, identifiers
 from clinrisk.data.infer import questions as single
 from clinrisk.data.infer.forecast import with_follow_up, with_statuses, written_unit
 from clinrisk.data.infer.outcome import infer_outcome
@@ -59,7 +59,11 @@ class SchemaHints:
     horizon: float | None = None
     time_unit: str | None = None
     competing: Sequence[str] = ()
+    # Each names a column, or is "" or "none" for no such column.
+    weight: str | None = None
+    entry: str | None = None
     group: str | None = None
+    repeats: bool = False
     drop: Sequence[str] = ()
     subgroups: Sequence[str] = ()
     keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -73,12 +77,14 @@ class SchemaHints:
         """The columns to read from a file: all of them, unless a schema says which."""
         named = [self.target, self.group, *self.drop, *self.keep, *self.missing]
         named += [*self.subgroups, self.time, self.start, *self.compare, self.validate_by]
-        named += [rule.column for rule in self.rules]
-        return None if given is None else Headers(given, [*filter(None, named), *also]).needed
+        named += [self.weight, self.entry, *(rule.column for rule in self.rules)]
+        headers = given and Headers(given, [*filter(None, named), *also])
+        return headers.needed_with_outcomes if headers else None
 
 
 def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints) -> Schema:
     if given:
+        given = _with_design_in(table, given, hints)
         match = Headers(given).match(table)
         table = match.applied(table)
         hints = replace(
@@ -90,9 +96,21 @@ def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints
     return source.adjusted(given) if given else source.guessed({})
 
 
+def _with_design_in(table: pd.DataFrame, given: Schema, hints: SchemaHints) -> Schema:
+    """The schema without the weights and entry times that the user overrules or the table lacks."""
+    dropped, excluded = set(map(cells.name_key, hints.drop)), dict(given.excluded)
+    own = design.design_columns(given)
+    for option, name in list(own.items()):
+        if getattr(hints, option) is not None or cells.name_key(name) in dropped:
+            excluded[own.pop(option)] = design.UNUSED[option]
+    outcome = given.outcome.changed(entry=own.get("entry", ""))
+    given = given.changed(weight=own.get("weight", ""), outcome=outcome, excluded=excluded)
+    return design.without_absent(given, table)
+
+
 def with_guessed_questions(table: pd.DataFrame, given: Schema, hints: SchemaHints) -> Schema:
     """The given schema's outcome, rows and description, with the questions of a fresh guess."""
-    columns = Columns(table)
+    columns, given = Columns(table), _with_design_in(table, given, hints)
     patient_id, site = (
         name if name and name in columns else None for name in (given.patient_id, given.validate_by)
     )
@@ -115,13 +133,17 @@ class _Source:
 
         def reader_of(name: str) -> AmountReader:
             reader = AmountReader.of_column(given, name) if given else AmountReader()
-            if cells.name_key(name) == cells.name_key(hints.time):
+            if cells.name_key(name) in map(cells.name_key, (hints.time, hints.entry)):
                 unit = hints.time_unit or reader.unit or written_unit(self.columns.get(name))
                 reader = replace(reader, unit=unit)
             return replace(reader, missing=(*reader.missing, *_codes_for(self.missing, [name])))
 
         kept, _ = filter_rows(self.filters, table, reader_of)
         self.rows = Columns(table if kept.all() else table[kept])
+        self.weight = given.weight if given else ""
+        self.weight = design.named_column(table, hints.weight or "", "weight") or self.weight
+        if self.weight and cells.name_key(self.weight) in map(cells.name_key, hints.drop):
+            raise ClinriskError(f"'{self.weight}' can't be both the sampling weight and left out.")
         self.kinds = {self.name(column): kind for column, kind in hints.kinds.items()}
         if wrong := set(self.kinds.values()) - set(KINDS):
             raise ClinriskError(f"A column's kind is number or choice, got {listing(wrong)}.")
@@ -208,12 +230,26 @@ class _Source:
             outcome = with_follow_up(
                 outcome, self.rows.get(time), start, hints.horizon, hints.time_unit
             )
+        if entry := design.named_column(self.columns.table, hints.entry or "", "entry"):
+            outcome = design.with_entry(outcome.as_forecast(), entry, outcome.time_unit)
         return outcome
+
+    def _lookalikes(self, names: Sequence[str], outcome: Outcome) -> dict[str, str]:
+        """Those of these columns that may be weights or entry times, each with the reason."""
+        alike = design.lookalikes(self.rows.table, names, outcome, self.weight)
+        return {
+            name: (design.UNSETTLED if getattr(self.hints, option) is None else design.UNUSED)[
+                option
+            ]
+            for name, option in alike.items()
+        }
 
     def guessed(self, base: dict[str, Any]) -> Schema:
         outcome = self.outcome(base.get("outcome", Outcome()))
         names = [str(name) for name in self.columns.table.columns]
-        profiles = [self.profile(name) for name in names if name not in outcome.columns]
+        profiles = [
+            self.profile(name) for name in names if name not in (*outcome.columns, self.weight)
+        ]
         bookkeeping = exports.bookkeeping(profiles)
         taken = {*bookkeeping, *self._for_validation()}
         patient_id = self._patient_id(
@@ -225,6 +261,8 @@ class _Source:
         excluded = {name: why for name, why in bookkeeping.items() if name not in self.kinds}
         excluded |= {patient_id: PATIENT_ID} if patient_id else {}
         excluded |= self._for_validation()
+        said = {*excluded, *self.kinds}
+        excluded |= self._lookalikes([p.name for p in profiles if p.name not in said], outcome)
         groups = boxes.column_groups(
             [profile for profile in profiles if profile.name not in {*excluded, *self.kinds}]
         )
@@ -297,9 +335,8 @@ class _Source:
         drop = [
             name if cells.name_key(name) in known else self.name(name) for name in self.hints.drop
         ]
-        gone = set(
-            map(cells.name_key, [*drop, patient_id, *outcome.columns, *self._for_validation()])
-        )
+        others = [patient_id, self.weight, *outcome.columns, *self._for_validation()]
+        gone = set(map(cells.name_key, [*drop, *others]))
         questions = [kept for question in schema.questions if (kept := _without(question, gone))]
         names = {question.name for question in questions}
         questions = [
@@ -309,7 +346,13 @@ class _Source:
             or set(question.derived.inputs) <= names
         ]
         base = dict(schema) if questions == list(schema.questions) else dict(schema, examples=())
-        excluded = schema.excluded | dict.fromkeys(drop, DROPPED) | self._for_validation()
+        # A column that was left unsettled is looked at afresh, since the user may have spoken.
+        excluded = {
+            n: why for n, why in schema.excluded.items() if why not in design.UNSETTLED.values()
+        }
+        unsaid = design.unmentioned(schema.changed(excluded=excluded), self.columns.table)
+        excluded |= self._lookalikes([n for n in unsaid if cells.name_key(n) not in gone], outcome)
+        excluded |= dict.fromkeys(drop, DROPPED) | self._for_validation()
         return self._schema(base, outcome, questions, patient_id, excluded)
 
     def _schema(
@@ -337,12 +380,15 @@ class _Source:
             )
         subgroups = [*base.get("subgroups", ()), *map(self.name, self.hints.subgroups)]
         scores = [*base.get("compare", ()), *map(self.name, self.hints.compare)]
+        in_use = set(map(cells.name_key, filter(None, (self.weight, outcome.entry))))
         fields: dict[str, Any] = {
+            "weight": self.weight,
+            "repeats": self.hints.repeats or base.get("repeats", False),
             "outcome": outcome,
             "questions": questions,
             "filters": self.filters,
             "patient_id": patient_id,
-            "excluded": excluded,
+            "excluded": {n: why for n, why in excluded.items() if cells.name_key(n) not in in_use},
             "subgroups": list(dict.fromkeys(subgroups)),
             "compare": list(dict.fromkeys(scores)),
         }

@@ -10,7 +10,8 @@ import pandas as pd
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.notices import stored
+from clinrisk.base.notices import sentences, stored
+from clinrisk.data.checks.design import unsettled_in_later_file
 from clinrisk.data.cohort import Cohort, Rows
 from clinrisk.data.fingerprints import TrainingRecord
 from clinrisk.data.measured import AS_IN_TRAINING, FileCoding, cohort_to_measure
@@ -150,6 +151,8 @@ class Validation:
         """The same members under a new calibration, with its results cross-validated here."""
         old, rows = self.predictor, self.cohort.rows
         layout, seed = old.layout, old.settings.seed
+        if unsettled := unsettled_in_later_file(self.cohort.schema):
+            raise ClinriskError(sentences(unsettled))
         if not self.is_matched and is_protected_training_file(rows, old.card):
             raise ClinriskError(
                 "This looks like the data that the model was trained on: it has exactly as many "
@@ -223,7 +226,11 @@ class Validation:
             ],
             lineage=(*old.card.lineage, step),
         )
-        schema = old.schema.changed(outcome=old.schema.outcome.changed(population=population))
+        # The model now describes this file's patients, and so takes this file's design.
+        read, outcome = self.cohort.schema, old.schema.outcome
+        entry = read.outcome.entry if outcome.is_forecast else ""
+        outcome = outcome.changed(population=population, entry=entry)
+        schema = old.schema.changed(outcome=outcome, weight=read.weight)
         cohort_summary = _summary(old.cohort_summary, ensemble, rows, seed)
         return Predictor(ensemble, old.settings, card, cohort_summary).with_schema(schema)
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from clinrisk.base.errors import listing
-from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.checks.reporting import unreported_notice
 from clinrisk.federated.plan import FederationPlan
 from clinrisk.federated.simulation import MOST_SITES
@@ -59,7 +59,7 @@ def draw_choice(setup: Setup) -> str | None:
     schema, table = setup.schema(), setup.table
     others = [column for column in table.columns if column != schema.outcome.column]
     columns = [column for column in others if 2 <= table[column].nunique() <= MOST_SITES]
-    refuse_forecast(schema)
+    refuse_for_sites(schema)
     with st.container(horizontal=True):
         sites = [*columns, AT_RANDOM]
         named = schema.validate_by if schema.validate_by in columns else None

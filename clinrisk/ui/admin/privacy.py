@@ -10,7 +10,7 @@ import streamlit as st
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.data.checks.cohort import obstacles
-from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.cohort import read_cohort
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.jobs.supervisor import submit_job
@@ -91,7 +91,7 @@ def _check_step(step: str, predictor: Predictor) -> None:
     elif step == "noise":
         noised_ranges(predictor.layout, epsilon=1)
     elif step == "dp":
-        refuse_forecast(predictor.schema)
+        refuse_for_sites(predictor.schema)
         if predictor.settings.model not in FEDERATED:
             kinds = ", ".join(KINDS[kind].title for kind in FEDERATED)
             raise ClinriskError(

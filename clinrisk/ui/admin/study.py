@@ -31,7 +31,7 @@ VARIED = {"imputation": "imputer", "ablation": "width"}
 
 
 def _kinds_in(study: str, schema: Schema) -> list[str]:
-    kinds = kinds_for(schema.outcome.kind)
+    kinds = kinds_for(schema.outcome.kind, weighted=bool(schema.weight))
     return [kind for kind in kinds if study not in VARIED or VARIED[study] in KINDS[kind].settings]
 
 

@@ -73,7 +73,8 @@ def option(setup: Setup, name: str, default: Any, among: Any = None) -> dict[str
 
 
 def _draw_kinds(setup: Setup) -> None:
-    kinds = kinds_for(setup.schema().outcome.kind)
+    schema = setup.schema()
+    kinds = kinds_for(schema.outcome.kind, weighted=bool(schema.weight))
     if setup.settings.get("model") not in kinds:
         setup.settings["model"] = kinds[0]
     main, others = ([k for k in kinds if (k in MAIN_KINDS) == wanted] for wanted in (True, False))

@@ -11,7 +11,7 @@ import streamlit as st
 from clinrisk.assessment.reference import POPULATION, STUDY
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import ClinriskError, counted, listing
-from clinrisk.data.checks.follow_up import refuse_forecast
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.filters import kept_rows
 from clinrisk.data.headers import Headers
 from clinrisk.data.infer.profile import ColumnProfile
@@ -51,7 +51,7 @@ def draw(setup: Setup) -> str | None:
     with right:
         _draw_wording(setup, schema)
     if not setup.can_forecast:
-        refuse_forecast(schema)
+        refuse_for_sites(schema)
     if setup.timing == FORECAST and not (outcome.is_forecast and outcome.follow_up_needed):
         return "Choose the follow-up time and the horizon."
     if outcome_type_of(outcome).missing_choice():

@@ -86,7 +86,7 @@ class _Estimator(BaseEstimator):
         if weights is not None:
             if np.shape(weights) != (len(table),):
                 raise ClinriskError(
-                    f"sample_weight needs a number for each of X's {len(table):,} rows."
+                    f"sample_weight needs a number for each of {len(table):,} rows."
                 )
             schema, table = (
                 schema.changed(weight=WEIGHT),

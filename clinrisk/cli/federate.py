@@ -167,7 +167,7 @@ def run_join(arguments: argparse.Namespace) -> None:
         )
     layout, trainer = Layout(invitation.form), Trainer(arguments.device, warn)
     # The ledger of privacy budgets knows a table by all its columns, whatever the schema reads.
-    table = read_data(arguments, None if budget else Headers(layout.schema).needed)
+    table = read_data(arguments, None if budget else Headers(layout.schema).needed_with_outcomes)
     cohort = checked_cohort(layout, table, invitation.site, warn)
     rows = cohort.rows
     site: AnySite = Site(layout, rows, trainer)

@@ -135,16 +135,15 @@ def run_noise(arguments: argparse.Namespace) -> None:
 
 
 def run_audit(arguments: argparse.Namespace) -> None:
-    from clinrisk.data.cohort import read_cohort
     from clinrisk.data.headers import Headers
     from clinrisk.data.measured import refuse_unlike_follow_up
     from clinrisk.privacy.audit import audit_step
-    from clinrisk.privacy.membership import checked_audit
+    from clinrisk.privacy.membership import audited_cohort, checked_audit
 
     predictor, groups = load_model(arguments), []
     for path in (arguments.members, arguments.others):
         table = read_data(arguments, Headers(predictor.schema).needed, path=path)
-        cohort = read_cohort(predictor.layout, table)
+        cohort = audited_cohort(predictor, table)
         refuse_unlike_follow_up(cohort, predictor.card)
         for message in cohort.warnings():
             warn(Notice(f"{path}: ", message))

@@ -89,11 +89,7 @@ class FileCoding:
             unit = unit_named(self.time_unit or "") or outcome.time_unit
             entry = design.named_column(table, self.entry, "entry")
             outcome = design.with_entry(outcome, entry, unit)
-        # What the training file lacked says nothing of this file.
-        excluded = {
-            n: why for n, why in schema.excluded.items() if why not in design.ABSENT.values()
-        }
-        new = schema.changed(weight=weight, outcome=outcome, excluded=excluded)
+        new = design.reopened(schema).changed(weight=weight, outcome=outcome)
         new = design.without_absent(new, table)
         named, names = Headers(new).named(table), design.unmentioned(new, table)
         unsettled = {

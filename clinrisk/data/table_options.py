@@ -24,18 +24,9 @@ Options = Mapping[str, Any]
 
 
 def schema_hints(options: Options) -> SchemaHints:
-    single: tuple[str, ...] = (
-        "target",
-        "numeric",
-        "case_control",
-        "time",
-        "horizon",
-        "time_unit",
-        "group",
-    )
-    single += ("weight", "entry", "repeats")
+    single = ("target", "numeric", "case_control", "time", "horizon", "time_unit", "group")
     repeatable = ("positive", "negative", "competing", "drop", "subgroups", "compare")
-    hints = {name: options[name] for name in single}
+    hints = {name: options[name] for name in (*single, "weight", "entry", "repeats")}
     hints |= {name: texts(options.get(name)) for name in repeatable}
     kinds = by_column(options["kind"], "A column's kind", "site=choice")
     return SchemaHints(

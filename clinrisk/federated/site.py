@@ -14,6 +14,7 @@ from clinrisk.base.notices import Notice
 from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.checks.follow_up import refuse_incomplete_follow_up
 from clinrisk.data.cohort import Cohort, Rows, read_cohort
+from clinrisk.data.infer.design import lookalikes, reopened, unmentioned
 from clinrisk.data.layout import Layout
 from clinrisk.federated.distribution import Distribution
 from clinrisk.federated.state import (
@@ -56,6 +57,12 @@ def checked_cohort(layout: Layout, table: pd.DataFrame, name: str, notify: Notif
     except ClinriskError as error:
         raise ClinriskError(f"Site '{name}': ", error.notice) from error
     read, problems = cohort.read, []
+    schema = reopened(layout.schema)
+    if alike := lookalikes(table, unmentioned(schema, table), schema.outcome, ""):
+        problems.append(
+            f"{listing(alike)} looks like a sampling weight or an entry time, which a federation "
+            "can't honour. To go on without it, remove it from the file."
+        )
     if read.absent:
         absent = listing(read.absent, 50)
         problems.append(f"It has no column for {absent}: add each, even if blank.")

@@ -11,9 +11,10 @@ from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError, counted, listing
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.headers import Headers
+from clinrisk.data.infer.design import design_columns
 from clinrisk.data.layout import Layout
 from clinrisk.models.ensemble import Ensemble
-from clinrisk.privacy.quasi import quasi_columns
+from clinrisk.privacy.quasi import quasi_columns, unchanged_design
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import question_columns
 from clinrisk.tables.amounts import AmountReader
@@ -73,7 +74,17 @@ def anonymize(guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int
             f"A recount found a group of {smallest[1]}, under k. Nothing was saved."
         )
     answers = [name for question in layout.schema.questions for name in question_columns(question)]
-    used = set(map(name_key, [*layout.schema.outcome.columns, *quasi, *answers]))
+    used = set(
+        map(
+            name_key,
+            [
+                *layout.schema.outcome.columns,
+                *design_columns(layout.schema).values(),
+                *quasi,
+                *answers,
+            ],
+        )
+    )
     kept = [name for name in after.columns if name_key(name) in used]
     warnings = []
     if dropped := [name for name in after.columns if name not in kept]:
@@ -86,6 +97,7 @@ def anonymize(guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int
             "The start and end dates of follow-up are unchanged, and could identify someone. "
             "Before passing the table on, replace them with the length of follow-up."
         )
+    warnings += unchanged_design(layout.schema)
     moved = {name: f"{_total_variation(before[name], after[name]):.3f}" for name in quasi}
     step = PrivacyRecord(
         kind="anonymize",
@@ -99,7 +111,7 @@ def anonymize(guide: Ensemble, table: pd.DataFrame, names: Sequence[str], k: int
         },
         figures={"k": k, "smallest_group_before": smallest[0], "smallest_group_after": smallest[1]},
         table=tuple({"Column": name, "Distribution moved, 0 to 1": moved[name]} for name in quasi),
-        notes=NOTES,
+        notes=(*NOTES, *unchanged_design(layout.schema)),
     )
     return Anonymized(after, after[kept], step, cohort.warnings(), warnings)
 

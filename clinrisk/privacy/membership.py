@@ -3,10 +3,14 @@
 import secrets
 from dataclasses import replace
 
+import pandas as pd
+
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, counted
-from clinrisk.data.cohort import Cohort
+from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.fingerprints import Fingerprints
+from clinrisk.data.infer.design import without_absent
+from clinrisk.data.layout import Layout
 from clinrisk.evaluation.own_data import checksum, has_checksum, has_same_counts
 from clinrisk.privacy.audit import FEWEST_ROWS, Audit, audit
 from clinrisk.training.validation.overlap import find_overlap, match
@@ -14,6 +18,11 @@ from clinrisk.workspace.training_records import training_record
 
 GIVE_MEMBERS = "Give rows of its training file as the members."
 GIVE_OTHERS = "Give patients that the model never saw as the others."
+
+
+def audited_cohort(predictor: Predictor, table: pd.DataFrame) -> Cohort:
+    """An attack counts each patient once, so an audit's table needs no weights or entry times."""
+    return read_cohort(Layout(without_absent(predictor.schema, table)), table)
 
 
 def checked_audit(predictor: Predictor, members: Cohort, others: Cohort) -> Audit:

@@ -9,6 +9,7 @@ from clinrisk.data.answers import read_answers
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
 from clinrisk.privacy.public_schema import schema_fact
+from clinrisk.privacy.quasi import unchanged_design
 from clinrisk.spec.card import PrivacyRecord
 from clinrisk.spec.schema import Number
 from clinrisk.tables.columns import Columns
@@ -81,5 +82,5 @@ def noise_step(layout: Layout, epsilon: float) -> PrivacyRecord:
             }
             for index, (low, high) in ranges.items()
         ),
-        notes=NOTES,
+        notes=(*NOTES, *unchanged_design(layout.schema)),
     )

@@ -7,8 +7,9 @@ import pandas as pd
 
 from clinrisk.base.cells import name_key
 from clinrisk.base.errors import ClinriskError
+from clinrisk.data.infer.design import ROLES, design_columns
 from clinrisk.data.layout import Layout
-from clinrisk.spec.schema import Question, question_columns
+from clinrisk.spec.schema import Question, Schema, question_columns
 from clinrisk.tables.columns import Columns
 
 _FEW = r"age|alder|birth\w*|sex|gender|race|ethnic\w*|ancestry|nationality"
@@ -49,6 +50,11 @@ def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> 
     quasi = []
     reserved = {name_key(name) for name in (*schema.outcome.columns, schema.patient_id) if name}
     for name in names:
+        if schema.weight and name_key(name) == name_key(schema.weight):
+            raise ClinriskError(
+                f"'{name}' is the sampling weight, and can't be a quasi-identifier: another "
+                "patient's weight would change every risk. Leave it out of the list."
+            )
         if name_key(name) in reserved:
             raise ClinriskError(
                 f"'{name}' is part of the outcome, or the patient id, and can't be a "
@@ -61,3 +67,15 @@ def quasi_columns(layout: Layout, table: pd.DataFrame, names: Sequence[str]) -> 
     if not quasi:
         raise ClinriskError("Choose at least one quasi-identifier.")
     return list(dict.fromkeys(quasi))
+
+
+def unchanged_design(schema: Schema) -> list[str]:
+    """What a step that protects the answers must say of the weights and the entry times."""
+    risks = {
+        "weight": "A weight can identify a patient, or give away the traits they were sampled by.",
+        "entry": "An entry time can identify a patient, as a follow-up time can.",
+    }
+    return [
+        f"'{name}', {ROLES[option]}, is passed on unchanged. {risks[option]}"
+        for option, name in design_columns(schema).items()
+    ]

@@ -10,6 +10,7 @@ import pandas as pd
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.progress import Progress, Reporter, part_of
 from clinrisk.base.record import Record
+from clinrisk.data.checks.design import refuse_for_sites
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.measured import refuse_unlike_follow_up
 from clinrisk.evaluation.metrics import compare
@@ -17,7 +18,7 @@ from clinrisk.evaluation.own_data import has_checksum
 from clinrisk.privacy.anonymize import anonymize
 from clinrisk.privacy.audit import FEWEST_ROWS, audit, audit_step
 from clinrisk.privacy.ledger import Spender
-from clinrisk.privacy.membership import checked_audit
+from clinrisk.privacy.membership import audited_cohort, checked_audit
 from clinrisk.privacy.minimize.step import minimize
 from clinrisk.privacy.noise import noise_step, noised_table
 from clinrisk.privacy.population import is_training_file, retrained_schema
@@ -59,6 +60,12 @@ class StepOutput:
     comparison: Comparison | None = None
 
 
+def cohort_for(step: str, predictor: Predictor, table: pd.DataFrame) -> Cohort:
+    if step == "audit":
+        return audited_cohort(predictor, table)
+    return read_cohort(predictor.layout, table)
+
+
 @dataclass(frozen=True)
 class PrivacySteps:
     predictor: Predictor
@@ -81,7 +88,7 @@ class PrivacySteps:
 
     @cached_property
     def cohort(self) -> Cohort:
-        cohort = read_cohort(self.predictor.layout, self.table)
+        cohort = cohort_for(self.request.step, self.predictor, self.table)
         refuse_unlike_follow_up(cohort, self.predictor.card)
         return cohort
 
@@ -156,6 +163,7 @@ class PrivacySteps:
     def _dp(self) -> StepOutput:
         from clinrisk.privacy.dp import fit_private
 
+        refuse_for_sites(self.predictor.schema)
         old, request = self._described_anew(), self.request
         layout, choices = old.layout, {"model": old.settings.model}
         budget = Budget.parse({"epsilon": request.epsilon, "delta": request.delta}, "the budget")

@@ -34,6 +34,11 @@ WIZARD_CONTROLS: Controls = {
     "numeric outcome missing": "“Codes for not known” in the Outcome step",
     "competing": "“Which values are competing events?” in the Outcome step",
     "group": "“Patient id” in the Outcome step",
+    "weight": "“Sampling weight” in the Outcome step",
+    "entry": "“Entry time” in the Outcome step",
+    "repeats": "“Each of a patient's rows is its own follow-up” in the Outcome step",
+    "keep": "“Use only some rows” in the Outcome step",
+    "kind": "“Kind” in the Questions step",
     "population": "“Among whom” in the Outcome step",
     "skip": "“Use only some rows” in the Outcome step",
     "drop": "“Use” in the Questions step",
@@ -52,7 +57,8 @@ def name_controls(message: str, controls: Controls = READING_CONTROLS) -> str:
     def control(cure: Cure) -> str | None:
         name = controls.get(f"{cure.role} {cure.option}".strip())
         # A checkbox takes no value, and the rows to use are chosen from lists, not by a rule.
-        if name is None or cure.value is None or cure.value is True or cure.option == "skip":
+        is_rule = cure.option in ("keep", "skip")
+        if name is None or cure.value is None or cure.value is True or is_rule:
             return name
         value = " and ".join(cure.value) if isinstance(cure.value, tuple) else cure.value
         is_by_column = name.startswith("“Codes for not known”")

@@ -12,6 +12,7 @@ from clinrisk.data.checks.leakage import leakage_warnings
 from clinrisk.data.checks.missing_codes import missing_code_warnings
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.headers import Headers
+from clinrisk.data.infer.design import ROLES, design_columns
 from clinrisk.data.layout import Layout
 from clinrisk.data.unanswered import unopened_rows
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK
@@ -162,8 +163,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
         schema.patient_id: "the patient id",
         **schema.excluded,
         **schema.retired,
-        schema.weight: "the sampling weight",
-        schema.outcome.entry: "the entry time",
+        **{name: ROLES[option] for option, name in design_columns(schema).items()},
         schema.outcome.follow_up_start: "the start of follow-up",
         schema.outcome.follow_up: f"the {measure} of follow-up",
     }

@@ -6,10 +6,10 @@ import pandas as pd
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Count, Cure, Notice
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.infer.design import ABSENT, NONE, UNSETTLED
+from clinrisk.data.infer.design import ABSENT, NONE, UNSETTLED, design_columns
 from clinrisk.spec.schema import Schema
 
-_NOUNS = {"weight": "a sampling weight", "entry": "an entry time"}
+NOUNS = {"weight": "a sampling weight", "entry": "an entry time"}
 _HARMS = {
     "weight": "Without its weights, a sample's risks can be far from the population's.",
     "entry": "Counting a patient as observed before they entered makes the risks too low.",
@@ -27,17 +27,20 @@ def left_out_as(schema: Schema, reasons: dict[str, str]) -> dict[str, str]:
     return {name: options[why] for name, why in schema.excluded.items() if why in options}
 
 
-def _suspicion(name: str, option: str) -> Notice:
-    looks = f"'{name}' looks like {_NOUNS[option]}. {_HARMS[option]}"
-    return Notice(looks, " If it is one, say so", Cure(option, name), ".")
+def suspicion(name: str, option: str) -> str:
+    return f"'{name}' looks like {NOUNS[option]}. {_HARMS[option]}"
+
+
+def _ask_about(name: str, option: str) -> Notice:
+    return Notice(suspicion(name, option), " If it is one, say so", Cure(option, name), ".")
 
 
 def unsettled_in_later_file(schema: Schema) -> list[str]:
     """For a file that a model is measured on or recalibrated to."""
     return [
         Notice(
-            _suspicion(name, option),
-            " It was not used. If that is right, say that there is none",
+            _ask_about(name, option),
+            " It is unused until then. Otherwise say that the file has none",
             Cure(option, NONE),
             ".",
         )
@@ -48,12 +51,13 @@ def unsettled_in_later_file(schema: Schema) -> list[str]:
 def absent_warnings(schema: Schema) -> list[str]:
     return [
         Notice(
-            f"The table has no column '{name}' with {_NOUNS[option]}, so {_INSTEAD[option]}. ",
+            f"The table has no column '{name}' with {NOUNS[option]}, so {_INSTEAD[option]}. ",
             "If another column has that, name it",
             Cure(option),
             ".",
         )
         for name, option in left_out_as(schema, ABSENT).items()
+        if option not in design_columns(schema)
     ]
 
 
@@ -64,7 +68,7 @@ def design_obstacles(schema: Schema, cohort: Cohort) -> list[str]:
     for name, option in left_out_as(schema, UNSETTLED).items():
         problems.append(
             Notice(
-                *(_suspicion(name, option), " Otherwise leave it out", Cure("drop", name)),
+                *(_ask_about(name, option), " Otherwise leave it out", Cure("drop", name)),
                 *(", or make it a question", Cure("kind", "number", name)),
                 ", which with a schema means listing it there.",
             )

@@ -27,6 +27,7 @@ from clinrisk.tables.columns import Columns
 # Given in place of a column's name, it means no weights or no entry times.
 NONE = "none"
 # Each of these has a reason for leaving a column out, by the option that would name the column.
+ROLES = {"weight": "the sampling weight", "entry": "the entry time"}
 UNSETTLED = {
     "weight": "looks like a sampling weight, and nobody has said what it is",
     "entry": "looks like an entry time, and nobody has said what it is",
@@ -87,10 +88,16 @@ def without_absent(schema: Schema, table: pd.DataFrame) -> Schema:
     )
 
 
+def reopened(schema: Schema) -> Schema:
+    """The schema without what an earlier file lacked or left unsettled."""
+    passing = {*ABSENT.values(), *UNSETTLED.values()}
+    excluded = {name: why for name, why in schema.excluded.items() if why not in passing}
+    return schema if excluded == schema.excluded else schema.changed(excluded=excluded)
+
+
 def unmentioned(schema: Schema, table: pd.DataFrame) -> list[str]:
     """The table's columns of which the schema says nothing."""
-    excluded = [name for name, why in schema.excluded.items() if why not in ABSENT.values()]
-    said = set(map(cells.name_key, [*schema.columns, *excluded]))
+    said = set(map(cells.name_key, [*schema.columns, *schema.excluded]))
     match = Headers(schema).match(table)
     return [n for n in map(str, table.columns) if cells.name_key(match.column_for(n)) not in said]
 

@@ -98,7 +98,7 @@ def resolve_schema(table: pd.DataFrame, given: Schema | None, hints: SchemaHints
 
 def _with_design_in(table: pd.DataFrame, given: Schema, hints: SchemaHints) -> Schema:
     """The schema without the weights and entry times that the user overrules or the table lacks."""
-    dropped, excluded = set(map(cells.name_key, hints.drop)), dict(given.excluded)
+    dropped, excluded = set(map(cells.name_key, hints.drop)), dict(design.reopened(given).excluded)
     own = design.design_columns(given)
     for option, name in list(own.items()):
         if getattr(hints, option) is not None or cells.name_key(name) in dropped:
@@ -261,6 +261,9 @@ class _Source:
         excluded = {name: why for name, why in bookkeeping.items() if name not in self.kinds}
         excluded |= {patient_id: PATIENT_ID} if patient_id else {}
         excluded |= self._for_validation()
+        excluded |= {
+            n: why for n, why in base.get("excluded", {}).items() if why in design.ABSENT.values()
+        }
         said = {*excluded, *self.kinds}
         excluded |= self._lookalikes([p.name for p in profiles if p.name not in said], outcome)
         groups = boxes.column_groups(
@@ -346,12 +349,9 @@ class _Source:
             or set(question.derived.inputs) <= names
         ]
         base = dict(schema) if questions == list(schema.questions) else dict(schema, examples=())
-        # A column that was left unsettled is looked at afresh, since the user may have spoken.
-        excluded = {
-            n: why for n, why in schema.excluded.items() if why not in design.UNSETTLED.values()
-        }
-        unsaid = design.unmentioned(schema.changed(excluded=excluded), self.columns.table)
-        excluded |= self._lookalikes([n for n in unsaid if cells.name_key(n) not in gone], outcome)
+        unsaid = design.unmentioned(schema, self.columns.table)
+        unsaid = [name for name in unsaid if cells.name_key(name) not in gone]
+        excluded = schema.excluded | self._lookalikes(unsaid, outcome)
         excluded |= dict.fromkeys(drop, DROPPED) | self._for_validation()
         return self._schema(base, outcome, questions, patient_id, excluded)
 

@@ -10,10 +10,12 @@ from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.wording import wording_of
 from clinrisk.base.errors import listing
 from clinrisk.base.seals import readable
+from clinrisk.data.infer.design import ROLES, design_columns
 from clinrisk.data.reading.numbers import plausible_range
 from clinrisk.models.model import Model
 from clinrisk.report.blocks import Block, Folded, Heading, facts
 from clinrisk.report.card.cohort import table_one_blocks
+from clinrisk.spec.card import Card
 from clinrisk.spec.kinds import KEEPS_ROWS
 from clinrisk.spec.schema import Number, Outcome
 
@@ -27,6 +29,13 @@ HAZARDS = (
     "incidence that follows. The calibration also varies with time. Measures weight each row by "
     "the inverse probability of censoring, and count a competing event as no event."
 )
+DESIGN_TITLES = {"weight": "Sampling weights", "entry": "Entry times"}
+DESIGN_METHODS = {
+    "weight": "Sampling weights were used in training: in fitting, calibration and every measure. "
+    "Intervals go by the rows, and don't allow for a survey's strata or clusters.",
+    "entry": "Training allowed for delayed entry (left truncation): a patient is in the risk set "
+    "only after their entry time.",
+}
 
 
 def limits(predictor: Model) -> list[str]:
@@ -81,6 +90,12 @@ def _action_facts(outcome: Outcome) -> dict[str, str]:
     }
 
 
+def _training_design(card: Card) -> dict[str, str]:
+    """Like `design_columns`. A recalibrated model's schema has those of the later file instead."""
+    names = {why: name for name, why in card.columns_left_out.items()}
+    return {option: names[role] for option, role in ROLES.items() if role in names}
+
+
 def data(predictor: Predictor) -> list[Block]:
     schema, card = predictor.schema, predictor.card
     mean_title, recalibration = wording_of(schema).mean_title, card.recalibration
@@ -91,7 +106,10 @@ def data(predictor: Predictor) -> list[Block]:
         "Outcome column": schema.outcome.column,
         "The event": listing(readable(schema.outcome.positive)),
         "Competing events": listing(readable(schema.outcome.competing)),
-        "Follow-up": " to ".join(schema.outcome.columns[:0:-1]),
+        "Follow-up": " to ".join(
+            filter(None, [schema.outcome.follow_up_start, schema.outcome.follow_up])
+        ),
+        **{DESIGN_TITLES[option]: name for option, name in _training_design(card).items()},
         mean_title + rough: "" if card.training_mean is None else f"{card.training_mean:.3g}",
         "Confirmed by the researcher": " ".join(card.confirmations),
         **{
@@ -106,6 +124,7 @@ def data(predictor: Predictor) -> list[Block]:
         later = {
             "Rows": f"{recalibration.rows:,}",
             "Population": schema.outcome.population,
+            **{DESIGN_TITLES[option]: name for option, name in design_columns(schema).items()},
             mean_title: f"{card.outcome_mean:.3g}",
         }
         blocks += [Heading("Recalibration sample", "12f, 24"), facts(later)]
@@ -142,6 +161,7 @@ def method(predictor: Predictor) -> list[Block]:
         "undoes any class weighting, and depends on how much of the form is answered."
     )
     calibration += f" {HAZARDS}" if predictor.is_forecast else ""
+    calibration += "".join(f" {DESIGN_METHODS[option]}" for option in _training_design(card))
     # Trained across sites or under DP-SGD, a linear model too goes through the training loop.
     if not predictor.cohort_summary.has_cohort:
         unused -= {"learning_rate", "batch_size", "epochs"}

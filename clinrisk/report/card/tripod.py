@@ -35,7 +35,12 @@ def checklist(predictor: Predictor) -> list[Block]:
         ("9", "Predictors", "Predictors; Columns left out", "How they were chosen and measured"),
         ("10", "Sample size", "Training sample; Warnings", "How the size was arrived at"),
         ("11", "Missing data", "Predictors; Model and settings", ""),
-        ("12", "Analysis", "Performance; Model and settings", ""),
+        (
+            "12",
+            "Analysis",
+            "Performance; Model and settings",
+            "How the sampling weights were derived" if schema.weight else "",
+        ),
         ("13", "Class imbalance", "Model and settings", ""),
         ("14", "Fairness", given(development.subgroups, "Subgroups"), "Why these groups"),
         ("15", "The model's output", "Purpose; At a threshold", ""),

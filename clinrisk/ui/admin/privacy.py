@@ -11,7 +11,6 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, ignore
 from clinrisk.data.checks.cohort import obstacles
 from clinrisk.data.checks.design import refuse_for_sites
-from clinrisk.data.cohort import read_cohort
 from clinrisk.explain.ask_next import is_askable
 from clinrisk.jobs.supervisor import submit_job
 from clinrisk.jobs.uploads import read_upload, stacked_upload
@@ -23,7 +22,7 @@ from clinrisk.privacy.population import is_training_file
 from clinrisk.privacy.public_schema import FOR_DP_SGD, FOR_NOISE, require_public
 from clinrisk.privacy.quasi import PRESETS, preset
 from clinrisk.privacy.retrain import UNPROTECTED
-from clinrisk.privacy.steps import RETRAINING, Request
+from clinrisk.privacy.steps import RETRAINING, Request, cohort_for
 from clinrisk.report.blocks import Heading, comparison_blocks
 from clinrisk.report.card import results
 from clinrisk.report.card.privacy import step_blocks
@@ -129,7 +128,7 @@ def choose_data(step: str, entry: catalog.Entry, predictor: Predictor) -> Data |
         if step == "audit":
             upload, source = stacked_upload(dict(zip(labels, uploads, strict=True)), "source")
         table = read_upload(upload)
-        cohort = read_cohort(predictor.layout, table)
+        cohort = cohort_for(step, predictor, table)
         is_same = is_training_file(predictor, cohort)
         patients = Patients.of(predictor.schema, cohort, upload.sha256)
         untrainable = obstacles(predictor.layout, cohort)

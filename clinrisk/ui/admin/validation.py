@@ -7,6 +7,7 @@ import streamlit as st
 
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.durations import DAYS_PER_UNIT
+from clinrisk.data.infer.design import NONE, design_columns
 from clinrisk.data.measured import SAME_UNIT, FileCoding
 from clinrisk.evaluation.missed import gives_risks
 from clinrisk.explain.shift import answer_shifts
@@ -29,6 +30,9 @@ CODING = "How this file is coded"
 CONTROLS: Controls = {
     **READING_CONTROLS,
     "time_unit": f"“Unit of its times” under {CODING}",
+    "weight": "“Sampling weight”",
+    "entry": "“Entry time”",
+    "keep": "“Use only rows where”",
     "positive": f"“Also means the event” under {CODING}",
     "negative": f"“Also means no event” under {CODING}",
     "competing": f"“Also a competing event” under {CODING}",
@@ -86,6 +90,23 @@ def _draw_threshold(schema: Schema, entry: catalog.Entry) -> float | None:
     return None if percent is None else percent / 100
 
 
+def _draw_design(schema: Schema, names: list[str], file_identity: object) -> dict[str, Any]:
+    outcome, own = schema.as_forecast().outcome, design_columns(schema)
+    labels = {} if outcome.case_control else {"weight": "Sampling weight"}
+    labels |= {"entry": "Entry time"} if outcome.is_forecast else {}
+    with st.container(horizontal=True):
+        return {
+            option: st.selectbox(
+                label,
+                list(dict.fromkeys([NONE, *names])),
+                None,
+                placeholder=f"{own[option]}, if the file has it" if option in own else "Not chosen",
+                key=f"validate-{option}-{file_identity}",
+            )
+            for option, label in labels.items()
+        }
+
+
 def _draw(entry: catalog.Entry, predictor: Predictor) -> None:
     admin = require_admin()
     given = upload_table("A table with this model's columns and its outcome", "validate")
@@ -99,7 +120,10 @@ def _draw(entry: catalog.Entry, predictor: Predictor) -> None:
         by = st.multiselect("Results by", list(table.columns), placeholder="No other subgroups")
         rules = st.text_input("Use only rows where", placeholder="e.g. year>=1990; sex=F")
         threshold = _draw_threshold(predictor.schema, entry)
-    coding = FileCoding.of(keep=_listed(rules), **_draw_coding(predictor.schema, file_identity))
+
+    said = _draw_design(predictor.schema, list(table.columns), file_identity)
+    said |= _draw_coding(predictor.schema, file_identity)
+    coding = FileCoding.of(keep=_listed(rules), **said)
     identity = (file_identity, entry, coding)
 
     def validate() -> Validation:

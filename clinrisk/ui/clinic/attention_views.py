@@ -11,9 +11,12 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.assessment.reference import reference_of
 from clinrisk.assessment.wording import format_of, wording_of
 from clinrisk.base.arrays import Array
+from clinrisk.data.checks.design import absent_warnings
 from clinrisk.data.cohort import read_cohort
 from clinrisk.data.eligibility import exclusions
 from clinrisk.data.headers import Headers
+from clinrisk.data.infer.design import without_absent
+from clinrisk.data.layout import Layout
 from clinrisk.explain import attention
 from clinrisk.explain.attention import CELLS, received
 from clinrisk.jobs.uploads import read_upload
@@ -165,12 +168,12 @@ def draw_by_outcome(view: AttentionView, model: str) -> None:
     identity = (given[0], model)
     if st.session_state.get("attention-rows", [None])[0] != identity:
         table = read_upload(given[1], Headers(predictor.schema).needed)
-        cohort = read_cohort(predictor.layout, table)
+        cohort = read_cohort(Layout(without_absent(predictor.schema, table)), table)
         predicted = predictor.expected_outcome(cohort.answers)
         cells = attention.confusion_cells(cohort.rows, predicted, threshold)
         st.session_state["attention-rows"] = identity, cohort, cells
     _, cohort, cells = st.session_state["attention-rows"]
-    draw_warnings(cohort.warnings(), most=2)
+    draw_warnings([*absent_warnings(cohort.schema), *cohort.warnings()], most=2)
     groups = [f"{name} ({(cells == index).sum():,})" for index, name in enumerate(CELLS)]
     cell = st.radio(
         "Group",

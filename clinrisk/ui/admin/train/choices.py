@@ -24,7 +24,7 @@ OUTCOME_WORDS = (
 DIRECTIONS = ("expected", "expected_from", "follows_outcome")
 # What holds for one outcome column, whichever of its values is the event.
 COLUMN_FIELDS = ("horizon", "case_control", "matched_on")
-FOLLOW_UP_HINTS = ("time", "start", "horizon", "time_unit", "competing")
+FOLLOW_UP_HINTS = ("time", "start", "horizon", "time_unit", "competing", "entry")
 COLUMN_HINTS = ("target", "positive", "negative", "numeric", *FOLLOW_UP_HINTS)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from clinrisk.base.arrays import Array
 from clinrisk.base.durations import DAYS_PER_UNIT, round_times
-from clinrisk.data.filters import kept_rows
+from clinrisk.data.cohort import Rows, read_cohort
+from clinrisk.data.layout import Layout
 from clinrisk.outcomes.censoring import COMPETING, EVENT, AtHorizon, cumulative_incidence
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK, TimeToEvent
 from clinrisk.report.figures.curves import observed_curves
@@ -64,41 +64,45 @@ def draw_observed(setup: Setup, schema: Schema) -> str | None:
     if doubt := _unit_doubt(setup):
         st.warning(for_app(doubt, WIZARD_CONTROLS))
         return "Choose the unit of time."
-    outcome_type, kept = TimeToEvent(schema.outcome), kept_rows(schema, setup.table)[0]
-    outcome = outcome_type.read(setup.table, kept)
-    kept &= ~np.logical_or.reduce(list(outcome_type.unusable(setup.table, outcome).values()))
-    if not (outcome := outcome[kept])["time"].any():
+    # The rows that training will use, with their weights and their model of censoring.
+    outcome_type, rows = TimeToEvent(schema.outcome), read_cohort(Layout(schema), setup.table).rows
+    outcome, sampling = rows.outcome, rows.sampling
+    if not outcome["time"].any():
         return "No row has both a status and a follow-up time above 0."
-    view = outcome_type.at_horizon(outcome)
+    view = rows.at_horizon
     last = min(view.horizon, outcome["time"].max())
     st.subheader("Observed follow-up", anchor=False)
     left, right = st.columns(2, gap="medium")
     with left:
         times = np.linspace(0, last, CURVE_POINTS)
-        figure = observed_curves(times, cumulative_incidence(outcome, times), schema.outcome)
+        figure = observed_curves(
+            times, cumulative_incidence(outcome, times, sampling), schema.outcome
+        )
         show_savable(figure, "observed", "The observed cumulative incidence")
     with right:
         marked = [
             time for time in round_times(view.horizon, schema.outcome.time_unit) if time <= last
         ]
-        draw_blocks([_life_table(outcome, marked or [last], schema.outcome)], "at-risk")
+        draw_blocks([_life_table(rows, marked or [last], schema.outcome)], "at-risk")
     st.write(
         f"**{view.censored.mean():.0%} are censored** before the horizon: {view.censored.sum():,} "
         f"of {len(outcome):,} rows. They count for as long as they were followed."
     )
+    if sampling is not None:
+        st.caption("The curves and their percentages are weighted. The counts are of rows.")
     if problem := outcome_type.too_little_follow_up(outcome, FEW_AT_RISK):
         st.error(for_app(problem))
-        return "Choose an earlier horizon."
+        return "Mend the problem above." if schema.outcome.entry else "Choose an earlier horizon."
     return None
 
 
-def _life_table(outcome: Array, times: list[float], spec: Outcome) -> pd.DataFrame:
+def _life_table(rows: Rows, times: list[float], spec: Outcome) -> pd.DataFrame:
     causes = {"Event": EVENT} | ({"Competing": COMPETING} if spec.competing else {})
-    rows = []
-    for view in (AtHorizon(outcome, time) for time in times):
-        rows.append(
+    lines = []
+    for view in (AtHorizon(rows.outcome, time, rows.sampling) for time in times):
+        lines.append(
             {"By": spec.duration(view.horizon), "At risk": f"{view.at_risk:,}"}
             | {"Censored": f"{view.censored.sum():,}"}
             | {name: f"{view.incidence(cause).value:.1%}" for name, cause in causes.items()}
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(lines)

@@ -22,6 +22,7 @@ from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.tables.columns import Columns
 from clinrisk.ui.admin.train.choices import values_in
 from clinrisk.ui.admin.train.controls import column_picker
+from clinrisk.ui.admin.train.design_form import draw_design
 from clinrisk.ui.admin.train.forecast_form import draw_follow_up, draw_observed
 from clinrisk.ui.admin.train.rows_form import draw_rows
 from clinrisk.ui.admin.train.setup import FORECAST, FUTURE, PRESENT, Setup
@@ -47,6 +48,7 @@ def draw(setup: Setup) -> str | None:
         _draw_timing(setup, outcome)
         profile = _outcome_profile(setup, schema)
         _draw_event(setup, outcome, profile)
+        undesigned = draw_design(setup, schema)
         draw_rows(setup, schema)
     with right:
         _draw_wording(setup, schema)
@@ -64,6 +66,8 @@ def draw(setup: Setup) -> str | None:
         profile.levels
     ):
         return "At least one value must mean no event."
+    if undesigned:
+        return undesigned
     if outcome.is_forecast and (unfinished := draw_observed(setup, schema)):
         return unfinished
     meaning = wording_of(schema, POPULATION if schema.weight else STUDY).meaning()

@@ -2,10 +2,12 @@
 
 import json
 from functools import cache
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.utils.validation import has_fit_parameter
 
 import clinrisk
 from clinrisk.base.errors import ClinriskError, ignore
@@ -15,6 +17,7 @@ from clinrisk.data.infer.schema import SchemaHints, resolve_schema
 from clinrisk.data.layout import Layout
 from clinrisk.federated.site import checked_cohort
 from clinrisk.privacy.steps import PrivacySteps, Request
+from clinrisk.report.card import description
 from clinrisk.spec.kinds import KINDS
 from clinrisk.training.trainer import Trainer
 from tests import simulated_designs as designs
@@ -73,6 +76,7 @@ def saved(tmp_path):
         ("weight", np.where(RNG.random(300) < 0.15, 9999, RNG.normal(170, 30, 300)), False),
         ("weight", RNG.choice([1, 2, 3, 9], 300), False),
         ("weight", RNG.normal(size=300), False),
+        ("weight", RNG.choice(np.arange(1.5, 5, 0.5), 300), False),
         *((name, RNG.lognormal(8, 1, 300), False) for name in ("birth_weight", "pwt")),
     ],
 )
@@ -182,10 +186,11 @@ def test_predict_needs_neither_column():
         assert model.predict(answers)["risk"].equals(model.predict(table)["risk"])
 
 
-def test_the_card_names_the_design(tmp_path):
+def test_the_card_names_the_design():
     for model, method in ((weighted(), "Sampling weights were used"), (truncated(), "left trunc")):
-        clinrisk.write_card(model, path := tmp_path / "card.html")
-        assert method in path.read_text() and "entry to years" not in path.read_text()
+        assert method in description.method(model)[1]
+    sample = dict(description.data(truncated())[1].to_numpy())
+    assert (sample["Follow-up"], sample["Entry times"]) == ("years", "entry")
 
 
 def test_start_stop_rows_are_refused_whatever_is_said():
@@ -235,10 +240,6 @@ def test_what_cannot_honour_the_design_refuses(options, reason):
 
 
 def test_a_kind_takes_weights_exactly_if_its_estimator_does():
-    from pkgutil import resolve_name
-
-    from sklearn.utils.validation import has_fit_parameter
-
     for kind in KINDS.values():
         for path in kind.estimators.values():
             assert has_fit_parameter(resolve_name(path)(), "sample_weight") == kind.takes_weights

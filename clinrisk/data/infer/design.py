@@ -135,9 +135,10 @@ def _is_unlike_body_weights(values: Array) -> bool:
     if len(distinct) <= MOST_STRATA and len(values) >= 5 * len(distinct) and distinct[0] < 2:
         # A weight for each stratum, as in a case-cohort study. 1, 2 and 3 are a choice's codes.
         codes = distinct[~np.isin(distinct, (7, 8, 9, 77, 88, 99))]
-        return not np.array_equal(codes, np.arange(len(codes)) + 1)
+        is_rounded = len(codes) > 3 and np.allclose(np.diff(codes, 2), 0)
+        return not (is_rounded or np.array_equal(codes, np.arange(len(codes)) + 1))
     is_normalized = abs(values.mean() - 1) < 0.01
-    is_inverse_probability = median < 2.2 and values.max() > 7
+    is_inverse_probability = low < 1.5 and np.quantile(values, 0.95) > 6
     is_in_grams = low >= 300 and high <= 6_500
     counts_people = median > 300 and high > 2.5 * low and not is_in_grams
     return bool(is_normalized or is_inverse_probability or counts_people)

@@ -3,7 +3,7 @@ import numpy as np
 from clinrisk.workspace import models
 from tests import simulated_designs as designs
 from tests.data.test_study_design import LATE, SURVEY, weighted
-from tests.pages.app import click, open_tab, page_text, signed_in, traces, upload, values, widget
+from tests.pages.app import click, page_text, signed_in, traces, upload, values, widget
 
 
 def outcome_step(page, table, target):
@@ -40,15 +40,13 @@ def test_no_page_offers_what_cannot_honour_weights(no_supervisor):
 
 
 def test_validation_names_a_lookalike_and_takes_it_as_the_weight(no_supervisor):
-    models.add_version("survey", weighted().to_bundle().to_bytes(), "test")
+    models.add_version("survey", weighted().to_bundle().to_bytes(), "test", publish=False)
     table = designs.oversampled(designs.population(1_000, 1)).rename(columns={"weight": "ipw"})
-    app = signed_in("pages/clinic/model_card.py")
-    app.session_state["chosen_model"] = "survey"
-    open_tab(app, "Validate on a file")
-    app.session_state["tab"] = "Validate on a file"
-    upload(app, "A table", "d.csv", table.to_csv(index=False).encode())
-    assert "ipw in “Sampling weight”" in page_text(open_tab(app, "Validate on a file"))
+    app = signed_in("pages/clinic/card.py")
+    app.query_params.update(model="survey", version="1")
+    upload(app.run(), "A table", "d.csv", table.to_csv(index=False).encode())
+    assert "ipw in “Sampling weight”" in page_text(app)
     widget(app.selectbox, "Sampling weight").set_value("ipw")
-    text = page_text(open_tab(app, "Validate on a file"))
+    text = page_text(app.run())
     assert "looks like a sampling" not in text
     assert f"{np.average(table['ill'], weights=table['ipw']):.1%}" in text

@@ -49,4 +49,4 @@ def test_validation_names_a_lookalike_and_takes_it_as_the_weight(no_supervisor):
     widget(app.selectbox, "Sampling weight").set_value("ipw")
     text = page_text(app.run())
     assert "looks like a sampling" not in text
-    assert f"{np.average(table['ill'], weights=table['ipw']):.1%}" in text
+    assert f"{np.average(table['ill'], weights=table['ipw']):.3f}" in text

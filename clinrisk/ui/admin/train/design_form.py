@@ -48,7 +48,8 @@ def _draw_follow_up_design(setup: Setup, schema: Schema) -> None:
     columns, patient_id = Columns(setup.table), schema.patient_id
     if patient_id and patient_id in columns and columns.get(patient_id).duplicated().any():
         st.checkbox(
-            "Each of a patient's rows is its own follow-up, as for two eyes",
+            "Each of a patient's rows is its own follow-up",
+            help="As for two eyes. Otherwise several rows for a patient stop training.",
             **bound("train-repeats", schema.repeats, partial(setup.set_about, "repeats")),
         )
 

@@ -13,11 +13,12 @@ from clinrisk.outcomes.censoring import COMPETING, EVENT, AtHorizon, cumulative_
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK, TimeToEvent
 from clinrisk.report.figures.curves import observed_curves
 from clinrisk.spec.schema import Outcome, Schema
+from clinrisk.ui.admin.train.choices import OF_THE_FILE, OUTCOME_WORDS, SCHEMA_WORDS
 from clinrisk.ui.admin.train.controls import column_picker
 from clinrisk.ui.admin.train.setup import Setup
 from clinrisk.ui.blocks import draw_blocks, show_savable
 from clinrisk.ui.messages import WIZARD_CONTROLS, for_app
-from clinrisk.ui.widgets import bound
+from clinrisk.ui.widgets import bound, once
 
 CURVE_POINTS = 300
 
@@ -59,13 +60,20 @@ def _unit_doubt(setup: Setup) -> str:
     return "" if setup.choices.hints.time_unit else setup.choices.unit_doubt
 
 
+def _training_rows(setup: Setup, schema: Schema) -> Rows:
+    """With their weights and their model of censoring, too slow to refit for each typed word."""
+    words = dict.fromkeys((*SCHEMA_WORDS, *OF_THE_FILE), True)
+    read = schema.model_dump(exclude={**words, "outcome": {*OUTCOME_WORDS, *OF_THE_FILE}})
+    identity = setup.file_key, read
+    return once("observed-rows", identity, lambda: read_cohort(Layout(schema), setup.table).rows)
+
+
 def draw_observed(setup: Setup, schema: Schema) -> str | None:
     """The observed curve and the numbers at risk. Returns any problem with the horizon."""
     if doubt := _unit_doubt(setup):
         st.warning(for_app(doubt, WIZARD_CONTROLS))
         return "Choose the unit of time."
-    # The rows that training will use, with their weights and their model of censoring.
-    outcome_type, rows = TimeToEvent(schema.outcome), read_cohort(Layout(schema), setup.table).rows
+    outcome_type, rows = TimeToEvent(schema.outcome), _training_rows(setup, schema)
     outcome, sampling = rows.outcome, rows.sampling
     if not outcome["time"].any():
         return "No row has both a status and a follow-up time above 0."

@@ -35,7 +35,7 @@ RANGES: dict[tuple[str, str], dict[str, tuple[float, float]]] = {
         **{"total_cholesterol": (50, 800), "hdl": (5, 230), "egfr": (0, 180), "uacr": (0, 25_000)},
     },
 }
-NOT_QUESTIONS = {"regl", "grpl", "grps", "tpa", "cycle", "status", "ada_score"}
+NOT_QUESTIONS = {"regl", "grpl", "grps", "tpa", "cycle", "status", "ada_score", "survey_weight"}
 # The noise moves one run by more than the ranges do.
 RUNS = 16
 # The data are public, and every part trains on them more than once.

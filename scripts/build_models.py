@@ -46,7 +46,11 @@ VALIDATIONS = {
 ADA_POINTS = 5
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "diabetes-screen": ("nhanes_train.csv.gz", CLINICAL | {"members": 3, "epochs": 16}),
-    "heart-10y": ("nhanes_train.csv.gz", CLINICAL | {"width": 24, "epochs": 24}),
+    # The weights draw the old and ill less often, so their directions need a stronger penalty.
+    "heart-10y": (
+        "nhanes_train.csv.gz",
+        CLINICAL | {"width": 24, "epochs": 24, "direction_penalty": 10},
+    ),
     "breast-recurrence": ("breast_rotterdam.csv", {"direction_penalty": 1}),
     # Far longer than the default, and mostly on nearly empty forms: that is what it takes for
     # two answers to give their group's rate.

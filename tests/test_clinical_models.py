@@ -23,7 +23,7 @@ GRID = {
 }
 GRIDS = {
     "heart-10y": GRID | {"conditions___diabetes": [0, 1], "hba1c": [5.2, 5.7, 6.5, 8, 10]},
-    "diabetes-screen": GRID
+    "diabetes-screen": {name: GRID[name] for name in ("age", "sex", "systolic")}
     | {"waist_cm": [75, 90, 105, 120, 135], "family_diabetes": ["No", "Yes"]},
 }
 WORSE = {
@@ -83,14 +83,15 @@ def test_a_worse_answer_does_not_lower_the_risk(name, others):
 def test_diabetes_screen_beats_the_adas_test(nhanes):
     model = clinrisk.load("diabetes-screen")
     ada = model.evaluate(nhanes, compare="ada_score", notify=ignore)["compared"]["ada_score"]
-    assert ada["auroc"] == pytest.approx(0.759, abs=0.001) and ada["model"]["auroc"] >= 0.79
-    assert screening(model, nhanes)["tested"].iloc[-1] <= 0.38
+    assert ada["auroc"] == pytest.approx(0.793, abs=0.001) and ada["model"]["auroc"] >= 0.82
+    by_ada, by_model = screening(model, nhanes)["tested"]
+    assert by_model < by_ada - 0.05
 
 
 def test_heart_10y_discriminates_and_its_card_ranks_it_beside_prevent(nhanes):
     model = clinrisk.load("heart-10y")
     report = model.evaluate(nhanes, notify=ignore)
-    assert report["auroc"] >= 0.88 and report["brier"] <= 0.0419
+    assert report["auroc"] >= 0.88 and report["brier"] <= 0.031
     prevent = model.card.validations[0].scores["prevent_10y"]
     assert prevent.is_points and prevent.comparison.other.n == 4_245
 

@@ -1,7 +1,7 @@
 """The fixed scale of a model's dial. It depends on the model alone, and never on a patient."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from clinrisk.assessment.words import given_percent
 from clinrisk.outcomes.results import PredictedScore
+from clinrisk.spec.card import Band
 
 if TYPE_CHECKING:
     from clinrisk.models.model import Model
@@ -30,8 +31,8 @@ ROOT_TICKS = (
 COMMON_RISK = 0.25
 # Every dial reaches this multiple of the population's odds, even if the card has no bands.
 LEAST_ODDS = 8
-# The highest band's mean is about the 99th percentile. The scale goes this much further.
-HEADROOM = 1.25
+# The scale goes this much further than the band in which the top half percent of people begin.
+HEADROOM, TOP_SHARE = 1.25, 0.005
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,21 @@ def risk_scale(model: "Model") -> Scale:
         return Scale("linear", {tick / 4: given_percent(tick / 4) for tick in range(5)})
     highest = max(
         expit(logit(population) + math.log(LEAST_ODDS)),
-        *(HEADROOM * band.predicted for band in model.card.development.bands),
+        HEADROOM * _top_risk(model.card.development.bands),
         2 * action.threshold if action else 0,
     )
     choices = ([tick / 10**power for tick in row] for power in (5, 4, 3, 2) for row in ROOT_TICKS)
     ticks = next(ticks for ticks in choices if ticks[-1] >= min(highest, 1))
     return Scale("root", {tick: given_percent(tick) for tick in ticks})
+
+
+def _top_risk(bands: Sequence[Band]) -> float:
+    """With sampling weights, the highest band may stand for very few people, and is passed over."""
+    left = TOP_SHARE * sum(band.size for band in bands)
+    for band in reversed(bands):
+        if (left := left - band.size) <= 0:
+            return band.predicted
+    return 0.0
 
 
 def odds_scale(model: "Model") -> Scale:

@@ -280,8 +280,8 @@ def test_the_number_is_sent_before_the_likely_range_is_worked_out(monkeypatch):
     monkeypatch.setattr(Assessment, "likely_range", property(lambda _: st.stop()))
     click(app, "A 58-year-old man")
     (dial,) = (each.value for each in app.markdown if "gauge pending" in each.value)
-    assert ">13%<" in dial
-    assert any("<strong>13%</strong>" in each.proto.body for each in app.get("html"))
+    assert ">10%<" in dial
+    assert any("<strong>10%</strong>" in each.proto.body for each in app.get("html"))
 
 
 def test_a_change_of_unit_asks_which_was_meant_even_on_a_form_that_was_off_screen():

@@ -12,6 +12,7 @@ from benchmarks.common import DATA, fill, markdown
 from clinrisk.assessment.assessment import Assessment
 from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.arrays import Array
+from clinrisk.base.errors import ignore
 from clinrisk.data.answers import Answers
 from clinrisk.data.cohort import Rows, read_cohort
 from clinrisk.data.eligibility import deciding_items
@@ -79,7 +80,7 @@ def screening(model: Predictor, test: pd.DataFrame) -> pd.DataFrame:
         model.schema.outcome.action,
     )
     assert action
-    risk, is_case = model.predict(rows)["risk"], rows["undiagnosed_diabetes"] == 1
+    risk, is_case = model.predict(rows, notify=ignore)["risk"], rows["undiagnosed_diabetes"] == 1
     by_ada = rows["ada_score"] >= ADA_POINTS
     rules = {
         "The ADA's test, at 5 points": by_ada,

@@ -27,7 +27,10 @@ DESIGNS: dict[str, Callable[[pd.DataFrame, int], pd.DataFrame]] = {
     "delayed entry": lambda t, seed: censored(entering_late(t, seed), seed),
     "the frail leave twice as fast": lambda t, seed: censored(t, seed, 2),
     "the frail leave 6 times as fast": lambda t, seed: censored(t, seed, 6),
-    "all three": lambda t, seed: censored(entering_late(oversampled(t, seed), seed), seed, 6),
+    "the same, with staggered recruitment": lambda t, seed: censored(t, seed, 6, staggered=True),
+    "weights, entry and that drop-out": lambda t, seed: censored(
+        entering_late(oversampled(t, seed), seed), seed, 6
+    ),
 }
 REAL = {
     "wilms_case_cohort.csv": ("rel", "edrel", 1_096, {"weight": "sampling_weight"}),

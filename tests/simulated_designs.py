@@ -38,10 +38,15 @@ def population(rows, seed=0):
     )
 
 
-def censored(table, seed=0, frail_leave=1.0, rate=0.06):
-    """Drop-out begins at any entry time, and `frail_leave` times as fast among the frail."""
+def censored(table, seed=0, frail_leave=1.0, rate=0.06, staggered=False):
+    """Drop-out begins at any entry time, and `frail_leave` times as fast among the frail.
+
+    If recruitment is `staggered`, the study also ends 2 to 8 years after each patient's entry.
+    """
     rng = np.random.default_rng(seed + 1_000_000)
     leaving = table.get("entry", 0) + rng.exponential(1 / (rate * frail_leave ** table["frail"]))
+    if staggered:
+        leaving = np.minimum(leaving, table.get("entry", 0) + rng.uniform(2, 8, len(table)))
     stayed = table["years"] <= leaving
     return table.assign(
         years=table["years"].where(stayed, leaving), status=table["status"] * stayed

@@ -14,10 +14,10 @@ from clinrisk.data.eligibility import exclusions
 from clinrisk.data.filters import kept_rows
 from clinrisk.data.headers import Headers
 from clinrisk.data.layout import Layout
-from clinrisk.data.leaving import relative_leaving
+from clinrisk.data.leaving import with_leaving
 from clinrisk.data.records import joined_records
 from clinrisk.data.split import assign_folds, patient_numbers
-from clinrisk.data.weights import normalized, read_weights
+from clinrisk.data.weights import normalized, read_weights, refuse_unsound_weights
 from clinrisk.outcomes.base import OutcomeType
 from clinrisk.outcomes.binary import Binary
 from clinrisk.outcomes.censoring import AtHorizon
@@ -187,6 +187,7 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
         kept &= ~unusable
     weights = read_weights(schema, table, kept) if schema.weight and kept.any() else None
     if weights is not None:
+        refuse_unsound_weights(schema.weight, weights[kept], reader.classes(outcome[kept]))
         left_out["the sampling weight is blank or 0"] = int((kept & ~(weights > 0)).sum())
         kept &= weights > 0
     if not kept.any():
@@ -198,8 +199,7 @@ def read_cohort(layout: Layout, table: pd.DataFrame, outcome: Array | None = Non
     sampling = None if weights is None else normalized(weights[kept])
     rows = Rows(read.values, outcome[kept], patients[kept], layout.outcome_type, sampling)
     if isinstance(reader, TimeToEvent):
-        rows.outcome["leaving"] = relative_leaving(
-            layout, read.values, rows.at_horizon, rows.patients
-        )
+        timed, warnings = with_leaving(layout, read.values, rows.at_horizon, rows.patients)
+        rows, notes = replace(rows, outcome=timed), notes + warnings
     left_out = {reason: count for reason, count in left_out.items() if count}
     return Cohort(read, rows, np.flatnonzero(kept), left_out, notes, table, schema)

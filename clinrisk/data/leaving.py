@@ -1,4 +1,4 @@
-"""A Cox model of who is censored, so that measures can allow for drop-out that the answers explain.
+"""A Cox model of who is censored, which ranks the rows into strata for their weights.
 
 Weights from such a model add noise. So it is fitted only on clear evidence, and otherwise every
 row is taken to be as likely to leave as any other.
@@ -14,6 +14,7 @@ from clinrisk.base.arrays import Array
 from clinrisk.data.layout import Layout
 from clinrisk.outcomes.censoring import CENSORED, COMPETING, EVENT, AtHorizon
 from clinrisk.outcomes.cox import PartialLikelihood
+from clinrisk.outcomes.time_to_event import NOTABLE_BIAS
 
 FEWEST_CENSORED = 20
 # The chance of a model where censoring is independent, allowing for the number of terms tested.
@@ -23,11 +24,43 @@ Z_TO_JOIN, MOST_TERMS = 2.0, 30
 RIDGE, NEWTON_STEPS = 2.0, 8
 # A smaller standard deviation of the log hazard ratios can be clear, and moves no figure.
 SMALLEST_SPREAD = 0.15
-# Weights are unsteady once over this share of the rows has under this chance of staying.
-SLIM_SHARE, SLIM_CHANCE = 0.01, 0.05
+# No weights can stand for a group that has all left, if it is over this share of the rows.
+MOST_UNFOLLOWED = 0.1
+# For a rare event, a change of this share of its rate matters too.
+NOTABLE_SHARE = 0.05
 
 
-def relative_leaving(layout: Layout, answers: Array, view: AtHorizon, patients: Array) -> Array:
+def with_leaving(
+    layout: Layout, answers: Array, view: AtHorizon, patients: Array
+) -> tuple[Array, list[str]]:
+    """The view's outcomes with their `leaving`, and a warning if weights can't allow for it."""
+    outcome = view.outcome.copy()
+    outcome["leaving"] = _relative_leaving(layout, answers, view, patients)
+    adjusted = replace(view, outcome=outcome)
+    if not (adjusted.is_dependent and _changes_a_rate(adjusted, view)):
+        return view.outcome, []
+    if (share := adjusted.unfollowed.mean()) <= MOST_UNFOLLOWED:
+        return outcome, []
+    return view.outcome, [
+        f"By their answers, about {share:.0%} of the patients are of a group that was never "
+        "followed to the horizon, as when they were recruited late. The observed rates and the "
+        "measures take them to fare like the others, and may be biased. An earlier horizon "
+        "avoids that."
+    ]
+
+
+def _changes_a_rate(adjusted: AtHorizon, plain: AtHorizon) -> bool:
+    """Whether the change is large enough to matter, and to be worth the noise of the weights."""
+    for cause in (EVENT, COMPETING):
+        before = plain.incidence(cause)
+        change = abs(adjusted.incidence(cause).value - before.value)
+        matters = change > min(NOTABLE_BIAS, NOTABLE_SHARE * before.value)
+        if matters and change > np.linalg.norm(before.influence) / 2:
+            return True
+    return False
+
+
+def _relative_leaving(layout: Layout, answers: Array, view: AtHorizon, patients: Array) -> Array:
     """Each row's hazard of being censored before the horizon, relative to the typical row's."""
     alike, rows = np.ones(len(answers)), len(answers)
     if view.censored.sum() < FEWEST_CENSORED:
@@ -55,26 +88,7 @@ def relative_leaving(layout: Layout, answers: Array, view: AtHorizon, patients: 
         return alike
     design = np.column_stack([term for z, term in strongest if z >= Z_TO_JOIN])
     linear = design @ _ridge_fit(censoring, design)
-    outcome = view.outcome.copy()
-    outcome["leaving"] = np.exp(linear - np.median(linear))
-    is_useful = linear.std() >= SMALLEST_SPREAD and _is_worth_its_noise(
-        replace(view, outcome=outcome)
-    )
-    return outcome["leaving"] if is_useful else alike
-
-
-def _is_worth_its_noise(view: AtHorizon) -> bool:
-    """Where a group has nearly all left, a few rows stand for it, and only a clear bias is worse.
-
-    That happens when recent patients can't yet have reached the horizon, and the year is an answer.
-    """
-    if not view.is_dependent:
-        return False
-    if (view.chance_of_staying < SLIM_CHANCE).mean() <= SLIM_SHARE:
-        return True
-    plain = view.unadjusted
-    adjusted = {cause: view.incidence(cause).estimate() for cause in (EVENT, COMPETING)}
-    return any(not x.low <= plain.incidence(cause).value <= x.high for cause, x in adjusted.items())
+    return np.exp(linear - np.median(linear)) if linear.std() >= SMALLEST_SPREAD else alike
 
 
 def _terms(layout: Layout, answers: Array) -> Iterator[Array]:

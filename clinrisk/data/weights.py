@@ -5,14 +5,17 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
-from clinrisk.base.notices import Cure
+from clinrisk.base.notices import Cure, Quoted
 from clinrisk.data.filters import ROLE
+from clinrisk.outcomes.base import FEWEST_EVENTS
 from clinrisk.spec.schema import Schema
 from clinrisk.tables.amounts import AmountReader
 from clinrisk.tables.columns import Columns
 
-# The weights of two rows may not differ by more than this factor.
-WIDEST_RATIO = 1e9
+# One row may not carry more than this share of all the weight, in a table of so many rows.
+LARGEST_SHARE, FEWEST_ROWS = 0.2, 50
+# Rows with the event may not lack a weight more often than the others by this share.
+UNEVEN_SHARE = 0.05
 
 
 def read_weights(schema: Schema, table: pd.DataFrame, used: Array) -> Array:
@@ -36,14 +39,39 @@ def read_weights(schema: Schema, table: pd.DataFrame, used: Array) -> Array:
             Cure("missing", amounts.written(is_odd)[0], name, ROLE),
             ".",
         )
-    if not len(positive := amounts.values[used & (amounts.values > 0)]):
-        raise ClinriskError(f"The sampling weight '{name}' is blank or 0 in every row. Fill it in.")
-    if positive.max() / WIDEST_RATIO > positive.min():
-        raise ClinriskError(
-            f"The sampling weights in '{name}' differ by over {WIDEST_RATIO:,.0f} times. Check "
-            "that column for a code or a slip."
-        )
     return amounts.values
+
+
+def refuse_unsound_weights(name: str, weights: Array, classes: Array) -> None:
+    """`classes` is 1 for a row with the event. Other rows may well lie outside a subcohort."""
+    lacking = ~(weights > 0)
+    if lacking.all():
+        raise ClinriskError(f"The sampling weight '{name}' is blank or 0 in every row. Fill it in.")
+    events, others = lacking[classes == 1], lacking[classes != 1]
+    if (
+        events.sum() >= FEWEST_EVENTS
+        and len(others)
+        and events.mean() - others.mean() >= UNEVEN_SHARE
+    ):
+        raise ClinriskError(
+            f"The sampling weight '{name}' is blank or 0 in {events.mean():.0%} of the rows with "
+            f"the event and {others.mean():.0%} of the others, so leaving them out would lower "
+            "every risk. In a case-cohort study, every case has a weight of 1. If those rows are "
+            "not part of the sample, leave them out yourself",
+            Cure("keep", f"{name}>0"),
+            ".",
+        )
+    relative = weights[~lacking] / weights[~lacking].max()
+    if len(relative) >= FEWEST_ROWS and 1 / relative.sum() > LARGEST_SHARE:
+        largest = f"{weights[~lacking].max():g}"
+        raise ClinriskError(
+            f"In '{name}', one row's weight",
+            Quoted(f" of {largest}"),
+            f" is {1 / relative.sum():.0%} of the total, so that row would decide every figure. "
+            "Correct or trim it, or if it means unknown, declare it as a missing code",
+            Cure("missing", largest, name, ROLE),
+            ".",
+        )
 
 
 def normalized(weights: Array) -> Array:

@@ -91,7 +91,7 @@ def gap_sentence(gap: Gap, results: AtThreshold, schema: Schema) -> str:
     start = f"Where '{gap.column}' is {gap.group}, the model finds clearly fewer of the cases"
     if not gap.score:
         overall = results.model.overall.get("sensitivity")
-        usual = f" ({overall.value:.0%} over all groups)" if overall else ""
+        usual = f". Over all groups it finds {overall.value:.0%}" if overall else ""
         return f"{start}{_found(results.model, gap)} than in the other groups{usual}."
     score = results.scores[gap.score]
     ours, other = (
@@ -114,4 +114,4 @@ def gaps_verdict(results: AtThreshold | None, schema: Schema, score: str | None 
     first = f"At a threshold of {100 * results.model.cut_off:.4g}%, w{sentences[0][1:]}"
     if more := len(gaps[MOST_NAMED:]):
         sentences.append(f"Smaller gaps that are also clear: {more}.")
-    return " ".join([first, *sentences[1:], TRADE_OFF])
+    return " ".join([first, *sentences[1:], *[TRADE_OFF] * any(gap.score for gap in gaps)])

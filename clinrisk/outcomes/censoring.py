@@ -7,6 +7,7 @@ event and a censoring share a time, the event is taken to come first.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,9 +16,11 @@ from clinrisk.base.arrays import Array
 from clinrisk.outcomes.influence import Statistic
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
-# No row's chance of staying counts as this many times below the average row's. Otherwise a few
-# rows of a group that nearly all left would decide every figure.
-MOST_EXTRA_WEIGHT = 50
+# Where censoring depends on the answers, the rows are sorted into strata by `leaving`. For each
+# stratum there are so many censored rows, and as many that enter within this share of the horizon.
+MOST_STRATA, ROWS_PER_STRATUM, EARLY_SHARE = 12, 20, 0.1
+FEWEST_REACHING = 2
+SMALLEST_SURVIVAL = 0.01
 
 
 def timed_outcome(times: Array, causes: Array, entry: Array | float = 0.0) -> Array:
@@ -50,8 +53,9 @@ class RiskSets:
         self.is_ever_at_risk = self.first <= self.last
 
     def _summed(self, places: Array, by_row: Array) -> Array:
-        if by_row.ndim == 1:
-            return np.bincount(places, by_row, len(self.times) + 1)
+        if by_row.size == len(places):
+            sums = np.bincount(places, by_row.ravel(), len(self.times) + 1)
+            return sums.reshape(-1, *by_row.shape[1:])
         shape, rows = (len(self.times) + 1, len(places)), np.arange(len(places))
         return sparse.csr_array((np.ones(len(places)), (places, rows)), shape) @ by_row
 
@@ -61,10 +65,12 @@ class RiskSets:
 
     def total(self, by_row: Array) -> Array:
         """For each time, the sum over the rows at risk."""
-        changes = self.ending(by_row)
-        if self.first.any():
-            changes = changes - self._summed(self.first, by_row)[1:]
-        return changes[::-1].cumsum(axis=0)[::-1]
+        not_ended = self.ending(by_row)[::-1].cumsum(axis=0)[::-1]
+        return not_ended - self.entering_later(by_row) if self.first.any() else not_ended
+
+    def entering_later(self, by_row: Array) -> Array:
+        """For each time, the sum over the rows that are first at risk after that time."""
+        return self._summed(self.first, by_row)[:0:-1].cumsum(axis=0)[::-1]
 
     def while_at_risk(self, by_time: Array) -> Array:
         """For each row, the sum over the times at which it is at risk."""
@@ -73,7 +79,19 @@ class RiskSets:
 
 
 def _ratio(part: Array, whole: Array) -> Array:
-    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 1e-9)
+    return np.divide(part, whole, out=np.zeros(part.shape), where=whole > 1e-9)
+
+
+class _LifeTable(NamedTuple):
+    """Each array has a column for each stratum."""
+
+    # By row: its sampling weight, and how many people it stands for at time 0.
+    members: Array
+    at_start: Array
+    # By time: the weight at risk, the part of it that survives, and what a unit of it counts for.
+    at_risk: Array
+    surviving: Array
+    each: Array
 
 
 @dataclass(frozen=True)
@@ -82,7 +100,7 @@ class AtHorizon:
 
     A row's weight is its share of the product-limit estimate (Geskus, Biometrics 2011). Without
     delayed entry, that is the inverse probability of censoring weight (IPCW). If `leaving` varies,
-    each row first gets the IPCW of a Cox model of censoring. `sampling` has any sampling weights.
+    each stratum of it has its own estimate. `sampling` has any sampling weights.
     """
 
     outcome: Array
@@ -136,80 +154,76 @@ class AtHorizon:
         return sampling * self.risk_sets.is_ever_at_risk
 
     @cached_property
-    def _censoring(self) -> tuple[Array, Array, Array]:
-        """At each time: the baseline hazard of censoring, the average hazard, and their base."""
-        sets, leaving = self.risk_sets, self.outcome["leaving"]
-        staying, exposed = (
-            sets.total(weights) - sets.ending(weights * self.is_known)
-            for weights in (self._sampling, self._sampling * leaving)
-        )
-        share = _ratio(sets.ending(self._sampling * self.censored), staying)
-        average = -np.log1p(-share.clip(max=1 - 1e-6))
-        return _ratio(average * staying, exposed), average, exposed
-
-    def _inverse_staying(self, until: Array | int) -> Array:
-        """1 over each row's chance of not being censored before the time with this index."""
-        baseline, average = (np.r_[0, hazard.cumsum()] for hazard in self._censoring[:2])
-        own = self.outcome["leaving"] * (baseline[until] - baseline[self.risk_sets.first]).clip(0)
-        return np.exp(np.minimum(own, average[until] + np.log(MOST_EXTRA_WEIGHT)))
+    def _strata(self) -> tuple[Array, Array]:
+        """Each row's stratum, and a mask of the rows in strata that all left before the horizon."""
+        leaving, rows = self.outcome["leaving"], len(self.outcome)
+        if not self.is_dependent:
+            return np.zeros(rows, dtype=int), np.zeros(rows, dtype=bool)
+        # A stratum's estimate also needs rows that are at risk early on.
+        early = (self.outcome["entry"] <= EARLY_SHARE * self.horizon).sum()
+        count = min(max(2, self.censored.sum() // ROWS_PER_STRATUM), early // ROWS_PER_STRATUM)
+        shares = np.linspace(0, 1, np.clip(count, 1, MOST_STRATA) + 1)[1:-1]
+        own = np.searchsorted(np.unique(np.quantile(leaving, shares, method="lower")), leaving)
+        reaching = np.bincount(own, self.is_known & (self.outcome["time"] >= self.horizon))
+        joined, stratum, so_far = np.zeros(len(reaching), dtype=int), 0, 0.0
+        # A stratum in which too few reach the horizon joins the next, whose rows leave more slowly.
+        for place in reversed(range(len(reaching))):
+            joined[place], so_far = stratum, so_far + reaching[place]
+            if so_far >= FEWEST_REACHING and reaching[:place].sum() >= FEWEST_REACHING:
+                stratum, so_far = stratum + 1, 0
+        return joined[own], reaching[::-1].cumsum()[::-1][own] == 0
 
     @property
-    def chance_of_staying(self) -> Array:
-        """Each row's chance of not being censored before the horizon, if nothing else ends it."""
-        return 1 / self._inverse_staying(len(self.risk_sets.times) - 1)
-
-    def staying_weights(self, time: float) -> Array:
-        """The IPCW at a time, with a mean of 1 among the rows that are then at risk."""
-        is_at_risk = self.outcome["time"] >= time
-        if not (self.is_dependent and is_at_risk.any()):
-            return np.ones(len(self.outcome))
-        weights = self._inverse_staying(np.searchsorted(self.risk_sets.times, time).item())
-        return weights / weights[is_at_risk].mean()
+    def unfollowed(self) -> Array:
+        """A mask of the rows of a group that has all left before the horizon."""
+        return self._strata[1]
 
     @cached_property
-    def _life_table(self) -> tuple[Array, Array, Array]:
-        """What each row counts for, and at each time how much is at risk and how much survives."""
-        sets, counts = self.risk_sets, self._sampling
-        if self.is_dependent:
-            counts = counts * self.is_known * self._inverse_staying(sets.last)
-        at_risk = sets.total(counts)
-        return counts, at_risk, (at_risk - sets.ending(counts * self.is_known)).clip(min=0)
+    def _life_table(self) -> "_LifeTable":
+        sets, strata = self.risk_sets, self._strata[0]
+        members = np.eye(strata.max() + 1)[strata] * self._sampling[:, None]
+        at_risk = sets.total(members)
+        surviving = (at_risk - sets.ending(members * self.is_known[:, None])).clip(min=0)
+        survival = np.cumprod(1 - _ratio(at_risk - surviving, at_risk), axis=0)
+        survival = np.pad(survival, ((1, 0), (0, 0)), constant_values=1)
+        # A late entrant also stands for those like them who had an event before they could enter.
+        at_start = members / survival[sets.first].clip(min=SMALLEST_SURVIVAL)
+        shares = _ratio(at_start.sum(axis=0), np.array(at_start.sum()))
+        each = shares * _ratio(survival[:-1], at_risk)
+        return _LifeTable(members, at_start, at_risk, surviving, each)
 
     @cached_property
     def weights(self) -> Array:
         """0 for a row whose outcome is unknown. The mean is 1, if the horizon is estimable."""
-        counts, at_risk, surviving = self._life_table
-        survival = np.cumprod(1 - _ratio(at_risk - surviving, at_risk))
-        each = _ratio(np.r_[1.0, survival[:-1]], at_risk)[self.risk_sets.last]
-        return len(counts) * counts * self.is_known * each
+        each = self._life_table.each[self.risk_sets.last, self._strata[0]]
+        return len(each) * self._sampling * self.is_known * each
+
+    def staying_weights(self, time: float) -> Array:
+        """What makes the rows at risk at a time like those of a cohort that nobody leaves."""
+        is_at_risk = (self.outcome["entry"] < time) & (self.outcome["time"] >= time)
+        if not (self.is_dependent and is_at_risk.any()):
+            return np.ones(len(self.outcome))
+        each = self._life_table.each[np.searchsorted(self.risk_sets.times, time), self._strata[0]]
+        return np.where(each > 0, each / each[is_at_risk].mean(), 1)
 
     def corrected(self, statistic: Statistic) -> Statistic:
-        """A weighted statistic, whose influences also allow for the weights being estimated."""
-        sets, (counts, at_risk, surviving) = self.risk_sets, self._life_table
-        now = sets.ending(statistic.influence)
-        later = now.sum() - now.cumsum()
-        # A row at risk dilutes the weights at that time, and by surviving raises all later weights.
-        raised = _ratio(later, surviving)
-        through_weights = sets.while_at_risk(raised - _ratio(now + later, at_risk))
-        influence = statistic.influence + counts * (
-            through_weights - self.is_known * raised[sets.last]
-        )
-        if self.is_dependent:
-            influence = influence + self._through_baseline(influence)
-        return replace(statistic, influence=influence)
+        """A weighted statistic, whose influences also allow for the weights being estimated.
 
-    def _through_baseline(self, influence: Array) -> Array:
-        """Each row's influence by way of the baseline hazard of censoring.
-
-        Leaving out the influence by way of the Cox coefficients widens an interval slightly.
+        The Cox model that sorted the rows into strata is taken as known.
         """
-        sets, leaving = self.risk_sets, self.outcome["leaving"]
-        baseline, _, exposed = self._censoring
-        jump = _ratio(sets.total(influence * leaving) - sets.ending(influence * leaving), exposed)
-        expected = (
-            sets.while_at_risk(jump * baseline) - self.is_known * (jump * baseline)[sets.last]
-        )
-        return self._sampling * (self.censored * jump[sets.last] - leaving * expected)
+        sets, table = self.risk_sets, self._life_table
+        now = sets.ending((table.members > 0) * statistic.influence[:, None])
+        later = now.sum(axis=0) - now.cumsum(axis=0)
+        # A row adds to its stratum's share, and so takes from every stratum's.
+        sizes = table.at_start.sum(axis=0)
+        of_share = table.at_start * (_ratio(now.sum(axis=0), sizes) - now.sum() / sizes.sum())
+        # Survival raises the weights of all later rows, and lowers what later entrants stand for.
+        of_survival = later - sets.entering_later(of_share)
+        raised = _ratio(of_survival, table.surviving)
+        through_weights = sets.while_at_risk(raised - _ratio(now + of_survival, table.at_risk))
+        through_weights -= self.is_known[:, None] * raised[sets.last]
+        added = (table.members * through_weights + of_share).sum(axis=1)
+        return replace(statistic, influence=statistic.influence + added)
 
     def incidence(self, cause: int = EVENT) -> Statistic:
         """The Aalen-Johansen estimate, which a weighted mean equals."""

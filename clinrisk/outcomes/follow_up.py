@@ -50,13 +50,13 @@ def _lengths(spec: Outcome, table: pd.DataFrame, name: str, used: Array) -> Arra
             f"The {'entry' if name == spec.entry else 'follow-up'} time '{name}' should hold "
             f"numbers{unit}, but holds ",
             amounts.quoted(unreadable),
-            ". Correct those cells, ",
+            ". If these are dates, also name the start dates",
+            Cure("start"),
+            ", which in a schema is follow_up_start. Otherwise correct those cells, ",
             "" if unit else Notice("give the unit of the plain numbers", Cure("time_unit"), ", "),
             "or declare a code for unknown",
             Cure("missing", amounts.written(unreadable)[0], name, ROLE),
-            ". If these are dates, also name the start dates",
-            Cure("start"),
-            ", which in a schema is follow_up_start.",
+            ".",
         )
     return times
 

@@ -25,7 +25,7 @@ from clinrisk.tables.columns import Columns, Factorized
 
 FEW_AT_RISK = 20
 # With delayed entry, this many must have entered within this share of the time to the horizon.
-FEWEST_EARLY, UNOBSERVED_SHARE = 5, 0.1
+FEWEST_EARLY, UNOBSERVED_SHARE = 5, 0.025
 # A smaller difference in a risk is not worth a warning.
 NOTABLE_BIAS = 0.005
 # Rows without a time are left out, which biases every risk if their share differs between censored
@@ -293,7 +293,13 @@ class TimeToEvent(Binary):
         ]
         if late := int((outcome["entry"] > 0).sum()):
             notes.append(
-                stored(Notice("They allow for the delayed entry of ", Count(late, "row"), "."))
+                stored(
+                    Notice(
+                        "They allow for the delayed entry of ",
+                        Count(late, "row"),
+                        ", if the time of entry doesn't depend on the answers.",
+                    )
+                )
             )
         notes += censoring_notes(view.incidence().value, view)
         if view.at_risk < FEW_AT_RISK and view.censored.any():

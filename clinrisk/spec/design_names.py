@@ -9,13 +9,13 @@ _WEIGHT = "(weights?|wts?|wgts?|wght)"
 _DESIGN = "(survey|svy|sampling|sample|samp|design|probability|prob|inverse|ip[tc]?w?|raking|raked)"
 _SAMPLING_WEIGHT = re.compile(
     rf"(inverse|final|stabili[sz]ed)?{_DESIGN}{_WEIGHT}|{_WEIGHT}{_DESIGN}|s?ip[tc]?w|pweights?"
-    rf"|(casecohort|poststrat[a-z]*|propensity|selection|nonresponse){_WEIGHT}"
+    rf"|(casecohort|cc|poststrat[a-z]*|propensity|selection|nonresponse){_WEIGHT}"
     # NHANES and NHIS, then BRFSS, IPUMS, MEPS, the census, the inpatient sample and others.
     r"|wt(mec|int|saf|drd|dr|fa)(yr|prp|d|pp|a|c|sa)?"
     r"|c?llcpwt|finalwt|perwtf?|fnlwgt|pwgtp|discwt|wtssall|pspwght"
 )
 _SOME_WEIGHT = re.compile(
-    rf"(final|person|base|exam|interview|household|hh|analysis|case|pop|population|s)?{_WEIGHT}"
+    rf"(final|person|base|exam|interview|household|hh|analysis|case|pop|population|s)?{_WEIGHT}|sw"
 )
 _ENTRY = re.compile(r"(t|time)?(entry|enter|start|trunc|truncation)(time)?")
 _LATER_START = re.compile(r"referr(al|ed)|enroll?(ment|ed)?|recruit(ment|ed)?|begin|entered")

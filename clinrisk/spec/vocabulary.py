@@ -24,7 +24,7 @@ _ORDINAL_SCALES = [
 ]
 _PERSON = "pat|patient|pt|subject|subj|participant|person|record|study|case|rand|respondent"
 _PATIENT_ID = re.compile(
-    rf"({_PERSON}) ?(id|no|nr|nbr|num|number|code|key)|mrn|seqn|usubjid|pid|patient|subject|id"
+    rf"({_PERSON}) ?(id|no|nr|nbr|num|number|code|key)|mrn|seqn|usubjid|pid|patient|subject|subj|id"
 )
 _ID_WORDS = {"id", "uuid", "guid", "ssn", "mrn"}
 _PERSONAL = {"name", "surname", "firstname", "lastname", "address", "email", "phone", "telephone"}

@@ -281,3 +281,21 @@ def test_an_estimator_takes_sample_weight():
     risks = model.predict_proba(answers)[:, 1]
     mean = np.average(risks, weights=SURVEY["survey_weight"])
     assert mean == pytest.approx(WEIGHTED_RATE, abs=0.01)
+
+
+def test_an_entry_time_in_another_unit_or_as_a_date_stops_training():
+    in_days = LATE.drop(columns="entry").assign(entry_days=(LATE["entry"] * 365).round())
+    assert "'entry_days' looks like an entry time" in obstacles(in_days, **FORECAST)
+    diagnosed = pd.Timestamp("2005-03-14")
+    dates = {
+        "dx_date": diagnosed,
+        "entry_date": diagnosed + pd.to_timedelta(in_days["entry_days"], "D"),
+    }
+    dated = in_days.drop(columns="entry_days").assign(**dates)
+    assert "'entry_date' looks like an entry time" in obstacles(dated, **FORECAST)
+
+
+def test_intervals_are_refused_even_without_their_start_times():
+    first = FOLLOWED.assign(tstart=0.0, years=FOLLOWED["years"] / 2, status=0)
+    table = pd.concat([first, FOLLOWED.assign(tstart=first["years"])]).reset_index(names="subj")
+    assert "start-stop" in obstacles(table, **FORECAST, drop=["tstart"], repeats=True)

@@ -124,9 +124,13 @@ def test_each_influence_is_the_derivative_by_that_rows_weight(frail_leave):
 
 
 @pytest.mark.parametrize("design", [lambda table: table, oversampled, entering_late])
-def test_with_planted_drop_out_the_measures_come_back_to_the_truth(design):
+@pytest.mark.parametrize("staggered", [False, True])
+def test_with_planted_drop_out_the_measures_come_back_to_the_truth(design, staggered):
     whole = population(30_000)
-    truth, table = values(whole, YES_NO), censored(design(whole), frail_leave=6)
+    truth, table = (
+        values(whole, YES_NO),
+        censored(design(whole), frail_leave=6, staggered=staggered),
+    )
     found = values(table)
     for name, tolerance in {
         "observed_rate": 0.012,
@@ -139,6 +143,23 @@ def test_with_planted_drop_out_the_measures_come_back_to_the_truth(design):
         assert (
             rows_of(table).at_horizon.unadjusted.incidence().value < truth["observed_rate"] - 0.03
         )
+
+
+def test_a_group_that_has_all_left_is_warned_of_and_not_guessed_at():
+    table = population(3_000)
+    gone = (table["frail"] == 1) & (table["years"] > (leaving := 3 * table["noise"].rank(pct=True)))
+    table = table.assign(years=table["years"].mask(gone, leaving), status=table["status"] * ~gone)
+    cohort = read_cohort(Layout(schema_for(table)), table)
+    assert not cohort.rows.at_horizon.is_dependent
+    assert "never followed to the horizon" in cohort.warnings()[0]
+
+
+def test_weights_that_cases_lack_are_refused_and_rows_outside_a_subcohort_are_not():
+    lacking = SAMPLE.index % 2 == 0
+    with pytest.raises(ClinriskError, match="every case has a weight of 1"):
+        rows_of(SAMPLE.assign(weight=SAMPLE["weight"].mask(lacking & (SAMPLE["ill"] == 1))), YES_NO)
+    table = SAMPLE.assign(weight=SAMPLE["weight"].mask(lacking & (SAMPLE["ill"] == 0)))
+    assert len(rows_of(table, YES_NO)) == table["weight"].count()
 
 
 def test_independent_censoring_gets_no_model_and_no_note():
@@ -180,10 +201,10 @@ def test_unusable_weights_and_entry_times_are_counted():
     }
 
 
-@pytest.mark.parametrize("cell", [-1, "heavy", "70 kg", "<5", 1e30])
+@pytest.mark.parametrize("cell", [-1, "heavy", "70 kg", "<5", 1e30, 99_999])
 def test_a_weight_that_is_no_plain_number_is_refused(cell):
     table = SAMPLE.assign(weight=pd.Series([cell, *SAMPLE["weight"][1:]], dtype=object))
-    with pytest.raises(ClinriskError, match="sampling weight"):
+    with pytest.raises(ClinriskError, match=r"sampling weight|decide every figure"):
         rows_of(table)
 
 

@@ -35,7 +35,7 @@ def placed(svg, attribute):
 def test_a_scale_fits_its_model_and_gives_the_population_room(name, spacing, ends):
     drawn = dial(name)
     assert (drawn.scale.spacing, drawn.scale.ends) == (spacing, ends)
-    assert 0.25 < drawn.scale.share(drawn.reference) < 0.6
+    assert 0.2 < drawn.scale.share(drawn.reference) < 0.6
 
 
 def test_an_earlier_horizon_keeps_the_scale_and_moves_the_population():

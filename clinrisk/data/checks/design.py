@@ -6,7 +6,7 @@ import pandas as pd
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Count, Cure, Notice
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.infer.design import ABSENT, NONE, UNSETTLED, design_columns
+from clinrisk.data.infer.design import ABSENT, NONE, UNSETTLED, design_columns, lookalikes
 from clinrisk.spec.schema import Schema
 
 NOUNS = {"weight": "a sampling weight", "entry": "an entry time"}
@@ -92,7 +92,11 @@ def _has_intervals(schema: Schema, cohort: Cohort) -> bool:
         return False
     patients, outcome = cohort.rows.patients, cohort.outcome
     if not schema.outcome.entry:
-        return "entry" in left_out_as(schema, UNSETTLED).values()
+        # Leaving the start times out doesn't make intervals into whole follow-ups.
+        starts_left_out = (name for name in schema.excluded if name in cohort.table)
+        return bool(
+            lookalikes(cohort.table, starts_left_out, schema.outcome, schema.weight or NONE)
+        )
     starts, ends = (pd.MultiIndex.from_arrays([patients, outcome[n]]) for n in ("entry", "time"))
     return bool((starts.isin(ends) & (outcome["entry"] > 0)).any())
 

@@ -5,6 +5,7 @@ saved with the schema, so writing a guessed schema out and reading it in again s
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -20,9 +21,10 @@ from clinrisk.outcomes.follow_up import read_times
 from clinrisk.spec import design_names as names
 from clinrisk.spec.schema import Outcome, Schema
 from clinrisk.spec.vocabulary import words
-from clinrisk.tables.amounts import AmountReader
+from clinrisk.tables.amounts import AmountReader, with_unit
 from clinrisk.tables.codebook import column_info
 from clinrisk.tables.columns import Columns
+from clinrisk.tables.dates import read_dates
 
 # Given in place of a column's name, it means no weights or no entry times.
 NONE = "none"
@@ -59,13 +61,18 @@ def with_entry(outcome: Outcome, name: str, time_unit: str) -> Outcome:
             Cure("time"),
             f". Without that, leave out the entry time '{name}'.",
         )
-    units = {unit for word in words(name) if len(word) > 1 and (unit := unit_named(word))}
-    if units and time_unit and time_unit not in units and not outcome.follow_up_start:
+    if (unit := _other_unit(name, time_unit)) and not outcome.follow_up_start:
         raise ClinriskError(
-            f"By its name '{name}' is in {min(units)}, and the follow-up is in {time_unit}. Put "
+            f"By its name '{name}' is in {unit}, and the follow-up is in {time_unit}. Put "
             "both in the same unit, and rename the column."
         )
     return outcome.changed(entry=name)
+
+
+def _other_unit(name: str, time_unit: str) -> str:
+    """The unit in a column's name, if that is not the follow-up's unit."""
+    units = {unit for word in words(name) if len(word) > 1 and (unit := unit_named(word))}
+    return min(units) if units and time_unit and time_unit not in units else ""
 
 
 def design_columns(schema: Schema) -> dict[str, str]:
@@ -144,9 +151,25 @@ def _is_unlike_body_weights(values: Array) -> bool:
     return bool(is_normalized or is_inverse_probability or counts_people)
 
 
+def _is_later_date(table: pd.DataFrame, name: str) -> bool:
+    """Whether a column of dates follows a date of diagnosis, from which follow-up may count."""
+    columns, everyone = Columns(table), np.ones(len(table), dtype=bool)
+    origins = [str(n) for n in table.columns if {"dx", "diagnosis", "onset"} & set(words(str(n)))]
+    for origin in origins:
+        with suppress(ClinriskError):
+            first, second = read_dates([columns.get(origin), columns.get(name)], (), everyone)
+            if (second.days > first.days).mean() > 0.1:
+                return True
+    return False
+
+
 def _is_entry(table: pd.DataFrame, name: str, outcome: Outcome) -> bool:
     if not names.may_name_entry(name):
         return False
+    if not outcome.follow_up_start and _is_later_date(table, name):
+        return True
+    if (unit := _other_unit(name, outcome.time_unit)) and "age" not in words(name):
+        table = table.assign(**{name: with_unit(Columns(table).get(name), unit, ())})
     try:
         times, entries = read_times(outcome.changed(entry=name), table, np.zeros(len(table), bool))
     except ClinriskError:

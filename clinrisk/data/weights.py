@@ -24,8 +24,9 @@ def read_weights(schema: Schema, table: pd.DataFrame, used: Array) -> Array:
     if name not in Columns(table):
         raise ClinriskError(
             f"The model stands for a population through the sampling weights in '{name}', and the "
-            "table has no such column. Without it the model would be fitted to the sample. Add the "
-            "column, with 1 in every row if these patients were not sampled unevenly."
+            "table has no such column. Without it the model would be fitted to the sample. Give "
+            "that name to this file's weights, or add the column with 1 in every row if these "
+            "patients were not sampled unevenly."
         )
     amounts = AmountReader.of_column(schema, name).read(
         Columns(table).get(name, "column of weights")

@@ -15,6 +15,8 @@ from clinrisk.spec.card import SMALLEST_GROUP, Rates
 
 RATE_TITLES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "flagged": "Flagged"}
 LEAST_ROOM = SMALLEST_GROUP / 2
+# From this coefficient of variation, one heavy row can be taken for several light rows.
+BLURRING = 0.5
 # A statistic, and how many rows of equal weight would make it as precise.
 Share = tuple[Statistic, float]
 
@@ -111,6 +113,20 @@ def misses_few(counts: Array) -> Array:
     if (few == hidden).all():
         room = min(room, (SMALLEST_GROUP - 1) * few.sum() - missed[few].sum())
     return few & (room >= LEAST_ROOM)
+
+
+def are_counts_blurred(rows: Rows) -> bool:
+    """Whether the weights vary so widely, as a survey's do, that a rounded rate gives no count.
+
+    A case-cohort study's don't: every case has the same weight.
+    """
+    if rows.sampling is None:
+        return False
+    classes = (rows.sampling[part > 0] for part in rows.outcome_type.class_shares(rows.outcome))
+    return all(
+        len(np.unique(weights)) > len(weights) / 2 and weights.std() >= BLURRING * weights.mean()
+        for weights in classes
+    )
 
 
 def has_both_outcomes(rows: Rows) -> bool:

@@ -15,6 +15,7 @@ from clinrisk.evaluation.existing_score import read_score
 from clinrisk.evaluation.flagging import (
     RATE_TITLES,
     Flagged,
+    are_counts_blurred,
     has_both_outcomes,
     matching_cut_off,
     misses_few,
@@ -23,6 +24,7 @@ from clinrisk.evaluation.flagging import (
 from clinrisk.evaluation.subgroups import Groups
 from clinrisk.outcomes import outcome_type_of
 from clinrisk.spec.card import (
+    SMALLEST_GROUP,
     AtThreshold,
     Estimate,
     ExistingScore,
@@ -88,6 +90,7 @@ class _Rule:
             parts = [self.used, *(self.used ^ other for other in others)]
             return np.hstack([self.everyone.counts(members & part) for part in parts])
 
+        is_blurred = are_counts_blurred(self.flagged.rows)
         groups, few_missed = dict[str, dict[str, Rates]](), {}
         for column, each in by.items():
             groups[column], in_pool = {}, each.large_in_pool
@@ -97,13 +100,20 @@ class _Rule:
             if each.masks:
                 table = np.array([counts(members) for members in each.masks.values()])
                 hidden = withheld_rates(table)
+                if is_blurred:
+                    sizes = table[:, :2, :2].sum(axis=2).min(axis=1, keepdims=True)
+                    hidden = np.repeat(sizes < SMALLEST_GROUP, 3, axis=1)
                 for (name, members), hide in zip(each.masks.items(), hidden, strict=True):
                     groups[column][name] = self._rounded(members, hide)
                     is_telling |= bool(hide[2] and (members & each.pool).any())
-                few_missed[column] = tuple(compress(each.masks, misses_few(table)))
+                few_missed[column] = tuple(
+                    compress(each.masks, misses_few(table) & (not is_blurred))
+                )
             for name, members in in_pool.items():
                 groups[column][name] = self._rounded(members, (True, True, is_telling))
-        overall = self._rounded(self.used, withheld_rates(self.everyone.counts(self.used)[None])[0])
+        hide = withheld_rates(self.everyone.counts(self.used)[None])[0]
+        is_shown = is_blurred and has_both_outcomes(self.flagged.rows)
+        overall = self._rounded(self.used, hide & (not is_shown))
         return RuleResults(
             cut_off=self.cut_off, overall=overall, groups=groups, few_missed=few_missed
         )

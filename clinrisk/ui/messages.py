@@ -60,6 +60,8 @@ def name_controls(message: str, controls: Controls = READING_CONTROLS) -> str:
         is_rule = cure.option in ("keep", "skip")
         if name is None or cure.value is None or cure.value is True or is_rule:
             return name
+        if cure.option in ("weight", "entry") and cure.value == "none" and "Outcome step" in name:
+            return f"clear {name}"
         value = " and ".join(cure.value) if isinstance(cure.value, tuple) else cure.value
         is_by_column = name.startswith("“Codes for not known”")
         return f"{cure.column}={value} in {name}" if is_by_column else f"{value} in {name}"

@@ -199,3 +199,16 @@ def test_the_verdict_and_the_report_name_a_gap(trained, clinic, tmp_path):
     path = tmp_path / "report.html"
     clinrisk.write_validation(model, table, path, by="area", threshold=CUT, notify=ignore)
     assert "Who is missed" in path.read_text() and "a risk of 25% or more" in path.read_text()
+
+
+@pytest.mark.parametrize(("spread", "is_shown"), [(1.0, True), (0.05, False)])
+def test_a_card_shows_few_missed_only_where_the_weights_hide_their_count(spread, is_shown):
+    table = designs.population(400).assign(
+        weight=np.random.default_rng(0).lognormal(0, spread, 400)
+    )
+    schema = designs.schema_for(table, designs.YES_NO)
+    cohort, risks = read_cohort(Layout(schema), table), np.full(400, 0.5)
+    risks[np.flatnonzero(table["ill"] & table["frail"])[:3]] = 0
+    by = {"frail": shown_groups(cohort, "frail")}
+    found = who_is_missed(schema, cohort, risks, CUT, {}, by, for_card=True).model
+    assert ("sensitivity" in found.groups["frail"]["1"]) == is_shown

@@ -114,6 +114,9 @@ def _reading_warnings(layout: Layout, cohort: Cohort) -> list[str]:
 def _duplicate_warnings(schema: Schema, cohort: Cohort) -> list[str]:
     rows_each = np.bincount(cohort.rows.patients)
     if repeated := int((rows_each > 1).sum()):
+        if cohort.rows.outcome_type.spec.is_forecast and not schema.repeats:
+            # That stops training, with a message of its own.
+            return []
         return [
             f"Repeated patients: {repeated:,} in '{schema.patient_id}' have more than one row. "
             "Each patient's rows stay on one side of every split."
@@ -159,6 +162,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     reasons = {
         **dict.fromkeys(schema.subgroups, "kept for subgroup results only"),
         **{rule.column: "used to filter the rows" for rule in schema.filters},
+        **dict.fromkeys(schema.compare, "an existing score, to compare with"),
         **dict.fromkeys(derived, "computed from other answers"),
         schema.patient_id: "the patient id",
         **schema.excluded,

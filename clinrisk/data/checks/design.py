@@ -156,8 +156,8 @@ def refuse_for_sites(schema: Schema) -> None:
     if schema.weight:
         raise ClinriskError(
             f"DP-SGD and federation can't honour the sampling weights in '{schema.weight}': they "
-            "count every patient alike, so the risks would be the sample's. Train without them, or "
-            "without weights",
+            "count every patient alike, so the risks would be the sample's. Use plain training, "
+            "or use no weights",
             Cure("weight", NONE),
             ", which for a schema means removing its weight.",
         )

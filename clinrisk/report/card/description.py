@@ -100,6 +100,7 @@ def data(predictor: Predictor) -> list[Block]:
     schema, card = predictor.schema, predictor.card
     mean_title, recalibration = wording_of(schema).mean_title, card.recalibration
     rough = "" if predictor.cohort_summary.has_cohort else ", from rounded or noised counts"
+    weighted = ", with the weights" * ("weight" in _training_design(card))
     sample = {
         "Rows": f"{card.rows:,}",
         "Population": recalibration.training_population if recalibration else "",
@@ -110,7 +111,9 @@ def data(predictor: Predictor) -> list[Block]:
             filter(None, [schema.outcome.follow_up_start, schema.outcome.follow_up])
         ),
         **{DESIGN_TITLES[option]: name for option, name in _training_design(card).items()},
-        mean_title + rough: "" if card.training_mean is None else f"{card.training_mean:.3g}",
+        mean_title + weighted + rough: ""
+        if card.training_mean is None
+        else f"{card.training_mean:.3g}",
         "Confirmed by the researcher": " ".join(card.confirmations),
         **{
             f"Rows left out: {why}": "under 10" if count is None else f"{count:,}"

@@ -139,6 +139,7 @@ def subgroups(measurement: Measurement) -> list[Block]:
         "With 95% intervals. Groups with under 10 rows of either outcome are pooled, with another "
         "group if need be. A large member of the pool also has its own row, without its events. "
         "AUROC within an age group is lower by nature, since age can't rank its members.",
+        *(note for note in measurement.evaluation.notes if "sampling weights" in note),
         *(subgroup_block(column, groups) for column, groups in measurement.subgroups.items()),
     ]
     return [heading, About(measurement.sample, blocks)]

@@ -177,7 +177,14 @@ def at_threshold(
     matrix = [("With the event", tp, fn), ("Without it", fp, tn)]
     blocks: list[Block] = [
         facts(leading, f"At {shown}", "Value (95% interval)"),
-        pd.DataFrame(matrix, columns=[f"Counts at {shown}", "Flagged", "Not flagged"]),
+        pd.DataFrame(
+            matrix,
+            columns=[
+                f"{'Weighted counts' if measurement.bands[0].weight else 'Counts'} at {shown}",
+                "Flagged",
+                "Not flagged",
+            ],
+        ),
         *([ESTIMATED_COUNTS] if schema.outcome.is_forecast else []),
         *([WEIGHTED_COUNTS] if measurement.bands[0].weight else []),
         _default_reason(model, usual),

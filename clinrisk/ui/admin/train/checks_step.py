@@ -25,7 +25,7 @@ def draw(setup: Setup) -> str | None:
     for obstacle in inspection.obstacles:
         st.error(for_app(obstacle, WIZARD_CONTROLS))
     draw_warnings(inspection.warnings, controls=WIZARD_CONTROLS)
-    if inspection.warnings:
+    if inspection.warnings and not inspection.obstacles:
         st.caption("Go back to act on a warning. If you go on, it is recorded on the model's card.")
     elif not inspection.obstacles:
         st.info("The checks found no leakage, repeated patients, missing codes or lack of events.")

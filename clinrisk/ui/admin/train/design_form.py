@@ -69,7 +69,8 @@ def _ask(setup: Setup, name: str, option: str) -> None:
     answers["Leave it out"] = {"drop": [*choices.hints.drop, name]}
     if not (choices.given and choices.has_given_questions):
         answers["It is an ordinary question"] = {"kinds": {**choices.hints.kinds, name: "number"}}
-    st.warning(plain(suspicion(name, option)))
+    unusable = " A federation can't use weights, so its risks would be the sample's."
+    st.warning(plain(suspicion(name, option) + unusable * (not setup.can_forecast)))
     with st.container(horizontal=True):
         for label, hints in answers.items():
             st.button(label, key=f"train-{label}-{name}", on_click=setup.set_hints, kwargs=hints)

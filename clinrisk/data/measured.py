@@ -20,7 +20,7 @@ from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.filters import for_table, parse_rules
 from clinrisk.data.headers import Headers
 from clinrisk.data.infer import design
-from clinrisk.data.infer.schema import with_missing_codes
+from clinrisk.data.infer.missing import with_missing_codes
 from clinrisk.data.layout import Layout
 from clinrisk.data.rare_codes import sealed_schema
 from clinrisk.data.table_options import by_column, texts

@@ -77,7 +77,13 @@ def read_with_schema(
     # The ledger of privacy budgets knows a table by all its columns, whatever the schema reads.
     needed = None if options.get("dp_epsilon") else hints.columns_needed(given, also)
     table = _table(data, needed, options, notify)
-    return table, resolve_schema(table, given, hints)
+    schema = resolve_schema(table, given, hints)
+    if given and given.outcome.action and not schema.outcome.action:
+        notify(
+            f"The schema's threshold is for a risk {given.outcome.period}, so this model has no "
+            "threshold. To give it one, change the horizon and the threshold in the schema."
+        )
+    return table, schema
 
 
 def _table(

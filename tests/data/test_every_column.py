@@ -298,3 +298,13 @@ def test_a_header_gives_the_unit_of_a_later_files_times():
     with pytest.raises(ClinriskError, match="is in weeks, and the time unit was given as days"):
         model.evaluate(weeks, time_unit="days")
     assert not model.predict(weeks)["flags"].str.contains("ollow").any()
+
+
+def test_a_schemas_threshold_stays_only_with_its_period():
+    schema, table = read(TABLE).schema, TABLE[["age", "days", "died"]]
+    action = {"threshold": 0.3, "above": "Refer.", "below": "Wait.", "reason": "At 5 years."}
+    schema, said = schema.changed(outcome=schema.outcome.changed(action=action)), []
+    model = clinrisk.train(table, schema=schema, horizon=365, model="cox", notify=said.append)
+    assert not model.schema.outcome.action and "has no threshold" in said[0]
+    weeks = table.assign(days=table["days"] / 7)
+    assert resolve_schema(weeks, schema, SchemaHints(time_unit="weeks")).outcome.action

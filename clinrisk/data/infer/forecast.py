@@ -37,7 +37,7 @@ def with_follow_up(
             outcome = outcome.changed(follow_up_needed=round(outcome.follow_up_needed * ratio, 6))
         elif not is_same:
             outcome = outcome.changed(follow_up_needed=None, horizon="")
-    return outcome.changed(
+    timed = outcome.changed(
         kind=TIME_TO_EVENT,
         follow_up=time,
         follow_up_start=start,
@@ -46,6 +46,10 @@ def with_follow_up(
         # Words for another horizon would now be untrue.
         horizon=outcome.horizon if horizon in (None, outcome.follow_up_needed) else "",
     )
+    # So would a threshold for another period.
+    is_restated = outcome.time_unit or timed.follow_up_needed != outcome.follow_up_needed
+    is_moved = outcome.follow_up_needed and is_restated and timed.period != outcome.period
+    return timed.changed(action=None) if is_moved else timed
 
 
 def written_unit(column: pd.Series) -> str:

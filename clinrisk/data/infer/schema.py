@@ -15,6 +15,7 @@ from clinrisk.data.infer import checkboxes as boxes
 from clinrisk.data.infer import design, exports, identifiers
 from clinrisk.data.infer import questions as single
 from clinrisk.data.infer.forecast import with_follow_up, with_statuses, written_unit
+from clinrisk.data.infer.missing import codes_for, with_missing_codes
 from clinrisk.data.infer.outcome import infer_outcome
 from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.outcomes import outcome_type_of
@@ -22,7 +23,6 @@ from clinrisk.spec import vocabulary
 from clinrisk.spec.schema import (
     MAX_QUESTIONS,
     Checkboxes,
-    Choice,
     Filter,
     Number,
     Outcome,
@@ -136,7 +136,7 @@ class _Source:
             if cells.name_key(name) in map(cells.name_key, (hints.time, hints.entry)):
                 unit = hints.time_unit or reader.unit or written_unit(self.columns.get(name))
                 reader = replace(reader, unit=unit)
-            return replace(reader, missing=(*reader.missing, *_codes_for(self.missing, [name])))
+            return replace(reader, missing=(*reader.missing, *codes_for(self.missing, [name])))
 
         kept, _ = filter_rows(self.filters, table, reader_of)
         self.rows = Columns(table if kept.all() else table[kept])
@@ -452,48 +452,3 @@ def _without(question: Question, gone: set[str]) -> Question | None:
         return question
     options = [o for o in question.options if cells.name_key(question.option_column(o)) not in gone]
     return question.changed(options=options) if options else None
-
-
-def _codes_for(missing: Mapping[str, Sequence[str]], columns: Sequence[str]) -> list[str]:
-    keys = set(map(cells.name_key, columns))
-    return [code for name in missing if cells.name_key(name) in keys for code in missing[name]]
-
-
-def with_missing_codes(
-    schema: Schema, missing: Mapping[str, Sequence[str]], *, keep_levels: bool = False
-) -> Schema:
-    """The schema with further codes for not known, whatever each column is used for.
-
-    A level with such a code is removed. A fitted model needs all of its levels: `keep_levels`.
-    """
-
-    def added(codes: Sequence[str], columns: Sequence[str]) -> list[str]:
-        listed = set(map(cells.key, codes))
-        return [*codes, *(c for c in _codes_for(missing, columns) if cells.key(c) not in listed)]
-
-    def without(codes: Sequence[str], unknown: Sequence[str]) -> list[str]:
-        return [code for code in codes if cells.key(code) not in set(map(cells.key, unknown))]
-
-    outcome, questions = schema.outcome, []
-    for question in schema.questions:
-        fields: dict[str, Any] = {"missing": added(question.missing, question_columns(question))}
-        new = fields["missing"][len(question.missing) :]
-        if isinstance(question, Choice) and not keep_levels:
-            fields["levels"] = [
-                x for x in question.levels if len(without(x.file_codes, new)) == len(x.file_codes)
-            ]
-        questions.append(question.changed(**fields) if new else question)
-    unknown = added(outcome.missing, [outcome.column])
-    outcome = outcome.changed(
-        missing=unknown,
-        negative=without(outcome.negative, unknown),
-        follow_up_missing=added(outcome.follow_up_missing, outcome.columns[1:]),
-    )
-    taken = set(map(cells.name_key, [*schema.answer_columns, *outcome.columns]))
-    others = [name for name in missing if cells.name_key(name) not in taken]
-    return schema.changed(
-        outcome=outcome,
-        questions=questions,
-        examples=schema.examples if questions == list(schema.questions) else (),
-        missing=schema.missing | {n: added(schema.missing.get(n, ()), [n]) for n in others},
-    )

@@ -149,9 +149,9 @@ class Setup:
         if not is_timed or old.outcome.period == new.outcome.period:
             return
         lost = []
-        if new.outcome.action:
+        if old.outcome.action:
             self.choices.outcome["action"], self.choices.action = None, {}
-            lost.append(f"the threshold of {100 * new.outcome.action.threshold:g}%")
+            lost.append(f"the threshold of {100 * old.outcome.action.threshold:g}%")
         if re.search(r"(?i)\b(hour|day|week|month|year)s?\b", new.title):
             self.choices.about["title"] = ""
             lost.append(f"the title “{new.title}”")

@@ -26,7 +26,7 @@ def with_follow_up(
     """What is not given stays as the schema has it. The name or the cells may give the unit."""
     if horizon is not None and not 0 < horizon < math.inf:
         raise ClinriskError(f"The horizon must be a time above 0, got {horizon:g}.")
-    time = str(column.name)
+    time, period = str(column.name), outcome.period
     is_same = cells.name_key(time) == cells.name_key(outcome.follow_up)
     stated = (unit_named(unit) or unit.strip()) if unit else outcome.time_unit * is_same
     time_unit = stated or ("days" if start else written_unit(column))
@@ -48,7 +48,7 @@ def with_follow_up(
     )
     # So would a threshold for another period.
     is_restated = outcome.time_unit or timed.follow_up_needed != outcome.follow_up_needed
-    is_moved = outcome.follow_up_needed and is_restated and timed.period != outcome.period
+    is_moved = outcome.follow_up_needed and is_restated and timed.period != period
     return timed.changed(action=None) if is_moved else timed
 
 

@@ -39,7 +39,8 @@ def test_an_admin_saves_a_calculator_and_makes_and_revokes_a_token(page, address
     page.goto(f"{address}/models")
     sign_in(page)
     with page.expect_download() as saved:
-        page.get_by_role("button", name="Offline calculator").first.click()
+        # The buttons may appear in any order, so the first to appear need not be this model's.
+        page.locator('[class*="st-key-calculator-planted"] button:visible').click()
     saved.value.save_as(tmp_path / "saved.html")
     page.get_by_role("tab", name="API tokens").click()
     page.get_by_label("The system that will use it").fill("records")

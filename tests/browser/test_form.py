@@ -178,6 +178,8 @@ def test_a_lab_unit_can_be_corrected_after_its_number_is_typed_in_ask_next(page,
     card("").get_by_role("textbox", name="Age").fill("66")
     page.keyboard.press("Enter")
     settle(page)
+    # The model suggests that test once the best question is skipped.
+    press(card("Best next question").get_by_role("button", name="Skip"))
     card("mg/mmol").get_by_role("textbox").fill("30")
     press(card("mg/mmol").get_by_role("radio", name="mg/mmol", exact=True))
     expect(card("mg/mmol").get_by_role("radio", name="30 mg/g, which is")).to_be_visible()

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from clinrisk.assessment.evaluate import Request
 from clinrisk.assessment.identity import Identity
@@ -13,6 +12,7 @@ from clinrisk.assessment.predictor import Predictor
 from clinrisk.base.errors import ClinriskError, Notify, naming_cures, python_warning
 from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.notices import python_arguments
+from clinrisk.data.measured import coding_options
 from clinrisk.evaluation.missed import threshold_of
 from clinrisk.evaluation.thresholds import at_band_edges, default_edge
 from clinrisk.exports.calculator.page import calculator_page
@@ -87,9 +87,7 @@ def write_validation(
     Raises:
         ClinriskError: `Predictor.evaluate` would refuse the table, or the file can't be written.
     """
-    coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
-    coding |= {"weight": weight, "entry": entry}
-    coding |= {"positive": positive, "negative": negative, "competing": competing}
+    coding = coding_options(locals())
     model, request = model.at(horizon), Request.of(compare, by, threshold, **coding)
     named, training = request.read(model.schema, table, notify), training_record(model)
     with naming_cures(python_arguments(coding), notify) as tell:

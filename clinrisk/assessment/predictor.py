@@ -17,6 +17,7 @@ from clinrisk.base.files import StrPath, atomic_output
 from clinrisk.base.notices import python_arguments
 from clinrisk.data.answers import Answers, read_answers
 from clinrisk.data.headers import Headers, Match
+from clinrisk.data.measured import coding_options
 from clinrisk.data.problems import joined_problems
 from clinrisk.models.model import Model
 from clinrisk.tables.chunks import Chunks
@@ -203,9 +204,7 @@ class Predictor(Model):
             ClinriskError: The outcome or a named column is absent or unreadable, or `predict` would
                 refuse the table.
         """
-        coding: dict[str, Any] = {"keep": keep, "time_unit": time_unit, "missing": missing}
-        coding |= {"weight": weight, "entry": entry}
-        coding |= {"positive": positive, "negative": negative, "competing": competing}
+        coding = coding_options(locals())
         predictor, request = self.at(horizon), Request.of(compare, by, threshold, **coding)
         named = request.read(predictor.schema, table, notify)
         with naming_cures(python_arguments(coding), notify) as tell:

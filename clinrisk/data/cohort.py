@@ -101,6 +101,10 @@ class Rows:
         return self.sampling * (self.sampling @ errors) / (self.sampling**2 @ errors)
 
     @property
+    def has_late_entry(self) -> bool:
+        return self.outcome_type.spec.is_forecast and bool(self.outcome["entry"].any())
+
+    @property
     def at_horizon(self) -> AtHorizon:
         """For a forecast's rows."""
         return TimeToEvent(self.outcome_type.spec).at_horizon(self.outcome, self.sampling)

@@ -15,13 +15,12 @@ from clinrisk.base.errors import ClinriskError, listing
 from clinrisk.base.notices import Cure, Quoted
 from clinrisk.base.seals import unsealed
 from clinrisk.spec.schema import Filter, Schema
-from clinrisk.tables.amounts import AmountReader
+from clinrisk.tables.amounts import OTHER_COLUMN, AmountReader
 from clinrisk.tables.codebook import column_info, spellings
 from clinrisk.tables.columns import Columns, Factorized
 from clinrisk.tables.dates import day_number, read_dates
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-ROLE = "other column"
 _DATE = r"\d{4}-\d\d-\d\d"
 # The column has no "=", so that in `size=<=20` the value is "<=20".
 _RANGE = re.compile(rf"([^=]+?)\s*([<>]=?)\s*({_DATE}|[-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*")
@@ -64,7 +63,8 @@ def for_table(rules: Iterable[Filter], table: pd.DataFrame) -> list[Filter]:
 
 def kept_rows(schema: Schema, table: pd.DataFrame) -> tuple[Array, dict[str, int]]:
     """`filter_rows` with a schema's filters, units and missing codes."""
-    filters = [rule for rule in schema.filters if rule.column in Columns(table)]
+    columns = Columns(table)
+    filters = [rule for rule in schema.filters if rule.column in columns]
     return filter_rows(filters, table, partial(AmountReader.of_column, schema))
 
 
@@ -103,14 +103,14 @@ def _in_range(rule: Filter, column: pd.Series, reader: AmountReader, used: Array
             f"The range on '{rule.column}' needs a number, or a date like 2024-01-31; got '{text}'."
         ) from error
     if isinstance(bound, int):
-        return compare(read_dates([column], reader.missing, used, ROLE)[0].days, bound)
+        return compare(read_dates([column], reader.missing, used, OTHER_COLUMN)[0].days, bound)
     amounts = reader.read(column)
     if (unreadable := used & amounts.unreadable).any():
         raise ClinriskError(
             f"The range on '{rule.column}' needs numbers, and got ",
             amounts.quoted(unreadable),
             ". Correct those, filter by values, or declare a code for unknown",
-            Cure("missing", amounts.written(unreadable)[0], rule.column, ROLE),
+            Cure("missing", amounts.written(unreadable)[0], rule.column, OTHER_COLUMN),
             ".",
         )
     inside = compare(amounts.inside_limits, bound)
@@ -122,7 +122,7 @@ def _in_range(rule: Filter, column: pd.Series, reader: AmountReader, used: Array
             f"The range on '{rule.column}' can't place ",
             amounts.quoted(undecided),
             f" on one side of {text}. Choose another bound, or declare that cell as not known",
-            Cure("missing", amounts.written(undecided)[0], rule.column, ROLE),
+            Cure("missing", amounts.written(undecided)[0], rule.column, OTHER_COLUMN),
             ".",
         )
     return inside

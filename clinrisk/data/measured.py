@@ -1,8 +1,8 @@
 """The rows that a finished model is measured on, or recalibrated to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -142,6 +142,11 @@ class FileCoding:
 
 
 AS_IN_TRAINING = FileCoding()
+
+
+def coding_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a function's arguments that `FileCoding.of` takes."""
+    return {each.name: arguments[each.name] for each in fields(FileCoding)}
 
 
 def cohort_to_measure(

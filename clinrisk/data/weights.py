@@ -6,10 +6,9 @@ import pandas as pd
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Cure, Quoted
-from clinrisk.data.filters import ROLE
 from clinrisk.outcomes.base import FEWEST_EVENTS
 from clinrisk.spec.schema import Schema
-from clinrisk.tables.amounts import AmountReader
+from clinrisk.tables.amounts import OTHER_COLUMN, AmountReader
 from clinrisk.tables.columns import Columns
 
 # One row may not carry more than this share of all the weight, in a table of so many rows.
@@ -32,14 +31,8 @@ def read_weights(schema: Schema, table: pd.DataFrame, used: Array) -> Array:
         Columns(table).get(name, "column of weights")
     )
     is_odd = amounts.rows(lambda amount: amount.problem or amount.limit or amount.unit)
-    if (is_odd := used & (is_odd | (amounts.values < 0))).any():
-        raise ClinriskError(
-            f"The sampling weight '{name}' should hold plain numbers from 0 up, but holds ",
-            amounts.quoted(is_odd),
-            ". Correct those cells, or declare a code for unknown",
-            Cure("missing", amounts.written(is_odd)[0], name, ROLE),
-            ".",
-        )
+    expected = f"The sampling weight '{name}' should hold plain numbers from 0 up"
+    amounts.refuse(used & (is_odd | (amounts.values < 0)), name, expected)
     return amounts.values
 
 
@@ -70,7 +63,7 @@ def refuse_unsound_weights(name: str, weights: Array, classes: Array) -> None:
             Quoted(f" of {largest}"),
             f" is {1 / relative.sum():.0%} of the total, so that row would decide every figure. "
             "Correct or trim it, or if it means unknown, declare it as a missing code",
-            Cure("missing", largest, name, ROLE),
+            Cure("missing", largest, name, OTHER_COLUMN),
             ".",
         )
 

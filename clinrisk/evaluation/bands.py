@@ -34,7 +34,7 @@ def make_bands(rows: Rows, predicted: Array) -> tuple[Band, ...]:
         starts[ends.index(stops[1])] = action.threshold
     ordered = replace(rows, answers=rows.answers[:, :0]).take(order)
     (values, weights), population = ordered.weighted, ordered.population_weights
-    is_truncated = rows.outcome.dtype.names and rows.outcome["entry"].any()
+    is_truncated = rows.has_late_entry
     bands = []
     for start, part in zip(starts, np.split(np.arange(len(rows)), ends[1:]), strict=True):
         own, y, squares = ordered.take(part), values[part], weights[part] ** 2

@@ -7,9 +7,8 @@ import pandas as pd
 
 from clinrisk.base.arrays import Array
 from clinrisk.base.errors import ClinriskError, counted
-from clinrisk.base.notices import Cure, stored
+from clinrisk.base.notices import stored
 from clinrisk.data.cohort import Cohort
-from clinrisk.data.filters import ROLE
 from clinrisk.evaluation.bands import make_bands
 from clinrisk.evaluation.metrics import RANKING, compare
 from clinrisk.spec.card import SMALLEST_GROUP, ExistingScore
@@ -33,14 +32,7 @@ def read_score(cohort: Cohort, name: str) -> tuple[Array, bool, list[str]]:
     used = np.isin(np.arange(len(column)), cohort.table_rows)
     reader = AmountReader.of_column(cohort.schema, name)
     amounts = replace(reader, unit=outcome_type.spec.unit or reader.unit).read(column)
-    if (unreadable := used & amounts.unreadable).any():
-        raise ClinriskError(
-            f"The score '{name}' should hold numbers, but holds ",
-            amounts.quoted(unreadable),
-            ". Correct those cells, or declare a code for unknown",
-            Cure("missing", amounts.written(unreadable)[0], name, ROLE),
-            ".",
-        )
+    amounts.refuse(used & amounts.unreadable, name, f"The score '{name}' should hold numbers")
     values, notes = amounts.values[cohort.table_rows], amounts.limit_notes(name, used)
     if not outcome_type.has_classes:
         return values, False, notes

@@ -42,7 +42,7 @@ class Flagged:
         if not len(rows):
             return {}
         view = rows.at_horizon if rows.outcome_type.spec.is_forecast else None
-        is_truncated = bool(view and rows.outcome["entry"].any())
+        is_truncated = rows.has_late_entry
         parts = {"flagged": (flags, rows.population_weights)}
         if view is None or view.is_estimable:
             events, weights = rows.weighted

@@ -88,7 +88,7 @@ class ForecastEnsemble(Ensemble):
         hazards can still be estimated.
         """
         view = replace(rows.at_horizon, horizon=self.grid.ends[-1])
-        if view.is_estimable and view.censored.any() and not rows.outcome["entry"].any():
+        if view.is_estimable and view.censored.any() and not rows.has_late_entry:
             curves = incidence(self.calibration.apply(held_out.scores, held_out.answered))
             curves = np.average(curves, axis=0, weights=rows.sampling)
             for cause, curve in enumerate(curves, start=1):

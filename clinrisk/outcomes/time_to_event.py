@@ -301,7 +301,8 @@ class TimeToEvent(Binary):
                     )
                 )
             )
-        notes += censoring_notes(view.incidence().value, view)
+        if view.is_dependent:
+            notes += censoring_notes(view.incidence().value, view)
         if view.at_risk < FEW_AT_RISK and view.censored.any():
             notes.append("With so few at risk, the intervals are too narrow.")
         return evaluation.changed(notes=[*notes, *evaluation.notes])

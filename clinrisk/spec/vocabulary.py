@@ -61,6 +61,14 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def time_units_in(name: str) -> set[str]:
+    """
+    >>> time_units_in("follow_up_mos"), time_units_in("d_dimer")
+    ({'months'}, set())
+    """
+    return {unit for word in words(name) if len(word) > 1 and (unit := unit_named(word))}
+
+
 def names_patient(name: str) -> bool:
     return bool(_PATIENT_ID.fullmatch(" ".join(words(name))))
 

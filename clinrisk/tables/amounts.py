@@ -10,14 +10,16 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.errors import listing
-from clinrisk.base.notices import Count, Notice, Quoted
+from clinrisk.base.errors import ClinriskError, listing
+from clinrisk.base.notices import Count, Cure, Notice, Quoted
 from clinrisk.spec.schema import Choice, Number, Schema
 from clinrisk.spec.units import convert, find_unit, subject_of, unit_in_name, unit_of
 from clinrisk.tables.columns import Factorized, codes_in
 from clinrisk.tables.quantities import commonest_unit, parse_quantity
 
 NOT_A_NUMBER = "is not a number"
+# The role, in a `Cure`, of a column that is neither a question nor the outcome's.
+OTHER_COLUMN = "other column"
 
 
 class Amount(NamedTuple):
@@ -70,6 +72,17 @@ class Amounts:
     def quoted(self, rows: Array) -> Notice:
         cells_there = Quoted(listing(self.written(rows)), "other values")
         return Notice(cells_there, f" (first in row {rows.argmax() + 1})")
+
+    def refuse(self, rows: Array, name: str, expected: str) -> None:
+        """Refuse a mask of rows, if it has any. `expected` says what the column should hold."""
+        if rows.any():
+            raise ClinriskError(
+                f"{expected}, but holds ",
+                self.quoted(rows),
+                ". Correct those cells, or declare a code for unknown",
+                Cure("missing", self.written(rows)[0], name, OTHER_COLUMN),
+                ".",
+            )
 
     def limit_notes(self, name: str, used: Array) -> list[str]:
         """A warning if any `used` row has a cell such as >60."""

@@ -13,6 +13,7 @@ from clinrisk.data.checks.missing_codes import missing_code_warnings
 from clinrisk.data.cohort import Cohort, read_cohort
 from clinrisk.data.headers import Headers
 from clinrisk.data.infer.design import ROLES, design_columns
+from clinrisk.data.infer.schema import EXISTING_SCORE
 from clinrisk.data.layout import Layout
 from clinrisk.data.unanswered import unopened_rows
 from clinrisk.outcomes.time_to_event import FEW_AT_RISK
@@ -162,7 +163,7 @@ def columns_left_out(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     reasons = {
         **dict.fromkeys(schema.subgroups, "kept for subgroup results only"),
         **{rule.column: "used to filter the rows" for rule in schema.filters},
-        **dict.fromkeys(schema.compare, "an existing score, to compare with"),
+        **dict.fromkeys(schema.compare, EXISTING_SCORE),
         **dict.fromkeys(derived, "computed from other answers"),
         schema.patient_id: "the patient id",
         **schema.excluded,

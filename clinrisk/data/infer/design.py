@@ -12,7 +12,6 @@ import pandas as pd
 
 from clinrisk.base import cells
 from clinrisk.base.arrays import Array
-from clinrisk.base.durations import unit_named
 from clinrisk.base.errors import ClinriskError
 from clinrisk.base.notices import Cure
 from clinrisk.data.headers import Headers
@@ -20,7 +19,7 @@ from clinrisk.data.infer.profile import ColumnProfile
 from clinrisk.outcomes.follow_up import read_times
 from clinrisk.spec import design_names as names
 from clinrisk.spec.schema import Outcome, Schema
-from clinrisk.spec.vocabulary import words
+from clinrisk.spec.vocabulary import time_units_in, words
 from clinrisk.tables.amounts import AmountReader, with_unit
 from clinrisk.tables.codebook import column_info
 from clinrisk.tables.columns import Columns
@@ -71,7 +70,7 @@ def with_entry(outcome: Outcome, name: str, time_unit: str) -> Outcome:
 
 def _other_unit(name: str, time_unit: str) -> str:
     """The unit in a column's name, if that is not the follow-up's unit."""
-    units = {unit for word in words(name) if len(word) > 1 and (unit := unit_named(word))}
+    units = time_units_in(name)
     return min(units) if units and time_unit and time_unit not in units else ""
 
 

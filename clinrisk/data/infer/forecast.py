@@ -53,8 +53,7 @@ def with_follow_up(
 
 
 def written_unit(column: pd.Series) -> str:
-    words = vocabulary.words(str(column.name))
-    named = {unit for word in words if len(word) > 1 and (unit := unit_named(word))}
+    named = vocabulary.time_units_in(str(column.name))
     return named.pop() if len(named) == 1 else own_unit(column)
 
 
